@@ -1,0 +1,65 @@
+package providers
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+// How a game receives its assignment.
+const (
+	SDKNone   = "none"
+	SDKAgones = "agones"
+)
+
+// Build says how to run a game.
+type Build struct {
+	Name string `json:"name"`
+	// Revision rises each time the build is changed. The manager sets it.
+	Revision int `json:"-"`
+
+	Command               []string          `json:"command,omitempty"`
+	Image                 string            `json:"image,omitempty"`
+	Env                   map[string]string `json:"env,omitempty"`
+	Ports                 map[string]Port   `json:"ports,omitempty"`
+	SDK                   string            `json:"sdk,omitempty"`
+	Warm                  int               `json:"warm,omitempty"`
+	InstancesPerContainer int               `json:"instances_per_container,omitempty"`
+	Version               string            `json:"version,omitempty"`
+	// URL is what players connect to, with {host} and {port.NAME} as placeholders.
+	URL string `json:"url,omitempty"`
+}
+
+// Port is a port inside a container, written as "7777/udp". Providers assign the outer one.
+type Port struct {
+	Number int
+	// Protocol is "udp", "tcp" or "tcpudp".
+	Protocol string
+}
+
+// MarshalText implements encoding.TextMarshaler.
+func (p Port) MarshalText() ([]byte, error) {
+	return fmt.Appendf(nil, "%d/%s", p.Number, p.Protocol), nil
+}
+
+// UnmarshalText implements encoding.TextUnmarshaler. A bare number means UDP, as in Agones.
+func (p *Port) UnmarshalText(text []byte) error {
+	digits, protocol, found := strings.Cut(strings.ToLower(string(text)), "/")
+	if !found {
+		protocol = "udp"
+	}
+	number, err := strconv.Atoi(digits)
+	if err != nil || number < 1 || number > 65535 || (protocol != "udp" && protocol != "tcp" && protocol != "tcpudp") {
+		return fmt.Errorf("%.40q is not a port; write a number from 1 to 65535 and /udp, /tcp or /tcpudp, such as 7777/udp", text)
+	}
+	*p = Port{Number: number, Protocol: protocol}
+	return nil
+}
+
+// ExpandPorts replaces each {port.NAME} in text.
+func ExpandPorts(text string, ports map[string]int) string {
+	for name, port := range ports {
+		text = strings.ReplaceAll(text, "{port."+name+"}", strconv.Itoa(port))
+	}
+	return text
+}

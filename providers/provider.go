@@ -1,0 +1,70 @@
+// Package providers is the contract between worldtree and whatever runs game servers.
+// A provider deals in containers and knows nothing of players. Package providertest proves one.
+package providers
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/worldtree/worldtree/sdk/go/wire"
+)
+
+// ErrNoCapacity, from Start, means that the provider is full or out of reach and that nothing
+// was started. After any other error the outcome is unknown, and the id is never used again.
+var ErrNoCapacity = errors.New("no capacity")
+
+// Assignment is the four values that a game is given.
+type Assignment = wire.Assignment
+
+// Container is a game server that a provider runs for this installation.
+type Container struct {
+	// ID is the id that Start was given.
+	ID string
+	// ProviderID is the provider's own name for it.
+	ProviderID string
+	// Host and Ports are where players reach it. Ports has the build's port names.
+	Host  string
+	Ports map[string]int
+	// Exit is empty while the container runs. A provider that knows how one ended
+	// goes on listing it, with that account here, until Stop is called.
+	Exit string
+}
+
+// Provider runs containers. Its methods may be called concurrently, and by several replicas.
+type Provider interface {
+	// Fits reports whether the provider can run the build at all.
+	Fits(Build) bool
+	// Start runs a container. Only ErrNoCapacity promises that nothing started.
+	Start(ctx context.Context, id string, b Build, a Assignment) (Container, error)
+	// Stop ends a container, by force after grace. It succeeds when the container is already gone.
+	Stop(ctx context.Context, providerID string, grace time.Duration) error
+	// List returns all of this installation's containers, also after a restart, or fails.
+	// It includes every container whose Start has returned and whose Stop has not been called,
+	// unless that container has ended.
+	List(context.Context) ([]Container, error)
+}
+
+// Hint is something that a Watcher has noticed.
+type Hint int
+
+// The hints.
+const (
+	// Ended says that a container may have ended.
+	Ended Hint = iota
+	// Capacity says that a Start that found no capacity may now succeed.
+	Capacity
+)
+
+// Watcher is a provider that notices changes sooner than polling would. Hints may be lost.
+type Watcher interface {
+	// Watch calls hint, which does not block, until ctx ends.
+	Watch(ctx context.Context, hint func(Hint))
+}
+
+// LogReader is a provider that keeps its containers' output.
+type LogReader interface {
+	// Log returns at most the last limit bytes, also for a while after the container has gone.
+	// It returns fs.ErrNotExist if there is no log.
+	Log(ctx context.Context, providerID string, limit int) ([]byte, error)
+}

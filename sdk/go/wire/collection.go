@@ -1,0 +1,75 @@
+package wire
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// Collection is one run of a proxy.
+type Collection struct {
+	ID          string     `json:"id"`
+	ProxyID     string     `json:"proxy_id"`
+	State       State      `json:"state" enum:"starting,running,stopping,archived"`
+	StartedAt   time.Time  `json:"started_at"`
+	ArchivedAt  *time.Time `json:"archived_at"`
+	Reason      string     `json:"reason" doc:"Why it was stopped."`
+	Players     int        `json:"players"`
+	PeakPlayers int        `json:"peak_players"`
+	Instances   []Instance `json:"instances,omitzero" doc:"Given when one collection is read."`
+}
+
+// Instance is one game server, serving one shard of one zone.
+type Instance struct {
+	ID           string      `json:"id"`
+	ProxyID      string      `json:"proxy_id"`
+	CollectionID string      `json:"collection_id"`
+	ContainerID  string      `json:"container_id"`
+	State        State       `json:"state" enum:"starting,ready,draining,stopped,failed"`
+	Channel      string      `json:"channel" doc:"zone:shard"`
+	Zone         string      `json:"zone"`
+	Kind         string      `json:"kind" enum:"area,dungeon"`
+	Map          string      `json:"map"`
+	Players      int         `json:"players"`
+	MaxPlayers   int         `json:"max_players"`
+	Connection   *Connection `json:"connection,omitempty" doc:"Given once the instance has been ready."`
+	ProviderID   string      `json:"provider_id"`
+	Reason       string      `json:"reason" doc:"Why it was stopped, or how it failed."`
+	CreatedAt    time.Time   `json:"created_at"`
+	ReadyAt      *time.Time  `json:"ready_at"`
+	EndedAt      *time.Time  `json:"ended_at"`
+	Container    *Container  `json:"container,omitempty"`
+}
+
+// Container is what a provider runs.
+type Container struct {
+	ID            string     `json:"id"`
+	ProxyID       string     `json:"proxy_id"`
+	CollectionID  string     `json:"collection_id"`
+	State         State      `json:"state" enum:"requested,running,stopping,gone"`
+	Build         string     `json:"build"`
+	BuildRevision int        `json:"build_revision"`
+	Provider      string     `json:"provider"`
+	ProviderID    string     `json:"provider_id"`
+	Reason        string     `json:"reason" doc:"Why it has not started, or how it ended."`
+	CreatedAt     time.Time  `json:"created_at"`
+	EndedAt       *time.Time `json:"ended_at"`
+}
+
+// Connection is where players reach an instance.
+type Connection struct {
+	Host  string         `json:"host"`
+	Ports map[string]int `json:"ports"`
+	URL   string         `json:"url"`
+}
+
+// Stop is the body of an archive or a drain.
+type Stop struct {
+	Reason string    `json:"reason,omitempty"`
+	Drain  *Duration `json:"drain,omitempty" doc:"How long the games get to save, in place of the profile's drain."`
+}
+
+// Save is a save as REST shows it.
+type Save struct {
+	Revision int64           `json:"revision"`
+	Data     json.RawMessage `json:"data"`
+}

@@ -1,0 +1,35 @@
+package wire
+
+// The types of an Event.
+const (
+	// EventHello opens the stream, and answers each `auth` with Player and Role.
+	EventHello = "hello"
+	// EventResync says that events may have been missed: read what you show again.
+	EventResync = "resync"
+	// EventProxy carries a Proxy that was created or has changed.
+	EventProxy = "proxy"
+	// EventUnlisted says that ProxyID has left the public list.
+	EventUnlisted = "unlisted"
+	// EventCollection carries a Collection that has changed, with its instances. For admins.
+	EventCollection = "collection"
+	// EventQueue carries the caller's place in the queue of ProxyID.
+	EventQueue = "queue"
+	// EventTicket carries the caller's seat in ProxyID.
+	EventTicket = "ticket"
+	// EventUnqueued says that the caller no longer waits for ProxyID, and has no seat there.
+	EventUnqueued = "unqueued"
+	// EventError carries a Code and a Detail.
+	EventError = "error"
+)
+
+// Event is one message on /v1/events.
+type Event struct {
+	Type       string      `json:"type"`
+	Player     string      `json:"player,omitempty"`
+	Role       string      `json:"role,omitempty"`
+	Code       Code        `json:"code,omitempty"`
+	ProxyID    string      `json:"proxy_id,omitempty"`
+	Proxy      *Proxy      `json:"proxy,omitempty"`
+	Collection *Collection `json:"collection,omitempty"`
+	Joined
+}

@@ -1,0 +1,219 @@
+package wire
+
+import "encoding/json"
+
+// The four values that a game is given, as environment variables, annotations or payload keys.
+const (
+	KeyURL      = "WORLDTREE_URL"
+	KeyToken    = "JWT_TOKEN"
+	KeyInstance = "SESSION_ID"
+	KeyMap      = "MAP"
+)
+
+// Assignment tells a game server which instance it is, and how to reach the manager.
+type Assignment struct {
+	URL        string `json:"WORLDTREE_URL"`
+	Token      string `json:"JWT_TOKEN"`
+	InstanceID string `json:"SESSION_ID"`
+	Map        string `json:"MAP"`
+}
+
+// Values returns the assignment by key.
+func (a Assignment) Values() map[string]string {
+	return map[string]string{KeyURL: a.URL, KeyToken: a.Token, KeyInstance: a.InstanceID, KeyMap: a.Map}
+}
+
+// Close codes of the link and of /v1/events.
+const (
+	CloseUnauthenticated = 4401
+	CloseReplaced        = 4409 // a newer link took over
+	CloseOver            = 4410 // the instance is over: exit
+)
+
+// The scopes of a save.
+const (
+	ScopeWorld  = "world"
+	ScopeZone   = "zone"
+	ScopePlayer = "player"
+)
+
+// MaxSave is the most that a save on the link may hold, and MaxFrame the most that a message may.
+const (
+	MaxSave  = 8 << 20
+	MaxFrame = MaxSave + 256<<10
+)
+
+// Presence names one visit in a roster.
+type Presence struct {
+	Player string `json:"player"`
+	Visit  int64  `json:"visit"`
+}
+
+// Header is what every link message has. ID is any JSON value; a reply repeats its request's.
+type Header struct {
+	Type string          `json:"type"`
+	ID   json.RawMessage `json:"id,omitempty"`
+}
+
+// Auth comes first from a client that cannot set headers.
+type Auth struct {
+	Header
+	Token string `json:"token"`
+}
+
+// Roster is `hello` and `heartbeat`.
+type Roster struct {
+	Header
+	Players  []Presence `json:"players"`
+	Joinable *bool      `json:"joinable,omitempty"`
+}
+
+// Start answers `hello`.
+type Start struct {
+	Header
+	InstanceID       string     `json:"instance_id"`
+	CollectionID     string     `json:"collection_id"`
+	Channel          string     `json:"channel"`
+	Zone             string     `json:"zone"`
+	Kind             string     `json:"kind"`
+	Map              string     `json:"map"`
+	MaxPlayers       int        `json:"max_players"`
+	HeartbeatSeconds int        `json:"heartbeat_seconds"`
+	Proxy            StartProxy `json:"proxy"`
+	// Zones lists the profile's zones: where `travel` can go.
+	Zones []StartZone `json:"zones"`
+}
+
+// StartProxy is the proxy as its games see it.
+type StartProxy struct {
+	ID   string          `json:"id"`
+	Name string          `json:"name"`
+	Mode string          `json:"mode"`
+	Data json.RawMessage `json:"data"`
+}
+
+// StartZone is a zone as games see it.
+type StartZone struct {
+	Name string `json:"name"`
+	Kind string `json:"kind"`
+	Map  string `json:"map"`
+}
+
+// Readiness is `ready`: the map is loaded.
+type Readiness struct {
+	Header
+	Ports      map[string]int `json:"ports,omitempty"`
+	ProviderID string         `json:"provider_id,omitempty"`
+}
+
+// Admit asks to let a ticket's holder in.
+type Admit struct {
+	Header
+	Ticket string `json:"ticket"`
+}
+
+// Admitted answers `admit`.
+type Admitted struct {
+	Header
+	Player    string          `json:"player"`
+	Character string          `json:"character"`
+	Visit     int64           `json:"visit"`
+	Data      json.RawMessage `json:"data"`
+	Position  json.RawMessage `json:"position"`
+}
+
+// Leave ends a visit. It is answered by `left` if it has an ID.
+type Leave struct {
+	Header
+	Player    string          `json:"player"`
+	Visit     int64           `json:"visit"`
+	Data      json.RawMessage `json:"data,omitempty"`
+	Position  json.RawMessage `json:"position,omitempty"`
+	Reconnect bool            `json:"reconnect,omitempty"`
+}
+
+// Load asks for a save.
+type Load struct {
+	Header
+	Scope string `json:"scope"`
+	Key   string `json:"key"`
+}
+
+// Loaded answers `load`.
+type Loaded struct {
+	Header
+	Revision int64           `json:"revision"`
+	Data     json.RawMessage `json:"data"`
+}
+
+// Write is `save`. Revision names the one it replaces, for a world or zone; Visit fences a player's.
+type Write struct {
+	Header
+	Scope    string          `json:"scope"`
+	Key      string          `json:"key"`
+	Revision int64           `json:"revision"`
+	Visit    int64           `json:"visit,omitempty"`
+	Data     json.RawMessage `json:"data"`
+	Position json.RawMessage `json:"position,omitempty"`
+}
+
+// Saved answers `save`.
+type Saved struct {
+	Header
+	Revision int64 `json:"revision"`
+}
+
+// Travel asks for seats in another zone. Wait is in seconds.
+type Travel struct {
+	Header
+	Players  []string        `json:"players"`
+	Zone     string          `json:"zone"`
+	Position json.RawMessage `json:"position,omitempty"`
+	Wait     *float64        `json:"wait,omitempty"`
+}
+
+// Tickets answers `travel`.
+type Tickets struct {
+	Header
+	Tickets    map[string]string `json:"tickets"`
+	Connection Connection        `json:"connection"`
+	Channel    string            `json:"channel"`
+}
+
+// Done says that everything is saved and the instance may be stopped.
+type Done struct {
+	Header
+	Reason string `json:"reason,omitempty"`
+}
+
+// Evict tells the game to disconnect a player and send `leave`.
+type Evict struct {
+	Header
+	Player string `json:"player"`
+	Visit  int64  `json:"visit"`
+	Reason string `json:"reason"`
+}
+
+// Drain tells the game to save and send `done` within Seconds.
+type Drain struct {
+	Header
+	Reason  string `json:"reason"`
+	Seconds int    `json:"seconds"`
+}
+
+// Changed says that another shard wrote a save.
+type Changed struct {
+	Header
+	Scope    string `json:"scope"`
+	Key      string `json:"key"`
+	Revision int64  `json:"revision"`
+}
+
+// Failure is `error`: a refused request.
+type Failure struct {
+	Header
+	Code   Code   `json:"code"`
+	Detail string `json:"detail"`
+}
+
+func (f *Failure) Error() string { return f.Detail + " (" + string(f.Code) + ")" }

@@ -1,0 +1,118 @@
+package wire
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// State is the state of a proxy, collection, instance or container.
+type State string
+
+// The states. docs/concepts.md says which belong to what.
+const (
+	Sleeping  State = "sleeping"
+	Requested State = "requested"
+	Starting  State = "starting"
+	Running   State = "running"
+	Ready     State = "ready"
+	Draining  State = "draining"
+	Stopping  State = "stopping"
+	Stopped   State = "stopped"
+	Failed    State = "failed"
+	Archived  State = "archived"
+	Ended     State = "ended"
+	Gone      State = "gone"
+)
+
+// Proxy is a world as players see it.
+type Proxy struct {
+	ID                  string          `json:"id"`
+	Code                string          `json:"code" doc:"Finds the proxy as its id does, in any letter case."`
+	Name                string          `json:"name"`
+	Description         string          `json:"description"`
+	Profile             string          `json:"profile"`
+	Mode                string          `json:"mode"`
+	Map                 string          `json:"map"`
+	Region              string          `json:"region" doc:"Empty if the proxy runs anywhere."`
+	Owner               string          `json:"owner"`
+	Public              bool            `json:"public"`
+	HasPassword         bool            `json:"has_password"`
+	Closed              bool            `json:"closed"`
+	AlwaysOn            bool            `json:"always_on"`
+	EndsWithCollection  bool            `json:"ends_with_collection"`
+	EndsWithAnyInstance bool            `json:"ends_with_any_instance"`
+	Data                json.RawMessage `json:"data,omitempty" doc:"Shown to the owner, services and admins."`
+	State               State           `json:"state" enum:"sleeping,starting,running,stopping,ended"`
+	Players             int             `json:"players"`
+	MaxPlayers          *int            `json:"max_players" doc:"Caps all zones together. Null if only the zones set a limit."`
+	CollectionID        *string         `json:"collection_id" doc:"Null while the proxy sleeps."`
+	CreatedAt           time.Time       `json:"created_at"`
+}
+
+// NewProxy is the body of POST /v1/proxies, and an entry under `proxies` in worlds.yaml.
+type NewProxy struct {
+	Name                string          `json:"name"`
+	Profile             string          `json:"profile"`
+	Code                string          `json:"code,omitempty" doc:"Services and admins only. An unguessable one is made if it is left out."`
+	Owner               string          `json:"owner,omitempty" doc:"Services and admins only."`
+	Description         string          `json:"description,omitempty"`
+	Public              *bool           `json:"public,omitempty" doc:"True if left out."`
+	Password            string          `json:"password,omitempty"`
+	Region              string          `json:"region,omitempty"`
+	Mode                string          `json:"mode,omitempty"`
+	Map                 string          `json:"map,omitempty"`
+	Data                json.RawMessage `json:"data,omitempty" doc:"Any JSON, handed to the world's game servers."`
+	MaxPlayers          int             `json:"max_players,omitempty"`
+	AlwaysOn            bool            `json:"always_on,omitempty" doc:"Services and admins only."`
+	EndsWithCollection  bool            `json:"ends_with_collection,omitempty"`
+	EndsWithAnyInstance bool            `json:"ends_with_any_instance,omitempty"`
+}
+
+// ProxyPatch is the body of PATCH /v1/proxies/{proxy}. What it leaves out stays as it is.
+type ProxyPatch struct {
+	Name                *string         `json:"name,omitempty"`
+	Owner               *string         `json:"owner,omitempty" doc:"Services and admins only."`
+	Description         *string         `json:"description,omitempty"`
+	Public              *bool           `json:"public,omitempty"`
+	Password            *string         `json:"password,omitempty" doc:"Empty or null removes it."`
+	Region              *string         `json:"region,omitempty"`
+	Mode                *string         `json:"mode,omitempty"`
+	Map                 *string         `json:"map,omitempty"`
+	Data                json.RawMessage `json:"data,omitempty"`
+	MaxPlayers          *int            `json:"max_players,omitempty" doc:"0 or null removes the cap."`
+	Closed              *bool           `json:"closed,omitempty" doc:"True refuses joins. Those who are playing stay."`
+	AlwaysOn            *bool           `json:"always_on,omitempty" doc:"Services and admins only."`
+	EndsWithCollection  *bool           `json:"ends_with_collection,omitempty"`
+	EndsWithAnyInstance *bool           `json:"ends_with_any_instance,omitempty"`
+}
+
+// Applied is the answer to POST /v1/apply.
+type Applied struct {
+	DryRun  bool     `json:"dry_run"`
+	Changes []Change `json:"changes" nullable:"false"`
+}
+
+// Change is what an apply did, or would do, to one entry of the file.
+type Change struct {
+	Kind   string   `json:"kind" enum:"build,profile,proxy"`
+	Name   string   `json:"name"`
+	Action string   `json:"action" enum:"created,updated,unchanged,skipped" doc:"A proxy that has ended is skipped."`
+	Fields []string `json:"fields,omitempty" doc:"The keys that an update changed."`
+}
+
+// Guest is the answer to POST /v1/guest.
+type Guest struct {
+	Token  string `json:"token"`
+	Player string `json:"player"`
+}
+
+// AuditEntry records one action of an admin, a service or an owner.
+type AuditEntry struct {
+	ID      int64           `json:"id"`
+	At      time.Time       `json:"at"`
+	Actor   string          `json:"actor"`
+	Role    string          `json:"role"`
+	Action  string          `json:"action"`
+	ProxyID *string         `json:"proxy_id"`
+	Detail  json.RawMessage `json:"detail"`
+}
