@@ -1,0 +1,53 @@
+package auth
+
+import (
+	"context"
+	"sync"
+)
+
+// lanes lets callers with the same key through a few at a time, in order. An empty lane costs nothing.
+type lanes struct {
+	width int
+	mu    sync.Mutex
+	byKey map[string]*lane
+}
+
+type lane struct {
+	inside chan struct{}
+	users  int
+}
+
+func newLanes(width int) *lanes { return &lanes{width: width, byKey: map[string]*lane{}} }
+
+// enter waits for room until ctx ends. Room that is free at once is taken even if it has.
+func (ls *lanes) enter(ctx context.Context, key string) (leave func(), ok bool) {
+	l := ls.count(key, 1)
+	select {
+	case l.inside <- struct{}{}:
+	default:
+		select {
+		case l.inside <- struct{}{}:
+		case <-ctx.Done():
+			ls.count(key, -1)
+			return nil, false
+		}
+	}
+	return func() {
+		<-l.inside
+		ls.count(key, -1)
+	}, true
+}
+
+func (ls *lanes) count(key string, change int) *lane {
+	ls.mu.Lock()
+	defer ls.mu.Unlock()
+	l := ls.byKey[key]
+	if l == nil {
+		l = &lane{inside: make(chan struct{}, ls.width)}
+		ls.byKey[key] = l
+	}
+	if l.users += change; l.users == 0 {
+		delete(ls.byKey, key)
+	}
+	return l
+}

@@ -1,0 +1,133 @@
+// Package auth says who a caller is, checks passwords, and limits how often either may be tried.
+package auth
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/golang-jwt/jwt/v5"
+
+	"github.com/worldtree/worldtree/internal/world"
+	"github.com/worldtree/worldtree/sdk/go/wire"
+)
+
+// Role is what a caller may do.
+type Role string
+
+// The roles.
+const (
+	Player   Role = "player"
+	Service  Role = "service"
+	Admin    Role = "admin"
+	Registry Role = "registry"
+	Host     Role = "host"
+)
+
+const roleNames = "player, service, admin, registry or host"
+
+func (r Role) known() bool {
+	return r == Player || r == Service || r == Admin || r == Registry || r == Host
+}
+
+// Caller is the holder of a token. The zero value is anonymous.
+type Caller struct {
+	ID      string
+	Role    Role
+	Expires time.Time
+}
+
+// Anonymous reports whether the caller gave no token.
+func (c Caller) Anonymous() bool { return c.Role == "" }
+
+// Staff reports whether the caller is a service or an admin.
+func (c Caller) Staff() bool { return c.Role == Service || c.Role == Admin }
+
+const (
+	minSecret = 32
+	maxToken  = 8 << 10
+)
+
+// Tokens mints and verifies callers' tokens.
+type Tokens struct{ signer }
+
+type callerClaims struct {
+	jwt.RegisteredClaims
+	Role Role `json:"role,omitempty"`
+}
+
+// New returns the tokens of a secret of 32 bytes or more.
+func New(secret string) (*Tokens, error) {
+	if len(secret) < minSecret {
+		return nil, fmt.Errorf("WORLDTREE_SECRET has %d bytes and needs %d or more; make one with `openssl rand -hex 32`", len(secret), minSecret)
+	}
+	return &Tokens{newSigner([]byte(secret), jwt.WithExpirationRequired())}, nil
+}
+
+// Mint makes a token that expires ttl from now.
+func (t *Tokens) Mint(role Role, sub string, ttl time.Duration) (string, error) {
+	if !role.known() {
+		return "", world.Invalid("role", "must be %s, not %.40q", roleNames, role)
+	}
+	if err := world.CheckRequired("sub", sub, world.MaxKey); err != nil {
+		return "", err
+	}
+	expires := jwt.NewNumericDate(time.Now().Add(ttl))
+	return t.sign(callerClaims{jwt.RegisteredClaims{Subject: sub, ExpiresAt: expires}, role})
+}
+
+// Verify returns a token's holder. Its refusals never quote the token.
+func (t *Tokens) Verify(token string) (Caller, error) {
+	var claims callerClaims
+	if err := t.parse(token, &claims); err != nil {
+		return Caller{}, err
+	}
+	if claims.Role == "" {
+		claims.Role = Player
+	}
+	if !claims.Role.known() {
+		return Caller{}, refuseToken("has an unknown role; give it " + roleNames)
+	}
+	if world.CheckRequired("sub", claims.Subject, world.MaxKey) != nil {
+		return Caller{}, refuseToken(fmt.Sprintf("needs a sub of 1 to %d characters of plain text", world.MaxKey))
+	}
+	return Caller{ID: claims.Subject, Role: claims.Role, Expires: claims.ExpiresAt.Time}, nil
+}
+
+// signer signs and parses HS256 tokens under one key.
+type signer struct {
+	key    any // a []byte, boxed once
+	parser *jwt.Parser
+}
+
+func newSigner(key []byte, rules ...jwt.ParserOption) signer {
+	rules = append(rules, jwt.WithValidMethods([]string{jwt.SigningMethodHS256.Alg()}))
+	return signer{key: key, parser: jwt.NewParser(rules...)}
+}
+
+func (s signer) sign(claims jwt.Claims) (string, error) {
+	return jwt.NewWithClaims(jwt.SigningMethodHS256, claims).SignedString(s.key)
+}
+
+func (s signer) parse(token string, claims jwt.Claims) error {
+	if len(token) > maxToken {
+		return refuseToken("is longer than 8 KiB; leave out the claims that worldtree does not read")
+	}
+	_, err := s.parser.ParseWithClaims(token, claims, func(*jwt.Token) (any, error) { return s.key, nil })
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, jwt.ErrTokenSignatureInvalid):
+		return refuseToken("was signed with the wrong key, or not with HS256; get one from this installation")
+	case errors.Is(err, jwt.ErrTokenExpired):
+		return refuseToken("has expired; get a new one")
+	case errors.Is(err, jwt.ErrTokenNotValidYet):
+		return refuseToken("is not valid yet; check its issuer's clock")
+	case errors.Is(err, jwt.ErrTokenRequiredClaimMissing), errors.Is(err, jwt.ErrTokenInvalidAudience):
+		return refuseToken("is of the wrong kind: a caller's has sub and exp, and a link's is the game's JWT_TOKEN")
+	default:
+		return refuseToken("is malformed; send the whole JWT, as in `Authorization: Bearer TOKEN`")
+	}
+}
+
+func refuseToken(why string) error { return world.Refuse(wire.Unauthenticated, "the token %s", why) }
