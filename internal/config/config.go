@@ -2,6 +2,14 @@
 package config
 
 import (
+	"cmp"
+	"net/netip"
+	"net/url"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/worldtree/worldtree/internal/world"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
@@ -13,16 +21,9 @@ type Config struct {
 	LinkTimeout wire.Duration `json:"link_timeout"`
 	// CORSOrigins are the other sites that may call the API and open its WebSockets.
 	CORSOrigins []string `json:"cors_origins,omitempty"`
-	// TrustedProxies are the networks whose X-Forwarded-For is believed.
+	// TrustedProxies are the networks whose X-Forwarded-For is believed, each as netip.ParsePrefix reads it.
 	TrustedProxies []string `json:"trusted_proxies,omitempty"`
 	Limits         Limits   `json:"limits"`
-}
-
-// Provider is one entry under `providers`.
-type Provider struct {
-	Name   string `json:"name"`
-	Kind   string `json:"kind"`
-	Region string `json:"region,omitempty"`
 }
 
 // Auth says who may sign in.
@@ -43,4 +44,89 @@ type Limits struct {
 	// AddressGuessesPerMinute is how many further guesses the players behind one address share,
 	// once each has guessed wrong. Default 600.
 	AddressGuessesPerMinute int `json:"address_guesses_per_minute"`
+}
+
+const minLinkTimeout = 2 * time.Second
+
+// Default returns the defaults. It lists no provider.
+func Default() Config {
+	return Config{
+		LinkTimeout: wire.Duration(time.Minute),
+		Limits: Limits{
+			ProxiesPerPlayer:        10,
+			GuestsPerMinute:         2000,
+			CreatesPerMinute:        600,
+			GuessesPerMinute:        10,
+			AddressGuessesPerMinute: 600,
+		},
+	}
+}
+
+// Load reads a worldtree.yaml. A relative dir is taken from the file's folder.
+func Load(path string) (Config, error) {
+	data, err := ReadFile(path)
+	if err != nil {
+		return Config{}, err
+	}
+	folder, err := filepath.Abs(filepath.Dir(path))
+	if err != nil {
+		return Config{}, world.Refuse(wire.Invalid, "%s: %v", path, err)
+	}
+	return parse(path, data, folder)
+}
+
+// Parse reads the content of a worldtree.yaml. Errors call the file name.
+func Parse(name string, data []byte) (Config, error) { return parse(name, data, "") }
+
+func parse(name string, data []byte, folder string) (Config, error) {
+	c, r := Default(), newReport(name)
+	if decode(r, data, &c) {
+		checkProviders(r, c.Providers, folder)
+		if c.LinkTimeout.Std() < minLinkTimeout {
+			r.add("link_timeout", "must be at least %s", minLinkTimeout)
+		}
+		for i := range c.CORSOrigins {
+			checkOrigin(r, item("cors_origins", i), &c.CORSOrigins[i])
+		}
+		for i := range c.TrustedProxies {
+			checkNetwork(r, item("trusted_proxies", i), &c.TrustedProxies[i])
+		}
+		c.Limits.check(r)
+	}
+	if err := r.err(); err != nil {
+		return Config{}, err
+	}
+	return c, nil
+}
+
+func (l Limits) check(r *report) {
+	const most = 1_000_000_000
+	r.between("limits.proxies_per_player", l.ProxiesPerPlayer, 1, most)
+	r.between("limits.guests_per_minute", l.GuestsPerMinute, 1, most)
+	r.between("limits.creates_per_minute", l.CreatesPerMinute, 1, most)
+	r.between("limits.guesses_per_minute", l.GuessesPerMinute, 1, most)
+	r.between("limits.address_guesses_per_minute", l.AddressGuessesPerMinute, 1, most)
+}
+
+// checkOrigin spells an origin as a browser sends it.
+func checkOrigin(r *report, path string, origin *string) {
+	if *origin == "*" {
+		return
+	}
+	u, err := url.Parse(strings.ToLower(*origin))
+	if err != nil || u.Scheme == "" || u.Host == "" || u.User != nil || cmp.Or(strings.TrimSuffix(u.Path, "/"), u.RawQuery, u.Fragment) != "" {
+		r.add(path, `is not an origin; write a scheme and a host with no path, such as https://play.example.com, or "*" for any`)
+		return
+	}
+	usualPort := map[string]string{"http": ":80", "https": ":443"}[u.Scheme]
+	*origin = u.Scheme + "://" + strings.TrimSuffix(u.Host, usualPort)
+}
+
+// checkNetwork turns a single address into a network of one.
+func checkNetwork(r *report, path string, network *string) {
+	if addr, err := netip.ParseAddr(*network); err == nil {
+		*network = netip.PrefixFrom(addr, addr.BitLen()).String()
+	} else if _, err := netip.ParsePrefix(*network); err != nil {
+		r.add(path, "%.60q is not a network; write an address or a range, such as 10.0.0.0/8", *network)
+	}
 }

@@ -1,0 +1,120 @@
+package config
+
+import (
+	"cmp"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/worldtree/worldtree/internal/world"
+	"github.com/worldtree/worldtree/providers"
+	"github.com/worldtree/worldtree/sdk/go/wire"
+)
+
+const (
+	maxPorts      = 100
+	maxContainers = 10_000
+	maxURL        = 2000
+)
+
+var (
+	envName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_.-]*$`)
+	// In a command, braces that do not look like a placeholder are the game's own business.
+	commandPlaceholder = regexp.MustCompile(`(?i)\{ *(host|ports?([._:][^{}"]*)?) *\}`)
+	urlPlaceholder     = regexp.MustCompile(`\{[^{}]*\}?|\}`)
+)
+
+func completeBuild(r *report, path string, b *providers.Build) {
+	r.named(path+".name", b.Name, dnsName)
+	r.refusal(path, world.CheckText("image", b.Image, maxURL))
+	r.refusal(path, world.CheckText("version", b.Version, world.MaxName))
+	b.SDK = r.oneOf(path+".sdk", cmp.Or(b.SDK, providers.SDKNone), providers.SDKNone, providers.SDKAgones)
+	r.between(path+".warm", b.Warm, 0, maxContainers)
+	if b.Warm > 0 && b.SDK == providers.SDKNone {
+		r.add(path+".warm", "needs sdk: agones, since a spare starts before its assignment is known; set that, or remove warm")
+	}
+	if !r.given(path + ".instances_per_container") {
+		b.InstancesPerContainer = 1
+	}
+	r.between(path+".instances_per_container", b.InstancesPerContainer, 1, maxContainers)
+	checkEnv(r, path+".env", b.Env)
+	ports := checkPorts(r, path+".ports", b.Ports)
+	checkCommand(r, path+".command", b, ports)
+	completeURL(r, path+".url", b, ports)
+}
+
+func checkEnv(r *report, path string, env map[string]string) {
+	reserved := wire.Assignment{}.Values()
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		at := child(path, shown(name))
+		if _, taken := reserved[strings.ToUpper(name)]; taken {
+			r.add(at, "is set by worldtree for each instance; remove it")
+		} else if !envName.MatchString(name) {
+			r.add(at, "is not the name of a variable; write NAME: value, with letters, digits and _ in the name")
+		} else if strings.ContainsRune(env[name], 0) {
+			r.add(at, "holds a NUL character; remove it")
+		}
+	}
+}
+
+// checkPorts returns the placeholders of the ports, or nil if they are at fault.
+func checkPorts(r *report, path string, ports map[string]providers.Port) (placeholders []string) {
+	if len(ports) == 0 {
+		r.add(path, "is missing; name the ports that players connect to, such as ports: {game: 7777/udp}")
+	} else if len(ports) > maxPorts {
+		r.add(path, "has %d entries; the limit is %d", len(ports), maxPorts)
+	}
+	if r.faulty[path] {
+		return nil
+	}
+	variables := firsts{}
+	for _, name := range slices.Sorted(maps.Keys(ports)) {
+		at := child(path, shown(name))
+		r.named(at, name, portName)
+		r.unique(variables, at, strings.ReplaceAll(name, "-", "_"))
+		placeholders = append(placeholders, "{port."+name+"}")
+	}
+	return placeholders
+}
+
+func checkCommand(r *report, path string, b *providers.Build, ports []string) {
+	if len(b.Command) == 0 && b.Image == "" {
+		r.add(path, "is missing; give the program and its arguments, such as command: [./server, --headless], or an image")
+	}
+	for i, arg := range b.Command {
+		if i == 0 && strings.TrimSpace(arg) == "" {
+			r.add(item(path, i), "is empty; give the program to run")
+		}
+		if strings.ContainsRune(arg, 0) {
+			r.add(item(path, i), "holds a NUL character; remove it")
+		}
+		if ports != nil {
+			checkPlaceholders(r, item(path, i), commandPlaceholder.FindAllString(arg, -1), ports)
+		}
+	}
+}
+
+func completeURL(r *report, path string, b *providers.Build, ports []string) {
+	switch {
+	case ports == nil:
+	case b.URL != "":
+		r.refusal(parent(path), world.CheckText("url", b.URL, maxURL))
+		checkPlaceholders(r, path, urlPlaceholder.FindAllString(b.URL, -1), append([]string{"{host}"}, ports...))
+	case len(ports) == 1:
+		b.URL = "{host}:" + ports[0]
+	case slices.Contains(ports, "{port.game}"):
+		b.URL = "{host}:{port.game}"
+	default:
+		r.add(path, `is missing, and no port is named game; say which one players connect to, such as url: "{host}:%s"`, ports[0])
+	}
+}
+
+func checkPlaceholders(r *report, path string, found, known []string) {
+	for _, placeholder := range found {
+		if !slices.Contains(known, placeholder) {
+			r.add(path, "has the unknown placeholder %.80q; %s", placeholder, r.suggest(placeholder, known))
+			return
+		}
+	}
+}

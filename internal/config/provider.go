@@ -1,0 +1,99 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"net/netip"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/worldtree/worldtree/internal/world"
+)
+
+// KindProcess is the kind of provider that runs games on the manager's machine.
+const KindProcess = "process"
+
+// Provider is one entry under `providers`. Each kind's own keys are an embedded struct
+// with a `kind` tag, and are accepted only in an entry of that kind.
+type Provider struct {
+	Name   string `json:"name"`
+	Kind   string `json:"kind"`
+	Region string `json:"region,omitempty"`
+
+	Process `kind:"process"`
+}
+
+// Process holds the keys of the process kind.
+type Process struct {
+	// Dir holds the provider's state and the games' logs. Default "run".
+	Dir string `json:"dir,omitempty"`
+	// Host is where players reach this machine. An IPv6 address has no brackets. Default 127.0.0.1.
+	Host string `json:"host,omitempty"`
+	// Ports are given to games. Default 7500-7999.
+	Ports PortRange `json:"ports,omitzero"`
+}
+
+// PortRange is the ports from Low to High inclusive, written as "7500-7999".
+type PortRange struct{ Low, High int }
+
+// MarshalText implements encoding.TextMarshaler.
+func (p PortRange) MarshalText() ([]byte, error) {
+	return fmt.Appendf(nil, "%d-%d", p.Low, p.High), nil
+}
+
+// UnmarshalText implements encoding.TextUnmarshaler. One number is a range of one.
+func (p *PortRange) UnmarshalText(text []byte) error {
+	first, last, found := strings.Cut(string(text), "-")
+	if !found {
+		last = first
+	}
+	low, lowErr := strconv.Atoi(strings.TrimSpace(first))
+	high, highErr := strconv.Atoi(strings.TrimSpace(last))
+	if lowErr != nil || highErr != nil || low < 1 || low > high || high > 65535 {
+		return fmt.Errorf("%.40q is not a range of ports; write the lowest and the highest, from 1 to 65535, such as 7500-7999", text)
+	}
+	*p = PortRange{Low: low, High: high}
+	return nil
+}
+
+var hostName = regexp.MustCompile(`^[A-Za-z0-9_]([A-Za-z0-9_.-]{0,252})$`)
+
+func checkProviders(r *report, list []Provider, folder string) {
+	if len(list) == 0 {
+		r.add("providers", "lists none, so no game could run; add one, such as providers: [{name: local, kind: process}]")
+	}
+	names, dirs := firsts{}, firsts{}
+	for i := range list {
+		p, path := &list[i], item("providers", i)
+		r.named(path+".name", p.Name, plainName)
+		r.unique(names, path+".name", p.Name)
+		r.refusal(path, world.CheckText("region", p.Region, world.MaxName))
+		if p.Kind = foldKey(p.Kind); p.Kind == KindProcess {
+			p.complete(r, path, folder)
+			// Each would take the other's containers for strays, and stop them.
+			r.unique(dirs, path+".dir", filepath.Clean(p.Dir))
+		}
+	}
+}
+
+func (p *Process) complete(r *report, path, folder string) {
+	p.Ports = cmp.Or(p.Ports, PortRange{Low: 7500, High: 7999})
+	p.Dir = cmp.Or(p.Dir, "run")
+	r.refusal(path, world.CheckText("dir", p.Dir, 4096))
+	if strings.HasPrefix(p.Dir, "~") {
+		r.add(path+".dir", "starts with ~, which only a shell expands; write the full path")
+	}
+	if folder != "" && !filepath.IsAbs(p.Dir) {
+		p.Dir = filepath.Join(folder, p.Dir)
+	}
+
+	p.Host = cmp.Or(strings.Trim(p.Host, "[]"), "127.0.0.1")
+	switch addr, err := netip.ParseAddr(p.Host); {
+	case err == nil && addr.IsUnspecified():
+		r.add(path+".host", "is what players connect to, so it cannot be %s; give this machine's address or name", p.Host)
+	case err != nil && !hostName.MatchString(p.Host):
+		r.add(path+".host", "is not a host; write an address or a name with no scheme or port, such as 203.0.113.7")
+	}
+}

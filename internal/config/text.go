@@ -1,0 +1,173 @@
+package config
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding"
+	utf16 "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/encoding/unicode/utf32"
+
+	"github.com/worldtree/worldtree/internal/world"
+	"github.com/worldtree/worldtree/sdk/go/wire"
+)
+
+var tooLarge = fmt.Sprintf("is larger than the limit of %d MiB; split it", world.MaxYAML>>20)
+
+// ReadFile reads a YAML file, and no more of it than the limit allows.
+func ReadFile(path string) ([]byte, error) {
+	data, err := readAtMost(path, world.MaxYAML+1)
+	if cause, ok := errors.AsType[*fs.PathError](err); ok {
+		err = cause.Err
+	}
+	if err != nil {
+		return nil, world.Refuse(wire.Invalid, "%s cannot be read: %v; give the path of a YAML file", world.Tidy(path), err)
+	}
+	if len(data) > world.MaxYAML {
+		return nil, world.Refuse(wire.TooLarge, "%s %s", world.Tidy(path), tooLarge)
+	}
+	return data, nil
+}
+
+func readAtMost(path string, limit int64) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, limit))
+}
+
+// document returns the file's one document, or reports why there is none.
+func document(r *report, data []byte) *yaml.Node {
+	if len(data) > world.MaxYAML {
+		r.addAt(1, wire.TooLarge, "", tooLarge)
+		return nil
+	}
+	text := cleanText(data)
+	if !checkCharacters(r, text) {
+		return nil
+	}
+	var root *yaml.Node
+	for parser := yaml.NewDecoder(strings.NewReader(text)); ; {
+		var doc yaml.Node
+		switch err := parser.Decode(&doc); {
+		case errors.Is(err, io.EOF) && root == nil:
+			return &yaml.Node{Kind: yaml.MappingNode, Line: 1}
+		case errors.Is(err, io.EOF):
+			return root
+		case err != nil:
+			line, cause := explainSyntax(text, err)
+			r.addAt(line, wire.Invalid, "", cause)
+			return nil
+		case len(doc.Content) == 0 || isNull(doc.Content[0]):
+		case root != nil:
+			r.addAt(doc.Line, wire.Invalid, "", "has a second document; remove the --- and join the two, or use two files")
+			return nil
+		default:
+			root = doc.Content[0]
+		}
+	}
+}
+
+var (
+	lineEnds = strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n")
+	// Editors leave tabs on blank lines and before comments, which YAML refuses.
+	idleTabs   = regexp.MustCompile(`(?m)^\t[ \t]*(#|$)`)
+	jsonEscape = regexp.MustCompile(`\\u[dD][89abAB]..\\u[dD][c-fC-F]..|\\.`)
+)
+
+// cleanText undoes the ways in which editors and tools save a file.
+func cleanText(data []byte) string {
+	if wide := wideEncoding(data); wide != nil {
+		if decoded, err := wide.NewDecoder().Bytes(data); err == nil {
+			data = decoded
+		}
+	}
+	text := lineEnds.Replace(strings.TrimRight(strings.TrimLeft(string(data), "\ufeff"), "\x1a"))
+	if !json.Valid([]byte(text)) {
+		return idleTabs.ReplaceAllString(text, "$1")
+	}
+	// JSON is YAML, but for its tabs, escaped slashes and surrogate pairs.
+	return jsonEscape.ReplaceAllStringFunc(strings.ReplaceAll(text, "\t", " "), func(escape string) string {
+		var plain string
+		if (len(escape) > 2 || escape == `\/`) && json.Unmarshal([]byte(`"`+escape+`"`), &plain) == nil {
+			return plain
+		}
+		return escape
+	})
+}
+
+// wideEncoding tells UTF-16 and UTF-32 by their mark, or by the zeros around a first ASCII character.
+func wideEncoding(data []byte) encoding.Encoding {
+	starts := func(at int, with string) bool { return len(data) > at && bytes.HasPrefix(data[at:], []byte(with)) }
+	switch {
+	case starts(0, "\x00\x00"):
+		return utf32.UTF32(utf32.BigEndian, utf32.IgnoreBOM)
+	case starts(2, "\x00\x00"):
+		return utf32.UTF32(utf32.LittleEndian, utf32.IgnoreBOM)
+	case starts(0, "\xfe\xff"), starts(0, "\x00"):
+		return utf16.UTF16(utf16.BigEndian, utf16.IgnoreBOM)
+	case starts(0, "\xff\xfe"), starts(1, "\x00"):
+		return utf16.UTF16(utf16.LittleEndian, utf16.IgnoreBOM)
+	}
+	return nil
+}
+
+// checkCharacters finds what the YAML parser would refuse without giving a line.
+func checkCharacters(r *report, text string) bool {
+	line := 1
+	for i, c := range text {
+		switch {
+		case c == '\n':
+			line++
+		case c == utf8.RuneError && !strings.HasPrefix(text[i:], "\ufffd"):
+			r.addAt(line, wire.Invalid, "", "is not valid UTF-8; save it with the UTF-8 encoding")
+			return false
+		case c != '\t' && unicode.IsControl(c):
+			r.addAt(line, wire.Invalid, "", fmt.Sprintf("holds the control character %U; remove it", c))
+			return false
+		case c == '\u00a0' && onlyIndent(text[:i]):
+			r.addAt(line, wire.Invalid, "", "is indented with a no-break space (U+00A0); indent with plain spaces")
+			return false
+		}
+	}
+	return true
+}
+
+func onlyIndent(before string) bool {
+	before = strings.TrimRight(before, " ")
+	return before == "" || strings.HasSuffix(before, "\n")
+}
+
+var (
+	syntaxError   = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
+	unknownAnchor = regexp.MustCompile(`unknown anchor '(.*)' referenced`)
+	tabIndent     = regexp.MustCompile(`(?m)^[ -]*\t`)
+)
+
+func explainSyntax(text string, err error) (line int, cause string) {
+	lineAt := func(i int) int { return 1 + strings.Count(text[:max(i, 0)], "\n") }
+	parts := syntaxError.FindStringSubmatch(err.Error())
+	line, _ = strconv.Atoi(parts[1])
+	line, cause = max(line, 1), parts[2]
+	// The parser's words would quote a password that starts with a star.
+	if anchor := unknownAnchor.FindStringSubmatch(cause); anchor != nil {
+		return lineAt(strings.Index(text, "*"+anchor[1])), "refers to an anchor that is not defined above; put text that starts with * in quotes"
+	}
+	if tab := tabIndent.FindStringIndex(text); tab != nil && (strings.Contains(cause, "tab") || lineAt(tab[0]) == line) {
+		return lineAt(tab[0]), "is indented with a tab, which YAML does not allow; indent with spaces"
+	}
+	return line, "is not valid YAML at or below this line: " + cause + "; check the indentation and brackets, and quote text that holds : # { [ or ,"
+}

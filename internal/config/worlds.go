@@ -1,0 +1,105 @@
+package config
+
+import (
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/worldtree/worldtree/internal/world"
+)
+
+// Worlds is a worlds.yaml that was read, and remembers where each entry stood.
+type Worlds struct {
+	world.Worlds
+	positions positions
+}
+
+// ParseWorlds reads the content of a worlds.yaml, fills in its defaults, and checks all that needs
+// no database. Errors call the file name.
+func ParseWorlds(name string, data []byte) (*Worlds, error) {
+	r := newReport(name)
+	w := &Worlds{positions: r.positions}
+	if decode(r, data, &w.Worlds) {
+		w.complete(r)
+	}
+	if err := r.err(); err != nil {
+		return nil, err
+	}
+	return w, nil
+}
+
+func (w *Worlds) complete(r *report) {
+	if len(r.faults) == 0 && !r.given("builds") && !r.given("profiles") && !r.given("proxies") {
+		r.add("", "is empty; list builds, profiles or proxies in it")
+	}
+	builds, profiles, codes := firsts{}, firsts{}, firsts{}
+	for i := range w.Builds {
+		path := item("builds", i)
+		completeBuild(r, path, &w.Builds[i])
+		r.unique(builds, path+".name", w.Builds[i].Name)
+	}
+	for i := range w.Profiles {
+		path := item("profiles", i)
+		completeProfile(r, path, &w.Profiles[i])
+		r.unique(profiles, path+".name", w.Profiles[i].Name)
+	}
+	for i, p := range w.Proxies {
+		path := item("proxies", i)
+		if p.Code == "" {
+			r.add(path+".code", "is missing; give one, by which the next apply finds this proxy again")
+		}
+		r.refusal(path, world.CheckProxy(p))
+		r.unique(codes, path+".code", p.Code)
+	}
+}
+
+// CheckReferences checks each profile's build, and each proxy's profile and map, against the
+// file and the builds and profiles that are already stored. The file's replace the stored ones.
+func (w *Worlds) CheckReferences(builds []string, profiles map[string]world.Profile) error {
+	r := w.positions.report()
+	buildNames := slices.Clone(builds)
+	for _, b := range w.Builds {
+		buildNames = append(buildNames, b.Name)
+	}
+	slices.Sort(buildNames)
+	buildNames = slices.Compact(buildNames)
+
+	known := map[string]world.Profile{}
+	maps.Copy(known, profiles)
+	for i, p := range w.Profiles {
+		known[p.Name] = p
+		if _, ok := slices.BinarySearch(buildNames, p.Build); !ok {
+			r.add(item("profiles", i)+".build", "%.70q is not a build; %s", p.Build, r.suggest(p.Build, buildNames))
+		}
+	}
+	profileNames := slices.Sorted(maps.Keys(known))
+	for i, p := range w.Proxies {
+		if r.more {
+			break
+		}
+		if profile, ok := known[p.Profile]; ok {
+			r.refusal(item("proxies", i), profile.CheckMap(p.Map))
+		} else {
+			r.add(item("proxies", i)+".profile", "%.70q is not a profile; %s", p.Profile, r.suggest(p.Profile, profileNames))
+		}
+	}
+	return r.err()
+}
+
+// ProxyError puts the file and line on a refusal of proxy i. It returns nil, a store's
+// outage and any other error as they are.
+func (w *Worlds) ProxyError(i int, err error) error {
+	refusal, ok := errors.AsType[*world.Refusal](err)
+	if !ok || refusal.Unwrap() != nil || refusal.RetryAfter > 0 {
+		return err
+	}
+	r := w.positions.report()
+	if refusal.Field != "" && strings.HasPrefix(refusal.Detail, refusal.Field+" ") {
+		r.refusal(item("proxies", i), refusal)
+	} else {
+		path := strings.TrimSuffix(child(item("proxies", i), refusal.Field), ".")
+		r.addAt(r.line(path), refusal.Code, path, "is refused: "+refusal.Detail)
+	}
+	return r.err()
+}
