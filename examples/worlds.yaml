@@ -1,0 +1,32 @@
+# The worlds that `worldtree dev` serves. Load your own with `worldtree apply -f FILE`.
+
+# A build says how to run a game.
+builds:
+  - name: demo
+    command: [worldtree, demo] # `worldtree` means this binary
+    ports: {game: 7777/tcp} # the game is told its real port in PORT_GAME
+    url: "ws://{host}:{port.game}" # what players connect to
+
+# A profile is a kind of world.
+profiles:
+  - name: sandbox
+    build: demo
+    mode: creative
+    player_created: true # players may make worlds of it
+    maps: [Meadow, Forest, Tundra, Dunes] # a world may choose one
+    idle: 5m # an empty world is archived after this long
+    zones:
+      - {name: commons, map: Meadow, max_players: 40}
+
+# A proxy is a world as players see it. It sleeps until somebody joins.
+proxies:
+  - code: meadow
+    name: The Meadow
+    description: Open to all. What you place here stays.
+    profile: sandbox
+  - code: hideout
+    name: The Hideout
+    description: Listed, but it takes a password.
+    profile: sandbox
+    map: Forest
+    password: swordfish

@@ -1,0 +1,153 @@
+// Package demo is the example game server: players walk about a tile map and place things that last.
+// It reaches the manager through sdk/go/game alone, as a studio's game would.
+package demo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"os/signal"
+	"strconv"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/worldtree/worldtree/sdk/go/game"
+	"github.com/worldtree/worldtree/sdk/go/wire"
+)
+
+// signalGrace is how long the last saves may take when no drain says so.
+const signalGrace = 25 * time.Second
+
+// Run serves the instance that the environment names, on WORLDTREE_BIND and PORT_GAME.
+// An interrupt or SIGTERM stops it as a drain does.
+func Run(ctx context.Context) error {
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	assignment, err := game.FromEnv()
+	if err != nil {
+		return err
+	}
+	port, err := game.Port("game")
+	if err != nil {
+		return err
+	}
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(os.Getenv("WORLDTREE_BIND"), strconv.Itoa(port)))
+	if err != nil {
+		return err
+	}
+	return Serve(ctx, assignment, listener, slog.Default())
+}
+
+// Serve runs one instance on listener, which it closes, until the instance is drained or over or
+// ctx ends. It returns nil unless it could not start or its last saves failed. A nil log discards.
+func Serve(ctx context.Context, assignment wire.Assignment, listener net.Listener, log *slog.Logger) error {
+	defer func() { _ = listener.Close() }()
+	if log == nil {
+		log = slog.New(slog.DiscardHandler)
+	}
+	drains, changes := make(chan wire.Drain, 1), make(chan struct{}, 1)
+	server, err := game.Connect(ctx, assignment, game.Options{
+		Logger:   log,
+		OnDrain:  func(_ *game.Server, drain wire.Drain) { drains <- drain },
+		OnRedial: func(*game.Server) { nudge(changes) },
+		OnChanged: func(s *game.Server, changed wire.Changed) {
+			if changed.Scope == wire.ScopeZone && changed.Key == s.Start().Zone {
+				nudge(changes)
+			}
+		},
+	})
+	if err != nil {
+		return unlessStopped(ctx, err)
+	}
+	defer server.Close()
+
+	i := newInstance(server, log)
+	if err := i.keeper.load(ctx); err != nil {
+		return unlessStopped(ctx, err)
+	}
+	return i.run(ctx, listener, drains, changes)
+}
+
+// unlessStopped forgives a start that was called off.
+func unlessStopped(ctx context.Context, err error) error {
+	if errors.Is(ctx.Err(), context.Canceled) || errors.Is(err, game.ErrOver) {
+		return nil
+	}
+	return err
+}
+
+// instance joins the link, the room and the keeper of its things.
+type instance struct {
+	server *game.Server
+	log    *slog.Logger
+	room   *room
+	keeper *keeper
+
+	// closed is closed when the things are saved and the players must go.
+	closed  chan struct{}
+	sockets sync.WaitGroup
+	// lobby bounds the sockets that have not been admitted.
+	lobby chan struct{}
+}
+
+func newInstance(server *game.Server, log *slog.Logger) *instance {
+	start := server.Start()
+	r := newRoom(start)
+	return &instance{
+		server: server, log: log, room: r, keeper: newKeeper(server, r, log),
+		closed: make(chan struct{}), lobby: make(chan struct{}, start.MaxPlayers+256),
+	}
+}
+
+func (i *instance) run(ctx context.Context, listener net.Listener, drains <-chan wire.Drain, changes <-chan struct{}) error {
+	// Saves outlive ctx. Closing the link is what gives them up.
+	lasting := context.WithoutCancel(ctx)
+	kept := make(chan error, 1)
+	go func() { kept <- i.keeper.run(lasting, changes) }()
+	web := &http.Server{Handler: i, ReadHeaderTimeout: joinTimeout, IdleTimeout: joinTimeout}
+	defer func() { _ = web.Close() }()
+	failed := make(chan error, 1)
+	go func() { failed <- web.Serve(listener) }()
+	i.server.Ready()
+	i.log.Info("ready", "channel", i.room.start.Channel, "map", i.room.start.Map, "address", listener.Addr().String())
+
+	var fault error
+	reason, grace := "the server is shutting down", signalGrace
+	select {
+	case drain := <-drains:
+		reason, grace = drain.Reason, time.Duration(max(drain.Seconds, 1))*time.Second
+	case <-i.server.Over():
+		reason = game.ErrOver.Error()
+	case fault = <-failed:
+	case <-ctx.Done():
+	}
+	i.log.Info("stopping", "reason", reason)
+	defer time.AfterFunc(grace, i.server.Close).Stop()
+	err := i.stop(lasting, reason, kept)
+	if errors.Is(err, game.ErrClosed) {
+		err = fmt.Errorf("the manager did not confirm the last saves within %s", grace)
+	}
+	return errors.Join(fault, err)
+}
+
+// stop saves the things before it sends the players away, so that they hear what became of theirs.
+func (i *instance) stop(ctx context.Context, reason string, kept <-chan error) error {
+	i.server.SetJoinable(false)
+	i.room.close(reason)
+	err := <-kept
+	close(i.closed)
+	i.sockets.Wait()
+	return errors.Join(err, i.server.Done(ctx, reason))
+}
+
+func nudge(due chan<- struct{}) {
+	select {
+	case due <- struct{}{}:
+	default:
+	}
+}

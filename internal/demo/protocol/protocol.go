@@ -1,0 +1,127 @@
+// Package protocol declares what the demo game and its players say to each other.
+// docs/demo.md describes it.
+package protocol
+
+// The types of a Request.
+const (
+	Join   = "join"
+	Walk   = "walk"
+	Place  = "place"
+	Remove = "remove"
+	Count  = "count"
+	Bye    = "bye" // also the type of its answer
+)
+
+// The types of an Event.
+const (
+	Welcome = "welcome"
+	Walked  = "walked"
+	Placed  = "placed"
+	Removed = "removed"
+	Counted = "counted"
+	Players = "players"
+	Things  = "things"
+	Closing = "closing"
+	Evicted = "evicted"
+	Error   = "error"
+)
+
+// The codes of an error.
+const (
+	BadTicket   = "bad_ticket"
+	Invalid     = "invalid"
+	Blocked     = "blocked"
+	Occupied    = "occupied"
+	TooMany     = "too_many"
+	Busy        = "busy"
+	Unavailable = "unavailable"
+)
+
+// The limits.
+const (
+	MaxRequest = 1 << 10 // bytes
+	MaxName    = 32      // characters of a player's name or a thing's kind
+	MaxThings  = 1000    // in a zone
+)
+
+// The ground of a tile. Grass and sand can be walked and built on.
+const (
+	Grass = '.'
+	Sand  = ','
+	Water = '~'
+	Rock  = '#'
+)
+
+// Tile is a place on the map, counted from its top left.
+type Tile struct {
+	X int `json:"x"`
+	Y int `json:"y"`
+}
+
+// Map is the terrain: one string for each row, one character for each tile.
+type Map struct {
+	Name   string   `json:"name"`
+	Width  int      `json:"width"`
+	Height int      `json:"height"`
+	Rows   []string `json:"rows"`
+	Spawn  Tile     `json:"spawn"`
+}
+
+// Open reports whether t can be walked and built on.
+func (m Map) Open(t Tile) bool {
+	if t.Y < 0 || t.Y >= len(m.Rows) || t.X < 0 || t.X >= len(m.Rows[t.Y]) {
+		return false
+	}
+	ground := m.Rows[t.Y][t.X]
+	return ground == Grass || ground == Sand
+}
+
+// Avatar is a player as everybody sees them.
+type Avatar struct {
+	Player string `json:"player"`
+	Name   string `json:"name"`
+	Tile
+}
+
+// Thing is something that a player placed. A tile holds at most one.
+type Thing struct {
+	Tile
+	Kind string `json:"kind"`
+	By   string `json:"by"`
+}
+
+// Request is a message from a player. Its answer repeats ID.
+type Request struct {
+	Type   string `json:"type"`
+	ID     int64  `json:"id,omitempty"`
+	Ticket string `json:"ticket,omitempty"`
+	Name   string `json:"name,omitempty"`
+	DX     int    `json:"dx,omitempty"`
+	DY     int    `json:"dy,omitempty"`
+	// X and Y default to where the player stands.
+	X    *int   `json:"x,omitempty"`
+	Y    *int   `json:"y,omitempty"`
+	Kind string `json:"kind,omitempty"`
+}
+
+// Event is a message from the game. Type says which fields it has.
+type Event struct {
+	Type string `json:"type"`
+	ID   int64  `json:"id,omitempty"`
+
+	You     Avatar `json:"you,omitzero"`
+	Counter *int64 `json:"counter,omitempty"`
+	World   string `json:"world,omitempty"`
+	Zone    string `json:"zone,omitempty"`
+	Channel string `json:"channel,omitempty"`
+	Map     Map    `json:"map,omitzero"`
+
+	Players []Avatar `json:"players,omitzero"`
+	Left    []string `json:"left,omitzero"`
+	Things  []Thing  `json:"things,omitzero"`
+	Removed []Tile   `json:"removed,omitzero"`
+
+	Reason string `json:"reason,omitempty"`
+	Code   string `json:"code,omitempty"`
+	Detail string `json:"detail,omitempty"`
+}

@@ -1,0 +1,158 @@
+package demo
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"github.com/worldtree/worldtree/internal/demo/protocol"
+	"github.com/worldtree/worldtree/sdk/go/game"
+)
+
+// saveEvery bounds what a crash of the game can lose of a player.
+const saveEvery = 5 * time.Second
+
+// playerData is the data of a player's save.
+type playerData struct {
+	Counter int64  `json:"counter"`
+	Name    string `json:"name"`
+}
+
+// session is one admitted player.
+type session struct {
+	*socket
+	instance *instance
+	visit    *game.Visit
+
+	dirty    chan struct{} // the player has changed since their last save
+	replaced chan struct{} // closed when a later visit of theirs enters
+	edits    atomic.Int32  // that the keeper has yet to answer
+	edited   chan struct{}
+
+	// The room's lock guards these.
+	avatar  protocol.Avatar
+	counter int64
+}
+
+func newSession(i *instance, socket *socket, visit *game.Visit, name string) *session {
+	// A save that is missing or another game's gives a fresh start.
+	var data playerData
+	_ = json.Unmarshal(visit.Data, &data)
+	at := i.room.terrain.Spawn
+	if json.Unmarshal(visit.Position, &at) != nil || !i.room.terrain.Open(at) {
+		at = i.room.terrain.Spawn
+	}
+	return &session{
+		socket: socket, instance: i, visit: visit, counter: data.Counter,
+		avatar: protocol.Avatar{Player: visit.Player, Name: cmp.Or(name, data.Name, visit.Player), Tile: at},
+		dirty:  make(chan struct{}, 1), replaced: make(chan struct{}), edited: make(chan struct{}, 1),
+	}
+}
+
+// play lasts until the player has left and is saved.
+func (s *session) play(ctx context.Context) {
+	i := s.instance
+	byes, dropped := make(chan protocol.Request, 1), make(chan struct{})
+	go s.listen(ctx, byes, dropped)
+	saving, stopSaving := context.WithCancel(ctx)
+	saved := make(chan struct{})
+	go func() {
+		defer close(saved)
+		s.keepSaved(saving)
+	}()
+
+	var bye *protocol.Request
+	leave := i.server.Leave
+	select {
+	case request := <-byes:
+		bye = &request
+	case <-dropped:
+		leave = i.server.Dropped
+	case <-s.ctx.Done():
+		leave = i.server.Dropped
+	case <-s.visit.Evicted():
+		s.send(protocol.Event{Type: protocol.Evicted, Reason: s.visit.EvictReason()})
+	case <-s.replaced:
+		s.send(protocol.Event{Type: protocol.Evicted, Reason: "you joined again"})
+	case <-i.closed:
+	}
+	i.room.exit(s)
+	stopSaving()
+	<-saved // so that an older state cannot be sent after the last
+
+	err := leave(ctx, s.visit, s.state())
+	s.report(err)
+	if game.CodeOf(err) != "" && !errors.Is(err, game.ErrStaleVisit) {
+		s.report(leave(ctx, s.visit, game.PlayerSave{})) // the seat must be freed all the same
+	}
+	if bye != nil {
+		s.answerBye(bye.ID, err)
+	}
+}
+
+func (s *session) listen(ctx context.Context, byes chan<- protocol.Request, dropped chan<- struct{}) {
+	for {
+		request, err := s.read(ctx)
+		switch {
+		case errors.Is(err, errMalformed):
+			s.answer(request.ID, refusal(protocol.Invalid, "%v", err))
+		case err != nil:
+			close(dropped)
+			return
+		case request.Type == protocol.Bye:
+			byes <- request
+			return
+		default:
+			s.instance.room.act(s, request)
+		}
+	}
+}
+
+// answerBye comes after the answers to the player's edits.
+func (s *session) answerBye(id int64, err error) {
+	for s.edits.Load() > 0 {
+		<-s.edited
+	}
+	if err != nil {
+		s.answer(id, refusal(protocol.Unavailable, "you have left, but your last changes could not be saved"))
+		return
+	}
+	s.answer(id, protocol.Event{Type: protocol.Bye})
+}
+
+func (s *session) keepSaved(ctx context.Context) {
+	for {
+		select {
+		case <-s.dirty:
+		case <-ctx.Done():
+			return
+		}
+		select {
+		case <-time.After(saveEvery):
+		case <-ctx.Done():
+			return
+		}
+		select {
+		case <-s.dirty: // this save covers it
+		default:
+		}
+		if err := s.instance.server.SavePlayer(ctx, s.visit, s.state()); ctx.Err() == nil {
+			s.report(err)
+		}
+	}
+}
+
+func (s *session) state() game.PlayerSave {
+	s.instance.room.mu.Lock()
+	defer s.instance.room.mu.Unlock()
+	return game.PlayerSave{Data: playerData{Counter: s.counter, Name: s.avatar.Name}, Position: s.avatar.Tile}
+}
+
+func (s *session) report(err error) {
+	if err != nil {
+		s.instance.log.Warn("could not save a player", "player", s.visit.Player, "error", err)
+	}
+}

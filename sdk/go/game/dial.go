@@ -1,0 +1,185 @@
+package game
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"time"
+
+	"github.com/coder/websocket"
+
+	"github.com/worldtree/worldtree/sdk/go/wire"
+)
+
+const (
+	openTimeout = 10 * time.Second
+	firstRetry  = 50 * time.Millisecond
+	lastRetry   = 3 * time.Second
+	// A link that lasted this long earns a quick retry; one that drops at once must not spin.
+	steadyAfter = time.Second
+)
+
+var errToken = &Error{Code: wire.Unauthenticated, Detail: "the manager refused " + wire.KeyToken + "; use the token that this instance was given"}
+
+// keepLinked dials until the instance is over or the Server is closed.
+func (s *Server) keepLinked() {
+	defer close(s.stopped)
+	everLinked := false
+	for failures := 0; ; failures++ {
+		l, start, err := s.open()
+		if err == nil {
+			opened := time.Now()
+			err = s.serve(l, start, everLinked)
+			everLinked = true
+			if time.Since(opened) > steadyAfter {
+				failures = 0
+			}
+		}
+		switch {
+		case errors.Is(err, ErrOver):
+			s.end(ErrOver)
+			close(s.over)
+			return
+		case errors.Is(err, errToken) && !everLinked:
+			s.end(err)
+		}
+		if s.life.Err() != nil {
+			return
+		}
+		s.mu.Lock()
+		s.fault = err
+		s.mu.Unlock()
+		s.log.Warn("the link to worldtree is down; redialling", "error", err)
+		if s.pause(s.life, failures) != nil {
+			return
+		}
+	}
+}
+
+// open dials, says hello and waits for start.
+func (s *Server) open() (*link, wire.Start, error) {
+	ctx, cancel := context.WithTimeout(s.life, openTimeout)
+	defer cancel()
+	conn, response, err := websocket.Dial(ctx, s.url, &websocket.DialOptions{ //nolint:bodyclose // Dial closes it.
+		HTTPClient: s.options.HTTPClient,
+		HTTPHeader: http.Header{"Authorization": {"Bearer " + s.token}},
+	})
+	switch {
+	case response != nil && response.StatusCode == http.StatusGone:
+		return nil, wire.Start{}, ErrOver
+	case response != nil && response.StatusCode == http.StatusUnauthorized:
+		return nil, wire.Start{}, errToken
+	case err != nil:
+		return nil, wire.Start{}, err
+	}
+	conn.SetReadLimit(wire.MaxFrame)
+	l := newLink(s.life, conn)
+	start, err := s.greet(ctx, l)
+	if err != nil {
+		l.close(err)
+		return nil, wire.Start{}, err
+	}
+	return l, start, nil
+}
+
+func (s *Server) greet(ctx context.Context, l *link) (start wire.Start, err error) {
+	if err := l.write(ctx, s.roster("hello")); err != nil {
+		return start, err
+	}
+	for {
+		m, err := l.read(ctx)
+		switch {
+		case err != nil:
+			return start, err
+		case m.Type == "start":
+			err = json.Unmarshal(m.frame, &start)
+			return start, err
+		case m.Type == "error" && m.Code == wire.InstanceOver:
+			return start, ErrOver
+		case m.Type == "error":
+			return start, m.refusal()
+		}
+		s.handle(l, m)
+	}
+}
+
+// serve runs a link until it drops, and says why it did.
+func (s *Server) serve(l *link, start wire.Start, again bool) error {
+	s.mu.Lock()
+	s.link, s.start, s.fault = l, start, nil
+	if s.ready {
+		nudge(l.readyDue)
+	}
+	if again {
+		nudge(l.heartbeatDue) // the game may have changed since its hello was built
+	}
+	close(s.linked)
+	s.linked = make(chan struct{})
+	s.mu.Unlock()
+
+	if again && s.options.OnRedial != nil {
+		go s.options.OnRedial(s)
+	}
+	go s.writeLoop(l)
+	go l.beat(time.Duration(max(start.HeartbeatSeconds, 1)) * time.Second)
+	err := s.readLoop(l)
+
+	s.mu.Lock()
+	s.link = nil
+	s.mu.Unlock()
+	l.close(err)
+	if errors.Is(err, ErrOver) {
+		return err
+	}
+	return context.Cause(l.ctx)
+}
+
+// awaitLink returns the link as soon as there is one.
+func (s *Server) awaitLink(ctx context.Context) (*link, error) {
+	for {
+		if err := s.interrupted(ctx); err != nil {
+			return nil, err
+		}
+		s.mu.Lock()
+		l, linked := s.link, s.linked
+		s.mu.Unlock()
+		if l != nil && l.ctx.Err() == nil {
+			return l, nil
+		}
+		select {
+		case <-linked:
+		case <-ctx.Done():
+		case <-s.life.Done():
+		}
+	}
+}
+
+// interrupted says why a call must give up, if it must.
+func (s *Server) interrupted(ctx context.Context) error {
+	if s.life.Err() != nil {
+		return context.Cause(s.life)
+	}
+	if ctx.Err() == nil {
+		return nil
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.fault != nil {
+		return fmt.Errorf("%w; the link is down: %s", ctx.Err(), s.fault.Error())
+	}
+	return ctx.Err()
+}
+
+// pause backs off with jitter, so that a restarted manager is not met by every game at once.
+func (s *Server) pause(ctx context.Context, failures int) error {
+	limit := min(firstRetry<<min(failures, 10), lastRetry)
+	select {
+	case <-time.After(limit/2 + rand.N(limit/2)):
+	case <-ctx.Done():
+	case <-s.life.Done():
+	}
+	return s.interrupted(ctx)
+}

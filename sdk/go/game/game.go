@@ -1,0 +1,142 @@
+// Package game is the game server's half of the SDK. It keeps an instance's link to the manager:
+// it redials, sends heartbeats, keeps the roster and repeats what a dropped link lost.
+//
+//	assignment, err := game.FromEnv()
+//	server, err := game.Connect(ctx, assignment, game.Options{OnEvict: kick, OnDrain: saveAndFinish})
+//	defer server.Close()
+//	saved, err := server.Load(ctx, wire.ScopeWorld, "main")
+//	server.Ready()
+//	visit, err := server.Admit(ctx, ticket) // for each player who connects
+//	err = server.Leave(ctx, visit, game.PlayerSave{Data: inventory})
+//	<-server.Over()
+//
+// All methods are safe for concurrent use. Those that take a context wait for the manager's answer,
+// through dropped links and outages, until the context ends.
+package game
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"sync"
+	"sync/atomic"
+
+	"github.com/worldtree/worldtree/sdk/go/wire"
+)
+
+// Options are all optional. Callbacks run apart from the link, so they may block and call the
+// Server. They may run at the same time as each other, and before Connect or Admit has returned.
+type Options struct {
+	// OnEvict should disconnect the player and call Leave. It is called once for a visit.
+	OnEvict func(s *Server, v *Visit, reason string)
+	// OnDrain should warn the players, save, and call Done. It is called once.
+	OnDrain func(s *Server, drain wire.Drain)
+	// OnChanged hears that another shard wrote a save. Calls come one at a time,
+	// and those that pile up for one save are folded into the newest.
+	OnChanged func(s *Server, changed wire.Changed)
+	// OnRedial is called when a dropped link is back. Changes made meanwhile were not announced.
+	OnRedial func(s *Server)
+
+	// Logger defaults to slog.Default.
+	Logger *slog.Logger
+	// HTTPClient dials the link. Set it to trust a private certificate authority.
+	HTTPClient *http.Client
+}
+
+// Server is one instance, linked to the manager.
+type Server struct {
+	url, token string
+	options    Options
+	log        *slog.Logger
+
+	life    context.Context // ends with ErrOver, ErrClosed or a refused token
+	end     context.CancelCauseFunc
+	over    chan struct{}
+	stopped chan struct{}
+	lastID  atomic.Int64
+	drained sync.Once
+	changes changes
+
+	mu       sync.Mutex
+	link     *link         // nil while it is down
+	linked   chan struct{} // closed when link is next set
+	fault    error         // why the link is down
+	start    wire.Start
+	visits   map[wire.Presence]*Visit
+	ready    bool
+	joinable bool
+}
+
+// Connect opens the link and returns once the manager has said which instance this is.
+// It keeps trying until ctx ends, which has no effect afterwards: call Close to drop the link.
+func Connect(ctx context.Context, a wire.Assignment, options Options) (*Server, error) {
+	url, err := linkURL(a.URL)
+	if err != nil {
+		return nil, err
+	}
+	s := &Server{
+		url: url, token: a.Token, options: options, log: cmp.Or(options.Logger, slog.Default()),
+		over: make(chan struct{}), stopped: make(chan struct{}), linked: make(chan struct{}),
+		visits: map[wire.Presence]*Visit{}, joinable: true,
+	}
+	s.life, s.end = context.WithCancelCause(context.WithoutCancel(ctx))
+	go s.keepLinked()
+	if _, err := s.awaitLink(ctx); err != nil {
+		s.Close()
+		return nil, fmt.Errorf("link to %s: %w", url, err)
+	}
+	return s, nil
+}
+
+// Start says which instance this is: its zone, map, size and proxy.
+func (s *Server) Start() wire.Start {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.start
+}
+
+// Ready says that the map is loaded and the ports are open. No ticket is issued before it.
+func (s *Server) Ready() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.ready = true
+	if s.link != nil {
+		nudge(s.link.readyDue)
+	}
+}
+
+// SetJoinable with false stops new players from being sent here. Held seats are still honoured.
+func (s *Server) SetJoinable(joinable bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.joinable != joinable && s.link != nil {
+		nudge(s.link.heartbeatDue)
+	}
+	s.joinable = joinable
+}
+
+// Done says that everything is saved, and waits until the manager has ended the instance.
+// Players' saves and leaves that are under way are finished first.
+func (s *Server) Done(ctx context.Context, reason string) error {
+	err := s.awaitVisits(ctx)
+	if err == nil {
+		done := &wire.Done{Header: s.header("done"), Reason: reason}
+		err = s.call(ctx, &request{header: done.Header, message: done}, nil)
+	}
+	if errors.Is(err, ErrOver) {
+		return nil
+	}
+	return err
+}
+
+// Over is closed when the manager says that the instance is over. The game should then exit.
+func (s *Server) Over() <-chan struct{} { return s.over }
+
+// Close drops the link for good and fails all calls with ErrClosed. It does not say Done.
+func (s *Server) Close() {
+	s.end(ErrClosed)
+	<-s.stopped
+}

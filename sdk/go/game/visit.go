@@ -1,0 +1,218 @@
+package game
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/worldtree/worldtree/sdk/go/wire"
+)
+
+// Visit is one player's stay in this instance, from Admit to Leave.
+type Visit struct {
+	Player    string
+	Character string
+	Number    int64
+	// Data and Position are the player's save at admission: JSON, null if there is none.
+	Data     json.RawMessage
+	Position json.RawMessage
+
+	evictOnce sync.Once
+	evicted   chan struct{}
+	reason    string
+	last      chan struct{} // closed when the newest save or leave has ended; under Server.mu
+}
+
+// Evicted is closed when the manager wants the player gone. It serves in place of
+// Options.OnEvict in a game that has a goroutine for each player.
+func (v *Visit) Evicted() <-chan struct{} { return v.evicted }
+
+// EvictReason says why the visit was evicted, or is "" if it was not.
+func (v *Visit) EvictReason() string {
+	select {
+	case <-v.evicted:
+		return v.reason
+	default:
+		return ""
+	}
+}
+
+func (v *Visit) presence() wire.Presence { return wire.Presence{Player: v.Player, Visit: v.Number} }
+
+// PlayerSave is what is kept of a player. Both values are encoded as JSON.
+type PlayerSave struct {
+	// Data follows the player through the world. Leave keeps the old data if it is nil.
+	Data any
+	// Position is where they are in this area. The old one is kept if it is nil.
+	Position any
+}
+
+func (p PlayerSave) encode() (data, position json.RawMessage, err error) {
+	if data, err = encodeOptional("data", p.Data); err == nil {
+		position, err = encodeOptional("position", p.Position)
+	}
+	return data, position, err
+}
+
+// Admit spends a ticket and puts its holder in the roster, where they stay until Leave.
+// On ErrBadTicket the player should join again: a dropped link can spend a good ticket too.
+func (s *Server) Admit(ctx context.Context, ticket string) (*Visit, error) {
+	admit := &wire.Admit{Header: s.header("admit"), Ticket: ticket}
+	var visit *Visit
+	var malformed error
+	// The roster must have the visit before the link reads on: its `evict` may come next.
+	accept := func(frame []byte) { visit, malformed = s.enrol(frame) }
+	if err := s.call(ctx, &request{header: admit.Header, message: admit, reply: "admitted", accept: accept}, nil); err != nil {
+		return nil, err
+	}
+	return visit, malformed
+}
+
+func (s *Server) enrol(frame []byte) (*Visit, error) {
+	var a wire.Admitted
+	if err := json.Unmarshal(frame, &a); err != nil {
+		return nil, err
+	}
+	v := &Visit{
+		Player: a.Player, Character: a.Character, Number: a.Visit, Data: a.Data, Position: a.Position,
+		evicted: make(chan struct{}), last: make(chan struct{}),
+	}
+	close(v.last)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.visits[v.presence()] = v
+	return v, nil
+}
+
+// SavePlayer returns once the save is committed, or ErrStaleVisit if the visit has ended.
+// A visit's saves and its leave take effect in the order of the calls.
+func (s *Server) SavePlayer(ctx context.Context, v *Visit, save PlayerSave) error {
+	if save.Data == nil {
+		return &Error{Code: wire.Invalid, Detail: "a player's save needs Data"}
+	}
+	data, position, err := save.encode()
+	if err != nil {
+		return err
+	}
+	write := &wire.Write{Header: s.header("save"), Scope: wire.ScopePlayer, Key: v.Player, Visit: v.Number, Data: data, Position: position}
+	return s.inTurn(ctx, v, func() error {
+		return s.call(ctx, &request{header: write.Header, message: write, reply: "saved", patient: true}, nil)
+	})
+}
+
+// Leave saves the player, ends the visit and frees the seat.
+//
+// If ctx ends first, the leave is still delivered, since a seat must not outlive its player.
+// ErrStaleVisit means that the visit had ended and nothing was saved; when the leave had to be
+// repeated, that answer is taken for its own first attempt. After any other refusal,
+// such as ErrTooLarge, the visit stays open: call Leave again, with less.
+func (s *Server) Leave(ctx context.Context, v *Visit, save PlayerSave) error {
+	return s.leave(ctx, v, save, false)
+}
+
+// Dropped is Leave for a player who lost their connection: their seat is held for their return.
+func (s *Server) Dropped(ctx context.Context, v *Visit, save PlayerSave) error {
+	return s.leave(ctx, v, save, true)
+}
+
+func (s *Server) leave(ctx context.Context, v *Visit, save PlayerSave, reconnect bool) error {
+	data, position, err := save.encode()
+	if err != nil {
+		return err
+	}
+	leave := &wire.Leave{Header: s.header("leave"), Player: v.Player, Visit: v.Number, Data: data, Position: position, Reconnect: reconnect}
+	return s.inTurn(ctx, v, func() error {
+		r := &request{header: leave.Header, message: leave, reply: "left"}
+		err := s.call(s.life, r, nil)
+		if err != nil && !errors.Is(err, ErrStaleVisit) {
+			return err
+		}
+		// Not sooner: the manager closes a visit that a roster leaves out, and would refuse its save.
+		s.mu.Lock()
+		delete(s.visits, v.presence())
+		s.mu.Unlock()
+		if r.unsure {
+			return nil
+		}
+		return err
+	})
+}
+
+// inTurn runs send after the visit's earlier saves, and waits for it as long as ctx allows.
+func (s *Server) inTurn(ctx context.Context, v *Visit, send func() error) error {
+	ended, result := make(chan struct{}), make(chan error, 1)
+	s.mu.Lock()
+	previous := v.last
+	v.last = ended
+	s.mu.Unlock()
+	go func() {
+		defer close(ended)
+		<-previous
+		result <- send()
+	}()
+	select {
+	case err := <-result:
+		return err
+	case <-ctx.Done():
+		return s.interrupted(ctx)
+	}
+}
+
+// awaitVisits waits for the players' saves and leaves that are under way.
+func (s *Server) awaitVisits(ctx context.Context) error {
+	var turns []chan struct{}
+	s.mu.Lock()
+	for _, v := range s.visits {
+		turns = append(turns, v.last)
+	}
+	s.mu.Unlock()
+	for _, turn := range turns {
+		select {
+		case <-turn:
+		case <-ctx.Done():
+			return s.interrupted(ctx)
+		}
+	}
+	return nil
+}
+
+func (s *Server) roster(kind string) wire.Roster {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	players := make([]wire.Presence, 0, len(s.visits))
+	for presence := range s.visits {
+		players = append(players, presence)
+	}
+	return wire.Roster{Header: wire.Header{Type: kind}, Players: players, Joinable: new(s.joinable)}
+}
+
+// Trip says where players travel to.
+type Trip struct {
+	Zone string
+	// Position is where they arrive, encoded as JSON. If nil, it is their last one there.
+	Position any
+	// Wait is how long they may queue for seats. If 0, the manager's default applies.
+	Wait time.Duration
+}
+
+// Travel seats players together in another zone. Save them first; then hand each their ticket and
+// the connection, and call Leave. If they could not be seated in time they stay here,
+// and CodeOf(err) is the reason of a join, such as wire.ReasonFull.
+func (s *Server) Travel(ctx context.Context, trip Trip, visits ...*Visit) (wire.Tickets, error) {
+	position, err := encodeOptional("position", trip.Position)
+	if err != nil {
+		return wire.Tickets{}, err
+	}
+	travel := &wire.Travel{Header: s.header("travel"), Zone: trip.Zone, Position: position}
+	if trip.Wait > 0 {
+		travel.Wait = new(trip.Wait.Seconds())
+	}
+	for _, v := range visits {
+		travel.Players = append(travel.Players, v.Player)
+	}
+	var tickets wire.Tickets
+	err = s.call(ctx, &request{header: travel.Header, message: travel, reply: "tickets"}, &tickets)
+	return tickets, err
+}
