@@ -26,6 +26,8 @@ const (
 	defaultMajor = 17
 	// mirrorVariable names a Maven repository to download from instead of Maven Central.
 	mirrorVariable = "WORLDTREE_POSTGRES_MIRROR"
+	// cacheVariable names the folder that keeps the download.
+	cacheVariable = "WORLDTREE_CACHE"
 )
 
 var (
@@ -141,11 +143,15 @@ func (p *Postgres) download(ctx context.Context, major int) (string, error) {
 	if !ok {
 		return "", fmt.Errorf("version %d is not on offer", major)
 	}
-	cache, err := p.account.cacheDir()
-	if err != nil {
-		return "", err
+	cache := os.Getenv(cacheVariable)
+	if cache == "" {
+		dir, err := p.account.cacheDir()
+		if err != nil {
+			return "", err
+		}
+		cache = filepath.Join(dir, "worldtree")
 	}
-	target := filepath.Join(cache, "worldtree", "postgres-"+string(version))
+	target := filepath.Join(cache, "postgres-"+string(version))
 	bin := filepath.Join(target, "bin")
 	if exists(bin) {
 		return bin, nil

@@ -1,0 +1,10 @@
+# The installation that docker-compose.yml runs.
+providers:
+  - name: local
+    kind: process
+    region: local
+    dir: /var/lib/worldtree/run
+    host: 127.0.0.1   # the address at which players reach this machine
+    ports: 7500-7549  # the range that docker-compose.yml publishes
+auth:
+  guests: true        # anybody who can reach the API can play

@@ -1,0 +1,66 @@
+// Command runtests is `make test`: it runs go test with one PostgreSQL and one Redis for all
+// packages, and says what failed and what was skipped.
+//
+//	runtests [-no-skips] -- [go test arguments]
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+	"strings"
+
+	"github.com/worldtree/worldtree/internal/teststores"
+)
+
+func main() {
+	noSkips := flag.Bool("no-skips", false, "fail if a test is skipped")
+	flag.Parse()
+	// Ctrl-C ends go test, after which this program still reports and cleans up.
+	signal.Notify(make(chan os.Signal, 1), os.Interrupt)
+
+	r := newReport(os.Stdout)
+	err := errors.Join(run(r, flag.Args()), teststores.Close())
+	if !r.finish(err, *noSkips) {
+		os.Exit(1)
+	}
+}
+
+func run(r *report, args []string) error {
+	stores, err := teststores.Share()
+	if err != nil {
+		return err
+	}
+	flags := []string{"test", "-json", "-count=1"}
+	if canRace() {
+		flags = append(flags, "-race")
+	} else {
+		r.notes = append(r.notes, "the race detector: it needs cgo and a C compiler")
+	}
+	cmd := exec.Command("go", append(flags, args...)...)
+	cmd.Env, cmd.Stderr = append(os.Environ(), stores...), os.Stderr
+	events, err := cmd.StdoutPipe()
+	if err != nil {
+		return err
+	}
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	if err := errors.Join(r.read(events), cmd.Wait()); err != nil {
+		return fmt.Errorf("go test: %w", err)
+	}
+	return nil
+}
+
+func canRace() bool {
+	out, err := exec.Command("go", "env", "CGO_ENABLED", "CC").Output()
+	values := strings.Fields(string(out))
+	if err != nil || len(values) < 2 || values[0] != "1" {
+		return false
+	}
+	_, err = exec.LookPath(values[1])
+	return err == nil
+}
