@@ -2,6 +2,7 @@
 package world
 
 import (
+	"math"
 	"slices"
 	"strconv"
 
@@ -62,6 +63,17 @@ func (p Profile) Zone(name string) (Zone, bool) {
 // FirstArea is where new players start.
 func (p Profile) FirstArea() Zone {
 	return p.Zones[slices.IndexFunc(p.Zones, func(z Zone) bool { return z.Kind == Area })]
+}
+
+// Seats is how many players its areas can hold with all their shards.
+func (p Profile) Seats() int {
+	seats := 0
+	for _, z := range p.Zones {
+		if z.Kind == Area {
+			seats = min(seats+z.MaxPlayers*z.MaxShards, math.MaxInt32)
+		}
+	}
+	return seats
 }
 
 // MapOf returns the map that a zone loads in a proxy that chose the given one, or none.

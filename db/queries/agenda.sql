@@ -1,0 +1,28 @@
+-- name: AgendaMark :exec
+-- Marks are dated back so that they are due on any replica's clock, and still in order.
+INSERT INTO agenda AS a (proxy_id, due_at)
+SELECT DISTINCT id, now() - interval '1 minute' FROM unnest(@ids::uuid[]) id ORDER BY id
+ON CONFLICT (proxy_id) DO UPDATE SET mark = a.mark + 1, due_at = least(a.due_at, excluded.due_at);
+
+-- name: AgendaMarkAll :exec
+UPDATE agenda SET mark = mark + 1, due_at = least(due_at, now() - interval '1 minute')
+WHERE proxy_id IN (SELECT proxy_id FROM agenda ORDER BY proxy_id FOR UPDATE);
+
+-- name: AgendaClaim :many
+UPDATE agenda SET epoch = nextval('agenda_epoch'), leased_until = now() + make_interval(secs => @lease_seconds::float8)
+WHERE proxy_id = ANY (ARRAY(
+    SELECT a.proxy_id FROM agenda a WHERE a.due_at <= @now AND a.leased_until < now()
+    ORDER BY a.due_at LIMIT @most::integer FOR UPDATE SKIP LOCKED))
+RETURNING *;
+
+-- name: AgendaHold :execrows
+-- Locks the row, unless another pass has taken the lease.
+UPDATE agenda SET backoff = @backoff WHERE proxy_id = @proxy_id AND epoch = @epoch;
+
+-- name: AgendaRelease :one
+-- Clears only the mark that the pass saw, and reports whether there is a newer one.
+UPDATE agenda SET leased_until = 'epoch', due_at = CASE WHEN mark = @mark THEN @due_at::timestamptz ELSE now() - interval '1 minute' END
+WHERE proxy_id = @proxy_id AND epoch = @epoch RETURNING (mark <> @mark)::boolean;
+
+-- name: AgendaDrop :execrows
+DELETE FROM agenda WHERE proxy_id = @proxy_id AND epoch = @epoch AND mark = @mark;

@@ -1,0 +1,22 @@
+-- name: BuildList :many
+SELECT r.* FROM builds b JOIN build_revisions r ON r.build = b.name AND r.revision = b.revision ORDER BY b.name;
+
+-- name: BuildGet :one
+SELECT * FROM build_revisions WHERE build = @build AND revision = @revision;
+
+-- name: BuildRevise :exec
+WITH b AS (
+    INSERT INTO builds (name, revision) VALUES (@name, 1)
+    ON CONFLICT (name) DO UPDATE SET revision = builds.revision + 1 RETURNING name, revision
+)
+INSERT INTO build_revisions (build, revision, spec, created_at) SELECT b.name, b.revision, @spec, @now FROM b;
+
+-- name: ProfileList :many
+SELECT * FROM profiles ORDER BY name;
+
+-- name: ProfileGet :one
+SELECT spec FROM profiles WHERE name = @name;
+
+-- name: ProfilePut :exec
+INSERT INTO profiles (name, build, map, seats, spec) VALUES (@name, @build, @map, @seats, @spec)
+ON CONFLICT (name) DO UPDATE SET build = @build, map = @map, seats = @seats, spec = @spec;

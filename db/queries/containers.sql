@@ -1,0 +1,60 @@
+-- name: ContainersOfProxy :many
+-- Those that have not gone, and those that a live instance still names.
+SELECT * FROM game_server_containers k WHERE k.proxy_id = @proxy_id AND k.state <> 'gone'
+UNION ALL
+SELECT * FROM game_server_containers k WHERE k.state = 'gone'
+AND k.id IN (SELECT i.container_id FROM game_server_instances i WHERE i.proxy_id = @proxy_id AND i.ended_at IS NULL);
+
+-- name: ContainersLive :many
+SELECT id, proxy_id, state, provider, provider_id FROM game_server_containers WHERE state <> 'gone' AND provider IN ('', @provider::text);
+
+-- name: ContainersRemain :one
+SELECT EXISTS (SELECT FROM game_server_containers WHERE state <> 'gone'
+               AND (sqlc.narg(collection_id)::uuid IS NULL OR collection_id = sqlc.narg(collection_id)));
+
+-- name: ContainersRequest :execrows
+-- Nothing is added to a collection that has begun to stop.
+INSERT INTO game_server_containers (id, proxy_id, collection_id, build, build_revision, created_at, attempt_at)
+SELECT n.id, c.proxy_id, c.id, @build, @build_revision, @now, @now
+FROM game_server_collections c, unnest(@ids::uuid[]) n (id) WHERE c.id = @collection_id AND c.state IN ('starting', 'running');
+
+-- name: ContainersRetry :many
+UPDATE game_server_containers SET attempt_at = @now, retry_at = NULL
+WHERE id = ANY (@ids::uuid[]) AND state = 'requested' AND retry_at IS NOT NULL RETURNING id;
+
+-- name: ContainerPostpone :exec
+UPDATE game_server_containers SET retry_at = @retry_at::timestamptz, reason = @reason WHERE id = @id AND state <> 'gone' AND provider = '';
+
+-- name: ContainersHurry :many
+UPDATE game_server_containers SET retry_at = 'epoch' WHERE id IN (
+    SELECT k.id FROM game_server_containers k WHERE k.state = 'requested' AND k.reason <> '' AND k.retry_at IS NOT NULL
+    ORDER BY k.created_at LIMIT @most::integer FOR NO KEY UPDATE SKIP LOCKED)
+RETURNING proxy_id;
+
+-- name: ContainerPlace :one
+-- A container that was given up while it was starting is placed too, so that it can be stopped.
+UPDATE game_server_containers SET provider = @provider, provider_id = @provider_id, host = @host, ports = @ports,
+    reason = '', retry_at = NULL, state = CASE WHEN state = 'requested' THEN 'running' ELSE state END
+WHERE id = @id AND state <> 'gone' AND provider IN ('', @provider) RETURNING *;
+
+-- name: ContainersRelease :many
+UPDATE game_server_containers k SET state = 'stopping', stopping_at = @now::timestamptz
+WHERE k.id = ANY (@ids::uuid[]) AND k.state IN ('requested', 'running')
+  AND NOT EXISTS (SELECT FROM game_server_instances i WHERE i.container_id = k.id AND i.ended_at IS NULL)
+RETURNING *;
+
+-- name: ContainerEnd :one
+-- The reason is kept only if the container was not meant to end.
+UPDATE game_server_containers SET state = 'gone', ended_at = @now::timestamptz,
+    reason = CASE WHEN state = 'stopping' OR @reason::text = '' THEN reason ELSE @reason END
+WHERE id = @id AND state <> 'gone' RETURNING *;
+
+-- name: ContainerGet :one
+SELECT * FROM game_server_containers WHERE id = @id;
+
+-- name: ContainerList :many
+SELECT * FROM game_server_containers
+WHERE (created_at, id) < (@before_at::timestamptz, @before_id::uuid)
+  AND (sqlc.narg(proxy_id)::uuid IS NULL OR proxy_id = sqlc.narg(proxy_id))
+  AND (@in_state::text = '' OR state = @in_state OR (@in_state = 'live' AND state <> 'gone'))
+ORDER BY created_at DESC, id DESC LIMIT @page::integer;

@@ -1,0 +1,62 @@
+-- name: InstancesLive :many
+SELECT sqlc.embed(i), (SELECT count(*) FROM visits v WHERE v.instance_id = i.id AND v.closed_at IS NULL)::integer AS players
+FROM game_server_instances i WHERE i.proxy_id = @proxy_id AND i.ended_at IS NULL ORDER BY i.zone, i.shard;
+
+-- name: InstancesCreate :exec
+INSERT INTO game_server_instances (id, proxy_id, collection_id, container_id, zone, kind, shard, map, max_players, soft_cap, claim, members, created_at)
+SELECT n.id, c.proxy_id, c.id, n.container_id, n.zone, n.kind, n.shard, n.map, n.max_players, n.soft_cap, n.claim, coalesce(n.members, '{}'), @now
+FROM game_server_collections c, jsonb_populate_recordset(NULL::game_server_instances, @instances::jsonb) n
+WHERE c.id = @collection_id;
+
+-- name: InstancesLock :many
+-- In the order in which lock_batch takes them.
+SELECT id FROM game_server_instances WHERE id = ANY (@ids::uuid[]) AND ended_at IS NULL ORDER BY id FOR NO KEY UPDATE;
+
+-- name: InstanceIDsLive :many
+SELECT id FROM game_server_instances WHERE collection_id = @collection_id AND ended_at IS NULL;
+
+-- name: InstancesOccupied :one
+SELECT EXISTS (SELECT FROM visits WHERE instance_id = ANY (@ids::uuid[]) AND closed_at IS NULL);
+
+-- name: InstancesDrain :many
+-- A second drain can only bring the deadline forward.
+UPDATE game_server_instances SET state = 'draining', reason = CASE WHEN state = 'draining' THEN reason ELSE @reason::text END,
+    drain_at = coalesce(drain_at, @now::timestamptz), drain_until = least(drain_until, @until::timestamptz)
+WHERE id = ANY (@ids::uuid[]) AND ended_at IS NULL RETURNING id;
+
+-- name: InstanceEnd :execrows
+WITH closed AS (
+    UPDATE visits SET closed_at = @now::timestamptz WHERE instance_id = @id AND closed_at IS NULL
+)
+UPDATE game_server_instances SET state = @state, reason = @reason, done = @done, linked = false, ended_at = @now::timestamptz
+WHERE id = @id AND ended_at IS NULL;
+
+-- name: InstanceGet :one
+SELECT sqlc.embed(i), sqlc.embed(k), c.era, r.spec AS build
+FROM game_server_instances i
+JOIN game_server_containers k ON k.id = i.container_id
+JOIN game_server_collections c ON c.id = i.collection_id
+JOIN build_revisions r ON r.build = k.build AND r.revision = k.build_revision
+WHERE i.id = @id;
+
+-- name: InstanceLink :one
+UPDATE game_server_instances SET link = link + 1, linked = true, seen_at = @now::timestamptz
+WHERE id = @id AND container_id = @container_id AND ended_at IS NULL RETURNING link;
+
+-- name: InstanceUnlink :execrows
+UPDATE game_server_instances SET linked = false WHERE id = @id AND link = @link AND ended_at IS NULL;
+
+-- name: InstanceReady :execrows
+UPDATE game_server_instances SET state = 'ready', ready_at = @now::timestamptz, connection = @connection, provider_id = @provider_id
+WHERE id = @id AND state = 'starting';
+
+-- name: InstanceList :many
+SELECT sqlc.embed(i), sqlc.embed(k), (SELECT count(*) FROM visits v WHERE v.instance_id = i.id AND v.closed_at IS NULL)::integer AS players
+FROM game_server_instances i JOIN game_server_containers k ON k.id = i.container_id
+WHERE (i.created_at, i.id) < (@before_at::timestamptz, @before_id::uuid)
+  AND (sqlc.narg(id)::uuid IS NULL OR i.id = sqlc.narg(id))
+  AND (sqlc.narg(proxy_id)::uuid IS NULL OR i.proxy_id = sqlc.narg(proxy_id))
+  AND (sqlc.narg(collection_id)::uuid IS NULL OR i.collection_id = sqlc.narg(collection_id))
+  AND (@in_state::text = '' OR i.state = @in_state
+       OR (@in_state = 'live' AND i.ended_at IS NULL) OR (@in_state = 'over' AND i.ended_at IS NOT NULL))
+ORDER BY i.created_at DESC, i.id DESC LIMIT @page::integer;

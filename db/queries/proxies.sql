@@ -1,0 +1,68 @@
+-- name: ProxyIDByCode :one
+SELECT id FROM game_server_proxies WHERE lower(code) = lower(@code);
+
+-- name: ProxyGet :one
+SELECT * FROM game_server_proxies WHERE id = @id;
+
+-- name: ProxyByRequestKey :one
+SELECT * FROM game_server_proxies WHERE request_key = @request_key;
+
+-- name: ProxyWithProfile :one
+SELECT sqlc.embed(p), f.spec AS profile, r.spec AS build, r.revision AS build_revision
+FROM game_server_proxies p
+JOIN profiles f ON f.name = p.profile
+JOIN builds b ON b.name = f.build
+JOIN build_revisions r ON r.build = b.name AND r.revision = b.revision
+WHERE p.id = @id;
+
+-- name: ProxyViews :many
+SELECT * FROM proxy_views WHERE id = ANY (@ids::uuid[]);
+
+-- name: ProxyCountOwned :one
+SELECT count(*)::integer FROM game_server_proxies WHERE owner = @owner AND owner <> '' AND ended_at IS NULL;
+
+-- name: ProxyCreate :exec
+INSERT INTO game_server_proxies (
+    id, code, name, description, profile, mode, map, region, owner, public, password_hash, always_on,
+    ends_with_collection, ends_with_any_instance, data, max_players, request_key, request_digest, created_at
+) VALUES (
+    @id, @code, @name, @description, @profile, @mode, @map, @region, @owner, @public, @password_hash, @always_on,
+    @ends_with_collection, @ends_with_any_instance, @data, @max_players, @request_key, @request_digest, @created_at
+);
+
+-- name: ProxyUpdate :one
+-- A new password or a closing also voids the tickets that are out.
+UPDATE game_server_proxies SET
+    name = @name, description = @description, profile = @profile, mode = @mode, map = @map, region = @region, owner = @owner,
+    public = @public, password_hash = @password_hash, closed = @closed, always_on = @always_on,
+    ends_with_collection = @ends_with_collection, ends_with_any_instance = @ends_with_any_instance,
+    data = @data, max_players = @max_players, revision = revision + 1,
+    access_revision = CASE WHEN (@password_hash <> '' AND @password_hash <> password_hash) OR (@closed AND NOT closed)
+                           THEN revision + 1 ELSE access_revision END
+WHERE id = @id RETURNING *;
+
+-- name: ProxyEnd :one
+UPDATE game_server_proxies SET ended_at = coalesce(ended_at, @now::timestamptz), revision = revision + 1, access_revision = revision + 1
+WHERE id = @id RETURNING *;
+
+-- name: AccessRulesOf :many
+SELECT rule, player FROM access_rules WHERE proxy_id = @proxy_id;
+
+-- name: OccupancyRefresh :many
+-- Returns the proxies whose count changed.
+WITH counted AS (
+    SELECT p.id::uuid AS id, (SELECT count(*) FROM game_server_instances i JOIN visits v ON v.instance_id = i.id AND v.closed_at IS NULL
+                              WHERE i.proxy_id = p.id AND i.ended_at IS NULL)::integer AS players
+    FROM unnest(@ids::uuid[]) AS p (id)
+), emptied AS (
+    DELETE FROM occupancy o USING counted c WHERE o.proxy_id = c.id AND c.players = 0 RETURNING o.proxy_id
+), filled AS (
+    INSERT INTO occupancy AS o SELECT id, players FROM counted WHERE players > 0 ORDER BY id
+    ON CONFLICT (proxy_id) DO UPDATE SET players = excluded.players WHERE o.players <> excluded.players RETURNING o.proxy_id
+), peaked AS (
+    UPDATE game_server_collections g SET peak_players = c.players FROM counted c
+    WHERE g.id IN (SELECT l.id FROM game_server_collections l JOIN counted n ON l.proxy_id = n.id
+                   WHERE l.state <> 'archived' AND l.peak_players < n.players FOR NO KEY UPDATE OF l SKIP LOCKED)
+      AND g.proxy_id = c.id
+)
+SELECT proxy_id FROM emptied UNION ALL SELECT proxy_id FROM filled;

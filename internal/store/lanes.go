@@ -1,0 +1,97 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/worldtree/worldtree/internal/world"
+	"github.com/worldtree/worldtree/sdk/go/wire"
+)
+
+// What links ask of the database runs in lanes. An instance keeps to one lane, so its requests
+// commit in the order sent, and all that waits in a lane shares a transaction and a round trip.
+const (
+	laneCount      = 2
+	opBytes        = 4 << 10 // what an operation weighs without its data
+	laneBatchBytes = 128 * opBytes
+	laneRoomBytes  = 96 << 20
+)
+
+var errLaneFull = errors.New("too many requests from games are waiting")
+
+// Op is a link's request that is under way. Its results are valid once Wait has returned nil.
+type Op struct {
+	instanceID string
+	locks      []int64
+	bytes      int
+	sql        string
+	args       []any
+	results    []any
+
+	queued time.Time
+	done   chan struct{}
+	err    error
+}
+
+// Wait returns when the operation has committed or failed.
+func (op *Op) Wait() error {
+	<-op.done
+	return op.err
+}
+
+func (op *Op) weight() int { return opBytes + op.bytes }
+
+func (op *Op) finish(err error) {
+	op.args, op.err = nil, err
+	close(op.done)
+}
+
+func (s *Store) submit(op *Op) {
+	op.done, op.queued = make(chan struct{}), time.Now()
+	if !s.lanes[uint64(lockKey(op.instanceID))>>32%laneCount].Add(op) {
+		op.finish(unavailable(errLaneFull))
+	}
+}
+
+func (s *Store) runOps(ops []*Op) {
+	if time.Since(ops[0].queued) > queryTimeout {
+		for _, op := range ops {
+			op.finish(unavailable(errLaneFull))
+		}
+		return
+	}
+	err := s.commit(ops)
+	if deadlocked(err) {
+		err = s.commit(ops)
+	}
+	// One operation's fault must not fail the others that happened to travel with it.
+	alone := len(ops) > 1 && world.CodeOf(err) == wire.Internal
+	for _, op := range ops {
+		if alone {
+			err = s.commit([]*Op{op})
+		}
+		op.finish(err)
+	}
+}
+
+func (s *Store) commit(ops []*Op) error {
+	var instances []string
+	var locks []int64
+	for _, op := range ops {
+		instances = append(instances, op.instanceID)
+		locks = append(locks, op.locks...)
+	}
+	slices.Sort(instances)
+	slices.Sort(locks)
+
+	var b pgx.Batch
+	b.Queue("SELECT lock_batch($1, $2, $3)", slices.Compact(instances), slices.Compact(locks), s.clock.Now().Add(queryTimeout-time.Second))
+	for _, op := range ops {
+		b.Queue(op.sql, op.args...).QueryRow(func(row pgx.Row) error { return row.Scan(op.results...) })
+	}
+	return s.bounded(context.Background(), func(ctx context.Context) error { return s.links.SendBatch(ctx, &b).Close() })
+}
