@@ -1,0 +1,106 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"net/http"
+	"time"
+
+	"github.com/coder/websocket"
+
+	"github.com/worldtree/worldtree/sdk/go/wire"
+)
+
+const (
+	maxEvent     = 16 << 20
+	pingInterval = 20 * time.Second
+)
+
+// Events yields what the caller may hear of, until ctx ends or the loop is left. It redials when the
+// connection drops, and then yields wire.EventResync after the new hello, since events may have been
+// missed. An error is the last thing yielded: a refusal, or a manager that never answered.
+func (c *Client) Events(ctx context.Context) iter.Seq2[wire.Event, error] {
+	return func(yield func(wire.Event, error) bool) {
+		var heard bool
+		for failures := 1; ; failures++ {
+			missed := heard
+			retryAfter, err := c.listen(ctx, func(event wire.Event) bool {
+				more := yield(event, nil) && (!missed || yield(wire.Event{Type: wire.EventResync}, nil))
+				heard, missed, failures = true, false, 1
+				return more
+			})
+			if err == nil || ctx.Err() != nil {
+				return
+			}
+			if !passing(err) || (!heard && failures == attempts) {
+				yield(wire.Event{}, err)
+				return
+			}
+			if sleep(ctx, pause(failures, retryAfter)) != nil {
+				return
+			}
+		}
+	}
+}
+
+// listen reads one connection until it fails, or until hear returns false.
+func (c *Client) listen(ctx context.Context, hear func(wire.Event) bool) (retryAfter time.Duration, err error) {
+	conn, retryAfter, err := c.dial(ctx)
+	if err != nil {
+		return retryAfter, err
+	}
+	defer func() { _ = conn.CloseNow() }()
+	conn.SetReadLimit(maxEvent)
+	live, cancel := context.WithCancel(ctx)
+	defer cancel()
+	go keepAlive(live, conn)
+
+	for {
+		_, frame, err := conn.Read(ctx)
+		if closed, ok := errors.AsType[websocket.CloseError](err); ok && closed.Code == wire.CloseUnauthenticated {
+			return 0, &wire.Problem{
+				Title: http.StatusText(http.StatusUnauthorized), Status: http.StatusUnauthorized,
+				Code: wire.Unauthenticated, Detail: "the token has expired or was refused; get a new one",
+			}
+		}
+		if err != nil {
+			return 0, c.unreachable(ctx, err)
+		}
+		event, err := decode[wire.Event](frame, nil)
+		if err != nil || !hear(event) {
+			return 0, err
+		}
+	}
+}
+
+func (c *Client) dial(ctx context.Context) (*websocket.Conn, time.Duration, error) {
+	if c.broken != nil {
+		return nil, 0, c.broken
+	}
+	attempt, cancel := context.WithTimeout(ctx, answerTimeout)
+	defer cancel()
+	//nolint:bodyclose // Dial closes it.
+	conn, resp, err := websocket.Dial(attempt, c.base+route("events"), &websocket.DialOptions{HTTPClient: c.HTTP, HTTPHeader: c.header()})
+	switch {
+	case err == nil:
+		return conn, 0, nil
+	case resp != nil && resp.StatusCode != http.StatusSwitchingProtocols:
+		return nil, retryAfterOf(resp), c.problemOf(resp)
+	default:
+		return nil, 0, c.unreachable(ctx, err)
+	}
+}
+
+// keepAlive closes a connection whose other end has vanished without a word.
+func keepAlive(ctx context.Context, conn *websocket.Conn) {
+	for sleep(ctx, pingInterval) == nil {
+		pong, cancel := context.WithTimeout(ctx, pingInterval)
+		err := conn.Ping(pong)
+		cancel()
+		if err != nil {
+			_ = conn.CloseNow()
+			return
+		}
+	}
+}

@@ -1,0 +1,42 @@
+package client
+
+import (
+	"context"
+	"iter"
+	"net/http"
+
+	"github.com/worldtree/worldtree/sdk/go/wire"
+)
+
+// Guest signs in a new guest, where that is enabled. Pass its token to As.
+func (c *Client) Guest(ctx context.Context) (wire.Guest, error) {
+	return fetch[wire.Guest](ctx, c, request{method: http.MethodPost, path: route("guest")})
+}
+
+// Apply creates or updates all that a worlds.yaml holds, or nothing. Errors call the file by name. For admins.
+func (c *Client) Apply(ctx context.Context, name string, file []byte, dryRun bool) (wire.Applied, error) {
+	query := queryOf("file", name, "dry_run", ifSet(dryRun))
+	return fetch[wire.Applied](ctx, c, request{method: http.MethodPost, path: route("apply"), query: query, body: file})
+}
+
+// Audit lists the audit log. For admins.
+func (c *Client) Audit(ctx context.Context) iter.Seq2[wire.AuditEntry, error] {
+	return all[wire.AuditEntry](ctx, c, route("audit"), Filter{}.query)
+}
+
+// Healthy asks once whether the manager runs.
+func (c *Client) Healthy(ctx context.Context) error {
+	_, _, err := c.send(ctx, request{method: http.MethodGet, path: "/healthz"})
+	return err
+}
+
+// Ready asks once whether the manager can serve.
+func (c *Client) Ready(ctx context.Context) error {
+	_, _, err := c.send(ctx, request{method: http.MethodGet, path: "/readyz"})
+	return err
+}
+
+// OpenAPI reads the API's description, as JSON.
+func (c *Client) OpenAPI(ctx context.Context) ([]byte, error) {
+	return c.repeat(ctx, request{method: http.MethodGet, path: "/openapi.json"})
+}
