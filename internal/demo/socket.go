@@ -39,16 +39,19 @@ func newSocket(ctx context.Context, conn *websocket.Conn) *socket {
 func (s *socket) writeLoop() {
 	defer close(s.flushed)
 	defer s.cut()
-	for {
+	for s.ctx.Err() == nil {
 		select {
 		case <-s.ctx.Done():
-			return
 		case frame := <-s.out:
-			if frame == nil || s.conn.Write(s.ctx, websocket.MessageText, frame) != nil {
+			if frame == nil {
 				return
+			}
+			if s.conn.Write(s.ctx, websocket.MessageText, frame) != nil {
+				s.cut()
 			}
 		}
 	}
+	_ = s.conn.CloseNow()
 }
 
 func (s *socket) read(ctx context.Context) (request protocol.Request, err error) {
