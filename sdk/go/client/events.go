@@ -80,7 +80,6 @@ func (c *Client) dial(ctx context.Context) (*websocket.Conn, time.Duration, erro
 	}
 	attempt, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
-	//nolint:bodyclose // Dial closes it.
 	conn, resp, err := websocket.Dial(attempt, c.base+route("events"), &websocket.DialOptions{HTTPClient: c.HTTP, HTTPHeader: c.header()})
 	switch {
 	case err == nil:

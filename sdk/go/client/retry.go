@@ -42,7 +42,7 @@ func passing(err error) bool {
 // pause grows with the failures, and is spread so that a crowd does not come back as one.
 func pause(failures int, retryAfter time.Duration) time.Duration {
 	least := max(min(firstPause<<min(failures-1, 10), maxPause), retryAfter)
-	return least + rand.N(min(least, maxPause)/2) //nolint:gosec // Jitter is no secret.
+	return least + rand.N(min(least, maxPause)/2)
 }
 
 func sleep(ctx context.Context, d time.Duration) error {

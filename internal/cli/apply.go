@@ -1,0 +1,56 @@
+package cli
+
+import (
+	"context"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/worldtree/worldtree/internal/config"
+	"github.com/worldtree/worldtree/internal/world"
+	"github.com/worldtree/worldtree/sdk/go/client"
+)
+
+func (a *app) apply() *cobra.Command {
+	var path string
+	var dryRun bool
+	cmd := a.remote("apply", "Create or update builds, profiles and proxies, all or nothing", func(ctx context.Context, c *client.Client, _ []string) error {
+		if path == "" {
+			return usage("-f is missing: name the file, such as worlds.yaml")
+		}
+		name, file, err := a.readWorlds(path)
+		if err != nil {
+			return err
+		}
+		if _, err := config.ParseWorlds(name, file); err != nil {
+			return err
+		}
+		applied, err := c.Apply(ctx, name, file, dryRun)
+		if err != nil {
+			return err
+		}
+		t := table{{"KIND", "NAME", "ACTION", "FIELDS"}}
+		for _, change := range applied.Changes {
+			t = append(t, []string{change.Kind, change.Name, change.Action, strings.Join(change.Fields, ", ")})
+		}
+		if applied.DryRun {
+			defer a.note("This was a dry run: nothing has changed.")
+		}
+		return a.show(applied, t)
+	})
+	cmd.Example = "  worldtree apply -f worlds.yaml --dry-run"
+	cmd.Flags().StringVarP(&path, "file", "f", "", "the worlds.yaml, or - for standard input (required)")
+	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "print what would change, and change nothing")
+	return cmd
+}
+
+func (a *app) readWorlds(path string) (name string, file []byte, err error) {
+	if path != "-" {
+		file, err = config.ReadFile(path)
+		return path, file, err
+	}
+	// The parser refuses the byte that is one too many.
+	file, err = io.ReadAll(io.LimitReader(a.stdin, world.MaxYAML+1))
+	return "stdin", file, err
+}

@@ -1,0 +1,89 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/worldtree/worldtree/internal/auth"
+	"github.com/worldtree/worldtree/sdk/go/client"
+)
+
+const (
+	envURL      = "WORLDTREE_URL"
+	envToken    = "WORLDTREE_TOKEN"
+	envSecret   = "WORLDTREE_SECRET"
+	envDatabase = "WORLDTREE_DATABASE_URL"
+	envRedis    = "WORLDTREE_REDIS_URL"
+
+	defaultListen = "127.0.0.1:7400"
+	defaultData   = ".worldtree"
+
+	tokenRemedy = "Set WORLDTREE_TOKEN to the admin token that `worldtree dev` printed, or to one from `worldtree token --role admin --sub NAME`."
+)
+
+// remote makes a command that calls a manager.
+func (a *app) remote(use, short string, run func(ctx context.Context, c *client.Client, args []string) error) *cobra.Command {
+	cmd := a.command(use, short, func(ctx context.Context, args []string) error {
+		c, err := a.anonymous()
+		if err != nil {
+			return err
+		}
+		token, err := a.findToken()
+		if err != nil {
+			return err
+		}
+		return run(ctx, c.As(token), args)
+	})
+	a.urlFlag(cmd)
+	a.jsonFlag(cmd)
+	cmd.Flags().StringVar(&a.token, "token", "", "the caller's token (default $WORLDTREE_TOKEN, else an admin's made from $WORLDTREE_SECRET)")
+	return cmd
+}
+
+func (a *app) urlFlag(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&a.url, "url", "", "the manager (default $WORLDTREE_URL, else http://"+defaultListen+")")
+}
+
+func (a *app) anonymous() (*client.Client, error) {
+	c := client.New(cmp.Or(a.url, os.Getenv(envURL), "http://"+defaultListen), "")
+	if err := client.CheckURL(c.URL()); err != nil {
+		return nil, fmt.Errorf("%w; check --url and %s", err, envURL)
+	}
+	return c, nil
+}
+
+// findToken returns "" if there is none: browsing needs none, and the manager says what does.
+func (a *app) findToken() (string, error) {
+	token, secret := cmp.Or(a.token, os.Getenv(envToken)), os.Getenv(envSecret)
+	if token != "" || secret == "" {
+		return token, nil
+	}
+	tokens, err := auth.New(secret)
+	if err != nil {
+		return "", err
+	}
+	// The token never leaves this process but for the manager, and must outlast the longest drain.
+	return tokens.Mint(auth.Admin, "cli", 25*time.Hour)
+}
+
+// needEnv returns an error that names each of the variables that is not set.
+func needEnv(names ...string) error {
+	remedies := map[string]string{
+		envDatabase: "give PostgreSQL's URL, such as postgres://user:password@host/worldtree",
+		envRedis:    "give Redis's URL, such as redis://host:6379",
+		envSecret:   "make one with `openssl rand -hex 32`, and give every replica the same",
+	}
+	var missing []error
+	for _, name := range names {
+		if os.Getenv(name) == "" {
+			missing = append(missing, fmt.Errorf("%s is not set; %s", name, remedies[name]))
+		}
+	}
+	return errors.Join(missing...)
+}

@@ -1,0 +1,243 @@
+package cli
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/worldtree/worldtree/internal/demo/player"
+	"github.com/worldtree/worldtree/internal/demo/protocol"
+	"github.com/worldtree/worldtree/sdk/go/client"
+	"github.com/worldtree/worldtree/sdk/go/wire"
+)
+
+const (
+	playHelp    = "Commands: walk X Y, place THING, remove, look, quit."
+	gameTimeout = 30 * time.Second
+	byeTimeout  = 5 * time.Second
+	maxTickets  = 3
+)
+
+func (a *app) play() *cobra.Command {
+	var join wire.Join
+	var name string
+	cmd := a.command("play PROXY", "Join a world of the demo game, and play it in the terminal", func(ctx context.Context, args []string) error {
+		p, err := a.enter(ctx, args[0], join, name)
+		if client.CodeOf(err) == wire.PasswordRequired {
+			return fmt.Errorf("%w\nGive it with --password", err)
+		} else if err != nil {
+			return err
+		}
+		defer p.Close()
+		a.note("You are in %s, on %s.", p.Welcome.World, p.Welcome.Channel)
+		s := &sitting{app: a, player: p, board: newBoard(p.Welcome), typed: isTerminal(a.stdin)}
+		return errors.Join(s.run(ctx), s.leave(ctx))
+	})
+	cmd.Long = cmd.Short + ".\n\nYou play as a guest, the same one each time. It reads standard input, which may be a pipe.\n" + playHelp
+	cmd.Example = "  echo 'place lantern' | worldtree play meadow"
+	a.urlFlag(cmd)
+	flags := cmd.Flags()
+	flags.StringVar(&a.token, "token", "", "play as this token's holder (default a guest)")
+	flags.StringVar(&join.Password, "password", "", "the world's password")
+	flags.StringVar(&join.Zone, "zone", "", "the zone to join (default the one you were last in)")
+	flags.StringVar(&join.Character, "character", "", "which of your characters to play")
+	flags.StringVar(&name, "name", "", "what other players see you as")
+	return cmd
+}
+
+// enter gets a seat and takes it, joining again if the ticket has gone stale.
+func (a *app) enter(ctx context.Context, proxy string, join wire.Join, name string) (*player.Player, error) {
+	c, err := a.anonymous()
+	if err != nil {
+		return nil, err
+	}
+	for tickets := 1; ; tickets++ {
+		joined, err := a.seat(ctx, c, proxy, join)
+		if err != nil {
+			return nil, err
+		}
+		url := orZero(joined.Connection).URL
+		if !strings.HasPrefix(url, "ws://") && !strings.HasPrefix(url, "wss://") {
+			return nil, fmt.Errorf("this world's game is at %q, which is no WebSocket URL; play knows only the demo game", url)
+		}
+		dial, cancel := context.WithTimeout(ctx, gameTimeout)
+		p, err := player.DialAs(dial, url, joined.Ticket, name)
+		cancel()
+		if player.CodeOf(err) != protocol.BadTicket || tickets == maxTickets {
+			return p, err
+		}
+	}
+}
+
+// sitting is one player's time at the terminal.
+type sitting struct {
+	*app
+	player *player.Player
+	board  *board
+	// typed is false for a script, which ends at its first mistake.
+	typed bool
+	// farewell is why the game is sending the player away.
+	farewell string
+}
+
+func (s *sitting) run(ctx context.Context) error {
+	reading, stop := context.WithCancel(ctx)
+	defer stop()
+	lines := readLines(reading, s.stdin)
+	if s.typed {
+		defer fmt.Fprintln(s.stderr)
+		fmt.Fprint(s.stdout, s.board)
+		s.note(playHelp)
+	}
+	for {
+		if s.typed {
+			fmt.Fprint(s.stderr, "> ")
+		}
+		line, err := s.await(ctx, lines)
+		verb, rest, _ := strings.Cut(strings.Join(strings.Fields(strings.TrimPrefix(line, "\ufeff")), " "), " ")
+		if verb = strings.ToLower(verb); err != nil || verb == "quit" || verb == "exit" {
+			return err
+		}
+		switch err := s.do(ctx, verb, rest); {
+		case err == nil, ctx.Err() != nil:
+		case errors.Is(err, player.ErrGone):
+			_, err = s.await(ctx, nil) // to hear why
+			return err
+		case s.typed:
+			s.note("%v", err)
+		default:
+			return err
+		}
+	}
+}
+
+// await follows the game until a line comes. The end of the input, or of ctx, reads as "quit".
+func (s *sitting) await(ctx context.Context, lines <-chan inputLine) (string, error) {
+	for ctx.Err() == nil {
+		ready := lines
+		if len(s.player.Events()) > 0 {
+			ready = nil // A command sees all that the game has said.
+		}
+		select {
+		case line := <-ready:
+			return line.text, line.err
+		case event, open := <-s.player.Events():
+			if !open {
+				return "", fmt.Errorf("the game closed the connection (%s); play again to rejoin", cmp.Or(s.farewell, "it gave no reason"))
+			}
+			s.board.learn(event)
+			s.farewell = cmp.Or(event.Reason, s.farewell)
+		case <-ctx.Done():
+		}
+	}
+	return "quit", nil
+}
+
+func (s *sitting) do(ctx context.Context, verb, rest string) error {
+	ctx, cancel := context.WithTimeout(ctx, gameTimeout)
+	defer cancel()
+	here := s.board.you.Tile
+	switch verb {
+	case "":
+	case "help":
+		s.note(playHelp)
+	case "look":
+		fmt.Fprint(s.stdout, s.board)
+	case "walk":
+		return s.walk(ctx, rest)
+	case "place":
+		if err := s.player.Place(ctx, here, rest); err != nil {
+			return err
+		}
+		fmt.Fprintf(s.stdout, "Placed %s at %d %d.\n", plain(rest), here.X, here.Y)
+	case "remove":
+		if err := s.player.Remove(ctx, here); err != nil {
+			return err
+		}
+		fmt.Fprintf(s.stdout, "Cleared %d %d.\n", here.X, here.Y)
+	default:
+		return fmt.Errorf("%.40q is not a command. %s", verb, playHelp)
+	}
+	return nil
+}
+
+func (s *sitting) walk(ctx context.Context, where string) error {
+	you := &s.board.you
+	first, second, _ := strings.Cut(where, " ")
+	x, xErr := strconv.Atoi(first)
+	y, yErr := strconv.Atoi(second)
+	if xErr != nil || yErr != nil {
+		return fmt.Errorf("walk takes the tile to go to, such as `walk %d %d`", you.X+1, you.Y)
+	}
+	steps, ok := s.board.route(protocol.Tile{X: x, Y: y})
+	if !ok {
+		return fmt.Errorf("there is no way to %d %d: water (~), rock (#) and the map's edge bar it", x, y)
+	}
+	for _, step := range steps {
+		at, err := s.player.Walk(ctx, step.X-you.X, step.Y-you.Y)
+		if err != nil {
+			return err
+		}
+		you.Tile = at
+	}
+	if s.typed {
+		fmt.Fprint(s.stdout, s.board)
+	} else {
+		fmt.Fprintf(s.stdout, "Walked to %d %d.\n", x, y)
+	}
+	return nil
+}
+
+// leave frees the seat, also after Ctrl-C.
+func (s *sitting) leave(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), byeTimeout)
+	defer cancel()
+	if err := s.player.Bye(ctx); err != nil && !errors.Is(err, player.ErrGone) {
+		return fmt.Errorf("the game did not confirm that you are saved: %w", err)
+	}
+	return nil
+}
+
+type inputLine struct {
+	text string
+	err  error
+}
+
+// readLines sends the lines of in, and then "quit".
+func readLines(ctx context.Context, in io.Reader) <-chan inputLine {
+	lines := make(chan inputLine)
+	go func() {
+		scanner := bufio.NewScanner(in)
+		for more := true; more; {
+			more = scanner.Scan()
+			line := inputLine{text: scanner.Text()}
+			if !more {
+				line = inputLine{"quit", scanner.Err()}
+			}
+			select {
+			case lines <- line:
+			case <-ctx.Done():
+				return
+			}
+		}
+	}()
+	return lines
+}
+
+func isTerminal(in io.Reader) bool {
+	file, ok := in.(*os.File)
+	if !ok {
+		return false
+	}
+	info, err := file.Stat()
+	return err == nil && info.Mode()&os.ModeCharDevice != 0
+}
