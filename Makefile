@@ -36,9 +36,8 @@ bench: build ## Measure speed and memory against their targets
 clean: ## Remove the binary and the tools, but not the worlds in .worldtree
 	rm -rf bin dist .tools
 
-# Without cgo, sqlc needs no C compiler and builds much sooner.
 $(SQLC):
-	CGO_ENABLED=0 GOBIN="$(CURDIR)/$(@D)" go install github.com/sqlc-dev/sqlc/cmd/sqlc@$(SQLC_VERSION)
+	GOBIN="$(CURDIR)/$(@D)" go install github.com/sqlc-dev/sqlc/cmd/sqlc@$(SQLC_VERSION)
 
 $(LINT):
-	CGO_ENABLED=0 GOBIN="$(CURDIR)/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+	GOBIN="$(CURDIR)/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
