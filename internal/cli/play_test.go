@@ -1,6 +1,7 @@
 package cli_test
 
 import (
+	"net"
 	"net/http"
 	"strconv"
 	"strings"
@@ -11,7 +12,9 @@ import (
 	"github.com/coder/websocket/wsjson"
 	"github.com/stretchr/testify/require"
 
+	"github.com/worldtree/worldtree/internal/demo"
 	"github.com/worldtree/worldtree/internal/demo/protocol"
+	"github.com/worldtree/worldtree/sdk/go/game/gametest"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
@@ -80,4 +83,27 @@ Walked to 0 1.
 	oldest.Store(1)
 	require.Zero(t, run(t, "", "play", "main").code)
 	require.EqualValues(t, 2, guests.Load(), "a guest that is refused is replaced")
+}
+
+func TestPlayTheRealDemo(t *testing.T) {
+	mux, _ := manager(t)
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	mux.Handle("POST /v1/proxies/main/join", reply(wire.Joined{Status: wire.StatusReady, Ticket: "t", Connection: &wire.Connection{URL: "ws://" + listener.Addr().String()}}))
+	m := gametest.New(t)
+	exited, played := make(chan error, 1), make(chan result, 1)
+	go func() { exited <- demo.Serve(t.Context(), m.Assignment, listener, nil) }()
+	link := m.Greet()
+	link.Reply(link.Expect("load"), "loaded", `"revision":1,"data":{"things":[{"x":21,"y":15,"kind":"well"}]}`)
+	link.Expect("ready")
+
+	go func() { played <- run(t, "place lantern\nlook\n", "play", "main", "--token", "t") }()
+	link.Reply(link.Expect("admit"), "admitted", `"player":"p","visit":1`)
+	link.Reply(link.Expect("save"), "saved", `"revision":2`)
+	link.Reply(link.Expect("leave"), "left")
+	got := gametest.Await(t, played)
+	require.Zero(t, got.code, got.errOut)
+	require.Contains(t, got.out, "@ you at 24 16\n* lantern at 24 16\n* well at 21 15\n")
+	link.End()
+	require.NoError(t, gametest.Await(t, exited))
 }
