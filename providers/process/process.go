@@ -1,0 +1,44 @@
+// Package process is the provider that runs games as processes on the manager's machine.
+// They outlive the manager, and the next one finds them again.
+package process
+
+import (
+	"github.com/worldtree/worldtree/internal/runner"
+	"github.com/worldtree/worldtree/providers"
+)
+
+// Options configure a Provider. All are required.
+type Options struct {
+	// Installation marks the containers that are this provider's to list and stop.
+	Installation string
+	// Dir holds the state and the logs. Managers on one machine may share it.
+	Dir string
+	// Host is where players reach this machine.
+	Host string
+	// PortLow and PortHigh bound, inclusively, the ports given to games.
+	PortLow, PortHigh int
+}
+
+// Provider implements providers.Provider, providers.Watcher and providers.LogReader.
+// Its Place identifies the machine and Dir, which replicas that share a provider must agree on.
+type Provider struct{ *runner.Runner }
+
+var _ interface {
+	providers.Provider
+	providers.Watcher
+	providers.LogReader
+} = (*Provider)(nil)
+
+// New opens or makes o.Dir. It starts and stops nothing.
+func New(o Options) (*Provider, error) {
+	r, err := runner.New(runner.Options(o))
+	if err != nil {
+		return nil, err
+	}
+	return &Provider{r}, nil
+}
+
+// Fits accepts a build that has a command and takes its assignment from the environment.
+func (p *Provider) Fits(b providers.Build) bool {
+	return len(b.Command) > 0 && (b.SDK == "" || b.SDK == providers.SDKNone)
+}
