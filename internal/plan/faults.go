@@ -1,0 +1,126 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/worldtree/worldtree/sdk/go/wire"
+)
+
+const (
+	// startLost is when a Start with no recorded outcome is given up.
+	startLost = StartCall + 2*time.Second
+	// lastWords is how long the link of a game that has exited gets to deliver what it had sent.
+	lastWords = 2 * time.Second
+	// stopLost is when a container that no provider confirms as gone is no longer waited for.
+	stopLost = 10 * time.Minute
+	// maxBackoff caps the wait between starts. A zone that has not failed for as long is forgiven.
+	maxBackoff = time.Minute
+)
+
+// endInstances ends the instances that are over, and leaves the others in p.Instances.
+func (p *planner) endInstances() {
+	live := make([]Instance, 0, len(p.Instances))
+	for _, i := range p.Instances {
+		fault, state := p.fault(i), wire.Failed
+		if i.State == wire.Draining {
+			state = wire.Stopped
+		}
+		switch {
+		case i.State == wire.Draining && i.SeenAt.IsZero():
+			p.plan.End = append(p.plan.End, End{i.ID, state, i.Reason}) // it never linked, so it has nothing to save
+		case fault == "":
+			live = append(live, i)
+		case i.State == wire.Draining:
+			p.plan.End = append(p.plan.End, End{i.ID, state, i.Reason + "; " + fault})
+		default:
+			p.plan.End = append(p.plan.End, End{i.ID, state, fault})
+			p.blame(i, fault)
+		}
+	}
+	p.Instances = live
+}
+
+// fault says why an instance cannot go on, if it cannot.
+func (p *planner) fault(i Instance) string {
+	c := p.Containers[i.ContainerID]
+	startTimeout := p.Profile.StartTimeout.Std()
+	switch {
+	case c.State == wire.Gone:
+		if !i.Linked || p.reached(c.EndedAt.Add(lastWords)) {
+			return cmp.Or(c.Reason, "its container has gone")
+		}
+	case !c.RetryAt.IsZero():
+		// It waits for capacity, for as long as it is wanted.
+	case c.State == wire.Requested && p.reached(later(c.AttemptAt.Add(startLost), p.Watching.Add(2*time.Second))):
+		return "the provider did not confirm the start"
+	case i.State == wire.Draining && p.reached(p.drainDeadline(i)):
+		return "the game did not say done before the drain deadline"
+	case i.State == wire.Starting && p.reached(later(c.AttemptAt, p.Watching).Add(startTimeout)):
+		if i.SeenAt.IsZero() {
+			return fmt.Sprintf("the game did not link within start_timeout (%s); check its log, and that it can reach WORLDTREE_URL", startTimeout)
+		}
+		return fmt.Sprintf("the game linked but did not say ready within start_timeout (%s); check its log", startTimeout)
+	case !i.ReadyAt.IsZero() && p.reached(later(i.SeenAt, p.Watching).Add(p.LinkTimeout)):
+		return fmt.Sprintf("the game was silent for link_timeout (%s)", p.LinkTimeout)
+	}
+	return ""
+}
+
+// drainDeadline gives a game some of its time again if an outage kept it from saving.
+func (p *planner) drainDeadline(i Instance) time.Time {
+	if i.DrainAt.Before(p.Watching) {
+		return later(i.DrainUntil, p.Watching.Add(min(i.DrainUntil.Sub(i.DrainAt), 10*time.Second)))
+	}
+	return i.DrainUntil
+}
+
+// blame backs the zone off: not at all after one failure, then 1s, 2s, 4s and so on.
+// Instances that were started before the last failure share it.
+func (p *planner) blame(i Instance, fault string) {
+	b := p.plan.Backoff[i.Zone]
+	if b.Failures == 0 || !p.Containers[i.ContainerID].AttemptAt.Before(b.FailedAt) {
+		b.Failures++
+		b.FailedAt, b.RetryAt = p.Now, p.Now
+		if b.Failures > 1 {
+			b.RetryAt = p.Now.Add(min(time.Second<<min(b.Failures-2, 10), maxBackoff))
+		}
+	}
+	if b.StartFailure = ""; i.ReadyAt.IsZero() {
+		b.StartFailure = fault
+	}
+	p.plan.Backoff[i.Zone] = b
+}
+
+func (p *planner) forgive() {
+	for zone, b := range p.plan.Backoff {
+		since, starting := b.RetryAt, false
+		for _, i := range p.in(zone) {
+			since, starting = later(since, i.ReadyAt), starting || i.State == wire.Starting
+		}
+		if p.Proxy.Ended || !starting && p.reached(since.Add(maxBackoff)) {
+			delete(p.plan.Backoff, zone)
+		}
+	}
+}
+
+// releaseContainers stops the containers that hold no live instance.
+func (p *planner) releaseContainers() {
+	needed := map[string]bool{}
+	for _, i := range p.Instances {
+		needed[i.ContainerID] = true
+	}
+	for _, id := range slices.Sorted(maps.Keys(p.Containers)) {
+		switch c := p.Containers[id]; {
+		case needed[id] || c.State == wire.Gone:
+		case c.State != wire.Stopping:
+			p.plan.Release = append(p.plan.Release, id)
+		case !c.RetryAt.IsZero(), !c.Placed && p.reached(c.AttemptAt.Add(startLost)), p.reached(c.StoppingAt.Add(stopLost)):
+			// Should it turn up after all, the sweep stops it.
+			p.plan.Forget = append(p.plan.Forget, id)
+		}
+	}
+}

@@ -1,0 +1,181 @@
+package plan
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/worldtree/worldtree/sdk/go/wire"
+)
+
+const (
+	// StartCall is how long a provider's Start may take.
+	StartCall = 8 * time.Second
+
+	// Events bring passes at once. These are the periods that make up for lost ones.
+	steadyPeriod  = 30 * time.Second
+	waitingPeriod = 2 * time.Second
+)
+
+// planner is a snapshot and the plan that is being made from it.
+type planner struct {
+	Snapshot
+	plan Plan
+}
+
+// Make plans one pass.
+func Make(s Snapshot) Plan {
+	p := &planner{Snapshot: s, plan: Plan{Backoff: map[string]Backoff{}, Reasons: map[string]Reason{}}}
+	maps.Copy(p.plan.Backoff, s.Backoff)
+	if s.Collection != nil {
+		p.plan.IdleSince = s.Collection.IdleSince
+	}
+
+	p.endInstances()
+	p.releaseContainers()
+	p.forgive()
+	switch {
+	case s.Collection == nil:
+		p.wake()
+	case s.Collection.State == wire.Stopping:
+		p.archive()
+	default:
+		p.run()
+	}
+	p.explain()
+	p.schedule()
+	return p.plan
+}
+
+// reached reports whether a deadline has come, and otherwise has the next pass made by then.
+func (p *planner) reached(deadline time.Time) bool {
+	if !p.Now.Before(deadline) {
+		return true
+	}
+	p.lookBy(deadline)
+	return false
+}
+
+func (p *planner) lookBy(at time.Time) {
+	if p.plan.Next.IsZero() || at.Before(p.plan.Next) {
+		p.plan.Next = at
+	}
+}
+
+func (p *planner) keptOn() bool { return p.Proxy.AlwaysOn && !p.Proxy.Closed }
+
+func (p *planner) wake() {
+	if !p.Proxy.Ended && !p.Closing && (p.keptOn() || len(p.Queues) > 0) {
+		p.grow()
+		p.plan.Open = len(p.plan.Start) > 0
+	}
+}
+
+func (p *planner) archive() {
+	for _, i := range p.Instances {
+		if i.State != wire.Draining {
+			p.plan.Drain = append(p.plan.Drain, Drain{ID: i.ID, Reason: "stopping"})
+		}
+	}
+	if len(p.Instances) == 0 && len(p.plan.End) == 0 {
+		p.plan.Archive = true
+		p.plan.EndProxy = !p.Proxy.Ended && (p.Proxy.EndsWithCollection || p.Proxy.EndsWithAnyInstance && p.Collection.LostInstance)
+	}
+}
+
+func (p *planner) run() {
+	switch {
+	case len(p.plan.End) > 0:
+		// The next pass, which follows at once, sees what the endings mean.
+	case p.Proxy.Ended:
+		p.plan.Stop = &Stop{Reason: "proxy_ended"}
+	case p.Proxy.EndsWithAnyInstance && p.Collection.LostInstance:
+		p.plan.Stop, p.plan.EndProxy = &Stop{Reason: "instance_ended"}, true
+	case p.Closing:
+		p.plan.Stop = &Stop{Reason: "shutdown"}
+	default:
+		if reason := p.idleReason(); reason != "" {
+			p.plan.Stop = &Stop{Reason: reason, IfIdle: true}
+			return
+		}
+		p.grow()
+		p.shrink()
+	}
+}
+
+// idleReason says why the collection is no longer needed, if it is not.
+func (p *planner) idleReason() string {
+	if p.Proxy.AlwaysOn || len(p.Queues) > 0 || slices.ContainsFunc(p.Instances, func(i Instance) bool { return i.used() > 0 }) {
+		p.plan.IdleSince = time.Time{}
+		return ""
+	}
+	if p.plan.IdleSince.IsZero() {
+		p.plan.IdleSince = p.Now
+	}
+	since := p.plan.IdleSince
+	for _, i := range p.Instances {
+		if i.Seats != nil {
+			since = later(since, i.Seats.VacantSince) // somebody came and went between passes
+		}
+	}
+
+	switch empty := len(p.Instances) == 0; {
+	case empty && p.Collection.State == wire.Starting:
+		for _, zone := range p.Profile.Zones {
+			if failure := p.plan.Backoff[zone.Name].StartFailure; failure != "" {
+				return wire.ReasonStartFailed + ": " + failure
+			}
+		}
+		return "idle"
+	case empty && p.Collection.Done && !p.hasMinShards():
+		return "done"
+	case p.reached(since.Add(p.Profile.Idle.Std())):
+		return "idle"
+	}
+	return ""
+}
+
+func (p *planner) explain() {
+	if p.Closing || p.plan.Stop != nil && !p.plan.Stop.IfIdle || p.Collection != nil && p.Collection.State == wire.Stopping && !p.plan.Archive {
+		p.plan.Reasons[Everywhere] = Reason{Reason: wire.ReasonStopping}
+		return
+	}
+	for zone, b := range p.plan.Backoff {
+		if b.StartFailure != "" && !slices.ContainsFunc(p.Instances, func(i Instance) bool { return i.Zone == zone && i.ReadyAt.After(b.FailedAt) }) {
+			p.plan.Reasons[zone] = Reason{wire.ReasonStartFailed, b.StartFailure}
+		}
+	}
+	for _, i := range p.Instances {
+		if c := p.Containers[i.ContainerID]; c.State == wire.Requested && c.Reason != "" {
+			p.plan.Reasons[i.Zone] = Reason{wire.ReasonNoCapacity, c.Reason}
+		}
+	}
+	for _, zone := range p.Profile.Zones {
+		if live := p.in(zone.Name); zone.MaxShards > 0 && len(live) >= zone.MaxShards && !slices.ContainsFunc(live, Instance.active) {
+			p.plan.Reasons[zone.Name] = Reason{Reason: wire.ReasonStopping}
+		}
+	}
+}
+
+func (p *planner) schedule() {
+	plan := &p.plan
+	if len(plan.End)+len(plan.Drain)+len(plan.Release) > 0 || plan.Stop != nil || plan.Archive {
+		p.lookBy(p.Now)
+	}
+	if len(p.Queues) > 0 {
+		p.lookBy(p.Now.Add(waitingPeriod))
+	}
+	if !p.Expiry.IsZero() {
+		p.lookBy(later(p.Expiry, p.Now.Add(20*time.Millisecond)))
+	}
+	if p.Collection != nil || plan.Open || len(p.Containers) > len(plan.Forget) || p.Closing && p.keptOn() && !p.Proxy.Ended {
+		p.lookBy(p.Now.Add(steadyPeriod))
+	}
+}
+
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}

@@ -1,0 +1,167 @@
+// Package plan decides what a proxy needs next. It does no I/O and reads no clock:
+// the same snapshot always gives the same plan.
+package plan
+
+import (
+	"time"
+
+	"github.com/worldtree/worldtree/internal/world"
+	"github.com/worldtree/worldtree/sdk/go/wire"
+)
+
+// Snapshot is all that is known of one proxy at one time.
+type Snapshot struct {
+	Now time.Time
+	// Watching is since when this manager and both stores have been up. No game is blamed for the time before.
+	Watching    time.Time
+	LinkTimeout time.Duration
+	// Closing is set while the whole installation is shutting down.
+	Closing bool
+
+	Proxy      Proxy
+	Profile    world.Profile
+	Collection *Collection
+	// Instances are the live ones, by zone and shard.
+	Instances  []Instance
+	Containers map[string]Container
+	// Queues are by zone. Those who wait for room under the proxy's cap are under Everywhere.
+	Queues map[string]Queue
+	// Expiry is when the next held seat or place runs out, or zero.
+	Expiry  time.Time
+	Backoff map[string]Backoff
+}
+
+// Everywhere stands for the whole proxy where a zone's name is expected.
+const Everywhere = "*"
+
+// Proxy is the proxy's own settings.
+type Proxy struct {
+	AlwaysOn, Closed, Ended                 bool
+	EndsWithCollection, EndsWithAnyInstance bool
+}
+
+// Collection is the live collection.
+type Collection struct {
+	State     wire.State
+	IdleSince time.Time
+	// LostInstance says that an instance that was once ready has stopped or failed.
+	LostInstance bool
+	// Done says that the last instance to end was an area whose game said `done`.
+	Done bool
+}
+
+// Instance is a live instance.
+type Instance struct {
+	ID, ContainerID string
+	Zone            string
+	Shard           int
+	State           wire.State
+	MaxPlayers      int
+	SoftCap         int
+	Claim           string
+	Members         []string
+	Reason          string
+
+	Linked                               bool
+	SeenAt, ReadyAt, DrainAt, DrainUntil time.Time
+
+	// Players counts open visits.
+	Players int
+	// Seats is nil if Redis knows nothing of the instance, which does not mean that it is empty.
+	Seats *Seats
+}
+
+// Seats is an instance's taken and held seats.
+type Seats struct {
+	Used              int
+	Offered, Joinable bool
+	VacantSince       time.Time
+}
+
+// Container is one that has not gone, or that a live instance names.
+type Container struct {
+	State wire.State
+	// Placed says that a provider has taken it.
+	Placed bool
+	Reason string
+	// RetryAt is set while no provider has had room for it.
+	AttemptAt, RetryAt, StoppingAt, EndedAt time.Time
+}
+
+// Queue is who waits for a zone. Groups lists the first entries; the other players are counted as lone ones.
+type Queue struct {
+	Players int     `json:"players"`
+	Groups  []Group `json:"groups"`
+}
+
+// Group is one entry of a queue. For a dungeon it has a claim and members.
+type Group struct {
+	Size    int      `json:"size"`
+	Claim   string   `json:"claim"`
+	Members []string `json:"members"`
+}
+
+// Backoff is a zone's recent failures.
+type Backoff struct {
+	Failures int       `json:"failures"`
+	FailedAt time.Time `json:"failed_at"`
+	RetryAt  time.Time `json:"retry_at"`
+	// StartFailure says how the last one failed, if it was never ready.
+	StartFailure string `json:"start_failure,omitempty"`
+}
+
+// Plan is what to do. The next pass sees the result, so each rule takes only its next step.
+type Plan struct {
+	// Open asks for a new collection, which the instances in Start then belong to.
+	Open  bool
+	Start []Start
+	// Retry names containers to offer to the providers again.
+	Retry []string
+	Drain []Drain
+	End   []End
+	// Release names containers to stop, and Forget those to count as gone without a provider's word.
+	Release, Forget []string
+	Stop            *Stop
+	Archive         bool
+	EndProxy        bool
+
+	// IdleSince, Backoff and Reasons replace what was recorded.
+	IdleSince time.Time
+	Backoff   map[string]Backoff
+	Reasons   map[string]Reason
+	// Next is when to look again if nothing happens. It is zero once the proxy sleeps and costs nothing.
+	Next time.Time
+}
+
+// Start is an instance to start, in a new container.
+type Start struct {
+	Zone    world.Zone
+	Shard   int
+	Claim   string
+	Members []string
+}
+
+// Drain asks an instance to save and finish. With IfIdle it applies only if the instance is still empty.
+type Drain struct {
+	ID, Reason string
+	IfIdle     bool
+}
+
+// End makes an instance stopped or failed.
+type End struct {
+	ID     string
+	State  wire.State
+	Reason string
+}
+
+// Stop begins to stop the collection. With IfIdle it applies only if it is still empty.
+type Stop struct {
+	Reason string
+	IfIdle bool
+}
+
+// Reason is why players wait, where that is more than `starting` or `full`.
+type Reason struct {
+	Reason string `json:"reason"`
+	Detail string `json:"detail,omitempty"`
+}

@@ -1,0 +1,161 @@
+package seats
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/worldtree/worldtree/internal/world"
+	"github.com/worldtree/worldtree/sdk/go/wire"
+)
+
+// Terms is what Redis must know of a proxy.
+type Terms struct {
+	Revision int64 `json:"rev"`
+	Cap      int   `json:"cap"`
+}
+
+// Request asks for seats for one player or a group.
+type Request struct {
+	Terms
+	// Fresh says that Terms were read from PostgreSQL for this call, so that Redis may learn them.
+	Fresh bool  `json:"fresh,omitempty"`
+	Entry Entry `json:"entry"`
+	// Zones is from DescribeZones, and First is the first area.
+	Zones json.RawMessage `json:"zones"`
+	First string          `json:"first"`
+	// Last is where the leader resumes if Redis does not remember.
+	Last *Last `json:"last,omitempty"`
+	// Claim names the group, should the zone be a dungeon.
+	Claim string `json:"claim"`
+	// With is a friend to be seated beside, and Mate says that they are in the leader's party.
+	With string `json:"with,omitempty"`
+	Mate bool   `json:"mate,omitempty"`
+	// NoQueue answers None where it would have queued.
+	NoQueue bool `json:"no_queue,omitempty"`
+}
+
+// Entry is those who are seated together, all or none. The first is their leader.
+type Entry struct {
+	Players  []Member `json:"players"`
+	Zone     string   `json:"zone,omitempty"`
+	Version  string   `json:"version,omitempty"`
+	Revision int64    `json:"rev"`
+	HoldMS   int64    `json:"hold"`
+	By       string   `json:"by"`
+	Party    bool     `json:"party,omitempty"`
+	Travel   bool     `json:"travel,omitempty"`
+	// Position is a travel's arrival point, as JSON text, since Lua would round its numbers.
+	Position string `json:"position,omitempty"`
+}
+
+// Member is one player of an entry, with the ticket that a new seat would get.
+// With no Character they stay the one that they are playing.
+type Member struct {
+	ID        string  `json:"id"`
+	Ticket    string  `json:"ticket"`
+	Character *string `json:"character,omitempty"`
+}
+
+// Last is a player's last area and shard.
+type Last struct {
+	Zone     string `json:"zone"`
+	Instance string `json:"instance,omitempty"`
+}
+
+// DescribeZones tells the scripts a profile's zones.
+func DescribeZones(p world.Profile) json.RawMessage {
+	type zone struct {
+		Dungeon    bool `json:"dungeon,omitempty"`
+		Open       bool `json:"open,omitempty"`
+		MaxPlayers int  `json:"max_players"`
+		MaxShards  int  `json:"max_shards"`
+	}
+	zones := map[string]zone{}
+	for _, z := range p.Zones {
+		zones[z.Name] = zone{z.Kind == world.Dungeon, z.Open, z.MaxPlayers, z.MaxShards}
+	}
+	text, _ := json.Marshal(zones) // plain values cannot fail
+	return text
+}
+
+// The statuses of an Answer, besides wire.StatusReady and wire.StatusQueued.
+const (
+	None     = "none"      // no seat and no place
+	Stale    = "stale"     // read the proxy again
+	Where    = "where"     // give Last
+	Private  = "private"   // the friend is in a dungeon of strangers
+	NotOpen  = "not_open"  // the friend's zone is not open
+	TooLarge = "too_large" // the group is larger than an instance of Zone
+)
+
+// Answer is where a player stands.
+type Answer struct {
+	Status string `json:"status"`
+	Zone   string `json:"zone"`
+	// By is who asked for the seat or place.
+	By string `json:"by"`
+
+	Ticket  string            `json:"ticket"`
+	Tickets map[string]string `json:"tickets"`
+	TTL     int64             `json:"ttl"`
+	Offer   string            `json:"offer"`
+
+	Position int    `json:"position"`
+	Reason   string `json:"reason"`
+	Detail   string `json:"detail"`
+	// Unseen says that no pass has seen this demand yet: the caller must mark the proxy due.
+	Unseen bool `json:"unseen"`
+}
+
+// Joined is the answer as its player may see it, without the tickets of others.
+func (a Answer) Joined() wire.Joined {
+	var j wire.Joined
+	if a.Offer != "" {
+		_ = json.Unmarshal([]byte(a.Offer), &j) // written by Renew
+	}
+	j.Status, j.Ticket, j.ExpiresIn = a.Status, a.Ticket, int((a.TTL+999)/1000)
+	j.Position, j.Reason, j.Detail = a.Position, a.Reason, a.Detail
+	return j
+}
+
+// Join holds seats for the entry or queues it. Repeating it keeps the seats or the place.
+func (s *Seats) Join(ctx context.Context, proxyID string, r *Request) (Answer, error) {
+	reply, err := s.run(ctx, "join", proxyID, r)
+	return reply.Answer, err
+}
+
+type whom struct {
+	Players []string `json:"players"`
+	Ticket  string   `json:"ticket,omitempty"`
+	Travel  bool     `json:"travel,omitempty"`
+}
+
+// Status says where each of one or more players stands, and changes nothing.
+func (s *Seats) Status(ctx context.Context, proxyID string, players ...string) (map[string]Answer, error) {
+	reply, err := s.run(ctx, "status", proxyID, whom{Players: players})
+	return reply.Answers, err
+}
+
+// Cancel gives up the places and held seats of one or more players. A group waits whole or not at all.
+func (s *Seats) Cancel(ctx context.Context, proxyID string, players ...string) error {
+	return s.do(ctx, "cancel", proxyID, whom{Players: players})
+}
+
+// CancelTravel is Cancel for what a travel asked for.
+func (s *Seats) CancelTravel(ctx context.Context, proxyID string, players ...string) error {
+	return s.do(ctx, "cancel", proxyID, whom{Players: players, Travel: true})
+}
+
+// Revise makes every replica read the proxy again. If the change raised its access revision,
+// the places and tickets that are out become void.
+func (s *Seats) Revise(ctx context.Context, proxyID string, t Terms, accessRevision int64) error {
+	return s.do(ctx, "revise", proxyID, struct {
+		Terms
+		Access int64 `json:"access"`
+	}{t, accessRevision})
+}
+
+func (s *Seats) do(ctx context.Context, name, proxyID string, arg any) error {
+	_, err := s.run(ctx, name, proxyID, arg)
+	return err
+}

@@ -1,0 +1,34 @@
+-- Offers an instance for arg.life milliseconds, and makes its taken seats match arg.roster.
+local i, old = arg.instance, instance(arg.instance.id)
+if tonumber(call('GET', base .. 'closed:' .. i.id) or 0) > now or (old and old.link > i.link) then return finish() end
+
+i.fresh, i.born, i.vacant = now + arg.life, old and old.born or now, old and old.vacant or now
+if i.claim then i.members = old and old.members or {} end
+instances[i.id] = i
+if i.claim and not old then
+  call('HSET', base .. 'claims', i.zone .. '|' .. i.claim, i.id)
+  for _, member in ipairs(arg.members or {}) do
+    i.members[member] = true
+    call('HSET', base .. 'claims', i.zone .. '|player:' .. member, i.id)
+  end
+end
+put('instances', i.id, i)
+call('SADD', base .. 'shards:' .. i.zone, i.id)
+if not offered(old) or old.joinable ~= i.joinable then out.due = true end
+
+local had, flat = {}, call('HGETALL', base .. 'roster:' .. i.id)
+for n = 1, #flat, 2 do had[flat[n]] = tonumber(flat[n + 1]) end
+for _, who in ipairs(arg.roster or {}) do
+  if had[who.player] ~= who.visit then enter(i, who) end
+  had[who.player] = nil
+end
+for id in pairs(had) do exit(player(id), i.id) end
+rank(i)
+
+expire()
+for member in pairs(i.members or {}) do
+  local entry = place(member)
+  if entry and entry.claim and not entry.gated and entry.zone == i.zone then serve(entry) end
+end
+freed = true
+return finish()

@@ -1,0 +1,7 @@
+-- Reports where each of arg.players stands, and changes nothing.
+out.answers = {}
+for _, id in ipairs(arg.players) do
+  local entry = place(id)
+  out.answers[id] = entry and waiting(entry) or seated(player(id))
+end
+return finish()
