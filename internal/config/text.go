@@ -125,7 +125,7 @@ func wideEncoding(data []byte) encoding.Encoding {
 	return nil
 }
 
-// checkCharacters finds what the YAML parser would refuse without giving a line.
+// checkCharacters finds what the YAML parser would misread, or refuse without giving a line.
 func checkCharacters(r *report, text string) bool {
 	line := 1
 	for i, c := range text {
@@ -138,18 +138,19 @@ func checkCharacters(r *report, text string) bool {
 		case c != '\t' && unicode.IsControl(c):
 			r.addAt(line, wire.Invalid, "", fmt.Sprintf("holds the control character %U; remove it", c))
 			return false
-		case c == '\u00a0' && onlyIndent(text[:i]):
-			r.addAt(line, wire.Invalid, "", "is indented with a no-break space (U+00A0); indent with plain spaces")
-			return false
 		}
+	}
+	if at := noBreakSpace.FindStringIndex(text); at != nil {
+		r.addAt(lineAt(text, at[0]), wire.Invalid, "", "has a no-break space (U+00A0) in its indentation or after a key; use a plain space")
+		return false
 	}
 	return true
 }
 
-func onlyIndent(before string) bool {
-	before = strings.TrimRight(before, " ")
-	return before == "" || strings.HasSuffix(before, "\n")
-}
+// noBreakSpace finds, in text copied from a web page, those that YAML would take for part of a key.
+var noBreakSpace = regexp.MustCompile(`(?m)^[ -]*(\w+:)?\x{a0}`)
+
+func lineAt(text string, offset int) int { return 1 + strings.Count(text[:max(offset, 0)], "\n") }
 
 var (
 	syntaxError   = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
@@ -158,16 +159,18 @@ var (
 )
 
 func explainSyntax(text string, err error) (line int, cause string) {
-	lineAt := func(i int) int { return 1 + strings.Count(text[:max(i, 0)], "\n") }
 	parts := syntaxError.FindStringSubmatch(err.Error())
 	line, _ = strconv.Atoi(parts[1])
 	line, cause = max(line, 1), parts[2]
 	// The parser's words would quote a password that starts with a star.
 	if anchor := unknownAnchor.FindStringSubmatch(cause); anchor != nil {
-		return lineAt(strings.Index(text, "*"+anchor[1])), "refers to an anchor that is not defined above; put text that starts with * in quotes"
+		return lineAt(text, strings.Index(text, "*"+anchor[1])), "refers to an anchor that is not defined above; put text that starts with * in quotes"
 	}
-	if tab := tabIndent.FindStringIndex(text); tab != nil && (strings.Contains(cause, "tab") || lineAt(tab[0]) == line) {
-		return lineAt(tab[0]), "is indented with a tab, which YAML does not allow; indent with spaces"
+	if tab := tabIndent.FindStringIndex(text); tab != nil && (strings.Contains(cause, "tab") || lineAt(text, tab[0]) == line) {
+		return lineAt(text, tab[0]), "is indented with a tab, which YAML does not allow; indent with spaces"
+	}
+	if fence := strings.Index("\n"+text, "\n```"); fence >= 0 {
+		return lineAt(text, fence), "holds a Markdown code fence; remove the lines that start with ```"
 	}
 	return line, "is not valid YAML at or below this line: " + cause + "; check the indentation and brackets, and quote text that holds : # { [ or ,"
 }

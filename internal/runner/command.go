@@ -41,7 +41,7 @@ func (r *Runner) command(id string, b providers.Build, a providers.Assignment, p
 		}
 		args[0] = self
 	}
-	cmd := exec.Command(args[0], args[1:]...) //nolint:gosec,noctx // An admin's command, which outlives every context.
+	cmd := exec.Command(args[0], args[1:]...)
 	cmd.SysProcAttr = detached()
 	for name, value := range r.environment(id, b, a, ports) {
 		cmd.Env = append(cmd.Env, name+"="+value)

@@ -29,7 +29,7 @@ type Backend struct {
 }
 
 // Setup makes a new, empty backend, with room for exactly capacity containers of its Build.
-// If installations cannot share containers' room, each gets that much.
+// Installations may share that room, or each have as much.
 type Setup func(t *testing.T, capacity int) Backend
 
 // Run proves a provider.

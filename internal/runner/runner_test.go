@@ -1,0 +1,299 @@
+//go:build linux || darwin
+
+package runner_test
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io/fs"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/stretchr/testify/require"
+
+	"github.com/worldtree/worldtree/internal/runner"
+	"github.com/worldtree/worldtree/providers"
+)
+
+const (
+	token    = "the-link-token"
+	patience = time.Minute
+	tick     = 5 * time.Millisecond
+)
+
+func options(dir string) runner.Options {
+	return runner.Options{Installation: "test", Dir: dir, Host: "127.0.0.1", PortLow: 16100, PortHigh: 16199}
+}
+
+// TestMain lets the test binary be a manager that starts games until it is killed.
+func TestMain(m *testing.M) {
+	if len(os.Args) != 3 || os.Args[1] != "manager" {
+		os.Exit(m.Run())
+	}
+	r, err := runner.New(options(os.Args[2]))
+	for i := 0; i < 50 && err == nil; i++ {
+		_, err = r.Start(context.Background(), uuid.NewString(), script(`echo $WORLDTREE_CONTAINER >&2; exec sleep 300`), providers.Assignment{})
+		fmt.Println(err)
+	}
+}
+
+type rig struct {
+	*runner.Runner
+	t   *testing.T
+	dir string
+}
+
+func open(t *testing.T, o runner.Options) rig {
+	r, err := runner.New(o)
+	require.NoError(t, err)
+	t.Cleanup(func() {
+		list, err := r.List(context.Background())
+		require.NoError(t, err)
+		for _, c := range list {
+			require.NoError(t, r.Stop(context.Background(), c.ProviderID, 0))
+		}
+	})
+	return rig{r, t, o.Dir}
+}
+
+func script(text string) providers.Build { return providers.Build{Command: []string{"sh", "-c", text}} }
+
+func (r rig) start(b providers.Build) providers.Container {
+	c, err := r.Start(r.t.Context(), uuid.NewString(), b, providers.Assignment{URL: "http://manager", Token: token, InstanceID: "i", Map: "m"})
+	require.NoError(r.t, err)
+	return c
+}
+
+func (r rig) list() []providers.Container {
+	list, err := r.List(r.t.Context())
+	require.NoError(r.t, err)
+	return list
+}
+
+func (r rig) log(c providers.Container, limit int) string {
+	log, err := r.Log(r.t.Context(), c.ProviderID, limit)
+	require.NoError(r.t, err)
+	return string(log)
+}
+
+func (r rig) exit() string {
+	require.Eventually(r.t, func() bool { return r.list()[0].Exit != "" }, patience, tick)
+	return r.list()[0].Exit
+}
+
+// printedPID waits for the game to print a pid.
+func (r rig) printedPID(c providers.Container) int {
+	require.Eventually(r.t, func() bool { return strings.HasSuffix(r.log(c, 100), "\n") }, patience, tick)
+	pid, err := strconv.Atoi(strings.TrimSpace(r.log(c, 100)))
+	require.NoError(r.t, err)
+	return pid
+}
+
+func (r rig) recordPath(id string) string { return filepath.Join(r.dir, "containers", id+".json") }
+
+// plant leaves a record as an earlier manager would have.
+func (r rig) plant(id string, pid int, birth string) {
+	data, err := json.Marshal(map[string]any{"id": id, "installation": "test", "process": map[string]any{"pid": pid, "birth": birth}})
+	require.NoError(r.t, err)
+	require.NoError(r.t, os.WriteFile(r.recordPath(id), data, 0o600))
+}
+
+// runs reports whether a process exists and is not a zombie.
+func runs(pid int) bool {
+	if stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid)); err == nil {
+		return !strings.Contains(string(stat), ") Z ")
+	}
+	return syscall.Kill(pid, 0) == nil
+}
+
+func TestEnvironmentHoldsNoSecret(t *testing.T) {
+	for _, name := range []string{"WORLDTREE_SECRET", "WORLDTREE_DATABASE_URL", "WORLDTREE_TOKEN", "AWS_SECRET_ACCESS_KEY"} {
+		t.Setenv(name, "hunter2")
+	}
+	t.Setenv("TZ", "Europe/Oslo")
+	for host, bind := range map[string]string{"127.0.0.1": "127.0.0.1", "localhost": "127.0.0.1", "203.0.113.7": ""} {
+		o := options(t.TempDir())
+		o.Host = host
+		r := open(t, o)
+		c := r.start(providers.Build{
+			Command: []string{"env", "ARG=$HOME;{port.voice-chat}"},
+			Env:     map[string]string{"LOG_LEVEL": "info", "MAP": "not this"},
+			Ports:   map[string]providers.Port{"voice-chat": {Protocol: "udp"}},
+		})
+		r.exit()
+		port, env := strconv.Itoa(c.Ports["voice-chat"]), r.log(c, 1<<20)
+		require.NotContains(t, env, "hunter2")
+		require.Subset(t, strings.Split(env, "\n"), []string{
+			"TZ=Europe/Oslo", "LOG_LEVEL=info", "MAP=m", "SESSION_ID=i", "WORLDTREE_URL=http://manager",
+			"PORT_VOICE_CHAT=" + port, "ARG=$HOME;" + port, "WORLDTREE_BIND=" + bind,
+		})
+	}
+}
+
+func TestExitGivesLastWordsWithoutTheToken(t *testing.T) {
+	r := open(t, options(t.TempDir()))
+	c := r.start(script(`echo first; printf '\033[31mrefused %s\n\n' $JWT_TOKEN >&2; exit 3`))
+	require.Equal(t, "exit status 3: refused ***", r.exit())
+	require.Equal(t, "exit status 3: refused ***", open(t, options(r.dir)).exit())
+	require.Equal(t, "****\n\n", r.log(c, 6))
+	require.NoError(t, r.Stop(t.Context(), c.ProviderID, 0))
+	require.Contains(t, r.log(c, 100), "first")
+}
+
+func TestUnrunnableCommandsAreExplained(t *testing.T) {
+	r, files := open(t, options(t.TempDir())), t.TempDir()
+	require.NoError(t, os.WriteFile(files+"/plain", []byte("#!/bin/sh\n"), 0o600))
+	for program, want := range map[string]string{
+		"no-such-game":     "not found on the manager's PATH",
+		"./no-such-game":   "working directory",
+		"game --port 7777": "without a shell",
+		files + "/plain":   "chmod +x",
+	} {
+		_, err := r.Start(t.Context(), uuid.NewString(), providers.Build{Command: []string{program}}, providers.Assignment{})
+		require.ErrorContains(t, err, want)
+		require.ErrorContains(t, err, program)
+		require.Empty(t, r.list())
+	}
+}
+
+func TestStopEndsTheWholeGroup(t *testing.T) {
+	for name, tc := range map[string]struct {
+		script string
+		grace  time.Duration
+	}{
+		"a child that obeys":          {`sh -c 'echo $$; exec sleep 300' & wait`, time.Hour},
+		"a child that ignores":        {`sh -c 'trap "" TERM; echo $$; exec sleep 300' & wait`, 50 * time.Millisecond},
+		"a game that ignores":         {`trap "" TERM; echo $$; exec sleep 300`, 50 * time.Millisecond},
+		"a child of a game that went": {`sh -c 'echo $$; exec sleep 300' &`, time.Hour},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := open(t, options(t.TempDir()))
+			c := r.start(script(tc.script))
+			pid := r.printedPID(c)
+			if strings.HasSuffix(tc.script, "&") {
+				r.exit()
+			}
+			require.True(t, runs(pid))
+			require.NoError(t, r.Stop(t.Context(), c.ProviderID, tc.grace))
+			require.False(t, runs(pid))
+			require.Empty(t, r.list())
+		})
+	}
+}
+
+func TestStopLetsAGameSave(t *testing.T) {
+	r := open(t, options(t.TempDir()))
+	c := r.start(script(`trap 'sleep 0.1; echo saved; exit' TERM; echo $$; while :; do sleep 0.05; done`))
+	r.printedPID(c)
+	require.NoError(t, r.Stop(t.Context(), c.ProviderID, time.Hour))
+	require.Contains(t, r.log(c, 100), "saved")
+}
+
+func TestAReusedPIDIsLeftAlone(t *testing.T) {
+	elsewhere := open(t, options(t.TempDir()))
+	stranger := elsewhere.printedPID(elsewhere.start(script(`echo $$; exec sleep 300`)))
+	r := open(t, options(t.TempDir()))
+	r.plant("old", stranger, "long ago")
+	require.Equal(t, "exit status unknown", r.list()[0].Exit)
+	require.NoError(t, r.Stop(t.Context(), "old", 0))
+	require.True(t, runs(stranger))
+}
+
+func TestAStartCutShortIsSettled(t *testing.T) {
+	r := open(t, options(t.TempDir()))
+	c := r.start(script(`echo $$; exec sleep 300`))
+	pid := r.printedPID(c)
+	r.plant(c.ID, 0, "")
+	r.plant("never-ran", 0, "")
+	require.NoError(t, os.WriteFile(r.recordPath("power-cut"), nil, 0o600))
+
+	next, exits := open(t, options(r.dir)), map[string]string{}
+	for _, c := range next.list() {
+		exits[c.ID] = c.Exit
+	}
+	require.Equal(t, map[string]string{c.ID: "", "never-ran": "the manager was stopped while it was starting this container"}, exits)
+	require.NoError(t, next.Stop(t.Context(), c.ID, time.Hour))
+	require.False(t, runs(pid))
+}
+
+func TestGamesOutliveAKilledManager(t *testing.T) {
+	r := open(t, options(t.TempDir()))
+	for round := range 10 {
+		manager := exec.Command(os.Args[0], "manager", r.dir)
+		manager.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+		output, err := manager.StdoutPipe()
+		require.NoError(t, err)
+		require.NoError(t, manager.Start())
+		_, err = output.Read(make([]byte, 1))
+		require.NoError(t, err)
+		time.Sleep(time.Duration(round) * 300 * time.Microsecond) // Varies the instant of Start at which it dies.
+		require.NoError(t, syscall.Kill(-manager.Process.Pid, syscall.SIGKILL))
+		_ = manager.Wait()
+	}
+	running := 0
+	for _, c := range r.list() {
+		if c.Exit == "" {
+			running++
+		} else {
+			require.Equal(t, "the manager was stopped while it was starting this container", c.Exit, "a game that printed has run")
+		}
+	}
+	require.GreaterOrEqual(t, running, 10)
+}
+
+func TestPortsRotateAndSkipBusyOnes(t *testing.T) {
+	r, b := open(t, options(t.TempDir())), script("exit")
+	b.Ports = map[string]providers.Port{"game": {Protocol: "tcpudp"}}
+	first := r.start(b)
+	require.NoError(t, r.Stop(t.Context(), first.ProviderID, 0))
+	busy, err := net.ListenPacket("udp", "127.0.0.1:"+strconv.Itoa(first.Ports["game"]+1))
+	require.NoError(t, err)
+	defer busy.Close()
+	require.Greater(t, open(t, options(r.dir)).start(b).Ports["game"], first.Ports["game"]+1)
+}
+
+func TestOldLogsArePruned(t *testing.T) {
+	r := open(t, options(t.TempDir()))
+	live, quiet, old := r.start(script("exec sleep 300")), r.start(script("exec sleep 300")), uuid.NewString()
+	path := func(id string) string { return filepath.Join(r.dir, "logs", id+".log") }
+	for _, id := range []string{live.ID, quiet.ID, old, "not-ours"} {
+		require.NoError(t, os.WriteFile(path(id), nil, 0o600))
+		require.NoError(t, os.Chtimes(path(id), time.Time{}, time.Now().AddDate(0, -1, 0)))
+	}
+	require.NoError(t, r.Stop(t.Context(), quiet.ID, 0))
+	require.FileExists(t, path(live.ID))
+	require.FileExists(t, path(quiet.ID))
+	require.FileExists(t, path("not-ours"))
+	require.NoFileExists(t, path(old))
+}
+
+func TestIDsStayInsideTheDir(t *testing.T) {
+	r := open(t, options(t.TempDir()))
+	require.NoError(t, os.WriteFile(filepath.Join(r.dir, "other.log"), []byte("private"), 0o600))
+	_, err := r.Log(t.Context(), "../other", 100)
+	require.ErrorIs(t, err, fs.ErrNotExist)
+	_, err = r.Start(t.Context(), "../other", script("exit"), providers.Assignment{})
+	require.ErrorContains(t, err, "not a container id")
+}
+
+func BenchmarkStart(b *testing.B) {
+	r, err := runner.New(options(b.TempDir()))
+	require.NoError(b, err)
+	build := providers.Build{Command: []string{"sleep", "300"}, Ports: map[string]providers.Port{"game": {Protocol: "tcp"}}}
+	for b.Loop() {
+		c, err := r.Start(b.Context(), uuid.NewString(), build, providers.Assignment{})
+		b.StopTimer()
+		require.NoError(b, err)
+		require.NoError(b, r.Stop(b.Context(), c.ProviderID, 0))
+		b.StartTimer()
+	}
+}
