@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+
+	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
 // How a game receives its assignment.
@@ -54,6 +56,15 @@ func (p *Port) UnmarshalText(text []byte) error {
 	}
 	*p = Port{Number: number, Protocol: protocol}
 	return nil
+}
+
+// Connection says where players reach a game of this build.
+func (b Build) Connection(host string, ports map[string]int) wire.Connection {
+	inURL := host
+	if strings.Contains(host, ":") && !strings.Contains(b.URL, "[{host}]") {
+		inURL = "[" + host + "]"
+	}
+	return wire.Connection{Host: host, Ports: ports, URL: ExpandPorts(strings.ReplaceAll(b.URL, "{host}", inURL), ports)}
 }
 
 // ExpandPorts replaces each {port.NAME} in text.

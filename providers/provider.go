@@ -10,7 +10,7 @@ import (
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
-// ErrNoCapacity, from Start, means that the provider is full or out of reach and that nothing
+// ErrNoCapacity from Start means that the provider is full or out of reach and that nothing
 // was started. After any other error the outcome is unknown, and the id is never used again.
 var ErrNoCapacity = errors.New("no capacity")
 

@@ -17,7 +17,7 @@ import (
 // Kind says what a hint is about, and so what its keys are.
 type Kind string
 
-// The kinds. The scripts of package seats publish Seated, Queued and Moved themselves.
+// The kinds. The scripts of package seats publish Seated, Cancelled, Queued and Moved themselves.
 const (
 	Proxy      Kind = "proxy"      // how these proxies read has changed
 	Unlisted   Kind = "unlisted"   // these proxies have left the public list
@@ -29,6 +29,7 @@ const (
 	Evict      Kind = "evict"      // Message is an eviction for this instance
 	Left       Kind = "left"       // these players have left after an eviction
 	Seated     Kind = "seated"     // these players got a seat in Proxy, or lost their place
+	Cancelled  Kind = "cancelled"  // these players have given up their place in Proxy
 	Queued     Kind = "queued"     // these players wait for Proxy
 	Moved      Kind = "moved"      // the queues of these proxies have moved
 	Due        Kind = "due"        // the agenda has work

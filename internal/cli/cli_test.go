@@ -90,6 +90,8 @@ func TestMistakesAreExplained(t *testing.T) {
 		"collections list":                      {1, "Set WORLDTREE_TOKEN"},
 		"collections archive new":               {1, "has never run"},
 		"proxies list --url nonsense":           {1, "check --url"},
+		"serve":                                 {1, "WORLDTREE_REDIS_URL is not set"},
+		"migrate":                               {1, "WORLDTREE_DATABASE_URL is not set"},
 	} {
 		t.Run(line, func(t *testing.T) {
 			got := run(t, "", strings.Fields(line)...)

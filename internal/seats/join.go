@@ -17,8 +17,6 @@ type Terms struct {
 // Request asks for seats for one player or a group.
 type Request struct {
 	Terms
-	// Fresh says that Terms were read from PostgreSQL for this call, so that Redis may learn them.
-	Fresh bool  `json:"fresh,omitempty"`
 	Entry Entry `json:"entry"`
 	// Zones is from DescribeZones, and First is the first area.
 	Zones json.RawMessage `json:"zones"`

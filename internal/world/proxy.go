@@ -45,13 +45,16 @@ func CheckProxy(p wire.NewProxy) error {
 	)
 }
 
+// OfferedMaps lists what a proxy's map may be, starting with the first area's own.
+func (p Profile) OfferedMaps() []string {
+	own := p.FirstArea().Map
+	return append([]string{own}, slices.DeleteFunc(slices.Clone(p.Maps), func(m string) bool { return m == own })...)
+}
+
 // CheckMap refuses a map that the profile does not offer. The map reaches a game's
 // environment, so it is never text that a player made up.
 func (p Profile) CheckMap(chosen string) error {
-	offered := p.Maps
-	if own := p.FirstArea().Map; !slices.Contains(offered, own) {
-		offered = append([]string{own}, offered...)
-	}
+	offered := p.OfferedMaps()
 	if chosen == "" || slices.Contains(offered, chosen) {
 		return nil
 	}

@@ -42,6 +42,11 @@ func Unavailable(store string, cause error) *Refusal {
 	return &Refusal{Code: wire.Unavailable, Detail: store + " is unavailable; try again shortly", RetryAfter: time.Second, cause: cause}
 }
 
+// RateLimited says what there was too much of, and for how long to wait.
+func RateLimited(wait time.Duration, what string) *Refusal {
+	return &Refusal{Code: wire.RateLimited, Detail: fmt.Sprintf("%s; try again in %s", what, max(wait.Round(time.Second), time.Second)), RetryAfter: wait}
+}
+
 // CodeOf returns a refusal's code, wire.Internal for any other error, and "" for nil.
 func CodeOf(err error) wire.Code {
 	if err == nil {

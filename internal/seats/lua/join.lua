@@ -6,7 +6,7 @@ local function answer(status, zone)
 end
 
 local known = terms()
-if (not known and not arg.fresh) or (known and known > arg.rev) then return answer('stale') end
+if known and known > arg.rev then return answer('stale') end
 revise(arg.rev, arg.cap)
 
 local entry = arg.entry

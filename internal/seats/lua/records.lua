@@ -72,7 +72,7 @@ local function terms()
   return access[1] and tonumber(access[1]), access[2] and tonumber(access[2])
 end
 
--- Raises the revision. A sleeping proxy's is kept only for as long as a read of PostgreSQL may be under way.
+-- Raises the revision. A sleeping proxy's is kept only until every replica's cache has run out.
 local function revise(rev, cap)
   local known = terms()
   if known and known >= rev then return end

@@ -11,7 +11,6 @@ const (
 	Banned           Code = "banned"
 	ZoneNotOpen      Code = "zone_not_open"
 	Forbidden        Code = "forbidden"
-	QuotaExceeded    Code = "quota_exceeded"
 	NotFound         Code = "not_found"
 	MethodNotAllowed Code = "method_not_allowed"
 	Conflict         Code = "conflict"

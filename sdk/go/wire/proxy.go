@@ -2,6 +2,7 @@ package wire
 
 import (
 	"encoding/json"
+	"errors"
 	"time"
 )
 
@@ -74,16 +75,50 @@ type ProxyPatch struct {
 	Owner               *string         `json:"owner,omitempty" doc:"Services and admins only."`
 	Description         *string         `json:"description,omitempty"`
 	Public              *bool           `json:"public,omitempty"`
-	Password            *string         `json:"password,omitempty" doc:"Empty or null removes it."`
+	Password            *string         `json:"password,omitempty" nullable:"true" doc:"Empty or null removes it."`
 	Region              *string         `json:"region,omitempty"`
 	Mode                *string         `json:"mode,omitempty"`
 	Map                 *string         `json:"map,omitempty"`
 	Data                json.RawMessage `json:"data,omitempty"`
-	MaxPlayers          *int            `json:"max_players,omitempty" doc:"0 or null removes the cap."`
+	MaxPlayers          *int            `json:"max_players,omitempty" nullable:"true" doc:"0 or null removes the cap."`
 	Closed              *bool           `json:"closed,omitempty" doc:"True refuses joins. Those who are playing stay."`
 	AlwaysOn            *bool           `json:"always_on,omitempty" doc:"Services and admins only."`
 	EndsWithCollection  *bool           `json:"ends_with_collection,omitempty"`
 	EndsWithAnyInstance *bool           `json:"ends_with_any_instance,omitempty"`
+}
+
+// UnmarshalJSON reads a null password or max_players as its removal, and not as left out.
+func (p *ProxyPatch) UnmarshalJSON(text []byte) error {
+	type plain ProxyPatch
+	var given map[string]json.RawMessage
+	if err := errors.Join(json.Unmarshal(text, (*plain)(p)), json.Unmarshal(text, &given)); err != nil {
+		return err
+	}
+	if string(given["password"]) == "null" {
+		p.Password = new("")
+	}
+	if string(given["max_players"]) == "null" {
+		p.MaxPlayers = new(0)
+	}
+	return nil
+}
+
+// Profile is a kind of world, as clients see it.
+type Profile struct {
+	Name          string   `json:"name"`
+	Mode          string   `json:"mode"`
+	PlayerCreated bool     `json:"player_created"`
+	Maps          []string `json:"maps" nullable:"false" doc:"What a proxy's map may be. The first is the default."`
+	Zones         []Zone   `json:"zones" nullable:"false"`
+}
+
+// Zone is a part of a world, as clients see it.
+type Zone struct {
+	Name       string `json:"name"`
+	Kind       string `json:"kind" enum:"area,dungeon"`
+	Map        string `json:"map"`
+	MaxPlayers int    `json:"max_players"`
+	Open       bool   `json:"open" doc:"Whether a join may name it."`
 }
 
 // Applied is the answer to POST /v1/apply.

@@ -1,0 +1,107 @@
+// Package api is the HTTP edge: routes, roles, status codes and the OpenAPI document.
+package api
+
+import (
+	"context"
+	"net"
+	"net/http"
+	"strings"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humaecho"
+	"github.com/labstack/echo/v4"
+
+	"github.com/worldtree/worldtree/internal/auth"
+	"github.com/worldtree/worldtree/internal/backend"
+	"github.com/worldtree/worldtree/internal/catalog"
+	"github.com/worldtree/worldtree/internal/collections"
+	"github.com/worldtree/worldtree/internal/config"
+	"github.com/worldtree/worldtree/internal/events"
+	"github.com/worldtree/worldtree/internal/join"
+	"github.com/worldtree/worldtree/internal/link"
+	"github.com/worldtree/worldtree/internal/reconcile"
+	"github.com/worldtree/worldtree/web"
+)
+
+// API is the jobs that the routes call.
+type API struct {
+	*backend.Backend
+	Config      config.Config
+	Tokens      *auth.Tokens
+	Catalog     *catalog.Catalog
+	Joiner      *join.Joiner
+	Collections *collections.Collections
+	Loop        *reconcile.Loop
+	Links       *link.Hub
+	Events      *events.Hub
+	// Serving ends when the replica begins to stop.
+	Serving context.Context
+
+	echo   *echo.Echo
+	huma   huma.API
+	guests *auth.Limiter
+}
+
+// Handler registers the routes.
+func (a *API) Handler() http.Handler {
+	a.guests = auth.NewLimiter(a.Config.Limits.GuestsPerMinute, a.Clock.Now)
+	a.echo = echo.New()
+	a.echo.HTTPErrorHandler = a.answerError
+	a.echo.IPExtractor = addressOf(a.Config.TrustedProxies)
+	a.echo.Use(a.recoverPanics, a.crossOrigin)
+	a.huma = humaecho.NewV4(a.echo, describe())
+	a.routes()
+	a.echo.GET("/*", echo.WrapHandler(web.Handler()), onlyPages)
+	return a.echo
+}
+
+func (a *API) routes() {
+	a.proxyRoutes()
+	a.joinRoutes()
+	a.collectionRoutes()
+	a.saveRoutes()
+	a.installationRoutes()
+	a.socketRoutes()
+}
+
+// onlyPages keeps the pages' wildcard from answering for the API.
+func onlyPages(next echo.HandlerFunc) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		if !web.Has(c.Request().URL.Path) {
+			return echo.ErrNotFound
+		}
+		return next(c)
+	}
+}
+
+func describe() huma.Config {
+	c := huma.DefaultConfig("worldtree", "1")
+	c.Info.Description = "An open world manager for multiplayer games. Refusals are RFC 9457 problems with a stable `code`."
+	c.Info.License = &huma.License{Name: "Apache-2.0", Identifier: "Apache-2.0"}
+	c.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"bearer": {Type: "http", Scheme: "bearer", BearerFormat: "JWT"}}
+	c.CreateHooks, c.DocsPath, c.SchemasPath = nil, "", "" // no $schema in answers, and nothing loaded from elsewhere
+	c.RejectUnknownQueryParameters = true
+	return c
+}
+
+// addressOf believes X-Forwarded-For only from the trusted networks, which config has checked.
+func addressOf(trusted []string) echo.IPExtractor {
+	if len(trusted) == 0 {
+		return echo.ExtractIPDirect()
+	}
+	options := []echo.TrustOption{echo.TrustLoopback(false), echo.TrustLinkLocal(false), echo.TrustPrivateNet(false)}
+	for _, cidr := range trusted {
+		if _, network, err := net.ParseCIDR(cidr); err == nil {
+			options = append(options, echo.TrustIPRange(network))
+		}
+	}
+	return echo.ExtractIPFromXFFHeader(options...)
+}
+
+func bearer(r *http.Request) string {
+	header := r.Header.Get("Authorization")
+	if scheme, token, ok := strings.Cut(header, " "); ok && strings.EqualFold(scheme, "Bearer") {
+		return strings.TrimSpace(token)
+	}
+	return header // refused as a broken token, unless it is one
+}

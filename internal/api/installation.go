@@ -1,0 +1,77 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/worldtree/worldtree/internal/auth"
+	"github.com/worldtree/worldtree/internal/world"
+	"github.com/worldtree/worldtree/sdk/go/wire"
+)
+
+// A guest's token is their only key to their saves, so it lasts.
+const guestLife = 365 * 24 * time.Hour
+
+type applying struct {
+	DryRun  bool   `query:"dry_run"`
+	File    string `query:"file" maxLength:"500" doc:"The file's name, for errors."`
+	RawBody []byte `contentType:"application/yaml"`
+}
+
+type health struct {
+	Status string `json:"status" enum:"ok"`
+}
+
+func (a *API) installationRoutes() {
+	const tag = "Installation"
+	route(a, op("guest", "POST /v1/guest", anyone, "Joining", "Sign in as a new guest, where that is enabled"), a.guest)
+
+	apply := op("apply", "POST /v1/apply", admins, tag, "Create or update what a worlds.yaml declares, all or nothing")
+	apply.MaxBodyBytes = world.MaxYAML + 1
+	route(a, apply, func(ctx context.Context, by call, in *applying) (*body[wire.Applied], error) {
+		return reply(a.Catalog.Apply(ctx, by.Caller, world.Tidy(cmp.Or(in.File, "worlds.yaml")), in.RawBody, in.DryRun))
+	})
+	route(a, op("audit", "GET /v1/audit", admins, tag, "List who changed what, newest first"), a.audit)
+
+	route(a, op("healthz", "GET /healthz", anyone, tag, "Say that this replica is alive"),
+		func(context.Context, call, *struct{}) (*body[health], error) { return reply(health{"ok"}, nil) })
+	route(a, op("readyz", "GET /readyz", anyone, tag, "Say whether this replica should get requests"),
+		func(context.Context, call, *struct{}) (*body[health], error) {
+			_, err := a.Health()
+			if a.Serving.Err() != nil {
+				err = world.Refuse(wire.Unavailable, "this replica is stopping; use another")
+			}
+			return reply(health{"ok"}, err)
+		})
+}
+
+func (a *API) guest(_ context.Context, by call, _ *struct{}) (*body[wire.Guest], error) {
+	if !a.Config.Auth.Guests {
+		return nil, world.Refuse(wire.Forbidden, "guests are not enabled; get a token from the studio, or set auth.guests in worldtree.yaml")
+	}
+	if wait, ok := a.guests.Take(by.address); !ok {
+		return nil, world.RateLimited(wait, "too many guests have signed in from this address")
+	}
+	player := "guest-" + strings.ToLower(rand.Text()[:16])
+	token, err := a.Tokens.Mint(auth.Player, player, guestLife)
+	return reply(wire.Guest{Token: token, Player: player}, err)
+}
+
+func (a *API) audit(ctx context.Context, _ call, in *ProxyFilter) (*body[wire.Page[wire.AuditEntry]], error) {
+	proxyID, err := a.narrow(ctx, *in)
+	if err != nil {
+		return nil, err
+	}
+	return page(a, "audit", in.Paging, func(after *int64, limit int) ([]wire.AuditEntry, error) {
+		rows, err := a.Store.Reader.AuditList(ctx, cmp.Or(orZero(after), math.MaxInt64), proxyID, limit)
+		entries := make([]wire.AuditEntry, len(rows))
+		for i, row := range rows {
+			entries[i] = wire.AuditEntry{ID: row.ID, At: row.At.UTC(), Actor: row.Actor, Role: row.Role, Action: row.Action, ProxyID: row.ProxyID, Detail: row.Detail}
+		}
+		return entries, err
+	}, func(e wire.AuditEntry) int64 { return e.ID })
+}

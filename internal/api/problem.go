@@ -1,0 +1,122 @@
+package api
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"net/http"
+	"runtime/debug"
+	"strconv"
+	"strings"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/labstack/echo/v4"
+
+	"github.com/worldtree/worldtree/internal/world"
+	"github.com/worldtree/worldtree/sdk/go/wire"
+)
+
+const problemType = "application/problem+json"
+
+var statuses = map[wire.Code]int{
+	wire.Unauthenticated:  http.StatusUnauthorized,
+	wire.PasswordRequired: http.StatusForbidden,
+	wire.WrongPassword:    http.StatusForbidden,
+	wire.Banned:           http.StatusForbidden,
+	wire.ZoneNotOpen:      http.StatusForbidden,
+	wire.Forbidden:        http.StatusForbidden,
+	wire.NotFound:         http.StatusNotFound,
+	wire.MethodNotAllowed: http.StatusMethodNotAllowed,
+	wire.Conflict:         http.StatusConflict,
+	wire.ProxyClosed:      http.StatusConflict,
+	wire.VersionMismatch:  http.StatusConflict,
+	wire.ProxyEnded:       http.StatusGone,
+	wire.InstanceOver:     http.StatusGone,
+	wire.TooLarge:         http.StatusRequestEntityTooLarge,
+	wire.Invalid:          http.StatusUnprocessableEntity,
+	wire.PartyTooLarge:    http.StatusUnprocessableEntity,
+	wire.RateLimited:      http.StatusTooManyRequests,
+	wire.Unavailable:      http.StatusServiceUnavailable,
+	wire.Internal:         http.StatusInternalServerError,
+}
+
+// problem is wire.Problem as huma needs it.
+type problem wire.Problem
+
+func (p *problem) Error() string             { return p.Detail }
+func (p *problem) GetStatus() int            { return p.Status }
+func (p *problem) ContentType(string) string { return problemType }
+
+func newProblem(code wire.Code, detail string) *problem {
+	status := statuses[code]
+	return &problem{Title: http.StatusText(status), Status: status, Code: code, Detail: detail}
+}
+
+// huma has no other way to be given an error type.
+func init() { huma.NewError = inputProblem }
+
+// inputProblem words huma's refusals of input. It leaves the values out, since one may be a password.
+func inputProblem(status int, message string, errs ...error) huma.StatusError {
+	switch {
+	case status == http.StatusRequestEntityTooLarge:
+		return newProblem(wire.TooLarge, fmt.Sprintf("the request body is past the limit of %d bytes (256 KiB), or 4 MiB for an apply", world.MaxBody))
+	case status >= http.StatusInternalServerError && !strings.Contains(message, "request body"):
+		return newProblem(wire.Internal, message)
+	}
+	var faults []string
+	for _, err := range errs[:min(len(errs), 10)] {
+		if detail, ok := errors.AsType[*huma.ErrorDetail](err); ok {
+			faults = append(faults, detail.Location+": "+detail.Message)
+		}
+	}
+	if len(faults) > 0 {
+		message = strings.Join(faults, "; ")
+	}
+	return newProblem(wire.Invalid, world.Tidy(message)+"; /openapi.json describes the route")
+}
+
+func (a *API) problemOf(err error, route string) (*problem, http.Header) {
+	refusal, header := world.AsRefusal(err), http.Header{}
+	switch refusal.Code {
+	case wire.Internal, wire.Unavailable:
+		a.Report(err, "answer a request", "route", route)
+	case wire.Unauthenticated:
+		header.Set("WWW-Authenticate", "Bearer")
+	}
+	if refusal.Code == wire.RateLimited || refusal.Code == wire.Unavailable {
+		header.Set("Retry-After", strconv.Itoa(max(int(math.Ceil(refusal.RetryAfter.Seconds())), 1)))
+	}
+	return newProblem(refusal.Code, refusal.Detail), header
+}
+
+func (a *API) answerError(err error, c echo.Context) {
+	switch {
+	case errors.Is(err, echo.ErrNotFound):
+		err = world.Refuse(wire.NotFound, "there is no such route; /openapi.json lists them")
+	case errors.Is(err, echo.ErrMethodNotAllowed):
+		err = world.Refuse(wire.MethodNotAllowed, "this route does not take that method; /openapi.json lists those that it does")
+	}
+	p, header := a.problemOf(err, c.Path())
+	if c.Response().Committed {
+		return
+	}
+	for name, values := range header {
+		c.Response().Header()[name] = values
+	}
+	text, _ := json.Marshal(p)              // plain values cannot fail
+	_ = c.Blob(p.Status, problemType, text) // the caller may have gone
+}
+
+func (a *API) recoverPanics(next echo.HandlerFunc) echo.HandlerFunc {
+	return func(c echo.Context) (err error) {
+		defer func() {
+			if fault := recover(); fault == http.ErrAbortHandler { //nolint:errorlint // a panic's value is never wrapped
+				panic(fault)
+			} else if fault != nil {
+				err = fmt.Errorf("panic: %v\n%s", fault, debug.Stack())
+			}
+		}()
+		return next(c)
+	}
+}

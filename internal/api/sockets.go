@@ -1,0 +1,26 @@
+package api
+
+import (
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/labstack/echo/v4"
+
+	"github.com/worldtree/worldtree/sdk/go/wire"
+)
+
+func (a *API) socketRoutes() {
+	const tag = "WebSockets"
+	events := op("events", "GET /v1/events", anyone, tag, "Watch the worlds, and your own places and tickets")
+	events.Description += ` A browser sends {"type":"auth","token":…} first, and again to renew. Admins see every change.`
+	events.Responses = map[string]*huma.Response{"101": {Description: "A stream of events.", Content: jsonOf[wire.Event](a)}}
+	a.plain(events, func(c echo.Context, by call) error {
+		return a.Events.Accept(a.Serving, c.Response(), c.Request(), by.Caller)
+	})
+
+	link := op("link", "GET /v1/link", anyone, tag, "Link a game server to the manager")
+	link.Description = "For game servers, with the JWT_TOKEN that they were given. docs/link.md has the messages."
+	link.Responses = map[string]*huma.Response{"101": {Description: "The link."}}
+	a.document(link)
+	a.echo.GET(link.Path, func(c echo.Context) error {
+		return a.Links.Accept(a.Serving, c.Response(), c.Request(), bearer(c.Request()))
+	})
+}

@@ -1,0 +1,92 @@
+package backend
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/worldtree/worldtree/internal/bus"
+	"github.com/worldtree/worldtree/internal/world"
+)
+
+const (
+	probeEvery   = 500 * time.Millisecond
+	probeTimeout = 2500 * time.Millisecond
+	// A longer gap between good probes means that this replica was paused or cut off.
+	probeGap = 4 * time.Second
+)
+
+var errUnprobed = errors.New("the last probe is too old")
+
+type health struct {
+	mu     sync.Mutex
+	err    error
+	goodAt time.Time // on the monotonic clock
+	since  time.Time
+}
+
+// Health returns since when this replica and both stores have been up, or why they are not.
+func (b *Backend) Health() (time.Time, error) {
+	b.health.mu.Lock()
+	defer b.health.mu.Unlock()
+	if b.health.err == nil && time.Since(b.health.goodAt) > probeGap {
+		return time.Time{}, world.Unavailable("this replica", errUnprobed)
+	}
+	return b.health.since, b.health.err
+}
+
+// Outage returns how long a store has been away.
+func (b *Backend) Outage() time.Duration {
+	b.health.mu.Lock()
+	defer b.health.mu.Unlock()
+	if b.health.err == nil {
+		return 0
+	}
+	return time.Since(b.health.goodAt)
+}
+
+// Run probes the stores and carries hints until ctx ends.
+func (b *Backend) Run(ctx context.Context) {
+	var wg sync.WaitGroup
+	defer wg.Wait()
+	wg.Go(func() { b.Bus.Run(ctx) })
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(probeEvery):
+			_ = b.probe(context.WithoutCancel(ctx)) // kept for Health
+		}
+	}
+}
+
+func (b *Backend) probe(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	cache := make(chan error, 1)
+	go func() { cache <- b.Seats.Probe(ctx) }()
+	err := errors.Join(b.Store.Probe(ctx), <-cache)
+
+	b.health.mu.Lock()
+	failed := b.health.err != nil
+	back := err == nil && (failed || time.Since(b.health.goodAt) > probeGap)
+	if b.health.err = err; err == nil {
+		b.health.goodAt = time.Now()
+	}
+	if back {
+		b.health.since = b.Clock.Now()
+	}
+	b.health.mu.Unlock()
+
+	switch {
+	case err != nil && !failed:
+		b.Log.Warn("a store is away", "error", err)
+	case back && failed:
+		b.Log.Info("the stores are back")
+	}
+	if back {
+		b.Bus.Local(bus.Hint{Kind: bus.Missed})
+	}
+	return err
+}

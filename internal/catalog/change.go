@@ -1,0 +1,181 @@
+package catalog
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+
+	"github.com/worldtree/worldtree/db"
+	"github.com/worldtree/worldtree/internal/auth"
+	"github.com/worldtree/worldtree/internal/bus"
+	"github.com/worldtree/worldtree/internal/world"
+	"github.com/worldtree/worldtree/sdk/go/wire"
+)
+
+// Update changes a proxy. A change of access holds on every replica once it has returned.
+func (c *Catalog) Update(ctx context.Context, by auth.Caller, ref string, patch wire.ProxyPatch) (wire.Proxy, error) {
+	before, err := c.Managed(ctx, by, ref)
+	if err != nil {
+		return wire.Proxy{}, err
+	}
+	if !by.Staff() && (patch.Owner != nil || patch.AlwaysOn != nil) {
+		return wire.Proxy{}, world.Refuse(wire.Forbidden, "players cannot set owner or always_on; leave them out")
+	}
+	var hash *string
+	if patch.Password != nil {
+		hash = new(string)
+		if *hash, err = c.rehash(ctx, before.PasswordHash, *patch.Password); err != nil {
+			return wire.Proxy{}, err
+		}
+	}
+
+	err = c.Revise(ctx, before.ID, func(q *db.Queries, p db.Proxy) (db.Proxy, error) {
+		if p.EndedAt != nil {
+			return p, Ended(p.Name)
+		}
+		next := patched(p, patch, hash)
+		if err := c.checkChange(ctx, q, p, next); err != nil {
+			return p, err
+		}
+		if err := c.Audit(ctx, q, by, "proxy.update", p.ID, map[string]any{"fields": changedFields(p, next)}); err != nil {
+			return p, err
+		}
+		return update(ctx, q, next)
+	})
+	if err != nil {
+		return wire.Proxy{}, err
+	}
+	return c.Get(ctx, by, before.ID)
+}
+
+// End ends a proxy for good. The loop then stops its collection. Repeating it does no harm.
+func (c *Catalog) End(ctx context.Context, by auth.Caller, ref string) error {
+	before, err := c.Managed(ctx, by, ref)
+	if err != nil {
+		return err
+	}
+	return c.Revise(ctx, before.ID, func(q *db.Queries, p db.Proxy) (db.Proxy, error) {
+		if p.EndedAt != nil {
+			return p, nil
+		}
+		if err := c.Audit(ctx, q, by, "proxy.end", p.ID, nil); err != nil {
+			return p, err
+		}
+		return q.ProxyEnd(ctx, c.Clock.Now(), p.ID)
+	})
+}
+
+// Revise runs a change that returns the proxy with its revision raised, and publishes it.
+func (c *Catalog) Revise(ctx context.Context, id string, change func(*db.Queries, db.Proxy) (db.Proxy, error)) error {
+	// Without Redis the change could commit but not be acknowledged, so it is not begun.
+	if _, err := c.Health(); err != nil {
+		return err
+	}
+	var before, after db.Proxy
+	err := c.Change(ctx, id, func(q *db.Queries) (err error) {
+		if before, err = q.ProxyGet(ctx, id); err == nil {
+			after, err = change(q, before)
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return c.publish(ctx, before, after)
+}
+
+func (c *Catalog) publish(ctx context.Context, before, after db.Proxy) error {
+	err := c.Seats.Revise(ctx, after.ID, terms(after), after.AccessRevision)
+	c.Bus.Say(bus.Access, after.ID)
+	c.Bus.Say(bus.Proxy, after.ID)
+	if before.Public && !after.Public {
+		c.Bus.Say(bus.Unlisted, after.ID)
+	}
+	return err
+}
+
+// rehash keeps the hash of a password that has not changed, so that no ticket is voided.
+func (c *Catalog) rehash(ctx context.Context, hash, password string) (string, error) {
+	if err := world.CheckPassword(password); err != nil || password == "" {
+		return "", err
+	}
+	if hash != "" {
+		if same, err := c.passwords.Matches(ctx, hash, password); same || err != nil {
+			return hash, err
+		}
+	}
+	return c.passwords.Hash(ctx, password)
+}
+
+func patched(p db.Proxy, patch wire.ProxyPatch, hash *string) db.Proxy {
+	set(&p.Name, patch.Name)
+	set(&p.Owner, patch.Owner)
+	set(&p.Description, patch.Description)
+	set(&p.Public, patch.Public)
+	set(&p.PasswordHash, hash)
+	set(&p.Region, patch.Region)
+	set(&p.Mode, patch.Mode)
+	set(&p.Map, patch.Map)
+	set(&p.MaxPlayers, patch.MaxPlayers)
+	set(&p.Closed, patch.Closed)
+	set(&p.AlwaysOn, patch.AlwaysOn)
+	set(&p.EndsWithCollection, patch.EndsWithCollection)
+	set(&p.EndsWithAnyInstance, patch.EndsWithAnyInstance)
+	if patch.Data != nil {
+		p.Data = stored(patch.Data)
+	}
+	return p
+}
+
+func set[T any](field, value *T) {
+	if value != nil {
+		*field = *value
+	}
+}
+
+// checkChange looks at the map and region only if they change: the profile or the providers may have moved on since.
+func (c *Catalog) checkChange(ctx context.Context, q *db.Queries, p, next db.Proxy) error {
+	n := wire.NewProxy{
+		Name: next.Name, Profile: next.Profile, Owner: next.Owner, Description: next.Description,
+		Mode: next.Mode, Data: next.Data, MaxPlayers: next.MaxPlayers,
+	}
+	if next.Map != p.Map {
+		n.Map = next.Map
+	}
+	if next.Region != p.Region {
+		n.Region = next.Region
+	}
+	profile, err := q.ProfileGet(ctx, p.Profile)
+	if err != nil {
+		return err
+	}
+	return cmp.Or(world.CheckProxy(n), c.check(n, profile))
+}
+
+func changedFields(a, b db.Proxy) []string {
+	fields := []string{}
+	for _, field := range []struct {
+		name    string
+		changed bool
+	}{
+		{"name", a.Name != b.Name}, {"description", a.Description != b.Description}, {"profile", a.Profile != b.Profile},
+		{"mode", a.Mode != b.Mode}, {"map", a.Map != b.Map}, {"region", a.Region != b.Region}, {"owner", a.Owner != b.Owner},
+		{"public", a.Public != b.Public}, {"password", a.PasswordHash != b.PasswordHash}, {"closed", a.Closed != b.Closed},
+		{"always_on", a.AlwaysOn != b.AlwaysOn}, {"data", !bytes.Equal(a.Data, b.Data)}, {"max_players", a.MaxPlayers != b.MaxPlayers},
+		{"ends_with_collection", a.EndsWithCollection != b.EndsWithCollection},
+		{"ends_with_any_instance", a.EndsWithAnyInstance != b.EndsWithAnyInstance},
+	} {
+		if field.changed {
+			fields = append(fields, field.name)
+		}
+	}
+	return fields
+}
+
+func update(ctx context.Context, q *db.Queries, p db.Proxy) (db.Proxy, error) {
+	return q.ProxyUpdate(ctx, db.ProxyUpdateParams{
+		ID: p.ID, Name: p.Name, Description: p.Description, Profile: p.Profile, Mode: p.Mode, Map: p.Map, Region: p.Region,
+		Owner: p.Owner, Public: p.Public, PasswordHash: p.PasswordHash, Closed: p.Closed, AlwaysOn: p.AlwaysOn,
+		EndsWithCollection: p.EndsWithCollection, EndsWithAnyInstance: p.EndsWithAnyInstance, Data: p.Data, MaxPlayers: p.MaxPlayers,
+	})
+}

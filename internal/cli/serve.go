@@ -1,0 +1,96 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/url"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/worldtree/worldtree/internal/config"
+	"github.com/worldtree/worldtree/internal/server"
+	"github.com/worldtree/worldtree/internal/store"
+	"github.com/worldtree/worldtree/sdk/go/client"
+)
+
+func (a *app) serve() *cobra.Command {
+	var path, listen string
+	var level slog.Level
+	cmd := a.command("serve", "Run one replica of the manager; stopping it stops no game", func(ctx context.Context, _ []string) error {
+		options, err := serverOptions(path)
+		if err != nil {
+			return err
+		}
+		options.Log = slog.New(slog.NewJSONHandler(a.stderr, &slog.HandlerOptions{Level: level}))
+		return serve(ctx, listen, options)
+	})
+	cmd.Long = cmd.Short + ".\n\nIt migrates the database, then serves. It needs " + envDatabase + ", " + envRedis + " and\n" +
+		envSecret + ". Game servers reach it at " + envURL + ", which defaults to the listen address."
+	cmd.Flags().StringVar(&path, "config", "", "the worldtree.yaml (default the built-in settings)")
+	cmd.Flags().StringVar(&listen, "listen", defaultListen, "the address to serve on; other machines need one such as :7400")
+	cmd.Flags().TextVar(&level, "log-level", slog.LevelInfo, "the least `level` that is logged: debug, info, warn or error")
+	return cmd
+}
+
+func serverOptions(path string) (options server.Options, err error) {
+	options = server.Options{
+		DatabaseURL: os.Getenv(envDatabase), RedisURL: os.Getenv(envRedis),
+		Secret: os.Getenv(envSecret), URL: os.Getenv(envURL), Config: config.Default(),
+	}
+	if path != "" {
+		if options.Config, err = config.Load(path); err != nil {
+			return options, err
+		}
+	}
+	if err := client.CheckURL(options.URL); options.URL != "" && err != nil {
+		return options, fmt.Errorf("%s: %w", envURL, err)
+	}
+	if err := needEnv(envDatabase, envRedis, envSecret); err != nil {
+		return options, fmt.Errorf("%w\nTo try worldtree with no set-up, run `worldtree dev`", err)
+	}
+	return options, nil
+}
+
+func serve(ctx context.Context, listen string, options server.Options) error {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", listen)
+	if err != nil {
+		return fmt.Errorf("%w; give --listen a free address, such as 127.0.0.1:7401", err)
+	}
+	defer func() { _ = listener.Close() }()
+	if options.URL == "" {
+		options.URL = localURL(listener.Addr())
+	}
+	s, err := server.Open(ctx, options)
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	return s.Serve(ctx, listener)
+}
+
+// localURL is where this machine reaches a listener.
+func localURL(addr net.Addr) string {
+	host, port, _ := net.SplitHostPort(addr.String())
+	if net.ParseIP(host).IsUnspecified() {
+		host = "127.0.0.1"
+	}
+	return (&url.URL{Scheme: "http", Host: net.JoinHostPort(host, port)}).String()
+}
+
+func (a *app) migrate() *cobra.Command {
+	cmd := a.command("migrate", "Bring the database at "+envDatabase+" up to date, as serve does", func(ctx context.Context, _ []string) error {
+		if err := needEnv(envDatabase); err != nil {
+			return err
+		}
+		version, err := store.Migrate(ctx, os.Getenv(envDatabase))
+		if err != nil {
+			return err
+		}
+		return a.show(map[string]int64{"version": version}, table{{fmt.Sprintf("The database is at version %d.", version)}})
+	})
+	a.jsonFlag(cmd)
+	return cmd
+}

@@ -1,0 +1,67 @@
+package dev
+
+import (
+	"fmt"
+	"io"
+	"regexp"
+	"strings"
+)
+
+// greeting is what a person needs in order to try a run that has just started.
+type greeting struct {
+	url, token, program, data, stores string
+	worlds                            worlds
+}
+
+// print writes commands with no comments among them, because zsh would run those.
+func (g greeting) print(out io.Writer) {
+	var b strings.Builder
+	program := quote(g.program)
+	fmt.Fprintf(&b, "worldtree is serving %s at %s\nIt uses %s.\nData and game logs are in %s\n", g.worlds.name, g.url, g.stores, g.data)
+	fmt.Fprintf(&b, "\nIn another terminal, in this folder, sign in as an admin and list the worlds:\n\n")
+	fmt.Fprintf(&b, "  export WORLDTREE_URL=%s WORLDTREE_TOKEN=%s\n", quote(g.url), g.token)
+	fmt.Fprintf(&b, "  curl -s \"$WORLDTREE_URL/v1/proxies\"\n")
+	if code, playable := g.worlds.open(); code != "" {
+		fmt.Fprintf(&b, "\nJoin one as a guest, which wakes it:\n\n")
+		fmt.Fprintf(&b, `  GUEST=$(curl -s -X POST "$WORLDTREE_URL/v1/guest" | sed 's/.*"token":"\([^"]*\)".*/\1/')`+"\n")
+		fmt.Fprintf(&b, `  curl -s -X POST -H "Authorization: Bearer $GUEST" "$WORLDTREE_URL/v1/proxies/%s/join?wait=30s"`+"\n", code)
+		if playable {
+			fmt.Fprintf(&b, "\nWalk about in it, and place something:\n\n  %s play %s\n", program, code)
+		}
+		fmt.Fprintf(&b, "\nSee it run, then save it and put it back to sleep:\n\n")
+		fmt.Fprintf(&b, "  %s collections list\n  %[1]s collections archive %s\n", program, code)
+	}
+	fmt.Fprintf(&b, "\nCtrl-C saves every world and stops.\n")
+	fmt.Fprint(out, b.String())
+}
+
+// open returns the code of a world that a guest can join, and whether its game is the demo.
+func (w worlds) open() (code string, demo bool) {
+	for _, proxy := range w.parsed.Proxies {
+		if proxy.Password == "" {
+			return proxy.Code, w.isDemo(proxy.Profile)
+		}
+	}
+	return "", false
+}
+
+func (w worlds) isDemo(profile string) bool {
+	for _, p := range w.parsed.Profiles {
+		for _, b := range w.parsed.Builds {
+			if p.Name == profile && b.Name == p.Build {
+				return len(b.Command) >= 2 && b.Command[0] == "worldtree" && b.Command[1] == "demo"
+			}
+		}
+	}
+	return false
+}
+
+var plainWord = regexp.MustCompile(`^[\w./:@+-]+$`)
+
+// quote makes text one word for a POSIX shell.
+func quote(text string) string {
+	if plainWord.MatchString(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}

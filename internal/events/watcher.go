@@ -1,0 +1,117 @@
+package events
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/worldtree/worldtree/internal/auth"
+	"github.com/worldtree/worldtree/internal/socket"
+	"github.com/worldtree/worldtree/internal/world"
+	"github.com/worldtree/worldtree/sdk/go/wire"
+)
+
+const (
+	// backlog is how far a watcher may fall behind. Frames are shared, so few watchers cost this much.
+	backlog = 4 << 20
+	// pingEvery keeps quiet sockets open through proxies, and finds dead ones.
+	pingEvery = 45 * time.Second
+)
+
+type watcher struct {
+	*socket.Socket
+	expiry *time.Timer
+}
+
+// Accept upgrades a request and serves its events in the background until it drops or serving ends.
+func (h *Hub) Accept(serving context.Context, w http.ResponseWriter, r *http.Request, by auth.Caller) error {
+	if r.Header.Get("Upgrade") == "" {
+		return world.Refuse(wire.Invalid, "this route is a WebSocket; send an upgrade request")
+	}
+	conn, err := socket.Accept(w, r, backlog)
+	if err != nil {
+		return nil //nolint:nilerr // Accept has answered
+	}
+	h.sockets.Go(func() {
+		defer conn.CloseNow()
+		defer context.AfterFunc(serving, func() { conn.End(socket.Restarting, "this replica is stopping; redial") })()
+		h.serve(&watcher{Socket: conn}, by)
+	})
+	return nil
+}
+
+// Wait returns when every socket has closed.
+func (h *Hub) Wait() { h.sockets.Wait() }
+
+func (h *Hub) serve(w *watcher, by auth.Caller) {
+	defer w.KeepAlive(pingEvery)()
+	defer func() {
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		h.remove(w)
+	}()
+	for h.identify(w, by); ; {
+		_, frame, err := w.Read(context.Background())
+		if err != nil {
+			return
+		}
+		var m wire.Auth
+		if json.Unmarshal(frame, &m) != nil || m.Type != "auth" {
+			w.refuse(world.Refuse(wire.Invalid, `the only message to send here is {"type":"auth","token":…}`))
+		} else if by, err = h.tokens.Verify(m.Token); err != nil {
+			w.refuse(err)
+		} else {
+			h.identify(w, by)
+		}
+	}
+}
+
+func (w *watcher) refuse(err error) {
+	refusal := world.AsRefusal(err)
+	w.Send(socket.Encode(wire.Event{Type: wire.EventError, Code: refusal.Code, Joined: wire.Joined{Detail: refusal.Detail}}))
+}
+
+// identify says who is watching. When their token expires they see only what anybody may, until they renew it.
+func (h *Hub) identify(w *watcher, by auth.Caller) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.remove(w)
+	h.watchers[w] = by
+	w.Send(socket.Encode(wire.Event{Type: wire.EventHello, Player: by.ID, Role: string(by.Role)}))
+	if by.Anonymous() {
+		return
+	}
+	if by.Role == auth.Admin {
+		h.admins++
+	}
+	if by.Role == auth.Player || by.Staff() {
+		h.byPlayer[by.ID] = append(h.byPlayer[by.ID], w)
+	}
+	w.expiry = time.AfterFunc(time.Until(by.Expires), func() {
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		if h.watchers[w] == by {
+			h.remove(w)
+			h.watchers[w] = auth.Caller{}
+			w.refuse(world.Refuse(wire.Unauthenticated, "the token has expired; send auth with a new one"))
+		}
+	})
+}
+
+func (h *Hub) remove(w *watcher) {
+	by := h.watchers[w]
+	delete(h.watchers, w)
+	if by.Anonymous() {
+		return
+	}
+	w.expiry.Stop()
+	if by.Role == auth.Admin {
+		h.admins--
+	}
+	// Their entries in h.waiting go when their queue next moves.
+	if h.byPlayer[by.ID] = slices.DeleteFunc(h.byPlayer[by.ID], func(other *watcher) bool { return other == w }); len(h.byPlayer[by.ID]) == 0 {
+		delete(h.byPlayer, by.ID)
+	}
+}

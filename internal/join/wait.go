@@ -1,0 +1,61 @@
+package join
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+
+	"github.com/worldtree/worldtree/internal/bus"
+	"github.com/worldtree/worldtree/internal/seats"
+	"github.com/worldtree/worldtree/internal/world"
+	"github.com/worldtree/worldtree/sdk/go/wire"
+)
+
+const (
+	// poll keeps the place, and finds a seat whose hint was lost.
+	poll = 3 * time.Second
+	// calm keeps two calls of one player, which replace each other's place, from racing.
+	calm = 100 * time.Millisecond
+)
+
+var errCancelled = world.Refuse(wire.Conflict, "the place in the queue was given up; join again to wait")
+
+// await asks until the leader is seated, refused, or out of time.
+func (j *Joiner) await(ctx context.Context, id, leader string, wait time.Duration, asker asker) (seats.Answer, error) {
+	answer, err := j.attempt(ctx, id, asker)
+	if err != nil || answer.Status != wire.StatusQueued || wait <= 0 {
+		return answer, err
+	}
+
+	wake := make(chan struct{}, 1)
+	var cancelled atomic.Bool
+	defer j.Bus.Listen(bus.Cancelled, leader, func(h bus.Hint) { cancelled.CompareAndSwap(false, h.Proxy == id) })()
+	defer j.Bus.Wake(bus.Seated, leader, wake)()
+	defer j.Bus.Wake(bus.Access, id, wake)()
+	defer j.Bus.Wake(bus.Missed, bus.All, wake)()
+	deadline := time.After(wait)
+
+	// The first round does not wait, since the seat may have come before anybody listened.
+	for last, woken := false, 0; ; {
+		if cancelled.Load() {
+			return answer, errCancelled
+		}
+		if answer, err = j.attempt(ctx, id, asker); err != nil || answer.Status != wire.StatusQueued || last {
+			return answer, err
+		}
+		if woken > 2 {
+			time.Sleep(calm)
+		}
+		select {
+		case <-wake:
+			woken++
+		case <-time.After(poll):
+		case <-deadline:
+			last = true
+		case <-j.Stopping:
+			return answer, nil
+		case <-ctx.Done():
+			return answer, nil
+		}
+	}
+}

@@ -1,0 +1,132 @@
+package link
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"time"
+	"unicode/utf8"
+
+	"github.com/worldtree/worldtree/internal/world"
+	"github.com/worldtree/worldtree/sdk/go/wire"
+)
+
+const (
+	// maxSkipped is the largest message that is read to its end in order to be refused by name.
+	maxSkipped = 16 * wire.MaxFrame
+	maxID      = 256
+)
+
+// handlers check a message and set its work going. None waits, but for hello's read.
+var handlers = map[string]func(*session, []byte) error{
+	"auth":      func(*session, []byte) error { return nil },
+	"hello":     decoded((*session).hello),
+	"heartbeat": decoded((*session).beat),
+	"ready":     decoded((*session).ready),
+	"admit":     decoded((*session).admit),
+	"leave":     decoded((*session).leave),
+	"load":      decoded((*session).load),
+	"save":      decoded((*session).save),
+	"done":      decoded((*session).done),
+}
+
+func decoded[M any](handle func(*session, M) error) func(*session, []byte) error {
+	return func(s *session, frame []byte) error {
+		var message M
+		if err := json.Unmarshal(frame, &message); err != nil {
+			return malformed(err)
+		}
+		return handle(s, message)
+	}
+}
+
+func malformed(err error) error {
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
+		return world.Invalid(wrong.Field, "cannot be a JSON %.40s; see docs/link.md for its type", wrong.Value)
+	}
+	return world.Refuse(wire.Invalid, "a message must be one JSON object with a type: %v", err)
+}
+
+func (s *session) read() {
+	s.conn.SetReadLimit(maxSkipped)
+	silence := time.AfterFunc(s.LinkTimeout, s.conn.Drop)
+	defer silence.Stop()
+	for {
+		_, r, err := s.conn.Reader(context.Background())
+		if err != nil {
+			return
+		}
+		frame, err := io.ReadAll(io.LimitReader(r, wire.MaxFrame+1))
+		whole := len(frame) <= wire.MaxFrame
+		if err == nil && !whole {
+			frame, err = outline(io.MultiReader(bytes.NewReader(frame), r))
+		}
+		if err != nil {
+			return
+		}
+		silence.Reset(s.LinkTimeout)
+		if id, err := s.handle(frame, whole); err != nil {
+			s.conn.Send(failure(id, err))
+		}
+	}
+}
+
+func (s *session) handle(frame []byte, whole bool) (json.RawMessage, error) {
+	var h wire.Header
+	err := json.Unmarshal(frame, &h)
+	handler, known := handlers[h.Type]
+	switch {
+	case len(h.ID) > maxID || !utf8.Valid(h.ID):
+		return nil, world.Invalid("id", "must be UTF-8 of at most %d bytes", maxID)
+	case !whole:
+		return h.ID, world.Refuse(wire.TooLarge, "the message is too large: a save on the link holds at most %d bytes (8 MiB)", wire.MaxSave)
+	case err != nil:
+		return h.ID, malformed(err)
+	case !utf8.Valid(frame):
+		return h.ID, world.Refuse(wire.Invalid, "the message is not valid UTF-8; encode binary data as base64")
+	case !known:
+		return h.ID, world.Invalid("type", "%.40q is not a message that a game sends; see docs/link.md", h.Type)
+	case !s.greeted && h.Type != "hello" && h.Type != "auth":
+		return h.ID, world.Refuse(wire.Invalid, "send hello first on every link")
+	case s.pending.Load() >= maxPending:
+		return h.ID, world.Refuse(wire.Unavailable, "%d requests are under way on this link; wait for their replies", maxPending)
+	}
+	return h.ID, handler(s, frame)
+}
+
+// outline reads a message that is too large to keep, and returns its top level without nested values
+// and with long strings emptied, so that the refusal can repeat its id wherever that stood.
+func outline(r io.Reader) ([]byte, error) {
+	var kept []byte
+	depth, opened, escaped := 0, -1, false // opened is where the current string began
+	for in := bufio.NewReader(r); ; {
+		c, err := in.ReadByte()
+		if errors.Is(err, io.EOF) {
+			return kept, nil
+		} else if err != nil {
+			return nil, err
+		}
+		closing := opened >= 0 && !escaped && c == '"'
+		switch {
+		case opened >= 0:
+			if escaped = !escaped && c == '\\'; closing && len(kept)-opened > maxID {
+				kept = kept[:opened+1]
+			}
+		case c == '"':
+			opened = len(kept)
+		case c == '}' || c == ']':
+			depth--
+		}
+		if depth <= 1 && len(kept) < 64<<10 {
+			kept = append(kept, c)
+		}
+		if closing {
+			opened = -1
+		} else if opened < 0 && (c == '{' || c == '[') {
+			depth++
+		}
+	}
+}

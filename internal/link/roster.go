@@ -1,0 +1,184 @@
+package link
+
+import (
+	"context"
+	"maps"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/worldtree/worldtree/internal/seats"
+	"github.com/worldtree/worldtree/internal/socket"
+	"github.com/worldtree/worldtree/internal/store"
+	"github.com/worldtree/worldtree/internal/world"
+	"github.com/worldtree/worldtree/sdk/go/wire"
+)
+
+const (
+	// A roster may be older than the `leave` that overtook it, by about this much.
+	leaveLag = time.Second
+	// A roster may list this many more than the instance holds.
+	spareRoster = 10_000
+)
+
+var heartbeatFrame = socket.Encode(wire.Header{Type: "heartbeat"})
+
+func (s *session) hello(m wire.Roster) error {
+	if err := s.checkRoster(m); err != nil {
+		return err
+	}
+	row, err := s.Store.ProxyWithProfile(s.open, s.fence.ProxyID)
+	if err != nil {
+		return err
+	}
+	i := s.row.Instance
+	start := wire.Start{
+		Header: wire.Header{Type: "start", ID: m.ID}, InstanceID: i.ID, CollectionID: i.CollectionID,
+		Channel: world.Channel(i.Zone, i.Shard), Zone: i.Zone, Kind: i.Kind, Map: i.Map, MaxPlayers: i.MaxPlayers,
+		HeartbeatSeconds: int(s.heartbeat().Seconds()),
+		Proxy:            wire.StartProxy{ID: row.Proxy.ID, Name: row.Proxy.Name, Mode: row.Proxy.Mode, Data: row.Proxy.Data},
+	}
+	for _, z := range row.Profile.Zones {
+		start.Zones = append(start.Zones, wire.StartZone{Name: z.Name, Kind: z.Kind, Map: row.Profile.MapOf(z, row.Proxy.Map)})
+	}
+	s.seatHold.Store(int64(row.Profile.SeatHold))
+	s.reply(start)
+	if !s.greeted {
+		s.greeted = true
+		s.listen()
+	}
+	// No visit is closed yet: the game may be about to send again a `leave` that the last link lost.
+	s.takeRoster(m, nil)
+	return nil
+}
+
+func (s *session) beat(m wire.Roster) error {
+	if err := s.checkRoster(m); err != nil {
+		return err
+	}
+	// If only this replica is cut off from the stores, silence sends the game to another in time.
+	if s.Outage() < s.LinkTimeout/4 {
+		if m.ID == nil {
+			s.conn.Send(heartbeatFrame)
+		} else {
+			s.conn.Send(socket.Encode(m.Header))
+		}
+	}
+	s.takeRoster(m, new(s.Clock.Now().Add(-2*s.heartbeat())))
+	return nil
+}
+
+func (s *session) checkRoster(m wire.Roster) error {
+	if most := s.row.Instance.MaxPlayers + spareRoster; len(m.Players) > most {
+		return world.Invalid("players", "lists %d; the limit is %d", len(m.Players), most)
+	}
+	for _, present := range m.Players {
+		if err := world.CheckRequired("players[].player", present.Player, world.MaxKey); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *session) takeRoster(m wire.Roster, settled *time.Time) {
+	s.order(func() func() {
+		s.heard, s.joinable = time.Now(), m.Joinable == nil || *m.Joinable
+		maps.DeleteFunc(s.left, func(_ wire.Presence, at time.Time) bool { return !at.IsZero() && time.Since(at) > leaveLag })
+		clear(s.listed)
+		for _, present := range m.Players {
+			if _, left := s.left[present]; !left {
+				s.listed[present.Player] = max(s.listed[present.Player], present.Visit)
+			}
+		}
+		pulse := s.Store.Beat(s.fence, m.Players, settled, s.Clock.Now())
+		return func() { s.follow(pulse, m.Players) }
+	})
+}
+
+// refresh reads the instance's row again, between heartbeats.
+func (s *session) refresh() {
+	if s.stale.Swap(true) {
+		return
+	}
+	s.then(func() {
+		s.stale.Store(false)
+		s.order(func() func() {
+			pulse := s.Store.Beat(s.fence, nil, nil, s.Clock.Now().Add(-time.Since(s.heard)))
+			return func() { s.follow(pulse, nil) }
+		})
+	})
+}
+
+// follow acts on the instance as the database has it. reported is the roster that came with the pulse.
+func (s *session) follow(pulse *store.Pulse, reported []wire.Presence) {
+	if err := s.fenced(&pulse.Op, &pulse.Outcome); err != nil {
+		if world.CodeOf(err) == wire.Internal {
+			s.report(err, "record a heartbeat")
+		}
+		s.endOn(err)
+		return
+	}
+	clear(s.visits)
+	for n, player := range pulse.Players {
+		s.visits[player] = pulse.Visits[n]
+	}
+	maps.DeleteFunc(s.evicting, func(player string, visit int64) bool { return s.visits[player] != visit })
+	if pulse.Closed > 0 {
+		s.Recount(s.fence.ProxyID)
+	}
+	for _, present := range reported {
+		if s.visits[present.Player] != present.Visit && !s.hasLeft(present) {
+			s.reply(wire.Evict{Header: wire.Header{Type: "evict"}, Player: present.Player, Visit: present.Visit, Reason: "visit_closed"})
+		}
+	}
+
+	switch pulse.State {
+	case wire.Starting:
+		s.recordReady()
+	case wire.Ready:
+		s.renew(pulse)
+	case wire.Draining:
+		if !s.drainUntil.Equal(*pulse.DrainUntil) {
+			s.drainUntil = *pulse.DrainUntil
+			seconds := max(math.Round(s.drainUntil.Sub(s.Clock.Now()).Seconds()), 1)
+			s.reply(wire.Drain{Header: wire.Header{Type: "drain"}, Reason: pulse.Reason, Seconds: int(seconds)})
+		}
+	}
+}
+
+func (s *session) hasLeft(present wire.Presence) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	_, left := s.left[present]
+	return left
+}
+
+// renew offers the instance for three heartbeats from when the game was last heard.
+func (s *session) renew(pulse *store.Pulse) {
+	i := s.row.Instance
+	if s.connection == nil { // an older link recorded it
+		row, err := s.Store.InstanceGet(context.Background(), i.ID)
+		if s.report(err, "read an instance"); err != nil {
+			return
+		}
+		s.connection = row.Instance.Connection
+	}
+	offer := seats.Offer{
+		Where: wire.Joined{CollectionID: i.CollectionID, InstanceID: i.ID, Channel: world.Channel(i.Zone, i.Shard), Connection: s.connection},
+		Zone:  i.Zone, Version: s.row.Build.Version, Link: s.fence.Link, MaxPlayers: i.MaxPlayers, SoftCap: i.SoftCap, Claim: i.Claim, Members: i.Members,
+	}
+	for n, player := range pulse.Players {
+		offer.Roster = append(offer.Roster, seats.Occupant{Player: player, Visit: pulse.Visits[n], Character: &pulse.Characters[n]})
+	}
+	s.mu.Lock()
+	offer.Joinable, offer.Life = s.joinable, 3*s.heartbeat()-time.Since(s.heard)
+	for _, player := range slices.Sorted(maps.Keys(s.listed)) {
+		if _, open := s.visits[player]; !open { // a closed visit fills a seat until it is gone
+			offer.Roster = append(offer.Roster, seats.Occupant{Player: player, Visit: s.listed[player]})
+		}
+	}
+	s.mu.Unlock()
+	if offer.Life > 0 {
+		s.report(s.Seats.Renew(context.Background(), s.fence.ProxyID, offer), "renew an offer")
+	}
+}

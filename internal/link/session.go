@@ -1,0 +1,195 @@
+package link
+
+import (
+	"context"
+	"encoding/json"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/worldtree/worldtree/db"
+	"github.com/worldtree/worldtree/internal/batch"
+	"github.com/worldtree/worldtree/internal/bus"
+	"github.com/worldtree/worldtree/internal/socket"
+	"github.com/worldtree/worldtree/internal/store"
+	"github.com/worldtree/worldtree/internal/world"
+	"github.com/worldtree/worldtree/sdk/go/wire"
+)
+
+// maxPending is how many of one link's requests may be under way.
+const maxPending = 4096
+
+// session is one link. Its read loop never waits: it hands each request to the database's lane and
+// queues a step, which waits for the result, updates Redis and replies. Steps run one at a time,
+// in the order in which their requests commit.
+type session struct {
+	*Hub
+	conn  *socket.Socket
+	fence store.Fence
+	row   db.InstanceGetRow
+	// open ends when the link drops. What has reached the database is finished regardless.
+	open context.Context
+
+	steps   batch.Queue[func()]
+	pending atomic.Int32
+	work    sync.WaitGroup
+	stale   atomic.Bool // a refresh is queued
+
+	// mu keeps lane and steps in one order, and guards what the game has reported.
+	mu       sync.Mutex
+	closed   bool
+	heard    time.Time
+	joinable bool
+	listed   map[string]int64
+	left     map[wire.Presence]time.Time
+
+	greeted  bool // the read loop's
+	seatHold atomic.Int64
+
+	// The rest belongs to the steps.
+	visits     map[string]int64
+	evicting   map[string]int64
+	readiness  *wire.Readiness // set until it is recorded
+	connection *wire.Connection
+	drainUntil time.Time
+}
+
+func (h *Hub) serve(conn *socket.Socket, row db.InstanceGetRow) error {
+	i := row.Instance
+	link, err := h.Store.InstanceLink(context.Background(), h.Clock.Now(), i.ID, i.ContainerID)
+	if store.Missing(err) {
+		return errOver
+	} else if err != nil {
+		return err
+	}
+	if link > 1 {
+		h.Bus.Say(bus.Instance, i.ID) // the older link learns that it is replaced
+	}
+
+	open, drop := context.WithCancel(context.Background())
+	s := &session{
+		Hub: h, conn: conn, row: row, open: open,
+		fence: store.Fence{ProxyID: i.ProxyID, InstanceID: i.ID, Link: link, Era: row.Era},
+		heard: time.Now(), joinable: true, connection: i.Connection,
+		listed: map[string]int64{}, left: map[wire.Presence]time.Time{}, visits: map[string]int64{}, evicting: map[string]int64{},
+	}
+	s.steps.Flush = func(steps []func()) {
+		for _, step := range steps {
+			step()
+			s.finished()
+		}
+	}
+	s.read()
+	drop()
+	s.mu.Lock()
+	s.closed = true
+	s.mu.Unlock()
+	s.work.Wait()
+	s.unlink()
+	return nil
+}
+
+// listen follows the hints about this instance until the link drops.
+func (s *session) listen() {
+	refresh := func(bus.Hint) { s.refresh() }
+	stops := []func(){
+		s.Bus.Listen(bus.Instance, s.fence.InstanceID, refresh),
+		s.Bus.Listen(bus.Missed, bus.All, refresh),
+		s.Bus.Listen(bus.Evict, s.fence.InstanceID, s.onEvict),
+		s.Bus.Listen(bus.Tell, s.fence.InstanceID, s.onTell),
+		s.Bus.Listen(bus.Tell, s.fence.ProxyID, s.onTell),
+	}
+	context.AfterFunc(s.open, func() {
+		for _, stop := range stops {
+			stop()
+		}
+	})
+}
+
+func (s *session) onTell(h bus.Hint) {
+	if h.Except != s.fence.InstanceID && (h.Zone == "" || h.Zone == s.row.Instance.Zone) {
+		s.conn.Send(h.Message)
+	}
+}
+
+// unlink stops tickets to a game that may have died, and has its provider asked.
+func (s *session) unlink() {
+	ctx := context.Background()
+	s.report(s.Seats.Pause(ctx, s.fence.ProxyID, s.fence.InstanceID, s.fence.Link), "pause an offer")
+	if newest, _ := s.Store.InstanceUnlink(ctx, s.fence.InstanceID, s.fence.Link); newest == 1 {
+		s.Bus.Local(bus.Hint{Kind: bus.Sweep})
+		s.report(s.Mark(ctx, s.fence.ProxyID), "mark a proxy")
+	}
+}
+
+// order calls submit under the lock and queues the step that it returns.
+func (s *session) order(submit func() (step func())) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.closed {
+		s.started()
+		s.steps.Add(submit())
+	}
+}
+
+// then queues a step that has no request of its own in the lane.
+func (s *session) then(step func()) { s.order(func() func() { return step }) }
+
+// aside runs work that may wait, apart from the read loop and the steps.
+func (s *session) aside(work func()) {
+	s.started()
+	go func() {
+		defer s.finished()
+		work()
+	}()
+}
+
+func (s *session) started() {
+	s.pending.Add(1)
+	s.work.Add(1)
+}
+
+func (s *session) finished() {
+	s.pending.Add(-1)
+	s.work.Done()
+}
+
+// fenced returns the error of an operation that did not commit, or that the fence stopped, and then ends the link.
+func (s *session) fenced(op *store.Op, outcome *store.Outcome) error {
+	if err := op.Wait(); err != nil {
+		return err
+	}
+	switch *outcome {
+	case store.Over:
+		return errOver
+	case store.Replaced:
+		return errReplaced
+	}
+	return nil
+}
+
+var errReplaced = world.Refuse(wire.Unavailable, "a newer link has replaced this one; send the request there")
+
+func (s *session) reply(message any) { s.conn.SendNow(socket.Encode(message)) }
+
+// fail answers a request with an error, and ends the link if the error does.
+func (s *session) fail(id json.RawMessage, err error) {
+	if world.CodeOf(err) == wire.Internal {
+		s.report(err, "answer a game")
+	}
+	s.conn.SendNow(failure(id, err))
+	s.endOn(err)
+}
+
+func (s *session) endOn(err error) {
+	switch err { //nolint:errorlint // these two are never wrapped
+	case errOver:
+		s.conn.End(wire.CloseOver, string(wire.InstanceOver))
+	case errReplaced:
+		s.conn.End(wire.CloseReplaced, "replaced")
+	}
+}
+
+func (s *session) report(err error, doing string) {
+	s.Report(err, doing, "proxy", s.fence.ProxyID, "collection", s.row.Instance.CollectionID, "instance", s.fence.InstanceID)
+}

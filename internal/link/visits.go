@@ -1,0 +1,194 @@
+package link
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/worldtree/worldtree/internal/bus"
+	"github.com/worldtree/worldtree/internal/seats"
+	"github.com/worldtree/worldtree/internal/socket"
+	"github.com/worldtree/worldtree/internal/store"
+	"github.com/worldtree/worldtree/internal/world"
+	"github.com/worldtree/worldtree/sdk/go/wire"
+)
+
+const (
+	// evictionWait is how long a player's last game gets to save them before they are let into the next.
+	evictionWait = 1500 * time.Millisecond
+	maxTicket    = 64
+)
+
+var ticketFaults = map[store.Outcome]string{
+	store.Stopping: "this instance takes nobody now",
+	store.Spent:    "the ticket has been used",
+	store.Revoked:  "access to the world has changed since the ticket was issued",
+	store.Full:     "there is no room",
+}
+
+func badTicket(why string) error {
+	return world.Refuse(wire.BadTicket, "%s; the player should join again", why)
+}
+
+func (s *session) admit(m wire.Admit) error {
+	if m.Ticket == "" || len(m.Ticket) > maxTicket {
+		return badTicket("that is not a ticket")
+	}
+	s.aside(func() {
+		hold, err := s.Seats.Redeem(s.open, s.fence.ProxyID, s.fence.InstanceID, m.Ticket)
+		switch {
+		case err != nil:
+			s.fail(m.ID, err)
+		case hold == nil:
+			s.fail(m.ID, badTicket("the ticket is unknown, used, expired or for another instance"))
+		default:
+			s.knock(m, hold, 0)
+		}
+	})
+	return nil
+}
+
+// knock tries the admission. evicted is the player's visit elsewhere whose time to save is up, or 0.
+func (s *session) knock(m wire.Admit, hold *seats.Hold, evicted int64) {
+	entry := store.Entry{Player: hold.Player, Character: hold.Character, Ticket: m.Ticket, Revision: hold.Revision, Capped: hold.Capped, Evicted: evicted}
+	if hold.Travel {
+		entry.Revision = math.MaxInt64 // a new password or a closing does not strand those who are inside
+	}
+	s.order(func() func() {
+		entry.Listed = slices.Collect(maps.Keys(s.listed))
+		a := s.Store.Admit(s.fence, entry)
+		return func() {
+			switch err := s.fenced(&a.Op, &a.Outcome); {
+			case err != nil:
+				s.fail(m.ID, err)
+			case a.Outcome == store.OK:
+				s.admitted(m, hold, a)
+			case a.Outcome == store.Elsewhere:
+				s.aside(func() {
+					reason := "signed_in_elsewhere"
+					if hold.Travel {
+						reason = "travel"
+					}
+					s.Evict(s.open, *a.From, wire.Presence{Player: hold.Player, Visit: *a.Visit}, reason)
+					s.knock(m, hold, *a.Visit)
+				})
+			default:
+				s.report(s.Seats.Void(context.Background(), s.fence.ProxyID, hold.Player, m.Ticket), "void a ticket")
+				s.fail(m.ID, badTicket(ticketFaults[a.Outcome]))
+			}
+		}
+	})
+}
+
+func (s *session) admitted(m wire.Admit, hold *seats.Hold, a *store.Admission) {
+	s.visits[hold.Player] = *a.Visit
+	s.mu.Lock()
+	s.listed[hold.Player] = *a.Visit
+	s.mu.Unlock()
+	who := seats.Occupant{Player: hold.Player, Visit: *a.Visit, Character: &hold.Character, Ticket: m.Ticket}
+	s.report(s.Seats.Enter(context.Background(), s.fence.ProxyID, s.fence.InstanceID, who), "take a seat")
+	if hold.Position != "" {
+		a.Position = []byte(hold.Position)
+	}
+	s.reply(wire.Admitted{
+		Header: wire.Header{Type: "admitted", ID: m.ID}, Player: hold.Player, Character: hold.Character, Visit: *a.Visit, Data: a.Data, Position: a.Position,
+	})
+	s.Recount(s.fence.ProxyID)
+	if a.From != nil {
+		s.Bus.Say(bus.Instance, *a.From)
+	}
+}
+
+// Evict asks an instance's game to let a player go, and waits a moment for their `leave`.
+func (h *Hub) Evict(ctx context.Context, instanceID string, who wire.Presence, reason string) {
+	left := make(chan struct{}, 1)
+	defer h.Bus.Wake(bus.Left, visitKey(instanceID, who), left)()
+	message := socket.Encode(wire.Evict{Header: wire.Header{Type: "evict"}, Player: who.Player, Visit: who.Visit, Reason: reason})
+	h.Bus.Publish(bus.Hint{Kind: bus.Evict, Keys: []string{instanceID}, Message: message})
+	select {
+	case <-left:
+	case <-ctx.Done():
+	case <-time.After(evictionWait):
+	}
+}
+
+func visitKey(instanceID string, who wire.Presence) string {
+	return fmt.Sprint(instanceID, " ", who.Visit, " ", who.Player)
+}
+
+func (s *session) onEvict(h bus.Hint) {
+	var who wire.Presence
+	if json.Unmarshal(h.Message, &who) != nil {
+		return
+	}
+	s.order(func() func() {
+		// The row is asked, since the player may have left just now, or have come by an older link.
+		pulse := s.Store.Beat(s.fence, nil, nil, s.Clock.Now().Add(-time.Since(s.heard)))
+		return func() {
+			if s.fenced(&pulse.Op, &pulse.Outcome) != nil {
+				return
+			}
+			if at := slices.Index(pulse.Players, who.Player); at < 0 || pulse.Visits[at] != who.Visit {
+				s.Bus.Say(bus.Left, visitKey(s.fence.InstanceID, who))
+				return
+			}
+			s.evicting[who.Player] = who.Visit
+			s.conn.SendNow(h.Message)
+		}
+	})
+}
+
+func (s *session) leave(m wire.Leave) error {
+	who := wire.Presence{Player: m.Player, Visit: m.Visit}
+	data, position := given(m.Data), given(m.Position)
+	if err := checkPlayerSave("player", who, data, position); err != nil {
+		return err
+	}
+	s.order(func() func() {
+		s.left[who] = time.Time{}
+		if s.listed[who.Player] == who.Visit {
+			delete(s.listed, who.Player)
+		}
+		w := s.Store.SavePlayer(s.fence, who, data, position, true)
+		return func() {
+			err := s.fenced(&w.Op, &w.Outcome)
+			s.mu.Lock()
+			s.left[who] = time.Now()
+			s.mu.Unlock()
+			if err == nil {
+				s.free(who, m.Reconnect && w.Outcome == store.OK)
+			}
+			switch {
+			case err != nil:
+				s.fail(m.ID, err)
+			case w.Outcome == store.Stale && (data != nil || position != nil):
+				s.fail(m.ID, staleVisit(who))
+			case m.ID != nil:
+				s.reply(wire.Header{Type: "left", ID: m.ID})
+			}
+		}
+	})
+	return nil
+}
+
+// free gives up the seat of a visit that is over, or holds it for a player who was dropped.
+func (s *session) free(who wire.Presence, dropped bool) {
+	evicted := s.evicting[who.Player] == who.Visit
+	if evicted {
+		delete(s.evicting, who.Player)
+		s.Bus.Say(bus.Left, visitKey(s.fence.InstanceID, who))
+	}
+	if s.visits[who.Player] == who.Visit {
+		delete(s.visits, who.Player)
+	}
+	var hold time.Duration
+	if dropped && !evicted {
+		hold = time.Duration(s.seatHold.Load())
+	}
+	s.report(s.Seats.Exit(context.Background(), s.fence.ProxyID, s.fence.InstanceID, who, hold), "free a seat")
+	s.Recount(s.fence.ProxyID)
+}

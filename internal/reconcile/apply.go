@@ -1,0 +1,196 @@
+package reconcile
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/worldtree/worldtree/db"
+	"github.com/worldtree/worldtree/internal/plan"
+	"github.com/worldtree/worldtree/internal/world"
+)
+
+// applied is one plan's transaction, and what must follow its commit.
+type applied struct {
+	*view
+	plan plan.Plan
+	q    *db.Queries
+	now  time.Time
+
+	collectionID string
+	launches     []launch
+	released     []db.Container
+	// closed are the instances that began to drain, or ended.
+	closed     []string
+	endedProxy *db.Proxy
+}
+
+// apply commits a plan, whole or not at all, if the pass still has its lease.
+func (l *Loop) apply(ctx context.Context, v *view, p plan.Plan) (a *applied, err error) {
+	err = l.Store.Tx(ctx, func(q *db.Queries) error {
+		a = &applied{view: v, plan: p, q: q, now: l.Clock.Now(), collectionID: v.collectionID}
+		for _, step := range []func(context.Context) error{a.hold, a.lock, a.end, a.drain, a.collection, a.start, a.retry, a.release} {
+			if err := step(ctx); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	return a, err
+}
+
+func (a *applied) hold(ctx context.Context) error {
+	backoff, err := json.Marshal(a.plan.Backoff)
+	if err != nil {
+		return err
+	}
+	return some(a.q.AgendaHold(ctx, backoff, a.proxy.ID, a.turn.Epoch))
+}
+
+// lock takes the lock that an admission takes, so that an idle stop and an admission cannot both succeed.
+func (a *applied) lock(ctx context.Context) error {
+	if len(a.plan.End)+len(a.plan.Drain) == 0 && a.plan.Stop == nil {
+		return nil
+	}
+	if _, err := a.q.InstancesLock(ctx, a.instanceIDs()); err != nil {
+		return err
+	}
+	ids, _ := idle(a.view, a.plan)
+	occupied, err := a.q.InstancesOccupied(ctx, ids)
+	if occupied {
+		return errOvertaken
+	}
+	return err
+}
+
+func (a *applied) end(ctx context.Context) error {
+	for _, e := range a.plan.End {
+		// If the game has said `done` meanwhile, it has not failed.
+		if err := some(a.q.InstanceEnd(ctx, db.InstanceEndParams{ID: e.ID, State: e.State, Reason: world.Tidy(e.Reason), Now: a.now})); err != nil {
+			return err
+		}
+		a.closed = append(a.closed, e.ID)
+	}
+	return nil
+}
+
+func (a *applied) drain(ctx context.Context) error {
+	byReason := map[string][]string{}
+	for _, d := range a.plan.Drain {
+		byReason[d.Reason] = append(byReason[d.Reason], d.ID)
+	}
+	if a.plan.Stop != nil {
+		byReason[a.plan.Stop.Reason] = a.instanceIDs()
+	}
+	for reason, ids := range byReason {
+		drained, err := a.q.InstancesDrain(ctx, db.InstancesDrainParams{Ids: ids, Reason: reason, Now: a.now, Until: a.now.Add(a.Profile.Drain.Std())})
+		if err != nil {
+			return err
+		}
+		a.closed = append(a.closed, drained...)
+	}
+	return nil
+}
+
+func (a *applied) collection(ctx context.Context) (err error) {
+	p := a.plan
+	switch {
+	case p.Open:
+		a.collectionID = newID()
+		err = a.q.CollectionOpen(ctx, a.collectionID, a.now, a.proxy.ID)
+	case p.Stop != nil:
+		err = some(a.q.CollectionStop(ctx, world.Tidy(p.Stop.Reason), a.collectionID))
+	case p.Archive:
+		err = some(a.q.CollectionArchive(ctx, a.now, a.collectionID))
+	case a.Collection != nil && !a.Collection.IdleSince.Equal(p.IdleSince):
+		since := &p.IdleSince
+		if since.IsZero() {
+			since = nil
+		}
+		err = a.q.CollectionSetIdle(ctx, since, a.collectionID)
+	}
+	if err != nil || !p.EndProxy {
+		return err
+	}
+	ended, err := a.q.ProxyEnd(ctx, a.now, a.proxy.ID)
+	a.endedProxy = &ended
+	return err
+}
+
+func (a *applied) start(ctx context.Context) error {
+	if len(a.plan.Start) == 0 {
+		return nil
+	}
+	var containerIDs []string
+	var rows []map[string]any
+	for _, s := range a.plan.Start {
+		c := launch{
+			containerID: newID(), instanceID: newID(), proxyID: a.proxy.ID, collectionID: a.collectionID,
+			build: a.build, region: a.proxy.Region, mapName: a.Profile.MapOf(s.Zone, a.proxy.Map),
+		}
+		a.launches, containerIDs = append(a.launches, c), append(containerIDs, c.containerID)
+		rows = append(rows, map[string]any{
+			"id": c.instanceID, "container_id": c.containerID, "zone": s.Zone.Name, "kind": s.Zone.Kind, "shard": s.Shard, "map": c.mapName,
+			"max_players": s.Zone.MaxPlayers, "soft_cap": s.Zone.SoftCap, "claim": s.Claim, "members": s.Members,
+		})
+	}
+	instances, err := json.Marshal(rows)
+	if err != nil {
+		return err
+	}
+	request := db.ContainersRequestParams{Ids: containerIDs, CollectionID: a.collectionID, Build: a.build.Name, BuildRevision: a.build.Revision, Now: a.now}
+	if err := some(a.q.ContainersRequest(ctx, request)); err != nil {
+		return err
+	}
+	return a.q.InstancesCreate(ctx, a.now, instances, a.collectionID)
+}
+
+func (a *applied) retry(ctx context.Context) error {
+	if len(a.plan.Retry) == 0 {
+		return nil
+	}
+	ids, err := a.q.ContainersRetry(ctx, a.now, a.plan.Retry)
+	if err != nil {
+		return err
+	}
+	for _, id := range ids {
+		c := a.containers[id]
+		build, err := a.q.BuildGet(ctx, c.Build, c.BuildRevision)
+		if err != nil {
+			return err
+		}
+		build.Spec.Revision = build.Revision
+		i := a.instances[slices.IndexFunc(a.instances, func(row db.InstancesLiveRow) bool { return row.Instance.ContainerID == id })].Instance
+		a.launches = append(a.launches, launch{
+			containerID: id, instanceID: i.ID, proxyID: a.proxy.ID, collectionID: a.collectionID,
+			build: build.Spec, region: a.proxy.Region, mapName: i.Map, waited: a.now.Sub(c.CreatedAt),
+		})
+	}
+	return nil
+}
+
+func (a *applied) release(ctx context.Context) (err error) {
+	for _, id := range a.plan.Forget {
+		if _, err := endContainer(ctx, a.q, id, "", a.now); err != nil {
+			return err
+		}
+	}
+	if len(a.plan.Release) > 0 {
+		a.released, err = a.q.ContainersRelease(ctx, a.now, a.plan.Release)
+	}
+	return err
+}
+
+// some turns an update that found no row in the state that it expected into errOvertaken.
+func some(rows int64, err error) error {
+	if err == nil && rows == 0 {
+		return errOvertaken
+	}
+	return err
+}
+
+// newID makes ids that sort by age, which keeps the rows made by one pass in their order.
+func newID() string { return uuid.Must(uuid.NewV7()).String() }

@@ -1,0 +1,204 @@
+package reconcile
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/worldtree/worldtree/db"
+	"github.com/worldtree/worldtree/internal/bus"
+	"github.com/worldtree/worldtree/internal/plan"
+	"github.com/worldtree/worldtree/internal/store"
+	"github.com/worldtree/worldtree/internal/world"
+	"github.com/worldtree/worldtree/providers"
+	"github.com/worldtree/worldtree/sdk/go/wire"
+)
+
+const (
+	// stopGrace is short, since a container is stopped only after its drain.
+	stopGrace = 3 * time.Second
+	// doubt is how long a provider whose Start failed is tried after the others.
+	doubt  = 30 * time.Second
+	maxLog = 256 << 10
+)
+
+// launch is a container whose row is committed, to be started.
+type launch struct {
+	containerID, instanceID, proxyID, collectionID string
+	build                                          providers.Build
+	region, mapName                                string
+	// waited is for how long no provider has had room.
+	waited time.Duration
+}
+
+// launch offers a container to each provider that fits, until one takes it, and records the outcome.
+func (l *Loop) launch(running context.Context, c launch) {
+	ctx := context.WithoutCancel(running) // an outcome that is known is worth recording
+	call, cancel := context.WithTimeout(ctx, plan.StartCall)
+	defer cancel()
+	assignment := providers.Assignment{URL: l.URL, Token: l.Links.Mint(c.instanceID, c.containerID), InstanceID: c.instanceID, Map: c.mapName}
+
+	var full []string
+	for _, p := range l.fitting(c.build, c.region) {
+		started, err := p.Start(call, c.containerID, c.build, assignment)
+		switch {
+		case err == nil:
+			l.place(running, p, started, c.proxyID, c.instanceID)
+		case errors.Is(err, providers.ErrNoCapacity):
+			full = append(full, p.Name+": "+err.Error())
+			continue
+		case !l.adopt(running, p, c):
+			l.doubted.Store(p.Name, l.Clock.Now().Add(doubt))
+			l.ended(ctx, c.proxyID, c.containerID, fmt.Sprintf("provider %s could not start it: %v", p.Name, err))
+		}
+		return
+	}
+	if len(full) == 0 {
+		l.ended(ctx, c.proxyID, c.containerID, unfit(c))
+		return
+	}
+	retryAt := l.Clock.Now().Add(min(500*time.Millisecond+c.waited/4, 5*time.Second))
+	l.Report(l.Change(ctx, c.proxyID, func(q *db.Queries) error {
+		return q.ContainerPostpone(ctx, retryAt, world.Tidy(strings.Join(full, "; ")), c.containerID)
+	}), "postpone a container", "container", c.containerID)
+}
+
+func unfit(c launch) string {
+	where := ""
+	if c.region != "" {
+		where = fmt.Sprintf(" in region %q", c.region)
+	}
+	return fmt.Sprintf("no provider can run build %q%s; add one to worldtree.yaml, or give the build what a provider needs, such as a command", c.build.Name, where)
+}
+
+// fitting lists the providers for a build and region in their configured order, those in doubt last.
+func (l *Loop) fitting(b providers.Build, region string) []Provider {
+	var sound, doubted []Provider
+	for _, p := range l.Providers {
+		until, found := l.doubted.Load(p.Name)
+		switch {
+		case !p.Fits(b) || region != "" && p.Region != "" && p.Region != region:
+		case found && l.Clock.Now().Before(until.(time.Time)):
+			doubted = append(doubted, p)
+		default:
+			sound = append(sound, p)
+		}
+	}
+	return append(sound, doubted...)
+}
+
+// adopt looks for a container whose Start had no clear outcome.
+func (l *Loop) adopt(running context.Context, p Provider, c launch) bool {
+	ctx, cancel := context.WithTimeout(running, time.Second)
+	defer cancel()
+	listed, err := p.List(ctx)
+	at := slices.IndexFunc(listed, func(found providers.Container) bool { return found.ID == c.containerID && found.Exit == "" })
+	if err != nil || at < 0 {
+		return false
+	}
+	l.place(running, p, listed[at], c.proxyID, c.instanceID)
+	return true
+}
+
+// place records where a container runs, and stops it if it was given up meanwhile.
+// If the record fails, the sweep tries again.
+func (l *Loop) place(running context.Context, p Provider, c providers.Container, proxyID string, instanceIDs ...string) {
+	if c.Ports == nil {
+		c.Ports = map[string]int{}
+	}
+	ctx := context.WithoutCancel(running)
+	row, err := l.Store.ContainerPlace(ctx, db.ContainerPlaceParams{ID: c.ID, Provider: p.Name, ProviderID: c.ProviderID, Host: c.Host, Ports: c.Ports})
+	switch {
+	case store.Missing(err), err == nil && row.State == wire.Stopping:
+		l.stop(running, p.Name, c.ID, c.ProviderID)
+	case err != nil:
+		l.Report(err, "record a container", "container", c.ID)
+	default:
+		l.Announce(proxyID, row.CollectionID, instanceIDs...) // its game may have said ready already
+		l.Nudge(proxyID)
+	}
+}
+
+// stop stops a container in the background. If that fails, the sweep tries again.
+func (l *Loop) stop(running context.Context, provider, containerID, providerID string) {
+	p, ok := l.provider(provider)
+	if !ok {
+		return
+	}
+	if _, busy := l.stopping.LoadOrStore(providerID, true); busy {
+		return
+	}
+	l.calls.Go(func() {
+		defer l.stopping.Delete(providerID)
+		ctx, cancel := context.WithTimeout(running, stopGrace+10*time.Second)
+		defer cancel()
+		if err := p.Stop(ctx, providerID, stopGrace); err != nil {
+			if running.Err() == nil {
+				l.Log.Warn("could not stop a container", "container", containerID, "provider", p.Name, "error", err)
+			}
+		} else if row, err := l.row(ctx, containerID); err == nil && row.State == wire.Stopping {
+			l.ended(context.WithoutCancel(ctx), row.ProxyID, containerID, "")
+		}
+	})
+}
+
+// row reads a container by the id on a provider's label, which may be anything.
+func (l *Loop) row(ctx context.Context, id string) (db.Container, error) {
+	if world.IsID(id) {
+		if row, err := l.Store.ContainerGet(ctx, id); !store.Missing(err) {
+			return row, err
+		}
+	}
+	return db.Container{State: wire.Gone}, nil
+}
+
+// ended records that a container has gone. The next pass fails the instances that it held.
+func (l *Loop) ended(ctx context.Context, proxyID, containerID, reason string) {
+	var collectionID string
+	err := l.Change(ctx, proxyID, func(q *db.Queries) (err error) {
+		collectionID, err = endContainer(ctx, q, containerID, reason, l.Clock.Now())
+		return err
+	})
+	l.Report(err, "record a container's end", "container", containerID)
+	if err == nil && collectionID != "" {
+		l.Bus.Say(bus.Collection, collectionID)
+	}
+}
+
+func endContainer(ctx context.Context, q *db.Queries, id, reason string, now time.Time) (collectionID string, err error) {
+	row, err := q.ContainerEnd(ctx, now, world.Tidy(reason), id)
+	if store.Missing(err) {
+		return "", nil
+	}
+	return row.CollectionID, err
+}
+
+func (l *Loop) provider(name string) (Provider, bool) {
+	at := slices.IndexFunc(l.Providers, func(p Provider) bool { return p.Name == name })
+	if at < 0 {
+		return Provider{}, false
+	}
+	return l.Providers[at], true
+}
+
+// ContainerLog returns the end of a container's output, where its provider keeps that.
+func (l *Loop) ContainerLog(ctx context.Context, id string) ([]byte, error) {
+	row, err := l.row(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	if row.ID == "" {
+		return nil, world.Refuse(wire.NotFound, "there is no such container; GET /v1/containers lists them")
+	}
+	p, _ := l.provider(row.Provider)
+	if reader, ok := p.Provider.(providers.LogReader); ok {
+		if text, err := reader.Log(ctx, row.ProviderID, maxLog); !errors.Is(err, fs.ErrNotExist) {
+			return text, err
+		}
+	}
+	return nil, world.Refuse(wire.NotFound, "this container has no log: it never started, its log was pruned, or its provider keeps none")
+}

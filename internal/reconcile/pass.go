@@ -1,0 +1,122 @@
+package reconcile
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/worldtree/worldtree/db"
+	"github.com/worldtree/worldtree/internal/bus"
+	"github.com/worldtree/worldtree/internal/plan"
+	"github.com/worldtree/worldtree/internal/seats"
+	"github.com/worldtree/worldtree/sdk/go/wire"
+)
+
+// errOvertaken rolls a plan back because the proxy is no longer as it was observed.
+var errOvertaken = errors.New("the plan was overtaken")
+
+// pass observes, plans and applies once, and says when to look again. running ends when the replica stops.
+func (l *Loop) pass(ctx, running context.Context, turn db.Agenda) (time.Time, error) {
+	v, err := l.observe(ctx, turn)
+	if err != nil {
+		return time.Time{}, err
+	}
+	p := plan.Make(v.Snapshot)
+	err = l.closeIdle(ctx, v, p)
+	if err == nil && changes(v, p) {
+		var done *applied
+		if done, err = l.apply(ctx, v, p); err == nil {
+			l.follow(ctx, running, v, p, done)
+		}
+	}
+	if errors.Is(err, errOvertaken) {
+		return v.Now.Add(100 * time.Millisecond), nil
+	}
+	if err != nil {
+		return time.Time{}, err
+	}
+	l.Recount(turn.ProxyID)
+	if v.Collection == nil && !p.Open && len(v.Queues) == 0 {
+		return p.Next, nil // a sleeping proxy keeps nothing in Redis
+	}
+	return p.Next, l.Seats.Explain(ctx, turn.ProxyID, v.reasons, p.Reasons)
+}
+
+func changes(v *view, p plan.Plan) bool {
+	sameBackoff := maps.EqualFunc(v.Backoff, p.Backoff, func(a, b plan.Backoff) bool { return a == b })
+	return visible(p) || len(p.Retry) > 0 || !sameBackoff || v.Collection != nil && !v.Collection.IdleSince.Equal(p.IdleSince)
+}
+
+func visible(p plan.Plan) bool {
+	return len(p.Start)+len(p.Drain)+len(p.End)+len(p.Release)+len(p.Forget) > 0 || p.Stop != nil || p.Archive
+}
+
+// idle lists the instances that the plan stops only if they are still empty.
+func idle(v *view, p plan.Plan) (ids []string, whole bool) {
+	if p.Stop != nil && p.Stop.IfIdle {
+		return v.instanceIDs(), true
+	}
+	for _, d := range p.Drain {
+		if d.IfIdle {
+			ids = append(ids, d.ID)
+		}
+	}
+	return ids, false
+}
+
+func (v *view) instanceIDs() []string {
+	ids := make([]string, len(v.Instances))
+	for n, i := range v.Instances {
+		ids[n] = i.ID
+	}
+	return ids
+}
+
+// closeIdle closes idle instances to joins before they are stopped, so that no ticket points to a stopping one.
+func (l *Loop) closeIdle(ctx context.Context, v *view, p plan.Plan) error {
+	ids, whole := idle(v, p)
+	if len(ids) == 0 && !whole {
+		return nil
+	}
+	closed, err := l.Seats.WithdrawIdle(ctx, v.proxy.ID, whole, ids...)
+	if err == nil && !closed {
+		return errOvertaken
+	}
+	return err
+}
+
+// follow does what a committed plan asks of Redis, the links and the providers.
+func (l *Loop) follow(ctx, running context.Context, v *view, p plan.Plan, done *applied) {
+	for _, c := range done.launches {
+		l.calls.Go(func() { l.launch(running, c) })
+	}
+	for _, c := range done.released {
+		l.stop(running, c.Provider, c.ID, c.ProviderID)
+	}
+	l.Report(l.Seats.Withdraw(ctx, v.proxy.ID, done.closed...), "withdraw instances", "proxy", v.proxy.ID)
+	if ended := done.endedProxy; ended != nil {
+		l.Report(l.Seats.Revise(ctx, ended.ID, seats.Terms{Revision: ended.Revision, Cap: ended.MaxPlayers}, ended.AccessRevision), "end a proxy")
+		l.Bus.Say(bus.Access, ended.ID)
+	}
+	for _, id := range p.Forget {
+		l.Bus.Say(bus.Collection, v.containers[id].CollectionID)
+	}
+	if visible(p) && done.collectionID != "" {
+		l.Announce(v.proxy.ID, done.collectionID, done.closed...)
+	}
+
+	log := l.Log.With("proxy", v.proxy.ID, "collection", done.collectionID)
+	for _, e := range slices.DeleteFunc(p.End, func(e plan.End) bool { return e.State != wire.Failed }) {
+		log.Warn("instance failed", "instance", e.ID, "reason", e.Reason)
+	}
+	switch {
+	case p.Open:
+		log.Info("collection started")
+	case p.Stop != nil:
+		log.Info("collection stopping", "reason", p.Stop.Reason)
+	case p.Archive:
+		log.Info("collection archived")
+	}
+}

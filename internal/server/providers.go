@@ -1,0 +1,58 @@
+package server
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/worldtree/worldtree/internal/backend"
+	"github.com/worldtree/worldtree/internal/config"
+	"github.com/worldtree/worldtree/internal/reconcile"
+	"github.com/worldtree/worldtree/providers/process"
+)
+
+// placed is a provider that is tied to one machine and folder.
+type placed interface{ Place() string }
+
+func openProviders(ctx context.Context, b *backend.Backend, configured []config.Provider) ([]reconcile.Provider, error) {
+	var opened []reconcile.Provider
+	for _, c := range configured {
+		p, err := process.New(process.Options{Installation: b.Installation.ID, Dir: c.Dir, Host: c.Host, PortLow: c.Ports.Low, PortHigh: c.Ports.High})
+		if err == nil {
+			err = claimPlace(ctx, b, c.Name, p)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("provider %s: %w", c.Name, err)
+		}
+		opened = append(opened, reconcile.Provider{Name: c.Name, Region: c.Region, Provider: p})
+	}
+	return opened, nil
+}
+
+// claimPlace refuses a replica that would take another machine's games for dead.
+func claimPlace(ctx context.Context, b *backend.Backend, name string, p placed) error {
+	claimed, err := b.Store.PlaceClaim(ctx, name, p.Place())
+	if err == nil && claimed == 0 {
+		return fmt.Errorf("it is in use on another machine or with another dir, and replicas may share a process provider only if they share both. "+
+			"Use the same dir, or archive its worlds and stop its replicas first, or give this one a name other than %q", name)
+	}
+	return err
+}
+
+func keepPlaces(ctx context.Context, b *backend.Backend, all []reconcile.Provider) {
+	for stopping := false; !stopping; {
+		select {
+		case <-ctx.Done():
+			stopping = true
+		case <-time.After(4 * time.Second):
+		}
+		for _, p := range all {
+			switch tied, ok := p.Provider.(placed); {
+			case ok && stopping:
+				b.Report(b.Store.PlaceLeave(context.WithoutCancel(ctx), p.Name, tied.Place()), "give up a provider's place")
+			case ok:
+				b.Report(claimPlace(ctx, b, p.Name, tied), "keep a provider's place", "provider", p.Name)
+			}
+		}
+	}
+}

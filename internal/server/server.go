@@ -1,0 +1,122 @@
+// Package server assembles one replica.
+package server
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/worldtree/worldtree/internal/api"
+	"github.com/worldtree/worldtree/internal/auth"
+	"github.com/worldtree/worldtree/internal/backend"
+	"github.com/worldtree/worldtree/internal/catalog"
+	"github.com/worldtree/worldtree/internal/clock"
+	"github.com/worldtree/worldtree/internal/collections"
+	"github.com/worldtree/worldtree/internal/config"
+	"github.com/worldtree/worldtree/internal/events"
+	"github.com/worldtree/worldtree/internal/join"
+	"github.com/worldtree/worldtree/internal/link"
+	"github.com/worldtree/worldtree/internal/reconcile"
+)
+
+const shutdownTimeout = 15 * time.Second
+
+// Options is what a replica needs.
+type Options struct {
+	DatabaseURL, RedisURL, Secret string
+	// URL is where game servers reach the manager.
+	URL    string
+	Config config.Config
+	Log    *slog.Logger
+	// Clock is the machine's if it is nil.
+	Clock *clock.Clock
+	// Providers are used after those of Config.
+	Providers []reconcile.Provider
+}
+
+// Server is one replica.
+type Server struct {
+	Backend *backend.Backend
+
+	api  *api.API
+	stop context.CancelFunc
+}
+
+// Open migrates the database and prepares the providers. Nothing runs until Serve.
+func Open(ctx context.Context, o Options) (*Server, error) {
+	tokens, err := auth.New(o.Secret)
+	if err != nil {
+		return nil, err
+	}
+	b, err := backend.Open(ctx, o.DatabaseURL, o.RedisURL, cmp.Or(o.Clock, &clock.Clock{}), cmp.Or(o.Log, slog.Default()))
+	if err != nil {
+		return nil, err
+	}
+	all, err := openProviders(ctx, b, o.Config.Providers)
+	if err != nil {
+		b.Close()
+		return nil, err
+	}
+	all = append(all, o.Providers...)
+	var regions []string
+	for _, p := range all {
+		regions = append(regions, p.Region)
+	}
+
+	serving, stop := context.WithCancel(context.Background())
+	links, passwords := auth.NewLinks(b.Installation.LinkKey), auth.NewPasswords(o.Config.Limits, b.Clock.Now)
+	a := &api.API{Backend: b, Config: o.Config, Tokens: tokens, Serving: serving}
+	a.Catalog = catalog.New(b, passwords, o.Config.Limits, regions)
+	a.Joiner = &join.Joiner{Catalog: a.Catalog, Passwords: passwords, Stopping: serving.Done()}
+	a.Collections = &collections.Collections{Backend: b, Stopping: serving.Done()}
+	a.Events = events.New(a.Collections, tokens)
+	a.Links = &link.Hub{Backend: b, Links: links, LinkTimeout: o.Config.LinkTimeout.Std()}
+	a.Loop = &reconcile.Loop{Backend: b, Providers: all, Links: links, URL: strings.TrimRight(o.URL, "/"), LinkTimeout: o.Config.LinkTimeout.Std()}
+	return &Server{Backend: b, api: a, stop: stop}, nil
+}
+
+// Serve answers on the listener until ctx ends, and then lets calls finish. It stops no game.
+func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
+	var background sync.WaitGroup
+	running, halt := context.WithCancel(context.WithoutCancel(ctx))
+	defer background.Wait()
+	defer halt()
+	background.Go(func() { s.Backend.Run(running) })
+	background.Go(func() { s.api.Loop.Run(running) })
+	background.Go(func() { keepPlaces(running, s.Backend, s.api.Loop.Providers) })
+
+	server := &http.Server{
+		Handler: s.api.Handler(), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
+		ErrorLog: slog.NewLogLogger(s.Backend.Log.Handler(), slog.LevelWarn),
+	}
+	served := make(chan error, 1)
+	go func() { served <- server.Serve(listener) }()
+	s.Backend.Log.Info("serving", "address", listener.Addr().String())
+
+	var err error
+	select {
+	case err = <-served:
+	case <-ctx.Done():
+	}
+	s.stop()
+	patience, cancel := context.WithTimeout(running, shutdownTimeout)
+	defer cancel()
+	if server.Shutdown(patience) != nil {
+		err = errors.Join(err, server.Close())
+	}
+	s.api.Links.Wait()
+	s.api.Events.Wait()
+	return err
+}
+
+// Close ends the connections to the stores.
+func (s *Server) Close() {
+	s.stop()
+	s.Backend.Close()
+}

@@ -1,0 +1,16 @@
+package world
+
+import "github.com/worldtree/worldtree/sdk/go/wire"
+
+// CheckSaveKey refuses what cannot name a save.
+func CheckSaveKey(scope, key string) error {
+	if scope != wire.ScopeWorld && scope != wire.ScopeZone && scope != wire.ScopePlayer {
+		return Invalid("scope", "%.40q is unknown; use world, zone or player", scope)
+	}
+	return CheckRequired("key", key, MaxKey)
+}
+
+// SaveConflict refuses a save that names a revision other than the one that stands.
+func SaveConflict(named, stands int64) error {
+	return Refuse(wire.Conflict, "the save is at revision %d, not %d; load it, merge, and save again", stands, named)
+}
