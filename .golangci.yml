@@ -58,7 +58,8 @@ linters:
           files:
             - "!$test"
             - "**/internal/store/**"
-            - "**/internal/saves/**"
+            - "**/internal/socket/**"
+            - "**/internal/backend/**"
             - "**/internal/seats/**"
             - "**/internal/bus/**"
             - "**/internal/auth/**"
@@ -69,6 +70,8 @@ linters:
             - "**/providers/*/**"
           deny:
             - {pkg: github.com/worldtree/worldtree/internal/catalog, desc: it is in a later layer}
+            - {pkg: github.com/worldtree/worldtree/internal/collections, desc: it is in a later layer}
+            - {pkg: github.com/worldtree/worldtree/internal/saves, desc: it is in a later layer}
             - {pkg: github.com/worldtree/worldtree/internal/party, desc: it is in a later layer}
             - {pkg: github.com/worldtree/worldtree/internal/join, desc: it is in a later layer}
             - {pkg: github.com/worldtree/worldtree/internal/link, desc: it is in a later layer}
@@ -88,6 +91,8 @@ linters:
           files:
             - "!$test"
             - "**/internal/catalog/**"
+            - "**/internal/collections/**"
+            - "**/internal/saves/**"
             - "**/internal/party/**"
             - "**/internal/join/**"
             - "**/internal/link/**"
