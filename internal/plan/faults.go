@@ -21,7 +21,7 @@ const (
 	maxBackoff = time.Minute
 )
 
-// endInstances ends the instances that are over, and leaves the others in p.Instances.
+// endInstances ends the instances that are over, and leaves the others in p.Instances and p.zones.
 func (p *planner) endInstances() {
 	live := make([]Instance, 0, len(p.Instances))
 	for _, i := range p.Instances {
@@ -41,7 +41,10 @@ func (p *planner) endInstances() {
 			p.blame(i, fault)
 		}
 	}
-	p.Instances = live
+	p.Instances, p.zones = live, map[string][]Instance{}
+	for _, i := range live {
+		p.zones[i.Zone] = append(p.zones[i.Zone], i)
+	}
 }
 
 // fault says why an instance cannot go on, if it cannot.
@@ -81,6 +84,9 @@ func (p *planner) drainDeadline(i Instance) time.Time {
 // blame backs the zone off: not at all after one failure, then 1s, 2s, 4s and so on.
 // Instances that were started before the last failure share it.
 func (p *planner) blame(i Instance, fault string) {
+	if !i.ReadyAt.IsZero() && (i.Claim != "" || p.Now.Sub(i.ReadyAt) >= maxBackoff) {
+		return // It cannot be part of a restart storm, and a large zone loses one now and then.
+	}
 	b := p.plan.Backoff[i.Zone]
 	if b.Failures == 0 || !p.Containers[i.ContainerID].AttemptAt.Before(b.FailedAt) {
 		b.Failures++
@@ -95,11 +101,15 @@ func (p *planner) blame(i Instance, fault string) {
 	p.plan.Backoff[i.Zone] = b
 }
 
+// forgive forgets a zone's failures once the instances that followed them have lasted.
+// Later ones do not count, or a zone that keeps starting instances would never be forgiven.
 func (p *planner) forgive() {
 	for zone, b := range p.plan.Backoff {
 		since, starting := b.RetryAt, false
-		for _, i := range p.in(zone) {
-			since, starting = later(since, i.ReadyAt), starting || i.State == wire.Starting
+		for _, i := range p.zones[zone] {
+			if p.Containers[i.ContainerID].AttemptAt.Before(b.RetryAt.Add(maxBackoff)) {
+				since, starting = later(since, i.ReadyAt), starting || i.State == wire.Starting
+			}
 		}
 		if p.Proxy.Ended || !starting && p.reached(since.Add(maxBackoff)) {
 			delete(p.plan.Backoff, zone)

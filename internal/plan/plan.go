@@ -21,6 +21,8 @@ const (
 type planner struct {
 	Snapshot
 	plan Plan
+	// zones holds the instances that are still live, by zone.
+	zones map[string][]Instance
 }
 
 // Make plans one pass.
@@ -141,7 +143,7 @@ func (p *planner) explain() {
 		return
 	}
 	for zone, b := range p.plan.Backoff {
-		if b.StartFailure != "" && !slices.ContainsFunc(p.Instances, func(i Instance) bool { return i.Zone == zone && i.ReadyAt.After(b.FailedAt) }) {
+		if b.StartFailure != "" && !slices.ContainsFunc(p.zones[zone], func(i Instance) bool { return i.ReadyAt.After(b.FailedAt) }) {
 			p.plan.Reasons[zone] = Reason{wire.ReasonStartFailed, b.StartFailure}
 		}
 	}
@@ -151,7 +153,7 @@ func (p *planner) explain() {
 		}
 	}
 	for _, zone := range p.Profile.Zones {
-		if live := p.in(zone.Name); zone.MaxShards > 0 && len(live) >= zone.MaxShards && !slices.ContainsFunc(live, Instance.active) {
+		if live := p.zones[zone.Name]; zone.MaxShards > 0 && len(live) >= zone.MaxShards && !slices.ContainsFunc(live, Instance.active) {
 			p.plan.Reasons[zone.Name] = Reason{Reason: wire.ReasonStopping}
 		}
 	}
@@ -161,6 +163,9 @@ func (p *planner) schedule() {
 	plan := &p.plan
 	if len(plan.End)+len(plan.Drain)+len(plan.Release) > 0 || plan.Stop != nil || plan.Archive {
 		p.lookBy(p.Now)
+	}
+	if len(plan.Start)+len(plan.Retry) > 0 {
+		p.lookBy(p.Now.Add(startLost)) // this replica may die before it has told a provider
 	}
 	if len(p.Queues) > 0 {
 		p.lookBy(p.Now.Add(waitingPeriod))
