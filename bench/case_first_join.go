@@ -1,0 +1,41 @@
+package main
+
+import "context"
+
+// firstJoin times the join that wakes a world, against the game's own start.
+func firstJoin(ctx context.Context, r *rig) ([]result, error) {
+	s, err := r.newStores(ctx)
+	if err != nil {
+		return nil, err
+	}
+	m, err := r.serve(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	wake := func() (float64, error) {
+		proxy, err := m.newWorld(ctx, "")
+		if err != nil {
+			return 0, err
+		}
+		took, err := m.join(ctx, proxy, "")
+		if err != nil {
+			return 0, err
+		}
+		return millis(took), m.sleep(ctx)
+	}
+	alone := func() (float64, error) {
+		game, took, err := r.loneGame(ctx)
+		if err == nil {
+			game.kill()
+		}
+		return millis(took), err
+	}
+	measured, baseline, err := alternate(r.rounds(31, 7), wake, alone)
+	if err != nil {
+		return nil, err
+	}
+	return []result{{
+		name: "first join to a sleeping world", format: "%.1f ms", measured: measured, baseline: baseline, against: "the game alone",
+		target: "p50 <= baseline + 50 ms", met: measured.p50() <= baseline.p50()+50,
+	}}, nil
+}

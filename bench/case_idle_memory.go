@@ -1,0 +1,54 @@
+package main
+
+import (
+	"context"
+	"time"
+)
+
+// idleMemory reads a manager's resident memory before and after it has hashed passwords,
+// against the same binary as an empty game.
+func idleMemory(ctx context.Context, r *rig) ([]result, error) {
+	s, err := r.newStores(ctx)
+	if err != nil {
+		return nil, err
+	}
+	m, err := r.serve(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	game, _, err := r.loneGame(ctx)
+	if err != nil {
+		return nil, err
+	}
+	rested := func() (float64, error) {
+		if err := pause(ctx, time.Second); err != nil {
+			return 0, err
+		}
+		return m.megabytes()
+	}
+	watch := func(name string) (result, error) {
+		measured, baseline, err := alternate(r.rounds(10, 3), rested, game.megabytes)
+		return result{
+			name: name, format: "%.1f MB", measured: measured, baseline: baseline, against: "an empty game",
+			target: "p99 < 60 MB", met: measured.p99() < 60,
+		}, err
+	}
+
+	fresh, err := watch("idle memory")
+	if err != nil {
+		return nil, err
+	}
+	const password = "swordfish"
+	proxy, err := m.newWorld(ctx, password)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := m.join(ctx, proxy, password); err != nil {
+		return nil, err
+	}
+	after, err := watch("idle memory after a password join")
+	if err != nil {
+		return nil, err
+	}
+	return []result{fresh, after}, nil
+}

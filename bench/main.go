@@ -1,0 +1,80 @@
+// Command bench measures the real worldtree binary against its targets, over loopback.
+// docs/performance.md gives the method.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// caseTimeout bounds one case, however slow the machine.
+const caseTimeout = 5 * time.Minute
+
+// benchCase is one experiment. What it starts through the rig is stopped when it returns.
+type benchCase struct {
+	name string
+	run  func(context.Context, *rig) ([]result, error)
+}
+
+var cases = []benchCase{
+	{"join-trips", joinTrips},
+	{"first-join", firstJoin},
+	{"dev-restart", devRestart},
+	{"idle-memory", idleMemory},
+}
+
+func main() {
+	only := flag.String("only", "", "run only the case of this `name`: "+names())
+	quick := flag.Bool("quick", false, "take fewer samples")
+	binary := flag.String("binary", "", "measure the worldtree at this `path` (default a fresh build)")
+	flag.Parse()
+	chosen := slices.DeleteFunc(slices.Clone(cases), func(c benchCase) bool { return *only != "" && c.name != *only })
+	if len(chosen) == 0 || flag.NArg() > 0 {
+		fmt.Fprintln(os.Stderr, "bench: name a case with -only, from", names())
+		os.Exit(2)
+	}
+	if err := run(chosen, *binary, *quick); err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func names() string {
+	var all []string
+	for _, c := range cases {
+		all = append(all, c.name)
+	}
+	return strings.Join(all, ", ")
+}
+
+func run(chosen []benchCase, binary string, quick bool) (err error) {
+	// SIGPIPE too, so that `make bench | head` still cleans up.
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
+	defer stop()
+	r := &rig{binary: binary, quick: quick}
+	defer func() { err = errors.Join(err, r.close()) }()
+	if err := r.open(ctx); err != nil {
+		return err
+	}
+
+	var results []result
+	for _, c := range chosen {
+		fmt.Fprintln(os.Stderr, "running", c.name)
+		got, failure := r.measure(ctx, c)
+		if ctx.Err() != nil {
+			return errors.New("interrupted")
+		}
+		if results = append(results, got...); failure != nil {
+			err = errors.Join(err, fmt.Errorf("%s: %w", c.name, failure))
+		}
+	}
+	return errors.Join(err, report(os.Stdout, results))
+}

@@ -1,0 +1,97 @@
+package main
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/worldtree/worldtree/internal/auth"
+	"github.com/worldtree/worldtree/sdk/go/client"
+	"github.com/worldtree/worldtree/sdk/go/wire"
+)
+
+const (
+	settings = `providers: [{name: local, kind: process, dir: run, host: 127.0.0.1, ports: 21000-21999}]`
+	worlds   = `
+builds: [{name: demo, command: [worldtree, demo], ports: {game: 7777/tcp}}]
+profiles: [{name: demo, build: demo, idle: 10m, seat_hold: 10m, zones: [{name: commons, map: Meadow, max_players: 5000}]}]`
+)
+
+// manager is a `worldtree serve` that runs the demo game as processes.
+type manager struct {
+	*child
+	admin  *client.Client
+	tokens *auth.Tokens
+}
+
+func (r *rig) serve(ctx context.Context, s stores) (*manager, error) {
+	secret, config := rand.Text()+rand.Text(), filepath.Join(r.dir, "worldtree.yaml")
+	tokens, err := auth.New(secret)
+	if err != nil {
+		return nil, err
+	}
+	token, mintErr := tokens.Mint(auth.Admin, "bench", time.Hour)
+	address, addressErr := freeAddress()
+	if err := errors.Join(mintErr, addressErr, os.WriteFile(config, []byte(settings), 0o600)); err != nil {
+		return nil, err
+	}
+	m := &manager{admin: client.New("http://"+address.String(), token), tokens: tokens}
+	env := []string{"WORLDTREE_DATABASE_URL=" + s.database, "WORLDTREE_REDIS_URL=" + s.redis, "WORLDTREE_SECRET=" + secret}
+	if m.child, err = r.spawn(env, "serve", "--listen", address.String(), "--config", config); err != nil {
+		return nil, err
+	}
+	if err := m.await(ctx, m.admin.Ready); err != nil {
+		return nil, err
+	}
+	r.later(func() error { return m.sleep(context.WithoutCancel(ctx)) }) // games outlive their manager
+	_, err = m.admin.Apply(ctx, "bench", []byte(worlds), false)
+	return m, err
+}
+
+// newWorld creates a sleeping proxy.
+func (m *manager) newWorld(ctx context.Context, password string) (string, error) {
+	proxy, err := m.admin.CreateProxy(ctx, wire.NewProxy{Name: "Bench", Profile: "demo", Password: password})
+	return proxy.ID, err
+}
+
+// join seats a player who has never been seen, and says how long the call took.
+func (m *manager) join(ctx context.Context, proxy, password string) (time.Duration, error) {
+	token, err := m.tokens.Mint(auth.Player, rand.Text(), time.Hour)
+	if err != nil {
+		return 0, err
+	}
+	began := time.Now()
+	joined, err := m.admin.As(token).Join(ctx, proxy, wire.Join{Password: password}, 20*time.Second)
+	if err == nil && joined.Status != wire.StatusReady {
+		err = fmt.Errorf("a join got no seat: %s %s", joined.Reason, joined.Detail)
+	}
+	if err != nil {
+		return 0, m.explain(err)
+	}
+	return time.Since(began), nil
+}
+
+// sleep archives every collection, and returns when the games have gone.
+func (m *manager) sleep(ctx context.Context) error {
+	return m.await(ctx, func(ctx context.Context) error {
+		for c, err := range m.admin.Collections(ctx, client.Filter{}) {
+			if err == nil && c.State != wire.Archived {
+				// A place in the queue would wake the world again, unless it has ended.
+				err = errors.Join(m.admin.EndProxy(ctx, c.ProxyID), errors.New("a collection is still live"))
+			}
+			if err != nil {
+				return err
+			}
+		}
+		for c, err := range m.admin.Containers(ctx, client.Filter{}) {
+			if err != nil || c.State != wire.Gone {
+				return errors.Join(err, errors.New("a game may still run"))
+			}
+		}
+		return nil
+	})
+}

@@ -1,0 +1,127 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/worldtree/worldtree/internal/local"
+)
+
+// rig is what the cases share: the binary, a scratch folder, and the stores.
+type rig struct {
+	binary, dir string
+	quick       bool
+	postgres    *local.Postgres
+	redis       *local.Redis
+	cleanups    []func() error
+}
+
+// stores are the URLs of one installation's PostgreSQL and Redis.
+type stores struct{ database, redis string }
+
+func (r *rig) open(ctx context.Context) (err error) {
+	if local.RedisProgram() == "" {
+		return errors.New("figures need a real Redis; install redis-server or valkey-server")
+	}
+	if r.dir, err = os.MkdirTemp("", "worldtree-bench-"); err != nil {
+		return err
+	}
+	dir := r.dir
+	r.later(func() error { return os.RemoveAll(dir) })
+	if r.binary == "" {
+		r.binary = filepath.Join(dir, "worldtree.exe") // Windows needs the suffix, and others do not mind it
+		fmt.Fprintln(os.Stderr, "building worldtree")
+		build := exec.CommandContext(ctx, "go", "build", "-o", r.binary, "github.com/worldtree/worldtree/cmd/worldtree")
+		if out, err := build.CombinedOutput(); err != nil {
+			return fmt.Errorf("go build: %w\n%s", err, out)
+		}
+	}
+	if r.postgres, err = local.StartPostgres(ctx, local.PostgresOptions{Dir: filepath.Join(dir, "postgres")}); err != nil {
+		return err
+	}
+	r.later(r.postgres.Stop)
+	if r.redis, err = local.StartRedis(ctx, filepath.Join(dir, "redis")); err != nil {
+		return err
+	}
+	r.later(r.redis.Stop)
+	return nil
+}
+
+// later adds a step to close, which takes the last one first.
+func (r *rig) later(cleanup func() error) { r.cleanups = append(r.cleanups, cleanup) }
+
+func (r *rig) close() (err error) {
+	for _, cleanup := range slices.Backward(r.cleanups) {
+		err = errors.Join(err, cleanup())
+	}
+	return err
+}
+
+// measure runs a case with a folder and cleanups of its own.
+func (r *rig) measure(ctx context.Context, c benchCase) (results []result, err error) {
+	ctx, cancel := context.WithTimeout(ctx, caseTimeout)
+	defer cancel()
+	own := *r
+	own.dir, own.cleanups = filepath.Join(r.dir, c.name), nil
+	if err := os.Mkdir(own.dir, 0o700); err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, own.close()) }()
+	return c.run(ctx, &own)
+}
+
+// rounds is how many samples to take.
+func (r *rig) rounds(full, quick int) int {
+	if r.quick {
+		return quick
+	}
+	return full
+}
+
+// newStores makes an empty database. Redis is shared, since its keys are per installation.
+func (r *rig) newStores(ctx context.Context) (stores, error) {
+	u, err := url.Parse(r.postgres.URL())
+	if err != nil {
+		return stores{}, err
+	}
+	conn, err := pgx.Connect(ctx, u.String())
+	if err != nil {
+		return stores{}, err
+	}
+	defer conn.Close(ctx)
+	name := fmt.Sprint("bench_", time.Now().UnixNano())
+	_, err = conn.Exec(ctx, "CREATE DATABASE "+name)
+	u.Path = "/" + name
+	return stores{u.String(), r.redis.URL()}, err
+}
+
+func listen() (*net.TCPListener, error) {
+	return net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+}
+
+func freeAddress() (*net.TCPAddr, error) {
+	l, err := listen()
+	if err != nil {
+		return nil, err
+	}
+	return l.Addr().(*net.TCPAddr), l.Close()
+}
+
+func pause(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(d):
+		return nil
+	}
+}
