@@ -5,6 +5,7 @@ import (
 	"context"
 	"net"
 	"net/http"
+	"net/url"
 	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -20,6 +21,8 @@ import (
 	"github.com/worldtree/worldtree/internal/join"
 	"github.com/worldtree/worldtree/internal/link"
 	"github.com/worldtree/worldtree/internal/reconcile"
+	"github.com/worldtree/worldtree/internal/world"
+	"github.com/worldtree/worldtree/sdk/go/wire"
 	"github.com/worldtree/worldtree/web"
 )
 
@@ -48,10 +51,9 @@ func (a *API) Handler() http.Handler {
 	a.echo = echo.New()
 	a.echo.HTTPErrorHandler = a.answerError
 	a.echo.IPExtractor = addressOf(a.Config.TrustedProxies)
-	a.echo.Use(a.recoverPanics, a.crossOrigin)
+	a.echo.Use(a.recoverPanics, a.crossOrigin, pages(web.Handler()), decodeURL)
 	a.huma = humaecho.NewV4(a.echo, describe())
 	a.routes()
-	a.echo.GET("/*", echo.WrapHandler(web.Handler()), onlyPages)
 	return a.echo
 }
 
@@ -64,11 +66,40 @@ func (a *API) routes() {
 	a.socketRoutes()
 }
 
-// onlyPages keeps the pages' wildcard from answering for the API.
-func onlyPages(next echo.HandlerFunc) echo.HandlerFunc {
+// pages serves the web pages. A wildcard route would blur the API's 404s and 405s.
+func pages(site http.Handler) echo.MiddlewareFunc {
+	return func(next echo.HandlerFunc) echo.HandlerFunc {
+		return func(c echo.Context) error {
+			r := c.Request()
+			if strings.HasPrefix(r.URL.Path, "/v1/") || r.Method != http.MethodGet && r.Method != http.MethodHead || !web.Has(r.URL.Path) {
+				return next(c)
+			}
+			site.ServeHTTP(c.Response(), r)
+			return nil
+		}
+	}
+}
+
+// decodeURL decodes the path's parameters, which Echo leaves encoded whenever it routed by the raw path,
+// and refuses a query of which net/url would drop a part without a word.
+func decodeURL(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
-		if !web.Has(c.Request().URL.Path) {
-			return echo.ErrNotFound
+		u := c.Request().URL
+		if u.RawPath != "" {
+			values := c.ParamValues()
+			for i, value := range values {
+				values[i], _ = url.PathUnescape(value) // net/http has refused a broken escape
+			}
+			c.SetParamValues(values...)
+		}
+		query, err := url.ParseQuery(u.RawQuery)
+		if err != nil {
+			return world.Refuse(wire.Invalid, "the query cannot be read; percent-encode its values, and join them with &")
+		}
+		for key, values := range query {
+			if len(values) > 1 && key != "players" {
+				return world.Refuse(wire.Invalid, "the query gives %.40q more than once; give it once", key)
+			}
 		}
 		return next(c)
 	}

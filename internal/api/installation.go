@@ -31,7 +31,7 @@ func (a *API) installationRoutes() {
 	route(a, op("guest", "POST /v1/guest", anyone, "Joining", "Sign in as a new guest, where that is enabled"), a.guest)
 
 	apply := op("apply", "POST /v1/apply", admins, tag, "Create or update what a worlds.yaml declares, all or nothing")
-	apply.MaxBodyBytes = world.MaxYAML + 1
+	apply.MaxBodyBytes = world.MaxYAML
 	route(a, apply, func(ctx context.Context, by call, in *applying) (*body[wire.Applied], error) {
 		return reply(a.Catalog.Apply(ctx, by.Caller, world.Tidy(cmp.Or(in.File, "worlds.yaml")), in.RawBody, in.DryRun))
 	})

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -77,6 +78,9 @@ func inputProblem(status int, message string, errs ...error) huma.StatusError {
 }
 
 func (a *API) problemOf(err error, route string) (*problem, http.Header) {
+	if errors.Is(err, context.Canceled) { // the caller has gone, which is no fault of the manager's
+		err = world.Refuse(wire.Unavailable, "the request was cancelled; send it again")
+	}
 	refusal, header := world.AsRefusal(err), http.Header{}
 	switch refusal.Code {
 	case wire.Internal, wire.Unavailable:

@@ -38,7 +38,7 @@ type creating struct {
 
 type patching struct {
 	ProxyPath
-	Body wire.ProxyPatch
+	Body proxyPatch
 }
 
 func (a *API) proxyRoutes() {
@@ -54,7 +54,7 @@ func (a *API) proxyRoutes() {
 		})
 	route(a, op("updateProxy", "PATCH /v1/proxies/{proxy}", signedIn, tag, "Change a world that you own"),
 		func(ctx context.Context, by call, in *patching) (*body[wire.Proxy], error) {
-			return reply(a.Catalog.Update(ctx, by.Caller, in.Proxy, in.Body))
+			return reply(a.Catalog.Update(ctx, by.Caller, in.Proxy, wire.ProxyPatch(in.Body)))
 		})
 	route(a, op("endProxy", "DELETE /v1/proxies/{proxy}", signedIn, tag, "End a world that you own; its history stays"),
 		func(ctx context.Context, by call, in *ProxyPath) (*struct{}, error) {

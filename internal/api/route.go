@@ -20,7 +20,7 @@ import (
 )
 
 // bodyTimeout is how long a request's body may take to arrive.
-const bodyTimeout = 15 * time.Second
+var bodyTimeout = 15 * time.Second
 
 // who is the roles that may call a route. Where only a proxy's owner may, the job checks that.
 type who []auth.Role
@@ -77,7 +77,7 @@ func op(id, pattern string, roles who, tag, summary string) huma.Operation {
 	method, path, _ := strings.Cut(pattern, " ")
 	o := huma.Operation{
 		OperationID: id, Method: method, Path: path, Summary: summary, Tags: []string{tag},
-		MaxBodyBytes: world.MaxBody + 1, BodyReadTimeout: bodyTimeout, Metadata: map[string]any{"roles": roles},
+		MaxBodyBytes: world.MaxBody, BodyReadTimeout: bodyTimeout, Metadata: map[string]any{"roles": roles},
 		Security: []map[string][]string{{"bearer": {}}}, Description: "For anyone.",
 	}
 	if roles == nil {
@@ -104,7 +104,7 @@ func route[In, Out any](a *API, o huma.Operation, handle func(context.Context, c
 		c := humaecho.UnwrapV4(ctx)
 		by, err := a.identify(c, o.Metadata["roles"].(who))
 		if err == nil {
-			err = checkLength(c.Request(), o.MaxBodyBytes-1)
+			err = checkLength(c.Request(), o.MaxBodyBytes)
 		}
 		if err != nil {
 			a.answerError(err, c)
