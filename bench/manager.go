@@ -9,7 +9,11 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/jackc/pgx/v5"
+
+	"github.com/worldtree/worldtree/db"
 	"github.com/worldtree/worldtree/internal/auth"
+	"github.com/worldtree/worldtree/providers/process"
 	"github.com/worldtree/worldtree/sdk/go/client"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
@@ -40,6 +44,7 @@ func (r *rig) serve(ctx context.Context, s stores) (*manager, error) {
 		return nil, err
 	}
 	m := &manager{admin: client.New("http://"+address.String(), token), tokens: tokens}
+	r.later(func() error { return r.killGames(context.WithoutCancel(ctx), s) })
 	env := []string{"WORLDTREE_DATABASE_URL=" + s.database, "WORLDTREE_REDIS_URL=" + s.redis, "WORLDTREE_SECRET=" + secret}
 	if m.child, err = r.spawn(env, "serve", "--listen", address.String(), "--config", config); err != nil {
 		return nil, err
@@ -47,9 +52,35 @@ func (r *rig) serve(ctx context.Context, s stores) (*manager, error) {
 	if err := m.await(ctx, m.admin.Ready); err != nil {
 		return nil, err
 	}
-	r.later(func() error { return m.sleep(context.WithoutCancel(ctx)) }) // games outlive their manager
+	r.later(func() error { return m.sleep(context.WithoutCancel(ctx)) })
 	_, err = m.admin.Apply(ctx, "bench", []byte(worlds), false)
 	return m, err
+}
+
+// killGames stops the games that a broken manager has left, since they outlive it.
+func (r *rig) killGames(ctx context.Context, s stores) error {
+	dir := filepath.Join(r.dir, "run")
+	if _, err := os.Stat(dir); errors.Is(err, os.ErrNotExist) {
+		return nil
+	}
+	conn, err := pgx.Connect(ctx, s.database)
+	if err != nil {
+		return err
+	}
+	defer conn.Close(ctx)
+	installation, err := db.New(conn).InstallationGet(ctx)
+	if err != nil {
+		return err
+	}
+	provider, err := process.New(process.Options{Installation: installation.ID, Dir: dir, Host: "127.0.0.1", PortLow: 21000, PortHigh: 21999})
+	if err != nil {
+		return err
+	}
+	games, err := provider.List(ctx)
+	for _, game := range games {
+		err = errors.Join(err, provider.Stop(ctx, game.ProviderID, 0))
+	}
+	return err
 }
 
 // newWorld creates a sleeping proxy.

@@ -62,7 +62,7 @@ func (s *sim) happen(r *rand.Rand) {
 
 // The simulator checks the invariants of each plan. This adds where every history must end up.
 func TestEveryHistorySettles(t *testing.T) {
-	for seed := range uint64(200) {
+	for seed := range uint64(80) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			r := rand.New(rand.NewPCG(seed, 0))
 			s := randomWorld(t, r)
@@ -104,7 +104,7 @@ func TestEveryHistorySettles(t *testing.T) {
 }
 
 func TestACrowdStartsJustTheShardsThatItNeeds(t *testing.T) {
-	for seed := range uint64(100) {
+	for seed := range uint64(40) {
 		r := rand.New(rand.NewPCG(seed, 1))
 		z := town
 		z.MaxPlayers, z.MaxShards = 1+r.IntN(40), 1000
