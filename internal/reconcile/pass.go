@@ -24,7 +24,9 @@ func (l *Loop) pass(ctx, running context.Context, turn db.Agenda) (time.Time, er
 		return time.Time{}, err
 	}
 	p := plan.Make(v.Snapshot)
-	err = l.closeIdle(ctx, v, p)
+	if err = l.closeIdle(ctx, v, p); err == nil {
+		err = l.closeDoomed(ctx, v, p)
+	}
 	if err == nil && changes(v, p) {
 		var done *applied
 		if done, err = l.apply(ctx, v, p); err == nil {
@@ -85,6 +87,19 @@ func (l *Loop) closeIdle(ctx context.Context, v *view, p plan.Plan) error {
 		return errOvertaken
 	}
 	return err
+}
+
+// closeDoomed closes to joins the instances that the plan ends or stops whoever is in them. It comes before
+// the commit, so that nobody who has read of the end is then given a ticket.
+func (l *Loop) closeDoomed(ctx context.Context, v *view, p plan.Plan) error {
+	var ids []string
+	if p.Stop != nil && !p.Stop.IfIdle {
+		ids = v.instanceIDs()
+	}
+	for _, e := range p.End {
+		ids = append(ids, e.ID)
+	}
+	return l.Seats.Withdraw(ctx, v.proxy.ID, ids...)
 }
 
 // follow does what a committed plan asks of Redis, the links and the providers.

@@ -1,14 +1,17 @@
 package worldtest
 
 import (
-	"log/slog"
+	"context"
 	"net"
+	"sync"
 
 	"github.com/alicebob/miniredis/v2"
 
 	"github.com/worldtree/worldtree/internal/config"
 	"github.com/worldtree/worldtree/internal/demo"
 	"github.com/worldtree/worldtree/internal/reconcile"
+	"github.com/worldtree/worldtree/providers"
+	"github.com/worldtree/worldtree/providers/memory"
 )
 
 // Option changes what New starts.
@@ -46,13 +49,51 @@ func Play(play func(*Game) error) Option { return func(w *World) { w.play = play
 // Auto makes games run by themselves: see Game.Auto. A test may still admit and save through them.
 func Auto() Option { return Play((*Game).Auto) }
 
-// Demo runs the demo game in each container.
+// Demo runs the demo game in each container, on a real port named "game".
 func Demo() Option {
-	return Play(func(g *Game) error {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		if err != nil {
-			return err
+	var listeners sync.Map
+	listen := func(containerID string) (net.Listener, error) {
+		once, _ := listeners.LoadOrStore(containerID, sync.OnceValues(func() (net.Listener, error) { return net.Listen("tcp", "127.0.0.1:0") }))
+		return once.(func() (net.Listener, error))()
+	}
+	return func(w *World) {
+		Address(func(c *providers.Container) {
+			if listener, err := listen(c.ID); err == nil {
+				c.Ports["game"] = listener.Addr().(*net.TCPAddr).Port
+			}
+		})(w)
+		w.play = func(g *Game) error {
+			listener, err := listen(g.Container.ID)
+			if err != nil {
+				return err
+			}
+			return demo.Serve(g.life, g.Assignment, listener, nil)
 		}
-		return demo.Serve(g.life, g.Assignment, listener, slog.New(slog.DiscardHandler))
-	})
+	}
+}
+
+// Address changes where the memory provider says that its containers run.
+func Address(edit func(*providers.Container)) Option {
+	return func(w *World) { w.options.Providers[0].Provider = readdressed{w.Memory, edit} }
+}
+
+type readdressed struct {
+	*memory.Provider
+	edit func(*providers.Container)
+}
+
+func (p readdressed) Start(ctx context.Context, id string, b providers.Build, a providers.Assignment) (providers.Container, error) {
+	c, err := p.Provider.Start(ctx, id, b, a)
+	if err == nil {
+		p.edit(&c)
+	}
+	return c, err
+}
+
+func (p readdressed) List(ctx context.Context) ([]providers.Container, error) {
+	listed, err := p.Provider.List(ctx)
+	for i := range listed {
+		p.edit(&listed[i])
+	}
+	return listed, err
 }

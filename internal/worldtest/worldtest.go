@@ -143,5 +143,8 @@ func (w *World) close() {
 	for _, g := range w.Games() {
 		g.Kill()
 	}
+	for _, r := range w.replicas {
+		_ = r.listener.Close()
+	}
 	w.logs.judge(w.t)
 }
