@@ -1,0 +1,159 @@
+package server_test
+
+import (
+	"fmt"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/worldtree/worldtree/internal/worldtest"
+	"github.com/worldtree/worldtree/sdk/go/client"
+	"github.com/worldtree/worldtree/sdk/go/wire"
+)
+
+func TestADeadGameHasNoPlayersAndGetsNoTickets(t *testing.T) {
+	t.Parallel()
+	w := worldtest.New(t, plain, worldtest.Auto())
+	g, _ := w.Enter("ada", "home")
+	w.Seat("bob", "home")
+	w.AwaitPlayers("home", 1)
+	g.Kill()
+	w.AwaitInstance(g.Assignment.InstanceID, wire.Failed)
+	w.AwaitPlayers("home", 0)
+	for _, player := range []string{"bob", "ada"} {
+		next, _ := w.Enter(player, "home")
+		require.NotSame(t, g, next)
+	}
+}
+
+func TestAJoinThatMeetsAnIdleStopGetsALiveInstance(t *testing.T) {
+	t.Parallel()
+	w := worldtest.New(t, strings.Replace(plain, "idle: 5m", "idle: 0s", 1), worldtest.Auto())
+	id := w.Proxy("home").ID
+	for round := range 200 {
+		g, ada := w.Enter("ada", "home")
+		g.Leave(ada, "").Is("left")
+		require.NoError(t, w.Server.Backend.Mark(t.Context(), id))
+		time.Sleep(time.Duration(round%20) * 200 * time.Microsecond) // moves the next join across the stop
+	}
+	w.AwaitProxy("home", wire.Sleeping)
+	t.Logf("%d collections", len(w.History("home")))
+	require.Zero(t, w.Count(`SELECT count(*) FROM game_server_instances WHERE state = 'failed'`))
+}
+
+func TestAGlanceWakesNothing(t *testing.T) {
+	t.Parallel()
+	w := worldtest.New(t, worlds("max_players: 4", "password: swordfish"))
+	ada := w.Player("ada")
+	_, err := client.Collect(ada.Proxies(t.Context(), client.ProxyFilter{}), 0)
+	require.NoError(t, err)
+	_, err = ada.Proxy(t.Context(), "home")
+	require.NoError(t, err)
+	for code, join := range map[wire.Code]wire.Join{
+		wire.PasswordRequired: {}, wire.WrongPassword: {Password: "trout"},
+		wire.Invalid: {Password: "swordfish", Zone: "moon"}, wire.VersionMismatch: {Password: "swordfish", Version: "old"},
+	} {
+		_, err = ada.Join(t.Context(), "home", join, 0)
+		require.Equal(t, code, client.CodeOf(err))
+	}
+	require.NoError(t, w.Server.Backend.Mark(t.Context(), w.Proxy("home").ID))
+	w.Settle()
+	require.Empty(t, w.History("home"))
+}
+
+func TestACrowdOverSeveralReplicasStartsOneCollection(t *testing.T) {
+	t.Parallel()
+	w := worldtest.New(t, worlds("max_players: 40, max_shards: 10", ""), worldtest.Auto())
+	replicas := []*worldtest.Replica{w.Replica, w.AddReplica(), w.AddReplica()}
+	seats, errs := make([]wire.Joined, 100), make([]error, 100)
+	var crowd sync.WaitGroup
+	for n := range seats {
+		c := replicas[n%3].Player(fmt.Sprint("p", n))
+		crowd.Go(func() { seats[n], errs[n] = c.Join(t.Context(), "home", wire.Join{}, worldtest.Patience) })
+	}
+	crowd.Wait()
+	for n, seat := range seats {
+		require.NoError(t, errs[n])
+		require.Equal(t, wire.StatusReady, seat.Status)
+		w.Game(seat.InstanceID).Admit(seat.Ticket)
+	}
+	require.Len(t, w.History("home"), 1)
+	require.Len(t, w.Games(), 3)
+	w.AwaitPlayers("home", 100)
+}
+
+func TestASeatThatNobodyTakesIsFreed(t *testing.T) {
+	t.Parallel()
+	w := worldtest.New(t, worlds("max_players: 1", ""), worldtest.Auto())
+	seat := w.Seat("ada", "home")
+	awaitReason(w, "bob", "home", wire.ReasonFull)
+	w.Advance(2 * time.Minute)
+	w.Game(seat.InstanceID).TryAdmit(seat.Ticket).Refused(wire.BadTicket)
+	require.Equal(t, seat.InstanceID, w.Seat("bob", "home").InstanceID)
+
+	w.Advance(2 * time.Minute)
+	w.Advance(5 * time.Minute)
+	w.AwaitProxy("home", wire.Sleeping)
+	awaitNoContainers(t, w)
+}
+
+func TestAJoinThatGetsNoSeatLeavesTheOldOne(t *testing.T) {
+	t.Parallel()
+	w := worldtest.New(t, worlds("max_players: 1", ""), worldtest.Auto())
+	w.Enter("bob", "other")
+	seat := w.Seat("ada", "home")
+	require.Equal(t, wire.StatusQueued, w.Join("ada", "other").Status)
+	_, err := w.Service().Join(t.Context(), "home", wire.Join{Players: []string{"ada", "cy"}}, 0)
+	require.Equal(t, wire.PartyTooLarge, client.CodeOf(err))
+	require.Equal(t, seat.Ticket, w.Join("ada", "home").Ticket)
+	w.Game(seat.InstanceID).Admit(seat.Ticket)
+	w.AwaitPlayers("home", 1)
+	w.AwaitPlayers("other", 1)
+}
+
+func TestALateGoodbyeLeavesTheNewVisitAlone(t *testing.T) {
+	t.Parallel()
+	w := worldtest.New(t, worlds("max_players: 1", ""))
+	g, seat := w.Wake("ada", "home")
+	old := g.Admit(seat.Ticket)
+	_, current := w.Enter("ada", "home")
+	require.Equal(t, old.Visit, g.Expect("evict").Visit)
+	g.Ask(`{"type":"save","scope":"player","key":"ada","visit":2,"data":"new"}`).Is("saved")
+
+	g.Leave(old, `"old"`).Refused(wire.StaleVisit)
+	require.Equal(t, wire.StatusQueued, w.Join("bob", "home").Status)
+	require.Equal(t, `"new"`, string(g.Load("player", "ada").Data))
+	g.Leave(current, `"last"`).Is("left")
+}
+
+func TestARosterOlderThanAnAdmissionFreesNoSeat(t *testing.T) {
+	t.Parallel()
+	w := worldtest.New(t, worlds("max_players: 1", ""))
+	g, seat := w.Wake("ada", "home")
+	ada := g.Admit(seat.Ticket)
+	g.Send(`{"type":"heartbeat","players":[]}`)
+	g.Ask(`{"type":"save","scope":"player","key":"ada","visit":1,"data":1}`).Is("saved")
+	require.Equal(t, wire.StatusQueued, w.Join("bob", "home").Status)
+
+	// A roster that still leaves the player out later on is believed.
+	g.Forget(ada.Player, ada.Visit)
+	w.Advance(time.Minute)
+	g.Send(`{"type":"heartbeat","players":[]}`)
+	w.Enter("bob", "home")
+}
+
+func TestGamesAndPlayersAreGivenDurations(t *testing.T) {
+	t.Parallel()
+	w := worldtest.New(t, plain)
+	w.Advance(10 * time.Minute) // so the manager's clock is not theirs
+	g, seat := w.Wake("ada", "home")
+	require.InDelta(t, 120, seat.ExpiresIn, 30)
+	g.Admit(seat.Ticket)
+	archive(t, w, "home")
+	var drain wire.Drain
+	g.Expect("drain").Into(&drain)
+	require.InDelta(t, 600, drain.Seconds, 30)
+}
