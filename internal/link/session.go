@@ -3,6 +3,7 @@ package link
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -182,10 +183,10 @@ func (s *session) fail(id json.RawMessage, err error) {
 }
 
 func (s *session) endOn(err error) {
-	switch err { //nolint:errorlint // these two are never wrapped
-	case errOver:
+	switch {
+	case errors.Is(err, errOver):
 		s.conn.End(wire.CloseOver, string(wire.InstanceOver))
-	case errReplaced:
+	case errors.Is(err, errReplaced):
 		s.conn.End(wire.CloseReplaced, "replaced")
 	}
 }
