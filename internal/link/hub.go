@@ -13,6 +13,7 @@ import (
 	"github.com/worldtree/worldtree/db"
 	"github.com/worldtree/worldtree/internal/auth"
 	"github.com/worldtree/worldtree/internal/backend"
+	"github.com/worldtree/worldtree/internal/join"
 	"github.com/worldtree/worldtree/internal/socket"
 	"github.com/worldtree/worldtree/internal/store"
 	"github.com/worldtree/worldtree/internal/world"
@@ -26,6 +27,7 @@ var errOver = world.Refuse(wire.InstanceOver, "this instance is over; the game s
 // Hub holds this replica's links.
 type Hub struct {
 	*backend.Backend
+	Joiner      *join.Joiner
 	Links       *auth.Links
 	LinkTimeout time.Duration
 

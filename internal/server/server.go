@@ -76,7 +76,7 @@ func Open(ctx context.Context, o Options) (*Server, error) {
 	a.Joiner = &join.Joiner{Catalog: a.Catalog, Passwords: passwords, Stopping: serving.Done()}
 	a.Collections = &collections.Collections{Backend: b, Stopping: serving.Done()}
 	a.Events = events.New(a.Collections, tokens)
-	a.Links = &link.Hub{Backend: b, Links: links, LinkTimeout: o.Config.LinkTimeout.Std()}
+	a.Links = &link.Hub{Backend: b, Joiner: a.Joiner, Links: links, LinkTimeout: o.Config.LinkTimeout.Std()}
 	a.Loop = &reconcile.Loop{Backend: b, Providers: all, Links: links, URL: strings.TrimRight(o.URL, "/"), LinkTimeout: o.Config.LinkTimeout.Std()}
 	return &Server{Backend: b, api: a, stop: stop}, nil
 }
