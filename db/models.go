@@ -135,6 +135,7 @@ type Proxy struct {
 	RequestDigest       []byte
 	CreatedAt           time.Time
 	EndedAt             *time.Time
+	AllowList           bool
 }
 
 type ProxyView struct {
@@ -160,4 +161,5 @@ type ProxyView struct {
 	State               wire.State
 	Players             int
 	CollectionID        *string
+	AllowList           bool
 }

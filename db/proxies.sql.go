@@ -83,7 +83,7 @@ func (q *Queries) OccupancyRefresh(ctx context.Context, ids []string) ([]string,
 }
 
 const proxyByRequestKey = `-- name: ProxyByRequestKey :one
-SELECT id, code, name, description, profile, mode, map, region, owner, public, password_hash, closed, always_on, ends_with_collection, ends_with_any_instance, data, max_players, revision, access_revision, era, request_key, request_digest, created_at, ended_at FROM game_server_proxies WHERE request_key = $1
+SELECT id, code, name, description, profile, mode, map, region, owner, public, password_hash, closed, always_on, ends_with_collection, ends_with_any_instance, data, max_players, revision, access_revision, era, request_key, request_digest, created_at, ended_at, allow_list FROM game_server_proxies WHERE request_key = $1
 `
 
 func (q *Queries) ProxyByRequestKey(ctx context.Context, requestKey []byte) (Proxy, error) {
@@ -114,6 +114,7 @@ func (q *Queries) ProxyByRequestKey(ctx context.Context, requestKey []byte) (Pro
 		&i.RequestDigest,
 		&i.CreatedAt,
 		&i.EndedAt,
+		&i.AllowList,
 	)
 	return i, err
 }
@@ -132,10 +133,10 @@ func (q *Queries) ProxyCountOwned(ctx context.Context, owner string) (int, error
 const proxyCreate = `-- name: ProxyCreate :exec
 INSERT INTO game_server_proxies (
     id, code, name, description, profile, mode, map, region, owner, public, password_hash, always_on,
-    ends_with_collection, ends_with_any_instance, data, max_players, request_key, request_digest, created_at
+    ends_with_collection, ends_with_any_instance, data, max_players, request_key, request_digest, created_at, allow_list
 ) VALUES (
     $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12,
-    $13, $14, $15, $16, $17, $18, $19
+    $13, $14, $15, $16, $17, $18, $19, $20
 )
 `
 
@@ -159,6 +160,7 @@ type ProxyCreateParams struct {
 	RequestKey          []byte
 	RequestDigest       []byte
 	CreatedAt           time.Time
+	AllowList           bool
 }
 
 func (q *Queries) ProxyCreate(ctx context.Context, arg ProxyCreateParams) error {
@@ -182,13 +184,14 @@ func (q *Queries) ProxyCreate(ctx context.Context, arg ProxyCreateParams) error 
 		arg.RequestKey,
 		arg.RequestDigest,
 		arg.CreatedAt,
+		arg.AllowList,
 	)
 	return err
 }
 
 const proxyEnd = `-- name: ProxyEnd :one
 UPDATE game_server_proxies SET ended_at = coalesce(ended_at, $1::timestamptz), revision = revision + 1, access_revision = revision + 1
-WHERE id = $2 RETURNING id, code, name, description, profile, mode, map, region, owner, public, password_hash, closed, always_on, ends_with_collection, ends_with_any_instance, data, max_players, revision, access_revision, era, request_key, request_digest, created_at, ended_at
+WHERE id = $2 RETURNING id, code, name, description, profile, mode, map, region, owner, public, password_hash, closed, always_on, ends_with_collection, ends_with_any_instance, data, max_players, revision, access_revision, era, request_key, request_digest, created_at, ended_at, allow_list
 `
 
 func (q *Queries) ProxyEnd(ctx context.Context, now time.Time, iD string) (Proxy, error) {
@@ -219,12 +222,13 @@ func (q *Queries) ProxyEnd(ctx context.Context, now time.Time, iD string) (Proxy
 		&i.RequestDigest,
 		&i.CreatedAt,
 		&i.EndedAt,
+		&i.AllowList,
 	)
 	return i, err
 }
 
 const proxyGet = `-- name: ProxyGet :one
-SELECT id, code, name, description, profile, mode, map, region, owner, public, password_hash, closed, always_on, ends_with_collection, ends_with_any_instance, data, max_players, revision, access_revision, era, request_key, request_digest, created_at, ended_at FROM game_server_proxies WHERE id = $1
+SELECT id, code, name, description, profile, mode, map, region, owner, public, password_hash, closed, always_on, ends_with_collection, ends_with_any_instance, data, max_players, revision, access_revision, era, request_key, request_digest, created_at, ended_at, allow_list FROM game_server_proxies WHERE id = $1
 `
 
 func (q *Queries) ProxyGet(ctx context.Context, id string) (Proxy, error) {
@@ -255,6 +259,7 @@ func (q *Queries) ProxyGet(ctx context.Context, id string) (Proxy, error) {
 		&i.RequestDigest,
 		&i.CreatedAt,
 		&i.EndedAt,
+		&i.AllowList,
 	)
 	return i, err
 }
@@ -275,10 +280,10 @@ UPDATE game_server_proxies SET
     name = $1, description = $2, profile = $3, mode = $4, map = $5, region = $6, owner = $7,
     public = $8, password_hash = $9, closed = $10, always_on = $11,
     ends_with_collection = $12, ends_with_any_instance = $13,
-    data = $14, max_players = $15, revision = revision + 1,
-    access_revision = CASE WHEN ($9 <> '' AND $9 <> password_hash) OR ($10 AND NOT closed)
+    data = $14, max_players = $15, allow_list = $16, revision = revision + 1,
+    access_revision = CASE WHEN ($9 <> '' AND $9 <> password_hash) OR ($10 AND NOT closed) OR ($16 AND NOT allow_list)
                            THEN revision + 1 ELSE access_revision END
-WHERE id = $16 RETURNING id, code, name, description, profile, mode, map, region, owner, public, password_hash, closed, always_on, ends_with_collection, ends_with_any_instance, data, max_players, revision, access_revision, era, request_key, request_digest, created_at, ended_at
+WHERE id = $17 RETURNING id, code, name, description, profile, mode, map, region, owner, public, password_hash, closed, always_on, ends_with_collection, ends_with_any_instance, data, max_players, revision, access_revision, era, request_key, request_digest, created_at, ended_at, allow_list
 `
 
 type ProxyUpdateParams struct {
@@ -297,10 +302,11 @@ type ProxyUpdateParams struct {
 	EndsWithAnyInstance bool
 	Data                []byte
 	MaxPlayers          int
+	AllowList           bool
 	ID                  string
 }
 
-// A new password or a closing also voids the tickets that are out.
+// A new password, a closing or turning the allow list on also voids the tickets that are out.
 func (q *Queries) ProxyUpdate(ctx context.Context, arg ProxyUpdateParams) (Proxy, error) {
 	row := q.db.QueryRow(ctx, proxyUpdate,
 		arg.Name,
@@ -318,6 +324,7 @@ func (q *Queries) ProxyUpdate(ctx context.Context, arg ProxyUpdateParams) (Proxy
 		arg.EndsWithAnyInstance,
 		arg.Data,
 		arg.MaxPlayers,
+		arg.AllowList,
 		arg.ID,
 	)
 	var i Proxy
@@ -346,12 +353,13 @@ func (q *Queries) ProxyUpdate(ctx context.Context, arg ProxyUpdateParams) (Proxy
 		&i.RequestDigest,
 		&i.CreatedAt,
 		&i.EndedAt,
+		&i.AllowList,
 	)
 	return i, err
 }
 
 const proxyViews = `-- name: ProxyViews :many
-SELECT id, code, name, description, profile, mode, map, region, owner, public, has_password, closed, always_on, ends_with_collection, ends_with_any_instance, data, max_players, created_at, ended_at, state, players, collection_id FROM proxy_views WHERE id = ANY ($1::uuid[])
+SELECT id, code, name, description, profile, mode, map, region, owner, public, has_password, closed, always_on, ends_with_collection, ends_with_any_instance, data, max_players, created_at, ended_at, state, players, collection_id, allow_list FROM proxy_views WHERE id = ANY ($1::uuid[])
 `
 
 func (q *Queries) ProxyViews(ctx context.Context, ids []string) ([]ProxyView, error) {
@@ -386,6 +394,7 @@ func (q *Queries) ProxyViews(ctx context.Context, ids []string) ([]ProxyView, er
 			&i.State,
 			&i.Players,
 			&i.CollectionID,
+			&i.AllowList,
 		); err != nil {
 			return nil, err
 		}
@@ -398,7 +407,7 @@ func (q *Queries) ProxyViews(ctx context.Context, ids []string) ([]ProxyView, er
 }
 
 const proxyWithProfile = `-- name: ProxyWithProfile :one
-SELECT p.id, p.code, p.name, p.description, p.profile, p.mode, p.map, p.region, p.owner, p.public, p.password_hash, p.closed, p.always_on, p.ends_with_collection, p.ends_with_any_instance, p.data, p.max_players, p.revision, p.access_revision, p.era, p.request_key, p.request_digest, p.created_at, p.ended_at, f.spec AS profile, r.spec AS build, r.revision AS build_revision
+SELECT p.id, p.code, p.name, p.description, p.profile, p.mode, p.map, p.region, p.owner, p.public, p.password_hash, p.closed, p.always_on, p.ends_with_collection, p.ends_with_any_instance, p.data, p.max_players, p.revision, p.access_revision, p.era, p.request_key, p.request_digest, p.created_at, p.ended_at, p.allow_list, f.spec AS profile, r.spec AS build, r.revision AS build_revision
 FROM game_server_proxies p
 JOIN profiles f ON f.name = p.profile
 JOIN builds b ON b.name = f.build
@@ -441,6 +450,7 @@ func (q *Queries) ProxyWithProfile(ctx context.Context, id string) (ProxyWithPro
 		&i.Proxy.RequestDigest,
 		&i.Proxy.CreatedAt,
 		&i.Proxy.EndedAt,
+		&i.Proxy.AllowList,
 		&i.Profile,
 		&i.Build,
 		&i.BuildRevision,

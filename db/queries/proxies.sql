@@ -24,20 +24,20 @@ SELECT count(*)::integer FROM game_server_proxies WHERE owner = @owner AND owner
 -- name: ProxyCreate :exec
 INSERT INTO game_server_proxies (
     id, code, name, description, profile, mode, map, region, owner, public, password_hash, always_on,
-    ends_with_collection, ends_with_any_instance, data, max_players, request_key, request_digest, created_at
+    ends_with_collection, ends_with_any_instance, data, max_players, request_key, request_digest, created_at, allow_list
 ) VALUES (
     @id, @code, @name, @description, @profile, @mode, @map, @region, @owner, @public, @password_hash, @always_on,
-    @ends_with_collection, @ends_with_any_instance, @data, @max_players, @request_key, @request_digest, @created_at
+    @ends_with_collection, @ends_with_any_instance, @data, @max_players, @request_key, @request_digest, @created_at, @allow_list
 );
 
 -- name: ProxyUpdate :one
--- A new password or a closing also voids the tickets that are out.
+-- A new password, a closing or turning the allow list on also voids the tickets that are out.
 UPDATE game_server_proxies SET
     name = @name, description = @description, profile = @profile, mode = @mode, map = @map, region = @region, owner = @owner,
     public = @public, password_hash = @password_hash, closed = @closed, always_on = @always_on,
     ends_with_collection = @ends_with_collection, ends_with_any_instance = @ends_with_any_instance,
-    data = @data, max_players = @max_players, revision = revision + 1,
-    access_revision = CASE WHEN (@password_hash <> '' AND @password_hash <> password_hash) OR (@closed AND NOT closed)
+    data = @data, max_players = @max_players, allow_list = @allow_list, revision = revision + 1,
+    access_revision = CASE WHEN (@password_hash <> '' AND @password_hash <> password_hash) OR (@closed AND NOT closed) OR (@allow_list AND NOT allow_list)
                            THEN revision + 1 ELSE access_revision END
 WHERE id = @id RETURNING *;
 

@@ -214,6 +214,7 @@ func declared(p db.Proxy, row db.ProxyCreateParams) db.Proxy {
 	p.Name, p.Description, p.Profile, p.Mode, p.Map, p.Region = row.Name, row.Description, row.Profile, row.Mode, row.Map, row.Region
 	p.Owner, p.Public, p.PasswordHash, p.AlwaysOn, p.Data = row.Owner, row.Public, row.PasswordHash, row.AlwaysOn, row.Data
 	p.EndsWithCollection, p.EndsWithAnyInstance, p.MaxPlayers = row.EndsWithCollection, row.EndsWithAnyInstance, row.MaxPlayers
+	p.AllowList = row.AllowList
 	return p
 }
 

@@ -27,6 +27,7 @@ type Catalog struct {
 	passwords *auth.Passwords
 	limits    config.Limits
 	creates   *auth.Limiter
+	announces *auth.Limiter
 	regions   []string
 
 	ids     *lru.Cache[string, string] // by code, which never changes
@@ -37,6 +38,7 @@ type Catalog struct {
 // New returns the catalog. regions are the providers'; an empty one serves any.
 func New(b *backend.Backend, passwords *auth.Passwords, limits config.Limits, regions []string) *Catalog {
 	c := &Catalog{Backend: b, passwords: passwords, limits: limits, creates: auth.NewLimiter(limits.CreatesPerMinute, b.Clock.Now)}
+	c.announces = auth.NewLimiter(announcesPerMinute, b.Clock.Now)
 	c.regions = slices.Compact(slices.Sorted(slices.Values(regions)))
 	c.ids, _ = lru.New[string, string](cached) // only a size below 1 fails
 	c.entries, _ = lru.New[string, *Entry](cached)
@@ -127,7 +129,7 @@ func Show(v db.ProxyView, by auth.Caller) wire.Proxy {
 		ID: v.ID, Code: v.Code, Name: v.Name, Description: v.Description, Profile: v.Profile, Mode: v.Mode, Map: v.Map,
 		Region: v.Region, Owner: v.Owner, Public: v.Public, HasPassword: v.HasPassword, Closed: v.Closed, AlwaysOn: v.AlwaysOn,
 		EndsWithCollection: v.EndsWithCollection, EndsWithAnyInstance: v.EndsWithAnyInstance,
-		State: v.State, Players: v.Players, CollectionID: v.CollectionID, CreatedAt: v.CreatedAt.UTC(),
+		AllowList: v.AllowList, State: v.State, Players: v.Players, CollectionID: v.CollectionID, CreatedAt: v.CreatedAt.UTC(),
 	}
 	if v.MaxPlayers > 0 {
 		p.MaxPlayers = &v.MaxPlayers

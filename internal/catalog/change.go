@@ -118,6 +118,7 @@ func patched(p db.Proxy, patch wire.ProxyPatch, hash *string) db.Proxy {
 	set(&p.Map, patch.Map)
 	set(&p.MaxPlayers, patch.MaxPlayers)
 	set(&p.Closed, patch.Closed)
+	set(&p.AllowList, patch.AllowList)
 	set(&p.AlwaysOn, patch.AlwaysOn)
 	set(&p.EndsWithCollection, patch.EndsWithCollection)
 	set(&p.EndsWithAnyInstance, patch.EndsWithAnyInstance)
@@ -162,7 +163,7 @@ func changedFields(a, b db.Proxy) []string {
 		{"mode", a.Mode != b.Mode}, {"map", a.Map != b.Map}, {"region", a.Region != b.Region}, {"owner", a.Owner != b.Owner},
 		{"public", a.Public != b.Public}, {"password", a.PasswordHash != b.PasswordHash}, {"closed", a.Closed != b.Closed},
 		{"always_on", a.AlwaysOn != b.AlwaysOn}, {"data", !bytes.Equal(a.Data, b.Data)}, {"max_players", a.MaxPlayers != b.MaxPlayers},
-		{"ends_with_collection", a.EndsWithCollection != b.EndsWithCollection},
+		{"allow_list", a.AllowList != b.AllowList}, {"ends_with_collection", a.EndsWithCollection != b.EndsWithCollection},
 		{"ends_with_any_instance", a.EndsWithAnyInstance != b.EndsWithAnyInstance},
 	} {
 		if field.changed {
@@ -173,9 +174,14 @@ func changedFields(a, b db.Proxy) []string {
 }
 
 func update(ctx context.Context, q *db.Queries, p db.Proxy) (db.Proxy, error) {
+	// A banned player who is handed the world must be able to enter it.
+	if _, err := q.AccessRuleDelete(ctx, p.ID, string(Ban), p.Owner); err != nil {
+		return p, err
+	}
 	return q.ProxyUpdate(ctx, db.ProxyUpdateParams{
 		ID: p.ID, Name: p.Name, Description: p.Description, Profile: p.Profile, Mode: p.Mode, Map: p.Map, Region: p.Region,
 		Owner: p.Owner, Public: p.Public, PasswordHash: p.PasswordHash, Closed: p.Closed, AlwaysOn: p.AlwaysOn,
 		EndsWithCollection: p.EndsWithCollection, EndsWithAnyInstance: p.EndsWithAnyInstance, Data: p.Data, MaxPlayers: p.MaxPlayers,
+		AllowList: p.AllowList,
 	})
 }

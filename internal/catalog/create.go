@@ -33,6 +33,15 @@ func (c *Catalog) Create(ctx context.Context, r Creation) (wire.Proxy, error) {
 	if r.By.Role != auth.Admin {
 		r.Owner = cmp.Or(r.Owner, r.By.ID)
 	}
+	if r.Key != "" {
+		// A replay is answered before it can count against the rate.
+		key, _ := r.fingerprint()
+		if earlier, err := c.Store.ProxyByRequestKey(ctx, key); err == nil {
+			return c.replay(ctx, r, earlier)
+		} else if !store.Missing(err) {
+			return wire.Proxy{}, err
+		}
+	}
 	profile, err := c.admissible(ctx, r)
 	if err != nil {
 		return wire.Proxy{}, err
@@ -65,7 +74,10 @@ func (c *Catalog) Create(ctx context.Context, r Creation) (wire.Proxy, error) {
 	case err != nil:
 		return wire.Proxy{}, err
 	case earlier.ID != "":
-		return c.replay(ctx, r, row, earlier)
+		if !r.By.Staff() {
+			c.creates.Refund(r.Address)
+		}
+		return c.replay(ctx, r, earlier)
 	}
 	c.Bus.Local(bus.Hint{Kind: bus.Due})
 	c.Bus.Say(bus.Proxy, row.ID)
@@ -109,7 +121,7 @@ func (c *Catalog) newRow(n wire.NewProxy, profile world.Profile) db.ProxyCreateP
 		ID: uuid.NewString(), Code: cmp.Or(n.Code, NewCode()), Name: n.Name, Description: n.Description, Profile: n.Profile,
 		Mode: cmp.Or(n.Mode, profile.Mode), Map: n.Map, Region: n.Region, Owner: n.Owner, Public: n.Public == nil || *n.Public,
 		AlwaysOn: n.AlwaysOn, EndsWithCollection: n.EndsWithCollection, EndsWithAnyInstance: n.EndsWithAnyInstance,
-		Data: stored(n.Data), MaxPlayers: n.MaxPlayers, CreatedAt: c.Clock.Now(),
+		Data: stored(n.Data), MaxPlayers: n.MaxPlayers, AllowList: n.AllowList, CreatedAt: c.Clock.Now(),
 	}
 }
 
@@ -153,8 +165,8 @@ func (r Creation) fingerprint() (key, digest []byte) {
 	return k[:], d[:]
 }
 
-func (c *Catalog) replay(ctx context.Context, r Creation, row db.ProxyCreateParams, earlier db.Proxy) (wire.Proxy, error) {
-	if !bytes.Equal(row.RequestDigest, earlier.RequestDigest) {
+func (c *Catalog) replay(ctx context.Context, r Creation, earlier db.Proxy) (wire.Proxy, error) {
+	if _, digest := r.fingerprint(); !bytes.Equal(digest, earlier.RequestDigest) {
 		return wire.Proxy{}, world.Invalid("Idempotency-Key", "was used for a different request; use a new key")
 	}
 	return c.Get(ctx, r.By, earlier.ID)

@@ -25,6 +25,8 @@ type Entry struct {
 	OneArea bool
 	// Read is when the read that made it began.
 	Read time.Time
+
+	rules ruleSet
 }
 
 // Terms is what Redis must know of the proxy.
@@ -56,6 +58,12 @@ func (c *Catalog) read(ctx context.Context, id string) (*Entry, error) {
 	first := e.Profile.FirstArea().Name
 	for _, z := range e.Profile.Zones {
 		e.OneArea = e.OneArea && (z.Kind != world.Area || z.Name == first)
+	}
+	// The rules are read after the revision, so they are never older than it says.
+	if old, ok := c.entries.Peek(id); ok && old.Revision == e.Revision {
+		e.rules = old.rules
+	} else if e.rules, err = c.readRules(ctx, id); err != nil {
+		return nil, err
 	}
 	c.entries.Add(row.Proxy.ID, e)
 	return e, nil

@@ -37,6 +37,8 @@ type Options struct {
 	// OnChanged hears that another shard wrote a save. Calls come one at a time,
 	// and those that pile up for one save are folded into the newest.
 	OnChanged func(s *Server, changed wire.Changed)
+	// OnAnnounce should show an owner's message to the players, as plain text.
+	OnAnnounce func(wire.Announce)
 	// OnRedial is called when a dropped link is back. Changes made meanwhile were not announced.
 	OnRedial func(s *Server)
 

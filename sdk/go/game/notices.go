@@ -34,6 +34,12 @@ func (s *Server) draining(drain wire.Drain) {
 	}
 }
 
+func (s *Server) announced(announce wire.Announce) {
+	if s.options.OnAnnounce != nil {
+		go s.options.OnAnnounce(announce)
+	}
+}
+
 // changes holds the notices that OnChanged has yet to see: at most one for each save.
 type changes struct {
 	mu      sync.Mutex

@@ -39,6 +39,7 @@ type Proxy struct {
 	Public              bool            `json:"public"`
 	HasPassword         bool            `json:"has_password"`
 	Closed              bool            `json:"closed"`
+	AllowList           bool            `json:"allow_list" doc:"Whether only the owner and the allowed players may join."`
 	AlwaysOn            bool            `json:"always_on"`
 	EndsWithCollection  bool            `json:"ends_with_collection"`
 	EndsWithAnyInstance bool            `json:"ends_with_any_instance"`
@@ -59,6 +60,7 @@ type NewProxy struct {
 	Description         string          `json:"description,omitempty"`
 	Public              *bool           `json:"public,omitempty" doc:"True if left out."`
 	Password            string          `json:"password,omitempty"`
+	AllowList           bool            `json:"allow_list,omitempty" doc:"True lets only the owner and the allowed players join."`
 	Region              string          `json:"region,omitempty"`
 	Mode                string          `json:"mode,omitempty"`
 	Map                 string          `json:"map,omitempty"`
@@ -82,6 +84,7 @@ type ProxyPatch struct {
 	Data                json.RawMessage `json:"data,omitempty"`
 	MaxPlayers          *int            `json:"max_players,omitempty" nullable:"true" doc:"0 or null removes the cap."`
 	Closed              *bool           `json:"closed,omitempty" doc:"True refuses joins. Those who are playing stay."`
+	AllowList           *bool           `json:"allow_list,omitempty" doc:"True lets only the owner and the allowed players join. Those who are playing stay."`
 	AlwaysOn            *bool           `json:"always_on,omitempty" doc:"Services and admins only."`
 	EndsWithCollection  *bool           `json:"ends_with_collection,omitempty"`
 	EndsWithAnyInstance *bool           `json:"ends_with_any_instance,omitempty"`

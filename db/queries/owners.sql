@@ -1,0 +1,35 @@
+-- name: AccessRuleList :many
+SELECT player, reason, created_at FROM access_rules
+WHERE proxy_id = @proxy_id AND rule = @rule AND player > @after ORDER BY player LIMIT @most::integer;
+
+-- name: AccessRuleCountOthers :one
+SELECT count(*)::integer FROM access_rules WHERE proxy_id = @proxy_id AND NOT (rule = @rule AND player = @player);
+
+-- name: AccessRulePut :execrows
+-- Affects no row if the rule stands as it is given.
+INSERT INTO access_rules AS r (proxy_id, rule, player, reason, created_at) VALUES (@proxy_id, @rule, @player, @reason, @created_at)
+ON CONFLICT (proxy_id, rule, player) DO UPDATE SET reason = excluded.reason WHERE r.reason <> excluded.reason;
+
+-- name: AccessRuleDelete :execrows
+DELETE FROM access_rules WHERE proxy_id = @proxy_id AND rule = @rule AND player = @player;
+
+-- name: ProxyRaiseRevision :one
+UPDATE game_server_proxies SET revision = revision + 1 WHERE id = @id RETURNING *;
+
+-- name: PlayersOn :many
+SELECT v.player, v.persona, v.number, v.opened_at, v.instance_id, i.zone, i.shard
+FROM game_server_instances i JOIN visits v ON v.instance_id = i.id AND v.closed_at IS NULL
+WHERE i.proxy_id = @proxy_id AND i.ended_at IS NULL AND v.player > @after ORDER BY v.player LIMIT @most::integer;
+
+-- name: KickFindVisit :one
+SELECT v.number, v.instance_id FROM visits v JOIN game_server_instances i ON i.id = v.instance_id AND i.ended_at IS NULL
+WHERE v.proxy_id = @proxy_id AND v.player = @player AND v.closed_at IS NULL;
+
+-- name: KickCloseVisit :execrows
+UPDATE visits SET closed_at = @now::timestamptz WHERE proxy_id = @proxy_id AND player = @player AND number = @number AND closed_at IS NULL;
+
+-- name: AnnouncedLately :one
+SELECT EXISTS (
+    SELECT FROM (SELECT a.actor, a.action, a.detail FROM audit_log a WHERE a.proxy_id = @proxy_id::uuid ORDER BY a.id DESC LIMIT 1000) recent
+    WHERE recent.action = 'proxy.announce' AND recent.actor = @actor::text AND recent.detail ->> 'key' = @key::text
+);

@@ -1,0 +1,63 @@
+package client
+
+import (
+	"context"
+	"crypto/rand"
+	"iter"
+	"net/http"
+	"net/url"
+
+	"github.com/worldtree/worldtree/sdk/go/wire"
+)
+
+// Players lists who is in a proxy. Like all in this file, it is for the owner, services and admins.
+func (c *Client) Players(ctx context.Context, proxy string) iter.Seq2[wire.Visitor, error] {
+	return all[wire.Visitor](ctx, c, route("proxies", proxy, "players"), unfiltered)
+}
+
+// Kick puts a player out, after their last save. They may join again.
+func (c *Client) Kick(ctx context.Context, proxy, player, reason string) error {
+	return c.rule(ctx, request{method: http.MethodPost, path: route("proxies", proxy, "players", player, "kick"), body: wire.Grounds{Reason: reason}})
+}
+
+// Bans lists a proxy's banned players.
+func (c *Client) Bans(ctx context.Context, proxy string) iter.Seq2[wire.AccessRule, error] {
+	return all[wire.AccessRule](ctx, c, route("proxies", proxy, "bans"), unfiltered)
+}
+
+// Ban kicks a player and refuses their joins.
+func (c *Client) Ban(ctx context.Context, proxy, player, reason string) error {
+	return c.rule(ctx, request{method: http.MethodPut, path: route("proxies", proxy, "bans", player), body: wire.Grounds{Reason: reason}})
+}
+
+// Unban lifts a ban, if there is one.
+func (c *Client) Unban(ctx context.Context, proxy, player string) error {
+	return c.rule(ctx, request{method: http.MethodDelete, path: route("proxies", proxy, "bans", player)})
+}
+
+// Allowed reads a proxy's allow list, which counts while its AllowList is set.
+func (c *Client) Allowed(ctx context.Context, proxy string) iter.Seq2[wire.AccessRule, error] {
+	return all[wire.AccessRule](ctx, c, route("proxies", proxy, "allowed"), unfiltered)
+}
+
+// Allow adds a player to the allow list.
+func (c *Client) Allow(ctx context.Context, proxy, player string) error {
+	return c.rule(ctx, request{method: http.MethodPut, path: route("proxies", proxy, "allowed", player)})
+}
+
+// Disallow takes a player off the allow list. It does not kick them.
+func (c *Client) Disallow(ctx context.Context, proxy, player string) error {
+	return c.rule(ctx, request{method: http.MethodDelete, path: route("proxies", proxy, "allowed", player)})
+}
+
+// Announce sends a message to every shard of a running proxy: once, even if the call is repeated.
+func (c *Client) Announce(ctx context.Context, proxy, message string) error {
+	return c.rule(ctx, request{method: http.MethodPost, path: route("proxies", proxy, "announce"), body: wire.Announcement{Message: message}, key: rand.Text()})
+}
+
+func (c *Client) rule(ctx context.Context, r request) error {
+	_, err := c.repeat(ctx, r)
+	return err
+}
+
+func unfiltered() url.Values { return url.Values{} }

@@ -1,0 +1,37 @@
+package wire
+
+import "time"
+
+// Visitor is a player who is in a world now.
+type Visitor struct {
+	Player     string    `json:"player"`
+	Character  string    `json:"character"`
+	Channel    string    `json:"channel"`
+	InstanceID string    `json:"instance_id"`
+	Visit      int64     `json:"visit"`
+	Since      time.Time `json:"since" doc:"When they entered this instance."`
+}
+
+// AccessRule is an entry of a proxy's bans, or of its allow list.
+type AccessRule struct {
+	Player    string    `json:"player"`
+	Reason    string    `json:"reason"`
+	CreatedAt time.Time `json:"created_at"`
+}
+
+// Grounds is the optional body of a kick, a ban or an addition to the allow list.
+type Grounds struct {
+	Reason string `json:"reason,omitempty" doc:"At most 200 characters."`
+}
+
+// Announcement is the body of POST /v1/proxies/{proxy}/announce.
+type Announcement struct {
+	Message string `json:"message" doc:"At most 1,000 characters."`
+}
+
+// Announce is the link message that carries an announcement to a game. From is the id of who made it.
+type Announce struct {
+	Header
+	Message string `json:"message"`
+	From    string `json:"from"`
+}
