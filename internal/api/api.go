@@ -60,6 +60,8 @@ func (a *API) Handler() http.Handler {
 func (a *API) routes() {
 	a.proxyRoutes()
 	a.joinRoutes()
+	a.partyRoutes()
+	a.ownerRoutes()
 	a.collectionRoutes()
 	a.saveRoutes()
 	a.installationRoutes()

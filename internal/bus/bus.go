@@ -32,6 +32,7 @@ const (
 	Cancelled  Kind = "cancelled"  // these players have given up their place in Proxy
 	Queued     Kind = "queued"     // these players wait for Proxy
 	Moved      Kind = "moved"      // the queues of these proxies have moved
+	Party      Kind = "party"      // the parties of these players have changed
 	Due        Kind = "due"        // the agenda has work
 	Sweep      Kind = "sweep"      // a container may have ended
 	Missed     Kind = "missed"     // hints may have been lost

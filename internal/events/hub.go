@@ -24,9 +24,9 @@ type Hub struct {
 	*collections.Collections
 	tokens *auth.Tokens
 
-	proxies, runs, lines batch.Set
-	places               batch.Queue[lookup]
-	sockets              sync.WaitGroup
+	proxies, runs, lines, members batch.Set
+	places                        batch.Queue[lookup]
+	sockets                       sync.WaitGroup
 
 	mu       sync.RWMutex
 	watchers map[*watcher]auth.Caller
@@ -45,6 +45,7 @@ func New(c *collections.Collections, tokens *auth.Tokens) *Hub {
 	h.proxies = batch.Set{Flush: h.sendProxies, Pause: coalesce}
 	h.runs = batch.Set{Flush: h.sendCollections, Pause: coalesce}
 	h.lines = batch.Set{Flush: h.lookAtLines, Pause: coalesce}
+	h.members = batch.Set{Flush: h.sendParties}
 	h.places.Flush = h.sendPlaces
 	for kind, hear := range map[bus.Kind]func(bus.Hint){
 		bus.Proxy:      func(hint bus.Hint) { h.proxies.Add(hint.Keys...) },
@@ -52,6 +53,7 @@ func New(c *collections.Collections, tokens *auth.Tokens) *Hub {
 		bus.Moved:      func(hint bus.Hint) { h.lines.Add(hint.Keys...) },
 		bus.Seated:     h.lookAtPlayers,
 		bus.Queued:     h.lookAtPlayers,
+		bus.Party:      h.lookAtMembers,
 		bus.Unlisted:   func(hint bus.Hint) { h.unlist(hint.Keys[0]) },
 		bus.Missed:     func(bus.Hint) { h.resync() },
 	} {

@@ -6,12 +6,14 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/base64"
+	"errors"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/worldtree/worldtree/internal/auth"
 	"github.com/worldtree/worldtree/internal/catalog"
+	"github.com/worldtree/worldtree/internal/party"
 	"github.com/worldtree/worldtree/internal/seats"
 	"github.com/worldtree/worldtree/internal/store"
 	"github.com/worldtree/worldtree/internal/world"
@@ -32,6 +34,9 @@ type Request struct {
 	By             auth.Caller
 	Address, Proxy string
 	Wait           time.Duration
+
+	// party is the one in whose name the join is made, if any, as last read.
+	party *wire.Party
 }
 
 // Join holds a seat or a place in the queue. A refused join changes nothing and wakes nothing.
@@ -43,7 +48,7 @@ func (j *Joiner) Join(ctx context.Context, r Request) (wire.Joined, error) {
 	if err != nil {
 		return wire.Joined{}, err
 	}
-	answer, err := j.await(ctx, id, r.leader(), r.Wait, func(e *catalog.Entry) (*seats.Request, error) { return j.request(ctx, e, &r) })
+	answer, err := j.seat(ctx, id, &r)
 	joined := answer.Joined()
 	if len(r.Players) > 0 && answer.Status == wire.StatusReady {
 		if joined.Tickets = answer.Tickets; joined.Tickets == nil {
@@ -51,6 +56,23 @@ func (j *Joiner) Join(ctx context.Context, r Request) (wire.Joined, error) {
 		}
 	}
 	return joined, err
+}
+
+func (j *Joiner) seat(ctx context.Context, id string, r *Request) (seats.Answer, error) {
+	try := func() (seats.Answer, error) {
+		answer, err := j.attemptWith(ctx, id, j.seatsFor(r), func(e *catalog.Entry) (*seats.Request, error) { return j.request(ctx, e, r) })
+		if world.CodeOf(err) == wire.PasswordRequired && !r.Party && r.Character == "" {
+			return j.given(ctx, id, r.By.ID, err)
+		}
+		return answer, err
+	}
+	for deadline := time.Now().Add(r.Wait); ; {
+		answer, err := j.repeat(ctx, id, r.leader(), time.Until(deadline), try)
+		// A member who left has cost the party its place. The others queue again.
+		if !errors.Is(err, errCancelled) || !r.Party || r.party == nil || !j.parties().Changed(ctx, r.party, r.By.ID) {
+			return answer, err
+		}
+	}
 }
 
 // GiveUp frees the places and held seats of the caller, or of the players that a service names.
@@ -69,8 +91,11 @@ func (j *Joiner) GiveUp(ctx context.Context, r Request) error {
 }
 
 func (r *Request) players() []string {
-	if len(r.Players) > 0 {
+	switch {
+	case len(r.Players) > 0:
 		return r.Players
+	case r.Party && r.party != nil:
+		return r.party.Members
 	}
 	return []string{r.By.ID}
 }
@@ -79,6 +104,9 @@ func (r *Request) leader() string { return r.players()[0] }
 
 func (r *Request) check() error {
 	if len(r.Players) > 0 {
+		if r.Party {
+			return world.Invalid("party", "cannot be sent together with players; send one of them")
+		}
 		if !r.By.Staff() {
 			return world.Refuse(wire.Forbidden, "only a service may name players; a party's leader sends party: true")
 		}
@@ -122,6 +150,12 @@ func (j *Joiner) request(ctx context.Context, e *catalog.Entry, r *Request) (*se
 	case e.Closed:
 		return nil, world.Refuse(wire.ProxyClosed, "the world %q is closed to joins; try again when its owner opens it", e.Name)
 	}
+	if err := j.readParty(ctx, r); err != nil {
+		return nil, err
+	}
+	if err := e.CheckPlayers(r.By, r.players()); err != nil {
+		return nil, err
+	}
 	if err := j.checkPassword(ctx, e, r); err != nil {
 		return nil, err
 	}
@@ -133,8 +167,12 @@ func (j *Joiner) request(ctx context.Context, e *catalog.Entry, r *Request) (*se
 		return nil, notOpen(r.Zone)
 	}
 	ask.Entry.By, ask.With = r.By.ID, r.With
+	ask.Mate = r.With != r.leader() && party.Has(r.party, r.With)
+	if r.Party {
+		ask.Entry.Party, ask.Claim = true, world.PartyClaim(r.party.ID)
+	}
 	for i := range ask.Entry.Players {
-		if i == 0 || r.Character != "" {
+		if i == 0 || r.Character != "" && !r.Party {
 			ask.Entry.Players[i].Character = &r.Character
 		}
 	}
@@ -190,14 +228,21 @@ func notOpen(zone string) error {
 // asker says what to ask of Redis, given the proxy as it now is, or refuses.
 type asker func(*catalog.Entry) (*seats.Request, error)
 
+// seater runs the join's script.
+type seater func(ctx context.Context, proxyID string, ask *seats.Request) (seats.Answer, error)
+
 // attempt asks once. For a running world whose entry is cached, that is one script and no query.
 func (j *Joiner) attempt(ctx context.Context, id string, asker asker) (seats.Answer, error) {
+	return j.attemptWith(ctx, id, j.Seats.Join, asker)
+}
+
+func (j *Joiner) attemptWith(ctx context.Context, id string, seat seater, asker asker) (seats.Answer, error) {
 	began := time.Now()
 	e, err := j.Lookup(ctx, id, time.Time{})
 	for tries := 0; err == nil && tries < 5; tries++ {
 		ask, refusal := asker(e)
 		if refusal == nil {
-			answer, err := j.run(ctx, e, ask)
+			answer, err := j.run(ctx, e, seat, ask)
 			if err != nil || answer.Status != seats.Stale {
 				return answer, err
 			}
@@ -219,11 +264,11 @@ func (j *Joiner) attempt(ctx context.Context, id string, asker asker) (seats.Ans
 	return seats.Answer{}, cmp.Or[error](err, &world.Refusal{Code: wire.Unavailable, Detail: "the world keeps being changed; try again shortly", RetryAfter: time.Second})
 }
 
-func (j *Joiner) run(ctx context.Context, e *catalog.Entry, ask *seats.Request) (seats.Answer, error) {
-	answer, err := j.Seats.Join(ctx, e.ID, ask)
+func (j *Joiner) run(ctx context.Context, e *catalog.Entry, seat seater, ask *seats.Request) (seats.Answer, error) {
+	answer, err := seat(ctx, e.ID, ask)
 	if err == nil && answer.Status == seats.Where {
 		if ask.Last, err = j.lastArea(ctx, e.ID, ask.Entry.Players[0]); err == nil {
-			answer, err = j.Seats.Join(ctx, e.ID, ask)
+			answer, err = seat(ctx, e.ID, ask)
 		}
 	}
 	switch {

@@ -22,7 +22,12 @@ var errCancelled = world.Refuse(wire.Conflict, "the place in the queue was given
 
 // await asks until the leader is seated, refused, or out of time.
 func (j *Joiner) await(ctx context.Context, id, leader string, wait time.Duration, asker asker) (seats.Answer, error) {
-	answer, err := j.attempt(ctx, id, asker)
+	return j.repeat(ctx, id, leader, wait, func() (seats.Answer, error) { return j.attempt(ctx, id, asker) })
+}
+
+// repeat calls try whenever the leader's standing may have changed, for as long as they are queued.
+func (j *Joiner) repeat(ctx context.Context, id, leader string, wait time.Duration, try func() (seats.Answer, error)) (seats.Answer, error) {
+	answer, err := try()
 	if err != nil || answer.Status != wire.StatusQueued || wait <= 0 {
 		return answer, err
 	}
@@ -40,7 +45,7 @@ func (j *Joiner) await(ctx context.Context, id, leader string, wait time.Duratio
 		if cancelled.Load() {
 			return answer, errCancelled
 		}
-		if answer, err = j.attempt(ctx, id, asker); err != nil || answer.Status != wire.StatusQueued || last {
+		if answer, err = try(); err != nil || answer.Status != wire.StatusQueued || last {
 			return answer, err
 		}
 		if woken > 2 {

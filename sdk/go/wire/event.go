@@ -18,6 +18,8 @@ const (
 	EventTicket = "ticket"
 	// EventUnqueued says that the caller no longer waits for ProxyID, and has no seat there.
 	EventUnqueued = "unqueued"
+	// EventParty carries the caller's Party after a change, or none if they are no longer in one.
+	EventParty = "party"
 	// EventError carries a Code and a Detail.
 	EventError = "error"
 )
@@ -31,5 +33,6 @@ type Event struct {
 	ProxyID    string      `json:"proxy_id,omitempty"`
 	Proxy      *Proxy      `json:"proxy,omitempty"`
 	Collection *Collection `json:"collection,omitempty"`
+	Party      *Party      `json:"party,omitempty"`
 	Joined
 }

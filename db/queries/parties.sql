@@ -1,0 +1,47 @@
+-- name: PartyOf :one
+SELECT p.id, p.code, p.create_key, p.touched_at,
+    ARRAY(SELECT m.player FROM party_members m WHERE m.party_id = p.id ORDER BY m.arrival)::text[] AS members
+FROM parties p JOIN party_members me ON me.party_id = p.id
+WHERE me.player = @player;
+
+-- name: PartyLock :many
+-- Locks the player's party and the one with the code, in one order for everybody.
+SELECT p.id, p.code FROM parties p
+WHERE p.code = @code OR p.id = (SELECT m.party_id FROM party_members m WHERE m.player = @player)
+ORDER BY p.id FOR UPDATE;
+
+-- name: PartyCreate :one
+INSERT INTO parties (code, create_key, touched_at) VALUES (@code, @create_key, @now) RETURNING id;
+
+-- name: PartyTouch :exec
+UPDATE parties SET touched_at = @now WHERE id = @id;
+
+-- name: PartyRecode :exec
+UPDATE parties SET code = @code WHERE id = @id;
+
+-- name: PartyDelete :exec
+DELETE FROM parties WHERE id = @id;
+
+-- name: PartySweep :exec
+DELETE FROM parties WHERE id = ANY (ARRAY(
+    SELECT old.id FROM parties old WHERE old.touched_at < @before ORDER BY old.touched_at LIMIT 10 FOR UPDATE SKIP LOCKED
+));
+
+-- name: PartySize :one
+SELECT count(*) FROM party_members WHERE party_id = @party_id;
+
+-- name: PartyAdd :exec
+INSERT INTO party_members (party_id, player) VALUES (@party_id, @player);
+
+-- name: PartyRemove :exec
+DELETE FROM party_members WHERE player = @player;
+
+-- name: PartyAsk :exec
+INSERT INTO party_asks (party_id, proxy_id, asker, asked_at) VALUES (@party_id, @proxy_id, @asker, @now)
+ON CONFLICT (party_id, proxy_id, asker) DO UPDATE SET asked_at = excluded.asked_at;
+
+-- name: PartyAsks :many
+SELECT proxy_id, array_agg(asker)::text[] AS askers FROM party_asks WHERE party_id = @party_id GROUP BY proxy_id;
+
+-- name: PartyForgetAsks :exec
+DELETE FROM party_asks WHERE party_id = @party_id AND asked_at < @before;

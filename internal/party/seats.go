@@ -1,0 +1,68 @@
+package party
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/worldtree/worldtree/db"
+	"github.com/worldtree/worldtree/sdk/go/wire"
+)
+
+// ErrChanged says that a party is no longer as it was read.
+var ErrChanged = errors.New("the party has changed")
+
+// Ask runs ask, which asks a proxy for seats in the party's name, while nobody can leave the party.
+// So a member who goes has either gone before, which is ErrChanged, or is taken out of the queue after.
+// ask must not use PostgreSQL.
+func (p Parties) Ask(ctx context.Context, party *wire.Party, asker, proxyID string, ask func() error) error {
+	// The note has its own commit, since what Redis has done stays done.
+	if err := p.unchanged(ctx, party, asker, func(q *db.Queries) error {
+		now := p.Clock.Now()
+		if err := q.PartyForgetAsks(ctx, party.ID, now.Add(-day)); err != nil {
+			return err
+		}
+		return q.PartyAsk(ctx, db.PartyAskParams{PartyID: party.ID, ProxyID: proxyID, Asker: asker, Now: now})
+	}); err != nil {
+		return err
+	}
+	return p.unchanged(ctx, party, asker, func(*db.Queries) error { return ask() })
+}
+
+// Changed reports whether somebody has left a party since it was read. It waits for a change that is under way.
+func (p Parties) Changed(ctx context.Context, party *wire.Party, member string) bool {
+	return errors.Is(p.unchanged(ctx, party, member, func(*db.Queries) error { return nil }), ErrChanged)
+}
+
+func (p Parties) unchanged(ctx context.Context, party *wire.Party, member string, work func(*db.Queries) error) error {
+	return p.Store.Tx(ctx, func(q *db.Queries) error {
+		t := turn{Parties: p, q: q}
+		if err := t.begin(ctx, member, ""); err != nil {
+			return err
+		}
+		if t.own == nil || t.own.ID != party.ID || len(t.own.Members) < len(party.Members) || !slices.Equal(t.own.Members[:len(party.Members)], party.Members) {
+			return ErrChanged // newcomers, who come last, change nothing for those who were read
+		}
+		return work(q)
+	})
+}
+
+// unqueue gives up the places that a member has in the party's name, and the seats that others got for them.
+func (t *turn) unqueue(ctx context.Context, member string) error {
+	asks, err := t.q.PartyAsks(ctx, t.own.ID)
+	if err != nil {
+		return err
+	}
+	for _, ask := range asks {
+		answers, err := t.Seats.Status(ctx, ask.ProxyID, member)
+		if err != nil {
+			return err
+		}
+		if a := answers[member]; slices.Contains(ask.Askers, a.By) && (a.Status == wire.StatusQueued || a.By != member) {
+			if err := t.Seats.Cancel(ctx, ask.ProxyID, member); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

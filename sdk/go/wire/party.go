@@ -1,0 +1,9 @@
+package wire
+
+// Party is players who go places together. It belongs to no proxy.
+type Party struct {
+	ID      string   `json:"id"`
+	Code    string   `json:"code" doc:"Whoever has it may join. It changes when somebody is kicked."`
+	Leader  string   `json:"leader"`
+	Members []string `json:"members" nullable:"false" doc:"In the order of their joining, the leader first."`
+}
