@@ -13,12 +13,13 @@ import (
 )
 
 const containerEnd = `-- name: ContainerEnd :one
-UPDATE game_server_containers SET state = 'gone', ended_at = $1::timestamptz,
-    reason = CASE WHEN state = 'stopping' OR $2::text = '' THEN reason ELSE $2 END
-WHERE id = $3 AND state <> 'gone' RETURNING id, proxy_id, collection_id, build, build_revision, state, provider, provider_id, host, ports, reason, created_at, attempt_at, retry_at, stopping_at, ended_at
+UPDATE game_server_containers k SET state = 'gone', ended_at = $1::timestamptz,
+    reason = CASE WHEN $2::text <> '' AND (k.state = 'requested'
+        OR EXISTS (SELECT FROM game_server_instances i WHERE i.container_id = k.id AND i.ended_at IS NULL)) THEN $2 ELSE k.reason END
+WHERE k.id = $3 AND k.state <> 'gone' RETURNING k.id, k.proxy_id, k.collection_id, k.build, k.build_revision, k.state, k.provider, k.provider_id, k.host, k.ports, k.reason, k.created_at, k.attempt_at, k.retry_at, k.stopping_at, k.ended_at
 `
 
-// The reason is kept only if the container was not meant to end.
+// The reason is kept only if the container was not meant to end: it never started, or still had a live instance.
 func (q *Queries) ContainerEnd(ctx context.Context, now time.Time, reason string, iD string) (Container, error) {
 	row := q.db.QueryRow(ctx, containerEnd, now, reason, iD)
 	var i Container

@@ -425,3 +425,73 @@ func (q *Queries) InstancesOccupied(ctx context.Context, ids []string) (bool, er
 	err := row.Scan(&exists)
 	return exists, err
 }
+
+const instancesQuit = `-- name: InstancesQuit :many
+SELECT i.zone, i.created_at, i.ready_at, i.ended_at FROM game_server_instances i
+WHERE i.collection_id = $1 AND i.ended_at > $2::timestamptz AND i.done AND i.kind = 'area'
+  AND NOT EXISTS (SELECT FROM visits v WHERE v.instance_id = i.id)
+ORDER BY i.ended_at
+`
+
+type InstancesQuitRow struct {
+	Zone      string
+	CreatedAt time.Time
+	ReadyAt   *time.Time
+	EndedAt   *time.Time
+}
+
+// The areas whose games have lately said `done` unasked, without ever having had a player.
+func (q *Queries) InstancesQuit(ctx context.Context, collectionID string, since time.Time) ([]InstancesQuitRow, error) {
+	rows, err := q.db.Query(ctx, instancesQuit, collectionID, since)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	items := []InstancesQuitRow{}
+	for rows.Next() {
+		var i InstancesQuitRow
+		if err := rows.Scan(
+			&i.Zone,
+			&i.CreatedAt,
+			&i.ReadyAt,
+			&i.EndedAt,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const visitsOpen = `-- name: VisitsOpen :many
+SELECT player, number, persona FROM visits WHERE instance_id = $1 AND closed_at IS NULL AND player = ANY ($2::text[])
+`
+
+type VisitsOpenRow struct {
+	Player  string
+	Number  int64
+	Persona string
+}
+
+func (q *Queries) VisitsOpen(ctx context.Context, instanceID string, players []string) ([]VisitsOpenRow, error) {
+	rows, err := q.db.Query(ctx, visitsOpen, instanceID, players)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	items := []VisitsOpenRow{}
+	for rows.Next() {
+		var i VisitsOpenRow
+		if err := rows.Scan(&i.Player, &i.Number, &i.Persona); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}

@@ -44,10 +44,11 @@ WHERE k.id = ANY (@ids::uuid[]) AND k.state IN ('requested', 'running')
 RETURNING *;
 
 -- name: ContainerEnd :one
--- The reason is kept only if the container was not meant to end.
-UPDATE game_server_containers SET state = 'gone', ended_at = @now::timestamptz,
-    reason = CASE WHEN state = 'stopping' OR @reason::text = '' THEN reason ELSE @reason END
-WHERE id = @id AND state <> 'gone' RETURNING *;
+-- The reason is kept only if the container was not meant to end: it never started, or still had a live instance.
+UPDATE game_server_containers k SET state = 'gone', ended_at = @now::timestamptz,
+    reason = CASE WHEN @reason::text <> '' AND (k.state = 'requested'
+        OR EXISTS (SELECT FROM game_server_instances i WHERE i.container_id = k.id AND i.ended_at IS NULL)) THEN @reason ELSE k.reason END
+WHERE k.id = @id AND k.state <> 'gone' RETURNING k.*;
 
 -- name: ContainerGet :one
 SELECT * FROM game_server_containers WHERE id = @id;

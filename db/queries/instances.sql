@@ -60,3 +60,13 @@ WHERE (i.created_at, i.id) < (@before_at::timestamptz, @before_id::uuid)
   AND (@in_state::text = '' OR i.state = @in_state
        OR (@in_state = 'live' AND i.ended_at IS NULL) OR (@in_state = 'over' AND i.ended_at IS NOT NULL))
 ORDER BY i.created_at DESC, i.id DESC LIMIT @page::integer;
+
+-- name: InstancesQuit :many
+-- The areas whose games have lately said `done` unasked, without ever having had a player.
+SELECT i.zone, i.created_at, i.ready_at, i.ended_at FROM game_server_instances i
+WHERE i.collection_id = @collection_id AND i.ended_at > @since::timestamptz AND i.done AND i.kind = 'area'
+  AND NOT EXISTS (SELECT FROM visits v WHERE v.instance_id = i.id)
+ORDER BY i.ended_at;
+
+-- name: VisitsOpen :many
+SELECT player, number, persona FROM visits WHERE instance_id = @instance_id AND closed_at IS NULL AND player = ANY (@players::text[]);

@@ -30,6 +30,7 @@ var handlers = map[string]func(*session, []byte) error{
 	"leave":     decoded((*session).leave),
 	"load":      decoded((*session).load),
 	"save":      decoded((*session).save),
+	"travel":    decoded((*session).travel),
 	"done":      decoded((*session).done),
 }
 

@@ -41,14 +41,29 @@ func (s *session) load(m wire.Load) error {
 		return err
 	}
 	s.then(func() {
-		row, err := s.Store.SaveGet(s.open, db.SaveGetParams{ProxyID: s.fence.ProxyID, Scope: m.Scope, Key: m.Key})
+		row, err := s.find(m)
 		if err != nil && !store.Missing(err) {
 			s.fail(m.ID, err)
 			return
 		}
-		s.reply(wire.Loaded{Header: wire.Header{Type: "loaded", ID: m.ID}, Revision: row.Revision, Data: row.Data})
+		s.reply(wire.Loaded{Header: wire.Header{Type: "loaded", ID: m.ID}, Revision: row.Revision, Data: row.Data, Size: row.Size, SHA256: row.Sha256})
 	})
 	return nil
+}
+
+// find reads a save. A player's is that of the character whom they are playing here, else the default one's.
+func (s *session) find(m wire.Load) (row db.SaveGetRow, err error) {
+	which := db.SaveGetParams{ProxyID: s.fence.ProxyID, Scope: m.Scope, Key: m.Key}
+	if m.Scope == wire.ScopePlayer {
+		open, err := s.Store.VisitsOpen(s.open, s.fence.InstanceID, []string{m.Key})
+		if err != nil {
+			return row, err
+		}
+		if len(open) > 0 {
+			which.Persona = open[0].Persona
+		}
+	}
+	return s.Store.SaveGet(s.open, which)
 }
 
 func (s *session) save(m wire.Write) error {

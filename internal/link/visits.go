@@ -57,6 +57,7 @@ func (s *session) knock(m wire.Admit, hold *seats.Hold, evicted int64) {
 	entry := store.Entry{Player: hold.Player, Character: hold.Character, Ticket: m.Ticket, Revision: hold.Revision, Capped: hold.Capped, Evicted: evicted}
 	if hold.Travel {
 		entry.Revision = math.MaxInt64 // a new password or a closing does not strand those who are inside
+		entry.Arrival = hold.Position
 	}
 	s.order(func() func() {
 		entry.Listed = slices.Collect(maps.Keys(s.listed))

@@ -19,6 +19,10 @@ const (
 	stopLost = 10 * time.Minute
 	// maxBackoff caps the wait between starts. A zone that has not failed for as long is forgiven.
 	maxBackoff = time.Minute
+	// brief is how soon after `ready` a quit counts as a failure.
+	brief = 10 * time.Second
+	// QuitWindow is how long a quit is of interest. It ends before the zone is forgiven, so that none counts twice.
+	QuitWindow = maxBackoff / 2
 )
 
 // endInstances ends the instances that are over, and leaves the others in p.Instances and p.zones.
@@ -81,24 +85,40 @@ func (p *planner) drainDeadline(i Instance) time.Time {
 	return i.DrainUntil
 }
 
-// blame backs the zone off: not at all after one failure, then 1s, 2s, 4s and so on.
-// Instances that were started before the last failure share it.
+// blame counts an instance's fault against its zone.
 func (p *planner) blame(i Instance, fault string) {
 	if !i.ReadyAt.IsZero() && (i.Claim != "" || p.Now.Sub(i.ReadyAt) >= maxBackoff) {
 		return // It cannot be part of a restart storm, and a large zone loses one now and then.
 	}
-	b := p.plan.Backoff[i.Zone]
-	if b.Failures == 0 || !p.Containers[i.ContainerID].AttemptAt.Before(b.FailedAt) {
+	if !i.ReadyAt.IsZero() {
+		fault = ""
+	}
+	p.backOff(i.Zone, p.Containers[i.ContainerID].AttemptAt, fault)
+}
+
+// blameQuits keeps a zone that is restarted by rule from looping on a game that is done as soon as it is ready.
+func (p *planner) blameQuits() {
+	for _, q := range p.Quits {
+		zone, known := p.Profile.Zone(q.Zone)
+		if known && p.minShards(zone) > 0 && q.EndedAt.Sub(q.ReadyAt) < brief && !q.StartedAt.Before(p.plan.Backoff[q.Zone].FailedAt) {
+			p.backOff(q.Zone, q.StartedAt, "")
+		}
+	}
+}
+
+// backOff delays the zone's next start: not at all after one failure, then 1s, 2s, 4s and so on.
+// Instances that were started before the last failure share it.
+func (p *planner) backOff(zone string, startedAt time.Time, startFailure string) {
+	b := p.plan.Backoff[zone]
+	if b.Failures == 0 || !startedAt.Before(b.FailedAt) {
 		b.Failures++
 		b.FailedAt, b.RetryAt = p.Now, p.Now
 		if b.Failures > 1 {
 			b.RetryAt = p.Now.Add(min(time.Second<<min(b.Failures-2, 10), maxBackoff))
 		}
 	}
-	if b.StartFailure = ""; i.ReadyAt.IsZero() {
-		b.StartFailure = fault
-	}
-	p.plan.Backoff[i.Zone] = b
+	b.StartFailure = startFailure
+	p.plan.Backoff[zone] = b
 }
 
 // forgive forgets a zone's failures once the instances that followed them have lasted.

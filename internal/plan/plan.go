@@ -34,6 +34,7 @@ func Make(s Snapshot) Plan {
 	}
 
 	p.endInstances()
+	p.blameQuits()
 	p.releaseContainers()
 	p.forgive()
 	switch {

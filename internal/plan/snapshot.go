@@ -29,6 +29,14 @@ type Snapshot struct {
 	// Expiry is when the next held seat or place runs out, or zero.
 	Expiry  time.Time
 	Backoff map[string]Backoff
+	// Quits are those of the last QuitWindow.
+	Quits []Quit
+}
+
+// Quit is an area's instance whose game said `done` unasked, without ever having had a player.
+type Quit struct {
+	Zone                        string
+	StartedAt, ReadyAt, EndedAt time.Time
 }
 
 // Everywhere stands for the whole proxy where a zone's name is expected.

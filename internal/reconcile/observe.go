@@ -90,6 +90,9 @@ func (l *Loop) readRows(ctx context.Context, v *view) error {
 	case err == nil:
 		v.collectionID = c.Collection.ID
 		v.Collection = &plan.Collection{State: c.Collection.State, IdleSince: at(c.Collection.IdleSince), LostInstance: c.LostInstance, Done: c.Done}
+		if err := l.readQuits(ctx, v); err != nil {
+			return err
+		}
 	case !store.Missing(err):
 		return err
 	}
@@ -102,6 +105,17 @@ func (l *Loop) readRows(ctx context.Context, v *view) error {
 			State: c.State, Placed: c.Provider != "", Reason: c.Reason,
 			AttemptAt: c.AttemptAt, RetryAt: at(c.RetryAt), StoppingAt: at(c.StoppingAt), EndedAt: at(c.EndedAt),
 		}
+	}
+	return err
+}
+
+func (l *Loop) readQuits(ctx context.Context, v *view) error {
+	if !v.Collection.LostInstance {
+		return nil
+	}
+	rows, err := l.Store.InstancesQuit(ctx, v.collectionID, v.Now.Add(-plan.QuitWindow))
+	for _, i := range rows {
+		v.Quits = append(v.Quits, plan.Quit{Zone: i.Zone, StartedAt: i.CreatedAt, ReadyAt: at(i.ReadyAt), EndedAt: at(i.EndedAt)})
 	}
 	return err
 }

@@ -126,6 +126,7 @@ type whom struct {
 	Players []string `json:"players"`
 	Ticket  string   `json:"ticket,omitempty"`
 	Travel  bool     `json:"travel,omitempty"`
+	Places  bool     `json:"places,omitempty"`
 }
 
 // Status says where each of one or more players stands, and changes nothing.
@@ -142,6 +143,11 @@ func (s *Seats) Cancel(ctx context.Context, proxyID string, players ...string) e
 // CancelTravel is Cancel for what a travel asked for.
 func (s *Seats) CancelTravel(ctx context.Context, proxyID string, players ...string) error {
 	return s.do(ctx, "cancel", proxyID, whom{Players: players, Travel: true})
+}
+
+// UnqueueTravel is CancelTravel for places alone: tickets that are out stay good.
+func (s *Seats) UnqueueTravel(ctx context.Context, proxyID string, players ...string) error {
+	return s.do(ctx, "cancel", proxyID, whom{Players: players, Travel: true, Places: true})
 }
 
 // Revise makes every replica read the proxy again. If the change raised its access revision,

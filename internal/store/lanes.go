@@ -31,6 +31,9 @@ type Op struct {
 	sql        string
 	args       []any
 	results    []any
+	// thenSQL, if set, follows in the same transaction.
+	thenSQL  string
+	thenArgs []any
 
 	queued time.Time
 	done   chan struct{}
@@ -92,6 +95,9 @@ func (s *Store) commit(ops []*Op) error {
 	b.Queue("SELECT lock_batch($1, $2, $3)", slices.Compact(instances), slices.Compact(locks), s.clock.Now().Add(queryTimeout-time.Second))
 	for _, op := range ops {
 		b.Queue(op.sql, op.args...).QueryRow(func(row pgx.Row) error { return row.Scan(op.results...) })
+		if op.thenSQL != "" {
+			b.Queue(op.thenSQL, op.thenArgs...)
+		}
 	}
 	return s.bounded(context.Background(), func(ctx context.Context) error { return s.links.SendBatch(ctx, &b).Close() })
 }

@@ -43,7 +43,14 @@ type Entry struct {
 	Listed []string
 	// Evicted is the player's open visit, if its time to save is up.
 	Evicted int64
+	// Arrival is a travel's arrival point as JSON, or empty.
+	Arrival string
 }
+
+// arrive makes an arrival point the player's position in an area, if their visit was opened just now.
+const arrive = `UPDATE saves s SET positions = s.positions || jsonb_build_object(s.area, $3::text) FROM visits v
+WHERE v.ticket = $1 AND v.opened_at = $2 AND s.instance_id = v.instance_id
+  AND (s.proxy_id, s.scope, s.key, s.persona) = (v.proxy_id, 'player', v.player, v.persona)`
 
 // Admission is the result of Admit. With Elsewhere, Visit and From name the player's open visit.
 // With OK, From is set if that visit had to be closed.
@@ -59,13 +66,16 @@ type Admission struct {
 // Admit spends a ticket, opens the player's next visit and reads their save.
 func (s *Store) Admit(f Fence, e Entry) *Admission {
 	ticket := sha256.Sum256([]byte(e.Ticket))
-	a := &Admission{}
+	a, now := &Admission{}, s.clock.Now()
 	a.Op = Op{
 		instanceID: f.InstanceID,
 		locks:      []int64{saveLock(f, wire.ScopePlayer, e.Player)},
 		sql:        "SELECT * FROM admit($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)",
-		args:       []any{f.InstanceID, f.Link, f.Era, e.Player, e.Character, ticket[:16], e.Revision, e.Listed, e.Evicted, s.clock.Now()},
+		args:       []any{f.InstanceID, f.Link, f.Era, e.Player, e.Character, ticket[:16], e.Revision, e.Listed, e.Evicted, now},
 		results:    []any{&a.Outcome, &a.Visit, &a.From, &a.Data, &a.Position},
+	}
+	if e.Arrival != "" {
+		a.thenSQL, a.thenArgs = arrive, []any{ticket[:16], now, e.Arrival}
 	}
 	if e.Capped {
 		a.locks = append(a.locks, lockKey("cap", f.ProxyID))

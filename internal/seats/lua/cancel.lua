@@ -1,10 +1,11 @@
--- Gives up the places and held seats of arg.players: with arg.ticket only that hold, with arg.travel only a travel's.
+-- Gives up the places and held seats of arg.players: with arg.ticket only that hold, with arg.travel only a travel's,
+-- with arg.places no hold.
 for _, id in ipairs(arg.players) do
   local entry, p = place(id), player(id)
   if entry and not arg.ticket and (entry.travel or not arg.travel) then
     hint('cancelled', names(entry))
     dequeue(entry)
   end
-  if p.hold and (not arg.ticket or p.hold.ticket == arg.ticket) and (p.hold.travel or not arg.travel) then rehold(p, nil) end
+  if p.hold and not arg.places and (not arg.ticket or p.hold.ticket == arg.ticket) and (p.hold.travel or not arg.travel) then rehold(p, nil) end
 end
 return finish()

@@ -69,6 +69,7 @@ if repeated then
     if who.id == me.id then who.character = mine.character or who.character end
   end
   old.rev, old.beside = math.max(old.rev, entry.rev), entry.beside or old.beside
+  old.position = entry.position or old.position
   entry = old
   put('entries', leader(entry), entry)
   call('ZADD', base .. 'polls', now + PLACE_KEPT, leader(entry))
@@ -87,6 +88,16 @@ local function leave_places()
   end
 end
 
+local function served()
+  out.answer = seated(me)
+  if #entry.players > 1 or entry.by ~= me.id then
+    out.answer.tickets = {}
+    for _, id in ipairs(names(entry)) do out.answer.tickets[id] = (player(id).hold or {}).ticket end
+    hint('seated', names(entry))
+  end
+  return finish()
+end
+
 local i = try()
 if not i then
   expire()
@@ -102,13 +113,7 @@ end
 if i then
   seat(entry, i)
   leave_places()
-  out.answer = seated(me)
-  if #entry.players > 1 or entry.by ~= me.id then
-    out.answer.tickets = {}
-    for _, id in ipairs(names(entry)) do out.answer.tickets[id] = (player(id).hold or {}).ticket end
-    hint('seated', names(entry))
-  end
-  return finish()
+  return served()
 end
 if arg.no_queue and not repeated then return answer('none', entry.zone) end
 
@@ -121,9 +126,10 @@ if not repeated then
   prolong('meta', 'entries', 'queued', 'lines', 'polls', 'players', 'line:' .. line(entry))
   fill()
 end
+if not place(me.id) then return served() end
 entry = place(me.id)
-out.answer = entry and waiting(entry) or seated(me)
-if entry then hint('queued', names(entry)) end
+out.answer = waiting(entry)
+hint('queued', names(entry))
 
 -- Until a pass has seen this demand, every caller makes sure that one is due.
 local meta = call('HMGET', base .. 'meta', 'demand', 'seen')

@@ -146,6 +146,7 @@ local function seat(entry, i)
     if hold and hold.instance == i.id and hold.ticket then
       if who.character and who.character ~= hold.character then hold.character, hold.position = who.character, nil end
       hold.rev, hold.position = math.max(hold.rev, entry.rev), entry.position or hold.position
+      hold.travel = entry.travel or hold.travel
       keep(p)
     elseif not (entry.party and n > 1 and p.at[i.id]) then -- a member who is there already needs no ticket
       local _, taken = whereabouts(p)
