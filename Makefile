@@ -31,7 +31,7 @@ check-generated: $(SQLC) ## Fail if generated code is stale
 	$(SQLC) diff
 
 bench: build ## Measure speed and memory against their targets
-	go run ./bench $(ARGS)
+	go run ./bench -binary "$(CURDIR)/bin/worldtree" $(ARGS)
 
 clean: ## Remove the binary and the tools, but not the worlds in .worldtree
 	rm -rf bin dist .tools

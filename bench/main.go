@@ -27,11 +27,16 @@ type benchCase struct {
 var cases = []benchCase{
 	{"join-trips", joinTrips},
 	{"first-join", firstJoin},
+	{"travel", travel},
 	{"dev-restart", devRestart},
 	{"idle-memory", idleMemory},
 }
 
 func main() {
+	if len(os.Args) == 3 && os.Args[1] == handOverCommand {
+		fmt.Fprintln(os.Stderr, "bench:", handOver(os.Args[2]))
+		os.Exit(1)
+	}
 	only := flag.String("only", "", "run only the case of this `name`: "+names())
 	quick := flag.Bool("quick", false, "take fewer samples")
 	binary := flag.String("binary", "", "measure the worldtree at this `path` (default a fresh build)")

@@ -15,8 +15,10 @@ profiles:
     player_created: true # players may make worlds of it
     maps: [Meadow, Forest, Tundra, Dunes] # a world may choose one
     idle: 5m # an empty world is archived after this long
-    zones:
+    zones: # new players start in the first; gates lead to the others
       - {name: commons, map: Meadow, max_players: 40}
+      - {name: hills, map: Hills, max_players: 40} # wakes when somebody goes there
+      - {name: cave, map: Cave, kind: dungeon, max_players: 5} # private to a player or party
 
 # A proxy is a world as players see it. It sleeps until somebody joins.
 proxies:

@@ -19,13 +19,14 @@ const (
 // board is what a player of the demo game knows of their zone.
 type board struct {
 	terrain protocol.Map
+	gates   protocol.Gates
 	you     protocol.Avatar
 	others  map[string]protocol.Avatar
 	things  map[protocol.Tile]protocol.Thing
 }
 
 func newBoard(welcome protocol.Event) *board {
-	b := &board{terrain: welcome.Map, you: welcome.You, others: map[string]protocol.Avatar{}, things: map[protocol.Tile]protocol.Thing{}}
+	b := &board{terrain: welcome.Map, gates: welcome.Gates, you: welcome.You, others: map[string]protocol.Avatar{}, things: map[protocol.Tile]protocol.Thing{}}
 	b.learn(welcome)
 	return b
 }
@@ -47,31 +48,6 @@ func (b *board) learn(event protocol.Event) {
 	}
 }
 
-// route returns the tiles of a shortest walk to goal, or false if there is none.
-func (b *board) route(goal protocol.Tile) (steps []protocol.Tile, ok bool) {
-	if !b.terrain.Open(goal) {
-		return nil, false
-	}
-	// The search spreads from the goal, so each tile learns its next step.
-	next := map[protocol.Tile]protocol.Tile{goal: goal}
-	for queue := []protocol.Tile{goal}; len(queue) > 0; queue = queue[1:] {
-		for i := range 9 {
-			near := protocol.Tile{X: queue[0].X + i%3 - 1, Y: queue[0].Y + i/3 - 1}
-			if _, seen := next[near]; !seen && b.terrain.Open(near) {
-				next[near] = queue[0]
-				queue = append(queue, near)
-			}
-		}
-	}
-	if _, ok := next[b.you.Tile]; !ok {
-		return nil, false
-	}
-	for at := b.you.Tile; at != goal; at = next[at] {
-		steps = append(steps, next[at])
-	}
-	return steps, true
-}
-
 // String draws the player's surroundings, and names the nearest things and players.
 func (b *board) String() string {
 	marks, named := map[protocol.Tile]rune{}, map[string]protocol.Tile{}
@@ -80,6 +56,10 @@ func (b *board) String() string {
 	}
 	for _, other := range b.others {
 		marks[other.Tile], named[fmt.Sprintf("& %s at %d %d", cmp.Or(other.Name, other.Player), other.X, other.Y)] = '&', other.Tile
+	}
+	var ways []string
+	for _, gate := range b.gates {
+		marks[gate.Tile], ways = 'O', append(ways, fmt.Sprintf("O gate to %s (%s) at %d %d", gate.Zone, gate.Kind, gate.X, gate.Y))
 	}
 	marks[b.you.Tile] = '@'
 
@@ -91,7 +71,7 @@ func (b *board) String() string {
 		names = append(names[:maxNamed], fmt.Sprintf("and %d more, further off", len(names)-maxNamed))
 	}
 	var out strings.Builder
-	for _, line := range append(lines, names...) {
+	for _, line := range slices.Concat(lines, names, ways) {
 		out.WriteString(plain(line) + "\n")
 	}
 	return out.String()

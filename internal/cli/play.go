@@ -21,8 +21,8 @@ import (
 )
 
 const (
-	playHelp    = "Commands: walk X Y, place THING, remove, look, quit."
-	gameTimeout = 30 * time.Second
+	playHelp    = "Commands: walk X Y, place THING, remove, go ZONE, look, quit."
+	gameTimeout = time.Minute // a gate may take half of it
 	byeTimeout  = 5 * time.Second
 	maxTickets  = 3
 )
@@ -37,9 +37,8 @@ func (a *app) play() *cobra.Command {
 		} else if err != nil {
 			return err
 		}
-		defer p.Close()
-		a.note("You are in %s, on %s.", p.Welcome.World, p.Welcome.Channel)
-		s := &sitting{app: a, player: p, board: newBoard(p.Welcome), typed: isTerminal(a.stdin)}
+		s := &sitting{app: a, typed: isTerminal(a.stdin)}
+		s.arrive(p)
 		return errors.Join(s.run(ctx), s.leave(ctx))
 	})
 	cmd.Long = cmd.Short + ".\n\nYou play as a guest, the same one each time. It reads standard input, which may be a pipe.\n" + playHelp
@@ -89,6 +88,19 @@ type sitting struct {
 	farewell string
 }
 
+func (s *sitting) arrive(p *player.Player) {
+	s.player, s.board = p, newBoard(p.Welcome)
+	s.note("You are in %s, on %s.", p.Welcome.World, p.Welcome.Channel)
+}
+
+func (s *sitting) hear(event protocol.Event) {
+	s.board.learn(event)
+	s.farewell = cmp.Or(event.Reason, s.farewell)
+	if event.Type == protocol.Notice {
+		s.note("Notice: %s", event.Text)
+	}
+}
+
 func (s *sitting) run(ctx context.Context) error {
 	reading, stop := context.WithCancel(ctx)
 	defer stop()
@@ -134,8 +146,7 @@ func (s *sitting) await(ctx context.Context, lines <-chan inputLine) (string, er
 			if !open {
 				return "", fmt.Errorf("the game closed the connection (%s); play again to rejoin", cmp.Or(s.farewell, "it gave no reason"))
 			}
-			s.board.learn(event)
-			s.farewell = cmp.Or(event.Reason, s.farewell)
+			s.hear(event)
 		case <-ctx.Done():
 		}
 	}
@@ -154,6 +165,8 @@ func (s *sitting) do(ctx context.Context, verb, rest string) error {
 		fmt.Fprint(s.stdout, s.board)
 	case "walk":
 		return s.walk(ctx, rest)
+	case "go":
+		return s.travel(ctx, rest)
 	case "place":
 		if err := s.player.Place(ctx, here, rest); err != nil {
 			return err
@@ -178,7 +191,7 @@ func (s *sitting) walk(ctx context.Context, where string) error {
 	if xErr != nil || yErr != nil {
 		return fmt.Errorf("walk takes the tile to go to, such as `walk %d %d`", you.X+1, you.Y)
 	}
-	steps, ok := s.board.route(protocol.Tile{X: x, Y: y})
+	steps, ok := player.Route(s.board.terrain, s.board.gates, you.Tile, protocol.Tile{X: x, Y: y})
 	if !ok {
 		return fmt.Errorf("there is no way to %d %d: water (~), rock (#) and the map's edge bar it", x, y)
 	}
@@ -189,12 +202,41 @@ func (s *sitting) walk(ctx context.Context, where string) error {
 		}
 		you.Tile = at
 	}
+	if gate, ok := s.board.gates.At(you.Tile); ok && len(steps) > 0 {
+		s.note("Waiting at the gate to %s.", gate.Zone)
+		return s.follow(s.player.Pass(ctx, s.hear))
+	}
+	s.moved("Walked to %d %d.\n", x, y)
+	return nil
+}
+
+func (s *sitting) travel(ctx context.Context, zone string) error {
+	var zones []string
+	for _, gate := range s.board.gates {
+		if zones = append(zones, gate.Zone); strings.EqualFold(gate.Zone, zone) {
+			s.note("Waiting at the gate to %s.", gate.Zone)
+			return s.follow(s.player.Travel(ctx, gate.Zone))
+		}
+	}
+	return fmt.Errorf("go takes a zone that a gate leads to; from here: %s", cmp.Or(strings.Join(zones, ", "), "none"))
+}
+
+func (s *sitting) follow(arrived *player.Player, err error) error {
+	if err != nil {
+		return err
+	}
+	s.arrive(arrived)
+	s.moved("Went to %s.\n", plain(arrived.Welcome.Zone))
+	return nil
+}
+
+// moved draws the new surroundings for a person, and gives a script one line.
+func (s *sitting) moved(format string, args ...any) {
 	if s.typed {
 		fmt.Fprint(s.stdout, s.board)
 	} else {
-		fmt.Fprintf(s.stdout, "Walked to %d %d.\n", x, y)
+		fmt.Fprintf(s.stdout, format, args...)
 	}
-	return nil
 }
 
 // leave frees the seat, also after Ctrl-C.

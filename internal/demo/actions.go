@@ -21,6 +21,10 @@ func (r *room) act(s *session, request protocol.Request) {
 	switch {
 	case r.closing || r.sessions[s.visit.Player] != s:
 		answer = refusal(protocol.Unavailable, "you are leaving this instance; join again")
+	case s.frozen:
+		answer = refusal(protocol.Busy, "you are waiting at a gate; try again when that is answered")
+	case request.Type == protocol.Travel:
+		answer = s.askToTravel(request)
 	case request.Type == protocol.Walk:
 		answer = r.walk(s, request)
 	case request.Type == protocol.Count:
@@ -30,7 +34,7 @@ func (r *room) act(s *session, request protocol.Request) {
 	case request.Type == protocol.Place || request.Type == protocol.Remove:
 		answer = r.edit(s, request)
 	default:
-		answer = refusal(protocol.Invalid, "%.40q is not a request; send walk, place, remove, count or bye", request.Type)
+		answer = refusal(protocol.Invalid, "%.40q is not a request; send walk, place, remove, count, travel or bye", request.Type)
 	}
 	if answer.Type != "" {
 		s.answer(request.ID, answer)
@@ -46,13 +50,17 @@ func (r *room) walk(s *session, request protocol.Request) protocol.Event {
 	if !r.terrain.Open(to) {
 		return blocked(to)
 	}
+	moved := s.avatar.Tile != to
 	s.avatar.Tile = to
 	nudge(s.dirty)
 	r.stir(s)
-	if request.ID == 0 {
-		return protocol.Event{}
+	if request.ID != 0 {
+		s.answer(request.ID, protocol.Event{Type: protocol.Walked, You: s.avatar})
 	}
-	return protocol.Event{Type: protocol.Walked, You: s.avatar}
+	if gate, ok := s.gates.At(to); ok && moved {
+		s.setOut(trip{zone: gate.Zone})
+	}
+	return protocol.Event{}
 }
 
 // edit returns a refusal, or nothing: the keeper answers once the change is saved.

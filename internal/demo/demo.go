@@ -1,4 +1,4 @@
-// Package demo is the example game server: players walk about a tile map and place things that last.
+// Package demo is the example game server: players walk about tile maps, pass through gates, and place things that last.
 // It reaches the manager through sdk/go/game alone, as a studio's game would.
 package demo
 
@@ -13,6 +13,7 @@ import (
 	"os/signal"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -51,10 +52,16 @@ func Serve(ctx context.Context, assignment wire.Assignment, listener net.Listene
 		log = slog.New(slog.DiscardHandler)
 	}
 	drains, changes := make(chan wire.Drain, 1), make(chan struct{}, 1)
+	var opened atomic.Pointer[room]
 	server, err := game.Connect(ctx, assignment, game.Options{
 		Logger:   log,
 		OnDrain:  func(_ *game.Server, drain wire.Drain) { drains <- drain },
 		OnRedial: func(*game.Server) { nudge(changes) },
+		OnAnnounce: func(announce wire.Announce) {
+			if r := opened.Load(); r != nil {
+				r.announce(announce.Message)
+			}
+		},
 		OnChanged: func(s *game.Server, changed wire.Changed) {
 			if changed.Scope == wire.ScopeZone && changed.Key == s.Start().Zone {
 				nudge(changes)
@@ -67,6 +74,7 @@ func Serve(ctx context.Context, assignment wire.Assignment, listener net.Listene
 	defer server.Close()
 
 	i := newInstance(server, log)
+	opened.Store(i.room)
 	if err := i.keeper.load(ctx); err != nil {
 		return unlessStopped(ctx, err)
 	}

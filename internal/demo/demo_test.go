@@ -94,7 +94,7 @@ func TestAVisit(t *testing.T) {
 	}
 
 	save := s.Expect("save")
-	require.Equal(t, `{"counter":5,"name":"Ann"}`, save.Field("data"), "saved periodically")
+	require.Equal(t, `{"counter":5,"name":"Ann","area":"commons"}`, save.Field("data"), "saved periodically")
 	s.Reply(save, "saved")
 
 	left := async(func() error { return ann.Bye(s.ctx) })

@@ -31,7 +31,7 @@ type keeper struct {
 }
 
 func newKeeper(server *game.Server, r *room, log *slog.Logger) *keeper {
-	return &keeper{server: server, room: r, log: log, lasting: r.start.Kind != "dungeon", things: things{}}
+	return &keeper{server: server, room: r, log: log, lasting: r.start.Kind != protocol.Dungeon, things: things{}}
 }
 
 func (k *keeper) load(ctx context.Context) error {

@@ -31,7 +31,7 @@ type room struct {
 
 func newRoom(start wire.Start) *room {
 	return &room{
-		start: start, terrain: terrain(start.Map), edits: make(chan edit, maxEdits),
+		start: start, terrain: terrain(start.Map, len(start.Zones)), edits: make(chan edit, maxEdits),
 		sessions: map[string]*session{}, stirred: map[string]bool{},
 	}
 }
@@ -73,7 +73,8 @@ func (r *room) enter(s *session, id int64) (entered bool) {
 		r.stir(s)
 		s.send(protocol.Event{
 			Type: protocol.Welcome, ID: id, You: s.avatar, Counter: &s.counter, World: r.start.Proxy.Name,
-			Zone: r.start.Zone, Channel: r.start.Channel, Map: r.terrain, Things: r.things.list(), Players: others,
+			Zone: r.start.Zone, Kind: r.start.Kind, Channel: r.start.Channel, Map: r.terrain, Gates: s.gates,
+			Things: r.things.list(), Players: others,
 		})
 	})
 	return entered
@@ -121,6 +122,11 @@ func (r *room) show(next things) {
 	if len(placed)+len(removed) > 0 {
 		r.broadcast(protocol.Event{Type: protocol.Things, Things: placed, Removed: removed})
 	}
+}
+
+// announce passes on the words of the world's owner.
+func (r *room) announce(text string) {
+	r.whileOpen(func() { r.broadcast(protocol.Event{Type: protocol.Notice, Text: text}) })
 }
 
 func (r *room) broadcast(event protocol.Event) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -19,6 +20,8 @@ const saveEvery = 5 * time.Second
 type playerData struct {
 	Counter int64  `json:"counter"`
 	Name    string `json:"name"`
+	// Area is the last one that the player was in, which a dungeon's gate leads back to.
+	Area string `json:"area,omitempty"`
 }
 
 // session is one admitted player.
@@ -26,15 +29,20 @@ type session struct {
 	*socket
 	instance *instance
 	visit    *game.Visit
+	area     string
+	gates    protocol.Gates
 
 	dirty    chan struct{} // the player has changed since their last save
 	replaced chan struct{} // closed when a later visit of theirs enters
 	edits    atomic.Int32  // that the keeper has yet to answer
 	edited   chan struct{}
+	trips    chan trip  // holds at most the one that froze the player
+	saving   sync.Mutex // keeps an older state from being sent after a newer
 
 	// The room's lock guards these.
 	avatar  protocol.Avatar
 	counter int64
+	frozen  bool // while they wait at a gate
 }
 
 func newSession(i *instance, socket *socket, visit *game.Visit, name string) *session {
@@ -45,7 +53,9 @@ func newSession(i *instance, socket *socket, visit *game.Visit, name string) *se
 	if json.Unmarshal(visit.Position, &at) != nil || !i.room.terrain.Open(at) {
 		at = i.room.terrain.Spawn
 	}
+	area := homeArea(i.room.start, data.Area)
 	return &session{
+		area: area, gates: gates(i.room.start, area), trips: make(chan trip, 1),
 		socket: socket, instance: i, visit: visit, counter: data.Counter,
 		avatar: protocol.Avatar{Player: visit.Player, Name: cmp.Or(name, data.Name, visit.Player), Tile: at},
 		dirty:  make(chan struct{}, 1), replaced: make(chan struct{}), edited: make(chan struct{}, 1),
@@ -58,17 +68,19 @@ func (s *session) play(ctx context.Context) {
 	byes, dropped := make(chan protocol.Request, 1), make(chan struct{})
 	go s.listen(ctx, byes, dropped)
 	saving, stopSaving := context.WithCancel(ctx)
-	saved := make(chan struct{})
-	go func() {
-		defer close(saved)
-		s.keepSaved(saving)
-	}()
+	departures := make(chan protocol.Event, 1)
+	var savers sync.WaitGroup
+	savers.Go(func() { s.keepSaved(saving) })
+	savers.Go(func() { s.awaitTrips(saving, departures) })
 
 	var bye *protocol.Request
+	var departure *protocol.Event
 	leave := i.server.Leave
 	select {
 	case request := <-byes:
 		bye = &request
+	case event := <-departures:
+		departure = &event
 	case <-dropped:
 		leave = i.server.Dropped
 	case <-s.ctx.Done():
@@ -81,7 +93,7 @@ func (s *session) play(ctx context.Context) {
 	}
 	i.room.exit(s)
 	stopSaving()
-	<-saved // so that an older state cannot be sent after the last
+	savers.Wait() // so that an older state cannot be sent after the last
 
 	err := leave(ctx, s.visit, s.state())
 	s.report(err)
@@ -90,6 +102,11 @@ func (s *session) play(ctx context.Context) {
 	}
 	if bye != nil {
 		s.answerBye(bye.ID, err)
+	}
+	if departure != nil {
+		// After the leave, so that the admission over there has no visit to wait for.
+		s.awaitEdits()
+		s.send(*departure)
 	}
 }
 
@@ -111,11 +128,15 @@ func (s *session) listen(ctx context.Context, byes chan<- protocol.Request, drop
 	}
 }
 
-// answerBye comes after the answers to the player's edits.
-func (s *session) answerBye(id int64, err error) {
+func (s *session) awaitEdits() {
 	for s.edits.Load() > 0 {
 		<-s.edited
 	}
+}
+
+// answerBye comes after the answers to the player's edits.
+func (s *session) answerBye(id int64, err error) {
+	s.awaitEdits()
 	if err != nil {
 		s.answer(id, refusal(protocol.Unavailable, "you have left, but your last changes could not be saved"))
 		return
@@ -139,16 +160,22 @@ func (s *session) keepSaved(ctx context.Context) {
 		case <-s.dirty: // this save covers it
 		default:
 		}
-		if err := s.instance.server.SavePlayer(ctx, s.visit, s.state()); ctx.Err() == nil {
+		if err := s.save(ctx); ctx.Err() == nil {
 			s.report(err)
 		}
 	}
 }
 
+func (s *session) save(ctx context.Context) error {
+	s.saving.Lock()
+	defer s.saving.Unlock()
+	return s.instance.server.SavePlayer(ctx, s.visit, s.state())
+}
+
 func (s *session) state() game.PlayerSave {
 	s.instance.room.mu.Lock()
 	defer s.instance.room.mu.Unlock()
-	return game.PlayerSave{Data: playerData{Counter: s.counter, Name: s.avatar.Name}, Position: s.avatar.Tile}
+	return game.PlayerSave{Data: playerData{Counter: s.counter, Name: s.avatar.Name, Area: s.area}, Position: s.avatar.Tile}
 }
 
 func (s *session) report(err error) {

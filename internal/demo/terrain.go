@@ -8,14 +8,17 @@ import (
 )
 
 const (
-	mapWidth  = 48
-	mapHeight = 32
-	hillSize  = 8 // tiles between the random heights
-	clearing  = 4 // tiles of grass on each side of the spawn
+	mapWidth    = 48
+	mapHeight   = 32
+	hillSize    = 8 // tiles between the random heights
+	minClearing = 4 // tiles of grass on each side of the spawn
 )
 
+var spawn = protocol.Tile{X: mapWidth / 2, Y: mapHeight / 2}
+
 // terrain derives a map from its name, in whole numbers so that every machine gets the same one.
-func terrain(name string) protocol.Map {
+// Its clearing is wide enough for the gates of so many zones.
+func terrain(name string, zones int) protocol.Map {
 	seed := fnv.New64a()
 	_, _ = seed.Write([]byte(name))
 	random := rand.NewPCG(seed.Sum64(), 0)
@@ -26,7 +29,12 @@ func terrain(name string) protocol.Map {
 		}
 	}
 
-	m := protocol.Map{Name: name, Width: mapWidth, Height: mapHeight, Spawn: protocol.Tile{X: mapWidth / 2, Y: mapHeight / 2}}
+	clearing := minClearing
+	for _, site := range sites[:min(zones, len(sites))] {
+		clearing = max(clearing, abs(site.X-spawn.X), abs(site.Y-spawn.Y))
+	}
+
+	m := protocol.Map{Name: name, Width: mapWidth, Height: mapHeight, Spawn: spawn}
 	for y := range mapHeight {
 		above, below := heights[y/hillSize], heights[y/hillSize+1]
 		row := make([]byte, mapWidth)

@@ -9,7 +9,8 @@ const (
 	Place  = "place"
 	Remove = "remove"
 	Count  = "count"
-	Bye    = "bye" // also the type of its answer
+	Travel = "travel" // also the type of its answer
+	Bye    = "bye"    // also the type of its answer
 )
 
 // The types of an Event.
@@ -21,6 +22,8 @@ const (
 	Counted = "counted"
 	Players = "players"
 	Things  = "things"
+	Waiting = "waiting"
+	Notice  = "notice"
 	Closing = "closing"
 	Evicted = "evicted"
 	Error   = "error"
@@ -76,6 +79,40 @@ func (m Map) Open(t Tile) bool {
 	return ground == Grass || ground == Sand
 }
 
+// Gate is a tile that takes whoever steps on it to another zone.
+type Gate struct {
+	Tile
+	Zone string `json:"zone"`
+	Kind string `json:"kind"`
+	Map  string `json:"map"`
+}
+
+// The kinds of a zone.
+const (
+	Area    = "area"
+	Dungeon = "dungeon"
+)
+
+// Gates are the ways out of a zone.
+type Gates []Gate
+
+// At finds the gate on a tile.
+func (g Gates) At(t Tile) (Gate, bool) { return g.find(func(gate Gate) bool { return gate.Tile == t }) }
+
+// To finds the gate to a zone.
+func (g Gates) To(zone string) (Gate, bool) {
+	return g.find(func(gate Gate) bool { return gate.Zone == zone })
+}
+
+func (g Gates) find(match func(Gate) bool) (Gate, bool) {
+	for _, gate := range g {
+		if match(gate) {
+			return gate, true
+		}
+	}
+	return Gate{}, false
+}
+
 // Avatar is a player as everybody sees them.
 type Avatar struct {
 	Player string `json:"player"`
@@ -102,6 +139,7 @@ type Request struct {
 	X    *int   `json:"x,omitempty"`
 	Y    *int   `json:"y,omitempty"`
 	Kind string `json:"kind,omitempty"`
+	Zone string `json:"zone,omitempty"`
 }
 
 // Event is a message from the game. Type says which fields it has.
@@ -114,7 +152,13 @@ type Event struct {
 	World   string `json:"world,omitempty"`
 	Zone    string `json:"zone,omitempty"`
 	Channel string `json:"channel,omitempty"`
+	Kind    string `json:"kind,omitempty"`
 	Map     Map    `json:"map,omitzero"`
+	Gates   Gates  `json:"gates,omitzero"`
+
+	URL    string `json:"url,omitempty"`
+	Ticket string `json:"ticket,omitempty"`
+	Text   string `json:"text,omitempty"`
 
 	Players []Avatar `json:"players,omitzero"`
 	Left    []string `json:"left,omitzero"`

@@ -1,0 +1,113 @@
+package cli
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/worldtree/worldtree/internal/auth"
+	"github.com/worldtree/worldtree/internal/bots"
+	"github.com/worldtree/worldtree/sdk/go/client"
+	"github.com/worldtree/worldtree/sdk/go/wire"
+)
+
+func (a *app) bots() *cobra.Command {
+	o := bots.Options{
+		OnWait: a.noteWait, OnProgress: a.noteBots,
+		OnStranger: func(why string) {
+			a.note("This game is not the demo (%s), so the bots only hold seats and give them up.", why)
+		},
+	}
+	cmd := a.command("bots PROXY", "Play a world with many clients, and measure it", func(ctx context.Context, args []string) (err error) {
+		if o.Bots < 1 || o.Bots > bots.MaxBots {
+			return usage("-n must be from 1 to %d", bots.MaxBots)
+		}
+		if o.Duration <= 0 {
+			return usage("--duration must be above 0, such as 1m")
+		}
+		o.Proxy = args[0]
+		if o.Client, err = a.anonymous(); err != nil {
+			return err
+		}
+		if o.Token, err = botTokens(o.Duration); err != nil {
+			return err
+		}
+		report, err := bots.Run(ctx, o)
+		switch code := client.CodeOf(err); {
+		case code == wire.PasswordRequired:
+			return fmt.Errorf("%w\nGive it with --password", err)
+		case code == wire.Unauthenticated && o.Token != nil:
+			return fmt.Errorf("the manager refuses tokens made from %s; set it to the manager's secret, or unset it to play as guests", envSecret)
+		case err != nil:
+			return err
+		}
+		return errors.Join(a.show(report, botTables(report)...), a.judge(report))
+	})
+	cmd.Long = cmd.Short + ".\n\nEach bot joins, walks, counts, travels, now and then drops and resumes, and leaves. It fails if a bot's\n" +
+		"counter is lost or goes back. In a game other than the demo, the bots only hold seats and give them up.\n" +
+		"They are guests, unless WORLDTREE_SECRET is set. Their saves stay in the world."
+	cmd.Example = "  worldtree bots main -n 500 --duration 1m"
+	a.urlFlag(cmd)
+	a.jsonFlag(cmd)
+	flags := cmd.Flags()
+	flags.IntVarP(&o.Bots, "bots", "n", 10, "how many play")
+	flags.DurationVar(&o.Duration, "duration", time.Minute, "how long they play")
+	flags.StringVar(&o.Password, "password", "", "the world's password")
+	flags.Uint64Var(&o.Seed, "seed", 1, "what their choices are drawn from")
+	return cmd
+}
+
+// botTokens returns nil, for guests, if there is no secret.
+func botTokens(duration time.Duration) (mint func(int) (string, error), err error) {
+	if secret := os.Getenv(envSecret); secret != "" {
+		var tokens *auth.Tokens
+		tokens, err = auth.New(secret)
+		run := rand.Text()[:8] // so that two runs do not evict each other
+		mint = func(bot int) (string, error) {
+			return tokens.Mint(auth.Player, fmt.Sprintf("bot-%s-%d", run, bot), duration+time.Hour)
+		}
+	}
+	return mint, err
+}
+
+func (a *app) noteBots(r bots.Report) {
+	a.note("%4.0fs  %d of %d in  %d joins  %d travels  %d errors  %d wrong counters",
+		r.Seconds, r.Playing, r.Bots, r.Of(bots.Join).Count, r.Of(bots.Travel).Count, r.Errors(), r.WrongCounters)
+}
+
+func botTables(r bots.Report) []table {
+	times := table{{"OPERATION", "COUNT", "P50", "P99", "MAX", "ERRORS"}}
+	causes := table{{"FAILED", "TIMES", "ERROR"}}
+	for _, s := range r.Operations {
+		ms := func(v float64) string { return those(label{s.Count > 0, fmt.Sprintf("%.1f ms", v)}) }
+		times = append(times, []string{string(s.Op), strconv.Itoa(s.Count), ms(s.P50), ms(s.P99), ms(s.Max), strconv.Itoa(s.Errors)})
+		for _, cause := range slices.Sorted(maps.Keys(s.Causes)) {
+			causes = append(causes, []string{string(s.Op), strconv.Itoa(s.Causes[cause]), cause})
+		}
+	}
+	faults := table{{"PLAYER", "AFTER", "ON", "COUNTED", "FOUND"}}
+	for _, f := range r.Faults {
+		faults = append(faults, []string{f.Player, string(f.Op), f.Channel, fmt.Sprint(f.Want), fmt.Sprint(f.Got)})
+	}
+	return slices.DeleteFunc([]table{times, causes, faults}, func(t table) bool { return len(t) == 1 })
+}
+
+func (a *app) judge(r bots.Report) error {
+	switch {
+	case r.WrongCounters > 0:
+		return fmt.Errorf("a counter was lost, went back or ran ahead %d times", r.WrongCounters)
+	case r.Of(bots.Join).Count == 0, !r.JoinsOnly && r.Of(bots.Enter).Count == 0:
+		return errors.New("no bot got in")
+	case !r.JoinsOnly:
+		a.note("No counter was lost or went back.")
+	}
+	return nil
+}

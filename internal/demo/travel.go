@@ -1,0 +1,87 @@
+package demo
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/worldtree/worldtree/internal/demo/protocol"
+	"github.com/worldtree/worldtree/sdk/go/game"
+)
+
+const (
+	seatWait = 30 * time.Second
+	// tripTimeout thaws a player whose manager does not answer at all.
+	tripTimeout = seatWait + 10*time.Second
+)
+
+// trip is a player's wish to be in another zone. It has no id if they stepped on the gate.
+type trip struct {
+	id   int64
+	zone string
+}
+
+// askToTravel returns a refusal, or nothing: the trip's end answers. The room's lock is held.
+func (s *session) askToTravel(request protocol.Request) protocol.Event {
+	if _, ok := s.gates.To(request.Zone); !ok {
+		answer := refusal(protocol.Invalid, "no gate here leads to %.40q; name a zone from the welcome's gates", request.Zone)
+		answer.Zone = request.Zone
+		return answer
+	}
+	s.setOut(trip{id: request.ID, zone: request.Zone})
+	return protocol.Event{}
+}
+
+// setOut freezes the player, so that what is saved is what arrives. The room's lock is held.
+func (s *session) setOut(t trip) {
+	s.frozen = true
+	s.send(protocol.Event{Type: protocol.Waiting, Zone: t.zone})
+	s.trips <- t
+}
+
+// awaitTrips lasts until the player has a seat elsewhere, and then sends what to tell them.
+func (s *session) awaitTrips(ctx context.Context, departures chan<- protocol.Event) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case t := <-s.trips:
+			departure, err := s.book(ctx, t)
+			if err == nil {
+				departures <- departure
+				return
+			}
+			if ctx.Err() == nil {
+				s.stay(t, err)
+			}
+		}
+	}
+}
+
+// book saves the player, and gets them a seat.
+func (s *session) book(ctx context.Context, t trip) (protocol.Event, error) {
+	ctx, cancel := context.WithTimeout(ctx, tripTimeout)
+	defer cancel()
+	if err := s.save(ctx); err != nil {
+		return protocol.Event{}, err
+	}
+	i := s.instance
+	seat, err := i.server.Travel(ctx, game.Trip{Zone: t.zone, Position: arrival(i.room.start), Wait: seatWait}, s.visit)
+	return protocol.Event{
+		Type: protocol.Travel, ID: t.id, Zone: t.zone,
+		URL: seat.Connection.URL, Ticket: seat.Tickets[s.visit.Player], Channel: seat.Channel,
+	}, err
+}
+
+// stay thaws the player, and tells them why.
+func (s *session) stay(t trip, err error) {
+	answer := refusal(protocol.Unavailable, "you stay here, since the manager did not answer; try again")
+	if refused, ok := errors.AsType[*game.Error](err); ok {
+		answer = refusal(string(refused.Code), "you stay here: %s", refused.Detail)
+	}
+	answer.Zone = t.zone
+	s.instance.room.mu.Lock()
+	defer s.instance.room.mu.Unlock()
+	s.frozen = false
+	s.answer(t.id, answer)
+}
