@@ -22,7 +22,7 @@ func TestEveryRouteForEveryRole(t *testing.T) {
 	_, seat := s.play(p.ID, 1)
 	instance := as[wire.Instance](s.do(s.admin, "GET /v1/instances/"+seat.InstanceID, nil))
 	fill := strings.NewReplacer("{proxy}", p.ID, "collections/{id}", "collections/"+seat.CollectionID, "instances/{id}", "instances/"+instance.ID,
-		"containers/{id}", "containers/"+instance.ContainerID, "{scope}", "world", "{key}", "state")
+		"containers/{id}", "containers/"+instance.ContainerID, "{scope}", "world", "{key}", "state", "{player}", "mal", "{code}", "2222222222")
 	callers := map[string]string{
 		"anonymous": "", "player": s.bob, "owner": s.ann, "service": s.service, "admin": s.admin,
 		"registry": token(t, auth.Registry, "ann"), "host": token(t, auth.Host, "ann"),
@@ -51,6 +51,26 @@ func TestEveryRouteForEveryRole(t *testing.T) {
 		{"DELETE /v1/proxies/{proxy}/join", signedIn, 204, nil},
 		{"GET /v1/proxies/{proxy}/collections", owners, 200, nil},
 		{"GET /v1/proxies/{proxy}/saves/{scope}/{key}", "service admin", 200, nil},
+		{"GET /v1/proxies/{proxy}/saves/{scope}/{key}/content", "service admin", 200, nil},
+		{"GET /v1/link/saves/{scope}/{key}", "", 200, nil},
+		{"PUT /v1/link/saves/{scope}/{key}", "", 200, "bytes"},
+		{"POST /v1/proxies/{proxy}/restore", owners, 409, object{"collection_id": seat.CollectionID}},
+		{"GET /v1/proxies/{proxy}/export", "admin", 200, nil},
+		{"POST /v1/proxies/import", "admin", 422, "not an export"},
+		{"GET /v1/proxies/{proxy}/players", owners, 200, nil},
+		{"POST /v1/proxies/{proxy}/players/{player}/kick", owners, 204, nil},
+		{"GET /v1/proxies/{proxy}/bans", owners, 200, nil},
+		{"PUT /v1/proxies/{proxy}/bans/{player}", owners, 204, object{"reason": "griefing"}},
+		{"DELETE /v1/proxies/{proxy}/bans/{player}", owners, 204, nil},
+		{"GET /v1/proxies/{proxy}/allowed", owners, 200, nil},
+		{"PUT /v1/proxies/{proxy}/allowed/{player}", owners, 204, nil},
+		{"DELETE /v1/proxies/{proxy}/allowed/{player}", owners, 204, nil},
+		{"POST /v1/proxies/{proxy}/announce", owners, 204, object{"message": "hello"}},
+		{"POST /v1/parties", signedIn, 201, nil},
+		{"GET /v1/party", signedIn, 200, nil},
+		{"POST /v1/parties/{code}/join", signedIn, 404, nil},
+		{"DELETE /v1/party/members/{player}", signedIn, 204, nil},
+		{"DELETE /v1/party", signedIn, 204, nil},
 		{"GET /v1/collections", "admin", 200, nil},
 		{"GET /v1/collections/{id}", owners, 200, nil},
 		{"GET /v1/instances", "admin", 200, nil},
@@ -84,7 +104,7 @@ func TestEveryRouteForEveryRole(t *testing.T) {
 			case allowed:
 				a := s.do(token, fill.Replace(row.route), row.body)
 				assert.Equal(t, row.status, a.status, "%s as %s: %s", row.route, name, a.text)
-			case token == "":
+			case token == "" || row.who == "": // a game's route knows only link tokens
 				s.do(token, fill.Replace(row.route), row.body).refused(401, wire.Unauthenticated)
 			default:
 				s.do(token, fill.Replace(row.route), row.body).refused(403, wire.Forbidden)
