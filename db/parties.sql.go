@@ -207,3 +207,32 @@ func (q *Queries) PartyTouch(ctx context.Context, now time.Time, iD string) erro
 	_, err := q.db.Exec(ctx, partyTouch, now, iD)
 	return err
 }
+
+const partyUninvite = `-- name: PartyUninvite :many
+UPDATE game_server_instances i SET members = array_remove(i.members, $1::text)
+FROM game_server_collections c
+WHERE c.proxy_id = $2 AND c.state <> 'archived' AND i.collection_id = c.id
+    AND i.ended_at IS NULL AND i.state = 'starting' AND i.claim = $3
+RETURNING i.id
+`
+
+// Strikes a player from the party's dungeons that are still starting.
+func (q *Queries) PartyUninvite(ctx context.Context, player string, proxyID string, claim string) ([]string, error) {
+	rows, err := q.db.Query(ctx, partyUninvite, player, proxyID, claim)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	items := []string{}
+	for rows.Next() {
+		var id string
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}

@@ -45,3 +45,11 @@ SELECT proxy_id, array_agg(asker)::text[] AS askers FROM party_asks WHERE party_
 
 -- name: PartyForgetAsks :exec
 DELETE FROM party_asks WHERE party_id = @party_id AND asked_at < @before;
+
+-- name: PartyUninvite :many
+-- Strikes a player from the party's dungeons that are still starting.
+UPDATE game_server_instances i SET members = array_remove(i.members, @player::text)
+FROM game_server_collections c
+WHERE c.proxy_id = @proxy_id AND c.state <> 'archived' AND i.collection_id = c.id
+    AND i.ended_at IS NULL AND i.state = 'starting' AND i.claim = @claim
+RETURNING i.id;

@@ -94,8 +94,8 @@ type turn struct {
 	// own is the player's party as it was, or nil. named is the id of the one with the code, or empty.
 	own   *db.PartyOfRow
 	named string
-	// told is those whose party has changed.
-	told []string
+	// told is the players whose party has changed, and dungeons the instances whose members have.
+	told, dungeons []string
 }
 
 // change runs work in the player's turn, and returns the party that they are in afterwards.
@@ -119,6 +119,7 @@ func (p Parties) change(ctx context.Context, player, code string, work func(*tur
 		return q.PartyTouch(ctx, p.Clock.Now(), row.ID)
 	})
 	if err == nil {
+		p.Bus.Say(bus.Instance, t.dungeons...)
 		slices.Sort(t.told)
 		p.Bus.Say(bus.Party, slices.Compact(t.told)...)
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/worldtree/worldtree/db"
+	"github.com/worldtree/worldtree/internal/world"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
@@ -48,6 +49,7 @@ func (p Parties) unchanged(ctx context.Context, party *wire.Party, member string
 }
 
 // unqueue gives up the places that a member has in the party's name, and the seats that others got for them.
+// A dungeon that is starting for the party forgets them.
 func (t *turn) unqueue(ctx context.Context, member string) error {
 	asks, err := t.q.PartyAsks(ctx, t.own.ID)
 	if err != nil {
@@ -63,6 +65,11 @@ func (t *turn) unqueue(ctx context.Context, member string) error {
 				return err
 			}
 		}
+		dungeons, err := t.q.PartyUninvite(ctx, member, ask.ProxyID, world.PartyClaim(t.own.ID))
+		if err != nil {
+			return err
+		}
+		t.dungeons = append(t.dungeons, dungeons...)
 	}
 	return nil
 }
