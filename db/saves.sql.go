@@ -7,7 +7,319 @@ package db
 
 import (
 	"context"
+	"time"
 )
+
+const blobAbandon = `-- name: BlobAbandon :exec
+UPDATE blobs SET held_until = 'epoch' WHERE id = $1 AND sha256 = ''
+`
+
+func (q *Queries) BlobAbandon(ctx context.Context, id string) error {
+	_, err := q.db.Exec(ctx, blobAbandon, id)
+	return err
+}
+
+const blobBegin = `-- name: BlobBegin :exec
+INSERT INTO blobs (id, held_until) VALUES ($1, $2)
+`
+
+func (q *Queries) BlobBegin(ctx context.Context, iD string, heldUntil time.Time) error {
+	_, err := q.db.Exec(ctx, blobBegin, iD, heldUntil)
+	return err
+}
+
+const blobDrop = `-- name: BlobDrop :exec
+DELETE FROM blobs WHERE id = $1
+`
+
+func (q *Queries) BlobDrop(ctx context.Context, id string) error {
+	_, err := q.db.Exec(ctx, blobDrop, id)
+	return err
+}
+
+const blobHold = `-- name: BlobHold :execrows
+UPDATE blobs SET held_until = greatest(held_until, $1::timestamptz) WHERE id = $2 AND NOT doomed
+`
+
+func (q *Queries) BlobHold(ctx context.Context, until time.Time, iD string) (int64, error) {
+	result, err := q.db.Exec(ctx, blobHold, until, iD)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
+}
+
+const blobJudge = `-- name: BlobJudge :one
+UPDATE blobs SET loose = n.unused, doomed = n.unused
+FROM (SELECT NOT EXISTS (SELECT FROM saves s WHERE s.blob_id = $1::uuid)
+         AND NOT EXISTS (SELECT FROM past_saves p WHERE p.blob_id = $1::uuid) AS unused) n
+WHERE blobs.id = $1::uuid RETURNING doomed
+`
+
+// A statement apart from BlobLock, so that it sees all that committed before the lock.
+func (q *Queries) BlobJudge(ctx context.Context, id string) (bool, error) {
+	row := q.db.QueryRow(ctx, blobJudge, id)
+	var doomed bool
+	err := row.Scan(&doomed)
+	return doomed, err
+}
+
+const blobLock = `-- name: BlobLock :one
+SELECT id FROM blobs WHERE id = $1 AND loose AND held_until < $2 FOR UPDATE SKIP LOCKED
+`
+
+func (q *Queries) BlobLock(ctx context.Context, iD string, now time.Time) (string, error) {
+	row := q.db.QueryRow(ctx, blobLock, iD, now)
+	var id string
+	err := row.Scan(&id)
+	return id, err
+}
+
+const blobSeal = `-- name: BlobSeal :execrows
+UPDATE blobs SET size = $1, sha256 = $2, loose = false, held_until = 'epoch' WHERE id = $3 AND NOT doomed
+`
+
+func (q *Queries) BlobSeal(ctx context.Context, size int64, sha256 string, iD string) (int64, error) {
+	result, err := q.db.Exec(ctx, blobSeal, size, sha256, iD)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
+}
+
+const blobsLoose = `-- name: BlobsLoose :many
+SELECT id FROM blobs WHERE loose AND held_until < $1 ORDER BY held_until LIMIT 20
+`
+
+func (q *Queries) BlobsLoose(ctx context.Context, now time.Time) ([]string, error) {
+	rows, err := q.db.Query(ctx, blobsLoose, now)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	items := []string{}
+	for rows.Next() {
+		var id string
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const chunkAdd = `-- name: ChunkAdd :exec
+INSERT INTO blob_chunks (blob_id, start, data) VALUES ($1, $2, $3)
+`
+
+func (q *Queries) ChunkAdd(ctx context.Context, blobID string, start int64, data []byte) error {
+	_, err := q.db.Exec(ctx, chunkAdd, blobID, start, data)
+	return err
+}
+
+const chunkGet = `-- name: ChunkGet :one
+SELECT data FROM blob_chunks WHERE blob_id = $1 AND start = $2
+`
+
+func (q *Queries) ChunkGet(ctx context.Context, blobID string, start int64) ([]byte, error) {
+	row := q.db.QueryRow(ctx, chunkGet, blobID, start)
+	var data []byte
+	err := row.Scan(&data)
+	return data, err
+}
+
+const chunksDrop = `-- name: ChunksDrop :execrows
+DELETE FROM blob_chunks c WHERE c.blob_id = $1
+AND c.start IN (SELECT d.start FROM blob_chunks d WHERE d.blob_id = $1 ORDER BY d.start LIMIT $2::integer)
+`
+
+func (q *Queries) ChunksDrop(ctx context.Context, blobID string, most int) (int64, error) {
+	result, err := q.db.Exec(ctx, chunksDrop, blobID, most)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
+}
+
+const eraBegin = `-- name: EraBegin :one
+UPDATE game_server_proxies SET era = era + 1 WHERE id = $1 RETURNING era
+`
+
+func (q *Queries) EraBegin(ctx context.Context, id string) (int, error) {
+	row := q.db.QueryRow(ctx, eraBegin, id)
+	var era int
+	err := row.Scan(&era)
+	return era, err
+}
+
+const exportRules = `-- name: ExportRules :many
+SELECT rule, player, reason, created_at FROM access_rules
+WHERE proxy_id = $1 AND (rule, player) > ($2::text, $3::text) ORDER BY rule, player LIMIT 200
+`
+
+type ExportRulesRow struct {
+	Rule      string
+	Player    string
+	Reason    string
+	CreatedAt time.Time
+}
+
+func (q *Queries) ExportRules(ctx context.Context, proxyID string, afterRule string, afterPlayer string) ([]ExportRulesRow, error) {
+	rows, err := q.db.Query(ctx, exportRules, proxyID, afterRule, afterPlayer)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	items := []ExportRulesRow{}
+	for rows.Next() {
+		var i ExportRulesRow
+		if err := rows.Scan(
+			&i.Rule,
+			&i.Player,
+			&i.Reason,
+			&i.CreatedAt,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const exportSaves = `-- name: ExportSaves :many
+SELECT s.scope, s.key, s.persona, s.revision, s.area, s.positions, s.blob_id, substring(s.data FROM 1 FOR 16384)::bytea AS head,
+       coalesce(b.size, octet_length(s.data), 0)::bigint AS size, coalesce(b.sha256, encode(sha256(s.data), 'hex'), '')::text AS sha256
+FROM saves s LEFT JOIN blobs b ON b.id = s.blob_id
+WHERE s.proxy_id = $1 AND (s.scope, s.key, s.persona) > ($2::text, $3::text, $4::text)
+ORDER BY s.scope, s.key, s.persona LIMIT 100
+`
+
+type ExportSavesParams struct {
+	ProxyID      string
+	AfterScope   string
+	AfterKey     string
+	AfterPersona string
+}
+
+type ExportSavesRow struct {
+	Scope     string
+	Key       string
+	Persona   string
+	Revision  int64
+	Area      string
+	Positions []byte
+	BlobID    *string
+	Head      []byte
+	Size      int64
+	Sha256    string
+}
+
+// Only the head of each JSON save comes along, which bounds a page.
+func (q *Queries) ExportSaves(ctx context.Context, arg ExportSavesParams) ([]ExportSavesRow, error) {
+	rows, err := q.db.Query(ctx, exportSaves,
+		arg.ProxyID,
+		arg.AfterScope,
+		arg.AfterKey,
+		arg.AfterPersona,
+	)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	items := []ExportSavesRow{}
+	for rows.Next() {
+		var i ExportSavesRow
+		if err := rows.Scan(
+			&i.Scope,
+			&i.Key,
+			&i.Persona,
+			&i.Revision,
+			&i.Area,
+			&i.Positions,
+			&i.BlobID,
+			&i.Head,
+			&i.Size,
+			&i.Sha256,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const importAccess = `-- name: ImportAccess :exec
+UPDATE game_server_proxies SET closed = $1 WHERE id = $2
+`
+
+func (q *Queries) ImportAccess(ctx context.Context, closed bool, iD string) error {
+	_, err := q.db.Exec(ctx, importAccess, closed, iD)
+	return err
+}
+
+const importRule = `-- name: ImportRule :exec
+INSERT INTO access_rules (proxy_id, rule, player, reason, created_at) VALUES ($1, $2, $3, $4, $5)
+`
+
+type ImportRuleParams struct {
+	ProxyID   string
+	Rule      string
+	Player    string
+	Reason    string
+	CreatedAt time.Time
+}
+
+func (q *Queries) ImportRule(ctx context.Context, arg ImportRuleParams) error {
+	_, err := q.db.Exec(ctx, importRule,
+		arg.ProxyID,
+		arg.Rule,
+		arg.Player,
+		arg.Reason,
+		arg.CreatedAt,
+	)
+	return err
+}
+
+const importSave = `-- name: ImportSave :exec
+INSERT INTO saves (proxy_id, scope, key, persona, revision, era, data, area, positions, blob_id)
+VALUES ($1, $2, $3, $4, $5, 0, $6, $7, $8, $9)
+`
+
+type ImportSaveParams struct {
+	ProxyID   string
+	Scope     string
+	Key       string
+	Persona   string
+	Revision  int64
+	Data      []byte
+	Area      string
+	Positions []byte
+	BlobID    *string
+}
+
+func (q *Queries) ImportSave(ctx context.Context, arg ImportSaveParams) error {
+	_, err := q.db.Exec(ctx, importSave,
+		arg.ProxyID,
+		arg.Scope,
+		arg.Key,
+		arg.Persona,
+		arg.Revision,
+		arg.Data,
+		arg.Area,
+		arg.Positions,
+		arg.BlobID,
+	)
+	return err
+}
 
 const lastArea = `-- name: LastArea :one
 SELECT area, instance_id FROM saves WHERE proxy_id = $1 AND scope = 'player' AND key = $2 AND persona = $3
@@ -25,8 +337,132 @@ func (q *Queries) LastArea(ctx context.Context, proxyID string, player string, p
 	return i, err
 }
 
+const newestCollection = `-- name: NewestCollection :one
+SELECT id, proxy_id, era, state, reason, peak_players, started_at, idle_since, archived_at FROM game_server_collections WHERE proxy_id = $1 ORDER BY era DESC LIMIT 1
+`
+
+func (q *Queries) NewestCollection(ctx context.Context, proxyID string) (Collection, error) {
+	row := q.db.QueryRow(ctx, newestCollection, proxyID)
+	var i Collection
+	err := row.Scan(
+		&i.ID,
+		&i.ProxyID,
+		&i.Era,
+		&i.State,
+		&i.Reason,
+		&i.PeakPlayers,
+		&i.StartedAt,
+		&i.IdleSince,
+		&i.ArchivedAt,
+	)
+	return i, err
+}
+
+const pastSavesPrune = `-- name: PastSavesPrune :execrows
+DELETE FROM past_saves WHERE ctid = ANY (ARRAY(
+    SELECT p.ctid FROM past_saves p WHERE p.proxy_id = $1 AND p.until_era <= $2 LIMIT $3::integer))
+`
+
+func (q *Queries) PastSavesPrune(ctx context.Context, proxyID string, keptFrom int, most int) (int64, error) {
+	result, err := q.db.Exec(ctx, pastSavesPrune, proxyID, keptFrom, most)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
+}
+
+const retentionAdvance = `-- name: RetentionAdvance :one
+UPDATE retention r SET kept_from = greatest(r.kept_from,
+    (SELECT c.era FROM game_server_collections c WHERE c.proxy_id = $1 AND c.archived_at <> c.started_at
+     ORDER BY c.era DESC OFFSET $2::integer - 1 LIMIT 1),
+    (SELECT c.era FROM game_server_collections c WHERE c.proxy_id = $1 AND c.state = 'archived'
+     ORDER BY c.era DESC OFFSET $2::integer + $3::integer - 1 LIMIT 1))
+WHERE r.proxy_id = $1 RETURNING r.kept_from
+`
+
+// The collections that restores leave as undo points took no time. They push no real one out until there are `spare` of them.
+func (q *Queries) RetentionAdvance(ctx context.Context, proxyID string, keep int, spare int) (int, error) {
+	row := q.db.QueryRow(ctx, retentionAdvance, proxyID, keep, spare)
+	var kept_from int
+	err := row.Scan(&kept_from)
+	return kept_from, err
+}
+
+const retentionAnyDue = `-- name: RetentionAnyDue :one
+SELECT EXISTS (SELECT FROM retention WHERE due)
+`
+
+func (q *Queries) RetentionAnyDue(ctx context.Context) (bool, error) {
+	row := q.db.QueryRow(ctx, retentionAnyDue)
+	var exists bool
+	err := row.Scan(&exists)
+	return exists, err
+}
+
+const retentionClaim = `-- name: RetentionClaim :one
+SELECT proxy_id FROM retention WHERE due LIMIT 1 FOR UPDATE SKIP LOCKED
+`
+
+func (q *Queries) RetentionClaim(ctx context.Context) (string, error) {
+	row := q.db.QueryRow(ctx, retentionClaim)
+	var proxy_id string
+	err := row.Scan(&proxy_id)
+	return proxy_id, err
+}
+
+const retentionLock = `-- name: RetentionLock :one
+SELECT kept_from FROM retention WHERE proxy_id = $1 FOR UPDATE
+`
+
+func (q *Queries) RetentionLock(ctx context.Context, proxyID string) (int, error) {
+	row := q.db.QueryRow(ctx, retentionLock, proxyID)
+	var kept_from int
+	err := row.Scan(&kept_from)
+	return kept_from, err
+}
+
+const retentionOf = `-- name: RetentionOf :many
+SELECT proxy_id, kept_from FROM retention WHERE proxy_id = ANY ($1::uuid[])
+`
+
+type RetentionOfRow struct {
+	ProxyID  string
+	KeptFrom int
+}
+
+func (q *Queries) RetentionOf(ctx context.Context, ids []string) ([]RetentionOfRow, error) {
+	rows, err := q.db.Query(ctx, retentionOf, ids)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	items := []RetentionOfRow{}
+	for rows.Next() {
+		var i RetentionOfRow
+		if err := rows.Scan(&i.ProxyID, &i.KeptFrom); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const retentionSettle = `-- name: RetentionSettle :exec
+UPDATE retention SET due = false WHERE proxy_id = $1
+`
+
+func (q *Queries) RetentionSettle(ctx context.Context, proxyID string) error {
+	_, err := q.db.Exec(ctx, retentionSettle, proxyID)
+	return err
+}
+
 const saveGet = `-- name: SaveGet :one
-SELECT revision, data FROM saves WHERE proxy_id = $1 AND scope = $2 AND key = $3 AND persona = $4
+SELECT s.revision, s.data, s.blob_id, coalesce(b.size, 0)::bigint AS size, coalesce(b.sha256, '')::text AS sha256
+FROM saves s LEFT JOIN blobs b ON b.id = s.blob_id
+WHERE s.proxy_id = $1 AND s.scope = $2 AND s.key = $3 AND s.persona = $4
 `
 
 type SaveGetParams struct {
@@ -39,6 +475,9 @@ type SaveGetParams struct {
 type SaveGetRow struct {
 	Revision int64
 	Data     []byte
+	BlobID   *string
+	Size     int64
+	Sha256   string
 }
 
 func (q *Queries) SaveGet(ctx context.Context, arg SaveGetParams) (SaveGetRow, error) {
@@ -49,6 +488,177 @@ func (q *Queries) SaveGet(ctx context.Context, arg SaveGetParams) (SaveGetRow, e
 		arg.Persona,
 	)
 	var i SaveGetRow
-	err := row.Scan(&i.Revision, &i.Data)
+	err := row.Scan(
+		&i.Revision,
+		&i.Data,
+		&i.BlobID,
+		&i.Size,
+		&i.Sha256,
+	)
 	return i, err
+}
+
+const saveHead = `-- name: SaveHead :one
+SELECT s.revision, s.blob_id, coalesce(b.size, octet_length(s.data), 0)::bigint AS size,
+       coalesce(b.sha256, encode(sha256(s.data), 'hex'), '')::text AS sha256
+FROM saves s LEFT JOIN blobs b ON b.id = s.blob_id
+WHERE s.proxy_id = $1 AND s.scope = $2 AND s.key = $3 AND s.persona = $4
+`
+
+type SaveHeadParams struct {
+	ProxyID string
+	Scope   string
+	Key     string
+	Persona string
+}
+
+type SaveHeadRow struct {
+	Revision int64
+	BlobID   *string
+	Size     int64
+	Sha256   string
+}
+
+func (q *Queries) SaveHead(ctx context.Context, arg SaveHeadParams) (SaveHeadRow, error) {
+	row := q.db.QueryRow(ctx, saveHead,
+		arg.ProxyID,
+		arg.Scope,
+		arg.Key,
+		arg.Persona,
+	)
+	var i SaveHeadRow
+	err := row.Scan(
+		&i.Revision,
+		&i.BlobID,
+		&i.Size,
+		&i.Sha256,
+	)
+	return i, err
+}
+
+const savePointAt = `-- name: SavePointAt :one
+INSERT INTO saves AS s (proxy_id, scope, key, revision, era, blob_id) VALUES ($1, $2, $3, 1, $4, $5)
+ON CONFLICT (proxy_id, scope, key, persona) DO UPDATE SET revision = s.revision + 1, era = excluded.era, data = NULL, blob_id = excluded.blob_id
+RETURNING s.revision
+`
+
+type SavePointAtParams struct {
+	ProxyID string
+	Scope   string
+	Key     string
+	Era     int
+	BlobID  *string
+}
+
+func (q *Queries) SavePointAt(ctx context.Context, arg SavePointAtParams) (int64, error) {
+	row := q.db.QueryRow(ctx, savePointAt,
+		arg.ProxyID,
+		arg.Scope,
+		arg.Key,
+		arg.Era,
+		arg.BlobID,
+	)
+	var revision int64
+	err := row.Scan(&revision)
+	return revision, err
+}
+
+const saveRevision = `-- name: SaveRevision :one
+SELECT coalesce((SELECT revision FROM saves WHERE proxy_id = $1 AND scope = $2 AND key = $3 AND persona = ''), 0)::bigint
+`
+
+func (q *Queries) SaveRevision(ctx context.Context, proxyID string, scope string, key string) (int64, error) {
+	row := q.db.QueryRow(ctx, saveRevision, proxyID, scope, key)
+	var column_1 int64
+	err := row.Scan(&column_1)
+	return column_1, err
+}
+
+const saveSlice = `-- name: SaveSlice :one
+SELECT substring(data FROM $1::integer + 1 FOR $2::integer)::bytea FROM saves
+WHERE proxy_id = $3 AND scope = $4 AND key = $5 AND persona = $6 AND revision = $7
+`
+
+type SaveSliceParams struct {
+	Start    int
+	Size     int
+	ProxyID  string
+	Scope    string
+	Key      string
+	Persona  string
+	Revision int64
+}
+
+func (q *Queries) SaveSlice(ctx context.Context, arg SaveSliceParams) ([]byte, error) {
+	row := q.db.QueryRow(ctx, saveSlice,
+		arg.Start,
+		arg.Size,
+		arg.ProxyID,
+		arg.Scope,
+		arg.Key,
+		arg.Persona,
+		arg.Revision,
+	)
+	var column_1 []byte
+	err := row.Scan(&column_1)
+	return column_1, err
+}
+
+const saveWriterLock = `-- name: SaveWriterLock :one
+SELECT (ended_at IS NULL)::boolean AS live FROM game_server_instances WHERE id = $1 FOR NO KEY UPDATE
+`
+
+func (q *Queries) SaveWriterLock(ctx context.Context, id string) (bool, error) {
+	row := q.db.QueryRow(ctx, saveWriterLock, id)
+	var live bool
+	err := row.Scan(&live)
+	return live, err
+}
+
+const savesBringBack = `-- name: SavesBringBack :exec
+INSERT INTO saves AS s (proxy_id, scope, key, persona, revision, era, data, area, positions, blob_id)
+SELECT p.proxy_id, p.scope, p.key, p.persona, 1, $1::integer, p.data, p.area, p.positions, p.blob_id
+FROM past_saves p WHERE p.proxy_id = $2 AND p.era <= $3 AND p.until_era > $3
+ON CONFLICT (proxy_id, scope, key, persona) DO UPDATE SET revision = s.revision + 1, era = excluded.era, data = excluded.data,
+    area = excluded.area, instance_id = NULL, positions = excluded.positions, blob_id = excluded.blob_id
+`
+
+func (q *Queries) SavesBringBack(ctx context.Context, era int, proxyID string, target int) error {
+	_, err := q.db.Exec(ctx, savesBringBack, era, proxyID, target)
+	return err
+}
+
+const savesDropNewer = `-- name: SavesDropNewer :exec
+DELETE FROM saves s WHERE s.proxy_id = $1 AND s.era > $2 AND NOT EXISTS (
+    SELECT FROM past_saves p WHERE p.proxy_id = s.proxy_id AND p.scope = s.scope AND p.key = s.key AND p.persona = s.persona
+    AND p.era <= $2 AND p.until_era > $2)
+`
+
+func (q *Queries) SavesDropNewer(ctx context.Context, proxyID string, target int) error {
+	_, err := q.db.Exec(ctx, savesDropNewer, proxyID, target)
+	return err
+}
+
+const undoPointAdd = `-- name: UndoPointAdd :exec
+INSERT INTO game_server_collections (id, proxy_id, era, state, reason, started_at, archived_at)
+VALUES ($1, $2, $3, 'archived', $4, $5, $5)
+`
+
+type UndoPointAddParams struct {
+	ID      string
+	ProxyID string
+	Era     int
+	Reason  string
+	Now     time.Time
+}
+
+func (q *Queries) UndoPointAdd(ctx context.Context, arg UndoPointAddParams) error {
+	_, err := q.db.Exec(ctx, undoPointAdd,
+		arg.ID,
+		arg.ProxyID,
+		arg.Era,
+		arg.Reason,
+		arg.Now,
+	)
+	return err
 }

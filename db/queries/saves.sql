@@ -1,5 +1,138 @@
 -- name: SaveGet :one
-SELECT revision, data FROM saves WHERE proxy_id = @proxy_id AND scope = @scope AND key = @key AND persona = @persona;
+SELECT s.revision, s.data, s.blob_id, coalesce(b.size, 0)::bigint AS size, coalesce(b.sha256, '')::text AS sha256
+FROM saves s LEFT JOIN blobs b ON b.id = s.blob_id
+WHERE s.proxy_id = @proxy_id AND s.scope = @scope AND s.key = @key AND s.persona = @persona;
 
 -- name: LastArea :one
 SELECT area, instance_id FROM saves WHERE proxy_id = @proxy_id AND scope = 'player' AND key = @player AND persona = @persona;
+
+-- name: SaveHead :one
+SELECT s.revision, s.blob_id, coalesce(b.size, octet_length(s.data), 0)::bigint AS size,
+       coalesce(b.sha256, encode(sha256(s.data), 'hex'), '')::text AS sha256
+FROM saves s LEFT JOIN blobs b ON b.id = s.blob_id
+WHERE s.proxy_id = @proxy_id AND s.scope = @scope AND s.key = @key AND s.persona = @persona;
+
+-- name: SaveRevision :one
+SELECT coalesce((SELECT revision FROM saves WHERE proxy_id = @proxy_id AND scope = @scope AND key = @key AND persona = ''), 0)::bigint;
+
+-- name: SaveWriterLock :one
+SELECT (ended_at IS NULL)::boolean AS live FROM game_server_instances WHERE id = @id FOR NO KEY UPDATE;
+
+-- name: SavePointAt :one
+INSERT INTO saves AS s (proxy_id, scope, key, revision, era, blob_id) VALUES (@proxy_id, @scope, @key, 1, @era, @blob_id)
+ON CONFLICT (proxy_id, scope, key, persona) DO UPDATE SET revision = s.revision + 1, era = excluded.era, data = NULL, blob_id = excluded.blob_id
+RETURNING s.revision;
+
+-- name: BlobBegin :exec
+INSERT INTO blobs (id, held_until) VALUES (@id, @held_until);
+
+-- name: BlobHold :execrows
+UPDATE blobs SET held_until = greatest(held_until, @until::timestamptz) WHERE id = @id AND NOT doomed;
+
+-- name: BlobSeal :execrows
+UPDATE blobs SET size = @size, sha256 = @sha256, loose = false, held_until = 'epoch' WHERE id = @id AND NOT doomed;
+
+-- name: BlobAbandon :exec
+UPDATE blobs SET held_until = 'epoch' WHERE id = @id AND sha256 = '';
+
+-- name: ChunkAdd :exec
+INSERT INTO blob_chunks (blob_id, start, data) VALUES (@blob_id, @start, @data);
+
+-- name: ChunkGet :one
+SELECT data FROM blob_chunks WHERE blob_id = @blob_id AND start = @start;
+
+-- name: BlobsLoose :many
+SELECT id FROM blobs WHERE loose AND held_until < @now ORDER BY held_until LIMIT 20;
+
+-- name: BlobLock :one
+SELECT id FROM blobs WHERE id = @id AND loose AND held_until < @now FOR UPDATE SKIP LOCKED;
+
+-- name: BlobJudge :one
+-- A statement apart from BlobLock, so that it sees all that committed before the lock.
+UPDATE blobs SET loose = n.unused, doomed = n.unused
+FROM (SELECT NOT EXISTS (SELECT FROM saves s WHERE s.blob_id = @id::uuid)
+         AND NOT EXISTS (SELECT FROM past_saves p WHERE p.blob_id = @id::uuid) AS unused) n
+WHERE blobs.id = @id::uuid RETURNING doomed;
+
+-- name: ChunksDrop :execrows
+DELETE FROM blob_chunks c WHERE c.blob_id = @blob_id
+AND c.start IN (SELECT d.start FROM blob_chunks d WHERE d.blob_id = @blob_id ORDER BY d.start LIMIT @most::integer);
+
+-- name: BlobDrop :exec
+DELETE FROM blobs WHERE id = @id;
+
+-- name: RetentionOf :many
+SELECT proxy_id, kept_from FROM retention WHERE proxy_id = ANY (@ids::uuid[]);
+
+-- name: RetentionLock :one
+SELECT kept_from FROM retention WHERE proxy_id = @proxy_id FOR UPDATE;
+
+-- name: RetentionAnyDue :one
+SELECT EXISTS (SELECT FROM retention WHERE due);
+
+-- name: RetentionClaim :one
+SELECT proxy_id FROM retention WHERE due LIMIT 1 FOR UPDATE SKIP LOCKED;
+
+-- name: RetentionAdvance :one
+-- The collections that restores leave as undo points took no time. They push no real one out until there are `spare` of them.
+UPDATE retention r SET kept_from = greatest(r.kept_from,
+    (SELECT c.era FROM game_server_collections c WHERE c.proxy_id = @proxy_id AND c.archived_at <> c.started_at
+     ORDER BY c.era DESC OFFSET sqlc.arg(keep)::integer - 1 LIMIT 1),
+    (SELECT c.era FROM game_server_collections c WHERE c.proxy_id = @proxy_id AND c.state = 'archived'
+     ORDER BY c.era DESC OFFSET sqlc.arg(keep)::integer + sqlc.arg(spare)::integer - 1 LIMIT 1))
+WHERE r.proxy_id = @proxy_id RETURNING r.kept_from;
+
+-- name: RetentionSettle :exec
+UPDATE retention SET due = false WHERE proxy_id = @proxy_id;
+
+-- name: PastSavesPrune :execrows
+DELETE FROM past_saves WHERE ctid = ANY (ARRAY(
+    SELECT p.ctid FROM past_saves p WHERE p.proxy_id = @proxy_id AND p.until_era <= @kept_from LIMIT @most::integer));
+
+-- name: NewestCollection :one
+SELECT * FROM game_server_collections WHERE proxy_id = @proxy_id ORDER BY era DESC LIMIT 1;
+
+-- name: UndoPointAdd :exec
+INSERT INTO game_server_collections (id, proxy_id, era, state, reason, started_at, archived_at)
+VALUES (@id, @proxy_id, @era, 'archived', @reason, @now, @now);
+
+-- name: EraBegin :one
+UPDATE game_server_proxies SET era = era + 1 WHERE id = @id RETURNING era;
+
+-- name: SavesDropNewer :exec
+DELETE FROM saves s WHERE s.proxy_id = @proxy_id AND s.era > @target AND NOT EXISTS (
+    SELECT FROM past_saves p WHERE p.proxy_id = s.proxy_id AND p.scope = s.scope AND p.key = s.key AND p.persona = s.persona
+    AND p.era <= @target AND p.until_era > @target);
+
+-- name: SavesBringBack :exec
+INSERT INTO saves AS s (proxy_id, scope, key, persona, revision, era, data, area, positions, blob_id)
+SELECT p.proxy_id, p.scope, p.key, p.persona, 1, @era::integer, p.data, p.area, p.positions, p.blob_id
+FROM past_saves p WHERE p.proxy_id = @proxy_id AND p.era <= @target AND p.until_era > @target
+ON CONFLICT (proxy_id, scope, key, persona) DO UPDATE SET revision = s.revision + 1, era = excluded.era, data = excluded.data,
+    area = excluded.area, instance_id = NULL, positions = excluded.positions, blob_id = excluded.blob_id;
+
+-- name: ExportRules :many
+SELECT rule, player, reason, created_at FROM access_rules
+WHERE proxy_id = @proxy_id AND (rule, player) > (@after_rule::text, @after_player::text) ORDER BY rule, player LIMIT 200;
+
+-- name: ExportSaves :many
+-- Only the head of each JSON save comes along, which bounds a page.
+SELECT s.scope, s.key, s.persona, s.revision, s.area, s.positions, s.blob_id, substring(s.data FROM 1 FOR 16384)::bytea AS head,
+       coalesce(b.size, octet_length(s.data), 0)::bigint AS size, coalesce(b.sha256, encode(sha256(s.data), 'hex'), '')::text AS sha256
+FROM saves s LEFT JOIN blobs b ON b.id = s.blob_id
+WHERE s.proxy_id = @proxy_id AND (s.scope, s.key, s.persona) > (@after_scope::text, @after_key::text, @after_persona::text)
+ORDER BY s.scope, s.key, s.persona LIMIT 100;
+
+-- name: SaveSlice :one
+SELECT substring(data FROM sqlc.arg(start)::integer + 1 FOR sqlc.arg(size)::integer)::bytea FROM saves
+WHERE proxy_id = @proxy_id AND scope = @scope AND key = @key AND persona = @persona AND revision = @revision;
+
+-- name: ImportRule :exec
+INSERT INTO access_rules (proxy_id, rule, player, reason, created_at) VALUES (@proxy_id, @rule, @player, @reason, @created_at);
+
+-- name: ImportSave :exec
+INSERT INTO saves (proxy_id, scope, key, persona, revision, era, data, area, positions, blob_id)
+VALUES (@proxy_id, @scope, @key, @persona, @revision, 0, @data, @area, @positions, @blob_id);
+
+-- name: ImportAccess :exec
+UPDATE game_server_proxies SET closed = @closed WHERE id = @id;

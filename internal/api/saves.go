@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"github.com/worldtree/worldtree/db"
+	"github.com/worldtree/worldtree/internal/saves"
 	"github.com/worldtree/worldtree/internal/store"
 	"github.com/worldtree/worldtree/internal/world"
 	"github.com/worldtree/worldtree/sdk/go/wire"
@@ -15,6 +16,11 @@ type readingSave struct {
 	Scope     string `path:"scope" enum:"world,zone,player"`
 	Key       string `path:"key" doc:"For the scope player, the player's id."`
 	Character string `query:"character" doc:"For the scope player."`
+}
+
+type restoring struct {
+	ProxyPath
+	Body wire.Restore
 }
 
 func (a *API) saveRoutes() {
@@ -28,6 +34,12 @@ func (a *API) saveRoutes() {
 			if store.Missing(err) {
 				err = nil
 			}
-			return reply(wire.Save{Revision: row.Revision, Data: row.Data}, err)
+			return reply(wire.Save{Revision: row.Revision, Data: row.Data, Size: row.Size, SHA256: row.Sha256}, err)
 		})
+	s := saves.New(a.Catalog, a.Config.Saves)
+	route(a, op("restoreProxy", "POST /v1/proxies/{proxy}/restore", signedIn, "Saves", "Put a sleeping world that you own back to the end of a collection"),
+		func(ctx context.Context, by call, in *restoring) (*body[wire.Restored], error) {
+			return reply(s.Restore(ctx, by.Caller, in.Proxy, in.Body.CollectionID))
+		})
+	streams{a, s}.routes()
 }

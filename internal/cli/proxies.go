@@ -13,7 +13,8 @@ import (
 )
 
 func (a *app) proxies() *cobra.Command {
-	return group("proxies", "List, create and end worlds", a.listProxies(), a.createProxy(), a.showProxy(), a.endProxy())
+	return group("proxies", "List, create, move and end worlds", a.listProxies(), a.createProxy(), a.showProxy(), a.endProxy(),
+		a.restoreProxy(), a.exportProxy(), a.importProxy())
 }
 
 func (a *app) listProxies() *cobra.Command {

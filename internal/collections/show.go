@@ -39,7 +39,23 @@ func (q Query) before() (time.Time, string) {
 func (c *Collections) List(ctx context.Context, q Query) ([]wire.Collection, error) {
 	at, id := q.before()
 	rows, err := c.Store.Reader.CollectionList(ctx, db.CollectionListParams{BeforeAt: at, BeforeID: id, ProxyID: q.ProxyID, InState: q.State, Page: q.Limit})
-	return each(rows, func(row db.CollectionListRow) wire.Collection { return showCollection(row.Collection, row.Players) }), err
+	if err != nil {
+		return nil, err
+	}
+	kept, err := c.keptFrom(ctx, each(rows, func(row db.CollectionListRow) string { return row.Collection.ProxyID })...)
+	return each(rows, func(row db.CollectionListRow) wire.Collection {
+		return showCollection(row.Collection, row.Players, kept)
+	}), err
+}
+
+// keptFrom returns the oldest era whose saves each proxy still has.
+func (c *Collections) keptFrom(ctx context.Context, proxyIDs ...string) (map[string]int, error) {
+	rows, err := c.Store.Reader.RetentionOf(ctx, proxyIDs)
+	kept := make(map[string]int, len(rows))
+	for _, row := range rows {
+		kept[row.ProxyID] = row.KeptFrom
+	}
+	return kept, err
 }
 
 // Instances returns instances, each with its container.
@@ -94,9 +110,10 @@ func (c *Collections) Get(ctx context.Context, by auth.Caller, id string) (wire.
 	for _, i := range all {
 		players += i.Players
 	}
-	shown := showCollection(row, players)
+	kept, keptErr := c.keptFrom(ctx, row.ProxyID)
+	shown := showCollection(row, players, kept)
 	shown.Instances = all
-	return shown, err
+	return shown, cmp.Or(err, keptErr)
 }
 
 func (c *Collections) owned(ctx context.Context, by auth.Caller, id string) (db.Collection, error) {
@@ -110,10 +127,11 @@ func (c *Collections) owned(ctx context.Context, by auth.Caller, id string) (db.
 	return db.Collection{}, world.Refuse(wire.NotFound, "there is no such collection; a proxy's collection_id names its live one")
 }
 
-func showCollection(c db.Collection, players int) wire.Collection {
+func showCollection(c db.Collection, players int, keptFrom map[string]int) wire.Collection {
 	return wire.Collection{
 		ID: c.ID, ProxyID: c.ProxyID, State: c.State, StartedAt: c.StartedAt.UTC(), ArchivedAt: utc(c.ArchivedAt),
 		Reason: c.Reason, Players: players, PeakPlayers: max(c.PeakPlayers, players),
+		Restorable: c.State == wire.Archived && c.Era >= keptFrom[c.ProxyID],
 	}
 }
 

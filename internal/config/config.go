@@ -24,6 +24,7 @@ type Config struct {
 	// TrustedProxies are the networks whose X-Forwarded-For is believed, each as netip.ParsePrefix reads it.
 	TrustedProxies []string `json:"trusted_proxies,omitempty"`
 	Limits         Limits   `json:"limits"`
+	Saves          Saves    `json:"saves"`
 }
 
 // Auth says who may sign in.
@@ -52,6 +53,7 @@ const minLinkTimeout = 2 * time.Second
 func Default() Config {
 	return Config{
 		LinkTimeout: wire.Duration(time.Minute),
+		Saves:       Saves{MaxSize: 256 << 20, KeepCollections: 10},
 		Limits: Limits{
 			ProxiesPerPlayer:        10,
 			GuestsPerMinute:         2000,
@@ -92,6 +94,7 @@ func parse(name string, data []byte, folder string) (Config, error) {
 			checkNetwork(r, item("trusted_proxies", i), &c.TrustedProxies[i])
 		}
 		c.Limits.check(r)
+		r.between("saves.keep_collections", c.Saves.KeepCollections, 1, 1_000_000)
 	}
 	if err := r.err(); err != nil {
 		return Config{}, err

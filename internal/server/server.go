@@ -23,6 +23,7 @@ import (
 	"github.com/worldtree/worldtree/internal/join"
 	"github.com/worldtree/worldtree/internal/link"
 	"github.com/worldtree/worldtree/internal/reconcile"
+	"github.com/worldtree/worldtree/internal/saves"
 )
 
 const shutdownTimeout = 15 * time.Second
@@ -89,6 +90,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	defer halt()
 	background.Go(func() { s.Backend.Run(running) })
 	background.Go(func() { s.api.Loop.Run(running) })
+	background.Go(func() { saves.New(s.api.Catalog, s.api.Config.Saves).Run(running) })
 	background.Go(func() { keepPlaces(running, s.Backend, s.api.Loop.Providers) })
 
 	server := &http.Server{

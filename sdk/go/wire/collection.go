@@ -1,9 +1,6 @@
 package wire
 
-import (
-	"encoding/json"
-	"time"
-)
+import "time"
 
 // Collection is one run of a proxy.
 type Collection struct {
@@ -15,6 +12,7 @@ type Collection struct {
 	Reason      string     `json:"reason" doc:"Why it was stopped."`
 	Players     int        `json:"players"`
 	PeakPlayers int        `json:"peak_players"`
+	Restorable  bool       `json:"restorable" doc:"Whether the world can be put back to this collection's end."`
 	Instances   []Instance `json:"instances,omitzero" doc:"Given when one collection is read."`
 }
 
@@ -66,10 +64,4 @@ type Connection struct {
 type Stop struct {
 	Reason string    `json:"reason,omitempty"`
 	Drain  *Duration `json:"drain,omitempty" doc:"How long the games get to save, in place of the profile's drain."`
-}
-
-// Save is a save as REST shows it.
-type Save struct {
-	Revision int64           `json:"revision"`
-	Data     json.RawMessage `json:"data"`
 }

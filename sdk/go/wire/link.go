@@ -144,6 +144,9 @@ type Loaded struct {
 	Header
 	Revision int64           `json:"revision"`
 	Data     json.RawMessage `json:"data"`
+	// Size and SHA256 describe a binary save, whose Data is null.
+	Size   int64  `json:"size,omitempty"`
+	SHA256 string `json:"sha256,omitempty"`
 }
 
 // Write is `save`. Revision names the one it replaces, for a world or zone; Visit fences a player's.

@@ -1,0 +1,109 @@
+package main
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"errors"
+	"io"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/worldtree/worldtree/db"
+	"github.com/worldtree/worldtree/internal/auth"
+	"github.com/worldtree/worldtree/sdk/go/wire"
+)
+
+const largeSaveSize = 256 << 20
+
+// largeSave sends a save of the default limit up and down, and watches the manager's resident memory.
+func largeSave(ctx context.Context, r *rig) ([]result, error) {
+	s, err := r.newStores(ctx)
+	if err != nil {
+		return nil, err
+	}
+	m, err := r.serve(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	proxy, err := m.newWorld(ctx, "")
+	if err != nil {
+		return nil, err
+	}
+	if _, err := m.join(ctx, proxy, ""); err != nil {
+		return nil, err
+	}
+	token, err := onlyLinkToken(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	before, err := m.megabytes()
+	if err != nil {
+		return nil, err
+	}
+	done := make(chan error, 1)
+	go func() { done <- upAndDown(ctx, m.admin.URL()+"/v1/link/saves/"+wire.ScopeWorld+"/large", token) }()
+	growth := samples{0}
+	for {
+		select {
+		case err := <-done:
+			return []result{{
+				name: "memory growth over a 256 MiB save and load", format: "%.1f MB", measured: growth, baseline: samples{before},
+				against: "the manager before", net: true, target: "peak <= 32 MB", met: err == nil && slices.Max(growth) <= 32,
+			}}, err
+		case <-time.After(20 * time.Millisecond):
+			now, err := m.megabytes()
+			if err != nil {
+				return nil, err
+			}
+			growth = append(growth, now-before)
+		}
+	}
+}
+
+// onlyLinkToken mints the token of the one running game, without taking its link from it.
+func onlyLinkToken(ctx context.Context, s stores) (string, error) {
+	conn, err := pgx.Connect(ctx, s.database)
+	if err != nil {
+		return "", err
+	}
+	defer conn.Close(ctx)
+	installation, err := db.New(conn).InstallationGet(ctx)
+	if err != nil {
+		return "", err
+	}
+	var instance, container string
+	err = conn.QueryRow(ctx, "SELECT id, container_id FROM game_server_instances WHERE ended_at IS NULL").Scan(&instance, &container)
+	return auth.NewLinks(installation.LinkKey).Mint(instance, container), err
+}
+
+func upAndDown(ctx context.Context, url, token string) error {
+	call := func(method, url string, body io.Reader, answer io.Writer) error {
+		req, err := http.NewRequestWithContext(ctx, method, url, body)
+		if err != nil {
+			return err
+		}
+		req.Header.Set("Authorization", "Bearer "+token)
+		resp, err := http.DefaultClient.Do(req)
+		if err != nil {
+			return err
+		}
+		defer resp.Body.Close()
+		if resp.StatusCode != http.StatusOK {
+			return errors.New(method + " of the save was answered " + resp.Status)
+		}
+		_, err = io.Copy(answer, resp.Body)
+		return err
+	}
+	sent, got := sha256.New(), sha256.New()
+	if err := call(http.MethodPut, url+"?revision=0", io.TeeReader(io.LimitReader(rand.Reader, largeSaveSize), sent), io.Discard); err != nil {
+		return err
+	}
+	if err := call(http.MethodGet, url, nil, got); err != nil || slices.Equal(sent.Sum(nil), got.Sum(nil)) {
+		return err
+	}
+	return errors.New("the save came back changed")
+}

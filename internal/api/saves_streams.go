@@ -1,0 +1,164 @@
+package api
+
+import (
+	"cmp"
+	"io"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/labstack/echo/v4"
+
+	"github.com/worldtree/worldtree/db"
+	"github.com/worldtree/worldtree/internal/saves"
+	"github.com/worldtree/worldtree/internal/world"
+	"github.com/worldtree/worldtree/sdk/go/wire"
+)
+
+const (
+	bytesType = "application/octet-stream"
+	tarType   = "application/x-tar"
+)
+
+// streams are the routes whose bodies are too large to hold.
+type streams struct {
+	*API
+	saves *saves.Saves
+}
+
+func (a streams) routes() {
+	const tag = "Saves"
+	raw := func(mediaType string) map[string]*huma.MediaType {
+		return map[string]*huma.MediaType{mediaType: {Schema: &huma.Schema{Type: "string", Format: "binary"}}}
+	}
+	content := func() map[string]*huma.Response {
+		return map[string]*huma.Response{"200": {Description: "The bytes, with the headers " + wire.HeaderRevision + " and " + wire.HeaderSHA256 + ".", Content: raw(bytesType)}}
+	}
+
+	put := withParams(op("putLinkSave", "PUT /v1/link/saves/{scope}/{key}", anyone, tag, "Replace a revision of a save with raw bytes"), "revision")
+	put.RequestBody = &huma.RequestBody{Content: raw(bytesType)}
+	put.Responses = map[string]*huma.Response{"200": {Description: "The save is committed.", Content: jsonOf[wire.Save](a.API)}}
+	a.linked(put, a.upload)
+
+	get := withParams(op("getLinkSave", "GET /v1/link/saves/{scope}/{key}", anyone, tag, "Read a save as raw bytes"))
+	get.Responses = content()
+	a.linked(get, func(c echo.Context, by db.InstanceGetRow) error {
+		return a.download(c, db.SaveGetParams{ProxyID: by.Instance.ProxyID, Scope: c.Param("scope"), Key: c.Param("key")})
+	})
+
+	read := withParams(op("getSaveContent", "GET /v1/proxies/{proxy}/saves/{scope}/{key}/content", staff, tag, "Download a save"), "character")
+	read.Responses = content()
+	a.plain(read, func(c echo.Context, by call) error {
+		name := db.SaveGetParams{Scope: c.Param("scope"), Key: c.Param("key"), Persona: c.QueryParam("character")}
+		p, err := a.Catalog.Get(c.Request().Context(), by.Caller, c.Param("proxy"))
+		if err := cmp.Or(err, checkQuery(c, read), world.CheckSaveKey(name.Scope, name.Key), world.CheckText("character", name.Persona, world.MaxName)); err != nil {
+			return err
+		}
+		name.ProxyID = p.ID
+		return a.download(c, name)
+	})
+
+	export := withParams(op("exportProxy", "GET /v1/proxies/{proxy}/export", admins, tag, "Export a world with its saves"))
+	export.Responses = map[string]*huma.Response{"200": {Description: "The export.", Content: raw(tarType)}}
+	a.plain(export, func(c echo.Context, by call) error {
+		if err := checkQuery(c, export); err != nil {
+			return err
+		}
+		return a.cutOnFailure(c, a.saves.Export(c.Request().Context(), by.Caller, c.Param("proxy"), func(code string) io.Writer {
+			c.Response().Header().Set("Content-Type", tarType)
+			c.Response().Header().Set("Content-Disposition", `attachment; filename="`+code+`.worldtree.tar"`)
+			return &paced{Context: c}
+		}))
+	})
+
+	in := withParams(op("importProxy", "POST /v1/proxies/import", admins, tag, "Create a world from an export"), "code", "profile", "region", "map")
+	in.RequestBody = &huma.RequestBody{Content: raw(tarType)}
+	in.Responses = map[string]*huma.Response{"201": {Description: "The new proxy.", Content: jsonOf[wire.Proxy](a.API)}}
+	a.plain(in, func(c echo.Context, by call) error {
+		if err := checkQuery(c, in); err != nil {
+			return unread(c, err)
+		}
+		with := saves.Overrides{Code: c.QueryParam("code"), Profile: c.QueryParam("profile"), Region: c.QueryParam("region"), Map: c.QueryParam("map")}
+		p, err := a.saves.Import(c.Request().Context(), by.Caller, with, &paced{Context: c})
+		if err != nil {
+			return unread(c, err)
+		}
+		return c.JSON(http.StatusCreated, p)
+	})
+}
+
+// withParams describes the path's parameters, and those of the query.
+func withParams(o huma.Operation, query ...string) huma.Operation {
+	for part := range strings.SplitSeq(o.Path, "/") {
+		if name, ok := strings.CutPrefix(part, "{"); ok {
+			o.Parameters = append(o.Parameters, &huma.Param{Name: strings.TrimSuffix(name, "}"), In: "path", Required: true, Schema: &huma.Schema{Type: "string"}})
+		}
+	}
+	for _, name := range query {
+		o.Parameters = append(o.Parameters, &huma.Param{Name: name, In: "query", Schema: &huma.Schema{Type: "string"}})
+	}
+	return o
+}
+
+func checkQuery(c echo.Context, o huma.Operation) error {
+	for name := range c.QueryParams() {
+		if !slices.ContainsFunc(o.Parameters, func(p *huma.Param) bool { return p.In == "query" && p.Name == name }) {
+			return world.Refuse(wire.Invalid, "the query's %.40q is unknown; /openapi.json describes the route", name)
+		}
+	}
+	return nil
+}
+
+// linked registers a route to a save that takes a link token.
+func (a streams) linked(o huma.Operation, handle func(echo.Context, db.InstanceGetRow) error) {
+	o.Description, o.Security = "For game servers, with the JWT_TOKEN that they were given.", o.Security[:1]
+	a.document(o)
+	a.echo.Add(o.Method, strings.NewReplacer("{", ":", "}", "").Replace(o.Path), func(c echo.Context) error {
+		by, err := a.Links.Instance(c.Request().Context(), bearer(c.Request()))
+		if err = cmp.Or(err, checkQuery(c, o), saves.CheckShared(c.Param("scope"), c.Param("key"))); err == nil {
+			err = handle(c, by)
+		}
+		return unread(c, err)
+	})
+}
+
+func (a streams) upload(c echo.Context, by db.InstanceGetRow) error {
+	revision, err := strconv.ParseInt(c.QueryParam("revision"), 10, 64)
+	if err != nil || revision < 0 {
+		return world.Invalid("revision", "must be the number of the revision that this save replaces; add ?revision=0 for the first")
+	}
+	r := c.Request()
+	u := saves.Upload{
+		By: by, Scope: c.Param("scope"), Key: c.Param("key"), Revision: revision,
+		Size: r.ContentLength, SHA256: r.Header.Get(wire.HeaderSHA256), Body: &paced{Context: c},
+	}
+	saved, err := a.saves.Put(r.Context(), u)
+	if err != nil {
+		return err
+	}
+	a.Links.Changed(by.Instance, u.Scope, u.Key, saved.Revision)
+	return c.JSON(http.StatusOK, saved)
+}
+
+func (a streams) download(c echo.Context, name db.SaveGetParams) error {
+	return a.cutOnFailure(c, a.saves.Download(c.Request().Context(), name, func(save wire.Save) io.Writer {
+		header := c.Response().Header()
+		header.Set("Content-Type", bytesType)
+		header.Set("Content-Length", strconv.FormatInt(save.Size, 10))
+		header.Set(wire.HeaderRevision, strconv.FormatInt(save.Revision, 10))
+		header.Set(wire.HeaderSHA256, save.SHA256)
+		c.Response().WriteHeader(http.StatusOK)
+		return &paced{Context: c}
+	}))
+}
+
+// cutOnFailure breaks the connection under an answer that has begun, so that nobody takes a part for the whole.
+func (a streams) cutOnFailure(c echo.Context, err error) error {
+	if err != nil && c.Response().Committed {
+		a.answerError(err, c) // which now only logs
+		panic(http.ErrAbortHandler)
+	}
+	return err
+}

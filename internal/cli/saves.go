@@ -1,0 +1,112 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/worldtree/worldtree/sdk/go/client"
+)
+
+func (a *app) restoreProxy() *cobra.Command {
+	return a.remote("restore PROXY COLLECTION", "Put a sleeping proxy's saves back to the end of a collection", func(ctx context.Context, c *client.Client, args []string) error {
+		done, err := c.Restore(ctx, args[0], args[1])
+		if err != nil {
+			return err
+		}
+		return a.show(done, table{{"Restored to", done.CollectionID}, {"To undo", "worldtree proxies restore " + done.ProxyID + " " + done.UndoCollectionID}})
+	})
+}
+
+func (a *app) exportProxy() *cobra.Command {
+	var path string
+	cmd := a.remote("export PROXY", "Write a proxy with its saves to a file", func(ctx context.Context, c *client.Client, args []string) error {
+		p, err := c.Proxy(ctx, args[0])
+		if err != nil {
+			return err
+		}
+		moved := a.meter("Exported")
+		export := func(w io.Writer) error { return c.Export(ctx, p.ID, io.MultiWriter(w, moved)) }
+		if path = cmp.Or(path, p.Code+".worldtree.tar"); path == "-" {
+			return export(a.stdout)
+		}
+		if err := writeWhole(path, export); err != nil {
+			return fmt.Errorf("%s was not written: %w", path, err)
+		}
+		return a.show(map[string]any{"file": path, "size": moved.bytes}, table{{"File", path}, {"Size", moved.size()}})
+	})
+	cmd.Flags().StringVarP(&path, "output", "o", "", "the file to write, or - for standard output (default CODE.worldtree.tar)")
+	return cmd
+}
+
+// writeWhole replaces a file only once all of it has been written.
+func writeWhole(path string, write func(io.Writer) error) error {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return errors.New("it is not an ordinary file; name one, or - for standard output")
+	}
+	file, err := os.CreateTemp(filepath.Dir(path), ".worldtree-export-*")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.Remove(file.Name()) }()
+	if err := errors.Join(write(file), file.Sync(), file.Close()); err != nil {
+		return err
+	}
+	return os.Rename(file.Name(), path)
+}
+
+func (a *app) importProxy() *cobra.Command {
+	var o client.ImportOptions
+	cmd := a.remote("import FILE", "Create a proxy from an export, or from standard input for -", func(ctx context.Context, c *client.Client, args []string) error {
+		export := a.stdin
+		if args[0] != "-" {
+			if info, err := os.Stat(args[0]); err == nil && info.IsDir() {
+				return usage("%s is a folder; name the exported file", args[0])
+			}
+			file, err := os.Open(args[0])
+			if err != nil {
+				return err
+			}
+			defer func() { _ = file.Close() }()
+			export = file
+		}
+		p, err := c.Import(ctx, io.TeeReader(export, a.meter("Sent")), o)
+		if err != nil {
+			return err
+		}
+		return a.show(p, proxyFacts(p))
+	})
+	flags := cmd.Flags()
+	flags.StringVar(&o.Code, "code", "", "its code here (default the export's)")
+	flags.StringVar(&o.Profile, "profile", "", "its profile here (default the export's)")
+	flags.StringVar(&o.Region, "region", "", "its region here (default the export's)")
+	flags.StringVar(&o.Map, "map", "", "its map here (default the export's)")
+	return cmd
+}
+
+// meter counts the bytes written to it, and says how many every second.
+type meter struct {
+	app   *app
+	verb  string
+	bytes int64
+	shown time.Time
+}
+
+func (a *app) meter(verb string) *meter { return &meter{app: a, verb: verb, shown: time.Now()} }
+
+func (m *meter) size() string { return fmt.Sprintf("%.1f MiB", float64(m.bytes)/(1<<20)) }
+
+func (m *meter) Write(p []byte) (int, error) {
+	if m.bytes += int64(len(p)); time.Since(m.shown) >= time.Second {
+		m.shown = time.Now()
+		m.app.note("%s %s so far.", m.verb, m.size())
+	}
+	return len(p), nil
+}

@@ -1,0 +1,60 @@
+// Package saves is what happens to saves apart from the link: binary saves, restores, retention, export and import.
+package saves
+
+import (
+	"context"
+	"time"
+
+	"github.com/worldtree/worldtree/internal/catalog"
+	"github.com/worldtree/worldtree/internal/config"
+	"github.com/worldtree/worldtree/internal/world"
+	"github.com/worldtree/worldtree/sdk/go/wire"
+)
+
+// A transfer holds one chunk at a time, so these bound the memory of all of them together.
+const (
+	chunkSize    = 256 << 10
+	maxTransfers = 24
+	// maxQueries leaves most of the database's pool to other work.
+	maxQueries = 3
+	// maxMoves counts exports and imports, each of which has a connection of its own.
+	maxMoves = 2
+	turnWait = 20 * time.Second
+)
+
+// Saves is one replica's share of the work.
+type Saves struct {
+	*catalog.Catalog
+	config                    config.Saves
+	transfers, queries, moves turns
+}
+
+// New returns the saves of the catalog's proxies.
+func New(c *catalog.Catalog, limits config.Saves) *Saves {
+	return &Saves{
+		Catalog: c, config: limits,
+		transfers: make(turns, maxTransfers), queries: make(turns, maxQueries), moves: make(turns, maxMoves),
+	}
+}
+
+// turns lets as many calls run at once as it has room.
+type turns chan struct{}
+
+func (t turns) do(ctx context.Context, work func() error) error {
+	select {
+	case t <- struct{}{}:
+		defer func() { <-t }()
+		return work()
+	case <-time.After(turnWait):
+		return world.Refuse(wire.Unavailable, "too many saves are being transferred; try again shortly")
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (s *Saves) checkSize(size int64) error {
+	if limit := int64(s.config.MaxSize); size > limit {
+		return world.Refuse(wire.TooLarge, "the save is past the limit of %d bytes; make it smaller, or raise saves.max_size in worldtree.yaml", limit)
+	}
+	return nil
+}

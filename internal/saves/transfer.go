@@ -1,0 +1,159 @@
+package saves
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"io"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"github.com/worldtree/worldtree/db"
+	"github.com/worldtree/worldtree/internal/store"
+	"github.com/worldtree/worldtree/internal/world"
+	"github.com/worldtree/worldtree/sdk/go/wire"
+)
+
+// Upload is a binary save on its way in.
+type Upload struct {
+	By         db.InstanceGetRow
+	Scope, Key string
+	// Revision is the one that it replaces.
+	Revision int64
+	// Size is -1 if it is not known, and SHA256 may be empty.
+	Size   int64
+	SHA256 string
+	Body   io.Reader
+}
+
+// CheckShared refuses what cannot name a world's or a zone's save.
+func CheckShared(scope, key string) error {
+	if scope != wire.ScopeWorld && scope != wire.ScopeZone {
+		return world.Invalid("scope", "%.40q has no binary saves; use world or zone", scope)
+	}
+	return world.CheckSaveKey(scope, key)
+}
+
+// Put stores an upload. The old save stands until the last byte is in.
+func (s *Saves) Put(ctx context.Context, u Upload) (saved wire.Save, err error) {
+	if sum, err := hex.DecodeString(u.SHA256); u.SHA256 != "" && (err != nil || len(sum) != sha256.Size) {
+		return saved, world.Invalid(wire.HeaderSHA256, "must be 64 hex digits; correct it or leave it out")
+	}
+	if err := cmp.Or(CheckShared(u.Scope, u.Key), s.checkSize(u.Size)); err != nil {
+		return saved, err
+	}
+	if err := u.checkRevision(ctx, s.Store.Queries); err != nil {
+		return saved, err
+	}
+	err = s.transfers.do(ctx, func() error {
+		h := &hold{saves: s, blobID: uuid.NewString(), renewed: s.Clock.Now()}
+		if err := s.Store.BlobBegin(ctx, h.blobID, h.renewed.Add(holdFor)); err != nil {
+			return err
+		}
+		if saved, err = s.receive(ctx, u, h); err != nil {
+			s.Report(s.Store.BlobAbandon(context.WithoutCancel(ctx), h.blobID), "drop a broken upload")
+		}
+		return err
+	})
+	return saved, err
+}
+
+func (u Upload) checkRevision(ctx context.Context, q *db.Queries) error {
+	stands, err := q.SaveRevision(ctx, u.By.Instance.ProxyID, u.Scope, u.Key)
+	if err == nil && stands != u.Revision {
+		return world.SaveConflict(u.Revision, stands)
+	}
+	return err
+}
+
+func (s *Saves) receive(ctx context.Context, u Upload, h *hold) (wire.Save, error) {
+	blob, err := s.writeChunks(ctx, s.Store.Queries, h.blobID, readerFunc(func(p []byte) (int, error) {
+		if err := h.renew(ctx); err != nil {
+			return 0, err
+		}
+		return u.Body.Read(p)
+	}))
+	if err != nil {
+		return wire.Save{}, err
+	}
+	if u.SHA256 != "" && !strings.EqualFold(u.SHA256, blob.Sha256) {
+		return wire.Save{}, world.Invalid(wire.HeaderSHA256, "does not match the body, whose checksum is %s; nothing was saved, so send it again", blob.Sha256)
+	}
+	saved := wire.Save{Size: blob.Size, SHA256: blob.Sha256}
+	err = s.Store.Tx(ctx, func(q *db.Queries) (err error) {
+		saved.Revision, err = u.commit(ctx, q, blob)
+		return err
+	})
+	return saved, err
+}
+
+// commit swaps the save's pointer, under the locks that a link's save takes.
+func (u Upload) commit(ctx context.Context, q *db.Queries, blob written) (int64, error) {
+	proxyID := u.By.Instance.ProxyID
+	if live, err := q.SaveWriterLock(ctx, u.By.Instance.ID); err != nil {
+		return 0, err
+	} else if !live {
+		return 0, world.Refuse(wire.InstanceOver, "this instance is over, so nothing was saved; the game should exit")
+	}
+	if err := store.LockSave(ctx, q, proxyID, u.Scope, u.Key); err != nil {
+		return 0, err
+	}
+	if err := u.checkRevision(ctx, q); err != nil {
+		return 0, err
+	}
+	if err := blob.seal(ctx, q); err != nil {
+		return 0, err
+	}
+	return q.SavePointAt(ctx, db.SavePointAtParams{ProxyID: proxyID, Scope: u.Scope, Key: u.Key, Era: u.By.Era, BlobID: &blob.ID})
+}
+
+// Download writes a save, binary or JSON, to the writer that begin returns. A newer save does not disturb it.
+func (s *Saves) Download(ctx context.Context, name db.SaveGetParams, begin func(wire.Save) io.Writer) error {
+	return s.transfers.do(ctx, func() error {
+		head, h, err := s.open(ctx, name)
+		if err != nil {
+			return err
+		}
+		w := begin(wire.Save{Revision: head.Revision, Size: head.Size, SHA256: head.Sha256})
+		return s.copyPieces(ctx, w, head.Size, func(start int64) ([]byte, error) {
+			if h == nil {
+				return s.slice(ctx, s.Store.Queries, name, head.Revision, start)
+			}
+			if err := h.renew(ctx); err != nil {
+				return nil, err
+			}
+			return s.Store.ChunkGet(ctx, h.blobID, start)
+		})
+	})
+}
+
+// open describes a save, and holds its blob if it has one.
+func (s *Saves) open(ctx context.Context, name db.SaveGetParams) (db.SaveHeadRow, *hold, error) {
+	for {
+		head, err := s.Store.SaveHead(ctx, db.SaveHeadParams(name))
+		if store.Missing(err) {
+			err = world.Refuse(wire.NotFound, "there is no such save; its revision is 0")
+		}
+		if err != nil || head.BlobID == nil {
+			return head, nil, err
+		}
+		h := &hold{saves: s, blobID: *head.BlobID}
+		if err := h.renew(ctx); !errors.Is(err, errCollected) { // else it was replaced this instant
+			return head, h, err
+		}
+	}
+}
+
+// slice reads a piece of a JSON save, if that is still at revision.
+func (s *Saves) slice(ctx context.Context, q *db.Queries, name db.SaveGetParams, revision, start int64) ([]byte, error) {
+	piece, err := q.SaveSlice(ctx, db.SaveSliceParams{
+		ProxyID: name.ProxyID, Scope: name.Scope, Key: name.Key, Persona: name.Persona, Revision: revision, Start: int(start), Size: chunkSize,
+	})
+	if store.Missing(err) {
+		err = world.Refuse(wire.Unavailable, "the save changed while it was read; ask again")
+	}
+	return piece, err
+}

@@ -1,0 +1,66 @@
+package client
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"net/url"
+
+	"github.com/worldtree/worldtree/sdk/go/wire"
+)
+
+// Restore puts a sleeping proxy back to the end of one of its collections. It is tried once,
+// since a repeat would name another collection to undo it with.
+func (c *Client) Restore(ctx context.Context, proxy, collectionID string) (wire.Restored, error) {
+	body, _, err := c.send(ctx, request{method: http.MethodPost, path: route("proxies", proxy, "restore"), body: wire.Restore{CollectionID: collectionID}})
+	return decode[wire.Restored](body, err)
+}
+
+// Export writes a proxy with its saves to w. After an error, what was written is of no use.
+func (c *Client) Export(ctx context.Context, proxy string, w io.Writer) error {
+	resp, err := c.stream(ctx, request{method: http.MethodGet, path: route("proxies", proxy, "export")}, nil)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = resp.Body.Close() }()
+	if resp.Header.Get("Content-Type") != "application/x-tar" {
+		return c.problemOf(resp)
+	}
+	_, err = io.Copy(w, resp.Body)
+	return err
+}
+
+// ImportOptions replace what an export says of its proxy, where they are not empty.
+type ImportOptions struct{ Code, Profile, Region, Map string }
+
+// Import creates a proxy from an export, wholly or not at all.
+func (c *Client) Import(ctx context.Context, export io.Reader, o ImportOptions) (wire.Proxy, error) {
+	query := url.Values{"code": {o.Code}, "profile": {o.Profile}, "region": {o.Region}, "map": {o.Map}}
+	resp, err := c.stream(ctx, request{method: http.MethodPost, path: route("proxies", "import"), query: query}, export)
+	if err != nil {
+		return wire.Proxy{}, err
+	}
+	defer func() { _ = resp.Body.Close() }()
+	return decode[wire.Proxy](io.ReadAll(io.LimitReader(resp.Body, maxAnswer)))
+}
+
+// stream makes one attempt, with no limit on its size or time.
+func (c *Client) stream(ctx context.Context, r request, body io.Reader) (*http.Response, error) {
+	req, err := c.build(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	if body != nil {
+		req.Body, req.GetBody, req.ContentLength = io.NopCloser(body), nil, -1
+		req.Header.Set("Content-Type", "application/x-tar")
+	}
+	resp, err := c.HTTP.Do(req)
+	if err != nil {
+		return nil, c.unreachable(ctx, err)
+	}
+	if resp.StatusCode/100 != 2 {
+		defer func() { _ = resp.Body.Close() }()
+		return nil, c.problemOf(resp)
+	}
+	return resp, nil
+}
