@@ -66,7 +66,7 @@ func travel(ctx context.Context, r *rig) ([]result, error) {
 		took, err := cross(ctx, here, there, visit)
 		return millis(took), err
 	}
-	measured, baseline, err := alternate(r.rounds(501, 101), move, join)
+	measured, baseline, err := alternate(r.rounds(101, 31), move, join)
 	if err != nil {
 		return nil, m.explain(err)
 	}

@@ -30,6 +30,7 @@ var cases = []benchCase{
 	{"travel", travel},
 	{"dev-restart", devRestart},
 	{"idle-memory", idleMemory},
+	{"large-save", largeSave},
 }
 
 func main() {
