@@ -59,6 +59,7 @@ linters:
             - "!$test"
             - "**/internal/store/**"
             - "**/internal/socket/**"
+            - "**/internal/cache/**"
             - "**/internal/backend/**"
             - "**/internal/seats/**"
             - "**/internal/bus/**"

@@ -9,12 +9,11 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/redis/go-redis/v9"
-
 	"github.com/worldtree/worldtree/db"
 	"github.com/worldtree/worldtree/internal/auth"
 	"github.com/worldtree/worldtree/internal/batch"
 	"github.com/worldtree/worldtree/internal/bus"
+	"github.com/worldtree/worldtree/internal/cache"
 	"github.com/worldtree/worldtree/internal/clock"
 	"github.com/worldtree/worldtree/internal/seats"
 	"github.com/worldtree/worldtree/internal/store"
@@ -31,7 +30,7 @@ type Backend struct {
 	Log          *slog.Logger
 	Installation db.Installation
 
-	redis  redis.UniversalClient
+	redis  cache.Client
 	nudges batch.Set
 	counts batch.Set
 	health health
@@ -40,7 +39,7 @@ type Backend struct {
 // Open connects to both stores, and migrates PostgreSQL.
 func Open(ctx context.Context, databaseURL, redisURL string, clk *clock.Clock, log *slog.Logger) (_ *Backend, err error) {
 	b := &Backend{Clock: clk, Log: log}
-	if b.redis, err = seats.Connect(redisURL); err != nil {
+	if b.redis, err = cache.Connect(redisURL); err != nil {
 		return nil, err
 	}
 	defer func() {

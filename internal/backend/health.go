@@ -64,9 +64,9 @@ func (b *Backend) Run(ctx context.Context) {
 func (b *Backend) probe(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	cache := make(chan error, 1)
-	go func() { cache <- b.Seats.Probe(ctx) }()
-	err := errors.Join(b.Store.Probe(ctx), <-cache)
+	redis := make(chan error, 1)
+	go func() { redis <- b.Seats.Probe(ctx) }()
+	err := errors.Join(b.Store.Probe(ctx), <-redis)
 
 	b.health.mu.Lock()
 	failed := b.health.err != nil

@@ -9,9 +9,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/redis/go-redis/v9"
-
 	"github.com/worldtree/worldtree/internal/batch"
+	"github.com/worldtree/worldtree/internal/cache"
 )
 
 // Kind says what a hint is about, and so what its keys are.
@@ -60,7 +59,7 @@ type topic struct {
 
 // Bus is one replica's end of the bus.
 type Bus struct {
-	redis   redis.UniversalClient
+	redis   cache.Client
 	channel string
 	origin  string
 	outbox  batch.Queue[[]byte]
@@ -70,7 +69,7 @@ type Bus struct {
 }
 
 // New returns a bus on a Redis channel. It hears other replicas while Run runs.
-func New(client redis.UniversalClient, channel string) *Bus {
+func New(client cache.Client, channel string) *Bus {
 	b := &Bus{redis: client, channel: channel, origin: rand.Text()[:10], listeners: map[topic]map[*func(Hint)]struct{}{}}
 	b.outbox = batch.Queue[[]byte]{Flush: b.send, Size: 500, Room: 50_000}
 	return b
@@ -138,24 +137,15 @@ func (b *Bus) Local(h Hint) {
 func (b *Bus) send(payloads [][]byte) {
 	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
 	defer cancel()
-	pipe := b.redis.Pipeline()
-	for _, payload := range payloads {
-		pipe.Publish(ctx, b.channel, payload)
-	}
-	_, _ = pipe.Exec(ctx) // hints may be lost
+	b.redis.Publish(ctx, b.channel, payloads)
 }
 
 // Run hears the other replicas until ctx ends. Each time it (re)subscribes it delivers Missed.
 func (b *Bus) Run(ctx context.Context) {
-	sub := b.redis.Subscribe(ctx, b.channel)
-	defer context.AfterFunc(ctx, func() { _ = sub.Close() })()
-	for received := range sub.ChannelWithSubscriptions(redis.WithChannelSize(4096)) {
+	b.redis.Subscribe(ctx, b.channel, func() { b.Local(Hint{Kind: Missed}) }, func(payload string) {
 		var h Hint
-		message, ok := received.(*redis.Message)
-		if !ok {
-			b.Local(Hint{Kind: Missed})
-		} else if json.Unmarshal([]byte(message.Payload), &h) == nil && h.Origin != b.origin {
+		if json.Unmarshal([]byte(payload), &h) == nil && h.Origin != b.origin {
 			b.Local(h)
 		}
-	}
+	})
 }

@@ -9,8 +9,10 @@ import (
 
 	"github.com/alicebob/miniredis/v2"
 	"github.com/google/uuid"
+	"github.com/redis/go-redis/v9"
 	"github.com/stretchr/testify/require"
 
+	"github.com/worldtree/worldtree/internal/cache"
 	"github.com/worldtree/worldtree/internal/clock"
 	"github.com/worldtree/worldtree/internal/seats"
 	"github.com/worldtree/worldtree/internal/teststores"
@@ -54,7 +56,7 @@ type visit struct {
 }
 
 func play(t *testing.T, url string, seed uint64, steps int) {
-	client, err := seats.Connect(url)
+	client, err := cache.Connect(url)
 	require.NoError(t, err)
 	defer client.Close()
 	clk, random, installation := &clock.Clock{}, rand.New(rand.NewPCG(seed, 0)), uuid.NewString()
@@ -87,11 +89,15 @@ func play(t *testing.T, url string, seed uint64, steps int) {
 	clk.Advance(2 * time.Hour)
 	_, err = m.Observe(t.Context(), "proxy", m.terms, nil, clk.Now(), true)
 	require.NoError(t, err)
-	keys, err := client.Keys(t.Context(), "wt:"+installation[:8]+":*").Result()
+	options, err := redis.ParseURL(url)
+	require.NoError(t, err)
+	raw := redis.NewClient(options)
+	defer raw.Close()
+	keys, err := raw.Keys(t.Context(), "wt:"+installation[:8]+":*").Result()
 	require.NoError(t, err)
 	for _, key := range keys {
 		require.Regexp(t, `:(access|closed:.*)$`, key)
-		require.Positive(t, client.PTTL(t.Context(), key).Val(), key)
+		require.Positive(t, raw.PTTL(t.Context(), key).Val(), key)
 	}
 }
 
