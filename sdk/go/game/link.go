@@ -142,6 +142,8 @@ func (s *Server) handle(l *link, m message) {
 		decodeFor(s, m, s.evicted)
 	case "drain":
 		decodeFor(s, m, s.draining)
+	case "announce":
+		decodeFor(s, m, s.announced)
 	case "changed":
 		decodeFor(s, m, s.changed)
 	case "error":
