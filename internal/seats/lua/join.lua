@@ -20,7 +20,9 @@ local given = old or me.hold
 if alone and mine.character == '' and given and given.by ~= me.id then mine.character = nil end
 
 local function playing(seat_or_place)
-  return not mine.character or not seat_or_place.character or seat_or_place.character == mine.character
+  local character = seat_or_place.character
+  local unnamed = not character or (character == '' and seat_or_place.by and seat_or_place.by ~= me.id and not seat_or_place.travel)
+  return unnamed or not mine.character or character == mine.character
 end
 
 local function own_seat()
