@@ -28,6 +28,11 @@ type Build struct {
 	Warm                  int               `json:"warm,omitempty"`
 	InstancesPerContainer int               `json:"instances_per_container,omitempty"`
 	Version               string            `json:"version,omitempty"`
+	// RolloutDeadline is how long instances of the earlier revisions may go on. 0 means until they are empty.
+	RolloutDeadline wire.Duration `json:"rollout_deadline,omitempty"`
+	// Health and Agones are for `sdk: agones`.
+	Health *Health `json:"health,omitempty"`
+	Agones *Fleet  `json:"agones,omitempty"`
 	// URL is what players connect to, with {host} and {port.NAME} as placeholders.
 	URL string `json:"url,omitempty"`
 }

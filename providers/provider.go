@@ -11,8 +11,12 @@ import (
 )
 
 // ErrNoCapacity from Start means that the provider is full or out of reach and that nothing
-// was started. After any other error the outcome is unknown, and the id is never used again.
+// was started. After any other error but ErrRefused the outcome is unknown, and the id is never used again.
 var ErrNoCapacity = errors.New("no capacity")
+
+// ErrRefused from Start means that nothing was started, and that waiting will not help:
+// an operator must act, as when a permission is missing. The error says what to do.
+var ErrRefused = errors.New("refused")
 
 // Assignment is the four values that a game is given.
 type Assignment = wire.Assignment
@@ -26,6 +30,10 @@ type Container struct {
 	// Host and Ports are where players reach it. Ports has the build's port names.
 	Host  string
 	Ports map[string]int
+	// Mapped says that the game listens on the build's own port numbers, which Ports lead to.
+	Mapped bool
+	// LinkWithin, if it is not 0, is how soon the game must link, since it was running before it was claimed.
+	LinkWithin time.Duration
 	// Exit is empty while the container runs. A provider that knows how one ended
 	// goes on listing it, with that account here, until Stop is called.
 	Exit string
@@ -35,7 +43,7 @@ type Container struct {
 type Provider interface {
 	// Fits reports whether the provider can run the build at all.
 	Fits(Build) bool
-	// Start runs a container. Only ErrNoCapacity promises that nothing started.
+	// Start runs a container. Only ErrNoCapacity and ErrRefused promise that nothing started.
 	Start(ctx context.Context, id string, b Build, a Assignment) (Container, error)
 	// Stop ends a container, by force after grace. It succeeds when the container is already gone.
 	Stop(ctx context.Context, providerID string, grace time.Duration) error
@@ -60,6 +68,38 @@ const (
 type Watcher interface {
 	// Watch calls hint, which does not block, until ctx ends.
 	Watch(ctx context.Context, hint func(Hint))
+}
+
+// Preparer is a provider that keeps containers ready before they are asked for.
+type Preparer interface {
+	// Prepare is given every build that fits, at the revision that new containers use: at start,
+	// when one changes, and now and then. It is quick when nothing has changed, and one build's
+	// fault does not keep it from the others.
+	Prepare(ctx context.Context, builds []Build) error
+}
+
+// Checker is a provider that can look its own set-up over, and changes nothing in doing so.
+type Checker interface {
+	// Check is given every build that fits.
+	Check(ctx context.Context, builds []Build) []Finding
+}
+
+// Level is how much a Finding matters.
+type Level string
+
+// The levels.
+const (
+	OK      Level = "ok"
+	Warning Level = "warning"
+	Fault   Level = "fault"
+)
+
+// Finding is the outcome of one check. All but an OK one have a Remedy.
+type Finding struct {
+	Level   Level  `json:"level"`
+	Subject string `json:"subject"`
+	Detail  string `json:"detail"`
+	Remedy  string `json:"remedy,omitempty"`
 }
 
 // LogReader is a provider that keeps its containers' output.

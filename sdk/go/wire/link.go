@@ -212,6 +212,14 @@ type Changed struct {
 	Revision int64  `json:"revision"`
 }
 
+// Assign asks a container to start a further instance, with a link of its own. It may be repeated.
+// Ports are those that the instance should listen on.
+type Assign struct {
+	Header
+	Assignment
+	Ports map[string]int `json:"ports"`
+}
+
 // Failure is `error`: a refused request.
 type Failure struct {
 	Header
