@@ -14,7 +14,7 @@ import (
 )
 
 const buildGet = `-- name: BuildGet :one
-SELECT build, revision, spec, created_at FROM build_revisions WHERE build = $1 AND revision = $2
+SELECT build, revision, spec, created_at, proven_at, failures, failure FROM build_revisions WHERE build = $1 AND revision = $2
 `
 
 func (q *Queries) BuildGet(ctx context.Context, build string, revision int) (BuildRevision, error) {
@@ -25,12 +25,15 @@ func (q *Queries) BuildGet(ctx context.Context, build string, revision int) (Bui
 		&i.Revision,
 		&i.Spec,
 		&i.CreatedAt,
+		&i.ProvenAt,
+		&i.Failures,
+		&i.Failure,
 	)
 	return i, err
 }
 
 const buildList = `-- name: BuildList :many
-SELECT r.build, r.revision, r.spec, r.created_at FROM builds b JOIN build_revisions r ON r.build = b.name AND r.revision = b.revision ORDER BY b.name
+SELECT r.build, r.revision, r.spec, r.created_at, r.proven_at, r.failures, r.failure FROM builds b JOIN build_revisions r ON r.build = b.name AND r.revision = b.revision ORDER BY b.name
 `
 
 func (q *Queries) BuildList(ctx context.Context) ([]BuildRevision, error) {
@@ -47,6 +50,9 @@ func (q *Queries) BuildList(ctx context.Context) ([]BuildRevision, error) {
 			&i.Revision,
 			&i.Spec,
 			&i.CreatedAt,
+			&i.ProvenAt,
+			&i.Failures,
+			&i.Failure,
 		); err != nil {
 			return nil, err
 		}
@@ -61,7 +67,7 @@ func (q *Queries) BuildList(ctx context.Context) ([]BuildRevision, error) {
 const buildRevise = `-- name: BuildRevise :exec
 WITH b AS (
     INSERT INTO builds (name, revision) VALUES ($3, 1)
-    ON CONFLICT (name) DO UPDATE SET revision = builds.revision + 1 RETURNING name, revision
+    ON CONFLICT (name) DO UPDATE SET revision = builds.revision + 1, serving = builds.revision + 1 RETURNING name, revision
 )
 INSERT INTO build_revisions (build, revision, spec, created_at) SELECT b.name, b.revision, $1, $2 FROM b
 `

@@ -16,7 +16,7 @@ const containerEnd = `-- name: ContainerEnd :one
 UPDATE game_server_containers k SET state = 'gone', ended_at = $1::timestamptz,
     reason = CASE WHEN $2::text <> '' AND (k.state = 'requested'
         OR EXISTS (SELECT FROM game_server_instances i WHERE i.container_id = k.id AND i.ended_at IS NULL)) THEN $2 ELSE k.reason END
-WHERE k.id = $3 AND k.state <> 'gone' RETURNING k.id, k.proxy_id, k.collection_id, k.build, k.build_revision, k.state, k.provider, k.provider_id, k.host, k.ports, k.reason, k.created_at, k.attempt_at, k.retry_at, k.stopping_at, k.ended_at
+WHERE k.id = $3 AND k.state <> 'gone' RETURNING k.id, k.proxy_id, k.collection_id, k.build, k.build_revision, k.state, k.provider, k.provider_id, k.host, k.ports, k.reason, k.created_at, k.attempt_at, k.retry_at, k.stopping_at, k.ended_at, k.mapped, k.link_by, k.spoiled
 `
 
 // The reason is kept only if the container was not meant to end: it never started, or still had a live instance.
@@ -40,12 +40,15 @@ func (q *Queries) ContainerEnd(ctx context.Context, now time.Time, reason string
 		&i.RetryAt,
 		&i.StoppingAt,
 		&i.EndedAt,
+		&i.Mapped,
+		&i.LinkBy,
+		&i.Spoiled,
 	)
 	return i, err
 }
 
 const containerGet = `-- name: ContainerGet :one
-SELECT id, proxy_id, collection_id, build, build_revision, state, provider, provider_id, host, ports, reason, created_at, attempt_at, retry_at, stopping_at, ended_at FROM game_server_containers WHERE id = $1
+SELECT id, proxy_id, collection_id, build, build_revision, state, provider, provider_id, host, ports, reason, created_at, attempt_at, retry_at, stopping_at, ended_at, mapped, link_by, spoiled FROM game_server_containers WHERE id = $1
 `
 
 func (q *Queries) ContainerGet(ctx context.Context, id string) (Container, error) {
@@ -68,12 +71,15 @@ func (q *Queries) ContainerGet(ctx context.Context, id string) (Container, error
 		&i.RetryAt,
 		&i.StoppingAt,
 		&i.EndedAt,
+		&i.Mapped,
+		&i.LinkBy,
+		&i.Spoiled,
 	)
 	return i, err
 }
 
 const containerList = `-- name: ContainerList :many
-SELECT id, proxy_id, collection_id, build, build_revision, state, provider, provider_id, host, ports, reason, created_at, attempt_at, retry_at, stopping_at, ended_at FROM game_server_containers
+SELECT id, proxy_id, collection_id, build, build_revision, state, provider, provider_id, host, ports, reason, created_at, attempt_at, retry_at, stopping_at, ended_at, mapped, link_by, spoiled FROM game_server_containers
 WHERE (created_at, id) < ($1::timestamptz, $2::uuid)
   AND ($3::uuid IS NULL OR proxy_id = $3)
   AND ($4::text = '' OR state = $4 OR ($4 = 'live' AND state <> 'gone'))
@@ -120,6 +126,9 @@ func (q *Queries) ContainerList(ctx context.Context, arg ContainerListParams) ([
 			&i.RetryAt,
 			&i.StoppingAt,
 			&i.EndedAt,
+			&i.Mapped,
+			&i.LinkBy,
+			&i.Spoiled,
 		); err != nil {
 			return nil, err
 		}
@@ -133,8 +142,9 @@ func (q *Queries) ContainerList(ctx context.Context, arg ContainerListParams) ([
 
 const containerPlace = `-- name: ContainerPlace :one
 UPDATE game_server_containers SET provider = $1, provider_id = $2, host = $3, ports = $4,
+    mapped = $5, link_by = coalesce(link_by, $6),
     reason = '', retry_at = NULL, state = CASE WHEN state = 'requested' THEN 'running' ELSE state END
-WHERE id = $5 AND state <> 'gone' AND provider IN ('', $1) RETURNING id, proxy_id, collection_id, build, build_revision, state, provider, provider_id, host, ports, reason, created_at, attempt_at, retry_at, stopping_at, ended_at
+WHERE id = $7 AND state <> 'gone' AND provider IN ('', $1) RETURNING id, proxy_id, collection_id, build, build_revision, state, provider, provider_id, host, ports, reason, created_at, attempt_at, retry_at, stopping_at, ended_at, mapped, link_by, spoiled
 `
 
 type ContainerPlaceParams struct {
@@ -142,6 +152,8 @@ type ContainerPlaceParams struct {
 	ProviderID string
 	Host       string
 	Ports      map[string]int
+	Mapped     bool
+	LinkBy     *time.Time
 	ID         string
 }
 
@@ -152,6 +164,8 @@ func (q *Queries) ContainerPlace(ctx context.Context, arg ContainerPlaceParams) 
 		arg.ProviderID,
 		arg.Host,
 		arg.Ports,
+		arg.Mapped,
+		arg.LinkBy,
 		arg.ID,
 	)
 	var i Container
@@ -172,6 +186,9 @@ func (q *Queries) ContainerPlace(ctx context.Context, arg ContainerPlaceParams) 
 		&i.RetryAt,
 		&i.StoppingAt,
 		&i.EndedAt,
+		&i.Mapped,
+		&i.LinkBy,
+		&i.Spoiled,
 	)
 	return i, err
 }
@@ -251,9 +268,9 @@ func (q *Queries) ContainersLive(ctx context.Context, provider string) ([]Contai
 }
 
 const containersOfProxy = `-- name: ContainersOfProxy :many
-SELECT id, proxy_id, collection_id, build, build_revision, state, provider, provider_id, host, ports, reason, created_at, attempt_at, retry_at, stopping_at, ended_at FROM game_server_containers k WHERE k.proxy_id = $1 AND k.state <> 'gone'
+SELECT id, proxy_id, collection_id, build, build_revision, state, provider, provider_id, host, ports, reason, created_at, attempt_at, retry_at, stopping_at, ended_at, mapped, link_by, spoiled FROM game_server_containers k WHERE k.proxy_id = $1 AND k.state <> 'gone'
 UNION ALL
-SELECT id, proxy_id, collection_id, build, build_revision, state, provider, provider_id, host, ports, reason, created_at, attempt_at, retry_at, stopping_at, ended_at FROM game_server_containers k WHERE k.state = 'gone'
+SELECT id, proxy_id, collection_id, build, build_revision, state, provider, provider_id, host, ports, reason, created_at, attempt_at, retry_at, stopping_at, ended_at, mapped, link_by, spoiled FROM game_server_containers k WHERE k.state = 'gone'
 AND k.id IN (SELECT i.container_id FROM game_server_instances i WHERE i.proxy_id = $1 AND i.ended_at IS NULL)
 `
 
@@ -284,6 +301,9 @@ func (q *Queries) ContainersOfProxy(ctx context.Context, proxyID string) ([]Cont
 			&i.RetryAt,
 			&i.StoppingAt,
 			&i.EndedAt,
+			&i.Mapped,
+			&i.LinkBy,
+			&i.Spoiled,
 		); err != nil {
 			return nil, err
 		}
@@ -299,7 +319,7 @@ const containersRelease = `-- name: ContainersRelease :many
 UPDATE game_server_containers k SET state = 'stopping', stopping_at = $1::timestamptz
 WHERE k.id = ANY ($2::uuid[]) AND k.state IN ('requested', 'running')
   AND NOT EXISTS (SELECT FROM game_server_instances i WHERE i.container_id = k.id AND i.ended_at IS NULL)
-RETURNING id, proxy_id, collection_id, build, build_revision, state, provider, provider_id, host, ports, reason, created_at, attempt_at, retry_at, stopping_at, ended_at
+RETURNING id, proxy_id, collection_id, build, build_revision, state, provider, provider_id, host, ports, reason, created_at, attempt_at, retry_at, stopping_at, ended_at, mapped, link_by, spoiled
 `
 
 func (q *Queries) ContainersRelease(ctx context.Context, now time.Time, ids []string) ([]Container, error) {
@@ -328,6 +348,9 @@ func (q *Queries) ContainersRelease(ctx context.Context, now time.Time, ids []st
 			&i.RetryAt,
 			&i.StoppingAt,
 			&i.EndedAt,
+			&i.Mapped,
+			&i.LinkBy,
+			&i.Spoiled,
 		); err != nil {
 			return nil, err
 		}
@@ -351,10 +374,10 @@ func (q *Queries) ContainersRemain(ctx context.Context, collectionID *string) (b
 	return exists, err
 }
 
-const containersRequest = `-- name: ContainersRequest :execrows
+const containersRequest = `-- name: ContainersRequest :exec
 INSERT INTO game_server_containers (id, proxy_id, collection_id, build, build_revision, created_at, attempt_at)
 SELECT n.id, c.proxy_id, c.id, $1, $2, $3, $3
-FROM game_server_collections c, unnest($4::uuid[]) n (id) WHERE c.id = $5 AND c.state IN ('starting', 'running')
+FROM game_server_collections c, unnest($4::uuid[]) n (id) WHERE c.id = $5
 `
 
 type ContainersRequestParams struct {
@@ -365,19 +388,15 @@ type ContainersRequestParams struct {
 	CollectionID  string
 }
 
-// Nothing is added to a collection that has begun to stop.
-func (q *Queries) ContainersRequest(ctx context.Context, arg ContainersRequestParams) (int64, error) {
-	result, err := q.db.Exec(ctx, containersRequest,
+func (q *Queries) ContainersRequest(ctx context.Context, arg ContainersRequestParams) error {
+	_, err := q.db.Exec(ctx, containersRequest,
 		arg.Build,
 		arg.BuildRevision,
 		arg.Now,
 		arg.Ids,
 		arg.CollectionID,
 	)
-	if err != nil {
-		return 0, err
-	}
-	return result.RowsAffected(), nil
+	return err
 }
 
 const containersRetry = `-- name: ContainersRetry :many

@@ -44,7 +44,7 @@ func (q *Queries) InstanceEnd(ctx context.Context, arg InstanceEndParams) (int64
 }
 
 const instanceGet = `-- name: InstanceGet :one
-SELECT i.id, i.proxy_id, i.collection_id, i.container_id, i.zone, i.kind, i.shard, i.map, i.max_players, i.soft_cap, i.claim, i.members, i.state, i.link, i.linked, i.seen_at, i.connection, i.provider_id, i.reason, i.done, i.created_at, i.ready_at, i.drain_at, i.drain_until, i.ended_at, k.id, k.proxy_id, k.collection_id, k.build, k.build_revision, k.state, k.provider, k.provider_id, k.host, k.ports, k.reason, k.created_at, k.attempt_at, k.retry_at, k.stopping_at, k.ended_at, c.era, r.spec AS build
+SELECT i.id, i.proxy_id, i.collection_id, i.container_id, i.zone, i.kind, i.shard, i.map, i.max_players, i.soft_cap, i.claim, i.members, i.state, i.link, i.linked, i.seen_at, i.connection, i.provider_id, i.reason, i.done, i.created_at, i.ready_at, i.drain_at, i.drain_until, i.ended_at, i.retired, i.slot, i.further, i.carrier, i.carrier_link, k.id, k.proxy_id, k.collection_id, k.build, k.build_revision, k.state, k.provider, k.provider_id, k.host, k.ports, k.reason, k.created_at, k.attempt_at, k.retry_at, k.stopping_at, k.ended_at, k.mapped, k.link_by, k.spoiled, c.era, r.spec AS build
 FROM game_server_instances i
 JOIN game_server_containers k ON k.id = i.container_id
 JOIN game_server_collections c ON c.id = i.collection_id
@@ -88,6 +88,11 @@ func (q *Queries) InstanceGet(ctx context.Context, id string) (InstanceGetRow, e
 		&i.Instance.DrainAt,
 		&i.Instance.DrainUntil,
 		&i.Instance.EndedAt,
+		&i.Instance.Retired,
+		&i.Instance.Slot,
+		&i.Instance.Further,
+		&i.Instance.Carrier,
+		&i.Instance.CarrierLink,
 		&i.Container.ID,
 		&i.Container.ProxyID,
 		&i.Container.CollectionID,
@@ -104,6 +109,9 @@ func (q *Queries) InstanceGet(ctx context.Context, id string) (InstanceGetRow, e
 		&i.Container.RetryAt,
 		&i.Container.StoppingAt,
 		&i.Container.EndedAt,
+		&i.Container.Mapped,
+		&i.Container.LinkBy,
+		&i.Container.Spoiled,
 		&i.Era,
 		&i.Build,
 	)
@@ -147,7 +155,7 @@ func (q *Queries) InstanceLink(ctx context.Context, now time.Time, iD string, co
 }
 
 const instanceList = `-- name: InstanceList :many
-SELECT i.id, i.proxy_id, i.collection_id, i.container_id, i.zone, i.kind, i.shard, i.map, i.max_players, i.soft_cap, i.claim, i.members, i.state, i.link, i.linked, i.seen_at, i.connection, i.provider_id, i.reason, i.done, i.created_at, i.ready_at, i.drain_at, i.drain_until, i.ended_at, k.id, k.proxy_id, k.collection_id, k.build, k.build_revision, k.state, k.provider, k.provider_id, k.host, k.ports, k.reason, k.created_at, k.attempt_at, k.retry_at, k.stopping_at, k.ended_at, (SELECT count(*) FROM visits v WHERE v.instance_id = i.id AND v.closed_at IS NULL)::integer AS players
+SELECT i.id, i.proxy_id, i.collection_id, i.container_id, i.zone, i.kind, i.shard, i.map, i.max_players, i.soft_cap, i.claim, i.members, i.state, i.link, i.linked, i.seen_at, i.connection, i.provider_id, i.reason, i.done, i.created_at, i.ready_at, i.drain_at, i.drain_until, i.ended_at, i.retired, i.slot, i.further, i.carrier, i.carrier_link, k.id, k.proxy_id, k.collection_id, k.build, k.build_revision, k.state, k.provider, k.provider_id, k.host, k.ports, k.reason, k.created_at, k.attempt_at, k.retry_at, k.stopping_at, k.ended_at, k.mapped, k.link_by, k.spoiled, (SELECT count(*) FROM visits v WHERE v.instance_id = i.id AND v.closed_at IS NULL)::integer AS players
 FROM game_server_instances i JOIN game_server_containers k ON k.id = i.container_id
 WHERE (i.created_at, i.id) < ($1::timestamptz, $2::uuid)
   AND ($3::uuid IS NULL OR i.id = $3)
@@ -217,6 +225,11 @@ func (q *Queries) InstanceList(ctx context.Context, arg InstanceListParams) ([]I
 			&i.Instance.DrainAt,
 			&i.Instance.DrainUntil,
 			&i.Instance.EndedAt,
+			&i.Instance.Retired,
+			&i.Instance.Slot,
+			&i.Instance.Further,
+			&i.Instance.Carrier,
+			&i.Instance.CarrierLink,
 			&i.Container.ID,
 			&i.Container.ProxyID,
 			&i.Container.CollectionID,
@@ -233,6 +246,9 @@ func (q *Queries) InstanceList(ctx context.Context, arg InstanceListParams) ([]I
 			&i.Container.RetryAt,
 			&i.Container.StoppingAt,
 			&i.Container.EndedAt,
+			&i.Container.Mapped,
+			&i.Container.LinkBy,
+			&i.Container.Spoiled,
 			&i.Players,
 		); err != nil {
 			return nil, err
@@ -282,16 +298,20 @@ func (q *Queries) InstanceUnlink(ctx context.Context, iD string, link int) (int6
 	return result.RowsAffected(), nil
 }
 
-const instancesCreate = `-- name: InstancesCreate :exec
-INSERT INTO game_server_instances (id, proxy_id, collection_id, container_id, zone, kind, shard, map, max_players, soft_cap, claim, members, created_at)
-SELECT n.id, c.proxy_id, c.id, n.container_id, n.zone, n.kind, n.shard, n.map, n.max_players, n.soft_cap, n.claim, coalesce(n.members, '{}'), $1
+const instancesCreate = `-- name: InstancesCreate :execrows
+INSERT INTO game_server_instances (id, proxy_id, collection_id, container_id, slot, further, zone, kind, shard, map, max_players, soft_cap, claim, members, created_at)
+SELECT n.id, c.proxy_id, c.id, n.container_id, n.slot, n.further, n.zone, n.kind, n.shard, n.map, n.max_players, n.soft_cap, n.claim, coalesce(n.members, '{}'), $1
 FROM game_server_collections c, jsonb_populate_recordset(NULL::game_server_instances, $2::jsonb) n
-WHERE c.id = $3
+WHERE c.id = $3 AND c.state IN ('starting', 'running')
 `
 
-func (q *Queries) InstancesCreate(ctx context.Context, now time.Time, instances []byte, collectionID string) error {
-	_, err := q.db.Exec(ctx, instancesCreate, now, instances, collectionID)
-	return err
+// Nothing is added to a collection that has begun to stop.
+func (q *Queries) InstancesCreate(ctx context.Context, now time.Time, instances []byte, collectionID string) (int64, error) {
+	result, err := q.db.Exec(ctx, instancesCreate, now, instances, collectionID)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
 }
 
 const instancesDrain = `-- name: InstancesDrain :many
@@ -334,7 +354,7 @@ func (q *Queries) InstancesDrain(ctx context.Context, arg InstancesDrainParams) 
 }
 
 const instancesLive = `-- name: InstancesLive :many
-SELECT i.id, i.proxy_id, i.collection_id, i.container_id, i.zone, i.kind, i.shard, i.map, i.max_players, i.soft_cap, i.claim, i.members, i.state, i.link, i.linked, i.seen_at, i.connection, i.provider_id, i.reason, i.done, i.created_at, i.ready_at, i.drain_at, i.drain_until, i.ended_at, (SELECT count(*) FROM visits v WHERE v.instance_id = i.id AND v.closed_at IS NULL)::integer AS players
+SELECT i.id, i.proxy_id, i.collection_id, i.container_id, i.zone, i.kind, i.shard, i.map, i.max_players, i.soft_cap, i.claim, i.members, i.state, i.link, i.linked, i.seen_at, i.connection, i.provider_id, i.reason, i.done, i.created_at, i.ready_at, i.drain_at, i.drain_until, i.ended_at, i.retired, i.slot, i.further, i.carrier, i.carrier_link, (SELECT count(*) FROM visits v WHERE v.instance_id = i.id AND v.closed_at IS NULL)::integer AS players
 FROM game_server_instances i WHERE i.proxy_id = $1 AND i.ended_at IS NULL ORDER BY i.zone, i.shard
 `
 
@@ -378,6 +398,11 @@ func (q *Queries) InstancesLive(ctx context.Context, proxyID string) ([]Instance
 			&i.Instance.DrainAt,
 			&i.Instance.DrainUntil,
 			&i.Instance.EndedAt,
+			&i.Instance.Retired,
+			&i.Instance.Slot,
+			&i.Instance.Further,
+			&i.Instance.Carrier,
+			&i.Instance.CarrierLink,
 			&i.Players,
 		); err != nil {
 			return nil, err

@@ -36,6 +36,9 @@ type BuildRevision struct {
 	Revision  int
 	Spec      providers.Build
 	CreatedAt time.Time
+	ProvenAt  *time.Time
+	Failures  int
+	Failure   string
 }
 
 type Collection struct {
@@ -67,6 +70,9 @@ type Container struct {
 	RetryAt       *time.Time
 	StoppingAt    *time.Time
 	EndedAt       *time.Time
+	Mapped        bool
+	LinkBy        *time.Time
+	Spoiled       bool
 }
 
 type Installation struct {
@@ -100,6 +106,11 @@ type Instance struct {
 	DrainAt      *time.Time
 	DrainUntil   *time.Time
 	EndedAt      *time.Time
+	Retired      bool
+	Slot         int
+	Further      bool
+	Carrier      *string
+	CarrierLink  int
 }
 
 type Profile struct {

@@ -407,11 +407,12 @@ func (q *Queries) ProxyViews(ctx context.Context, ids []string) ([]ProxyView, er
 }
 
 const proxyWithProfile = `-- name: ProxyWithProfile :one
-SELECT p.id, p.code, p.name, p.description, p.profile, p.mode, p.map, p.region, p.owner, p.public, p.password_hash, p.closed, p.always_on, p.ends_with_collection, p.ends_with_any_instance, p.data, p.max_players, p.revision, p.access_revision, p.era, p.request_key, p.request_digest, p.created_at, p.ended_at, p.allow_list, f.spec AS profile, r.spec AS build, r.revision AS build_revision
+SELECT p.id, p.code, p.name, p.description, p.profile, p.mode, p.map, p.region, p.owner, p.public, p.password_hash, p.closed, p.always_on, p.ends_with_collection, p.ends_with_any_instance, p.data, p.max_players, p.revision, p.access_revision, p.era, p.request_key, p.request_digest, p.created_at, p.ended_at, p.allow_list, f.spec AS profile, r.spec AS build, r.revision AS build_revision, r.created_at AS build_since,
+    (r.proven_at IS NULL AND EXISTS (SELECT FROM build_revisions e WHERE e.build = b.name AND e.proven_at IS NOT NULL))::boolean AS build_on_trial
 FROM game_server_proxies p
 JOIN profiles f ON f.name = p.profile
 JOIN builds b ON b.name = f.build
-JOIN build_revisions r ON r.build = b.name AND r.revision = b.revision
+JOIN build_revisions r ON r.build = b.name AND r.revision = b.serving
 WHERE p.id = $1
 `
 
@@ -420,6 +421,8 @@ type ProxyWithProfileRow struct {
 	Profile       world.Profile
 	Build         providers.Build
 	BuildRevision int
+	BuildSince    time.Time
+	BuildOnTrial  bool
 }
 
 func (q *Queries) ProxyWithProfile(ctx context.Context, id string) (ProxyWithProfileRow, error) {
@@ -454,6 +457,8 @@ func (q *Queries) ProxyWithProfile(ctx context.Context, id string) (ProxyWithPro
 		&i.Profile,
 		&i.Build,
 		&i.BuildRevision,
+		&i.BuildSince,
+		&i.BuildOnTrial,
 	)
 	return i, err
 }

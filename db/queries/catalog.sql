@@ -7,7 +7,7 @@ SELECT * FROM build_revisions WHERE build = @build AND revision = @revision;
 -- name: BuildRevise :exec
 WITH b AS (
     INSERT INTO builds (name, revision) VALUES (@name, 1)
-    ON CONFLICT (name) DO UPDATE SET revision = builds.revision + 1 RETURNING name, revision
+    ON CONFLICT (name) DO UPDATE SET revision = builds.revision + 1, serving = builds.revision + 1 RETURNING name, revision
 )
 INSERT INTO build_revisions (build, revision, spec, created_at) SELECT b.name, b.revision, @spec, @now FROM b;
 

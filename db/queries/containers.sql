@@ -12,11 +12,10 @@ SELECT id, proxy_id, state, provider, provider_id FROM game_server_containers WH
 SELECT EXISTS (SELECT FROM game_server_containers WHERE state <> 'gone'
                AND (sqlc.narg(collection_id)::uuid IS NULL OR collection_id = sqlc.narg(collection_id)));
 
--- name: ContainersRequest :execrows
--- Nothing is added to a collection that has begun to stop.
+-- name: ContainersRequest :exec
 INSERT INTO game_server_containers (id, proxy_id, collection_id, build, build_revision, created_at, attempt_at)
 SELECT n.id, c.proxy_id, c.id, @build, @build_revision, @now, @now
-FROM game_server_collections c, unnest(@ids::uuid[]) n (id) WHERE c.id = @collection_id AND c.state IN ('starting', 'running');
+FROM game_server_collections c, unnest(@ids::uuid[]) n (id) WHERE c.id = @collection_id;
 
 -- name: ContainersRetry :many
 UPDATE game_server_containers SET attempt_at = @now, retry_at = NULL
@@ -34,6 +33,7 @@ RETURNING proxy_id;
 -- name: ContainerPlace :one
 -- A container that was given up while it was starting is placed too, so that it can be stopped.
 UPDATE game_server_containers SET provider = @provider, provider_id = @provider_id, host = @host, ports = @ports,
+    mapped = @mapped, link_by = coalesce(link_by, sqlc.narg(link_by)),
     reason = '', retry_at = NULL, state = CASE WHEN state = 'requested' THEN 'running' ELSE state END
 WHERE id = @id AND state <> 'gone' AND provider IN ('', @provider) RETURNING *;
 

@@ -2,11 +2,12 @@
 SELECT sqlc.embed(i), (SELECT count(*) FROM visits v WHERE v.instance_id = i.id AND v.closed_at IS NULL)::integer AS players
 FROM game_server_instances i WHERE i.proxy_id = @proxy_id AND i.ended_at IS NULL ORDER BY i.zone, i.shard;
 
--- name: InstancesCreate :exec
-INSERT INTO game_server_instances (id, proxy_id, collection_id, container_id, zone, kind, shard, map, max_players, soft_cap, claim, members, created_at)
-SELECT n.id, c.proxy_id, c.id, n.container_id, n.zone, n.kind, n.shard, n.map, n.max_players, n.soft_cap, n.claim, coalesce(n.members, '{}'), @now
+-- name: InstancesCreate :execrows
+-- Nothing is added to a collection that has begun to stop.
+INSERT INTO game_server_instances (id, proxy_id, collection_id, container_id, slot, further, zone, kind, shard, map, max_players, soft_cap, claim, members, created_at)
+SELECT n.id, c.proxy_id, c.id, n.container_id, n.slot, n.further, n.zone, n.kind, n.shard, n.map, n.max_players, n.soft_cap, n.claim, coalesce(n.members, '{}'), @now
 FROM game_server_collections c, jsonb_populate_recordset(NULL::game_server_instances, @instances::jsonb) n
-WHERE c.id = @collection_id;
+WHERE c.id = @collection_id AND c.state IN ('starting', 'running');
 
 -- name: InstancesLock :many
 -- In the order in which lock_batch takes them.

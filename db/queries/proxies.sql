@@ -8,11 +8,12 @@ SELECT * FROM game_server_proxies WHERE id = @id;
 SELECT * FROM game_server_proxies WHERE request_key = @request_key;
 
 -- name: ProxyWithProfile :one
-SELECT sqlc.embed(p), f.spec AS profile, r.spec AS build, r.revision AS build_revision
+SELECT sqlc.embed(p), f.spec AS profile, r.spec AS build, r.revision AS build_revision, r.created_at AS build_since,
+    (r.proven_at IS NULL AND EXISTS (SELECT FROM build_revisions e WHERE e.build = b.name AND e.proven_at IS NOT NULL))::boolean AS build_on_trial
 FROM game_server_proxies p
 JOIN profiles f ON f.name = p.profile
 JOIN builds b ON b.name = f.build
-JOIN build_revisions r ON r.build = b.name AND r.revision = b.revision
+JOIN build_revisions r ON r.build = b.name AND r.revision = b.serving
 WHERE p.id = @id;
 
 -- name: ProxyViews :many

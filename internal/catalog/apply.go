@@ -138,13 +138,29 @@ func (a *application) note(kind, name string, existed bool, fields []string) boo
 
 func (a *application) putBuilds(ctx context.Context) error {
 	for _, b := range a.file.Builds {
-		if old, existed := a.builds[b.Name]; a.note("build", b.Name, existed, changedKeys(old, b)) {
-			if err := a.q.BuildRevise(ctx, b, a.Clock.Now(), b.Name); err != nil {
-				return err
-			}
+		if err := a.putBuild(ctx, b); err != nil {
+			return err
 		}
 	}
 	return nil
+}
+
+func (a *application) putBuild(ctx context.Context, b providers.Build) error {
+	old, existed := a.builds[b.Name]
+	fields := changedKeys(old, b)
+	// These two change no game, so they roll nothing.
+	if !existed || slices.ContainsFunc(fields, func(field string) bool { return field != "warm" && field != "rollout_deadline" }) {
+		a.note("build", b.Name, existed, fields)
+		return a.q.BuildRevise(ctx, b, a.Clock.Now(), b.Name)
+	}
+	stalled, err := a.q.BuildRetry(ctx, a.Clock.Now(), b.Name)
+	if stalled == 1 {
+		fields = append(fields, "retried")
+	}
+	if err != nil || !a.note("build", b.Name, true, fields) {
+		return err
+	}
+	return a.q.BuildAmend(ctx, b, b.Name)
 }
 
 func (a *application) putProfiles(ctx context.Context) error {

@@ -299,6 +299,9 @@ func refusal(e *catalog.Entry, ask *seats.Request, answer seats.Answer) error {
 		zone, _ := e.Profile.Zone(answer.Zone)
 		return world.Refuse(wire.PartyTooLarge, "a group of %d cannot fit in zone %q, whose instances hold %d; split it", len(ask.Entry.Players), zone.Name, zone.MaxPlayers)
 	case seats.None:
+		if !ask.NoQueue {
+			return world.Refuse(wire.VersionMismatch, "zone %q still runs an earlier version than %q; try again when it has emptied and changed", answer.Zone, ask.Entry.Version)
+		}
 		return world.Refuse(wire.VersionMismatch, "the world runs version %q, not %q; update the game", e.Build.Version, ask.Entry.Version)
 	}
 	return nil

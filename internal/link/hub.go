@@ -30,6 +30,8 @@ type Hub struct {
 	Joiner      *join.Joiner
 	Links       *auth.Links
 	LinkTimeout time.Duration
+	// URL is where games reach the manager.
+	URL string
 
 	sessions sync.WaitGroup
 }

@@ -50,13 +50,16 @@ func (s *session) recordReady() {
 		if row.Container.State != wire.Running {
 			return nil
 		}
-		ports := maps.Clone(row.Container.Ports)
+		ports := row.Build.SlotPorts(row.Container.Ports, row.Instance.Slot)
 		maps.Copy(ports, s.readiness.Ports)
 		connection = row.Build.Connection(row.Container.Host, ports)
 		recorded, err = q.InstanceReady(ctx, db.InstanceReadyParams{
 			ID: s.fence.InstanceID, Now: s.Clock.Now(), Connection: &connection, ProviderID: cmp.Or(s.readiness.ProviderID, row.Container.ProviderID),
 		})
 		if err != nil || recorded == 0 {
+			return err
+		}
+		if err := q.BuildProve(ctx, s.Clock.Now(), row.Container.Build, row.Container.BuildRevision); err != nil {
 			return err
 		}
 		return q.CollectionRun(ctx, row.Instance.CollectionID)
@@ -80,6 +83,13 @@ func (s *session) done(m wire.Done) error {
 			end := db.InstanceEndParams{ID: s.fence.InstanceID, State: wire.Stopped, Reason: reason, Done: true, Now: s.Clock.Now()}
 			switch row.Instance.State {
 			case wire.Starting:
+				if row.Instance.Further { // its container serves others, and takes no more
+					end.State, end.Done = wire.Failed, false
+					if err := q.ContainersSpoil(ctx, []string{row.Container.ID}); err != nil {
+						return err
+					}
+					break
+				}
 				// This is a failed start. The planner backs it off, as it would an exit.
 				_, err = q.ContainerEnd(ctx, end.Now, world.Tidy("the game said done before it was ready: "+reason), row.Container.ID)
 				return err

@@ -135,8 +135,10 @@ func (s *session) follow(pulse *store.Pulse, reported []wire.Presence) {
 	switch pulse.State {
 	case wire.Starting:
 		s.recordReady()
+		s.assign()
 	case wire.Ready:
 		s.renew(pulse)
+		s.assign()
 	case wire.Draining:
 		if !s.drainUntil.Equal(*pulse.DrainUntil) {
 			s.drainUntil = *pulse.DrainUntil
@@ -171,7 +173,8 @@ func (s *session) renew(pulse *store.Pulse) {
 		offer.Roster = append(offer.Roster, seats.Occupant{Player: player, Visit: pulse.Visits[n], Character: &pulse.Characters[n]})
 	}
 	s.mu.Lock()
-	offer.Joinable, offer.Life = s.joinable, 3*s.heartbeat()-time.Since(s.heard)
+	offer.Retired = pulse.Retired
+	offer.Joinable, offer.Life = s.joinable && !pulse.Retired, 3*s.heartbeat()-time.Since(s.heard)
 	for _, player := range slices.Sorted(maps.Keys(s.listed)) {
 		if _, open := s.visits[player]; !open { // a closed visit fills a seat until it is gone
 			offer.Roster = append(offer.Roster, seats.Occupant{Player: player, Visit: s.listed[player]})

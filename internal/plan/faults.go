@@ -27,7 +27,7 @@ const (
 
 // endInstances ends the instances that are over, and leaves the others in p.Instances and p.zones.
 func (p *planner) endInstances() {
-	live := make([]Instance, 0, len(p.Instances))
+	live, reachable := make([]Instance, 0, len(p.Instances)), p.reachable()
 	for _, i := range p.Instances {
 		fault, state := p.fault(i), wire.Failed
 		if i.State == wire.Draining {
@@ -36,6 +36,8 @@ func (p *planner) endInstances() {
 		switch {
 		case i.State == wire.Draining && i.SeenAt.IsZero():
 			p.plan.End = append(p.plan.End, End{i.ID, state, i.Reason}) // it never linked, so it has nothing to save
+		case fault == "" && !reachable[i.ContainerID]:
+			p.plan.End = append(p.plan.End, End{i.ID, wire.Stopped, "its container had no link left to assign it on"})
 		case fault == "":
 			live = append(live, i)
 		case i.State == wire.Draining:
@@ -43,6 +45,7 @@ func (p *planner) endInstances() {
 		default:
 			p.plan.End = append(p.plan.End, End{i.ID, state, fault})
 			p.blame(i, fault)
+			p.try(i, fault)
 		}
 	}
 	p.Instances, p.zones = live, map[string][]Instance{}
@@ -66,7 +69,9 @@ func (p *planner) fault(i Instance) string {
 		return "the provider did not confirm the start"
 	case i.State == wire.Draining && p.reached(p.drainDeadline(i)):
 		return "the game did not say done before the drain deadline"
-	case i.State == wire.Starting && p.reached(later(c.AttemptAt, p.Watching).Add(startTimeout)):
+	case !i.Further && i.SeenAt.IsZero() && !c.LinkBy.IsZero() && p.reached(later(c.LinkBy, p.Watching.Add(redial))):
+		return "the server that was claimed did not link; its machine may be lost, or it cannot reach WORLDTREE_URL"
+	case i.State == wire.Starting && p.reached(later(p.startedAt(i), p.Watching).Add(startTimeout)):
 		if i.SeenAt.IsZero() {
 			return fmt.Sprintf("the game did not link within start_timeout (%s); check its log, and that it can reach WORLDTREE_URL", startTimeout)
 		}
@@ -75,6 +80,10 @@ func (p *planner) fault(i Instance) string {
 		return fmt.Sprintf("the game was silent for link_timeout (%s)", p.LinkTimeout)
 	}
 	return ""
+}
+
+func (p *planner) startedAt(i Instance) time.Time {
+	return later(p.Containers[i.ContainerID].AttemptAt, i.CreatedAt)
 }
 
 // drainDeadline gives a game some of its time again if an outage kept it from saving.
@@ -93,7 +102,7 @@ func (p *planner) blame(i Instance, fault string) {
 	if !i.ReadyAt.IsZero() {
 		fault = ""
 	}
-	p.backOff(i.Zone, p.Containers[i.ContainerID].AttemptAt, fault)
+	p.backOff(i.Zone, p.startedAt(i), fault)
 }
 
 // blameQuits keeps a zone that is restarted by rule from looping on a game that is done as soon as it is ready.
@@ -127,7 +136,7 @@ func (p *planner) forgive() {
 	for zone, b := range p.plan.Backoff {
 		since, starting := b.RetryAt, false
 		for _, i := range p.zones[zone] {
-			if p.Containers[i.ContainerID].AttemptAt.Before(b.RetryAt.Add(maxBackoff)) {
+			if p.startedAt(i).Before(b.RetryAt.Add(maxBackoff)) {
 				since, starting = later(since, i.ReadyAt), starting || i.State == wire.Starting
 			}
 		}

@@ -101,6 +101,8 @@ func (p *planner) run() {
 			p.plan.Stop = &Stop{Reason: reason, IfIdle: true}
 			return
 		}
+		p.roll()
+		p.tryCapacity()
 		p.grow()
 		p.shrink()
 	}
@@ -162,7 +164,7 @@ func (p *planner) explain() {
 
 func (p *planner) schedule() {
 	plan := &p.plan
-	if len(plan.End)+len(plan.Drain)+len(plan.Release) > 0 || plan.Stop != nil || plan.Archive {
+	if len(plan.End)+len(plan.Drain)+len(plan.Retire)+len(plan.Release) > 0 || plan.Stop != nil || plan.Archive {
 		p.lookBy(p.Now)
 	}
 	if len(plan.Start)+len(plan.Retry) > 0 {

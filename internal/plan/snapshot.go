@@ -20,6 +20,7 @@ type Snapshot struct {
 
 	Proxy      Proxy
 	Profile    world.Profile
+	Build      Build
 	Collection *Collection
 	// Instances are the live ones, by zone and shard.
 	Instances  []Instance
@@ -48,6 +49,16 @@ type Proxy struct {
 	EndsWithCollection, EndsWithAnyInstance bool
 }
 
+// Build is the revision that new containers use.
+type Build struct {
+	// OnTrial says that it has never been ready, and that an earlier revision has.
+	OnTrial bool
+	// Deadline is when the instances of other revisions are drained, or zero.
+	Deadline time.Time
+	// Slots is how many instances a container holds.
+	Slots int
+}
+
 // Collection is the live collection.
 type Collection struct {
 	State     wire.State
@@ -69,6 +80,12 @@ type Instance struct {
 	Claim           string
 	Members         []string
 	Reason          string
+	// Retired is set once a newer revision takes the new players.
+	Retired bool
+	// Further says that it starts by `assign`, in a container that another instance began.
+	Further   bool
+	Slot      int
+	CreatedAt time.Time
 
 	Linked                               bool
 	SeenAt, ReadyAt, DrainAt, DrainUntil time.Time
@@ -92,6 +109,10 @@ type Container struct {
 	// Placed says that a provider has taken it.
 	Placed bool
 	Reason string
+	// Stale says that it is not of the serving revision, and Spoiled that an instance has failed in it.
+	Stale, Spoiled bool
+	// LinkBy is when a server that was running before it was claimed must have linked, or zero.
+	LinkBy time.Time
 	// RetryAt is set while no provider has had room for it.
 	AttemptAt, RetryAt, StoppingAt, EndedAt time.Time
 }
@@ -127,6 +148,9 @@ type Plan struct {
 	Retry []string
 	Drain []Drain
 	End   []End
+	// Retire names instances that are to get nobody new.
+	Retire []string
+	Blame  *Blame
 	// Release names containers to stop, and Forget those to count as gone without a provider's word.
 	Release, Forget []string
 	Stop            *Stop
@@ -141,12 +165,21 @@ type Plan struct {
 	Next time.Time
 }
 
-// Start is an instance to start, in a new container.
+// Blame counts failed starts against the serving revision.
+type Blame struct {
+	Failures int
+	Reason   string
+}
+
+// Start is an instance to start.
 type Start struct {
 	Zone    world.Zone
 	Shard   int
 	Claim   string
 	Members []string
+	// Host is the container to start it in. With none, slot 0 begins a new container, which the next slots share.
+	Host string
+	Slot int
 }
 
 // Drain asks an instance to save and finish. With IfIdle it applies only if the instance is still empty.

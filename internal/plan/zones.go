@@ -15,7 +15,7 @@ const (
 	dungeonGrace = 2 * time.Second
 )
 
-func (i Instance) active() bool { return i.State != wire.Draining }
+func (i Instance) active() bool { return i.State != wire.Draining && !i.Retired }
 
 func (i Instance) used() int {
 	if i.Seats == nil {
@@ -40,12 +40,18 @@ func (p *planner) grow() {
 	for _, z := range p.Profile.Zones {
 		live, wanted := p.zones[z.Name], p.weigh(z).wanted()
 		if z.MaxShards > 0 {
-			wanted = wanted[:min(len(wanted), max(z.MaxShards-len(live), 0))]
+			room := z.MaxShards
+			for _, i := range live {
+				room -= count(!i.Retired || z.MaxShards == 1)
+			}
+			wanted = wanted[:min(len(wanted), max(room, 0))]
 		}
+		wanted = append(wanted, make([]Start, max(p.replacements(z)-len(wanted), 0))...)
 		if len(wanted) > 0 && p.reached(p.plan.Backoff[z.Name].RetryAt) {
 			p.start(z, live, wanted)
 		}
 	}
+	p.pack()
 }
 
 // start gives each new instance the lowest shard that is free.
@@ -75,20 +81,26 @@ func (p *planner) shrink() {
 	for _, z := range p.Profile.Zones {
 		balances[z.Name] = p.weigh(z)
 	}
+	replacing := map[string]bool{}
 	for _, i := range p.Instances {
 		active += count(i.active())
+		replacing[i.Zone] = replacing[i.Zone] || i.active() && i.Claim == "" && p.stale(i) && !p.Proxy.EndsWithAnyInstance
 	}
 	for _, i := range slices.Backward(p.Instances) {
 		retryAt := p.Containers[i.ContainerID].RetryAt
 		waits := !retryAt.IsZero()
 		switch b, known := balances[i.Zone]; {
 		case !i.active(), !waits && !p.vacantLongEnough(i):
+		case replacing[i.Zone] && !p.stale(i):
+			if waits && p.reached(retryAt) { // a replacement is needed, however empty its zone is
+				p.plan.Retry = append(p.plan.Retry, i.ContainerID)
+			}
 		case !waits && active == 1 && i.Claim == "" && !p.plan.IdleSince.IsZero():
 			// The last shard of an empty world stops with its collection, which is then archived as idle.
 		case !known || b.spare(i):
 			active--
 			p.plan.Drain = append(p.plan.Drain, Drain{ID: i.ID, Reason: "empty", IfIdle: true})
-		case waits && p.reached(retryAt):
+		case waits && !p.stale(i) && p.reached(retryAt):
 			p.plan.Retry = append(p.plan.Retry, i.ContainerID)
 		}
 	}

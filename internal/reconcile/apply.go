@@ -26,13 +26,16 @@ type applied struct {
 	// closed are the instances that began to drain, or ended.
 	closed     []string
 	endedProxy *db.Proxy
+	// told are the other instances whose links have news, and stalled says that the serving revision was given up.
+	told    []string
+	stalled bool
 }
 
 // apply commits a plan, whole or not at all, if the pass still has its lease.
 func (l *Loop) apply(ctx context.Context, v *view, p plan.Plan) (a *applied, err error) {
 	err = l.Store.Tx(ctx, func(q *db.Queries) error {
 		a = &applied{view: v, plan: p, q: q, now: l.Clock.Now(), collectionID: v.collectionID}
-		for _, step := range []func(context.Context) error{a.hold, a.lock, a.end, a.drain, a.collection, a.start, a.retry, a.release} {
+		for _, step := range []func(context.Context) error{a.hold, a.lock, a.end, a.drain, a.collection, a.start, a.retry, a.roll, a.release} {
 			if err := step(ctx); err != nil {
 				return err
 			}
@@ -52,7 +55,7 @@ func (a *applied) hold(ctx context.Context) error {
 
 // lock takes the lock that an admission takes, so that an idle stop and an admission cannot both succeed.
 func (a *applied) lock(ctx context.Context) error {
-	if len(a.plan.End)+len(a.plan.Drain) == 0 && a.plan.Stop == nil {
+	if len(a.plan.End)+len(a.plan.Drain)+len(a.plan.Retire) == 0 && a.plan.Stop == nil {
 		return nil
 	}
 	if _, err := a.q.InstancesLock(ctx, a.instanceIDs()); err != nil {
@@ -74,7 +77,16 @@ func (a *applied) end(ctx context.Context) error {
 		}
 		a.closed = append(a.closed, e.ID)
 	}
-	return nil
+	var spoiled []string
+	for _, i := range a.Instances {
+		if a.Build.Slots > 1 && slices.ContainsFunc(a.plan.End, func(e plan.End) bool { return e.ID == i.ID }) {
+			spoiled = append(spoiled, i.ContainerID)
+		}
+	}
+	if len(spoiled) == 0 {
+		return nil
+	}
+	return a.q.ContainersSpoil(ctx, spoiled)
 }
 
 func (a *applied) drain(ctx context.Context) error {
@@ -118,58 +130,6 @@ func (a *applied) collection(ctx context.Context) (err error) {
 	ended, err := a.q.ProxyEnd(ctx, a.now, a.proxy.ID)
 	a.endedProxy = &ended
 	return err
-}
-
-func (a *applied) start(ctx context.Context) error {
-	if len(a.plan.Start) == 0 {
-		return nil
-	}
-	var containerIDs []string
-	var rows []map[string]any
-	for _, s := range a.plan.Start {
-		c := launch{
-			containerID: newID(), instanceID: newID(), proxyID: a.proxy.ID, collectionID: a.collectionID,
-			build: a.build, region: a.proxy.Region, mapName: a.Profile.MapOf(s.Zone, a.proxy.Map),
-		}
-		a.launches, containerIDs = append(a.launches, c), append(containerIDs, c.containerID)
-		rows = append(rows, map[string]any{
-			"id": c.instanceID, "container_id": c.containerID, "zone": s.Zone.Name, "kind": s.Zone.Kind, "shard": s.Shard, "map": c.mapName,
-			"max_players": s.Zone.MaxPlayers, "soft_cap": s.Zone.SoftCap, "claim": s.Claim, "members": s.Members,
-		})
-	}
-	instances, err := json.Marshal(rows)
-	if err != nil {
-		return err
-	}
-	request := db.ContainersRequestParams{Ids: containerIDs, CollectionID: a.collectionID, Build: a.build.Name, BuildRevision: a.build.Revision, Now: a.now}
-	if err := some(a.q.ContainersRequest(ctx, request)); err != nil {
-		return err
-	}
-	return a.q.InstancesCreate(ctx, a.now, instances, a.collectionID)
-}
-
-func (a *applied) retry(ctx context.Context) error {
-	if len(a.plan.Retry) == 0 {
-		return nil
-	}
-	ids, err := a.q.ContainersRetry(ctx, a.now, a.plan.Retry)
-	if err != nil {
-		return err
-	}
-	for _, id := range ids {
-		c := a.containers[id]
-		build, err := a.q.BuildGet(ctx, c.Build, c.BuildRevision)
-		if err != nil {
-			return err
-		}
-		build.Spec.Revision = build.Revision
-		i := a.instances[slices.IndexFunc(a.instances, func(row db.InstancesLiveRow) bool { return row.Instance.ContainerID == id })].Instance
-		a.launches = append(a.launches, launch{
-			containerID: id, instanceID: i.ID, proxyID: a.proxy.ID, collectionID: a.collectionID,
-			build: build.Spec, region: a.proxy.Region, mapName: i.Map, waited: a.now.Sub(c.CreatedAt),
-		})
-	}
-	return nil
 }
 
 func (a *applied) release(ctx context.Context) (err error) {

@@ -1,6 +1,7 @@
 package reconcile
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -42,14 +43,15 @@ func (l *Loop) launch(running context.Context, c launch) {
 	defer cancel()
 	assignment := providers.Assignment{URL: l.URL, Token: l.Links.Mint(c.instanceID, c.containerID), InstanceID: c.instanceID, Map: c.mapName}
 
-	var full []string
+	var excuses []string
+	full := false
 	for _, p := range l.fitting(c.build, c.region) {
-		started, err := p.Start(call, c.containerID, c.build, assignment)
+		started, err := p.Start(call, c.containerID, c.build.Packed(), assignment)
 		switch {
 		case err == nil:
 			l.place(running, p, started, c.proxyID, c.instanceID)
-		case errors.Is(err, providers.ErrNoCapacity):
-			full = append(full, p.Name+": "+err.Error())
+		case errors.Is(err, providers.ErrNoCapacity), errors.Is(err, providers.ErrRefused):
+			excuses, full = append(excuses, p.Name+": "+err.Error()), full || errors.Is(err, providers.ErrNoCapacity)
 			continue
 		case !l.adopt(running, p, c):
 			l.doubted.Store(p.Name, l.Clock.Now().Add(doubt))
@@ -57,13 +59,14 @@ func (l *Loop) launch(running context.Context, c launch) {
 		}
 		return
 	}
-	if len(full) == 0 {
-		l.ended(ctx, c.proxyID, c.containerID, unfit(c))
+	excuse := world.Tidy(strings.Join(excuses, "; "))
+	if !full {
+		l.ended(ctx, c.proxyID, c.containerID, cmp.Or(excuse, unfit(c)))
 		return
 	}
 	retryAt := l.Clock.Now().Add(min(500*time.Millisecond+c.waited/4, 5*time.Second))
 	l.Report(l.Change(ctx, c.proxyID, func(q *db.Queries) error {
-		return q.ContainerPostpone(ctx, retryAt, world.Tidy(strings.Join(full, "; ")), c.containerID)
+		return q.ContainerPostpone(ctx, retryAt, excuse, c.containerID)
 	}), "postpone a container", "container", c.containerID)
 }
 
@@ -111,7 +114,11 @@ func (l *Loop) place(running context.Context, p Provider, c providers.Container,
 		c.Ports = map[string]int{}
 	}
 	ctx := context.WithoutCancel(running)
-	row, err := l.Store.ContainerPlace(ctx, db.ContainerPlaceParams{ID: c.ID, Provider: p.Name, ProviderID: c.ProviderID, Host: c.Host, Ports: c.Ports})
+	placement := db.ContainerPlaceParams{ID: c.ID, Provider: p.Name, ProviderID: c.ProviderID, Host: c.Host, Ports: c.Ports, Mapped: c.Mapped}
+	if c.LinkWithin > 0 {
+		placement.LinkBy = new(l.Clock.Now().Add(c.LinkWithin))
+	}
+	row, err := l.Store.ContainerPlace(ctx, placement)
 	switch {
 	case store.Missing(err), err == nil && row.State == wire.Stopping:
 		l.stop(running, p.Name, c.ID, c.ProviderID)

@@ -37,7 +37,8 @@ type Loop struct {
 	URL         string
 	LinkTimeout time.Duration
 
-	closing atomic.Bool
+	closing   atomic.Bool
+	preparing sync.RWMutex
 	// calls are the provider calls under way, which no pass waits for.
 	calls    sync.WaitGroup
 	stopping sync.Map // container id
@@ -49,6 +50,9 @@ func (l *Loop) Run(ctx context.Context) {
 	var wg sync.WaitGroup
 	for _, p := range l.Providers {
 		wg.Go(func() { l.watch(ctx, p) })
+		if preparer, ok := p.Provider.(providers.Preparer); ok {
+			wg.Go(func() { l.prepare(ctx, p, preparer) })
+		}
 	}
 	l.claim(ctx, &wg)
 	wg.Wait()

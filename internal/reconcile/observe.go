@@ -77,6 +77,10 @@ func (l *Loop) readRows(ctx context.Context, v *view) error {
 	p := row.Proxy
 	v.proxy, v.Profile, v.build = p, row.Profile, row.Build
 	v.build.Revision = row.BuildRevision
+	v.Build = plan.Build{OnTrial: row.BuildOnTrial, Slots: v.build.InstancesPerContainer}
+	if v.build.RolloutDeadline > 0 {
+		v.Build.Deadline = row.BuildSince.Add(v.build.RolloutDeadline.Std())
+	}
 	v.Proxy = plan.Proxy{
 		AlwaysOn: p.AlwaysOn, Closed: p.Closed, Ended: p.EndedAt != nil,
 		EndsWithCollection: p.EndsWithCollection, EndsWithAnyInstance: p.EndsWithAnyInstance,
@@ -103,6 +107,7 @@ func (l *Loop) readRows(ctx context.Context, v *view) error {
 		v.containers[c.ID] = c
 		v.Containers[c.ID] = plan.Container{
 			State: c.State, Placed: c.Provider != "", Reason: c.Reason,
+			Stale: c.Build != v.build.Name || c.BuildRevision != v.build.Revision, Spoiled: c.Spoiled, LinkBy: at(c.LinkBy),
 			AttemptAt: c.AttemptAt, RetryAt: at(c.RetryAt), StoppingAt: at(c.StoppingAt), EndedAt: at(c.EndedAt),
 		}
 	}
@@ -125,6 +130,7 @@ func planned(row db.InstancesLiveRow) plan.Instance {
 	return plan.Instance{
 		ID: i.ID, ContainerID: i.ContainerID, Zone: i.Zone, Shard: i.Shard, State: i.State, Reason: i.Reason,
 		MaxPlayers: i.MaxPlayers, SoftCap: i.SoftCap, Claim: i.Claim, Members: i.Members, Players: row.Players,
+		Retired: i.Retired, Further: i.Further, Slot: i.Slot, CreatedAt: i.CreatedAt,
 		Linked: i.Linked, SeenAt: at(i.SeenAt), ReadyAt: at(i.ReadyAt), DrainAt: at(i.DrainAt), DrainUntil: at(i.DrainUntil),
 	}
 }

@@ -48,11 +48,11 @@ func (l *Loop) pass(ctx, running context.Context, turn db.Agenda) (time.Time, er
 
 func changes(v *view, p plan.Plan) bool {
 	sameBackoff := maps.EqualFunc(v.Backoff, p.Backoff, func(a, b plan.Backoff) bool { return a == b })
-	return visible(p) || len(p.Retry) > 0 || !sameBackoff || v.Collection != nil && !v.Collection.IdleSince.Equal(p.IdleSince)
+	return visible(p) || len(p.Retry) > 0 || p.Blame != nil || !sameBackoff || v.Collection != nil && !v.Collection.IdleSince.Equal(p.IdleSince)
 }
 
 func visible(p plan.Plan) bool {
-	return len(p.Start)+len(p.Drain)+len(p.End)+len(p.Release)+len(p.Forget) > 0 || p.Stop != nil || p.Archive
+	return len(p.Start)+len(p.Drain)+len(p.End)+len(p.Retire)+len(p.Release)+len(p.Forget) > 0 || p.Stop != nil || p.Archive
 }
 
 // idle lists the instances that the plan stops only if they are still empty.
@@ -119,12 +119,17 @@ func (l *Loop) follow(ctx, running context.Context, v *view, p plan.Plan, done *
 		l.Bus.Say(bus.Collection, v.containers[id].CollectionID)
 	}
 	if visible(p) && done.collectionID != "" {
-		l.Announce(v.proxy.ID, done.collectionID, done.closed...)
+		l.Announce(v.proxy.ID, done.collectionID, append(done.told, done.closed...)...)
 	}
 
 	log := l.Log.With("proxy", v.proxy.ID, "collection", done.collectionID)
 	for _, e := range slices.DeleteFunc(p.End, func(e plan.End) bool { return e.State != wire.Failed }) {
 		log.Warn("instance failed", "instance", e.ID, "reason", e.Reason)
+	}
+	if done.stalled {
+		log.Warn("a build's new revision does not start, so the last one that did is serving", "build", v.build.Name, "revision", v.build.Revision, "reason", p.Blame.Reason)
+		l.Bus.Publish(bus.Hint{Kind: bus.Catalog})
+		l.Report(l.Store.AgendaMarkAll(ctx), "mark every live proxy")
 	}
 	switch {
 	case p.Open:

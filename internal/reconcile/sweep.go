@@ -138,7 +138,7 @@ func (l *Loop) settle(running context.Context, p Provider, c providers.Container
 // Kill stops every container at once, without a drain.
 func (l *Loop) Kill(ctx context.Context) error {
 	l.Close()
-	var errs []error
+	errs := []error{l.DropSpares(ctx)}
 	for _, p := range l.Providers {
 		listed, err := p.List(ctx)
 		errs = append(errs, err)

@@ -53,7 +53,7 @@ type Offer struct {
 	Zone, Version       string
 	Link                int
 	MaxPlayers, SoftCap int
-	Joinable            bool
+	Joinable, Retired   bool
 	// Claim and Members are a dungeon's.
 	Claim   string
 	Members []string
@@ -70,7 +70,7 @@ func (s *Seats) Renew(ctx context.Context, proxyID string, o Offer) error {
 	}
 	record := map[string]any{
 		"id": o.Where.InstanceID, "zone": o.Zone, "link": o.Link, "offer": string(where),
-		"max": o.MaxPlayers, "soft": o.MaxPlayers, "joinable": o.Joinable,
+		"max": o.MaxPlayers, "soft": o.MaxPlayers, "joinable": o.Joinable, "retired": o.Retired,
 	}
 	if o.SoftCap > 0 {
 		record["soft"], record["soft_cap"] = o.SoftCap, true

@@ -45,7 +45,7 @@ func (s *Server) ArchiveAll(ctx context.Context, reason string) error {
 		case <-time.After(50 * time.Millisecond):
 		}
 	}
-	return nil
+	return s.api.Loop.DropSpares(ctx)
 }
 
 // KillAll stops every container at once, without a drain.

@@ -70,6 +70,7 @@ func Open(ctx context.Context, o Options) (*Server, error) {
 		regions = append(regions, p.Region)
 	}
 
+	o.URL = strings.TrimRight(o.URL, "/")
 	serving, stop := context.WithCancel(context.Background())
 	links, passwords := auth.NewLinks(b.Installation.LinkKey), auth.NewPasswords(o.Config.Limits, b.Clock.Now)
 	a := &api.API{Backend: b, Config: o.Config, Tokens: tokens, Serving: serving}
@@ -77,8 +78,8 @@ func Open(ctx context.Context, o Options) (*Server, error) {
 	a.Joiner = &join.Joiner{Catalog: a.Catalog, Passwords: passwords, Stopping: serving.Done()}
 	a.Collections = &collections.Collections{Backend: b, Stopping: serving.Done()}
 	a.Events = events.New(a.Collections, tokens)
-	a.Links = &link.Hub{Backend: b, Joiner: a.Joiner, Links: links, LinkTimeout: o.Config.LinkTimeout.Std()}
-	a.Loop = &reconcile.Loop{Backend: b, Providers: all, Links: links, URL: strings.TrimRight(o.URL, "/"), LinkTimeout: o.Config.LinkTimeout.Std()}
+	a.Links = &link.Hub{Backend: b, URL: o.URL, Joiner: a.Joiner, Links: links, LinkTimeout: o.Config.LinkTimeout.Std()}
+	a.Loop = &reconcile.Loop{Backend: b, Providers: all, Links: links, URL: o.URL, LinkTimeout: o.Config.LinkTimeout.Std()}
 	return &Server{Backend: b, api: a, stop: stop}, nil
 }
 

@@ -117,7 +117,18 @@ if i then
   leave_places()
   return served()
 end
-if arg.no_queue and not repeated then return answer('none', entry.zone) end
+
+-- A lone shard, or their dungeon, keeps its version for as long as somebody plays there.
+local function other_version()
+  local id = not entry.claim and zone.max_shards == 1 and call('SMEMBERS', base .. 'shards:' .. entry.zone)[1]
+  local only = entry.claim and dungeon(entry) or id and instance(id)
+  return only and only.version ~= entry.version and used(only) > 0
+end
+
+if entry.version and (arg.no_queue or other_version()) then
+  if repeated then dequeue(entry) end
+  return answer('none', entry.zone)
+end
 
 if not repeated then
   entry.gated = not passes(entry) or nil

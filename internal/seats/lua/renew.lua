@@ -13,7 +13,7 @@ if i.claim and not old then
   end
 end
 put('instances', i.id, i)
-call('SADD', base .. 'shards:' .. i.zone, i.id)
+call(i.retired and 'SREM' or 'SADD', base .. 'shards:' .. i.zone, i.id)
 if not offered(old) or old.joinable ~= i.joinable then out.due = true end
 
 local had, flat = {}, call('HGETALL', base .. 'roster:' .. i.id)

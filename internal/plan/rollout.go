@@ -1,0 +1,92 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/worldtree/worldtree/internal/world"
+	"github.com/worldtree/worldtree/sdk/go/wire"
+)
+
+// StallAfter is how many failed starts give up a revision that is on trial.
+const StallAfter = 3
+
+const rollout = "rollout"
+
+func (p *planner) stale(i Instance) bool { return p.Containers[i.ContainerID].Stale }
+
+// splits reports whether a zone's old and new revision may run side by side. One of a single shard is never
+// run twice, and a world that ends with any instance must not lose one merely because it has emptied.
+func (p *planner) splits(z world.Zone) bool {
+	return z.Kind == world.Area && z.MaxShards > 1 && !p.Proxy.EndsWithAnyInstance
+}
+
+// roll moves the collection on to the serving revision, and throws nobody out before the deadline.
+// What it drains or retires no longer counts as supply in this pass.
+func (p *planner) roll() {
+	for _, z := range p.Profile.Zones {
+		live := p.zones[z.Name]
+		replaced := p.splits(z) && slices.ContainsFunc(live, func(i Instance) bool { return i.active() && i.State == wire.Ready && !p.stale(i) })
+		for n, i := range live {
+			if i.State == wire.Draining || !p.stale(i) {
+				continue
+			}
+			if drain, ok := p.outgrown(z, i); ok {
+				p.plan.Drain, live[n].State = append(p.plan.Drain, drain), wire.Draining
+			} else if replaced && !i.Retired {
+				p.plan.Retire, live[n].Retired = append(p.plan.Retire, i.ID), true
+			}
+		}
+	}
+	for n, i := range p.Instances {
+		if p.stale(i) {
+			live := p.zones[i.Zone]
+			p.Instances[n] = live[slices.IndexFunc(live, func(other Instance) bool { return other.ID == i.ID })]
+		}
+	}
+}
+
+// outgrown says whether an instance of an old revision should go now.
+func (p *planner) outgrown(z world.Zone, i Instance) (Drain, bool) {
+	empty := i.State == wire.Ready && i.Seats != nil && i.used() == 0
+	switch {
+	case !p.Containers[i.ContainerID].RetryAt.IsZero():
+		return Drain{ID: i.ID, Reason: rollout}, true // it has not begun to start
+	case empty && z.Kind == world.Area && !p.Proxy.EndsWithAnyInstance && (i.Retired || !p.splits(z) || p.minShards(z) == 0):
+		return Drain{ID: i.ID, Reason: rollout, IfIdle: true}, true
+	}
+	// Only a lone shard has to make way before the new revision is known to work.
+	mayGo := i.Retired || !p.splits(z) && (z.Kind == world.Area || !p.Build.OnTrial)
+	return Drain{ID: i.ID, Reason: rollout}, mayGo && !p.Build.Deadline.IsZero() && p.reached(p.Build.Deadline)
+}
+
+// replacements counts the shards to start beside those of an old revision, even past max_shards.
+func (p *planner) replacements(z world.Zone) int {
+	old, fresh := 0, 0
+	for _, i := range p.zones[z.Name] {
+		old += count(i.active() && p.stale(i))
+		fresh += count(i.active() && !p.stale(i))
+	}
+	if old == 0 || !p.splits(z) {
+		return 0
+	}
+	return max(max(p.minShards(z), 1)-fresh, 0)
+}
+
+// try counts a failed start against a revision that is on trial.
+func (p *planner) try(i Instance, fault string) {
+	if p.Build.OnTrial && !p.stale(i) && i.ReadyAt.IsZero() && p.plan.Blame == nil {
+		p.plan.Blame = &Blame{Failures: 1, Reason: fault}
+	}
+}
+
+// tryCapacity gives up a revision on trial that no provider finds room for: in a warm pool,
+// that is how a game that never comes up shows.
+func (p *planner) tryCapacity() {
+	timeout := p.Profile.StartTimeout.Std()
+	for _, i := range p.Instances {
+		if c := p.Containers[i.ContainerID]; p.Build.OnTrial && !c.Stale && !c.RetryAt.IsZero() && p.reached(later(i.CreatedAt, p.Watching).Add(timeout)) {
+			p.plan.Blame = &Blame{Failures: StallAfter, Reason: fmt.Sprintf("no provider had a server of it within start_timeout (%s): %s", timeout, c.Reason)}
+		}
+	}
+}
