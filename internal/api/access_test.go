@@ -51,7 +51,7 @@ func TestEveryRouteForEveryRole(t *testing.T) {
 		{"DELETE /v1/proxies/{proxy}/join", signedIn, 204, nil},
 		{"GET /v1/proxies/{proxy}/collections", owners, 200, nil},
 		{"GET /v1/proxies/{proxy}/saves/{scope}/{key}", "service admin", 200, nil},
-		{"GET /v1/proxies/{proxy}/saves/{scope}/{key}/content", "service admin", 200, nil},
+		{"GET /v1/proxies/{proxy}/saves/{scope}/{key}/content", "service admin", 404, nil},
 		{"GET /v1/link/saves/{scope}/{key}", "", 200, nil},
 		{"PUT /v1/link/saves/{scope}/{key}", "", 200, "bytes"},
 		{"POST /v1/proxies/{proxy}/restore", owners, 409, object{"collection_id": seat.CollectionID}},

@@ -29,6 +29,8 @@ func steps(p plan.Plan) (words []string) {
 	for _, e := range p.End {
 		say(true, "%s %s: %.40s", e.State, e.ID, e.Reason)
 	}
+	say(p.Retire != nil, "retire %v", p.Retire)
+	say(p.Blame != nil, "blame the revision")
 	say(p.Retry != nil, "retry %v", p.Retry)
 	say(p.Release != nil, "release %v", p.Release)
 	say(p.Forget != nil, "forget %v", p.Forget)
@@ -101,6 +103,26 @@ func TestRules(t *testing.T) {
 		}, nil},
 		{"an open visit counts", func(s *sim) { s.run(1); s.empty(); s.settle(); s.first().Players = 1; s.skip(idle) }, nil},
 		{"a game that is done", func(s *sim) { s.run(1); s.end("1"); s.Collection.Done = true }, want{"release [1]", "stop done"}},
+
+		{"a new build starts a replacement", func(s *sim) { s.run(1); s.patch() }, want{"start town:bravo"}},
+		{"even at max_shards", func(s *sim) { s.town().MaxShards = 2; s.run(41); s.patch() }, want{"start town:charlie"}},
+		{"the old shard serves until that is ready", func(s *sim) { s.run(1); s.patch(); s.settle() }, nil},
+		{"and is then retired", func(s *sim) { s.run(1); s.patch(); s.settle(); s.each(s.ready) }, want{"retire [1]"}},
+		{"and goes when empty", func(s *sim) { s.run(1); s.patch(); s.run(0); s.empty() }, want{"drain 1 rollout"}},
+		{"or at the deadline", func(s *sim) { s.run(1); s.patch(); s.run(0); s.Build.Deadline = s.Now }, want{"drain 1 rollout"}},
+		{"but not without a replacement", func(s *sim) { s.run(1); s.patch(); s.settle(); s.Build.Deadline = s.Now }, nil},
+		{"one shard is never run twice", func(s *sim) { s.town().MaxShards = 1; s.run(1); s.patch() }, nil},
+		{"it is drained at the deadline", func(s *sim) { s.town().MaxShards = 1; s.run(1); s.patch(); s.Build.Deadline = s.Now },
+			want{"drain 1 rollout", "town waits: stopping"}},
+		{"a revision on trial is blamed", func(s *sim) { s.Build.OnTrial = true; s.starting(1); s.crash(s.first()) },
+			want{"failed 1: exit 1", "blame the revision", "town waits: start_failed"}},
+		{"a game that is done at once is backed off", func(s *sim) {
+			s.town().MinShards = 1
+			s.run(1)
+			s.end("1")
+			s.Backoff = map[string]plan.Backoff{"town": {Failures: 1, FailedAt: s.Now, RetryAt: s.Now}}
+			s.Quits = []plan.Quit{{Zone: "town", StartedAt: s.Now, ReadyAt: s.Now, EndedAt: s.Now}}
+		}, want{"release [1]"}},
 
 		{"always_on wakes", func(s *sim) { s.Proxy.AlwaysOn = true }, want{"open", "start town:alpha"}},
 		{"unless closed", func(s *sim) { s.Proxy = plan.Proxy{AlwaysOn: true, Closed: true} }, nil},

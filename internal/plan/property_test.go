@@ -24,6 +24,7 @@ func randomWorld(t *testing.T, r *rand.Rand) *sim {
 	s := newSim(t, zones...)
 	s.Profile.Idle = wire.Duration([]time.Duration{0, time.Second, time.Minute}[r.IntN(3)])
 	s.Proxy = plan.Proxy{AlwaysOn: r.IntN(4) == 0, EndsWithCollection: r.IntN(12) == 0, EndsWithAnyInstance: r.IntN(12) == 0}
+	s.Build.Slots = 1 + r.IntN(2)*r.IntN(4)
 	return s
 }
 
@@ -33,7 +34,7 @@ func (s *sim) happen(r *rand.Rand) {
 		some = &s.Instances[r.IntN(len(s.Instances))]
 	}
 	zone := s.Profile.Zones[r.IntN(len(s.Profile.Zones))].Name
-	switch n := r.IntN(20); {
+	switch n := r.IntN(21); {
 	case n < 4:
 		s.join(zone, 1+r.IntN(6), 1+r.IntN(2)*r.IntN(4))
 	case n < 8:
@@ -54,6 +55,8 @@ func (s *sim) happen(r *rand.Rand) {
 		s.stop(plan.Stop{Reason: "admin"})
 	case n == 17:
 		s.behave()
+	case n == 18:
+		s.patch()
 	default:
 		s.wait(time.Duration(r.IntN(40_000))*time.Millisecond, nil)
 	}
@@ -62,7 +65,7 @@ func (s *sim) happen(r *rand.Rand) {
 
 // The simulator checks the invariants of each plan. This adds where every history must end up.
 func TestEveryHistorySettles(t *testing.T) {
-	for seed := range uint64(80) {
+	for seed := range uint64(120) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			r := rand.New(rand.NewPCG(seed, 0))
 			s := randomWorld(t, r)
@@ -77,7 +80,7 @@ func TestEveryHistorySettles(t *testing.T) {
 			s.each(func(i *plan.Instance) { live[i.Zone]++ })
 			for _, z := range s.Profile.Zones {
 				if s.Queues[z.Name].Players > 0 && !s.Proxy.Ended {
-					require.True(t, z.MaxShards > 0 && live[z.Name] == z.MaxShards, "players wait for %s, which could grow", z.Name)
+					require.True(t, z.MaxShards > 0 && live[z.Name] >= z.MaxShards, "players wait for %s, which could grow", z.Name)
 				}
 			}
 			changes := s.starts + s.drains
@@ -99,6 +102,9 @@ func TestEveryHistorySettles(t *testing.T) {
 				minShards += z.MinShards
 			}
 			require.Len(t, s.Instances, max(minShards, 1))
+			for _, c := range s.Containers {
+				require.False(t, c.Stale && !s.Proxy.EndsWithAnyInstance, "an empty world still runs an old revision")
+			}
 		})
 	}
 }

@@ -36,6 +36,7 @@ type sim struct {
 	drains  int
 	opened  int
 	stopped []string
+	newest  string // container
 }
 
 func newSim(t testing.TB, zones ...world.Zone) *sim {
@@ -72,7 +73,7 @@ func (s *sim) fill() {
 		var q plan.Queue
 		for _, g := range line {
 			at := slices.IndexFunc(s.Instances, func(i plan.Instance) bool {
-				return i.Zone == zone && i.State == wire.Ready && i.Claim == g.Claim && i.Seats.Joinable && i.Seats.Used+g.Size <= i.MaxPlayers
+				return i.Zone == zone && i.State == wire.Ready && !i.Retired && i.Claim == g.Claim && i.Seats.Joinable && i.Seats.Used+g.Size <= i.MaxPlayers
 			})
 			if at >= 0 && (g.Claim != "" || q.Players == 0) {
 				s.Instances[at].Seats.Used += g.Size
@@ -107,7 +108,16 @@ func (s *sim) leave(i *plan.Instance, players int) {
 
 func (s *sim) crash(i *plan.Instance) {
 	if c := s.Containers[i.ContainerID]; c.State == wire.Running {
-		s.Containers[i.ContainerID], i.Linked = plan.Container{State: wire.Gone, Reason: "exit 1", AttemptAt: c.AttemptAt, EndedAt: s.Now}, false
+		c.State, c.Reason, c.EndedAt = wire.Gone, "exit 1", s.Now
+		s.Containers[i.ContainerID], i.Linked = c, false
+	}
+}
+
+// patch applies a changed build.
+func (s *sim) patch() {
+	for id, c := range s.Containers {
+		c.Stale = true
+		s.Containers[id] = c
 	}
 }
 
@@ -127,7 +137,8 @@ func (s *sim) end(id string) {
 	i := *s.find(id)
 	s.Collection.LostInstance = s.Collection.LostInstance || !i.ReadyAt.IsZero()
 	s.Instances = slices.DeleteFunc(s.Instances, func(i plan.Instance) bool { return i.ID == id })
-	if s.Containers[i.ContainerID].State == wire.Gone {
+	shared := slices.ContainsFunc(s.Instances, func(other plan.Instance) bool { return other.ContainerID == i.ContainerID })
+	if s.Containers[i.ContainerID].State == wire.Gone && !shared {
 		delete(s.Containers, i.ContainerID)
 	}
 }
@@ -157,7 +168,12 @@ func (s *sim) apply(p plan.Plan) {
 		s.end(e.ID)
 	}
 	for _, d := range p.Drain {
-		s.drain(s.find(d.ID), d.Reason, d.IfIdle)
+		i := s.find(d.ID)
+		require.False(s.t, d.Reason == "rollout" && s.Build.Deadline.IsZero() && i.Seats != nil && i.Seats.Used > 0, "a roll-out kicks somebody")
+		s.drain(i, d.Reason, d.IfIdle)
+	}
+	for _, id := range p.Retire {
+		s.find(id).Retired = true
 	}
 	switch {
 	case p.Open:
@@ -195,7 +211,10 @@ func (s *sim) start(start plan.Start) {
 	require.False(s.t, s.Now.Before(s.Backoff[z.Name].RetryAt), "a start during the back-off")
 	for _, i := range s.Instances {
 		if i.Zone == z.Name {
-			live++
+			// During a roll-out the old revision's shards do not count, unless the zone has just one.
+			if z.MaxShards == 1 || !s.Containers[i.ContainerID].Stale {
+				live++
+			}
 			require.False(s.t, i.Shard == start.Shard, "two live instances on one channel")
 			require.False(s.t, i.Claim != "" && i.Claim == start.Claim && i.State != wire.Draining, "two dungeons for one claim")
 		}
@@ -203,9 +222,17 @@ func (s *sim) start(start plan.Start) {
 	require.True(s.t, z.MaxShards == 0 || live < z.MaxShards, "more than max_shards")
 	id := s.id()
 	s.starts++
-	s.launch(id)
+	further := start.Host != "" || start.Slot > 0
+	if !further {
+		s.newest = id
+		s.launch(id)
+	}
+	container := cmp.Or(start.Host, s.newest)
+	require.Less(s.t, start.Slot, max(s.Build.Slots, 1))
+	require.False(s.t, s.Containers[container].Stale, "a new instance of an old revision")
+	require.False(s.t, slices.ContainsFunc(s.Instances, func(i plan.Instance) bool { return i.ContainerID == container && i.Slot == start.Slot }), "two instances in one slot")
 	s.Instances = append(s.Instances, plan.Instance{
-		ID: id, ContainerID: id, Zone: z.Name, Shard: start.Shard, State: wire.Starting,
+		ID: id, ContainerID: container, Slot: start.Slot, Further: further, CreatedAt: s.Now, Zone: z.Name, Shard: start.Shard, State: wire.Starting,
 		MaxPlayers: z.MaxPlayers, SoftCap: z.SoftCap, Claim: start.Claim, Members: start.Members,
 	})
 	slices.SortFunc(s.Instances, func(a, b plan.Instance) int { return cmp.Or(cmp.Compare(a.Zone, b.Zone), a.Shard-b.Shard) })
