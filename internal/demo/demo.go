@@ -24,16 +24,17 @@ import (
 // signalGrace is how long the last saves may take when no drain says so.
 const signalGrace = 25 * time.Second
 
-// Run serves the instance that the environment names, on WORLDTREE_BIND and PORT_GAME.
-// An interrupt or SIGTERM stops it as a drain does.
+// Run serves the instances that this process is given, on WORLDTREE_BIND, until the last has ended.
+// An interrupt or SIGTERM stops them as a drain does.
 func Run(ctx context.Context) error {
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	assignment, err := game.FromEnv()
-	if err != nil {
-		return err
-	}
-	port, err := game.Port("game")
+	return game.Run(ctx, host)
+}
+
+// host opens an instance's port and serves it.
+func host(ctx context.Context, i game.Instance) error {
+	port, err := i.Port("game")
 	if err != nil {
 		return err
 	}
@@ -41,7 +42,7 @@ func Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return Serve(ctx, assignment, listener, slog.Default())
+	return Serve(ctx, i.Assignment, listener, slog.Default())
 }
 
 // Serve runs one instance on listener, which it closes, until the instance is drained or over or

@@ -25,12 +25,20 @@ func FromEnv() (wire.Assignment, error) {
 }
 
 // Port returns the number to listen on for one of the build's ports: "game" reads PORT_GAME.
+// Under Agones that is the container port, and 7777 unless it is set.
 func Port(name string) (int, error) {
 	key := "PORT_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
-	text := os.Getenv(key)
-	if text == "" {
-		return 0, fmt.Errorf("%s is not set; add %q to the build's ports", key, name)
+	switch {
+	case os.Getenv(key) != "":
+		return parsePort(key)
+	case name == "game" && underAgones():
+		return agonesPort, nil
 	}
+	return 0, fmt.Errorf("%s is not set; add %q to the build's ports", key, name)
+}
+
+func parsePort(key string) (int, error) {
+	text := os.Getenv(key)
 	port, err := strconv.Atoi(text)
 	if err != nil || port < 1 || port > 65535 {
 		return 0, fmt.Errorf("%s is %.40q; it must be a number from 1 to 65535", key, text)

@@ -1,14 +1,17 @@
 // Package game is the game server's half of the SDK. It keeps an instance's link to the manager:
 // it redials, sends heartbeats, keeps the roster and repeats what a dropped link lost.
 //
-//	assignment, err := game.FromEnv()
-//	server, err := game.Connect(ctx, assignment, game.Options{OnEvict: kick, OnDrain: saveAndFinish})
-//	defer server.Close()
-//	saved, err := server.Load(ctx, wire.ScopeWorld, "main")
-//	server.Ready()
-//	visit, err := server.Admit(ctx, ticket) // for each player who connects
-//	err = server.Leave(ctx, visit, game.PlayerSave{Data: inventory})
-//	<-server.Over()
+//	err := game.Run(ctx, func(ctx context.Context, instance game.Instance) error {
+//		port, err := instance.Port("game")
+//		server, err := game.Connect(ctx, instance.Assignment, game.Options{OnEvict: kick, OnDrain: saveAndFinish})
+//		defer server.Close()
+//		saved, err := server.Load(ctx, wire.ScopeWorld, "main")
+//		server.Ready()
+//		visit, err := server.Admit(ctx, ticket) // for each player who connects
+//		err = server.Leave(ctx, visit, game.PlayerSave{Data: inventory})
+//		<-server.Over()
+//		return nil
+//	})
 //
 // All methods are safe for concurrent use. Those that take a context wait for the manager's answer,
 // through dropped links and outages, until the context ends.
@@ -53,6 +56,7 @@ type Server struct {
 	url, token string
 	options    Options
 	log        *slog.Logger
+	container  *container // nil outside Run
 
 	life    context.Context // ends with ErrOver, ErrClosed or a refused token
 	end     context.CancelCauseFunc
@@ -83,6 +87,9 @@ func Connect(ctx context.Context, a wire.Assignment, options Options) (*Server, 
 		url: url, token: a.Token, options: options, log: cmp.Or(options.Logger, slog.Default()),
 		over: make(chan struct{}), stopped: make(chan struct{}), linked: make(chan struct{}),
 		visits: map[wire.Presence]*Visit{}, joinable: true,
+	}
+	if s.container, _ = ctx.Value(containerKey{}).(*container); s.container != nil {
+		s.container.link(a.InstanceID)
 	}
 	s.life, s.end = context.WithCancelCause(context.WithoutCancel(ctx))
 	go s.keepLinked()
