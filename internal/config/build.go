@@ -14,6 +14,7 @@ import (
 
 const (
 	maxPorts      = 100
+	maxPacked     = 1000
 	maxContainers = 10_000
 	maxURL        = 2000
 )
@@ -21,7 +22,7 @@ const (
 var (
 	envName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_.-]*$`)
 	// In a command, braces that do not look like a placeholder are the game's own business.
-	commandPlaceholder = regexp.MustCompile(`(?i)\{ *(host|ports?([._:][^{}"]*)?) *\}`)
+	commandPlaceholder = regexp.MustCompile(`(?i)\{ *(host|ports?([._:][^{}"]*)?|sdk[._][^{}"]*) *\}`)
 	urlPlaceholder     = regexp.MustCompile(`\{[^{}]*\}?|\}`)
 )
 
@@ -40,6 +41,9 @@ func completeBuild(r *report, path string, b *providers.Build) {
 	r.between(path+".instances_per_container", b.InstancesPerContainer, 1, maxContainers)
 	checkEnv(r, path+".env", b.Env)
 	ports := checkPorts(r, path+".ports", b.Ports)
+	checkPacking(r, path, b)
+	checkHealth(r, path+".health", b)
+	checkFleet(r, path+".agones", b)
 	checkCommand(r, path+".command", b, ports)
 	completeURL(r, path+".url", b, ports)
 }
@@ -78,8 +82,33 @@ func checkPorts(r *report, path string, ports map[string]providers.Port) (placeh
 	return placeholders
 }
 
+// checkPacking looks at the ports that a container's further instances are given.
+func checkPacking(r *report, path string, b *providers.Build) {
+	if b.InstancesPerContainer <= 1 || r.faulty[path+".ports"] {
+		return
+	}
+	if total := len(b.Ports) * b.InstancesPerContainer; total > maxPacked {
+		r.add(path+".instances_per_container", "would give a container %d ports, and the limit is %d; lower it, or name fewer ports", total, maxPacked)
+		return
+	}
+	// A port also becomes a variable, in which - and _ are one.
+	own := map[string]string{}
+	for name := range b.Ports {
+		own[strings.ReplaceAll(name, "_", "-")] = name
+	}
+	for _, name := range slices.Sorted(maps.Keys(b.Ports)) {
+		for slot := 1; slot < b.InstancesPerContainer; slot++ {
+			if taken, ok := own[strings.ReplaceAll(providers.SlotPort(name, slot), "_", "-")]; ok {
+				r.add(child(path+".ports", shown(taken)), "is also the name of port %.70q of a container's instance %d; rename it", name, slot+1)
+			}
+		}
+	}
+}
+
+var sdkPlaceholders = []string{"{sdk.http_port}", "{sdk.grpc_port}"}
+
 func checkCommand(r *report, path string, b *providers.Build, ports []string) {
-	if len(b.Command) == 0 && b.Image == "" {
+	if len(b.Command) == 0 && b.Image == "" && (b.Agones == nil || b.Agones.Fleet == "") {
 		r.add(path, "is missing; give the program and its arguments, such as command: [./server, --headless], or an image")
 	}
 	for i, arg := range b.Command {
@@ -89,8 +118,14 @@ func checkCommand(r *report, path string, b *providers.Build, ports []string) {
 		if strings.ContainsRune(arg, 0) {
 			r.add(item(path, i), "holds a NUL character; remove it")
 		}
+		found := commandPlaceholder.FindAllString(arg, -1)
+		for _, placeholder := range sdkPlaceholders {
+			if b.SDK == providers.SDKNone && slices.Contains(found, placeholder) {
+				r.add(item(path, i), "has %s, which needs sdk: agones; set that, or remove the placeholder", placeholder)
+			}
+		}
 		if ports != nil {
-			checkPlaceholders(r, item(path, i), commandPlaceholder.FindAllString(arg, -1), ports)
+			checkPlaceholders(r, item(path, i), found, slices.Concat(ports, sdkPlaceholders))
 		}
 	}
 }

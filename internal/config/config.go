@@ -64,7 +64,7 @@ func Default() Config {
 	}
 }
 
-// Load reads a worldtree.yaml. A relative dir is taken from the file's folder.
+// Load reads a worldtree.yaml. A relative dir or kubeconfig is taken from the file's folder.
 func Load(path string) (Config, error) {
 	data, err := ReadFile(path)
 	if err != nil {

@@ -63,7 +63,7 @@ func TestConfigErrors(t *testing.T) {
 		one + "  host: 0.0.0.0":                "c.yaml:4: providers[0].host is what players connect to",
 		one + "  host: example.com:80":         "c.yaml:4: providers[0].host is not a host",
 		one + "- {name: b, kind: process}":     `c.yaml:4: providers[1].dir "run" is already used on line 2`,
-		one + "- {name: b, kind: agones}":      `c.yaml:4: providers[1].kind "agones" is unknown; choose from process`,
+		one + "- {name: b, kind: docker}":      `c.yaml:4: providers[1].kind "docker" is unknown; choose from process, agones`,
 		one + "- {name: b, knid: process}":     `c.yaml:4: providers[1].knid is an unknown key; did you mean "kind"?`,
 		one + "cors_origins: [example.com]":    "c.yaml:4: cors_origins[0] is not an origin",
 		one + "trusted_proxies: [10.0.0/8]":    `c.yaml:4: trusted_proxies[0] "10.0.0/8" is not a network`,

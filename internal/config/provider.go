@@ -12,8 +12,13 @@ import (
 	"github.com/worldtree/worldtree/internal/world"
 )
 
-// KindProcess is the kind of provider that runs games on the manager's machine.
-const KindProcess = "process"
+// The kinds of provider.
+const (
+	// KindProcess runs games on the manager's machine.
+	KindProcess = "process"
+	// KindAgones runs games in one namespace of a Kubernetes cluster.
+	KindAgones = "agones"
+)
 
 // Provider is one entry under `providers`. Each kind's own keys are an embedded struct
 // with a `kind` tag, and are accepted only in an entry of that kind.
@@ -23,6 +28,7 @@ type Provider struct {
 	Region string `json:"region,omitempty"`
 
 	Process `kind:"process"`
+	Agones  `kind:"agones"`
 }
 
 // Process holds the keys of the process kind.
@@ -33,6 +39,16 @@ type Process struct {
 	Host string `json:"host,omitempty"`
 	// Ports are given to games. Default 7500-7999.
 	Ports PortRange `json:"ports,omitzero"`
+}
+
+// Agones holds the keys of the agones kind.
+type Agones struct {
+	// Namespace holds the Fleets and game servers. Default "default".
+	Namespace string `json:"namespace,omitempty"`
+	// Kubeconfig is a file's path. With none, the credentials are found as kubectl finds them, or are the Pod's.
+	Kubeconfig string `json:"kubeconfig,omitempty"`
+	// Context names one of the kubeconfig's, in place of its current one.
+	Context string `json:"context,omitempty"`
 }
 
 // PortRange is the ports from Low to High inclusive, written as "7500-7999".
@@ -64,30 +80,30 @@ func checkProviders(r *report, list []Provider, folder string) {
 	if len(list) == 0 {
 		r.add("providers", "lists none, so no game could run; add one, such as providers: [{name: local, kind: process}]")
 	}
-	names, dirs := firsts{}, firsts{}
+	names, dirs, clusters := firsts{}, firsts{}, map[Agones]string{}
 	for i := range list {
 		p, path := &list[i], item("providers", i)
 		r.named(path+".name", p.Name, plainName)
 		r.unique(names, path+".name", p.Name)
 		r.refusal(path, world.CheckText("region", p.Region, world.MaxName))
-		if p.Kind = foldKey(p.Kind); p.Kind == KindProcess {
-			p.complete(r, path, folder)
-			// Each would take the other's containers for strays, and stop them.
+		// Two in one place would each take the other's containers for strays, and stop them.
+		switch p.Kind = foldKey(p.Kind); p.Kind {
+		case KindProcess:
+			p.Process.complete(r, path, folder)
 			r.unique(dirs, path+".dir", filepath.Clean(p.Dir))
+		case KindAgones:
+			p.Agones.complete(r, path, folder)
+			if first, ok := clusters[p.Agones]; ok {
+				r.add(path+".namespace", "%.70q of this cluster is already used on line %d; give each its own namespace, kubeconfig or context", p.Namespace, r.line(first))
+			}
+			clusters[p.Agones] = path
 		}
 	}
 }
 
 func (p *Process) complete(r *report, path, folder string) {
 	p.Ports = cmp.Or(p.Ports, PortRange{Low: 7500, High: 7999})
-	p.Dir = cmp.Or(p.Dir, "run")
-	r.refusal(path, world.CheckText("dir", p.Dir, 4096))
-	if strings.HasPrefix(p.Dir, "~") {
-		r.add(path+".dir", "starts with ~, which only a shell expands; write the full path")
-	}
-	if folder != "" && !filepath.IsAbs(p.Dir) {
-		p.Dir = filepath.Join(folder, p.Dir)
-	}
+	p.Dir = locate(r, path, "dir", cmp.Or(p.Dir, "run"), folder)
 
 	p.Host = cmp.Or(strings.Trim(p.Host, "[]"), "127.0.0.1")
 	switch addr, err := netip.ParseAddr(p.Host); {
@@ -96,4 +112,27 @@ func (p *Process) complete(r *report, path, folder string) {
 	case err != nil && !hostName.MatchString(p.Host):
 		r.add(path+".host", "is not a host; write an address or a name with no scheme or port, such as 203.0.113.7")
 	}
+}
+
+func (a *Agones) complete(r *report, path, folder string) {
+	a.Namespace = cmp.Or(a.Namespace, "default")
+	r.named(path+".namespace", a.Namespace, dnsName)
+	r.refusal(path, world.CheckText("context", a.Context, maxPath))
+	if a.Kubeconfig != "" {
+		a.Kubeconfig = filepath.Clean(locate(r, path, "kubeconfig", a.Kubeconfig, folder))
+	}
+}
+
+const maxPath = 4096
+
+// locate takes a relative file name from folder.
+func locate(r *report, path, key, name, folder string) string {
+	r.refusal(path, world.CheckText(key, name, maxPath))
+	if strings.HasPrefix(name, "~") {
+		r.add(child(path, key), "starts with ~, which only a shell expands; write the full path")
+	}
+	if folder != "" && !filepath.IsAbs(name) {
+		return filepath.Join(folder, name)
+	}
+	return name
 }
