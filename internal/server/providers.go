@@ -3,23 +3,43 @@ package server
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"time"
 
 	"github.com/worldtree/worldtree/internal/backend"
 	"github.com/worldtree/worldtree/internal/config"
 	"github.com/worldtree/worldtree/internal/reconcile"
+	"github.com/worldtree/worldtree/providers"
 	"github.com/worldtree/worldtree/providers/process"
 )
 
 // placed is a provider that is tied to one machine and folder.
 type placed interface{ Place() string }
 
+// OpenProvider makes the provider that an entry of the configuration describes.
+func OpenProvider(c config.Provider, installation string, log *slog.Logger) (providers.Provider, error) {
+	switch c.Kind {
+	case config.KindProcess:
+		return orNone(process.New(process.Options{Installation: installation, Dir: c.Dir, Host: c.Host, PortLow: c.Ports.Low, PortHigh: c.Ports.High}))
+	default:
+		return nil, fmt.Errorf("the kind %q is unknown", c.Kind)
+	}
+}
+
+// orNone keeps a failed constructor's nil pointer out of the interface.
+func orNone(p providers.Provider, err error) (providers.Provider, error) {
+	if err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
 func openProviders(ctx context.Context, b *backend.Backend, configured []config.Provider) ([]reconcile.Provider, error) {
 	var opened []reconcile.Provider
 	for _, c := range configured {
-		p, err := process.New(process.Options{Installation: b.Installation.ID, Dir: c.Dir, Host: c.Host, PortLow: c.Ports.Low, PortHigh: c.Ports.High})
-		if err == nil {
-			err = claimPlace(ctx, b, c.Name, p)
+		p, err := OpenProvider(c, b.Installation.ID, b.Log)
+		if tied, ok := p.(placed); ok && err == nil {
+			err = claimPlace(ctx, b, c.Name, tied)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("provider %s: %w", c.Name, err)
