@@ -1,0 +1,128 @@
+// Package agones runs games on Kubernetes: it keeps a Fleet and a FleetAutoscaler for each build,
+// and claims their servers with GameServerAllocations.
+package agones
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"maps"
+	"regexp"
+	"sync"
+	"time"
+
+	"github.com/worldtree/worldtree/providers"
+)
+
+// linkWithin is short because Agones goes on handing out a lost node's servers for minutes.
+const linkWithin = 10 * time.Second
+
+var (
+	labelValue    = regexp.MustCompile(`^[A-Za-z0-9]([A-Za-z0-9_.-]{0,61}[A-Za-z0-9])?$`)
+	namespaceName = regexp.MustCompile(`^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$`)
+)
+
+// Options say which cluster and namespace a Provider uses.
+type Options struct {
+	// Installation marks all that the provider makes or claims.
+	Installation string
+	// Namespace defaults to that of the credentials, and then to "default".
+	Namespace string
+	// Kubeconfig is a file. Without one, the pod's service account is used.
+	Kubeconfig string
+	// Context is one of Kubeconfig's, and defaults to its current one.
+	Context string
+	Log     *slog.Logger
+}
+
+// Provider is one namespace of one cluster.
+type Provider struct {
+	installation, namespace string
+	api                     api
+	log                     *slog.Logger
+	// preparing is held while a Fleet is changed. It is a channel so that a caller can give up.
+	preparing chan struct{}
+
+	mu       sync.Mutex
+	prepared map[string]preparation // by build
+	stopped  map[string]bool        // servers that Stop has dealt with, while they linger
+	failures map[release]int        // servers that ended before Ready, since one last was
+}
+
+// New reads the credentials. It does not dial, so a cluster that is away does not stop the manager.
+func New(o Options) (*Provider, error) {
+	if !labelValue.MatchString(o.Installation) {
+		return nil, fmt.Errorf("the installation's id %.80q cannot be a Kubernetes label", o.Installation)
+	}
+	api, home, err := connect(o)
+	if err != nil {
+		return nil, err
+	}
+	namespace := cmp.Or(o.Namespace, home, "default")
+	if !namespaceName.MatchString(namespace) {
+		return nil, fmt.Errorf("%.80q is not a namespace; use at most 63 lower-case letters, digits and -", namespace)
+	}
+	return &Provider{
+		installation: o.Installation, namespace: namespace, api: api, log: cmp.Or(o.Log, slog.New(slog.DiscardHandler)),
+		preparing: make(chan struct{}, 1), prepared: map[string]preparation{}, stopped: map[string]bool{}, failures: map[release]int{},
+	}, nil
+}
+
+// Fits implements providers.Provider.
+func (p *Provider) Fits(b providers.Build) bool {
+	return b.SDK == providers.SDKAgones && (b.Image != "" || studioFleet(b) != "")
+}
+
+// List implements providers.Provider. It asks the API server each time: a cache could
+// miss what another replica has just claimed, and that game would be taken for dead.
+func (p *Provider) List(ctx context.Context) ([]providers.Container, error) {
+	p.mu.Lock()
+	vanished := maps.Clone(p.stopped)
+	p.mu.Unlock()
+	servers, err := list[gameServer](ctx, p, gameServers, labelClaimedBy+"="+p.installation)
+	if err != nil {
+		return nil, err
+	}
+
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	var containers []providers.Container
+	for _, s := range servers {
+		delete(vanished, s.Metadata.Name)
+		if !p.stopped[s.Metadata.Name] {
+			c := container(s.Metadata.Labels[labelContainer], s.Metadata.Name, s.Status)
+			c.Exit = s.exit()
+			containers = append(containers, c)
+		}
+	}
+	for name := range vanished {
+		delete(p.stopped, name)
+	}
+	return containers, nil
+}
+
+// Stop implements providers.Provider. It does not wait, since a server on a lost node never goes.
+// The grace is the pod's terminationGracePeriodSeconds.
+func (p *Provider) Stop(ctx context.Context, providerID string, _ time.Duration) error {
+	if providerID == "" {
+		return nil
+	}
+	s, err := get[gameServer](ctx, p, gameServers, providerID)
+	if s == nil || s.Metadata.Labels[labelClaimedBy] != p.installation {
+		return err
+	}
+	if s.Metadata.DeletionTimestamp == "" {
+		if err := p.remove(ctx, gameServers, s.Metadata); err != nil {
+			return err
+		}
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.stopped[providerID] = true
+	return nil
+}
+
+func container(id, name string, status serverStatus) providers.Container {
+	return providers.Container{ID: id, ProviderID: name, Host: status.Address, Ports: status.ports(), Mapped: true, LinkWithin: linkWithin}
+}

@@ -1,0 +1,95 @@
+package agones
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/worldtree/worldtree/providers"
+)
+
+const (
+	jsonType = "application/json"
+
+	remedyInstall = "install Agones in this cluster, and check that the pods in agones-system run"
+	remedyReach   = "check the cluster's address, the kubeconfig and the network between the manager and the API server"
+)
+
+// refusal is a fault that only an operator can mend.
+type refusal struct{ reason, remedy string }
+
+func (r *refusal) Error() string { return r.reason + "; " + r.remedy }
+func (r *refusal) Unwrap() error { return providers.ErrRefused }
+
+func statusOf(err error) int {
+	if status, ok := errors.AsType[*statusError](err); ok {
+		return status.code
+	}
+	return 0
+}
+
+// explain says what failed, and makes a refusal of each answer that waiting will not change.
+func (p *Provider) explain(err error, verb string, r resource) error {
+	if err == nil {
+		return nil
+	}
+	failed := fmt.Errorf("could not %s %s in namespace %s: %w", verb, r.plural, p.namespace, err)
+	var remedy string
+	switch code, said := statusOf(err), err.Error(); {
+	case code == http.StatusUnauthorized:
+		remedy = "renew the credentials in the kubeconfig, or the pod's service account token"
+	case code == http.StatusForbidden && !strings.Contains(said, "admission webhook"):
+		remedy = p.remedyRBAC()
+	case code == http.StatusNotFound && strings.HasPrefix(said, "namespaces "):
+		remedy = "create the namespace, and add it to Agones's Helm value gameservers.namespaces"
+	case code == http.StatusNotFound:
+		remedy = remedyInstall
+	case code == http.StatusForbidden, code == http.StatusBadRequest, code == http.StatusUnprocessableEntity,
+		// Server-side apply answers an unknown field or a wrong type with 500.
+		code == http.StatusInternalServerError && strings.Contains(said, "failed to create typed patch object"):
+		remedy = "correct the build's image, ports, health or agones settings, and apply it again"
+	default:
+		return failed
+	}
+	return &refusal{failed.Error(), remedy}
+}
+
+func (p *Provider) remedyRBAC() string {
+	return "apply deploy/agones/rbac.yaml in namespace " + p.namespace + ", bound to the account that the manager uses"
+}
+
+func (p *Provider) path(r resource, name string) string {
+	return strings.TrimSuffix("/apis/"+r.apiVersion()+"/namespaces/"+p.namespace+"/"+r.plural+"/"+url.PathEscape(name), "/")
+}
+
+// get returns nil if there is no such object.
+func get[T any](ctx context.Context, p *Provider, r resource, name string) (*T, error) {
+	var found T
+	switch err := p.api.call(ctx, request{method: http.MethodGet, path: p.path(r, name)}, &found); {
+	case err == nil:
+		return &found, nil
+	case statusOf(err) == http.StatusNotFound:
+		return nil, nil
+	default:
+		return nil, p.explain(err, "get", r)
+	}
+}
+
+func list[T any](ctx context.Context, p *Provider, r resource, labels string) ([]T, error) {
+	var found struct{ Items []T }
+	err := p.api.call(ctx, request{method: http.MethodGet, path: p.path(r, ""), query: map[string]string{"labelSelector": labels}}, &found)
+	return found.Items, p.explain(err, "list", r)
+}
+
+// remove deletes the very object that was read, and not a later one of the same name.
+func (p *Provider) remove(ctx context.Context, r resource, m metadata) error {
+	options := map[string]any{"apiVersion": "v1", "kind": "DeleteOptions", "preconditions": map[string]string{"uid": m.UID}}
+	err := p.api.call(ctx, request{method: http.MethodDelete, path: p.path(r, m.Name), contentType: jsonType, body: options}, nil)
+	if code := statusOf(err); code == http.StatusNotFound || code == http.StatusConflict {
+		return nil
+	}
+	return p.explain(err, "delete", r)
+}

@@ -1,0 +1,197 @@
+package agones
+
+import "strings"
+
+// This file declares all that worldtree reads or writes of Agones's objects.
+
+const (
+	labelFleet = "agones.dev/fleet"
+	// A Fleet, its autoscaler and its servers have these.
+	labelInstallation = "worldtree/installation"
+	labelRevision     = "worldtree/revision"
+	// Only an allocation sets these, so spare servers are never taken for containers.
+	labelClaimedBy = "worldtree/claimed-by"
+	labelContainer = "worldtree/container"
+	// annotationDigest tells whether an object is as it was last applied.
+	annotationDigest = "worldtree/digest"
+
+	stateReady       = "Ready"
+	stateAllocated   = "Allocated"
+	stateUnAllocated = "UnAllocated"
+	stateContention  = "Contention"
+	stateUnhealthy   = "Unhealthy"
+	stateShutdown    = "Shutdown"
+	stateError       = "Error"
+)
+
+type resource struct{ group, plural, kind string }
+
+func (r resource) apiVersion() string { return r.group + "/v1" }
+
+var (
+	fleets      = resource{"agones.dev", "fleets", "Fleet"}
+	gameServers = resource{"agones.dev", "gameservers", "GameServer"}
+	autoscalers = resource{"autoscaling.agones.dev", "fleetautoscalers", "FleetAutoscaler"}
+	allocations = resource{"allocation.agones.dev", "gameserverallocations", "GameServerAllocation"}
+)
+
+type metadata struct {
+	Name              string            `json:"name,omitempty"`
+	UID               string            `json:"uid,omitempty"`
+	DeletionTimestamp string            `json:"deletionTimestamp,omitempty"`
+	Labels            map[string]string `json:"labels,omitempty"`
+	Annotations       map[string]string `json:"annotations,omitempty"`
+}
+
+// manifest is an object as it is sent.
+type manifest struct {
+	APIVersion string   `json:"apiVersion"`
+	Kind       string   `json:"kind"`
+	Metadata   metadata `json:"metadata,omitzero"`
+	Spec       any      `json:"spec"`
+}
+
+type fleet struct {
+	Metadata metadata `json:"metadata"`
+	Spec     struct {
+		Replicas int `json:"replicas"`
+		Template struct {
+			Spec struct {
+				Ports []serverPort `json:"ports"`
+			} `json:"spec"`
+		} `json:"template"`
+	} `json:"spec"`
+	Status struct {
+		ReadyReplicas     int `json:"readyReplicas"`
+		AllocatedReplicas int `json:"allocatedReplicas"`
+	} `json:"status"`
+}
+
+// fleetSpec leaves replicas to the autoscaler. Template is a serverTemplate under the build's overlay.
+type fleetSpec struct {
+	Template any `json:"template"`
+}
+
+type serverTemplate struct {
+	Spec serverSpec `json:"spec"`
+}
+
+type serverSpec struct {
+	Container string       `json:"container"`
+	Ports     []serverPort `json:"ports,omitempty"`
+	Health    serverHealth `json:"health"`
+	Template  struct {
+		Spec podSpec `json:"spec"`
+	} `json:"template"`
+}
+
+type serverPort struct {
+	Name          string `json:"name"`
+	PortPolicy    string `json:"portPolicy"`
+	ContainerPort int    `json:"containerPort"`
+	Protocol      string `json:"protocol"`
+}
+
+type serverHealth struct {
+	Disabled            bool `json:"disabled"`
+	InitialDelaySeconds int  `json:"initialDelaySeconds"`
+	PeriodSeconds       int  `json:"periodSeconds"`
+	FailureThreshold    int  `json:"failureThreshold"`
+}
+
+type podSpec struct {
+	Containers       []podContainer    `json:"containers"`
+	NodeSelector     map[string]string `json:"nodeSelector,omitempty"`
+	Tolerations      any               `json:"tolerations,omitempty"`
+	ImagePullSecrets []named           `json:"imagePullSecrets,omitempty"`
+}
+
+type podContainer struct {
+	Name      string  `json:"name"`
+	Image     string  `json:"image"`
+	Env       []named `json:"env,omitempty"`
+	Resources any     `json:"resources,omitempty"`
+}
+
+type named struct {
+	Name  string `json:"name"`
+	Value string `json:"value,omitempty"`
+}
+
+type autoscalerSpec struct {
+	FleetName string `json:"fleetName"`
+	Policy    struct {
+		Type   string `json:"type"`
+		Buffer struct {
+			BufferSize  int `json:"bufferSize"`
+			MaxReplicas int `json:"maxReplicas"`
+		} `json:"buffer"`
+	} `json:"policy"`
+	Sync struct {
+		Type          string `json:"type"`
+		FixedInterval struct {
+			Seconds int `json:"seconds"`
+		} `json:"fixedInterval"`
+	} `json:"sync"`
+}
+
+type allocationSpec struct {
+	Selectors []selector `json:"selectors"`
+	Metadata  metadata   `json:"metadata"`
+}
+
+type selector struct {
+	MatchLabels map[string]string `json:"matchLabels"`
+}
+
+// gameServer also reads the reply to an allocation.
+type gameServer struct {
+	Metadata metadata     `json:"metadata"`
+	Status   serverStatus `json:"status"`
+}
+
+type serverStatus struct {
+	State          string `json:"state"`
+	GameServerName string `json:"gameServerName"`
+	Address        string `json:"address"`
+	Ports          []struct {
+		Name string `json:"name"`
+		Port int    `json:"port"`
+	} `json:"ports"`
+}
+
+// ports joins again the NAME-tcp and NAME-udp into which Agones splits a TCPUDP port.
+func (s serverStatus) ports() map[string]int {
+	ports := map[string]int{}
+	for _, p := range s.Ports {
+		ports[p.Name] = p.Port
+	}
+	for _, p := range s.Ports {
+		if name, ok := strings.CutSuffix(p.Name, "-tcp"); ok && ports[name+"-udp"] == p.Port {
+			delete(ports, name+"-tcp")
+			delete(ports, name+"-udp")
+			ports[name] = p.Port
+		}
+	}
+	return ports
+}
+
+// exit is empty while the server may be running.
+func (s gameServer) exit() string {
+	switch state := s.Status.State; {
+	case state == stateUnhealthy, state == stateShutdown, state == stateError:
+		return "GameServer " + s.Metadata.Name + " is in state " + state
+	case s.Metadata.DeletionTimestamp != "":
+		return "GameServer " + s.Metadata.Name + " was deleted"
+	}
+	return ""
+}
+
+func (s gameServer) ready() bool { return s.Status.State == stateReady && s.exit() == "" }
+
+// release is the servers of one Fleet at one revision.
+type release struct{ fleet, revision string }
+
+func (s gameServer) release() release {
+	return release{s.Metadata.Labels[labelFleet], s.Metadata.Labels[labelRevision]}
+}

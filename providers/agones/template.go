@@ -1,0 +1,147 @@
+package agones
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/worldtree/worldtree/providers"
+	"github.com/worldtree/worldtree/sdk/go/wire"
+)
+
+const (
+	gameContainer = "game"
+	defaultMax    = 100
+	syncSeconds   = 2
+)
+
+// FleetName names the Fleet and the FleetAutoscaler that an installation keeps for a build.
+// The suffix lets installations share a namespace, and the length leaves room for those of Agones.
+func FleetName(installation, build string) string {
+	sum := sha256.Sum256([]byte(installation + "/" + build))
+	return fmt.Sprintf("%s-%x", strings.TrimRight(build[:min(len(build), 40)], "-."), sum[:4])
+}
+
+func settings(b providers.Build) providers.Fleet { return *cmp.Or(b.Agones, &providers.Fleet{}) }
+
+func studioFleet(b providers.Build) string { return settings(b).Fleet }
+
+func (p *Provider) fleetName(b providers.Build) string {
+	return cmp.Or(studioFleet(b), FleetName(p.installation, b.Name))
+}
+
+func (p *Provider) labels(b providers.Build) map[string]string {
+	return map[string]string{labelInstallation: p.installation, labelRevision: strconv.Itoa(b.Revision)}
+}
+
+func (p *Provider) manifest(r resource, b providers.Build, spec any) manifest {
+	encoded, _ := json.Marshal([]any{b.Revision, spec}) // it holds only plain values
+	return manifest{APIVersion: r.apiVersion(), Kind: r.kind, Spec: spec, Metadata: metadata{
+		Name: p.fleetName(b), Labels: p.labels(b),
+		Annotations: map[string]string{annotationDigest: fmt.Sprintf("%.8x", sha256.Sum256(encoded))},
+	}}
+}
+
+func (p *Provider) autoscaler(b providers.Build) manifest {
+	buffer := max(b.Warm, 1)
+	most := cmp.Or(settings(b).Max, max(defaultMax, buffer))
+	spec := autoscalerSpec{FleetName: p.fleetName(b)}
+	spec.Policy.Type, spec.Policy.Buffer.BufferSize, spec.Policy.Buffer.MaxReplicas = "Buffer", min(buffer, most), most
+	spec.Sync.Type, spec.Sync.FixedInterval.Seconds = "FixedInterval", syncSeconds
+	return p.manifest(autoscalers, b, spec)
+}
+
+func (p *Provider) fleet(b providers.Build) (manifest, error) {
+	// The labels go on last, so that an overlay cannot remove what allocations select by.
+	layers := []any{template(b), settings(b).Template, map[string]metadata{"metadata": {Labels: p.labels(b)}}}
+	var plain []map[string]any
+	encoded, err := json.Marshal(layers)
+	if err == nil {
+		err = json.Unmarshal(encoded, &plain)
+	}
+	if err != nil {
+		return manifest{}, &refusal{"agones.template is not a mapping", "write it as a Fleet's spec.template, with the keys metadata and spec"}
+	}
+	return p.manifest(fleets, b, fleetSpec{Template: merge(merge(plain[0], plain[1]), plain[2])}), nil
+}
+
+func template(b providers.Build) serverTemplate {
+	health, own := b.HealthCheck(), settings(b)
+	spec := serverSpec{Container: gameContainer, Health: serverHealth{
+		Disabled: health.Disabled, FailureThreshold: health.FailureThreshold,
+		InitialDelaySeconds: seconds(*health.InitialDelay), PeriodSeconds: seconds(health.Period),
+	}}
+	env := map[string]string{}
+	maps.Copy(env, b.Env)
+	for _, name := range slices.Sorted(maps.Keys(b.Ports)) {
+		port := b.Ports[name]
+		spec.Ports = append(spec.Ports, serverPort{name, "Dynamic", port.Number, strings.ToUpper(port.Protocol)})
+		env["PORT_"+strings.ToUpper(strings.ReplaceAll(name, "-", "_"))] = strconv.Itoa(port.Number)
+	}
+
+	game := podContainer{Name: gameContainer, Image: b.Image, Resources: raw(own.Resources)}
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		// Kubernetes would expand $(NAME) and halve $$.
+		game.Env = append(game.Env, named{name, strings.ReplaceAll(env[name], "$", "$$")})
+	}
+	pod := podSpec{Containers: []podContainer{game}, NodeSelector: own.NodeSelector, Tolerations: raw(own.Tolerations)}
+	for _, name := range own.PullSecrets {
+		pod.ImagePullSecrets = append(pod.ImagePullSecrets, named{Name: name})
+	}
+	spec.Template.Spec = pod
+	return serverTemplate{spec}
+}
+
+func seconds(d wire.Duration) int { return int(math.Ceil(time.Duration(d).Seconds())) }
+
+func raw(value json.RawMessage) any {
+	if len(value) == 0 {
+		return nil
+	}
+	return value
+}
+
+// merge lays over on base. Mappings merge by key, and null removes one.
+// Lists whose items all have names merge by name. Anything else replaces what was there.
+func merge(base, over any) any {
+	switch over := over.(type) {
+	case map[string]any:
+		merged, _ := base.(map[string]any)
+		if merged == nil {
+			merged = map[string]any{}
+		}
+		for key, value := range over {
+			if merged[key] = merge(merged[key], value); value == nil {
+				delete(merged, key)
+			}
+		}
+		return merged
+	case []any:
+		merged, _ := base.([]any)
+		if len(merged) == 0 || len(over) == 0 || slices.ContainsFunc(slices.Concat(merged, over), func(item any) bool { return nameOf(item) == "" }) {
+			return over
+		}
+		for _, item := range over {
+			if at := slices.IndexFunc(merged, func(other any) bool { return nameOf(other) == nameOf(item) }); at >= 0 {
+				merged[at] = merge(merged[at], item)
+			} else {
+				merged = append(merged, item)
+			}
+		}
+		return merged
+	}
+	return over
+}
+
+func nameOf(item any) string {
+	fields, _ := item.(map[string]any)
+	name, _ := fields["name"].(string)
+	return name
+}
