@@ -10,6 +10,7 @@ import (
 	"github.com/worldtree/worldtree/internal/config"
 	"github.com/worldtree/worldtree/internal/reconcile"
 	"github.com/worldtree/worldtree/providers"
+	"github.com/worldtree/worldtree/providers/agones"
 	"github.com/worldtree/worldtree/providers/process"
 )
 
@@ -21,6 +22,10 @@ func OpenProvider(c config.Provider, installation string, log *slog.Logger) (pro
 	switch c.Kind {
 	case config.KindProcess:
 		return orNone(process.New(process.Options{Installation: installation, Dir: c.Dir, Host: c.Host, PortLow: c.Ports.Low, PortHigh: c.Ports.High}))
+	case config.KindAgones:
+		return orNone(agones.New(agones.Options{
+			Installation: installation, Namespace: c.Namespace, Kubeconfig: c.Kubeconfig, Context: c.Context, Log: log.With("provider", c.Name),
+		}))
 	default:
 		return nil, fmt.Errorf("the kind %q is unknown", c.Kind)
 	}
