@@ -6,7 +6,11 @@ LINT := .tools/golangci-lint-$(LINT_VERSION)/golangci-lint
 
 PKGS ?= ./...
 
-.PHONY: help build run test lint generate check-generated bench clean
+# npm writes this file last, so it says when a folder was installed.
+INSTALLED := node_modules/.package-lock.json
+NODE_GAME := $(if $(shell command -v npm),internal/sidecar/testdata/node/$(INSTALLED))
+
+.PHONY: help build run test test-agones vet lint lint-go lint-js generate check-generated bench clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -18,11 +22,24 @@ build: ## Build bin/worldtree
 run: build ## Run everything on this machine (ARGS="-f worlds.yaml")
 	@exec bin/worldtree dev $(ARGS)
 
-test: ## Run the tests on a PostgreSQL and a Redis of their own (PKGS=./internal/seats ARGS="-run Join")
+test: $(NODE_GAME) ## Run the tests on a PostgreSQL and a Redis of their own (PKGS=./internal/seats ARGS="-run Join")
 	@go run ./internal/teststores/cmd/runtests $(if $(NO_SKIPS),-no-skips) -- $(PKGS) $(ARGS)
 
-lint: $(LINT) ## Check style, common mistakes and the layers
+test-agones: ## Run the tests that need a cluster with Agones (WORLDTREE_TEST_KUBECONFIG=path)
+	$(if $(WORLDTREE_TEST_KUBECONFIG),,$(error Set WORLDTREE_TEST_KUBECONFIG to the kubeconfig of a test cluster that runs Agones))
+	WORLDTREE_TEST_KUBECONFIG="$$(realpath "$$WORLDTREE_TEST_KUBECONFIG")" && \
+		go test -tags cluster -run Cluster -count 1 -p 1 -timeout 30m ./providers/agones/... ./internal/server $(ARGS)
+
+vet: ## Run go vet, on the cluster tests too
+	go vet -tags cluster $(PKGS)
+
+lint: lint-go lint-js ## Check style, common mistakes and the layers
+
+lint-go: $(LINT)
 	$(LINT) run --allow-serial-runners $(PKGS)
+
+lint-js: $(INSTALLED)
+	npm run --silent lint
 
 generate: $(SQLC) ## Write the Go code of db/ from the queries and migrations
 	$(SQLC) generate
@@ -35,6 +52,12 @@ bench: build ## Measure speed and memory against their targets
 
 clean: ## Remove the binary and the tools, but not the worlds in .worldtree
 	rm -rf bin dist .tools
+
+$(INSTALLED): package.json package-lock.json
+	npm ci --ignore-scripts --no-audit --no-fund
+
+%/$(INSTALLED): %/package.json %/package-lock.json
+	cd $* && npm ci --ignore-scripts --no-audit --no-fund
 
 $(SQLC):
 	GOBIN="$(CURDIR)/$(@D)" go install github.com/sqlc-dev/sqlc/cmd/sqlc@$(SQLC_VERSION)

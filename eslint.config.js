@@ -1,0 +1,13 @@
+import js from "@eslint/js";
+import { defineConfig, globalIgnores } from "eslint/config";
+import globals from "globals";
+import tseslint from "typescript-eslint";
+
+export default defineConfig(
+  globalIgnores(["**/dist/", "bin/", "run/", ".tools/", ".worldtree/"]),
+  js.configs.recommended,
+  { files: ["**/*.{ts,tsx}"], extends: [tseslint.configs.strict] },
+  { ignores: ["web/src/**"], languageOptions: { globals: globals.node } },
+  { files: ["web/src/**"], languageOptions: { globals: globals.browser } },
+  { rules: { eqeqeq: "error", "no-var": "error", "prefer-const": "error" } },
+);
