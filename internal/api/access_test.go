@@ -22,7 +22,7 @@ func TestEveryRouteForEveryRole(t *testing.T) {
 	_, seat := s.play(p.ID, 1)
 	instance := as[wire.Instance](s.do(s.admin, "GET /v1/instances/"+seat.InstanceID, nil))
 	fill := strings.NewReplacer("{proxy}", p.ID, "collections/{id}", "collections/"+seat.CollectionID, "instances/{id}", "instances/"+instance.ID,
-		"containers/{id}", "containers/"+instance.ContainerID, "{scope}", "world", "{key}", "state", "{player}", "mal", "{code}", "2222222222")
+		"containers/{id}", "containers/"+instance.ContainerID, "{name}", "game", "{scope}", "world", "{key}", "state", "{player}", "mal", "{code}", "2222222222")
 	callers := map[string]string{
 		"anonymous": "", "player": s.bob, "owner": s.ann, "service": s.service, "admin": s.admin,
 		"registry": token(t, auth.Registry, "ann"), "host": token(t, auth.Host, "ann"),
@@ -77,6 +77,8 @@ func TestEveryRouteForEveryRole(t *testing.T) {
 		{"GET /v1/instances/{id}", "admin", 200, nil},
 		{"GET /v1/containers", "admin", 200, nil},
 		{"GET /v1/containers/{id}/log", "admin", 200, nil},
+		{"GET /v1/builds", "admin", 200, nil},
+		{"GET /v1/builds/{name}", "admin", 200, nil},
 		{"GET /v1/audit", "admin", 200, nil},
 		{"POST /v1/apply", "admin", 200, worlds},
 		{"POST /v1/instances/{id}/drain", "admin", 200, nil},

@@ -64,6 +64,7 @@ func (a *API) routes() {
 	a.ownerRoutes()
 	a.collectionRoutes()
 	a.saveRoutes()
+	a.buildRoutes()
 	a.installationRoutes()
 	a.socketRoutes()
 }

@@ -1,0 +1,19 @@
+-- name: BuildsProgress :many
+SELECT b.name, b.revision, b.serving, newest.spec, newest.failures, newest.failure,
+    (newest.proven_at IS NOT NULL)::boolean AS proven, served.spec AS serving_spec, served.created_at AS serving_since
+FROM builds b
+JOIN build_revisions newest ON newest.build = b.name AND newest.revision = b.revision
+JOIN build_revisions served ON served.build = b.name AND served.revision = b.serving
+ORDER BY b.name;
+
+-- name: BuildsInUse :many
+-- Live instances count for the build that their profile names now, which is the one that will replace them.
+SELECT f.build AS target, r.build, r.revision, coalesce(r.spec ->> 'version', '')::text AS version, count(*)::integer AS instances,
+    sum((SELECT count(*) FROM visits v WHERE v.instance_id = i.id AND v.closed_at IS NULL))::integer AS players
+FROM game_server_instances i
+JOIN game_server_containers k ON k.id = i.container_id
+JOIN build_revisions r ON r.build = k.build AND r.revision = k.build_revision
+JOIN game_server_proxies p ON p.id = i.proxy_id
+JOIN profiles f ON f.name = p.profile
+WHERE i.ended_at IS NULL
+GROUP BY f.build, r.build, r.revision ORDER BY r.build, r.revision DESC;
