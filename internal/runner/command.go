@@ -29,39 +29,75 @@ var (
 	}
 )
 
-func (r *Runner) command(id string, b providers.Build, a providers.Assignment, ports map[string]int) (*exec.Cmd, error) {
-	args := make([]string, len(b.Command))
-	for i, arg := range b.Command {
-		args[i] = providers.ExpandPorts(arg, ports)
-	}
-	if args[0] == "worldtree" {
-		self, err := os.Executable()
-		if err != nil {
-			return nil, fmt.Errorf("find the worldtree binary: %w; give its full path in the build's command", err)
-		}
-		args[0] = self
-	}
-	cmd := exec.Command(args[0], args[1:]...)
-	cmd.SysProcAttr = detached()
-	for name, value := range r.environment(id, b, a, ports) {
-		cmd.Env = append(cmd.Env, name+"="+value)
-	}
-	return cmd, nil
+// game is how to run a build in one container.
+type game struct {
+	Args   []string          `json:"args"`
+	Env    map[string]string `json:"env"`
+	Health providers.Health  `json:"health"`
 }
 
-func (r *Runner) environment(id string, b providers.Build, a providers.Assignment, ports map[string]int) map[string]string {
-	env := map[string]string{keyBind: bindAddress(r.options.Host)}
+func (r *Runner) gameOf(rec record, b providers.Build) (g game, err error) {
+	for _, arg := range b.Command {
+		g.Args = append(g.Args, providers.ExpandPorts(arg, rec.Ports))
+	}
+	if g.Args[0], err = program(g.Args[0]); err != nil {
+		return g, err
+	}
+	g.Env, g.Health = inheritance(), b.HealthCheck()
+	g.Env[keyBind] = bindAddress(r.options.Host)
+	maps.Copy(g.Env, b.Env)
+	for name, port := range rec.Ports {
+		g.Env["PORT_"+strings.ToUpper(strings.ReplaceAll(name, "-", "_"))] = strconv.Itoa(port)
+	}
+	g.Env[keyContainer] = rec.ID
+	return g, nil
+}
+
+func program(name string) (string, error) {
+	if name != "worldtree" {
+		return name, nil
+	}
+	self, err := os.Executable()
+	if err != nil {
+		return "", fmt.Errorf("find the worldtree binary: %w; give its full path in the build's command", err)
+	}
+	return self, nil
+}
+
+// findProgram says why a program could not be run, as far as that shows without running it.
+func findProgram(name string) error {
+	name, err := program(name)
+	if err != nil {
+		return err
+	}
+	if _, err := exec.LookPath(name); err != nil {
+		return explainStart(exec.Command(name), err)
+	}
+	return nil
+}
+
+func command(args []string, env map[string]string) *exec.Cmd {
+	cmd := exec.Command(args[0], args[1:]...)
+	for name, value := range env {
+		cmd.Env = append(cmd.Env, name+"="+value)
+	}
+	return cmd
+}
+
+func inheritance() map[string]string {
+	env := map[string]string{}
 	inherit(env, inherited)
 	if runtime.GOOS == "windows" {
 		inherit(env, inheritedWindows)
 	}
-	maps.Copy(env, b.Env)
-	maps.Copy(env, a.Values())
-	for name, port := range ports {
-		env["PORT_"+strings.ToUpper(strings.ReplaceAll(name, "-", "_"))] = strconv.Itoa(port)
-	}
-	env[keyContainer] = id
 	return env
+}
+
+func exitStatus(err error) string {
+	if err == nil {
+		return "exit status 0"
+	}
+	return err.Error()
 }
 
 func inherit(env map[string]string, names []string) {

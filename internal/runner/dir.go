@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -21,6 +22,8 @@ import (
 // validID keeps ids, which name files, inside the folder.
 var validID = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,127}$`)
 
+var folders = []string{"containers", "logs", "ports", "spares"}
+
 // record is a container on disk, from before its process starts until it is stopped.
 type record struct {
 	ID           string         `json:"id"`
@@ -32,10 +35,20 @@ type record struct {
 	Process process `json:"process"`
 	// Status is how the process ended, if a runner saw that.
 	Status string `json:"status,omitempty"`
+
+	// Game is what the process runs, if that is a sidecar. The sidecar reads it here, and its Assignment too.
+	Game       *game                 `json:"game,omitempty"`
+	Assignment *providers.Assignment `json:"assignment,omitempty"`
+	// Bell is the sidecar's port for the manager, once it listens: see ring.
+	Bell int `json:"bell,omitempty"`
+	// Spare is set until the container is claimed. It keeps its ID then, and ClaimedAs is the one that Start was given.
+	Spare      *spare        `json:"spare,omitempty"`
+	ClaimedAs  string        `json:"claimed_as,omitempty"`
+	LinkWithin time.Duration `json:"link_within,omitempty"`
 }
 
 func (rec record) container() providers.Container {
-	return providers.Container{ID: rec.ID, ProviderID: rec.ID, Host: rec.Host, Ports: rec.Ports}
+	return providers.Container{ID: cmp.Or(rec.ClaimedAs, rec.ID), ProviderID: rec.ID, Host: rec.Host, Ports: rec.Ports, LinkWithin: rec.LinkWithin}
 }
 
 func (rec record) running() bool   { return rec.Status == "" && rec.Process.alive() }
@@ -50,13 +63,17 @@ type dir struct {
 	file *flock.Flock
 }
 
+func dirAt(root string) *dir {
+	return &dir{root: root, turn: make(chan struct{}, 1), file: flock.New(filepath.Join(root, "runner.lock"))}
+}
+
 func openDir(root string) (*dir, error) {
 	root, err := filepath.Abs(root)
 	if err != nil {
 		return nil, err
 	}
-	d := &dir{root: root, turn: make(chan struct{}, 1), file: flock.New(filepath.Join(root, "runner.lock"))}
-	for _, folder := range []string{"containers", "logs", "ports"} {
+	d := dirAt(root)
+	for _, folder := range folders {
 		if err := os.MkdirAll(d.path(folder), 0o700); err != nil {
 			return nil, err
 		}
@@ -157,6 +174,7 @@ func (d *dir) write(rec record) error {
 }
 
 func (d *dir) remove(id string) error {
+	_ = os.Remove(d.path("spares", id))
 	if err := whenUnshared(func() error { return os.Remove(d.recordPath(id)) }); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}

@@ -15,6 +15,14 @@ import (
 	"github.com/worldtree/worldtree/providers"
 )
 
+// shortage is the ErrNoCapacity of a container that is some ports short.
+type shortage struct{ missing, low, high int }
+
+func (s shortage) Unwrap() error { return providers.ErrNoCapacity }
+func (s shortage) Error() string {
+	return fmt.Sprintf("%v: too few of the ports %d-%d are free; widen the provider's ports", s.Unwrap(), s.low, s.high)
+}
+
 // claimPorts goes round the range from where the last start left off, so that a player with an
 // old address is unlikely to reach a new game. A claim is a file that names its container,
 // and lapses with that container's record. The caller holds the lock.
@@ -38,7 +46,7 @@ func (r *Runner) claimPorts(id string, wanted map[string]providers.Port) (map[st
 		}
 	}
 	if len(pending) > 0 {
-		return nil, fmt.Errorf("%w: too few of the ports %d-%d are free; widen the provider's ports", providers.ErrNoCapacity, low, high)
+		return nil, shortage{missing: len(pending), low: low, high: high}
 	}
 	for _, port := range ports {
 		if err := overwrite(r.claimPath(port), id); err != nil {

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"os/exec"
 	"sync"
@@ -33,6 +34,7 @@ type Runner struct {
 	options Options
 	dir     *dir
 	place   string
+	pools   pools
 
 	mu sync.Mutex
 	// children has, by container, a channel that closes once a child's exit is on record.
@@ -58,6 +60,7 @@ func New(o Options) (*Runner, error) {
 	}
 	return &Runner{
 		options: o, dir: d, place: place,
+		pools:    pools{turn: make(chan struct{}, 1)},
 		children: map[string]chan struct{}{},
 		watchers: map[*func(providers.Hint)]struct{}{},
 	}, nil
@@ -66,7 +69,7 @@ func New(o Options) (*Runner, error) {
 // Place identifies the folder, and so the machine, across restarts.
 func (r *Runner) Place() string { return r.place }
 
-// Start runs the build's command. The container's ProviderID is id.
+// Start claims a spare or runs the build's command. The container's ProviderID is id, or the spare's.
 func (r *Runner) Start(ctx context.Context, id string, b providers.Build, a providers.Assignment) (providers.Container, error) {
 	if !validID.MatchString(id) {
 		return providers.Container{}, fmt.Errorf("%.70q is not a container id", id)
@@ -74,27 +77,59 @@ func (r *Runner) Start(ctx context.Context, id string, b providers.Build, a prov
 	if len(b.Command) == 0 {
 		return providers.Container{}, fmt.Errorf("build %s has no command; give it one", b.Name)
 	}
-	unlock, err := r.dir.lock(ctx)
+	rec, err := r.start(ctx, id, b, a)
+	if errors.Is(err, providers.ErrNoCapacity) {
+		rec, err = r.displacingSpares(ctx, func() (record, error) { return r.start(ctx, id, b, a) })
+	}
 	if err != nil {
 		return providers.Container{}, err
+	}
+	if rec.ClaimedAs != "" {
+		ring(rec.Bell) // A sidecar that does not hear has ended, or has yet to read its record.
+		r.tendAfter(refillDelay)
+	}
+	return rec.container(), nil
+}
+
+func (r *Runner) start(ctx context.Context, id string, b providers.Build, a providers.Assignment) (record, error) {
+	unlock, err := r.dir.lock(ctx)
+	if err != nil {
+		return record{}, err
 	}
 	defer unlock()
 	if r.dir.has(id) {
-		return providers.Container{}, fmt.Errorf("container %s was already started", id)
+		return record{}, fmt.Errorf("container %s was already started", id)
 	}
-	ports, err := r.claimPorts(id, b.Ports)
+	if rec, found, err := r.claim(id, b, a); found || err != nil {
+		return rec, err
+	}
+	return r.create(record{ID: id, Token: a.Token}, b, &a)
+}
+
+// create starts a container, which is a spare if it has no assignment. The caller holds the lock.
+func (r *Runner) create(rec record, b providers.Build, a *providers.Assignment) (_ record, err error) {
+	rec.Installation, rec.Host = r.options.Installation, r.options.Host
+	if rec.Ports, err = r.claimPorts(rec.ID, b.Ports); err != nil {
+		return record{}, err
+	}
+	g, err := r.gameOf(rec, b)
 	if err != nil {
-		return providers.Container{}, err
+		return record{}, err
 	}
-	cmd, err := r.command(id, b, a, ports)
-	if err != nil {
-		return providers.Container{}, err
+	var cmd *exec.Cmd
+	if b.SDK == providers.SDKAgones {
+		rec.Game, rec.Assignment = &g, a
+		if cmd, err = r.sidecarCommand(rec); err != nil {
+			return record{}, err
+		}
+	} else {
+		maps.Copy(g.Env, a.Values())
+		cmd = command(g.Args, g.Env)
 	}
-	rec := record{ID: id, Installation: r.options.Installation, Host: r.options.Host, Ports: ports, Token: a.Token}
 	if err := r.launch(rec, cmd); err != nil {
-		return providers.Container{}, errors.Join(err, r.dir.remove(id))
+		return record{}, errors.Join(err, r.dir.remove(rec.ID))
 	}
-	return rec.container(), nil
+	return rec, nil
 }
 
 // launch writes the record before it starts the process, so that no process is ever without one.
@@ -108,7 +143,7 @@ func (r *Runner) launch(rec record, cmd *exec.Cmd) error {
 		return err
 	}
 	defer log.Close()
-	cmd.Stdout, cmd.Stderr = log, log
+	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = log, log, detached()
 	if err := cmd.Start(); err != nil {
 		err = explainStart(cmd, err)
 		fmt.Fprintln(log, err)
@@ -131,17 +166,15 @@ func (r *Runner) launch(rec record, cmd *exec.Cmd) error {
 
 // reap records how a child ended, which only its parent can learn.
 func (r *Runner) reap(id string, cmd *exec.Cmd, reaped chan struct{}) {
-	status := "exit status 0"
-	if err := cmd.Wait(); err != nil {
-		status = err.Error()
-	}
-	// Without the status, List still sees that the process has ended.
-	_, _ = r.dir.update(context.Background(), id, func(rec *record) { rec.Status = status })
+	status := exitStatus(cmd.Wait())
+	// Without the status, List still sees that the process has ended. A sidecar has put its game's there.
+	_, _ = r.dir.update(context.Background(), id, func(rec *record) { rec.Status = cmp.Or(rec.Status, status) })
 	r.mu.Lock()
 	delete(r.children, id)
 	r.mu.Unlock()
 	close(reaped)
 	r.tell(providers.Ended)
+	r.tendAfter(0)
 }
 
 func (r *Runner) awaitReaped(ctx context.Context, id string) error {
@@ -159,7 +192,7 @@ func (r *Runner) awaitReaped(ctx context.Context, id string) error {
 	}
 }
 
-// List returns this installation's containers, with those that have ended and not been stopped.
+// List returns this installation's containers, with those that have ended and not been stopped, and without the spares.
 func (r *Runner) List(ctx context.Context) ([]providers.Container, error) {
 	ids, err := r.dir.ids()
 	if err != nil {
@@ -167,8 +200,12 @@ func (r *Runner) List(ctx context.Context) ([]providers.Container, error) {
 	}
 	var list []providers.Container
 	for _, id := range ids {
-		c, err := r.describe(ctx, id)
-		if errors.Is(err, fs.ErrNotExist) {
+		rec, err := r.find(ctx, id)
+		var c providers.Container
+		if err == nil && rec.Spare == nil {
+			c, err = r.describe(ctx, rec)
+		}
+		if errors.Is(err, fs.ErrNotExist) || rec.Spare != nil {
 			continue
 		} else if err != nil {
 			return nil, err
@@ -178,16 +215,15 @@ func (r *Runner) List(ctx context.Context) ([]providers.Container, error) {
 	return list, nil
 }
 
-func (r *Runner) describe(ctx context.Context, id string) (providers.Container, error) {
-	rec, err := r.find(ctx, id)
-	if err != nil || rec.running() {
-		return rec.container(), err
+func (r *Runner) describe(ctx context.Context, rec record) (_ providers.Container, err error) {
+	if rec.running() {
+		return rec.container(), nil
 	}
 	if rec.Status == "" {
-		if err := r.awaitReaped(ctx, id); err != nil {
+		if err := r.awaitReaped(ctx, rec.ID); err != nil {
 			return providers.Container{}, err
 		}
-		if rec, err = r.dir.read(id); err != nil {
+		if rec, err = r.dir.read(rec.ID); err != nil {
 			return providers.Container{}, err
 		}
 	}
@@ -241,6 +277,7 @@ func (r *Runner) Stop(ctx context.Context, id string, grace time.Duration) error
 		return err
 	}
 	r.tell(providers.Capacity)
+	r.tendAfter(refillDelay)
 	r.pruneLogs(id)
 	return nil
 }

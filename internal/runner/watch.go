@@ -57,6 +57,7 @@ func (r *Runner) poll(ctx context.Context, seen map[string]sighting, hint func(p
 		}
 		if !s.ended && !r.isChild(id) && !s.process.alive() {
 			s.ended = true
+			r.tendAfter(0)
 			hint(providers.Ended)
 		}
 		seen[id] = s

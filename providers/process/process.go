@@ -19,7 +19,7 @@ type Options struct {
 	PortLow, PortHigh int
 }
 
-// Provider implements providers.Provider, providers.Watcher and providers.LogReader.
+// Provider implements providers.Provider, Watcher, LogReader, Preparer and Checker.
 // Its Place identifies the machine and Dir, which replicas that share a provider must agree on.
 type Provider struct{ *runner.Runner }
 
@@ -27,6 +27,8 @@ var _ interface {
 	providers.Provider
 	providers.Watcher
 	providers.LogReader
+	providers.Preparer
+	providers.Checker
 } = (*Provider)(nil)
 
 // New opens or makes o.Dir. It starts and stops nothing.
@@ -38,7 +40,7 @@ func New(o Options) (*Provider, error) {
 	return &Provider{r}, nil
 }
 
-// Fits accepts a build that has a command and takes its assignment from the environment.
+// Fits accepts a build that has a command.
 func (p *Provider) Fits(b providers.Build) bool {
-	return len(b.Command) > 0 && (b.SDK == "" || b.SDK == providers.SDKNone)
+	return len(b.Command) > 0
 }

@@ -13,15 +13,20 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/worldtree/worldtree/internal/runner"
 	"github.com/worldtree/worldtree/providers"
 	"github.com/worldtree/worldtree/providers/process"
 	"github.com/worldtree/worldtree/providers/providertest"
 )
 
-// TestMain lets the test binary stand in for `worldtree game PORT`.
+// TestMain lets the test binary stand in for `worldtree`: as a sidecar, and as a game with an SDK or without.
 func TestMain(m *testing.M) {
+	runner.MaybeSidecar()
+	if len(os.Args) > 1 && os.Args[1] == "agones-game" {
+		playAgones(os.Args[2:])
+	}
 	if len(os.Args) == 3 && os.Args[1] == "game" {
-		fmt.Println(play(os.Args[2]))
+		fmt.Println(play(os.Args[2], fromEnvironment))
 		os.Exit(1)
 	}
 	os.Exit(m.Run())
@@ -32,7 +37,11 @@ type greeting struct {
 	PID int
 }
 
-func play(port string) error {
+func fromEnvironment() providers.Assignment {
+	return providers.Assignment{URL: os.Getenv("WORLDTREE_URL"), Token: os.Getenv("JWT_TOKEN"), InstanceID: os.Getenv("SESSION_ID"), Map: os.Getenv("MAP")}
+}
+
+func play(port string, assignment func() providers.Assignment) error {
 	time.AfterFunc(5*time.Minute, func() { os.Exit(1) }) // In case the test is killed.
 	bind := os.Getenv("WORLDTREE_BIND")
 	beacon, err := net.ListenPacket("udp", net.JoinHostPort(bind, os.Getenv("PORT_BEACON")))
@@ -44,9 +53,7 @@ func play(port string) error {
 	for err == nil {
 		var conn net.Conn
 		if conn, err = listener.Accept(); err == nil {
-			_ = json.NewEncoder(conn).Encode(greeting{providers.Assignment{
-				URL: os.Getenv("WORLDTREE_URL"), Token: os.Getenv("JWT_TOKEN"), InstanceID: os.Getenv("SESSION_ID"), Map: os.Getenv("MAP"),
-			}, os.Getpid()})
+			_ = json.NewEncoder(conn).Encode(greeting{assignment(), os.Getpid()})
 			_ = conn.Close()
 		}
 	}
@@ -76,17 +83,22 @@ func freeRange(n int) (low int) {
 	}
 }
 
+var ports = map[string]providers.Port{"game": {Number: 7777, Protocol: "tcp"}, "beacon": {Number: 12345, Protocol: "udp"}}
+
 func TestContract(t *testing.T) {
+	contract(t, providers.Build{Command: []string{"worldtree", "game", "{port.game}"}, Ports: ports})
+}
+
+func contract(t *testing.T, b providers.Build) {
 	providertest.Run(t, func(t *testing.T, capacity int) providertest.Backend {
 		dir, low := t.TempDir(), freeRange(2*capacity)
 		return providertest.Backend{
-			Build: providers.Build{
-				Command: []string{"worldtree", "game", "{port.game}"},
-				Ports:   map[string]providers.Port{"game": {Number: 7777, Protocol: "tcp"}, "beacon": {Number: 12345, Protocol: "udp"}},
-			},
+			Build: b,
 			Open: func(installation string) providers.Provider {
 				p, err := process.New(process.Options{Installation: installation, Dir: dir, Host: "127.0.0.1", PortLow: low, PortHigh: low + 2*capacity - 1})
 				require.NoError(t, err)
+				require.NoError(t, p.Prepare(t.Context(), []providers.Build{b}))
+				t.Cleanup(func() { require.NoError(t, p.Prepare(context.Background(), nil)) })
 				return p
 			},
 			Reach: func(_ context.Context, c providers.Container) (providers.Assignment, error) {
@@ -117,7 +129,7 @@ func open(t *testing.T, dir string) *process.Provider {
 func TestFits(t *testing.T) {
 	p := open(t, t.TempDir())
 	require.True(t, p.Fits(providers.Build{Command: []string{"game"}, SDK: providers.SDKNone}))
-	require.False(t, p.Fits(providers.Build{Command: []string{"game"}, SDK: providers.SDKAgones}))
+	require.True(t, p.Fits(providers.Build{Command: []string{"game"}, SDK: providers.SDKAgones}))
 	require.False(t, p.Fits(providers.Build{Image: "game:1", SDK: providers.SDKNone}))
 }
 

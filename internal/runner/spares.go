@@ -1,0 +1,171 @@
+package runner
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/worldtree/worldtree/providers"
+)
+
+// linkWithin is how soon a spare that was Ready must link.
+const linkWithin = 10 * time.Second
+
+// spare is the part of a record that says that it waits to be claimed.
+type spare struct {
+	// Recipe is that of the build which may claim it, and is empty once it is being stopped.
+	Recipe string    `json:"recipe"`
+	Since  time.Time `json:"since"`
+}
+
+// recipe stands for all that makes a spare fit a Start.
+func (r *Runner) recipe(b providers.Build) string {
+	// Raw JSON is all that could fail to encode, and only a Fleet has any.
+	b.Agones = nil
+	text, _ := json.Marshal([]any{b, b.Revision, r.options.Host, r.options.PortLow, r.options.PortHigh})
+	return fmt.Sprintf("%x", sha256.Sum256(text))
+}
+
+// spares returns this installation's, oldest first. An index of empty files saves
+// reading every container's record. The caller holds the lock.
+func (r *Runner) spares() ([]record, error) {
+	entries, err := os.ReadDir(r.dir.path("spares"))
+	if err != nil {
+		return nil, err
+	}
+	var all []record
+	for _, entry := range entries {
+		rec, err := r.dir.read(entry.Name())
+		switch {
+		case err != nil && !errors.Is(err, fs.ErrNotExist):
+			return nil, err
+		case rec.Spare == nil:
+			_ = os.Remove(r.dir.path("spares", entry.Name()))
+		case rec.Installation == r.options.Installation:
+			r.settle(&rec)
+			all = append(all, rec)
+		}
+	}
+	slices.SortFunc(all, func(a, b record) int { return a.Spare.Since.Compare(b.Spare.Since) })
+	return all, nil
+}
+
+// claim assigns a Ready spare, or else the one that has been starting longest. The caller holds the lock.
+func (r *Runner) claim(id string, b providers.Build, a providers.Assignment) (best record, found bool, err error) {
+	if b.SDK != providers.SDKAgones {
+		return record{}, false, nil
+	}
+	all, err := r.spares()
+	recipe := r.recipe(b)
+	for _, rec := range all {
+		if rec.Spare.Recipe != recipe || !rec.running() {
+			continue
+		}
+		if state := ring(rec.Bell); state == available {
+			best, found = rec, true
+			best.LinkWithin = linkWithin
+			break
+		} else if state == starting && !found {
+			best, found = rec, true
+		}
+	}
+	if !found {
+		return record{}, false, err
+	}
+	best.Spare, best.ClaimedAs, best.Assignment, best.Token = nil, id, &a, a.Token
+	return best, true, r.dir.write(best)
+}
+
+// addSpare starts one, unless the build has enough. It counts under the lock, as other runners add theirs.
+func (r *Runner) addSpare(ctx context.Context, b providers.Build) (added bool, err error) {
+	unlock, err := r.dir.lock(ctx)
+	if err != nil {
+		return false, err
+	}
+	defer unlock()
+	all, err := r.spares()
+	recipe := r.recipe(b)
+	if err != nil || len(slices.DeleteFunc(all, func(rec record) bool { return rec.Spare.Recipe != recipe })) >= b.Warm {
+		return false, err
+	}
+	id := uuid.NewString()
+	if err := os.WriteFile(r.dir.path("spares", id), nil, 0o600); err != nil {
+		return false, err
+	}
+	_, err = r.create(record{ID: id, Spare: &spare{Recipe: recipe, Since: time.Now()}}, b, nil)
+	return err == nil, err
+}
+
+// retire puts the spares that choose picks beyond any claim, and returns them as they were, to be stopped.
+func (r *Runner) retire(ctx context.Context, choose func([]record) []record) ([]record, error) {
+	unlock, err := r.dir.lock(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	all, err := r.spares()
+	if err != nil {
+		return nil, err
+	}
+	chosen := choose(all)
+	for i, rec := range chosen {
+		rec.Spare = &spare{Since: rec.Spare.Since}
+		if err := r.dir.write(rec); err != nil {
+			return chosen[:i], err
+		}
+	}
+	return chosen, nil
+}
+
+func (r *Runner) stopAll(ctx context.Context, all []record, grace time.Duration) (err error) {
+	outcomes := make(chan error)
+	for _, rec := range all {
+		go func() { outcomes <- r.Stop(ctx, rec.ID, grace) }()
+	}
+	for range all {
+		err = errors.Join(err, <-outcomes)
+	}
+	return err
+}
+
+// displacingSpares tries start, and again after stopping spares for the ports that it lacked.
+func (r *Runner) displacingSpares(ctx context.Context, start func() (record, error)) (record, error) {
+	// In its turn no refill takes the ports back.
+	release, err := r.pools.take(ctx)
+	if err != nil {
+		return record{}, fmt.Errorf("%w: %w", providers.ErrNoCapacity, err)
+	}
+	defer release()
+	rec, err := start()
+	short, isShort := errors.AsType[shortage](err)
+	if !isShort {
+		return rec, err
+	}
+	displaced, err := r.retire(ctx, func(all []record) []record { return yielding(all, short.missing) })
+	if err = errors.Join(err, r.stopAll(ctx, displaced, 0)); err != nil || len(displaced) == 0 {
+		return record{}, errors.Join(short, err)
+	}
+	return start()
+}
+
+// yielding picks the youngest spares that hold so many ports, and none if all of them would not do.
+func yielding(all []record, ports int) (chosen []record) {
+	for _, rec := range slices.Backward(all) {
+		if len(rec.Ports) == 0 || (rec.running() && ring(rec.Bell) == taken) {
+			continue
+		}
+		chosen = append(chosen, rec)
+		if ports -= len(rec.Ports); ports <= 0 {
+			return chosen
+		}
+	}
+	return nil
+}
