@@ -56,7 +56,7 @@ func progress(row db.BuildsProgressRow, inUse []db.BuildsInUseRow, now time.Time
 			b.Revisions = append(b.Revisions, r)
 		}
 	}
-	if !row.Proven {
+	if !row.Proven || row.Serving != row.Revision {
 		b.Failure = row.Failure
 	}
 	outdated := len(b.Revisions) > 1

@@ -33,6 +33,9 @@ func (a *app) apply() *cobra.Command {
 		t := table{{"KIND", "NAME", "ACTION", "FIELDS"}}
 		for _, change := range applied.Changes {
 			t = append(t, []string{change.Kind, change.Name, change.Action, strings.Join(change.Fields, ", ")})
+			if change.Kind == "build" && change.Action == "updated" && !applied.DryRun {
+				defer a.note("Follow its rollout with `worldtree builds show %s --wait`.", change.Name)
+			}
 		}
 		if applied.DryRun {
 			defer a.note("This was a dry run: nothing has changed.")

@@ -137,7 +137,7 @@ func (i *instance) run(ctx context.Context, listener net.Listener, drains <-chan
 	}
 	i.log.Info("stopping", "reason", reason)
 	defer time.AfterFunc(grace, i.server.Close).Stop()
-	err := i.stop(lasting, reason, kept)
+	err := i.stop(lasting, reason, kept, listener)
 	if errors.Is(err, game.ErrClosed) {
 		err = fmt.Errorf("the manager did not confirm the last saves within %s", grace)
 	}
@@ -145,12 +145,13 @@ func (i *instance) run(ctx context.Context, listener net.Listener, drains <-chan
 }
 
 // stop saves the things before it sends the players away, so that they hear what became of theirs.
-func (i *instance) stop(ctx context.Context, reason string, kept <-chan error) error {
+func (i *instance) stop(ctx context.Context, reason string, kept <-chan error, listener net.Listener) error {
 	i.server.SetJoinable(false)
 	i.room.close(reason)
 	err := <-kept
 	close(i.closed)
 	i.sockets.Wait()
+	_ = listener.Close() // after done, its port may be assigned to another instance at once
 	return errors.Join(err, i.server.Done(ctx, reason))
 }
 
