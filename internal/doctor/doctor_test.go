@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -65,8 +66,8 @@ func examine(t *testing.T, o doctor.Options) string {
 	return lines.String()
 }
 
-func connect(t *testing.T, url string) *pgx.Conn {
-	conn, err := pgx.Connect(t.Context(), url)
+func connect(t *testing.T, databaseURL string) *pgx.Conn {
+	conn, err := pgx.Connect(t.Context(), databaseURL)
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = conn.Close(context.Background()) })
 	return conn
@@ -121,15 +122,20 @@ func TestARedisThatEvicts(t *testing.T) {
 	require.Contains(t, examine(t, o), "fault Redis: does not run scripts")
 }
 
-func command(t *testing.T, url, line string) {
-	address, _, _ := strings.Cut(strings.TrimPrefix(url, "redis://"), "/")
-	conn, err := net.Dial("tcp", address)
+func command(t *testing.T, redisURL, line string) {
+	u, err := url.Parse(redisURL)
+	require.NoError(t, err)
+	conn, err := net.Dial("tcp", u.Host)
 	require.NoError(t, err)
 	defer conn.Close()
-	fmt.Fprintf(conn, "%s\r\n", line)
-	reply, err := bufio.NewReader(conn).ReadString('\n')
-	require.NoError(t, err)
-	require.Equal(t, "+OK\r\n", reply)
+	password, _ := u.User.Password()
+	fmt.Fprintf(conn, "AUTH %s\r\n%s\r\n", password, line)
+	replies := bufio.NewReader(conn)
+	for range 2 {
+		reply, err := replies.ReadString('\n')
+		require.NoError(t, err)
+		require.Equal(t, "+OK\r\n", reply)
+	}
 }
 
 func TestSilentStoresDoNotHoldUpTheOtherChecks(t *testing.T) {
