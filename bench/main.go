@@ -13,6 +13,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/worldtree/worldtree/internal/testcluster"
 )
 
 // caseTimeout bounds one case, however slow the machine.
@@ -31,6 +33,9 @@ var cases = []benchCase{
 	{"dev-restart", devRestart},
 	{"idle-memory", idleMemory},
 	{"large-save", largeSave},
+	{"warm-pool", warmPool},
+	{"fleet-join", fleetJoin},
+	{"fleet-dungeons", fleetDungeons},
 }
 
 func main() {
@@ -78,7 +83,9 @@ func run(chosen []benchCase, binary string, quick bool) (err error) {
 		if ctx.Err() != nil {
 			return errors.New("interrupted")
 		}
-		if results = append(results, got...); failure != nil {
+		if errors.Is(failure, testcluster.ErrNone) {
+			fmt.Fprintf(os.Stderr, "%s was not run: %v\n", c.name, failure)
+		} else if results = append(results, got...); failure != nil {
 			err = errors.Join(err, fmt.Errorf("%s: %w", c.name, failure))
 		}
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -32,7 +33,14 @@ type manager struct {
 	tokens *auth.Tokens
 }
 
+// site is how a manager is set up. With no listen it takes a free port on loopback.
+type site struct{ settings, worlds, listen, url string }
+
 func (r *rig) serve(ctx context.Context, s stores) (*manager, error) {
+	return r.serveAt(ctx, s, site{settings: settings, worlds: worlds})
+}
+
+func (r *rig) serveAt(ctx context.Context, s stores, at site) (*manager, error) {
 	secret, config := rand.Text()+rand.Text(), filepath.Join(r.dir, "worldtree.yaml")
 	tokens, err := auth.New(secret)
 	if err != nil {
@@ -40,20 +48,24 @@ func (r *rig) serve(ctx context.Context, s stores) (*manager, error) {
 	}
 	token, mintErr := tokens.Mint(auth.Admin, "bench", time.Hour)
 	address, addressErr := freeAddress()
-	if err := errors.Join(mintErr, addressErr, os.WriteFile(config, []byte(settings), 0o600)); err != nil {
+	if err := errors.Join(mintErr, addressErr, os.WriteFile(config, []byte(at.settings), 0o600)); err != nil {
 		return nil, err
 	}
-	m := &manager{admin: client.New("http://"+address.String(), token), tokens: tokens}
+	at.listen = cmp.Or(at.listen, address.String())
+	m := &manager{admin: client.New("http://"+at.listen, token), tokens: tokens}
 	r.later(func() error { return r.killGames(context.WithoutCancel(ctx), s) })
 	env := []string{"WORLDTREE_DATABASE_URL=" + s.database, "WORLDTREE_REDIS_URL=" + s.redis, "WORLDTREE_SECRET=" + secret}
-	if m.child, err = r.spawn(env, "serve", "--listen", address.String(), "--config", config); err != nil {
+	if at.url != "" {
+		env = append(env, "WORLDTREE_URL="+at.url)
+	}
+	if m.child, err = r.spawn(env, "serve", "--listen", at.listen, "--config", config); err != nil {
 		return nil, err
 	}
 	if err := m.await(ctx, m.admin.Ready); err != nil {
 		return nil, err
 	}
 	r.later(func() error { return m.sleep(context.WithoutCancel(ctx)) })
-	_, err = m.admin.Apply(ctx, "bench", []byte(worlds), false)
+	_, err = m.admin.Apply(ctx, "bench", []byte(at.worlds), false)
 	return m, err
 }
 
@@ -63,16 +75,11 @@ func (r *rig) killGames(ctx context.Context, s stores) error {
 	if _, err := os.Stat(dir); errors.Is(err, os.ErrNotExist) {
 		return nil
 	}
-	conn, err := pgx.Connect(ctx, s.database)
+	installation, err := s.installation(ctx)
 	if err != nil {
 		return err
 	}
-	defer conn.Close(ctx)
-	installation, err := db.New(conn).InstallationGet(ctx)
-	if err != nil {
-		return err
-	}
-	provider, err := process.New(process.Options{Installation: installation.ID, Dir: dir, Host: "127.0.0.1", PortLow: 21000, PortHigh: 21999})
+	provider, err := process.New(process.Options{Installation: installation, Dir: dir, Host: "127.0.0.1", PortLow: 21000, PortHigh: 21999})
 	if err != nil {
 		return err
 	}
@@ -83,6 +90,16 @@ func (r *rig) killGames(ctx context.Context, s stores) error {
 	return err
 }
 
+func (s stores) installation(ctx context.Context) (id string, err error) {
+	conn, err := pgx.Connect(ctx, s.database)
+	if err != nil {
+		return "", err
+	}
+	defer conn.Close(ctx)
+	installation, err := db.New(conn).InstallationGet(ctx)
+	return installation.ID, err
+}
+
 // newWorld creates a sleeping proxy.
 func (m *manager) newWorld(ctx context.Context, password string) (string, error) {
 	proxy, err := m.admin.CreateProxy(ctx, wire.NewProxy{Name: "Bench", Profile: "demo", Password: password})
@@ -91,12 +108,16 @@ func (m *manager) newWorld(ctx context.Context, password string) (string, error)
 
 // join seats a player who has never been seen, and says how long the call took.
 func (m *manager) join(ctx context.Context, proxy, password string) (time.Duration, error) {
+	return m.joinWith(ctx, proxy, wire.Join{Password: password})
+}
+
+func (m *manager) joinWith(ctx context.Context, proxy string, join wire.Join) (time.Duration, error) {
 	token, err := m.tokens.Mint(auth.Player, rand.Text(), time.Hour)
 	if err != nil {
 		return 0, err
 	}
 	began := time.Now()
-	joined, err := m.admin.As(token).Join(ctx, proxy, wire.Join{Password: password}, 20*time.Second)
+	joined, err := m.admin.As(token).Join(ctx, proxy, join, 20*time.Second)
 	if err == nil && joined.Status != wire.StatusReady {
 		err = fmt.Errorf("a join got no seat: %s %s", joined.Reason, joined.Detail)
 	}

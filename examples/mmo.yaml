@@ -4,11 +4,16 @@
 #   worldtree play main                # walk about, and `go ZONE`
 #   worldtree bots main -n 500         # fill it
 #   worldtree collections show main    # watch it grow and shrink
+#
+# The same file runs on Agones: see agones/worldtree.yaml.
 
 builds:
   - name: demo
     command: [worldtree, demo]
-    ports: {game: 7777/tcp}
+    image: example/demo:1 # for Agones; on a laptop the command runs as a process
+    sdk: agones
+    warm: 3 # games that are started ahead of need
+    ports: {game: 7777/tcpudp, beacon: 12345/udp}
     url: "ws://{host}:{port.game}"
 
 profiles:

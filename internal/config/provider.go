@@ -45,7 +45,7 @@ type Process struct {
 type Agones struct {
 	// Namespace holds the Fleets and game servers. Default "default".
 	Namespace string `json:"namespace,omitempty"`
-	// Kubeconfig is a file's path. With none, the credentials are found as kubectl finds them, or are the Pod's.
+	// Kubeconfig is a file. With none, the Pod's service account is used.
 	Kubeconfig string `json:"kubeconfig,omitempty"`
 	// Context names one of the kubeconfig's, in place of its current one.
 	Context string `json:"context,omitempty"`

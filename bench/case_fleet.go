@@ -1,0 +1,144 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"sync"
+	"time"
+
+	"github.com/worldtree/worldtree/internal/testcluster"
+	"github.com/worldtree/worldtree/sdk/go/wire"
+)
+
+const (
+	fleetSettings = `providers: [{name: cluster, kind: agones, kubeconfig: %q, namespace: %q}]`
+	// With max at warm, no Pod starts while a sample is taken.
+	fleetWorlds = `
+builds: [{name: demo, image: %q, sdk: agones, ports: {game: 7777/tcp}, warm: %d, agones: {max: %[2]d}}]
+profiles:
+  - {name: demo, build: demo, idle: 10m, seat_hold: 10m, zones: [{name: commons, max_players: 50}, {name: crypt, kind: dungeon, max_players: 5}]}`
+
+	dungeons = 30
+	// allocatorPeriod is how often an idle Agones looks for allocations, by default.
+	allocatorPeriod = 500 * time.Millisecond
+)
+
+// fleetJoin times the join that wakes a world on a warm Fleet, against a bare allocation.
+func fleetJoin(ctx context.Context, r *rig) ([]result, error) {
+	measured, baseline, err := r.onFleet(ctx, 1, r.rounds(21, 5), wire.Join{})
+	if err != nil {
+		return nil, err
+	}
+	return []result{{
+		name: "cold join on a warm Fleet", format: "%.1f ms", measured: measured, baseline: baseline, against: "a bare allocation",
+		target: "p50 <= baseline + 50 ms", met: measured.p50() <= baseline.p50()+50,
+	}}, nil
+}
+
+// fleetDungeons times many dungeons asked for at once, until the last player has a seat.
+func fleetDungeons(ctx context.Context, r *rig) ([]result, error) {
+	measured, baseline, err := r.onFleet(ctx, dungeons, r.rounds(3, 1), wire.Join{Zone: "crypt"})
+	if err != nil {
+		return nil, err
+	}
+	return []result{{
+		name: fmt.Sprint(dungeons, " dungeons at once"), format: "%.0f ms", measured: measured, baseline: baseline, against: "as many bare allocations",
+		target: "p50 <= 1.5 x baseline", met: measured.p50() <= 1.5*baseline.p50(),
+	}}, nil
+}
+
+// onFleet takes turns between so many joins at once and so many allocations, which each need a server.
+func (r *rig) onFleet(ctx context.Context, count, rounds int, join wire.Join) (measured, baseline samples, err error) {
+	// One to spare, for an area that a world may start beside its dungeons.
+	f, err := r.fleet(ctx, count+1)
+	if err != nil {
+		return nil, nil, err
+	}
+	joins := func() (float64, error) {
+		proxy, err := f.newWorld(ctx, "")
+		if _, waitErr := f.awaitFull(ctx); err != nil || waitErr != nil {
+			return 0, errors.Join(err, waitErr)
+		}
+		took, err := atOnce(count, func(int) error { _, err := f.joinWith(ctx, proxy, join); return err })
+		return took, errors.Join(err, f.sleep(ctx))
+	}
+	allocations := func() (float64, error) {
+		name, err := f.awaitFull(ctx)
+		if err != nil {
+			return 0, err
+		}
+		servers := make([]string, count)
+		took, err := atOnce(count, func(i int) (err error) { servers[i], err = f.cluster.Allocate(ctx, name); return err })
+		if err == nil {
+			_, err = atOnce(count, func(i int) error { return f.cluster.Delete(ctx, servers[i]) })
+		}
+		return took, err
+	}
+	return alternate(rounds, joins, allocations)
+}
+
+// fleet is a manager whose one build has a Fleet of a fixed size.
+type fleet struct {
+	*manager
+	cluster      *testcluster.Cluster
+	installation string
+	size         int
+}
+
+func (r *rig) fleet(ctx context.Context, size int) (*fleet, error) {
+	cluster, err := testcluster.Open()
+	if err != nil {
+		return nil, err
+	}
+	at := site{settings: fmt.Sprintf(fleetSettings, cluster.Kubeconfig, cluster.Namespace), worlds: fmt.Sprintf(fleetWorlds, cluster.Image, size)}
+	if at.listen, at.url, err = testcluster.Manager(); err != nil {
+		return nil, err
+	}
+	s, err := r.newStores(ctx)
+	if err != nil {
+		return nil, err
+	}
+	r.later(func() error { // once the manager has stopped
+		ctx := context.WithoutCancel(ctx)
+		installation, err := s.installation(ctx)
+		if err != nil {
+			return err
+		}
+		return cluster.Clean(ctx, installation)
+	})
+	f := &fleet{cluster: cluster, size: size}
+	if f.manager, err = r.serveAt(ctx, s, at); err != nil {
+		return nil, err
+	}
+	f.installation, err = s.installation(ctx)
+	return f, err
+}
+
+// awaitFull names the Fleet once all its servers are Ready, at a random point of the allocator's period.
+func (f *fleet) awaitFull(ctx context.Context) (string, error) {
+	for {
+		ready, err := f.cluster.Servers(ctx, f.installation, "Ready")
+		if err == nil {
+			err = pause(ctx, allocatorPeriod/2+rand.N(allocatorPeriod))
+		}
+		if err != nil {
+			return "", f.explain(fmt.Errorf("waiting for %d Ready servers: %w", f.size, err))
+		}
+		if len(ready) >= f.size {
+			return ready[0].Fleet, nil
+		}
+	}
+}
+
+// atOnce makes count calls side by side, and says how many milliseconds the last took.
+func atOnce(count int, call func(i int) error) (float64, error) {
+	var wg sync.WaitGroup
+	errs, began := make([]error, count), time.Now()
+	for i := range count {
+		wg.Go(func() { errs[i] = call(i) })
+	}
+	wg.Wait()
+	return millis(time.Since(began)), errors.Join(errs...)
+}

@@ -1,0 +1,19 @@
+# A manager whose games run on Agones.
+#
+#   worldtree doctor --config examples/agones/worldtree.yaml
+#   worldtree serve --config examples/agones/worldtree.yaml
+#   worldtree apply -f examples/mmo.yaml
+#
+# WORLDTREE_URL must be an address at which Pods reach the manager, and the nodes need the image
+# that mmo.yaml names, which the Dockerfile in this folder makes.
+
+providers:
+  - name: cluster
+    kind: agones
+    namespace: default
+    # Inside the cluster, the Pod's service account is used. Outside it, name the credentials:
+    # kubeconfig: /etc/rancher/k3s/k3s.yaml
+    # context: default
+
+auth:
+  guests: true
