@@ -28,7 +28,9 @@ func runGame(ctx context.Context) (ports chan int, exited chan error) {
 				return errors.Join(err, errors.New("the port is taken"))
 			}
 			s, err := game.Connect(ctx, i.Assignment, game.Options{})
-			if err != nil {
+			if errors.Is(err, game.ErrOver) { // it ended before Connect had returned
+				return nil
+			} else if err != nil {
 				return err
 			}
 			defer s.Close()
