@@ -29,7 +29,9 @@ func TestClusterPassesTheSuite(t *testing.T) {
 		build := providers.Build{
 			Name: "suite", Revision: 1, Image: cluster.Image, SDK: providers.SDKAgones,
 			Ports: map[string]providers.Port{"game": {Number: 7777, Protocol: "tcp"}, "beacon": {Number: 12345, Protocol: "udp"}},
-			Warm:  capacity, InstancesPerContainer: 1, Agones: &providers.Fleet{Max: capacity},
+			Warm:  capacity, InstancesPerContainer: 1,
+			// The quantity is a bare number, as people write it for a Pod.
+			Agones: &providers.Fleet{Max: capacity, Resources: []byte(`{"requests": {"cpu": 0.01}}`)},
 		}
 		return providertest.Backend{
 			Build: build,

@@ -122,7 +122,7 @@ func TestABuildBecomesAFleetAndAnAutoscaler(t *testing.T) {
 	b.build.Ports, b.build.InstancesPerContainer = map[string]providers.Port{"game": {Number: 7777, Protocol: "udp"}}, 2
 	b.build.Command, b.build.Env = []string{"./local"}, map[string]string{"MOTD": "$(HOME)"}
 	b.build.Agones = &providers.Fleet{
-		Resources: []byte(`{"limits": {"cpu": "1"}}`), Tolerations: []byte(`[{"operator": "Exists"}]`),
+		Resources: []byte(`{"limits": {"cpu": 1}}`), Tolerations: []byte(`[{"operator": "Exists"}]`),
 		NodeSelector: map[string]string{"pool": "games", "disk": "ssd"}, PullSecrets: []string{"registry"},
 		Template: []byte(`{"metadata": {"labels": {"team": "a", "worldtree/revision": "9"}}, "spec": {"template": {"spec": {"nodeSelector": {"disk": null},
 			"containers": [{"name": "logs", "image": "logs:1"}, {"name": "game", "args": ["-log"], "env": [{"name": "A", "value": "b"}]}]}}}}`),

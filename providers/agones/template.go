@@ -69,7 +69,26 @@ func (p *Provider) fleet(b providers.Build) (manifest, error) {
 	if err != nil {
 		return manifest{}, &refusal{"agones.template is not a mapping", "write it as a Fleet's spec.template, with the keys metadata and spec"}
 	}
-	return p.manifest(fleets, b, fleetSpec{Template: merge(merge(plain[0], plain[1]), plain[2])}), nil
+	merged := merge(merge(plain[0], plain[1]), plain[2])
+	quoteQuantities(merged, "", "")
+	return p.manifest(fleets, b, fleetSpec{Template: merged}), nil
+}
+
+// quoteQuantities turns `cpu: 2` into text. A Pod takes either, but a Fleet's schema takes only text.
+func quoteQuantities(value any, above, key string) {
+	switch value := value.(type) {
+	case []any:
+		for _, item := range value {
+			quoteQuantities(item, "", "")
+		}
+	case map[string]any:
+		for name, inner := range value {
+			if number, ok := inner.(float64); ok && above == "resources" && (key == "requests" || key == "limits") {
+				value[name] = strconv.FormatFloat(number, 'f', -1, 64)
+			}
+			quoteQuantities(inner, key, name)
+		}
+	}
 }
 
 func template(b providers.Build) serverTemplate {
