@@ -17,7 +17,7 @@ import (
 
 const (
 	maxHashWait   = 5 * time.Second
-	releaseAfter  = 2 * time.Second
+	releaseAfter  = 300 * time.Millisecond
 	maxRemembered = 10_000
 )
 

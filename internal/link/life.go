@@ -7,6 +7,7 @@ import (
 
 	"github.com/worldtree/worldtree/db"
 	"github.com/worldtree/worldtree/internal/bus"
+	"github.com/worldtree/worldtree/internal/store"
 	"github.com/worldtree/worldtree/internal/world"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
@@ -69,7 +70,7 @@ func (s *session) recordReady() {
 	}
 	if s.endOn(err); err == nil && recorded == 1 {
 		s.readiness, s.connection = nil, &connection
-		s.refresh()
+		s.renew(&store.Pulse{}) // nobody can be in it yet
 		s.Announce(s.fence.ProxyID, s.row.Instance.CollectionID)
 	}
 }

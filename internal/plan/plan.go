@@ -168,7 +168,8 @@ func (p *planner) schedule() {
 		p.lookBy(p.Now)
 	}
 	if len(plan.Start)+len(plan.Retry) > 0 {
-		p.lookBy(p.Now.Add(startLost)) // this replica may die before it has told a provider
+		// The game may never come up, or this replica may die before it has told a provider.
+		p.lookBy(p.Now.Add(min(startLost, p.Profile.StartTimeout.Std())))
 	}
 	if len(p.Queues) > 0 {
 		p.lookBy(p.Now.Add(waitingPeriod))

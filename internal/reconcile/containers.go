@@ -126,7 +126,9 @@ func (l *Loop) place(running context.Context, p Provider, c providers.Container,
 		l.Report(err, "record a container", "container", c.ID)
 	default:
 		l.Announce(proxyID, row.CollectionID, instanceIDs...) // its game may have said ready already
-		l.Nudge(proxyID)
+		if !row.AttemptAt.Equal(row.CreatedAt) {
+			l.Nudge(proxyID) // its players no longer wait for capacity
+		}
 	}
 }
 
