@@ -8,9 +8,11 @@ PKGS ?= ./...
 
 # npm writes this file last, so it says when a folder was installed.
 INSTALLED := node_modules/.package-lock.json
-NODE_GAME := $(if $(shell command -v npm),internal/sidecar/testdata/node/$(INSTALLED))
+NODE_GAME := internal/sidecar/testdata/node/$(INSTALLED)
+NPM_BIN := node_modules/.bin
+API_TYPES := $(NPM_BIN)/openapi-typescript web/openapi.json --default-non-nullable=false
 
-.PHONY: help build run test test-agones vet lint lint-go lint-js generate check-generated bench clean
+.PHONY: help build run test test-packages test-agones vet lint lint-go lint-js web web-types generate check-generated bench clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -22,8 +24,14 @@ build: ## Build bin/worldtree
 run: build ## Run everything on this machine (ARGS="-f worlds.yaml")
 	@exec bin/worldtree dev $(ARGS)
 
-test: $(NODE_GAME) ## Run the tests on a PostgreSQL and a Redis of their own (PKGS=./internal/seats ARGS="-run Join")
+test: test-packages ## Run the tests on a PostgreSQL and a Redis of their own (PKGS=./internal/seats ARGS="-run Join")
 	@go run ./internal/teststores/cmd/runtests $(if $(NO_SKIPS),-no-skips) -- $(PKGS) $(ARGS)
+
+# A test whose npm packages are missing skips itself, and says why.
+test-packages:
+	@if command -v npm >/dev/null; then \
+		$(MAKE) --silent --keep-going $(INSTALLED) $(NODE_GAME) || echo "npm failed, so the tests that need its packages will be skipped."; \
+	fi
 
 test-agones: ## Run the tests that need a cluster with Agones (WORLDTREE_TEST_KUBECONFIG=path)
 	$(if $(WORLDTREE_TEST_KUBECONFIG),,$(error Set WORLDTREE_TEST_KUBECONFIG to the kubeconfig of a test cluster that runs Agones))
@@ -41,11 +49,25 @@ lint-go: $(LINT)
 lint-js: $(INSTALLED)
 	npm run --silent lint
 
-generate: $(SQLC) ## Write the Go code of db/ from the queries and migrations
-	$(SQLC) generate
+web: $(INSTALLED) ## Build the pages into web/dist, which the binary embeds
+	$(NPM_BIN)/vite build --logLevel warn
 
-check-generated: $(SQLC) ## Fail if generated code is stale
+web-types: $(INSTALLED) ## Write web/openapi.json and the pages' API types from the routes
+	document=$$(go run ./internal/api/cmd/openapi) && printf '%s\n' "$$document" >web/openapi.json
+	$(API_TYPES) --output web/src/lib/schema.ts
+
+generate: $(SQLC) ## Write all generated code: db/, the API's types and web/dist
+	$(SQLC) generate
+	$(MAKE) --no-print-directory web-types web
+
+check-generated: $(SQLC) $(INSTALLED) ## Fail if generated code is stale
 	$(SQLC) diff
+	@fresh=$$(mktemp -d) && trap 'rm -rf "$$fresh"' EXIT && \
+		go run ./internal/api/cmd/openapi >"$$fresh/openapi.json" && \
+		$(API_TYPES) --output "$$fresh/schema.ts" && \
+		$(NPM_BIN)/vite build --logLevel warn --outDir "$$fresh/dist" && \
+		{ diff -q "$$fresh/openapi.json" web/openapi.json && diff -q "$$fresh/schema.ts" web/src/lib/schema.ts && \
+			diff -qr "$$fresh/dist" web/dist || { echo "Generated files are stale; run make generate."; exit 1; }; }
 
 bench: build ## Measure speed and memory against their targets
 	go run ./bench -binary "$(CURDIR)/bin/worldtree" $(ARGS)

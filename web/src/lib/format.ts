@@ -1,0 +1,48 @@
+const units = [
+  [86400, "d"],
+  [3600, "h"],
+  [60, "min"],
+  [1, "s"],
+] as const;
+
+/** A length of time in its largest units: "45 s", "2 h 5 min". */
+export function span(seconds: number, parts = 2): string {
+  let left = Math.max(Math.round(seconds), 0);
+  const first = units.findIndex(([size]) => left >= size);
+  if (first < 0) return "0 s";
+  const words = units.slice(first, first + parts).flatMap(([size, unit]) => {
+    const n = Math.floor(left / size);
+    left -= n * size;
+    return n ? [`${n} ${unit}`] : [];
+  });
+  return words.join(" ");
+}
+
+/** How far a time is from now: "just now", "5 min ago", "in 2 h". */
+export function ago(time: string | number | Date): string {
+  const seconds = (Date.now() - new Date(time).getTime()) / 1000;
+  if (Math.abs(seconds) < 5) return "just now";
+  return seconds > 0 ? `${span(seconds, 1)} ago` : `in ${span(-seconds, 1)}`;
+}
+
+/** "1 player", "1,200 players". */
+export function count(n: number, one: string, many = one.replace(/([^aeiou])y$/, "$1ie") + "s"): string {
+  return `${n.toLocaleString("en")} ${n === 1 ? one : many}`;
+}
+
+/** Starts text with a capital. */
+export const capital = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
+
+const reasons = new Map([
+  ["starting", "The world is starting"],
+  ["full", "Every seat is taken"],
+  ["no_capacity", "Waiting for a free server"],
+  ["stopping", "The world is saving, and will start again"],
+  ["start_failed", "The world failed to start"],
+]);
+
+/** Words for why a player waits. Any other reason is only tidied. */
+export function reasonText(reason: string | null | undefined): string {
+  if (!reason) return "";
+  return reasons.get(reason) ?? capital(/^\w+$/.test(reason) ? reason.replaceAll("_", " ") : reason);
+}

@@ -1,0 +1,119 @@
+import type { ComponentChildren, JSX } from "preact";
+import { useEffect, useState } from "preact/hooks";
+import { asProblem } from "../lib/api";
+import { capital } from "../lib/format";
+import { Icon } from "./icon";
+import { toast } from "./toast";
+
+const tones = Object.entries({
+  good: ["running", "ready", "open"],
+  warn: ["requested", "starting", "queued", "draining", "stopping", "closed"],
+  bad: ["failed"],
+});
+
+/** A badge for the state of a proxy, collection, instance or container. */
+export function State({ value }: { value: string }): JSX.Element {
+  const tone = tones.find(([, states]) => states.includes(value))?.[0] ?? "";
+  return <span class={`badge ui-state ${tone}`}>{value.replaceAll("_", " ")}</span>;
+}
+
+/** A bar that shows how full something is. */
+export function Fill({ value, max, label = "Fill" }: { value: number; max: number; label?: string }): JSX.Element {
+  const share = max > 0 ? Math.min(value / max, 1) : 0;
+  return (
+    <span class="ui-fill" role="meter" aria-label={label} aria-valuenow={value} aria-valuemin={0} aria-valuemax={max}>
+      <span class={share >= 0.9 ? "ui-nearly-full" : ""} style={{ width: `${share && Math.max(share * 100, 3)}%` }} />
+    </span>
+  );
+}
+
+interface FieldProps {
+  label: string;
+  hint?: ComponentChildren;
+  error?: string | null | false;
+  children: ComponentChildren;
+}
+
+/** Labels the control that it wraps. */
+export function Field({ label, hint, error, children }: FieldProps): JSX.Element {
+  return (
+    <div class={error ? "ui-field ui-invalid" : "ui-field"}>
+      <label>
+        <span>{label}</span>
+        {children}
+      </label>
+      {hint && <small class="muted">{hint}</small>}
+      {error && <small role="alert">{capital(error)}</small>}
+    </div>
+  );
+}
+
+export function Loading({ children = "Loading…" }: { children?: ComponentChildren }): JSX.Element {
+  return (
+    <div class="ui-loading" role="status">
+      <span class="ui-spinner" />
+      {children}
+    </div>
+  );
+}
+
+export function Empty({ title, children }: { title: string; children?: ComponentChildren }): JSX.Element {
+  return (
+    <div class="ui-empty">
+      <h3>{title}</h3>
+      {children && <div class="muted ui-flow">{children}</div>}
+    </div>
+  );
+}
+
+/** Shows whatever was thrown, or nothing if there is no error. */
+export function Failure({ error, retry }: { error: unknown; retry?: () => void }): JSX.Element | null {
+  if (!error) return null;
+  return (
+    <div class="ui-failure" role="alert">
+      <Icon name="alert" />
+      <span class="grow">{capital(asProblem(error).detail)}</span>
+      {retry && (
+        <button type="button" class="small" onClick={() => retry()}>
+          Try again
+        </button>
+      )}
+    </div>
+  );
+}
+
+/** A page served over plain HTTP has no navigator.clipboard. */
+async function copy(text: string, beside: HTMLElement): Promise<void> {
+  if (isSecureContext) return navigator.clipboard.writeText(text);
+  const area = Object.assign(document.createElement("textarea"), { value: text, className: "sr-only" });
+  beside.after(area);
+  area.select();
+  const done = document.execCommand("copy");
+  area.remove();
+  beside.focus();
+  if (!done) throw new Error("the browser refused to copy");
+}
+
+/** A button that copies text. */
+export function Copy({ text, label = "Copy" }: { text: string; label?: string }): JSX.Element {
+  const [copied, setCopied] = useState(false);
+  useEffect(() => {
+    if (!copied) return;
+    const timer = setTimeout(() => setCopied(false), 2000);
+    return () => clearTimeout(timer);
+  }, [copied]);
+  const click = (button: HTMLElement): Promise<void> =>
+    copy(text, button).then(
+      () => setCopied(true),
+      () => toast("The browser refused to copy. Select the text and copy it by hand."),
+    );
+  return (
+    <button type="button" class="small" onClick={(event) => click(event.currentTarget)}>
+      <Icon name={copied ? "check" : "copy"} />
+      {label}
+      <span class="sr-only" aria-live="polite">
+        {copied && "Copied"}
+      </span>
+    </button>
+  );
+}
