@@ -1,0 +1,61 @@
+import { render } from "preact";
+import { useEffect } from "preact/hooks";
+import "../ui/theme.css";
+import "./console.css";
+import { Empty, Failure, Loading, Shell } from "../ui";
+import { Actions } from "./Actions";
+import { link, usePlace } from "./location";
+import { routes } from "./routes";
+import { useSession } from "./session";
+import { SignIn } from "./SignIn";
+
+function Console() {
+  const session = useSession();
+  const { path, query } = usePlace();
+  const [section = "", id = ""] = path;
+  const route = routes.find((r) => r.path === section);
+  const View = id ? route?.detail : route?.view;
+  useEffect(() => scrollTo(0, 0), [section, id]);
+
+  if (!session.token) {
+    return (
+      <Shell title="Console">
+        <SignIn session={session} />
+      </Shell>
+    );
+  }
+  const signOut = (
+    <button class="quiet small" title={session.admin && `Signed in as ${session.admin}`} onClick={session.signOut}>
+      Sign out
+    </button>
+  );
+  if (session.admin === undefined) {
+    return (
+      <Shell title="Console" actions={signOut}>
+        {session.error ? <Failure error={session.error} /> : <Loading />}
+      </Shell>
+    );
+  }
+  const nav = routes.map((r) => (
+    <a key={r.path} href={link([r.path])} aria-current={r === route ? "page" : undefined}>
+      {r.label}
+    </a>
+  ));
+  return (
+    <Shell title="Console" nav={nav} actions={signOut}>
+      <Actions>
+        <div class="view" key={`${section}/${id}`}>
+          {View ? (
+            <View id={id} query={query} />
+          ) : (
+            <Empty title="No such page">
+              <a href={link([])}>Go to the overview</a>
+            </Empty>
+          )}
+        </div>
+      </Actions>
+    </Shell>
+  );
+}
+
+render(<Console />, document.getElementById("app") ?? document.body);

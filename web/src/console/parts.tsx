@@ -1,0 +1,161 @@
+import type { ComponentChildren } from "preact";
+import { useEffect, useState } from "preact/hooks";
+import type { Problem } from "../lib/api";
+import { ago } from "../lib/format";
+import { useLoad, type Pages } from "../lib/load";
+import { Failure, Loading } from "../ui";
+import { readProxy } from "./live";
+import { link } from "./location";
+
+/** ViewProps is what a view gets from the URL. */
+export interface ViewProps {
+  id: string;
+  query: URLSearchParams;
+}
+
+/** Reading is a value from the manager, or why there is none. */
+export interface Reading<T> {
+  data?: T;
+  error?: Problem;
+  reload: () => void;
+}
+
+/** Loaded shows a reading once it is there. After a failure it keeps the old value under the error. */
+export function Loaded<T>({ from, children }: { from: Reading<T>; children: (data: T) => ComponentChildren }) {
+  // The page's banner already tells of an outage.
+  const told = from.data !== undefined && from.error?.code === "unreachable";
+  return (
+    <>
+      {from.error && !told && <Failure error={from.error} retry={from.reload} />}
+      {from.data === undefined ? !from.error && <Loading /> : children(from.data)}
+    </>
+  );
+}
+
+/** Paged shows a list that is read a page at a time, or `empty`. */
+export function Paged<T>(props: {
+  from: Pages<T>;
+  empty: ComponentChildren;
+  children: (items: T[]) => ComponentChildren;
+}) {
+  const { items, error, reload, hasMore, more } = props.from;
+  const data = props.from.data && items;
+  return (
+    <>
+      <Loaded from={{ data, error, reload }}>{(all) => (all.length ? props.children(all) : props.empty)}</Loaded>
+      {hasMore && (
+        <button class="more" onClick={more}>
+          Show more
+        </button>
+      )}
+    </>
+  );
+}
+
+/** Capped renders the first few of a long list, and more on request. */
+export function Capped<T>({ items, first, children }: { items: T[]; first: number; children: (item: T) => ComponentChildren }) {
+  const [shown, setShown] = useState(first);
+  const left = items.length - shown;
+  return (
+    <>
+      {items.slice(0, shown).map(children)}
+      {left > 0 && (
+        <li>
+          <button class="quiet small" onClick={() => setShown(shown + 100)}>
+            Show {left > 100 ? `100 of ${left.toLocaleString()}` : left} more
+          </button>
+        </li>
+      )}
+    </>
+  );
+}
+
+/** Heading names a view, in the page and in its tab. */
+export function Heading({ title, children }: { title: string; children?: ComponentChildren }) {
+  useEffect(() => {
+    document.title = `${title} · worldtree console`;
+  }, [title]);
+  return (
+    <div class="heading">
+      <h1>{title}</h1>
+      {children}
+    </div>
+  );
+}
+
+/** Table is a table that scrolls sideways by itself on a narrow screen. */
+export function Table({ label, columns, children }: { label: string; columns: string[]; children: ComponentChildren }) {
+  return (
+    <div class="card sheet" role="region" aria-label={label} tabIndex={0}>
+      <table>
+        <thead>
+          <tr>
+            {columns.map((column) => (
+              <th key={column}>{column}</th>
+            ))}
+          </tr>
+        </thead>
+        <tbody>{children}</tbody>
+      </table>
+    </div>
+  );
+}
+
+/** Search is a text box that reports its value once the typing pauses. */
+export function Search({ label, value, onSearch }: { label: string; value: string; onSearch: (text: string) => void }) {
+  const [text, setText] = useState(value);
+  useEffect(() => setText((typed) => (typed.trim() === value ? typed : value)), [value]);
+  useEffect(() => {
+    if (text.trim() === value) return;
+    const timer = setTimeout(() => onSearch(text.trim()), 250);
+    return () => clearTimeout(timer);
+  }, [text]);
+  return <input type="search" aria-label={label} placeholder={label} value={text} onInput={(e) => setText(e.currentTarget.value)} />;
+}
+
+/** When says how long ago something was, and keeps that true. */
+export function When({ time }: { time: string }) {
+  const [, tick] = useState(0);
+  useEffect(() => {
+    const timer = setInterval(() => tick((n) => n + 1), 10_000);
+    return () => clearInterval(timer);
+  }, []);
+  return (
+    <time dateTime={time} title={dateText(time)}>
+      {ago(time)}
+    </time>
+  );
+}
+
+/** dateText writes a moment in the reader's time zone. */
+export const dateText = (time: string): string => new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "medium" });
+
+/** shortID is enough of an id to tell it from its neighbours. */
+export const shortID = (id: string): string => id.slice(0, 8);
+
+// Many rows name the same few worlds, so a name is read once a minute at most.
+const names = new Map<string, Promise<string>>();
+
+function nameOf(id: string): Promise<string> {
+  let name = names.get(id);
+  if (!name) {
+    name = readProxy(id).then((proxy) => proxy.name);
+    names.set(id, name);
+    name.then(
+      () => setTimeout(() => names.delete(id), 60_000),
+      () => names.delete(id),
+    );
+  }
+  return name;
+}
+
+/** WorldLink leads to a world's page, under its name. */
+export function WorldLink({ id }: { id: string }) {
+  const name = useLoad(() => nameOf(id), [id]);
+  return <a href={link(["worlds", id])}>{name.data ?? shortID(id)}</a>;
+}
+
+/** PlayerLink leads to where a player is. */
+export function PlayerLink({ id }: { id: string }) {
+  return <a href={link(["players"], { id })}>{id}</a>;
+}
