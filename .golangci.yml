@@ -78,6 +78,7 @@ linters:
             - {pkg: github.com/worldtree/worldtree/internal/join, desc: it is in a later layer}
             - {pkg: github.com/worldtree/worldtree/internal/link, desc: it is in a later layer}
             - {pkg: github.com/worldtree/worldtree/internal/events, desc: it is in a later layer}
+            - {pkg: github.com/worldtree/worldtree/internal/overview, desc: it is in a later layer}
             - {pkg: github.com/worldtree/worldtree/internal/reconcile, desc: it is in a later layer}
             - {pkg: github.com/worldtree/worldtree/internal/api, desc: it is in a later layer}
             - {pkg: github.com/worldtree/worldtree/internal/agent, desc: it is in a later layer}
@@ -99,6 +100,7 @@ linters:
             - "**/internal/join/**"
             - "**/internal/link/**"
             - "**/internal/events/**"
+            - "**/internal/overview/**"
             - "**/internal/reconcile/**"
           deny:
             - {pkg: github.com/worldtree/worldtree/internal/api, desc: it is in a later layer}

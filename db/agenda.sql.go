@@ -15,7 +15,7 @@ UPDATE agenda SET epoch = nextval('agenda_epoch'), leased_until = now() + make_i
 WHERE proxy_id = ANY (ARRAY(
     SELECT a.proxy_id FROM agenda a WHERE a.due_at <= $2 AND a.leased_until < now()
     ORDER BY a.due_at LIMIT $3::integer FOR UPDATE SKIP LOCKED))
-RETURNING proxy_id, mark, due_at, epoch, leased_until, backoff
+RETURNING proxy_id, mark, due_at, epoch, leased_until, backoff, queued
 `
 
 func (q *Queries) AgendaClaim(ctx context.Context, leaseSeconds float64, now time.Time, most int) ([]Agenda, error) {
@@ -34,6 +34,7 @@ func (q *Queries) AgendaClaim(ctx context.Context, leaseSeconds float64, now tim
 			&i.Epoch,
 			&i.LeasedUntil,
 			&i.Backoff,
+			&i.Queued,
 		); err != nil {
 			return nil, err
 		}

@@ -19,6 +19,7 @@ type Agenda struct {
 	Epoch       int64
 	LeasedUntil time.Time
 	Backoff     []byte
+	Queued      int
 }
 
 type AuditLog struct {
@@ -75,6 +76,23 @@ type Container struct {
 	Spoiled       bool
 }
 
+type Gauge struct {
+	Players  int
+	Proxies  int
+	Queued   int
+	Starting int
+	Ready    int
+	Draining int
+}
+
+type GaugeSample struct {
+	At        time.Time
+	Players   int
+	Proxies   int
+	Instances int
+	Queued    int
+}
+
 type Installation struct {
 	ID      string
 	LinkKey []byte
@@ -111,6 +129,11 @@ type Instance struct {
 	Further      bool
 	Carrier      *string
 	CarrierLink  int
+}
+
+type JoinSample struct {
+	At     time.Time
+	Counts []int
 }
 
 type Profile struct {

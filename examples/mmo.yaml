@@ -15,6 +15,7 @@ builds:
     warm: 3 # games that are started ahead of need
     ports: {game: 7777/tcpudp, beacon: 12345/udp}
     url: "ws://{host}:{port.game}"
+    client: demo # the web page can play it
 
 profiles:
   - name: highlands

@@ -6,6 +6,7 @@ builds:
     command: [worldtree, demo] # `worldtree` means this binary
     ports: {game: 7777/tcp} # the game is told its real port in PORT_GAME
     url: "ws://{host}:{port.game}" # what players connect to
+    client: demo # the web page can play it; give your own game a launch_url instead
 
 # A profile is a kind of world.
 profiles:

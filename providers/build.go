@@ -35,6 +35,15 @@ type Build struct {
 	Agones *Fleet  `json:"agones,omitempty"`
 	// URL is what players connect to, with {host} and {port.NAME} as placeholders.
 	URL string `json:"url,omitempty"`
+	// LaunchURL opens the game from a page. It also has {url}, {ticket} and {proxy} as placeholders.
+	LaunchURL string `json:"launch_url,omitempty"`
+	// Client names the client of the web pages that can play the game.
+	Client string `json:"client,omitempty"`
+}
+
+// IsDemo reports whether the game speaks the demo's protocol.
+func (b Build) IsDemo() bool {
+	return b.Client == wire.ClientDemo || len(b.Command) >= 2 && b.Command[0] == "worldtree" && b.Command[1] == "demo"
 }
 
 // Port is a port inside a container, written as "7777/udp". Providers assign the outer one.
@@ -69,7 +78,12 @@ func (b Build) Connection(host string, ports map[string]int) wire.Connection {
 	if strings.Contains(host, ":") && !strings.Contains(b.URL, "[{host}]") {
 		inURL = "[" + host + "]"
 	}
-	return wire.Connection{Host: host, Ports: ports, URL: ExpandPorts(strings.ReplaceAll(b.URL, "{host}", inURL), ports)}
+	c := wire.Connection{Host: host, Ports: ports, URL: ExpandPorts(strings.ReplaceAll(b.URL, "{host}", inURL), ports)}
+	c.LaunchURL = wire.FillURL(wire.FillURL(ExpandPorts(b.LaunchURL, ports), "{host}", host), "{url}", c.URL)
+	if b.IsDemo() {
+		c.Client = wire.ClientDemo
+	}
+	return c
 }
 
 // ExpandPorts replaces each {port.NAME} in text.

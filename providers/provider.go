@@ -108,3 +108,17 @@ type LogReader interface {
 	// It returns fs.ErrNotExist if there is no log.
 	Log(ctx context.Context, providerID string, limit int) ([]byte, error)
 }
+
+// Gauge is a provider that can say how much room it has.
+type Gauge interface {
+	// Room is given every build that fits. It changes nothing, and returns when ctx ends.
+	Room(ctx context.Context, builds []Build) (Room, error)
+}
+
+// Room is what a Gauge knows. What it does not know is nil.
+type Room struct {
+	// Capacity is the most containers that it could run, with those that it does.
+	Capacity *int
+	// Spare counts the containers that are ready before they are asked for.
+	Spare *int
+}

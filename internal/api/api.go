@@ -20,6 +20,7 @@ import (
 	"github.com/worldtree/worldtree/internal/events"
 	"github.com/worldtree/worldtree/internal/join"
 	"github.com/worldtree/worldtree/internal/link"
+	"github.com/worldtree/worldtree/internal/overview"
 	"github.com/worldtree/worldtree/internal/reconcile"
 	"github.com/worldtree/worldtree/internal/world"
 	"github.com/worldtree/worldtree/sdk/go/wire"
@@ -37,6 +38,8 @@ type API struct {
 	Loop        *reconcile.Loop
 	Links       *link.Hub
 	Events      *events.Hub
+	Overview    *overview.Overview
+	Version     string
 	// Serving ends when the replica begins to stop.
 	Serving context.Context
 
@@ -66,6 +69,7 @@ func (a *API) routes() {
 	a.saveRoutes()
 	a.buildRoutes()
 	a.installationRoutes()
+	a.overviewRoutes()
 	a.socketRoutes()
 }
 

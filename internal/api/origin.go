@@ -17,10 +17,12 @@ func (a *API) crossOrigin(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		r, header := c.Request(), c.Response().Header()
 		origin := r.Header.Get("Origin")
+		if len(a.Config.CORSOrigins) > 0 {
+			header.Add("Vary", "Origin") // also without one, or a cache would give that answer to a site
+		}
 		if origin == "" {
 			return next(c)
 		}
-		header.Add("Vary", "Origin")
 		if !slices.ContainsFunc(a.Config.CORSOrigins, func(allowed string) bool { return allowed == "*" || strings.EqualFold(allowed, origin) }) {
 			if from, err := url.Parse(origin); r.URL.Path == "/v1/events" && (err != nil || !strings.EqualFold(from.Host, r.Host)) {
 				return world.Refuse(wire.Forbidden, "this site may not open the socket; add it to cors_origins in worldtree.yaml")

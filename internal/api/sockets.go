@@ -12,6 +12,7 @@ func (a *API) socketRoutes() {
 	events := op("events", "GET /v1/events", anyone, tag, "Watch the worlds, and your own places and tickets")
 	events.Description += ` A browser sends {"type":"auth","token":…} first, and again to renew. Admins see every change.`
 	events.Responses = map[string]*huma.Response{"101": {Description: "A stream of events.", Content: jsonOf[wire.Event](a)}}
+	a.huma.OpenAPI().Components.Schemas.Map()["Event"].Required = []string{"type"} // only a join always has a status
 	a.plain(events, func(c echo.Context, by call) error {
 		return a.Events.Accept(a.Serving, c.Response(), c.Request(), by.Caller)
 	})

@@ -46,6 +46,7 @@ func completeBuild(r *report, path string, b *providers.Build) {
 	checkFleet(r, path+".agones", b)
 	checkCommand(r, path+".command", b, ports)
 	completeURL(r, path+".url", b, ports)
+	checkLaunch(r, path, b, ports)
 }
 
 func checkEnv(r *report, path string, env map[string]string) {

@@ -92,6 +92,7 @@ func TestDataAndTokensOutlastARun(t *testing.T) {
 	o := dev.Options{Listen: anyPort, Data: filepath.Join(teststores.Folder(t), "data")}
 	first := start(t, o)
 	require.Contains(t, first.greeting, "play meadow")
+	require.Contains(t, first.greeting, first.url+"/admin#token="+first.token+"\n")
 	call(t, "POST", first.url+"/v1/proxies", first.token, `{"name": "Kept", "profile": "sandbox"}`)
 
 	err := dev.Run(t.Context(), o)

@@ -18,6 +18,7 @@ func (g greeting) print(out io.Writer) {
 	var b strings.Builder
 	program := quote(g.program)
 	fmt.Fprintf(&b, "worldtree is serving %s at %s\nIt uses %s.\nData and game logs are in %s\n", g.worlds.name, g.url, g.stores, g.data)
+	fmt.Fprintf(&b, "\nIn a browser:\n\n  Worlds   %s/\n  Console  %[1]s/admin#token=%s\n  API      %[1]s/docs\n", g.url, g.token)
 	fmt.Fprintf(&b, "\nIn another terminal, in this folder, sign in as an admin and list the worlds:\n\n")
 	fmt.Fprintf(&b, "  export WORLDTREE_URL=%s WORLDTREE_TOKEN=%s\n", quote(g.url), g.token)
 	fmt.Fprintf(&b, "  curl -s \"$WORLDTREE_URL/v1/proxies\"\n")
@@ -49,7 +50,7 @@ func (w worlds) isDemo(profile string) bool {
 	for _, p := range w.parsed.Profiles {
 		for _, b := range w.parsed.Builds {
 			if p.Name == profile && b.Name == p.Build {
-				return len(b.Command) >= 2 && b.Command[0] == "worldtree" && b.Command[1] == "demo"
+				return b.IsDemo()
 			}
 		}
 	}

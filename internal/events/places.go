@@ -44,7 +44,7 @@ func (h *Hub) sendPlaces(lookups []lookup) {
 			answers, err := h.Seats.Status(context.Background(), proxyID, some...)
 			h.Report(err, "read places in a queue")
 			for player, answer := range answers {
-				h.tell(proxyID, player, answer.Joined())
+				h.tell(proxyID, player, answer.Joined(proxyID))
 			}
 		}
 	}

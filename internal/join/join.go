@@ -2,6 +2,7 @@
 package join
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -19,6 +20,8 @@ type Joiner struct {
 	Passwords *auth.Passwords
 	// Stopping is closed when the replica stops, which ends every wait.
 	Stopping <-chan struct{}
+	// Count is told of each join: how long its first answer took, and how long with its waiting.
+	Count func(status string, err error, service, whole time.Duration)
 }
 
 // Request is one call to join.
@@ -30,10 +33,21 @@ type Request struct {
 
 	// party is the one in whose name the join is made, if any, as last read.
 	party *wire.Party
+	// answered is when it had its first answer, and any waiting began.
+	answered time.Time
 }
 
 // Join holds a seat or a place in the queue. A refused join changes nothing and wakes nothing.
 func (j *Joiner) Join(ctx context.Context, r Request) (wire.Joined, error) {
+	began := time.Now()
+	joined, err := j.join(ctx, &r)
+	if ended := time.Now(); err == nil || ctx.Err() == nil { // a caller who hung up is no failure
+		j.Count(joined.Status, err, cmp.Or(r.answered, ended).Sub(began), ended.Sub(began))
+	}
+	return joined, err
+}
+
+func (j *Joiner) join(ctx context.Context, r *Request) (wire.Joined, error) {
 	if err := r.check(); err != nil {
 		return wire.Joined{}, err
 	}
@@ -41,8 +55,8 @@ func (j *Joiner) Join(ctx context.Context, r Request) (wire.Joined, error) {
 	if err != nil {
 		return wire.Joined{}, err
 	}
-	answer, err := j.seat(ctx, id, &r)
-	joined := answer.Joined()
+	answer, err := j.seat(ctx, id, r)
+	joined := answer.Joined(id)
 	if len(r.Players) > 0 && answer.Status == wire.StatusReady {
 		if joined.Tickets = answer.Tickets; joined.Tickets == nil {
 			joined.Tickets = map[string]string{r.leader(): answer.Ticket}
@@ -55,7 +69,10 @@ func (j *Joiner) seat(ctx context.Context, id string, r *Request) (seats.Answer,
 	try := func() (seats.Answer, error) {
 		answer, err := j.attemptWith(ctx, id, j.seatsFor(r), func(e *catalog.Entry) (*seats.Request, error) { return j.request(ctx, e, r) })
 		if world.CodeOf(err) == wire.PasswordRequired && !r.Party && r.Character == "" {
-			return j.given(ctx, id, r.By.ID, err)
+			answer, err = j.given(ctx, id, r.By.ID, err)
+		}
+		if r.answered.IsZero() {
+			r.answered = time.Now()
 		}
 		return answer, err
 	}

@@ -61,7 +61,7 @@ func (j *Joiner) Travel(ctx context.Context, t Trip) (wire.Joined, error) {
 	case answer.Status == wire.StatusQueued:
 		return wire.Joined{}, j.stay(ctx, t, answer)
 	}
-	joined := answer.Joined()
+	joined := answer.Joined(t.ProxyID)
 	joined.Tickets = answer.Tickets
 	return joined, nil
 }

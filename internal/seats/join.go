@@ -105,14 +105,17 @@ type Answer struct {
 	Unseen bool `json:"unseen"`
 }
 
-// Joined is the answer as its player may see it, without the tickets of others.
-func (a Answer) Joined() wire.Joined {
+// Joined is the answer of a proxy as its player may see it, without the tickets of others.
+func (a Answer) Joined(proxyID string) wire.Joined {
 	var j wire.Joined
 	if a.Offer != "" {
 		_ = json.Unmarshal([]byte(a.Offer), &j) // written by Renew
 	}
 	j.Status, j.Ticket, j.ExpiresIn = a.Status, a.Ticket, int((a.TTL+999)/1000)
 	j.Position, j.Reason, j.Detail = a.Position, a.Reason, a.Detail
+	if c := j.Connection; c != nil && c.LaunchURL != "" {
+		c.LaunchURL = wire.FillURL(wire.FillURL(c.LaunchURL, "{proxy}", proxyID), "{ticket}", a.Ticket)
+	}
 	return j
 }
 

@@ -134,7 +134,7 @@ func (m *model) join(zone string, group ...string) {
 }
 
 func (m *model) admit(player string) {
-	seat := m.status[player].Joined()
+	seat := m.status[player].Joined("")
 	if seat.Status != wire.StatusReady {
 		return
 	}
@@ -162,7 +162,7 @@ func (m *model) check() {
 	used, seated := map[string]int{}, 0
 	for _, player := range players {
 		v, in := m.inside[player]
-		held := m.status[player].Joined().InstanceID
+		held := m.status[player].Joined("").InstanceID
 		used[v.instance]++
 		used[held]++
 		if in || held != "" {

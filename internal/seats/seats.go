@@ -16,6 +16,7 @@ import (
 	"github.com/worldtree/worldtree/internal/cache"
 	"github.com/worldtree/worldtree/internal/clock"
 	"github.com/worldtree/worldtree/internal/world"
+	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
 const timeout = 3 * time.Second
@@ -52,7 +53,7 @@ type Seats struct {
 func New(client cache.Client, installation string, clk *clock.Clock, due func(proxyID string)) *Seats {
 	s := &Seats{redis: client, prefix: "wt:" + installation[:8] + ":", clock: clk, due: due, scripts: map[string]*cache.Script{}}
 	s.calls = batch.Queue[*call]{Flush: s.send, Size: 128, Room: 50_000}
-	for name := range strings.FieldsSeq("join status cancel revise redeem enter exit renew pause withdraw explain observe") {
+	for name := range strings.FieldsSeq("join status cancel revise redeem enter exit renew pause withdraw explain observe queues") {
 		s.scripts[name] = load(name)
 	}
 	return s
@@ -88,6 +89,7 @@ type reply struct {
 	Observation
 	Answer  Answer            `json:"answer"`
 	Answers map[string]Answer `json:"answers"`
+	Lines   []wire.Queue      `json:"lines"`
 	Hold    *Hold             `json:"hold"`
 	Busy    bool              `json:"busy"`
 	Due     bool              `json:"due"`

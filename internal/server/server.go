@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"runtime/debug"
 	"strings"
 	"sync"
 	"time"
@@ -22,6 +23,7 @@ import (
 	"github.com/worldtree/worldtree/internal/events"
 	"github.com/worldtree/worldtree/internal/join"
 	"github.com/worldtree/worldtree/internal/link"
+	"github.com/worldtree/worldtree/internal/overview"
 	"github.com/worldtree/worldtree/internal/reconcile"
 	"github.com/worldtree/worldtree/internal/saves"
 )
@@ -73,14 +75,34 @@ func Open(ctx context.Context, o Options) (*Server, error) {
 	o.URL = strings.TrimRight(o.URL, "/")
 	serving, stop := context.WithCancel(context.Background())
 	links, passwords := auth.NewLinks(b.Installation.LinkKey), auth.NewPasswords(o.Config.Limits, b.Clock.Now)
-	a := &api.API{Backend: b, Config: o.Config, Tokens: tokens, Serving: serving}
+	a := &api.API{Backend: b, Config: o.Config, Tokens: tokens, Serving: serving, Version: version()}
+	a.Overview = &overview.Overview{Backend: b, Providers: described(all, o.Config.Providers)}
 	a.Catalog = catalog.New(b, passwords, o.Config.Limits, regions)
-	a.Joiner = &join.Joiner{Catalog: a.Catalog, Passwords: passwords, Stopping: serving.Done()}
+	a.Joiner = &join.Joiner{Catalog: a.Catalog, Passwords: passwords, Stopping: serving.Done(), Count: a.Overview.Count}
 	a.Collections = &collections.Collections{Backend: b, Stopping: serving.Done()}
 	a.Events = events.New(a.Collections, tokens)
 	a.Links = &link.Hub{Backend: b, URL: o.URL, Joiner: a.Joiner, Links: links, LinkTimeout: o.Config.LinkTimeout.Std()}
 	a.Loop = &reconcile.Loop{Backend: b, Providers: all, Links: links, URL: o.URL, LinkTimeout: o.Config.LinkTimeout.Std()}
 	return &Server{Backend: b, api: a, stop: stop}, nil
+}
+
+// described adds the kinds to the providers, of which the configured ones come first.
+func described(all []reconcile.Provider, configured []config.Provider) []overview.Provider {
+	list := make([]overview.Provider, len(all))
+	for i, p := range all {
+		list[i] = overview.Provider{Name: p.Name, Kind: "custom", Region: p.Region, Provider: p.Provider}
+		if i < len(configured) {
+			list[i].Kind = configured[i].Kind
+		}
+	}
+	return list
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
 }
 
 // Serve answers on the listener until ctx ends, and then lets calls finish. It stops no game.
@@ -91,6 +113,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	defer halt()
 	background.Go(func() { s.Backend.Run(running) })
 	background.Go(func() { s.api.Loop.Run(running) })
+	background.Go(func() { s.api.Overview.Run(running) })
 	background.Go(func() { saves.New(s.api.Catalog, s.api.Config.Saves).Run(running) })
 	background.Go(func() { keepPlaces(running, s.Backend, s.api.Loop.Providers) })
 

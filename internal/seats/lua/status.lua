@@ -3,5 +3,6 @@ out.answers = {}
 for _, id in ipairs(arg.players) do
   local entry = place(id)
   out.answers[id] = entry and waiting(entry) or seated(player(id))
+  out.answers[id].zone = entry and entry.zone
 end
 return finish()

@@ -58,7 +58,13 @@ type Connection struct {
 	Host  string         `json:"host"`
 	Ports map[string]int `json:"ports"`
 	URL   string         `json:"url"`
+
+	LaunchURL string `json:"launch_url,omitempty" doc:"Opens the game, if the build says how. With a seat it has the ticket; in an instance, {ticket} and {proxy} are left as they are."`
+	Client    string `json:"client,omitempty" enum:"demo" doc:"The client of the web pages that can play this game, if any."`
 }
+
+// ClientDemo is the Client of a game that speaks the demo's protocol.
+const ClientDemo = "demo"
 
 // Stop is the body of an archive or a drain.
 type Stop struct {

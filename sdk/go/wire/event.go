@@ -26,9 +26,9 @@ const (
 
 // Event is one message on /v1/events.
 type Event struct {
-	Type       string      `json:"type"`
+	Type       string      `json:"type" enum:"hello,resync,proxy,unlisted,collection,queue,ticket,unqueued,party,error"`
 	Player     string      `json:"player,omitempty"`
-	Role       string      `json:"role,omitempty"`
+	Role       string      `json:"role,omitempty" enum:"player,service,admin,registry,host"`
 	Code       Code        `json:"code,omitempty"`
 	ProxyID    string      `json:"proxy_id,omitempty"`
 	Proxy      *Proxy      `json:"proxy,omitempty"`
