@@ -40,10 +40,22 @@ func (l *Loop) pass(ctx, running context.Context, turn db.Agenda) (time.Time, er
 		return time.Time{}, err
 	}
 	l.Recount(turn.ProxyID)
+	l.countQueued(ctx, v)
 	if v.Collection == nil && !p.Open && len(v.Queues) == 0 {
 		return p.Next, nil // a sleeping proxy keeps nothing in Redis
 	}
 	return p.Next, l.Seats.Explain(ctx, turn.ProxyID, v.reasons, p.Reasons)
+}
+
+// countQueued keeps the count of those who wait in PostgreSQL, where the overview sums it.
+func (l *Loop) countQueued(ctx context.Context, v *view) {
+	queued := 0
+	for _, q := range v.Queues {
+		queued += q.Players
+	}
+	if queued != v.turn.Queued {
+		l.Report(l.Store.AgendaQueued(ctx, queued, v.turn.ProxyID, v.turn.Epoch), "count a queue", "proxy", v.turn.ProxyID)
+	}
 }
 
 func changes(v *view, p plan.Plan) bool {
