@@ -1,0 +1,123 @@
+import { keyOf, same } from "./protocol";
+import type { Avatar, Gate, Message, Terrain, Thing, Tile, Welcome } from "./protocol";
+
+export type Status =
+  | { is: "playing" | "connecting" | "leaving" }
+  | { is: "travelling"; zone: string }
+  | { is: "rejoining"; attempt: number }
+  | { is: "ended"; title: string; detail: string };
+
+export interface Notice {
+  id: number;
+  text: string;
+  announced: boolean;
+}
+
+/** One visit to one zone. */
+export class Scene {
+  readonly zone: string;
+  readonly channel: string;
+  readonly dungeon: boolean;
+  readonly map: Terrain;
+  readonly gates: Gate[];
+  readonly others: Map<string, Avatar>;
+  readonly things: Map<string, Thing>;
+  /** Runs ahead of the server, so that a step shows at once. */
+  you: Avatar;
+  /** Where the server last had you. */
+  confirmed: Avatar;
+
+  constructor(welcome: Welcome) {
+    this.zone = welcome.zone;
+    this.channel = welcome.channel;
+    this.dungeon = welcome.kind === "dungeon";
+    this.map = welcome.map;
+    this.gates = welcome.gates ?? [];
+    this.others = new Map(welcome.players?.map((avatar) => [avatar.player, avatar]));
+    this.things = new Map(welcome.things?.map((thing) => [keyOf(thing), thing]));
+    this.you = this.confirmed = welcome.you;
+  }
+
+  gateAt(tile: Tile): Gate | undefined {
+    return this.gates.find((gate) => same(gate, tile));
+  }
+
+  apply(message: Message): void {
+    switch (message.type) {
+      case "walked":
+        this.confirmed = message.you;
+        break;
+      case "players":
+        message.players?.forEach((avatar) => this.others.set(avatar.player, avatar));
+        message.left?.forEach((player) => this.others.delete(player));
+        this.others.delete(this.you.player);
+        break;
+      case "things":
+        message.removed?.forEach((tile) => this.things.delete(keyOf(tile)));
+        message.things?.forEach((thing) => this.things.set(keyOf(thing), thing));
+        break;
+      case "error":
+        // Only steps carry an id.
+        if (message.id) this.you = this.confirmed;
+    }
+  }
+}
+
+const maxNotices = 3;
+
+/** All that the canvas and the HUD show. */
+export class State {
+  status: Status = { is: "connecting" };
+  scene?: Scene;
+  notices: Notice[] = [];
+  /** "walk", "remove", or the kind of thing to build. */
+  tool = "walk";
+  hover?: Tile;
+  goal?: Tile;
+
+  private readonly watchers = new Set<() => void>();
+  private noticed = 0;
+
+  /** The scene, while the player may act in it. */
+  get live(): Scene | undefined {
+    return this.status.is === "playing" ? this.scene : undefined;
+  }
+
+  watch(watcher: () => void): () => void {
+    this.watchers.add(watcher);
+    return () => this.watchers.delete(watcher);
+  }
+
+  update(change: Partial<Pick<State, "status" | "scene" | "notices" | "tool" | "hover" | "goal">> = {}): void {
+    Object.assign(this, change);
+    this.watchers.forEach((watcher) => watcher());
+  }
+
+  tell(text: string, announced = false): void {
+    const notice = { id: ++this.noticed, text, announced };
+    this.update({ notices: [...this.notices.filter((old) => old.text !== text), notice].slice(-maxNotices) });
+    setTimeout(() => this.update({ notices: this.notices.filter((n) => n !== notice) }), announced ? 20_000 : 5_000);
+  }
+
+  /** Takes in what the game says about its world. */
+  apply(message: Message): void {
+    this.scene?.apply(message);
+    switch (message.type) {
+      case "welcome":
+        return this.update({ scene: new Scene(message), status: { is: "playing" }, goal: undefined, hover: undefined });
+      case "waiting":
+        return this.update({ status: { is: "travelling", zone: message.zone } });
+      case "notice":
+        return this.tell(message.text, true);
+      case "error":
+        if (this.status.is === "travelling" && (message.zone || message.id)) this.status = { is: "playing" };
+        return this.tell(sentence(message.detail));
+      default:
+        this.update();
+    }
+  }
+}
+
+export const capital = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
+
+export const sentence = (text: string): string => capital(text) + (/[.!?]$|^$/.test(text) ? "" : ".");
