@@ -1,0 +1,113 @@
+package web_test
+
+import (
+	"context"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/worldtree/worldtree/examples"
+	"github.com/worldtree/worldtree/internal/auth"
+	"github.com/worldtree/worldtree/internal/teststores"
+	"github.com/worldtree/worldtree/internal/worldtest"
+)
+
+func TestMain(m *testing.M) { teststores.Main(m) }
+
+// TestBrowser runs each script of tests/ in Chromium, against a manager of its own.
+func TestBrowser(t *testing.T) {
+	chromium := findBrowser(t)
+	scripts, err := filepath.Glob("tests/*.test.js")
+	require.NoError(t, err)
+	require.NotEmpty(t, scripts)
+	browsers := make(chan struct{}, 2)
+	for _, script := range scripts {
+		t.Run(strings.TrimSuffix(filepath.Base(script), ".test.js"), func(t *testing.T) {
+			t.Parallel()
+			browsers <- struct{}{}
+			t.Cleanup(func() { <-browsers })
+			runScript(t, chromium, script)
+		})
+	}
+}
+
+func findBrowser(t *testing.T) string {
+	if _, err := exec.LookPath("node"); err != nil {
+		t.Skip("node is not on PATH")
+	}
+	if _, err := os.Stat("../node_modules/playwright-core"); err != nil {
+		t.Skip("playwright-core is not installed; run npm ci")
+	}
+	for _, name := range []string{"chromium", "chromium-browser", "google-chrome"} {
+		if path, err := exec.LookPath(name); err == nil {
+			return path
+		}
+	}
+	t.Skip("chromium is not on PATH")
+	return ""
+}
+
+func runScript(t *testing.T, chromium, script string) {
+	// Go runs a cached test again only for the files and variables that the test itself has read.
+	_ = os.Getenv("WORLDTREE_SHOTS")
+	require.FileExists(t, script)
+	require.FileExists(t, "tests/site.js")
+
+	w := worldtest.New(t, string(examples.Worlds), worldtest.Demo())
+	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
+	defer cancel()
+
+	// Orders are carried out on the test's goroutine, where they may fail it.
+	orders := make(chan func())
+	order := func(do func()) http.HandlerFunc {
+		return func(http.ResponseWriter, *http.Request) {
+			done := make(chan struct{})
+			select {
+			case orders <- func() { defer close(done); do() }:
+				<-done
+			case <-t.Context().Done():
+			}
+		}
+	}
+	mux := http.NewServeMux()
+	mux.Handle("POST /stop", order(w.Stop))
+	mux.Handle("POST /start", order(w.Start))
+	control := httptest.NewServer(mux)
+	t.Cleanup(control.Close)
+
+	node := exec.CommandContext(ctx, "node", "--test-reporter=spec", script)
+	node.WaitDelay = 5 * time.Second
+	node.Env = append(os.Environ(),
+		"WORLDTREE_URL="+w.URL,
+		"WORLDTREE_SECRET="+worldtest.Secret,
+		"WORLDTREE_ADMIN_TOKEN="+w.Token(auth.Admin, "admin"),
+		"WORLDTREE_SERVICE_TOKEN="+w.Token(auth.Service, "service"),
+		"WORLDTREE_CONTROL="+control.URL,
+		"WORLDTREE_CHROMIUM="+chromium,
+	)
+	var output []byte
+	exited := make(chan error, 1)
+	go func() {
+		var err error
+		output, err = node.CombinedOutput()
+		exited <- err
+	}()
+	for {
+		select {
+		case do := <-orders:
+			do()
+		case err := <-exited:
+			t.Logf("\n%s", output)
+			require.NoError(t, err)
+			require.Regexp(t, `(?s) pass [1-9].* skipped 0`, string(output), "the script must run its tests, and skip none")
+			return
+		}
+	}
+}
