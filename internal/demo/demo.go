@@ -21,8 +21,12 @@ import (
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
-// signalGrace is how long the last saves may take when no drain says so.
-const signalGrace = 25 * time.Second
+const (
+	// signalGrace is how long the last saves may take when no drain says so.
+	signalGrace = 25 * time.Second
+	// doneGrace is how long a cancelled instance that has nothing left to save waits to be heard.
+	doneGrace = 2 * time.Second
+)
 
 // Run serves the instances that this process is given, on WORLDTREE_BIND, until the last has ended.
 // An interrupt or SIGTERM stops them as a drain does.
@@ -46,7 +50,8 @@ func host(ctx context.Context, i game.Instance) error {
 }
 
 // Serve runs one instance on listener, which it closes, until the instance is drained or over or
-// ctx ends. It returns nil unless it could not start or its last saves failed. A nil log discards.
+// ctx ends. Then it waits up to 25 s for the manager to confirm what is unsaved, and 2 s to say done.
+// It returns nil unless it could not start or its last saves failed. A nil log discards.
 func Serve(ctx context.Context, assignment wire.Assignment, listener net.Listener, log *slog.Logger) error {
 	defer func() { _ = listener.Close() }()
 	if log == nil {
@@ -137,7 +142,7 @@ func (i *instance) run(ctx context.Context, listener net.Listener, drains <-chan
 	}
 	i.log.Info("stopping", "reason", reason)
 	defer time.AfterFunc(grace, i.server.Close).Stop()
-	err := i.stop(lasting, reason, kept, listener)
+	err := i.stop(ctx, reason, kept, listener)
 	if errors.Is(err, game.ErrClosed) {
 		err = fmt.Errorf("the manager did not confirm the last saves within %s", grace)
 	}
@@ -152,7 +157,21 @@ func (i *instance) stop(ctx context.Context, reason string, kept <-chan error, l
 	close(i.closed)
 	i.sockets.Wait()
 	_ = listener.Close() // after done, its port may be assigned to another instance at once
-	return errors.Join(err, i.server.Done(ctx, reason))
+	return errors.Join(err, i.done(ctx, reason))
+}
+
+// done tells the manager that all is saved. Once ctx has ended, a manager that is away gets only
+// doneGrace to come back: giving up loses nothing, since it finds the instance gone by itself.
+func (i *instance) done(ctx context.Context, reason string) error {
+	waiting, giveUp := context.WithCancel(context.WithoutCancel(ctx))
+	defer giveUp()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(doneGrace, giveUp) })()
+	err := i.server.Done(waiting, reason)
+	if errors.Is(err, context.Canceled) {
+		i.log.Warn("everything is saved, but the manager did not answer done")
+		return nil
+	}
+	return err
 }
 
 func nudge(due chan<- struct{}) {
