@@ -1,0 +1,85 @@
+import type { JSX } from "preact";
+import type { Proxy } from "../lib/api";
+import { Icon, Shell } from "../ui";
+import { Account } from "./Account";
+import { farewell } from "./join/attempt";
+import { CodeDialog } from "./join/JoinDialog";
+import { WorldList } from "./list/WorldList";
+import { CreateDialog } from "./manage/CreateDialog";
+import { ManageDialog } from "./manage/ManageDialog";
+import { party } from "./party";
+import { PartyDialog } from "./PartyDialog";
+import { displayName } from "./session";
+import { store } from "./store";
+
+type Panel = { name: "account" | "code" | "create" } | { name: "party"; invite?: string } | { name: "manage"; world: Proxy };
+
+/** panel is the dialog that is open over the list. */
+export const panel = store<Panel | null>(null);
+
+const close = (): void => panel.set(null);
+const manage = (world: Proxy): void => panel.set({ name: "manage", world });
+
+function Panels(): JSX.Element | null {
+  const open = panel.use();
+  switch (open?.name) {
+    case "account":
+      return <Account onClose={close} />;
+    case "code":
+      return <CodeDialog onClose={close} />;
+    case "create":
+      return <CreateDialog onCreated={manage} onClose={close} />;
+    case "party":
+      return <PartyDialog invite={open.invite} onJoin={() => panel.set({ name: "party" })} onClose={close} />;
+    case "manage":
+      return <ManageDialog key={open.world.id} first={open.world} onClose={close} />;
+    default:
+      return null;
+  }
+}
+
+/** Lobby is the page while the player is in no game. */
+export function Lobby(): JSX.Element {
+  const members = party.use()?.members.length;
+  const name = displayName.use();
+  const why = farewell.use();
+  const actions = (
+    <>
+      <button class="quiet" onClick={() => panel.set({ name: "party" })}>
+        <Icon name="users" /> Party {members && <span class="badge">{members}</span>}
+      </button>
+      <button class="quiet account" aria-label={`You: ${name}`} onClick={() => panel.set({ name: "account" })}>
+        <span class="initial">{[...name][0]}</span>
+        <bdi>{name}</bdi>
+      </button>
+    </>
+  );
+  return (
+    <Shell title="Worlds" actions={actions}>
+      <div class="lobby">
+        {why && (
+          <div class="notice" role="status">
+            <span class="grow">{why}</span>
+            <button class="quiet small" aria-label="Dismiss" onClick={() => farewell.set("")}>
+              <Icon name="close" />
+            </button>
+          </div>
+        )}
+        <div class="lobby-head">
+          <div class="grow">
+            <h1>Find a world</h1>
+            <p class="muted">Join any of them. A sleeping world wakes when you do.</p>
+          </div>
+          <button onClick={() => panel.set({ name: "code" })}>
+            <Icon name="link" /> Join by code
+          </button>
+          <button class="primary" onClick={() => panel.set({ name: "create" })}>
+            <Icon name="plus" /> Create a world
+          </button>
+        </div>
+        <WorldList onManage={manage} />
+      </div>
+      <Panels />
+    </Shell>
+  );
+}

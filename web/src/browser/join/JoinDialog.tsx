@@ -1,0 +1,123 @@
+import type { JSX } from "preact";
+import { useEffect, useRef } from "preact/hooks";
+import type { Proxy } from "../../lib/api";
+import { count } from "../../lib/format";
+import { Dialog, Field } from "../../ui";
+import { NameField } from "../Account";
+import { Form, Refusal } from "../action";
+import { Emblem } from "../Emblem";
+import { codeIn } from "../links";
+import { facts } from "../list/WorldRow";
+import { leading } from "../party";
+import { rename } from "../session";
+import { sentence } from "../words";
+import { dismiss, enter, find, join, leave, type Step } from "./attempt";
+import { Ticket } from "./Ticket";
+
+type At<S extends Step["step"]> = Extract<Step, { step: S }> & { world: Proxy };
+
+function Door({ world, locked, busy, error }: At<"door">): JSX.Element {
+  const input = useRef<HTMLInputElement>(null);
+  useEffect(() => {
+    if (busy) return;
+    input.current?.focus();
+    input.current?.select();
+  }, [busy, locked]);
+  return (
+    <Form
+      action={busy ? "Joining…" : leading() ? "Join with your party" : "Join"}
+      submit={(field) => {
+        rename(field("name"));
+        return enter(world, field("password") || undefined);
+      }}
+    >
+      {locked && (
+        <Field label="Password">
+          <input ref={input} name="password" type="password" required autofocus autocomplete="off" aria-invalid={Boolean(error)} />
+        </Field>
+      )}
+      <Refusal text={error} />
+      <NameField />
+    </Form>
+  );
+}
+
+const waits: Record<string, string> = {
+  starting: "Waking the world…",
+  full: "The world is full. You get the next free seat in turn.",
+  no_capacity: "Waiting for a free server…",
+  stopping: "The world is saving. It will wake again for you.",
+  start_failed: "The world failed to start. Trying again…",
+};
+
+function Waiting({ place, offline }: At<"waiting">): JSX.Element {
+  return (
+    <>
+      <div class="waiting" role="status">
+        <div class="waiting-ring">{place?.position?.toLocaleString()}</div>
+        <strong>{offline ? "The server is not answering. Still trying…" : (waits[place?.reason ?? ""] ?? "Finding you a seat…")}</strong>
+        {place?.position && <span class="muted">{place.position === 1 ? "You are next." : `You are number ${place.position} in line.`}</span>}
+        {place?.detail && <span class="muted">{sentence(place.detail)}</span>}
+      </div>
+      <div class="buttons">
+        <button onClick={() => leave()}>Cancel</button>
+      </div>
+    </>
+  );
+}
+
+function Refused({ world, why, final }: At<"refused">): JSX.Element {
+  return (
+    <>
+      <Refusal text={why} />
+      <div class="buttons">
+        <button onClick={dismiss}>Back to the list</button>
+        {!final && (
+          <button class="primary" onClick={() => void enter(world)}>
+            Try again
+          </button>
+        )}
+      </div>
+    </>
+  );
+}
+
+/** JoinDialog shows each step from a world's door to its ticket. */
+export function JoinDialog({ now }: { now: Step & { world: Proxy } }): JSX.Element {
+  const { world } = now;
+  return (
+    <Dialog title={world.name} onClose={now.step === "seated" ? dismiss : () => leave()}>
+      <div class="stack">
+        <div class="world-brief">
+          <Emblem seed={world.id} />
+          <div>
+            <p>{[facts(world), now.step === "door" && count(world.players, "player")].filter(Boolean).join(" · ")}</p>
+            <p class="muted">{world.description}</p>
+          </div>
+        </div>
+        {now.step === "door" && <Door {...now} />}
+        {now.step === "waiting" && <Waiting {...now} />}
+        {now.step === "refused" && <Refused {...now} />}
+        {now.step === "seated" && <Ticket {...now} />}
+      </div>
+    </Dialog>
+  );
+}
+
+/** CodeDialog joins a world by its code or invite link. */
+export function CodeDialog({ onClose }: { onClose(): void }): JSX.Element {
+  const submit = async (text: string): Promise<void> => {
+    const world = await find(codeIn(text, "join"));
+    onClose();
+    join(world);
+  };
+  return (
+    <Dialog title="Join by code" onClose={onClose}>
+      <Form action="Join" submit={(field) => submit(field("code"))} refusals={{ not_found: "No world has that code." }}>
+        <Field label="Code or invite link">
+          <input name="code" class="mono" required pattern=".*\w.*" autofocus autocomplete="off" spellcheck={false} />
+        </Field>
+      </Form>
+    </Dialog>
+  );
+}

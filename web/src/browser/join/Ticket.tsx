@@ -1,0 +1,60 @@
+import type { JSX } from "preact";
+import { useEffect, useState } from "preact/hooks";
+import type { Joined, Proxy } from "../../lib/api";
+import { Refusal } from "../action";
+import { launchable } from "../links";
+import { Share } from "../Share";
+import { enter, leave } from "./attempt";
+
+function useSecondsUntil(deadline: number): number {
+  const [, tick] = useState(0);
+  useEffect(() => {
+    const timer = setInterval(() => tick(Date.now()), 1000);
+    return () => clearInterval(timer);
+  }, []);
+  return Math.max(0, Math.round((deadline - Date.now()) / 1000));
+}
+
+/** Ticket hands a seat over to a game that runs outside the page. */
+export function Ticket({ world, joined, at }: { world: Proxy; joined: Joined; at: number }): JSX.Element {
+  const left = useSecondsUntil(at + (joined.expires_in ?? 0) * 1000);
+  const { host, ports, url, launch_url } = joined.connection ?? {};
+  const launch = launchable(launch_url);
+  if (left === 0) {
+    return (
+      <>
+        <Refusal text="This ticket has expired. If you are not in the game yet, get a new one." />
+        <button class="primary" onClick={() => void enter(world)}>
+          Get a new ticket
+        </button>
+      </>
+    );
+  }
+  return (
+    <>
+      <p>
+        Your seat is held for{" "}
+        <strong role="timer" class="mono">
+          {Math.floor(left / 60)}:{String(left % 60).padStart(2, "0")}
+        </strong>
+        . {launch ? "Launch the game to take it." : "Give the game this address and ticket."}
+      </p>
+      {url ? (
+        <Share label="Address" text={url} />
+      ) : (
+        Object.entries(ports ?? {}).map(([name, port]) => (
+          <Share key={name} label={`Address (${name})`} text={`${host?.includes(":") ? `[${host}]` : host}:${port}`} />
+        ))
+      )}
+      <Share label="Ticket" text={joined.ticket ?? ""} />
+      <div class="buttons">
+        <button onClick={() => leave()}>Give up the seat</button>
+        {launch && (
+          <button class="primary" onClick={() => open(launch, "_blank", "noopener,noreferrer")}>
+            Launch the game
+          </button>
+        )}
+      </div>
+    </>
+  );
+}

@@ -1,0 +1,138 @@
+import { api, ok, type Event, type Joined, type Proxy } from "../../lib/api";
+import { toast } from "../../ui";
+import { following, leading } from "../party";
+import { me, rename, signedIn } from "../session";
+import { store } from "../store";
+import { codeOf, explain, sentence } from "../words";
+import { seat } from "./seat";
+
+/** Step is how far a join has come. */
+export type Step =
+  | { step: "door"; locked: boolean; busy?: boolean; error?: string }
+  | { step: "waiting"; place?: Joined; offline?: boolean }
+  | { step: "seated"; joined: Joined; at: number }
+  | { step: "refused"; why: string; final: boolean };
+
+/** attempt is the join that is under way, up to the end of play. */
+export const attempt = store<(Step & { world: Proxy }) | null>(null);
+
+/** farewell says why the player is back in the list, if it was not their own choice. */
+export const farewell = store("");
+
+let calls = new AbortController();
+let password: string | undefined;
+let leaving: Promise<unknown> = Promise.resolve();
+
+function restart(): AbortSignal {
+  calls.abort();
+  calls = new AbortController();
+  farewell.set("");
+  return calls.signal;
+}
+
+function locked(world: Proxy): boolean {
+  const who = me.get();
+  return world.has_password && (!who || (who.role === "player" && who.player !== world.owner));
+}
+
+/** find reads a world by its id or code. */
+export function find(proxy: string): Promise<Proxy> {
+  return ok(api.GET("/v1/proxies/{proxy}", { params: { path: { proxy } } }));
+}
+
+/** knock shows a world's door. An invite link stops here, so that opening one wakes nothing. */
+export function knock(world: Proxy): void {
+  leave();
+  attempt.set({ world, step: "door", locked: locked(world) });
+}
+
+/** join joins a world, by way of its door if it needs a password. */
+export function join(world: Proxy): void {
+  if (locked(world)) knock(world);
+  else void enter(world);
+}
+
+/** enter asks for a seat, for the whole party if the player leads one. */
+export async function enter(world: Proxy, guess = password): Promise<void> {
+  const signal = restart();
+  const show = (step: Step): void => {
+    if (!signal.aborted) attempt.set({ world, ...step });
+  };
+  const now = attempt.get();
+  password = guess;
+  show(now?.step === "door" ? { step: "door", locked: now.locked, busy: true } : { step: "waiting" });
+  try {
+    if (!(await signedIn())) return leave();
+    rename("");
+    // A cancellation that arrived late would take the new place away.
+    await leaving;
+    const joined = await seat(world.id, { password, party: leading() || undefined }, signal, (place) =>
+      show({ step: "waiting", place: place ?? undefined, offline: !place }),
+    );
+    show({ step: "seated", joined, at: Date.now() });
+  } catch (error) {
+    show(refusal(error, world));
+  }
+}
+
+function refusal(error: unknown, world: Proxy): Step {
+  const code = codeOf(error);
+  const who = leading() ? "You or somebody in your party" : "You";
+  const why = explain(error, {
+    banned: leading() ? "Somebody in your party is banned from this world." : "You are banned from this world.",
+    party_too_large: "Your party is too large for this world.",
+    not_found: "This world is no longer there.",
+    conflict: "Your place in the queue was given up.",
+    ...(world.allow_list && { forbidden: `${who} must be on this world's guest list. Ask its owner.` }),
+  });
+  if (["password_required", "wrong_password", "rate_limited"].includes(code)) return { step: "door", locked: true, error: why };
+  return { step: "refused", why, final: ["banned", "proxy_ended", "not_found"].includes(code) };
+}
+
+/** rejoin gets a game that lost its connection a new seat, for this player alone. */
+export function rejoin(world: Proxy): Promise<Joined> {
+  return seat(world.id, { password }, calls.signal, () => undefined);
+}
+
+/** dismiss ends the attempt on this page, and leaves a held seat for the game to use. */
+export function dismiss(): void {
+  restart();
+  password = undefined;
+  attempt.set(null);
+}
+
+/** leave ends the attempt, and gives up its place or seat. */
+export function leave(why = ""): void {
+  const now = attempt.get();
+  dismiss();
+  farewell.set(why && sentence(why));
+  if (!now || !me.get() || now.step === "refused" || (now.step === "door" && !now.busy)) return;
+  const params = { path: { proxy: now.world.id } };
+  // If this fails, the place lapses by itself.
+  leaving = api.DELETE("/v1/proxies/{proxy}/join", { params, signal: AbortSignal.timeout(5000) }).catch(() => undefined);
+}
+
+/** hearJoin moves the player's place in the queue, and takes a party's member along with its leader. */
+export function hearJoin(event: Event): void {
+  const now = attempt.get();
+  const same = now !== null && now.world.id === event.proxy_id;
+  if (event.type === "queue" && same && now.step === "waiting") {
+    attempt.set({ world: now.world, step: "waiting", place: event as Joined });
+  }
+  // The player's own join gets its ticket as an answer.
+  const own = same && (now.step === "door" ? now.busy : now.step !== "refused");
+  if (event.type === "ticket" && event.proxy_id && following() && !own) void follow(event.proxy_id, event as Joined);
+}
+
+async function follow(proxy: string, joined: Joined): Promise<void> {
+  const at = Date.now();
+  try {
+    const world = await find(proxy);
+    if (attempt.get()?.world.id === proxy) dismiss();
+    else leave();
+    attempt.set({ world, step: "seated", joined, at });
+    toast(`Your party is going to ${world.name}.`);
+  } catch (error) {
+    toast(`Your party went ahead. ${explain(error)}`);
+  }
+}

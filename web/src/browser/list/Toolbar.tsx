@@ -1,0 +1,87 @@
+import type { JSX } from "preact";
+import { useEffect, useRef, useState } from "preact/hooks";
+import type { Proxy } from "../../lib/api";
+import { Icon } from "../../ui";
+import { filters, refine, type Filters } from "./filters";
+
+const typingMs = 200;
+
+function Search({ q }: { q: string }): JSX.Element {
+  const [draft, setDraft] = useState<string | null>(null);
+  useEffect(() => {
+    if (draft === null) return;
+    const timer = setTimeout(() => {
+      refine({ q: draft });
+      setDraft((now) => (now === draft ? null : now));
+    }, typingMs);
+    return () => clearTimeout(timer);
+  }, [draft]);
+  return (
+    <label class="world-search">
+      <Icon name="search" />
+      <input
+        type="search"
+        aria-label="Search worlds"
+        placeholder="Search worlds"
+        maxLength={100}
+        value={draft ?? q}
+        onInput={(event) => setDraft(event.currentTarget.value)}
+      />
+    </label>
+  );
+}
+
+function Choice({ name, label, options }: { name: keyof Filters; label: string; options: string[][] }): JSX.Element {
+  const value = String(filters.use()[name] ?? "");
+  return (
+    <select
+      aria-label={label}
+      class={value && "chosen"}
+      value={value}
+      onChange={(event) => refine({ [name]: event.currentTarget.value })}
+    >
+      {options.map(([option, text]) => (
+        <option key={option} value={option}>
+          {text}
+        </option>
+      ))}
+    </select>
+  );
+}
+
+/** useSeen offers every value that a field has had in the list, since the API has no list of them. */
+function useSeen(field: "mode" | "region", worlds: Proxy[], chosen = ""): string[][] {
+  const seen = useRef(new Set<string>()).current.add(chosen);
+  for (const world of worlds) seen.add(world[field]);
+  seen.delete("");
+  return [["", `Any ${field}`], ...[...seen].sort().map((value) => [value, value])];
+}
+
+const states = [["", "Any state"], ["running", "Running"], ["sleeping", "Sleeping"]];
+const locks = [["", "Any access"], ["false", "No password"], ["true", "Password"]];
+const sorts = [["", "Most players"], ["name", "By name"], ["created", "Newest"]];
+
+/** Toolbar holds the search, the filters and the sort. */
+export function Toolbar({ worlds }: { worlds: Proxy[] }): JSX.Element {
+  const f = filters.use();
+  const modes = useSeen("mode", worlds, f.mode);
+  const regions = useSeen("region", worlds, f.region);
+  return (
+    <div class="world-tools" role="search">
+      <Search q={f.q ?? ""} />
+      <Choice name="mode" label="Mode" options={modes} />
+      {regions.length > 1 && <Choice name="region" label="Region" options={regions} />}
+      <Choice name="state" label="State" options={states} />
+      <Choice name="has_password" label="Access" options={locks} />
+      <Choice name="sort" label="Sort" options={sorts} />
+      <label class="tick">
+        <input
+          type="checkbox"
+          checked={Boolean(f.has_room)}
+          onChange={(event) => refine({ has_room: event.currentTarget.checked ? "true" : "" })}
+        />
+        Has room
+      </label>
+    </div>
+  );
+}

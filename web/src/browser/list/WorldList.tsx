@@ -1,0 +1,71 @@
+import type { JSX } from "preact";
+import { useEffect, useState } from "preact/hooks";
+import type { Proxy } from "../../lib/api";
+import { useEvents } from "../../lib/events";
+import { count } from "../../lib/format";
+import { Empty, Failure, Loading } from "../../ui";
+import { me } from "../session";
+import { Feed } from "./feed";
+import { clearFilters, filters, narrowed, refine, type Filters } from "./filters";
+import { Toolbar } from "./Toolbar";
+import { Windowed } from "./Windowed";
+import { WorldRow } from "./WorldRow";
+
+function Nothing({ f }: { f: Filters }): JSX.Element {
+  if (narrowed(f)) {
+    return (
+      <Empty title="No world matches">
+        <button onClick={clearFilters}>Clear the filters</button>
+      </Empty>
+    );
+  }
+  return (
+    <Empty title={f.mine ? "You have no worlds yet" : "No worlds yet"}>
+      {f.mine ? "Create one, and invite your friends with its link." : "They show up here as soon as they are made."}
+    </Empty>
+  );
+}
+
+/** WorldList is the live list of worlds, with its tabs and filters. */
+export function WorldList({ onManage }: { onManage(world: Proxy): void }): JSX.Element {
+  const f = filters.use();
+  const player = me.use()?.player;
+  const [feed] = useState(() => new Feed());
+  const { list, loading, error } = feed.state.use();
+  // Only "My worlds" depends on who asks, so becoming a guest moves no rows.
+  const owner = f.mine && player;
+  useEffect(() => {
+    feed.show(f, owner);
+    scrollTo(0, 0);
+    return () => feed.stop();
+  }, [JSON.stringify(f), owner]);
+  useEvents((event) => feed.hear(event));
+  const worlds = list?.worlds ?? [];
+  return (
+    <>
+      <Toolbar worlds={worlds} />
+      <div class="world-tabs">
+        <button aria-pressed={!f.mine} onClick={() => refine({ mine: "" })}>
+          All worlds
+        </button>
+        <button aria-pressed={Boolean(f.mine)} onClick={() => refine({ mine: "true" })}>
+          My worlds
+        </button>
+        <span class="grow" />
+        {list?.stale ? (
+          <button class="world-refresh" title="The list has changed" onClick={() => feed.refresh()}>
+            Update list
+          </button>
+        ) : (
+          <span class="muted">{list && (list.cursor ? `${worlds.length.toLocaleString()}+ worlds` : count(worlds.length, "world"))}</span>
+        )}
+      </div>
+      <Windowed items={worlds} label="Worlds" busy={loading} partial={Boolean(list?.cursor)} onNearEnd={() => feed.more()}>
+        {(world) => <WorldRow world={world} mine={world.owner === player} onManage={() => onManage(world)} />}
+      </Windowed>
+      {error && <Failure error={error} retry={() => feed.refresh()} />}
+      {loading && (worlds.length === 0 || list?.cursor) && <Loading />}
+      {!loading && !error && worlds.length === 0 && <Nothing f={f} />}
+    </>
+  );
+}

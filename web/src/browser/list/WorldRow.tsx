@@ -1,0 +1,62 @@
+import type { JSX } from "preact";
+import type { Proxy } from "../../lib/api";
+import { Icon, State } from "../../ui";
+import { Emblem } from "../Emblem";
+import { join } from "../join/attempt";
+import { hasRoom } from "./filters";
+
+/** facts is a world's mode, map and region on one line. */
+export function facts(world: Proxy): string {
+  return [world.mode, world.map, world.region].filter(Boolean).join(" · ");
+}
+
+function obstacle(world: Proxy, mine: boolean): string | null {
+  if (world.state === "ended") return "Ended";
+  if (!world.public && !mine) return "Private";
+  return world.closed ? "Closed" : null;
+}
+
+/** WorldRow is one world in the list. */
+export function WorldRow({ world, mine, onManage }: { world: Proxy; mine: boolean; onManage(): void }): JSX.Element {
+  const shut = obstacle(world, mine);
+  const verb = shut ?? (hasRoom(world) ? "Join" : "Queue");
+  return (
+    <div class={shut ? "world shut" : "world"} data-testid="world">
+      <Emblem seed={world.id} />
+      <div class="world-title">
+        <h2 title={world.name}>
+          <bdi>{world.name}</bdi>
+        </h2>
+        {world.has_password && (
+          <span class="world-lock" role="img" aria-label="Needs a password" title="Needs a password">
+            <Icon name="lock" />
+          </span>
+        )}
+        {!world.public && <span class="badge">private</span>}
+      </div>
+      <p class="world-about" title={world.description}>
+        <span>{facts(world)}</span>
+        {world.description && <bdi class="world-description">{world.description}</bdi>}
+      </p>
+      <div class="world-now">
+        <State value={world.state} />
+        <span class={world.players ? "world-count lively" : "world-count"}>
+          <Icon name="users" />
+          <span data-testid="count">{world.players.toLocaleString()}</span>
+          {world.max_players ? <span class="muted">/ {world.max_players.toLocaleString()}</span> : null}
+          <span class="sr-only">playing</span>
+        </span>
+      </div>
+      <div class="world-actions">
+        {mine && world.state !== "ended" && (
+          <button class="quiet" aria-label={`Manage ${world.name}`} title="Manage" onClick={onManage}>
+            <Icon name="settings" />
+          </button>
+        )}
+        <button class="world-join" disabled={shut !== null} aria-label={`${verb} ${world.name}`} onClick={() => join(world)}>
+          {verb}
+        </button>
+      </div>
+    </div>
+  );
+}

@@ -1,0 +1,96 @@
+import { api, asProblem, ok, type Event, type Problem } from "../../lib/api";
+import { store } from "../store";
+import type { Filters } from "./filters";
+import { withChanges, withPage, type Changes, type Listing } from "./listing";
+
+const pageSize = 100;
+const redrawMs = 100;
+const retryMs = 4000;
+const empty: Listing = { worlds: [], stale: false };
+
+/** FeedState is what the list shows. `list` is absent until the first answer. */
+export interface FeedState {
+  list?: Listing;
+  loading: boolean;
+  error?: Problem;
+}
+
+/** Feed reads the worlds that pass some filters, page by page, and keeps them current from events. */
+export class Feed {
+  readonly state = store<FeedState>({ loading: true });
+  private filters: Filters = {};
+  private player: string | undefined;
+  private changes: Changes = new Map();
+  private request = new AbortController();
+  private redraw: number | undefined;
+  private retry: number | undefined;
+
+  /** show starts over with other filters. The old rows stay until the new ones are here. */
+  show(filters: Filters, player: string | undefined): void {
+    this.filters = filters;
+    this.player = player;
+    void this.read(empty, 1, true);
+  }
+
+  /** refresh reads again as many rows as there are, so that the player keeps their place. */
+  refresh(): void {
+    void this.read(empty, this.state.get().list?.worlds.length ?? 1);
+  }
+
+  /** more reads the next page, if there is one. */
+  more(): void {
+    const { list, loading, error } = this.state.get();
+    if (list?.cursor && !loading && !error) void this.read(list, list.worlds.length + 1);
+  }
+
+  /** hear takes an event. Changes are drawn in batches, since a busy manager sends thousands a second. */
+  hear(event: Event): void {
+    if (event.type === "resync") return this.refresh();
+    if (event.type === "proxy" && event.proxy) this.changes.set(event.proxy.id, event.proxy);
+    else if (event.type === "unlisted" && event.proxy_id) this.changes.set(event.proxy_id, null);
+    else return;
+    this.redraw ??= window.setTimeout(() => {
+      this.redraw = undefined;
+      // An answer on its way may be older than these changes, so they wait for it.
+      const state = this.state.get();
+      if (!state.loading) this.state.set({ ...state, list: this.current(state.list) });
+    }, redrawMs);
+  }
+
+  /** stop drops whatever is under way. */
+  stop(): void {
+    this.request.abort();
+    clearTimeout(this.retry);
+  }
+
+  private current(list: Listing | undefined): Listing | undefined {
+    const changes = this.changes;
+    this.changes = new Map();
+    return list && withChanges(list, changes, this.filters, this.player);
+  }
+
+  private async read(list: Listing, rows: number, anew = false): Promise<void> {
+    this.stop();
+    const { signal } = (this.request = new AbortController());
+    const shown = this.state.get().list;
+    if (list === empty) this.changes.clear();
+    this.state.set({ list: shown, loading: true });
+    try {
+      // Somebody who has not signed in owns nothing.
+      while (!this.filters.mine || this.player) {
+        const query = { ...this.filters, limit: pageSize, cursor: list.cursor };
+        const page = await ok(api.GET("/v1/proxies", { params: { query }, signal }));
+        list = withPage(list, page.items ?? [], page.next_cursor || undefined);
+        if (!list.cursor || list.worlds.length >= rows) break;
+      }
+      if (!signal.aborted) this.state.set({ list: this.current(list), loading: false });
+    } catch (cause) {
+      if (signal.aborted) return;
+      const error = asProblem(cause);
+      this.state.set({ list: anew ? undefined : shown, loading: false, error });
+      if (error.passing) {
+        this.retry = window.setTimeout(() => this.refresh(), retryMs * (0.5 + Math.random()));
+      }
+    }
+  }
+}

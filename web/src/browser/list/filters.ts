@@ -1,0 +1,88 @@
+import type { Proxy } from "../../lib/api";
+import { store } from "../store";
+
+const states = ["running", "sleeping"] as const;
+const sorts = ["name", "created"] as const;
+const flags = ["true", "false"] as const;
+
+/** Filters is both the page's query and that of GET /v1/proxies. */
+export interface Filters {
+  q?: string;
+  mode?: string;
+  region?: string;
+  state?: (typeof states)[number];
+  has_password?: (typeof flags)[number];
+  has_room?: "true";
+  mine?: true;
+  sort?: (typeof sorts)[number];
+}
+
+function read(): Filters {
+  const query = new URLSearchParams(location.search);
+  const text = (key: string): string | undefined => query.get(key)?.slice(0, 100) || undefined;
+  const among = <T extends string>(key: string, values: readonly T[]): T | undefined =>
+    values.find((value) => value === query.get(key));
+  return {
+    q: text("q"),
+    mode: text("mode"),
+    region: text("region"),
+    state: among("state", states),
+    has_password: among("has_password", flags),
+    has_room: among("has_room", ["true"] as const),
+    mine: query.get("mine") === "true" || undefined,
+    sort: among("sort", sorts),
+  };
+}
+
+/** filters follows the address. */
+export const filters = store(read());
+addEventListener("popstate", () => filters.set(read()));
+
+/** refine changes filters in the address; "" removes one. Typing on in a search makes no new history entry. */
+export function refine(change: Partial<Record<keyof Filters, string>>): void {
+  const url = new URL(location.href);
+  for (const [key, value] of Object.entries(change)) {
+    if (value) url.searchParams.set(key, value);
+    else url.searchParams.delete(key);
+  }
+  if (url.href === location.href) return;
+  if (change.q && filters.get().q) history.replaceState(null, "", url);
+  else history.pushState(null, "", url);
+  filters.set(read());
+}
+
+/** clearFilters shows every world of the current tab. */
+export function clearFilters(): void {
+  refine({ q: "", mode: "", region: "", state: "", has_password: "", has_room: "" });
+}
+
+/** narrowed says whether any filter hides worlds. */
+export function narrowed(f: Filters): boolean {
+  return Boolean(f.q ?? f.mode ?? f.region ?? f.state ?? f.has_password ?? f.has_room);
+}
+
+/** hasRoom goes by a world's own cap. The manager also knows what its zones can hold. */
+export function hasRoom(world: Proxy): boolean {
+  return !world.closed && world.players < (world.max_players ?? Infinity);
+}
+
+/** matches says whether a world from an event belongs in the list. */
+export function matches(world: Proxy, f: Filters, player: string | undefined): boolean {
+  return (
+    world.state !== "ended" &&
+    (f.mine ? world.owner === player : world.public) &&
+    world.name.toLowerCase().includes(f.q?.trim().toLowerCase() ?? "") &&
+    (!f.mode || world.mode === f.mode) &&
+    (!f.region || world.region === f.region) &&
+    (!f.state || world.state === f.state) &&
+    (!f.has_password || String(world.has_password) === f.has_password) &&
+    (!f.has_room || hasRoom(world))
+  );
+}
+
+/** before says whether one world sorts ahead of another. */
+export function before(a: Proxy, b: Proxy, f: Filters): boolean {
+  if (f.sort === "name") return a.name.toLowerCase() < b.name.toLowerCase();
+  if (f.sort === "created") return Date.parse(a.created_at) > Date.parse(b.created_at);
+  return a.players > b.players;
+}

@@ -1,0 +1,29 @@
+import type { JSX } from "preact";
+import { api, ok, type Proxy } from "../../lib/api";
+import { Field, toast } from "../../ui";
+import { Form, type Fields } from "../action";
+import { WorldFields, worldFields } from "./WorldFields";
+
+/** Settings edits a world's name, cap, listing and password. */
+export function Settings({ world, onChange }: { world: Proxy; onChange(world: Proxy): void }): JSX.Element {
+  const save = async (field: Fields): Promise<void> => {
+    const body = { ...worldFields(field), password: field("password") || (field("unlock") ? "" : undefined) };
+    onChange(await ok(api.PATCH("/v1/proxies/{proxy}", { params: { path: { proxy: world.id } }, body })));
+    toast("Saved.");
+  };
+  return (
+    <Form action="Save" submit={save}>
+      <WorldFields world={world}>
+        <Field label="New password">
+          <input name="password" type="password" placeholder={world.has_password ? "Unchanged" : "None"} autocomplete="new-password" />
+        </Field>
+      </WorldFields>
+      {world.has_password && (
+        <label class="tick">
+          <input name="unlock" type="checkbox" />
+          Remove the password
+        </label>
+      )}
+    </Form>
+  );
+}

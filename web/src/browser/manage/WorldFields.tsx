@@ -1,0 +1,38 @@
+import type { ComponentChildren, JSX } from "preact";
+import type { Proxy } from "../../lib/api";
+import { Field } from "../../ui";
+import type { Fields } from "../action";
+
+/** WorldFields are those that creating a world and editing it share. `children` go beside the cap. */
+export function WorldFields({ world, children }: { world?: Proxy; children: ComponentChildren }): JSX.Element {
+  return (
+    <>
+      <Field label="Name">
+        <input name="name" defaultValue={world?.name} required maxLength={100} autofocus={!world} autocomplete="off" />
+      </Field>
+      <Field label="Description">
+        <textarea name="description" defaultValue={world?.description} rows={2} maxLength={2000} />
+      </Field>
+      <div class="pair">
+        {children}
+        <Field label="Most players">
+          <input name="cap" type="number" min={1} defaultValue={String(world?.max_players ?? "")} placeholder="No cap" />
+        </Field>
+      </div>
+      <label class="tick">
+        <input name="private" type="checkbox" defaultChecked={world?.public === false} />
+        Private: found only by its code or link
+      </label>
+    </>
+  );
+}
+
+/** worldFields reads WorldFields as the API takes them. */
+export function worldFields(field: Fields): { name: string; description: string; max_players: number; public: boolean } {
+  return {
+    name: field("name").trim(),
+    description: field("description").trim(),
+    max_players: Number(field("cap")),
+    public: !field("private"),
+  };
+}

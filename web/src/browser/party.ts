@@ -1,0 +1,31 @@
+import { api, ok, type Party } from "../lib/api";
+import { me } from "./session";
+import { store } from "./store";
+import { codeOf } from "./words";
+
+/** party is the player's party, if they are in one. */
+export const party = store<Party | null>(null);
+
+/** leading says whether the player's joins are for others too. */
+export function leading(): boolean {
+  const now = party.get();
+  return now !== null && now.leader === me.get()?.player && now.members.length > 1;
+}
+
+/** following says whether somebody else leads the player. */
+export function following(): boolean {
+  const now = party.get();
+  return now !== null && now.leader !== me.get()?.player;
+}
+
+/** readParty catches up with the manager, unless something newer arrives meanwhile. */
+export async function readParty(): Promise<void> {
+  const known = party.get();
+  let read: Party | null = null;
+  try {
+    if (me.get()) read = await ok(api.GET("/v1/party"));
+  } catch (error) {
+    if (codeOf(error) !== "not_found") return;
+  }
+  if (party.get() === known) party.set(read);
+}
