@@ -10,6 +10,7 @@ PKGS ?= ./...
 INSTALLED := node_modules/.package-lock.json
 NODE_GAME := internal/sidecar/testdata/node/$(INSTALLED)
 NPM_BIN := node_modules/.bin
+BUILD_PAGES := NODE_ENV=production $(NPM_BIN)/vite build --logLevel warn
 API_TYPES := $(NPM_BIN)/openapi-typescript web/openapi.json --default-non-nullable=false
 
 .PHONY: help build run test test-packages test-agones vet lint lint-go lint-js web web-types generate check-generated bench clean
@@ -50,7 +51,7 @@ lint-js: $(INSTALLED)
 	npm run --silent lint
 
 web: $(INSTALLED) ## Build the pages into web/dist, which the binary embeds
-	$(NPM_BIN)/vite build --logLevel warn
+	$(BUILD_PAGES)
 
 web-types: $(INSTALLED) ## Write web/openapi.json and the pages' API types from the routes
 	document=$$(go run ./internal/api/cmd/openapi) && printf '%s\n' "$$document" >web/openapi.json
@@ -65,7 +66,7 @@ check-generated: $(SQLC) $(INSTALLED) ## Fail if generated code is stale
 	@fresh=$$(mktemp -d) && trap 'rm -rf "$$fresh"' EXIT && \
 		go run ./internal/api/cmd/openapi >"$$fresh/openapi.json" && \
 		$(API_TYPES) --output "$$fresh/schema.ts" && \
-		$(NPM_BIN)/vite build --logLevel warn --outDir "$$fresh/dist" && \
+		$(BUILD_PAGES) --outDir "$$fresh/dist" && \
 		{ diff -q "$$fresh/openapi.json" web/openapi.json && diff -q "$$fresh/schema.ts" web/src/lib/schema.ts && \
 			diff -qr "$$fresh/dist" web/dist || { echo "Generated files are stale; run make generate."; exit 1; }; }
 
@@ -76,7 +77,7 @@ clean: ## Remove the binary and the tools, but not the worlds in .worldtree
 	rm -rf bin dist .tools
 
 $(INSTALLED): package.json package-lock.json
-	npm ci --ignore-scripts --no-audit --no-fund
+	npm ci --include=dev --ignore-scripts --no-audit --no-fund
 
 %/$(INSTALLED): %/package.json %/package-lock.json
 	cd $* && npm ci --ignore-scripts --no-audit --no-fund
