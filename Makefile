@@ -50,8 +50,10 @@ lint-go: $(LINT)
 lint-js: $(INSTALLED)
 	npm run --silent lint
 
+# The build is made elsewhere first, since Go cannot compile while web/dist is empty.
 web: $(INSTALLED) ## Build the pages into web/dist, which the binary embeds
-	$(BUILD_PAGES)
+	@fresh=$$(mktemp -d) && trap 'rm -rf "$$fresh"' EXIT && \
+		$(BUILD_PAGES) --outDir "$$fresh/dist" && rm -rf web/dist && mv "$$fresh/dist" web/dist
 
 web-types: $(INSTALLED) ## Write web/openapi.json and the pages' API types from the routes
 	document=$$(go run ./internal/api/cmd/openapi) && printf '%s\n' "$$document" >web/openapi.json
