@@ -64,7 +64,11 @@ func (s *Store) Browse(ctx context.Context, f Filter, order string, after *Bookm
 		}
 		after = nil
 	}
-	c.add("p.players = 0")
+	c.add("NOT EXISTS (SELECT FROM occupancy x WHERE x.proxy_id = p.id)")
+	if f.awake() {
+		// Few worlds are both awake and empty, which the planner cannot know.
+		c.add(`p.id = ANY (ARRAY(SELECT proxy_id FROM game_server_collections WHERE state <> 'archived' EXCEPT SELECT proxy_id FROM occupancy))`)
+	}
 	rest, err := s.newest(ctx, c, after, limit-len(views))
 	return append(views, rest...), err
 }
@@ -101,6 +105,10 @@ func (c *conditions) add(sql string, args ...any) {
 
 var likeEscaper = strings.NewReplacer(`\`, `\\`, `%`, `\%`, `_`, `\_`)
 
+func (f Filter) awake() bool {
+	return f.State == wire.Starting || f.State == wire.Running || f.State == wire.Stopping
+}
+
 func (f Filter) conditions() *conditions {
 	c := &conditions{sql: []string{"true"}}
 	if !f.Private {
@@ -117,11 +125,20 @@ func (f Filter) conditions() *conditions {
 			c.add("p."+equal[0]+" = $%d", equal[1])
 		}
 	}
-	if f.State != "" {
-		c.add("p.state = $%d", string(f.State))
+	// The view's state and players are expressions, which have no statistics and no index.
+	const live = "SELECT FROM game_server_collections x WHERE x.proxy_id = p.id AND x.state <> 'archived'"
+	switch {
+	case f.awake():
+		c.add("p.ended_at IS NULL AND EXISTS ("+live+" AND x.state = $%d)", string(f.State))
+	case f.State == wire.Sleeping:
+		c.add("p.ended_at IS NULL AND NOT EXISTS (" + live + ")")
+	case f.State == wire.Ended:
+		c.add("p.ended_at IS NOT NULL")
+	case f.State != "":
+		c.add("false")
 	}
-	if f.State == wire.Starting || f.State == wire.Running || f.State == wire.Stopping {
-		c.add("p.collection_id IS NOT NULL") // lets the planner start from the few live collections
+	if f.HasRoom != nil && !*f.HasRoom {
+		c.add("p.id IN (SELECT id FROM game_server_proxies WHERE closed UNION ALL SELECT proxy_id FROM occupancy)")
 	}
 	if f.HasPassword != nil {
 		c.add("p.has_password = $%d", *f.HasPassword)
