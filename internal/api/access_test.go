@@ -42,6 +42,8 @@ func TestEveryRouteForEveryRole(t *testing.T) {
 		{"POST /v1/guest", anyone, 200, nil},
 		{"GET /v1/events", anyone, 101, nil},
 		{"GET /v1/link", "", 101, nil},
+		{"GET /v1/site", anyone, 200, nil},
+		{"GET /v1/me", signedIn, 200, nil},
 		{"GET /v1/profiles", anyone, 200, nil},
 		{"GET /v1/proxies", anyone, 200, nil},
 		{"POST /v1/proxies", signedIn, 201, object{"name": "New", "profile": "open"}},
@@ -79,6 +81,9 @@ func TestEveryRouteForEveryRole(t *testing.T) {
 		{"GET /v1/containers/{id}/log", "admin", 200, nil},
 		{"GET /v1/builds", "admin", 200, nil},
 		{"GET /v1/builds/{name}", "admin", 200, nil},
+		{"GET /v1/overview", "admin", 200, nil},
+		{"GET /v1/players/{player}", "admin", 200, nil},
+		{"GET /v1/proxies/{proxy}/queues", owners, 200, nil},
 		{"GET /v1/audit", "admin", 200, nil},
 		{"POST /v1/apply", "admin", 200, worlds},
 		{"POST /v1/instances/{id}/drain", "admin", 200, nil},
@@ -189,4 +194,15 @@ func TestCrossOrigin(t *testing.T) {
 		_, status := s.dial("", "/v1/events", origin)
 		require.Equal(t, want, status, origin)
 	}
+	require.Equal(t, "Origin", s.do("", "GET /v1/proxies", nil).header.Get("Vary"))
+
+	// A page has no header to put a token in, on either socket.
+	events, _ := s.dial("", "/v1/events", friend)
+	events.send(object{"type": "auth", "token": s.ann})
+	events.await("hello", `"player":"ann"`)
+	require.Equal(t, friend, s.do(s.ann, "POST /v1/proxies/main/join", nil, "Origin", friend).is(202).header.Get("Access-Control-Allow-Origin"))
+	game, _ := s.dial("", "/v1/link", friend)
+	game.send(object{"type": "auth", "token": s.assignment().Token})
+	game.send(object{"type": "hello", "id": 1, "players": []any{}})
+	game.await("start")
 }

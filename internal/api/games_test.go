@@ -91,16 +91,21 @@ func (w socket) await(kind string, parts ...string) (read []string) {
 	}
 }
 
-// link plays the next game that was started, up to its ready.
-func (s *site) link() socket {
+// assignment is that of the next game that was started.
+func (s *site) assignment() (a wire.Assignment) {
 	s.t.Helper()
-	var a wire.Assignment
 	select {
 	case a = <-s.games.started:
 	case <-time.After(patience):
 		s.t.Fatal("no game was started")
 	}
-	game, _ := s.dial(a.Token, "/v1/link", "")
+	return a
+}
+
+// link plays the next game that was started, up to its ready.
+func (s *site) link() socket {
+	s.t.Helper()
+	game, _ := s.dial(s.assignment().Token, "/v1/link", "")
 	game.send(object{"type": "hello", "id": 1, "players": []any{}})
 	game.await("start")
 	game.send(object{"type": "ready", "id": 2})
