@@ -368,6 +368,46 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/me": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Say whose token this is
+         * @description For the role player or service or admin.
+         */
+        get: operations["getMe"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/overview": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Show players, worlds, queues, joins and providers, now and over the last hour
+         * @description For the role admin.
+         */
+        get: operations["getOverview"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/parties": {
         parameters: {
             query?: never;
@@ -447,6 +487,26 @@ export interface paths {
          * @description For the role player or service or admin.
          */
         delete: operations["kickFromParty"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/players/{player}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Find where a player is, or why they are waiting
+         * @description For the role admin.
+         */
+        get: operations["findPlayer"];
+        put?: never;
+        post?: never;
+        delete?: never;
         options?: never;
         head?: never;
         patch?: never;
@@ -756,6 +816,26 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/proxies/{proxy}/queues": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Count who waits for a world that you own, by zone
+         * @description For the role player or service or admin.
+         */
+        get: operations["listQueues"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/proxies/{proxy}/restore": {
         parameters: {
             query?: never;
@@ -808,6 +888,26 @@ export interface paths {
          * @description For the role service or admin.
          */
         get: operations["getSaveContent"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/site": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Say what a page must know before anybody signs in
+         * @description For anyone.
+         */
+        get: operations["getSite"];
         put?: never;
         post?: never;
         delete?: never;
@@ -907,7 +1007,14 @@ export interface components {
             state: "starting" | "running" | "stopping" | "archived";
         };
         Connection: {
+            /**
+             * @description The client of the web pages that can play this game, if any.
+             * @enum {string}
+             */
+            client?: "demo";
             host: string;
+            /** @description Opens the game, if the build says how. With a seat it has the ticket; in an instance, {ticket} and {proxy} are left as they are. */
+            launch_url?: string;
             ports: {
                 [key: string]: number;
             };
@@ -956,15 +1063,62 @@ export interface components {
             proxy_id?: string;
             /** @enum {string} */
             reason?: "starting" | "full" | "no_capacity" | "stopping" | "start_failed";
-            role?: string;
             /** @enum {string} */
-            status: "ready" | "queued";
+            role?: "player" | "service" | "admin" | "registry" | "host";
+            /** @enum {string} */
+            status?: "ready" | "queued";
             ticket?: string;
             /** @description By player, when a service seats a group. */
             tickets?: {
                 [key: string]: string;
             };
-            type: string;
+            /** @enum {string} */
+            type: "hello" | "resync" | "proxy" | "unlisted" | "collection" | "queue" | "ticket" | "unqueued" | "party" | "error";
+        };
+        Figures: {
+            /** Format: date-time */
+            at: string;
+            /**
+             * Format: int64
+             * @description Starting, ready or draining.
+             */
+            instances: number;
+            /**
+             * Format: double
+             * @description The median time to serve a join, without any waiting for a seat. Null if there were none.
+             */
+            join_p50_ms: number | null;
+            /**
+             * Format: double
+             * @description Its 99th percentile.
+             */
+            join_p99_ms: number | null;
+            /** @description Calls to join, by outcome. */
+            joins: components["schemas"]["JoinCounts"];
+            /** Format: double */
+            joins_per_second: number;
+            /** Format: int64 */
+            players: number;
+            /**
+             * Format: int64
+             * @description The worlds that are awake.
+             */
+            proxies_running: number;
+            /**
+             * Format: int64
+             * @description Players who wait for a seat.
+             */
+            queued: number;
+            /**
+             * Format: double
+             * @description The median time to a seat, waiting included, of the calls that got one. Null if none did.
+             */
+            seat_p50_ms: number | null;
+            /**
+             * Format: double
+             * @description Its 99th percentile.
+             */
+            seat_p99_ms: number | null;
         };
         Grounds: {
             /** @description At most 200 characters. */
@@ -1008,6 +1162,14 @@ export interface components {
             state: "starting" | "ready" | "draining" | "stopped" | "failed";
             zone: string;
         };
+        InstanceCounts: {
+            /** Format: int64 */
+            draining: number;
+            /** Format: int64 */
+            ready: number;
+            /** Format: int64 */
+            starting: number;
+        };
         Join: {
             /** @description Keeps a separate save and last area under the same player. */
             character?: string;
@@ -1022,6 +1184,22 @@ export interface components {
             with?: string;
             /** @description If left out, the player resumes in their last area. */
             zone?: string;
+        };
+        JoinCounts: {
+            /**
+             * Format: int64
+             * @description For a reason of the manager's, such as a store that is away.
+             */
+            failed: number;
+            /** Format: int64 */
+            queued: number;
+            /** Format: int64 */
+            ready: number;
+            /**
+             * Format: int64
+             * @description For a reason of the caller's, such as a wrong password.
+             */
+            refused: number;
         };
         Joined: {
             channel?: string;
@@ -1050,6 +1228,17 @@ export interface components {
                 [key: string]: string;
             };
         };
+        Me: {
+            /**
+             * Format: int64
+             * @description Seconds until the token expires.
+             */
+            expires_in: number;
+            /** @description The token's sub. */
+            player: string;
+            /** @enum {string} */
+            role: "player" | "service" | "admin";
+        };
         NewProxy: {
             /** @description True lets only the owner and the allowed players join. */
             allow_list?: boolean;
@@ -1074,6 +1263,20 @@ export interface components {
             /** @description True if left out. */
             public?: boolean;
             region?: string;
+        };
+        Overview: {
+            /** @description The live ones, by state. */
+            instances: components["schemas"]["InstanceCounts"];
+            /** @description The counts are current. The joins are those of the last minute. */
+            now: components["schemas"]["Figures"];
+            providers: components["schemas"]["ProviderLoad"][];
+            /** @description The last hour, oldest first, with no gaps. It is all zeros where nothing was recorded. */
+            series: components["schemas"]["Figures"][];
+            /**
+             * Format: int64
+             * @description Seconds from one point of the series to the next.
+             */
+            step: number;
         };
         PageAccessRule: {
             items: components["schemas"]["AccessRule"][];
@@ -1135,6 +1338,34 @@ export interface components {
             name: string;
             player_created: boolean;
             zones: components["schemas"]["Zone"][];
+        };
+        ProviderLoad: {
+            /**
+             * Format: int64
+             * @description The most containers that it could run, if it knows.
+             */
+            capacity?: number;
+            /**
+             * Format: int64
+             * @description Those that it runs for worlds.
+             */
+            containers: number;
+            /** @description Why it could not say. */
+            error?: string;
+            /** @description As in worldtree.yaml. */
+            kind: string;
+            name: string;
+            region: string;
+            /**
+             * Format: int64
+             * @description Containers that are ready before they are asked for, if it keeps any.
+             */
+            spare?: number;
+            /**
+             * Format: int64
+             * @description Containers that it could run, and for which no provider has had room.
+             */
+            waiting: number;
         };
         Proxy: {
             /** @description Whether only the owner and the allowed players may join. */
@@ -1198,6 +1429,23 @@ export interface components {
             public?: boolean;
             region?: string;
         };
+        Queue: {
+            /** @description More about the reason, for people. */
+            detail?: string;
+            /** Format: int64 */
+            players: number;
+            /**
+             * @description Why the first of them waits.
+             * @enum {string}
+             */
+            reason: "starting" | "full" | "no_capacity" | "stopping" | "start_failed";
+            /** @description Empty for those who wait for room under the proxy's max_players. */
+            zone: string;
+        };
+        Queues: {
+            /** @description One for each zone that anybody waits for, by name. */
+            items: components["schemas"]["Queue"][];
+        };
         Restore: {
             collection_id: string;
         };
@@ -1231,6 +1479,54 @@ export interface components {
              */
             size?: number;
         };
+        Site: {
+            /** @description Whether POST /v1/guest signs players in. */
+            guests: boolean;
+            /** @description The manager's. */
+            version: string;
+        };
+        Standing: {
+            /** @description Of a seat. */
+            channel?: string;
+            /** @description More about the reason, for people. */
+            detail?: string;
+            /**
+             * Format: int64
+             * @description Seconds for which a seat is held.
+             */
+            expires_in?: number;
+            /** @description Of a seat. */
+            instance_id?: string;
+            /**
+             * Format: int64
+             * @description Of a place. 1 is next.
+             */
+            position?: number;
+            proxy_id: string;
+            proxy_name: string;
+            /** @enum {string} */
+            reason?: "starting" | "full" | "no_capacity" | "stopping" | "start_failed";
+            /** @description Of a place. */
+            zone?: string;
+        };
+        Stay: {
+            /** @description zone:shard */
+            channel: string;
+            character: string;
+            collection_id: string;
+            instance_id: string;
+            proxy_id: string;
+            proxy_name: string;
+            /** Format: date-time */
+            since: string;
+            /**
+             * Format: date-time
+             * @description Null while it is open.
+             */
+            until: string | null;
+            /** Format: int64 */
+            visit: number;
+        };
         Stop: {
             /** @description How long the games get to save, in place of the profile's drain. */
             drain?: string;
@@ -1248,6 +1544,20 @@ export interface components {
             since: string;
             /** Format: int64 */
             visit: number;
+        };
+        Whereabouts: {
+            /** @description True if seats and waiting may lack entries: Redis is away, or too many worlds are awake to ask them all. */
+            partial: boolean;
+            party?: components["schemas"]["Party"];
+            player: string;
+            /** @description Their open visits. */
+            playing: components["schemas"]["Stay"][];
+            /** @description Their last 20 closed visits, newest first. */
+            recent: components["schemas"]["Stay"][];
+            /** @description Seats that are held for them, and that they have not entered. */
+            seats: components["schemas"]["Standing"][];
+            /** @description Their places in queues. */
+            waiting: components["schemas"]["Standing"][];
         };
         Zone: {
             /** @enum {string} */
@@ -1895,6 +2205,64 @@ export interface operations {
             };
         };
     };
+    getMe: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Me"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    getOverview: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Overview"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     createParty: {
         parameters: {
             query?: {
@@ -2048,6 +2416,38 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content?: never;
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    findPlayer: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The player's id, percent-encoded. */
+                player: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Whereabouts"];
+                };
             };
             /** @description Error */
             default: {
@@ -2775,6 +3175,38 @@ export interface operations {
             };
         };
     };
+    listQueues: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description An id or a code, in any letter case. */
+                proxy: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Queues"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     restoreProxy: {
         parameters: {
             query?: never;
@@ -2874,6 +3306,35 @@ export interface operations {
                 };
             };
             /** @description A refusal. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    getSite: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Site"];
+                };
+            };
+            /** @description Error */
             default: {
                 headers: {
                     [name: string]: unknown;
