@@ -49,7 +49,8 @@ test("two guests meet in a password world, one by keyboard alone, and see an adm
   const { collection_id } = await admin("GET", "/v1/proxies/hideout");
   await admin("POST", `/v1/collections/${collection_id}/archive?wait=30s`, {});
   for (const page of [ada, bob]) {
-    await page.locator(".notice").getByText(/stop|sleep|saved/i).waitFor();
+    await page.getByRole("alert").getByRole("heading", { name: "This world is closing" }).waitFor();
+    await button(page, "Back to the worlds").click();
     await row(page, "The Hideout").getByText("sleeping").waitFor();
     await playing(page, "The Hideout", 0);
   }
@@ -122,13 +123,13 @@ test("an owner creates a private world, invites, bans, stops, restores and ends 
   await confirm("Ban eve", "Ban", "puts 1 player out");
   await button(owner, "Unban eve").waitFor();
   await shot(owner, "browser-players");
-  await eve.locator(".notice").getByText(/banned/i).waitFor();
+  await eve.getByRole("alert").getByText(/banned/i).first().waitFor();
   await eve.goto(link);
   await button(dialog(eve), "Join").click();
   await eve.getByRole("alert").getByText("You are banned").waitFor();
 
   await button(owner, "Overview").click();
-  await confirm("Stop", "Stop", "Nobody is playing now");
+  await confirm("Stop the world", "Stop", "Nobody is playing now");
   await dialog(owner).getByText("sleeping", { exact: true }).waitFor();
   await button(owner, "History").click();
   await confirm("Restore", "Restore", "you can undo it");
@@ -136,7 +137,7 @@ test("an owner creates a private world, invites, bans, stops, restores and ends 
   await button(owner, "Undo").click();
   await button(owner, "Undo").waitFor({ state: "detached" });
   await button(owner, "Overview").click();
-  await confirm("End", "End", "Nobody is playing now");
+  await confirm("End the world", "End", "Nobody is playing now");
   assert.equal((await admin("GET", `/v1/proxies/${link.split("=")[1]}`)).state, "ended");
 });
 

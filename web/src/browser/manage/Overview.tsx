@@ -63,7 +63,7 @@ export function Overview({ world, onChange }: { world: Proxy; onChange(world: Pr
         {all.map(({ verb, about, disabled }, i) => (
           <li key={i}>
             <span class="grow">{about}</span>
-            <button class={verb === "End" ? "danger" : undefined} disabled={disabled} onClick={() => setAsked(verb)}>
+            <button class={verb === "End" ? "danger" : undefined} aria-label={`${verb} the world`} disabled={disabled} onClick={() => setAsked(verb)}>
               {verb}
             </button>
           </li>
