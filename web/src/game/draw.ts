@@ -1,9 +1,9 @@
+import { capital } from "../lib/format";
 import { paletteOf } from "./palette";
 import type { Avatar, Tile } from "./protocol";
 import { at, box, glow, line, oval } from "./shapes";
 import type { Pen } from "./shapes";
 import { drawAvatar, drawGate, drawThing, gateColour } from "./sprites";
-import { capital } from "./state";
 import type { Scene, State } from "./state";
 
 /** An avatar on its way to where the game has it. */

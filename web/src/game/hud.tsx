@@ -1,12 +1,12 @@
 import type { JSX } from "preact";
 import { useEffect, useRef } from "preact/hooks";
+import { capital } from "../lib/format";
 import type { Actions } from "./actions";
 import { tools } from "./input";
 import { colourOf } from "./palette";
 import { ground, keyOf } from "./protocol";
 import { line, shape } from "./shapes";
 import { drawThing, gateColour } from "./sprites";
-import { capital } from "./state";
 import type { Scene, State, Status } from "./state";
 
 export function People({ scene }: { scene: Scene }): JSX.Element {

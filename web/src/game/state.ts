@@ -1,3 +1,4 @@
+import { capital } from "../lib/format";
 import { keyOf, same } from "./protocol";
 import type { Avatar, Gate, Message, Terrain, Thing, Tile, Welcome } from "./protocol";
 
@@ -117,7 +118,5 @@ export class State {
     }
   }
 }
-
-export const capital = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
 
 export const sentence = (text: string): string => capital(text) + (/[.!?]$|^$/.test(text) ? "" : ".");
