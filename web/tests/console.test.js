@@ -1,5 +1,4 @@
 import assert from "node:assert/strict";
-import { once } from "node:events";
 import { test } from "node:test";
 import { adminToken, newPage, rest, restart, shot, token } from "./site.js";
 
@@ -10,11 +9,19 @@ async function play(t, player, world) {
   let seat;
   do seat = await rest(token(player), "POST", `/v1/proxies/${world}/join?wait=10s`, {});
   while (seat.status !== "ready");
-  const game = new WebSocket(seat.connection.url);
-  t.after(() => game.close());
-  await once(game, "open");
-  game.send(JSON.stringify({ type: "join", ticket: seat.ticket }));
-  const [{ data }] = await once(game, "message");
+  // Older versions of Node have no WebSocket, so a blank page holds the connection.
+  const client = await newPage();
+  t.after(() => client.context().close());
+  const data = await client.evaluate(
+    ({ connection, ticket }) =>
+      new Promise((resolve, reject) => {
+        const game = new WebSocket(connection.url);
+        game.onopen = () => game.send(JSON.stringify({ type: "join", ticket }));
+        game.onmessage = (message) => resolve(message.data);
+        game.onclose = () => reject(new Error("the game hung up"));
+      }),
+    seat,
+  );
   assert.equal(JSON.parse(data).type, "welcome");
   return seat;
 }
@@ -98,7 +105,7 @@ test("an admin finds a player, archives their world and restores it", async (t) 
   await confirm(page, "Restore", "The saves are as they were before");
   await click(dialog, "button", "Done");
 
-  await click(page, "link", "Audit log");
+  await click(page.getByRole("navigation", { name: "Sections" }), "link", "Audit");
   await page.getByRole("row", { name: /collection\.archive.*patch day/ }).getByRole("link", { name: hostile }).waitFor();
   assert.equal(await page.getByRole("row", { name: /proxy\.restore/ }).count(), 2);
   assert.equal(await page.locator("main img").count(), 0);

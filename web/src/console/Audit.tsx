@@ -24,7 +24,7 @@ export function AuditList({ world }: { world: string }) {
   return (
     <Paged from={entries} empty={<Empty title="Nothing has been changed">What admins, services and owners do is listed here.</Empty>}>
       {(items) => (
-        <Table label="Audit log" columns={["When", "Who", "Action", "World", "Details"]}>
+        <Table stacked label="Audit log" columns={["When", "Who", "Action", "World", "Details"]}>
           {items.map((entry) => (
             <tr key={entry.id}>
               <td>{dateText(entry.at)}</td>

@@ -42,7 +42,7 @@ function Rollout({ build }: { build: Build }) {
       </div>
       <p>{summary(build)}</p>
       {build.failure && <pre class="log bad">{build.failure}</pre>}
-      {total > 0 && (
+      {total > 0 && build.state !== "current" && (
         <label class="stack muted">
           {newest.toLocaleString()} of {count(total, "instance")} on revision {build.revision}
           <progress value={newest} max={total} />

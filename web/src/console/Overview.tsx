@@ -10,7 +10,7 @@ type Figures = Schemas["Figures"];
 type Measure = Exclude<keyof Figures, "at" | "joins">;
 
 const plots: { title: string; unit: string; lines: Record<string, Measure> }[] = [
-  { title: "Players", unit: "players", lines: { Playing: "players", Queued: "queued" } },
+  { title: "Players", unit: "count", lines: { Playing: "players", Queued: "queued" } },
   { title: "Servers", unit: "count", lines: { Instances: "instances", "Worlds awake": "proxies_running" } },
   { title: "Joins", unit: "calls a second", lines: { Joins: "joins_per_second" } },
   { title: "Join latency", unit: "milliseconds", lines: { Median: "join_p50_ms", p99: "join_p99_ms" } },
@@ -28,7 +28,7 @@ export function Overview() {
     <>
       <Heading title="Overview" />
       <Loaded from={overview}>
-        {({ now, instances, providers, series }) => (
+        {({ now, instances, providers, series, step }) => (
           <>
             <dl class="tiles">
               <Tile label="Players" value={figure(now.players)} note="in a game now" />
@@ -39,15 +39,7 @@ export function Overview() {
               <Tile label="Join latency" value={ms(now.join_p50_ms)} note={now.join_p99_ms === null ? "no joins in 1 min" : `p99 ${ms(now.join_p99_ms)}`} />
             </dl>
             <div class="plots">
-              {plots.map(({ title, unit, lines }) => (
-                <Plot
-                  key={title}
-                  title={title}
-                  unit={unit}
-                  times={series.map((point) => point.at)}
-                  lines={Object.entries(lines).map(([label, key]) => ({ label, values: series.map((point) => (recorded(point) ? point[key] : null)) }))}
-                />
-              ))}
+              <Plots series={series} step={step} />
             </div>
             <h2>Providers</h2>
             <Table label="Providers" columns={["Provider", "Kind", "Region", "Containers", "Spare", "Waiting for room"]}>
@@ -60,6 +52,24 @@ export function Overview() {
           </>
         )}
       </Loaded>
+    </>
+  );
+}
+
+function Plots({ series, step }: { series: Figures[]; step: number }) {
+  // An installation that has just started shows its few minutes, and not a sliver of an empty hour.
+  const shown = series.slice(Math.max(0, Math.min(series.findIndex(recorded), series.length - 1 - Math.ceil(480 / step))));
+  return (
+    <>
+      {plots.map(({ title, unit, lines }) => (
+        <Plot
+          key={title}
+          title={title}
+          unit={unit}
+          times={shown.map((point) => point.at)}
+          lines={Object.entries(lines).map(([label, key]) => ({ label, values: shown.map((point) => (recorded(point) ? point[key] : null)) }))}
+        />
+      ))}
     </>
   );
 }

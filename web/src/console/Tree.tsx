@@ -11,7 +11,6 @@ import { archive, drain } from "./operations";
 import { Capped, Loaded, Search, shortID, When } from "./parts";
 
 const byName = new Intl.Collator(undefined, { numeric: true }).compare;
-const sum = (shards: Instance[], key: "players" | "max_players") => shards.reduce((total, shard) => total + shard[key], 0);
 // What is not simply ready comes first, so that a long zone does not hide it.
 const shardOrder = (a: Instance, b: Instance) => Number(a.state === "ready") - Number(b.state === "ready") || byName(a.channel, b.channel);
 
@@ -147,7 +146,8 @@ function Zone({ name, shards }: { name: string; shards: Instance[] }) {
       <div class="zone-name">
         <strong>{name}</strong>
         <small class="muted">
-          {count(sum(shards, "players"), "player")} in {count(shards.length, dungeon ? "dungeon" : "shard")}
+          {count(shards.reduce((total, shard) => total + shard.players, 0), "player")}
+          {(shards.length > 1 || dungeon) && ` in ${count(shards.length, dungeon ? "dungeon" : "shard")}`}
         </small>
       </div>
       <ul aria-label={`Shards of ${name}`}>

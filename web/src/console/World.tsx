@@ -14,7 +14,7 @@ const tabs = [
   { tab: "", label: "Live tree", Panel: Tree },
   { tab: "players", label: "Who is on", Panel: Visitors },
   { tab: "history", label: "History", Panel: History },
-  { tab: "changes", label: "Changes", Panel: ({ proxy }: { proxy: { id: string } }) => <AuditList world={proxy.id} /> },
+  { tab: "changes", label: "Audit", Panel: ({ proxy }: { proxy: { id: string } }) => <AuditList world={proxy.id} /> },
 ];
 
 /** World is one proxy's page. */

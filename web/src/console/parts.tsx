@@ -83,10 +83,10 @@ export function Heading({ title, children }: { title: string; children?: Compone
   );
 }
 
-/** Table is a table that scrolls sideways by itself on a narrow screen. */
-export function Table({ label, columns, children }: { label: string; columns: string[]; children: ComponentChildren }) {
+/** Table is a table that scrolls sideways by itself on a narrow screen, or else has its cells `stacked`. */
+export function Table({ label, columns, stacked, children }: { label: string; columns: string[]; stacked?: boolean; children: ComponentChildren }) {
   return (
-    <div class="card sheet" role="region" aria-label={label} tabIndex={0}>
+    <div class={stacked ? "card sheet stacked" : "card sheet"} role="region" aria-label={label} tabIndex={0}>
       <table>
         <thead>
           <tr>
@@ -130,8 +130,8 @@ export function When({ time }: { time: string }) {
 /** dateText writes a moment in the reader's time zone. */
 export const dateText = (time: string): string => new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "medium" });
 
-/** shortID is enough of an id to tell it from its neighbours. */
-export const shortID = (id: string): string => id.slice(0, 8);
+/** shortID is the end of an id, since those made at about the same time start alike. */
+export const shortID = (id: string): string => id.slice(-8);
 
 // Many rows name the same few worlds, so a name is read once a minute at most.
 const names = new Map<string, Promise<string>>();

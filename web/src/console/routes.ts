@@ -21,5 +21,5 @@ export const routes: Route[] = [
   { path: "worlds", label: "Worlds", view: Worlds, detail: World },
   { path: "players", label: "Players", view: Players },
   { path: "builds", label: "Builds", view: Builds },
-  { path: "audit", label: "Audit log", view: Audit },
+  { path: "audit", label: "Audit", view: Audit },
 ];
