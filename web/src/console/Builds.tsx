@@ -1,10 +1,12 @@
 import { api, ok, type Schemas } from "../lib/api";
 import { count, span } from "../lib/format";
 import { useLoad } from "../lib/load";
-import { Empty, State } from "../ui";
+import { Empty } from "../ui";
 import { Heading, Loaded, Table } from "./parts";
 
 type Build = Schemas["Build"];
+
+const tones = { current: "good", rolling: "warn", stalled: "bad" };
 
 /** Builds shows how far each build has been rolled out. */
 export function Builds() {
@@ -34,7 +36,7 @@ function Rollout({ build }: { build: Build }) {
     <section class="card stack" aria-label={build.name}>
       <div class="line">
         <h2>{build.name}</h2>
-        <State value={build.state} />
+        <span class={`badge ui-state ${build.state === "current" && !build.proven ? "" : tones[build.state]}`}>{build.state}</span>
         <span class="muted">
           Revision {build.revision}
           {build.version && `, version ${build.version}`}
