@@ -84,7 +84,7 @@ export class Connection {
       case "travel":
         return this.open(message.url, message.ticket);
       case "closing":
-        return this.end("This world is closing", `${because(message.reason)}Your place and what you built are kept.`);
+        return this.end("This world is closing", because(message.reason) + (this.state.scene?.dungeon ? "" : "What you built is kept."));
       case "evicted":
         return this.end(...eviction(message.reason ?? ""));
       case "error":
@@ -118,7 +118,7 @@ export class Connection {
   private end(title: string, detail: string): void {
     // The game closes the socket. If we did, it would take that for a drop and hold the seat.
     this.detach();
-    this.state.update({ status: { is: "ended", title, detail } });
+    this.state.update({ status: { is: "ended", title, detail }, notices: [] });
   }
 
   private detach(): WebSocket | undefined {

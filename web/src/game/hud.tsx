@@ -43,7 +43,8 @@ export function Gates({ scene, actions, disabled }: { scene: Scene; actions: Act
 export function Position({ scene }: { scene: Scene }): JSX.Element {
   const { you } = scene;
   const gate = scene.gateAt(you);
-  const here = gate ? `gate to ${gate.zone}` : (scene.things.get(keyOf(you))?.kind ?? ground(scene.map, you.x, you.y));
+  const floor = scene.dungeon ? "floor" : ground(scene.map, you.x, you.y);
+  const here = gate ? `gate to ${gate.zone}` : (scene.things.get(keyOf(you))?.kind ?? floor);
   return (
     <p class="game-position" data-testid="position" aria-live="polite" aria-atomic="true">
       {`${capital(scene.zone)} ${you.x}, ${you.y}: ${here}`}
