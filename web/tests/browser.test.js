@@ -90,7 +90,7 @@ test("an owner creates a private world, invites, bans, stops, restores and ends 
   const owner = await visit("/?mine=true");
   await button(owner, "Create a world").click();
   await dialog(owner).getByLabel("Name").fill("Den");
-  await dialog(owner).getByLabel("Most players").fill("1");
+  await dialog(owner).getByLabel("Player cap").fill("1");
   await dialog(owner).getByLabel("Private").check();
   await shot(owner, "browser-create");
   await button(owner, "Create world").click();
@@ -118,6 +118,7 @@ test("an owner creates a private world, invites, bans, stops, restores and ends 
   const cancelled = late.waitForResponse((response) => response.request().method() === "DELETE");
   await button(late, "Cancel").click();
   assert((await cancelled).ok());
+  await late.close();
 
   await button(owner, "Players").click();
   await confirm("Ban eve", "Ban", "puts 1 player out");
@@ -127,6 +128,7 @@ test("an owner creates a private world, invites, bans, stops, restores and ends 
   await eve.goto(link);
   await button(dialog(eve), "Join").click();
   await eve.getByRole("alert").getByText("You are banned").waitFor();
+  await eve.close();
 
   await button(owner, "Overview").click();
   await confirm("Stop the world", "Stop", "Nobody is playing now");
@@ -159,8 +161,9 @@ test("a party's leader takes its members along, past the password", async () => 
   await sees(member, "Lea");
 });
 
-test("another game gets its address and ticket, and a launch URL that is script gets no button", async () => {
+test("with guests off a token is asked for, another game gets its ticket, and a script is never launched", async () => {
   const page = await visit("/");
+  await page.route("**/v1/site", (route) => route.fulfill({ json: { guests: false } }));
   let launch_url = "javascript:alert(1)";
   await page.route("**/join?*", async (route) => {
     const response = await route.fetch();
@@ -169,6 +172,11 @@ test("another game gets its address and ticket, and a launch URL that is script 
     await route.fulfill({ response, json });
   });
   await button(page, "Join The Meadow").click();
+  await dialog(page).getByLabel("Token").fill(token("zoe", "player", -3600));
+  await button(page, "Sign in").click();
+  await page.getByRole("alert").getByText("has expired").waitFor();
+  await dialog(page).getByLabel("Token").fill(token("zoe"));
+  await button(page, "Sign in").click();
   await page.getByRole("timer").waitFor();
   assert.match(await page.getByRole("group", { name: "Address" }).textContent(), /ws:\/\//);
   assert.equal(await button(page, "Launch the game").count(), 0);

@@ -68,7 +68,7 @@ export function Lobby(): JSX.Element {
         <div class="lobby-head">
           <div class="grow">
             <h1>Find a world</h1>
-            <p class="muted">Join any of them. A sleeping world wakes when you do.</p>
+            <p class="muted">A sleeping world wakes when you join.</p>
           </div>
           <button onClick={() => panel.set({ name: "code" })}>
             <Icon name="link" /> Join by code

@@ -17,9 +17,10 @@ export function store<T>(value: T): Store<T> {
       for (const watcher of watchers) watcher();
     },
     use() {
-      const [, show] = useState(value);
+      // A value that is a function would be called if it were passed bare.
+      const [, show] = useState(() => value);
       useLayoutEffect(() => {
-        const watcher = (): void => show(value);
+        const watcher = (): void => show(() => value);
         watchers.add(watcher);
         watcher();
         return () => void watchers.delete(watcher);

@@ -44,7 +44,7 @@ function Door({ world, locked, busy, error }: At<"door">): JSX.Element {
 
 const waits: Record<string, string> = {
   starting: "Waking the world…",
-  full: "The world is full. You get the next free seat in turn.",
+  full: "The world is full. Waiting for a seat…",
   no_capacity: "Waiting for a free server…",
   stopping: "The world is saving. It will wake again for you.",
   start_failed: "The world failed to start. Trying again…",

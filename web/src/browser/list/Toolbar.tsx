@@ -69,19 +69,21 @@ export function Toolbar({ worlds }: { worlds: Proxy[] }): JSX.Element {
   return (
     <div class="world-tools" role="search">
       <Search q={f.q ?? ""} />
-      <Choice name="mode" label="Mode" options={modes} />
-      {regions.length > 1 && <Choice name="region" label="Region" options={regions} />}
-      <Choice name="state" label="State" options={states} />
-      <Choice name="has_password" label="Access" options={locks} />
-      <Choice name="sort" label="Sort" options={sorts} />
-      <label class="tick">
-        <input
-          type="checkbox"
-          checked={Boolean(f.has_room)}
-          onChange={(event) => refine({ has_room: event.currentTarget.checked ? "true" : "" })}
-        />
-        Has room
-      </label>
+      <div class="world-filters">
+        <Choice name="mode" label="Mode" options={modes} />
+        {regions.length > 1 && <Choice name="region" label="Region" options={regions} />}
+        <Choice name="state" label="State" options={states} />
+        <Choice name="has_password" label="Access" options={locks} />
+        <Choice name="sort" label="Sort" options={sorts} />
+        <label class="tick">
+          <input
+            type="checkbox"
+            checked={Boolean(f.has_room)}
+            onChange={(event) => refine({ has_room: event.currentTarget.checked ? "true" : "" })}
+          />
+          Has room
+        </label>
+      </div>
     </div>
   );
 }

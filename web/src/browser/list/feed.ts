@@ -4,6 +4,7 @@ import type { Filters } from "./filters";
 import { withChanges, withPage, type Changes, type Listing } from "./listing";
 
 const pageSize = 100;
+const mostReread = 2000;
 const redrawMs = 100;
 const retryMs = 4000;
 const empty: Listing = { worlds: [], stale: false };
@@ -32,9 +33,9 @@ export class Feed {
     void this.read(empty, 1, true);
   }
 
-  /** refresh reads again as many rows as there are, so that the player keeps their place. */
+  /** refresh reads again as many rows as there are, up to a limit, so that the player keeps their place. */
   refresh(): void {
-    void this.read(empty, this.state.get().list?.worlds.length ?? 1);
+    void this.read(empty, Math.min(this.state.get().list?.worlds.length ?? 1, mostReread));
   }
 
   /** more reads the next page, if there is one. */

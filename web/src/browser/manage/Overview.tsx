@@ -27,18 +27,19 @@ function controls(world: Proxy, onChange: (world: Proxy) => void): Control[] {
     },
     {
       verb: "Stop",
-      about: world.ends_with_collection ? "Stop the world, which ends it for good." : "Save the world and put it to sleep until the next join.",
+      about: world.ends_with_collection ? "Stop the world, which ends it for good." : "Save it, and sleep until the next join.",
       effect: hits(world.players),
       danger: true,
       disabled: !world.collection_id || world.state === "stopping",
       async act() {
         if (!world.collection_id) return;
-        await ok(api.POST("/v1/collections/{id}/archive", { params: { path: { id: world.collection_id } }, body: {} }));
+        const body = { reason: "stopped by its owner" };
+        await ok(api.POST("/v1/collections/{id}/archive", { params: { path: { id: world.collection_id } }, body }));
       },
     },
     {
       verb: "End",
-      about: "Shut the world for good. This cannot be undone.",
+      about: "Shut it for good, with no undo.",
       effect: hits(world.players),
       danger: true,
       async act() {

@@ -6,9 +6,11 @@ import { WorldFields, worldFields } from "./WorldFields";
 
 /** Settings edits a world's name, cap, listing and password. */
 export function Settings({ world, onChange }: { world: Proxy; onChange(world: Proxy): void }): JSX.Element {
-  const save = async (field: Fields): Promise<void> => {
+  const save = async (field: Fields, form: HTMLFormElement): Promise<void> => {
     const body = { ...worldFields(field), password: field("password") || (field("unlock") ? "" : undefined) };
     onChange(await ok(api.PATCH("/v1/proxies/{proxy}", { params: { path: { proxy: world.id } }, body })));
+    // Left in its field, the password would be set again by the next save.
+    (form.elements.namedItem("password") as HTMLInputElement).value = "";
     toast("Saved.");
   };
   return (

@@ -1,21 +1,27 @@
 import type { ComponentChildren, JSX } from "preact";
+import { useLayoutEffect, useRef } from "preact/hooks";
 import type { Proxy } from "../../lib/api";
 import { Field } from "../../ui";
 import type { Fields } from "../action";
 
 /** WorldFields are those that creating a world and editing it share. `children` go beside the cap. */
 export function WorldFields({ world, children }: { world?: Proxy; children: ComponentChildren }): JSX.Element {
+  const name = useRef<HTMLInputElement>(null);
+  // A new world's form arrives after its dialog has opened, too late for autofocus.
+  useLayoutEffect(() => {
+    if (!world) name.current?.focus();
+  }, []);
   return (
     <>
       <Field label="Name">
-        <input name="name" defaultValue={world?.name} required maxLength={100} autofocus={!world} autocomplete="off" />
+        <input ref={name} name="name" defaultValue={world?.name} required maxLength={100} autocomplete="off" />
       </Field>
       <Field label="Description">
         <textarea name="description" defaultValue={world?.description} rows={2} maxLength={2000} />
       </Field>
       <div class="pair">
         {children}
-        <Field label="Most players">
+        <Field label="Player cap">
           <input name="cap" type="number" min={1} defaultValue={String(world?.max_players ?? "")} placeholder="No cap" />
         </Field>
       </div>
