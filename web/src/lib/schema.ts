@@ -951,7 +951,7 @@ export interface components {
              * @description Seconds until the instances of other revisions are drained, while there are any.
              */
             deadline_in?: number;
-            /** @description Why the newest revision last failed to start, while it is unproven or stalled. */
+            /** @description Why the newest revision last failed to start, while an earlier one is known to work. */
             failure?: string;
             name: string;
             /** @description Whether an instance of the newest revision has ever been ready. */
