@@ -16,7 +16,7 @@ const containerEnd = `-- name: ContainerEnd :one
 UPDATE game_server_containers k SET state = 'gone', ended_at = $1::timestamptz,
     reason = CASE WHEN $2::text <> '' AND (k.state = 'requested'
         OR EXISTS (SELECT FROM game_server_instances i WHERE i.container_id = k.id AND i.ended_at IS NULL)) THEN $2 ELSE k.reason END
-WHERE k.id = $3 AND k.state <> 'gone' RETURNING k.id, k.proxy_id, k.collection_id, k.build, k.build_revision, k.state, k.provider, k.provider_id, k.host, k.ports, k.reason, k.created_at, k.attempt_at, k.retry_at, k.stopping_at, k.ended_at, k.mapped, k.link_by, k.spoiled
+WHERE k.id = $3 AND k.state <> 'gone' RETURNING k.id, k.proxy_id, k.collection_id, k.build, k.build_revision, k.state, k.provider, k.provider_id, k.host, k.ports, k.reason, k.created_at, k.attempt_at, k.retry_at, k.stopping_at, k.ended_at, k.mapped, k.link_by, k.spoiled, k.strained, k.leaving, k.passed_over
 `
 
 // The reason is kept only if the container was not meant to end: it never started, or still had a live instance.
@@ -43,12 +43,15 @@ func (q *Queries) ContainerEnd(ctx context.Context, now time.Time, reason string
 		&i.Mapped,
 		&i.LinkBy,
 		&i.Spoiled,
+		&i.Strained,
+		&i.Leaving,
+		&i.PassedOver,
 	)
 	return i, err
 }
 
 const containerGet = `-- name: ContainerGet :one
-SELECT id, proxy_id, collection_id, build, build_revision, state, provider, provider_id, host, ports, reason, created_at, attempt_at, retry_at, stopping_at, ended_at, mapped, link_by, spoiled FROM game_server_containers WHERE id = $1
+SELECT id, proxy_id, collection_id, build, build_revision, state, provider, provider_id, host, ports, reason, created_at, attempt_at, retry_at, stopping_at, ended_at, mapped, link_by, spoiled, strained, leaving, passed_over FROM game_server_containers WHERE id = $1
 `
 
 func (q *Queries) ContainerGet(ctx context.Context, id string) (Container, error) {
@@ -74,12 +77,15 @@ func (q *Queries) ContainerGet(ctx context.Context, id string) (Container, error
 		&i.Mapped,
 		&i.LinkBy,
 		&i.Spoiled,
+		&i.Strained,
+		&i.Leaving,
+		&i.PassedOver,
 	)
 	return i, err
 }
 
 const containerList = `-- name: ContainerList :many
-SELECT id, proxy_id, collection_id, build, build_revision, state, provider, provider_id, host, ports, reason, created_at, attempt_at, retry_at, stopping_at, ended_at, mapped, link_by, spoiled FROM game_server_containers
+SELECT id, proxy_id, collection_id, build, build_revision, state, provider, provider_id, host, ports, reason, created_at, attempt_at, retry_at, stopping_at, ended_at, mapped, link_by, spoiled, strained, leaving, passed_over FROM game_server_containers
 WHERE (created_at, id) < ($1::timestamptz, $2::uuid)
   AND ($3::uuid IS NULL OR proxy_id = $3)
   AND ($4::text = '' OR state = $4 OR ($4 = 'live' AND state <> 'gone'))
@@ -129,6 +135,9 @@ func (q *Queries) ContainerList(ctx context.Context, arg ContainerListParams) ([
 			&i.Mapped,
 			&i.LinkBy,
 			&i.Spoiled,
+			&i.Strained,
+			&i.Leaving,
+			&i.PassedOver,
 		); err != nil {
 			return nil, err
 		}
@@ -140,11 +149,20 @@ func (q *Queries) ContainerList(ctx context.Context, arg ContainerListParams) ([
 	return items, nil
 }
 
+const containerPassOver = `-- name: ContainerPassOver :exec
+UPDATE game_server_containers SET passed_over = true WHERE id = $1 AND state = 'requested'
+`
+
+func (q *Queries) ContainerPassOver(ctx context.Context, id string) error {
+	_, err := q.db.Exec(ctx, containerPassOver, id)
+	return err
+}
+
 const containerPlace = `-- name: ContainerPlace :one
 UPDATE game_server_containers SET provider = $1, provider_id = $2, host = $3, ports = $4,
     mapped = $5, link_by = coalesce(link_by, $6),
     reason = '', retry_at = NULL, state = CASE WHEN state = 'requested' THEN 'running' ELSE state END
-WHERE id = $7 AND state <> 'gone' AND provider IN ('', $1) RETURNING id, proxy_id, collection_id, build, build_revision, state, provider, provider_id, host, ports, reason, created_at, attempt_at, retry_at, stopping_at, ended_at, mapped, link_by, spoiled
+WHERE id = $7 AND state <> 'gone' AND provider IN ('', $1) RETURNING id, proxy_id, collection_id, build, build_revision, state, provider, provider_id, host, ports, reason, created_at, attempt_at, retry_at, stopping_at, ended_at, mapped, link_by, spoiled, strained, leaving, passed_over
 `
 
 type ContainerPlaceParams struct {
@@ -189,6 +207,9 @@ func (q *Queries) ContainerPlace(ctx context.Context, arg ContainerPlaceParams) 
 		&i.Mapped,
 		&i.LinkBy,
 		&i.Spoiled,
+		&i.Strained,
+		&i.Leaving,
+		&i.PassedOver,
 	)
 	return i, err
 }
@@ -200,6 +221,32 @@ UPDATE game_server_containers SET retry_at = $1::timestamptz, reason = $2 WHERE 
 func (q *Queries) ContainerPostpone(ctx context.Context, retryAt time.Time, reason string, iD string) error {
 	_, err := q.db.Exec(ctx, containerPostpone, retryAt, reason, iD)
 	return err
+}
+
+const containerSetCondition = `-- name: ContainerSetCondition :many
+WITH k AS (UPDATE game_server_containers SET strained = $1, leaving = $2 WHERE game_server_containers.id = $3 AND state = 'running' RETURNING game_server_containers.id)
+SELECT i.id FROM game_server_instances i JOIN k ON k.id = i.container_id WHERE i.ended_at IS NULL
+`
+
+// Returns its live instances.
+func (q *Queries) ContainerSetCondition(ctx context.Context, strained bool, leaving bool, iD string) ([]string, error) {
+	rows, err := q.db.Query(ctx, containerSetCondition, strained, leaving, iD)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	items := []string{}
+	for rows.Next() {
+		var id string
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const containersHurry = `-- name: ContainersHurry :many
@@ -230,7 +277,7 @@ func (q *Queries) ContainersHurry(ctx context.Context, most int) ([]string, erro
 }
 
 const containersLive = `-- name: ContainersLive :many
-SELECT id, proxy_id, state, provider, provider_id FROM game_server_containers WHERE state <> 'gone' AND provider IN ('', $1::text)
+SELECT id, proxy_id, state, provider, provider_id, strained, leaving FROM game_server_containers WHERE state <> 'gone' AND provider IN ('', $1::text)
 `
 
 type ContainersLiveRow struct {
@@ -239,6 +286,8 @@ type ContainersLiveRow struct {
 	State      wire.State
 	Provider   string
 	ProviderID string
+	Strained   bool
+	Leaving    bool
 }
 
 func (q *Queries) ContainersLive(ctx context.Context, provider string) ([]ContainersLiveRow, error) {
@@ -256,6 +305,8 @@ func (q *Queries) ContainersLive(ctx context.Context, provider string) ([]Contai
 			&i.State,
 			&i.Provider,
 			&i.ProviderID,
+			&i.Strained,
+			&i.Leaving,
 		); err != nil {
 			return nil, err
 		}
@@ -268,9 +319,9 @@ func (q *Queries) ContainersLive(ctx context.Context, provider string) ([]Contai
 }
 
 const containersOfProxy = `-- name: ContainersOfProxy :many
-SELECT id, proxy_id, collection_id, build, build_revision, state, provider, provider_id, host, ports, reason, created_at, attempt_at, retry_at, stopping_at, ended_at, mapped, link_by, spoiled FROM game_server_containers k WHERE k.proxy_id = $1 AND k.state <> 'gone'
+SELECT id, proxy_id, collection_id, build, build_revision, state, provider, provider_id, host, ports, reason, created_at, attempt_at, retry_at, stopping_at, ended_at, mapped, link_by, spoiled, strained, leaving, passed_over FROM game_server_containers k WHERE k.proxy_id = $1 AND k.state <> 'gone'
 UNION ALL
-SELECT id, proxy_id, collection_id, build, build_revision, state, provider, provider_id, host, ports, reason, created_at, attempt_at, retry_at, stopping_at, ended_at, mapped, link_by, spoiled FROM game_server_containers k WHERE k.state = 'gone'
+SELECT id, proxy_id, collection_id, build, build_revision, state, provider, provider_id, host, ports, reason, created_at, attempt_at, retry_at, stopping_at, ended_at, mapped, link_by, spoiled, strained, leaving, passed_over FROM game_server_containers k WHERE k.state = 'gone'
 AND k.id IN (SELECT i.container_id FROM game_server_instances i WHERE i.proxy_id = $1 AND i.ended_at IS NULL)
 `
 
@@ -304,6 +355,9 @@ func (q *Queries) ContainersOfProxy(ctx context.Context, proxyID string) ([]Cont
 			&i.Mapped,
 			&i.LinkBy,
 			&i.Spoiled,
+			&i.Strained,
+			&i.Leaving,
+			&i.PassedOver,
 		); err != nil {
 			return nil, err
 		}
@@ -319,7 +373,7 @@ const containersRelease = `-- name: ContainersRelease :many
 UPDATE game_server_containers k SET state = 'stopping', stopping_at = $1::timestamptz
 WHERE k.id = ANY ($2::uuid[]) AND k.state IN ('requested', 'running')
   AND NOT EXISTS (SELECT FROM game_server_instances i WHERE i.container_id = k.id AND i.ended_at IS NULL)
-RETURNING id, proxy_id, collection_id, build, build_revision, state, provider, provider_id, host, ports, reason, created_at, attempt_at, retry_at, stopping_at, ended_at, mapped, link_by, spoiled
+RETURNING id, proxy_id, collection_id, build, build_revision, state, provider, provider_id, host, ports, reason, created_at, attempt_at, retry_at, stopping_at, ended_at, mapped, link_by, spoiled, strained, leaving, passed_over
 `
 
 func (q *Queries) ContainersRelease(ctx context.Context, now time.Time, ids []string) ([]Container, error) {
@@ -351,6 +405,9 @@ func (q *Queries) ContainersRelease(ctx context.Context, now time.Time, ids []st
 			&i.Mapped,
 			&i.LinkBy,
 			&i.Spoiled,
+			&i.Strained,
+			&i.Leaving,
+			&i.PassedOver,
 		); err != nil {
 			return nil, err
 		}

@@ -44,7 +44,7 @@ func (q *Queries) InstanceEnd(ctx context.Context, arg InstanceEndParams) (int64
 }
 
 const instanceGet = `-- name: InstanceGet :one
-SELECT i.id, i.proxy_id, i.collection_id, i.container_id, i.zone, i.kind, i.shard, i.map, i.max_players, i.soft_cap, i.claim, i.members, i.state, i.link, i.linked, i.seen_at, i.connection, i.provider_id, i.reason, i.done, i.created_at, i.ready_at, i.drain_at, i.drain_until, i.ended_at, i.retired, i.slot, i.further, i.carrier, i.carrier_link, k.id, k.proxy_id, k.collection_id, k.build, k.build_revision, k.state, k.provider, k.provider_id, k.host, k.ports, k.reason, k.created_at, k.attempt_at, k.retry_at, k.stopping_at, k.ended_at, k.mapped, k.link_by, k.spoiled, c.era, r.spec AS build
+SELECT i.id, i.proxy_id, i.collection_id, i.container_id, i.zone, i.kind, i.shard, i.map, i.max_players, i.soft_cap, i.claim, i.members, i.state, i.link, i.linked, i.seen_at, i.connection, i.provider_id, i.reason, i.done, i.created_at, i.ready_at, i.drain_at, i.drain_until, i.ended_at, i.retired, i.slot, i.further, i.carrier, i.carrier_link, k.id, k.proxy_id, k.collection_id, k.build, k.build_revision, k.state, k.provider, k.provider_id, k.host, k.ports, k.reason, k.created_at, k.attempt_at, k.retry_at, k.stopping_at, k.ended_at, k.mapped, k.link_by, k.spoiled, k.strained, k.leaving, k.passed_over, c.era, r.spec AS build
 FROM game_server_instances i
 JOIN game_server_containers k ON k.id = i.container_id
 JOIN game_server_collections c ON c.id = i.collection_id
@@ -112,6 +112,9 @@ func (q *Queries) InstanceGet(ctx context.Context, id string) (InstanceGetRow, e
 		&i.Container.Mapped,
 		&i.Container.LinkBy,
 		&i.Container.Spoiled,
+		&i.Container.Strained,
+		&i.Container.Leaving,
+		&i.Container.PassedOver,
 		&i.Era,
 		&i.Build,
 	)
@@ -155,7 +158,7 @@ func (q *Queries) InstanceLink(ctx context.Context, now time.Time, iD string, co
 }
 
 const instanceList = `-- name: InstanceList :many
-SELECT i.id, i.proxy_id, i.collection_id, i.container_id, i.zone, i.kind, i.shard, i.map, i.max_players, i.soft_cap, i.claim, i.members, i.state, i.link, i.linked, i.seen_at, i.connection, i.provider_id, i.reason, i.done, i.created_at, i.ready_at, i.drain_at, i.drain_until, i.ended_at, i.retired, i.slot, i.further, i.carrier, i.carrier_link, k.id, k.proxy_id, k.collection_id, k.build, k.build_revision, k.state, k.provider, k.provider_id, k.host, k.ports, k.reason, k.created_at, k.attempt_at, k.retry_at, k.stopping_at, k.ended_at, k.mapped, k.link_by, k.spoiled, (SELECT count(*) FROM visits v WHERE v.instance_id = i.id AND v.closed_at IS NULL)::integer AS players
+SELECT i.id, i.proxy_id, i.collection_id, i.container_id, i.zone, i.kind, i.shard, i.map, i.max_players, i.soft_cap, i.claim, i.members, i.state, i.link, i.linked, i.seen_at, i.connection, i.provider_id, i.reason, i.done, i.created_at, i.ready_at, i.drain_at, i.drain_until, i.ended_at, i.retired, i.slot, i.further, i.carrier, i.carrier_link, k.id, k.proxy_id, k.collection_id, k.build, k.build_revision, k.state, k.provider, k.provider_id, k.host, k.ports, k.reason, k.created_at, k.attempt_at, k.retry_at, k.stopping_at, k.ended_at, k.mapped, k.link_by, k.spoiled, k.strained, k.leaving, k.passed_over, (SELECT count(*) FROM visits v WHERE v.instance_id = i.id AND v.closed_at IS NULL)::integer AS players
 FROM game_server_instances i JOIN game_server_containers k ON k.id = i.container_id
 WHERE (i.created_at, i.id) < ($1::timestamptz, $2::uuid)
   AND ($3::uuid IS NULL OR i.id = $3)
@@ -249,6 +252,9 @@ func (q *Queries) InstanceList(ctx context.Context, arg InstanceListParams) ([]I
 			&i.Container.Mapped,
 			&i.Container.LinkBy,
 			&i.Container.Spoiled,
+			&i.Container.Strained,
+			&i.Container.Leaving,
+			&i.Container.PassedOver,
 			&i.Players,
 		); err != nil {
 			return nil, err

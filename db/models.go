@@ -74,6 +74,9 @@ type Container struct {
 	Mapped        bool
 	LinkBy        *time.Time
 	Spoiled       bool
+	Strained      bool
+	Leaving       bool
+	PassedOver    bool
 }
 
 type Gauge struct {

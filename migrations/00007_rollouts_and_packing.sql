@@ -22,31 +22,3 @@ ALTER TABLE game_server_instances
     ADD carrier      uuid,                           -- the instance, and link, that `assign` was sent on
     ADD carrier_link integer NOT NULL DEFAULT 0;
 CREATE UNIQUE INDEX one_live_instance_per_slot ON game_server_instances (container_id, slot) WHERE ended_at IS NULL;
-
--- It now also says whether the instance is retired.
-DROP FUNCTION beat(uuid, integer, text[], bigint[], timestamptz, timestamptz);
--- +goose StatementBegin
-CREATE FUNCTION beat(_instance uuid, _link integer, _players text[], _visits bigint[], _settled timestamptz, _seen_at timestamptz,
-                     OUT outcome text, OUT status text, OUT why text, OUT deadline timestamptz, OUT closed integer, OUT aside boolean,
-                     OUT players text[], OUT numbers bigint[], OUT personas text[])
-LANGUAGE plpgsql AS $$
-BEGIN
-    SELECT fence(ended_at, link, _link), state, reason, drain_until, retired INTO outcome, status, why, deadline, aside
-    FROM game_server_instances WHERE id = _instance;
-    outcome := coalesce(outcome, 'over');
-    status := coalesce(status, '');
-    why := coalesce(why, '');
-    aside := coalesce(aside, false);
-    closed := 0;
-    IF outcome <> 'ok' THEN RETURN; END IF;
-
-    UPDATE game_server_instances SET seen_at = _seen_at WHERE id = _instance AND seen_at < _seen_at;
-    IF _settled IS NOT NULL THEN
-        UPDATE visits SET closed_at = _seen_at WHERE instance_id = _instance AND closed_at IS NULL AND opened_at < _settled
-        AND (player, number) NOT IN (SELECT * FROM unnest(_players, _visits));
-        GET DIAGNOSTICS closed = ROW_COUNT;
-    END IF;
-    SELECT array_agg(player), array_agg(number), array_agg(persona) INTO players, numbers, personas
-    FROM visits WHERE instance_id = _instance AND closed_at IS NULL;
-END $$;
--- +goose StatementEnd

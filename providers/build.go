@@ -19,6 +19,8 @@ type Build struct {
 	Name string `json:"name"`
 	// Revision rises each time the build is changed. The manager sets it.
 	Revision int `json:"-"`
+	// Region is where a container must run, or empty for anywhere. The manager sets it for Start.
+	Region string `json:"-"`
 
 	Command               []string          `json:"command,omitempty"`
 	Image                 string            `json:"image,omitempty"`
@@ -30,6 +32,10 @@ type Build struct {
 	Version               string            `json:"version,omitempty"`
 	// RolloutDeadline is how long instances of the earlier revisions may go on. 0 means until they are empty.
 	RolloutDeadline wire.Duration `json:"rollout_deadline,omitempty"`
+	// Archive is the game's files, for hosts. Command is then relative to where they are unpacked.
+	Archive *Archive `json:"archive,omitempty"`
+	// Registry says which registered servers run it.
+	Registry *Registry `json:"registry,omitempty"`
 	// Health and Agones are for `sdk: agones`.
 	Health *Health `json:"health,omitempty"`
 	Agones *Fleet  `json:"agones,omitempty"`
@@ -44,6 +50,17 @@ type Build struct {
 // IsDemo reports whether the game speaks the demo's protocol.
 func (b Build) IsDemo() bool {
 	return b.Client == wire.ClientDemo || len(b.Command) >= 2 && b.Command[0] == "worldtree" && b.Command[1] == "demo"
+}
+
+// Archive is a .tar.gz, .tar or .zip. Its checksum is its id.
+type Archive struct {
+	URL    string `json:"url"`
+	SHA256 string `json:"sha256"`
+}
+
+// Registry picks registered servers.
+type Registry struct {
+	Attributes map[string]string `json:"attributes,omitempty"`
 }
 
 // Port is a port inside a container, written as "7777/udp". Providers assign the outer one.

@@ -18,6 +18,10 @@ var ErrNoCapacity = errors.New("no capacity")
 // an operator must act, as when a permission is missing. The error says what to do.
 var ErrRefused = errors.New("refused")
 
+// ErrPassedOver from Start means that one server was given the assignment and did not take it, and that
+// the next may well. The id is never used again, and a new one is tried with no back-off.
+var ErrPassedOver = errors.New("passed over")
+
 // Assignment is the four values that a game is given.
 type Assignment = wire.Assignment
 
@@ -34,6 +38,10 @@ type Container struct {
 	Mapped bool
 	// LinkWithin, if it is not 0, is how soon the game must link, since it was running before it was claimed.
 	LinkWithin time.Duration
+	// Strained says that its machine is overloaded, so its instances get nobody new for now.
+	Strained bool
+	// Leaving says that it should make way, as an old revision does, for one that runs elsewhere.
+	Leaving bool
 	// Exit is empty while the container runs. A provider that knows how one ended
 	// goes on listing it, with that account here, until Stop is called.
 	Exit string
@@ -58,7 +66,7 @@ type Hint int
 
 // The hints.
 const (
-	// Ended says that a container may have ended.
+	// Ended says that a container may have ended, or that its Strained or Leaving has changed.
 	Ended Hint = iota
 	// Capacity says that a Start that found no capacity may now succeed.
 	Capacity
@@ -100,6 +108,12 @@ type Finding struct {
 	Subject string `json:"subject"`
 	Detail  string `json:"detail"`
 	Remedy  string `json:"remedy,omitempty"`
+}
+
+// Regional is a provider whose servers each have a region of their own. Its Start honours Build.Region.
+type Regional interface {
+	// Regions lists those that have room for one of the builds.
+	Regions(ctx context.Context, builds []Build) ([]wire.Region, error)
 }
 
 // LogReader is a provider that keeps its containers' output.

@@ -6,7 +6,7 @@ SELECT * FROM game_server_containers k WHERE k.state = 'gone'
 AND k.id IN (SELECT i.container_id FROM game_server_instances i WHERE i.proxy_id = @proxy_id AND i.ended_at IS NULL);
 
 -- name: ContainersLive :many
-SELECT id, proxy_id, state, provider, provider_id FROM game_server_containers WHERE state <> 'gone' AND provider IN ('', @provider::text);
+SELECT id, proxy_id, state, provider, provider_id, strained, leaving FROM game_server_containers WHERE state <> 'gone' AND provider IN ('', @provider::text);
 
 -- name: ContainersRemain :one
 SELECT EXISTS (SELECT FROM game_server_containers WHERE state <> 'gone'
@@ -49,6 +49,14 @@ UPDATE game_server_containers k SET state = 'gone', ended_at = @now::timestamptz
     reason = CASE WHEN @reason::text <> '' AND (k.state = 'requested'
         OR EXISTS (SELECT FROM game_server_instances i WHERE i.container_id = k.id AND i.ended_at IS NULL)) THEN @reason ELSE k.reason END
 WHERE k.id = @id AND k.state <> 'gone' RETURNING k.*;
+
+-- name: ContainerSetCondition :many
+-- Returns its live instances.
+WITH k AS (UPDATE game_server_containers SET strained = @strained, leaving = @leaving WHERE game_server_containers.id = @id AND state = 'running' RETURNING game_server_containers.id)
+SELECT i.id FROM game_server_instances i JOIN k ON k.id = i.container_id WHERE i.ended_at IS NULL;
+
+-- name: ContainerPassOver :exec
+UPDATE game_server_containers SET passed_over = true WHERE id = @id AND state = 'requested';
 
 -- name: ContainerGet :one
 SELECT * FROM game_server_containers WHERE id = @id;

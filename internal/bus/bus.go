@@ -18,23 +18,27 @@ type Kind string
 
 // The kinds. The scripts of package seats publish Seated, Cancelled, Queued and Moved themselves.
 const (
-	Proxy      Kind = "proxy"      // how these proxies read has changed
-	Unlisted   Kind = "unlisted"   // these proxies have left the public list
-	Access     Kind = "access"     // who may join these proxies has changed
-	Catalog    Kind = "catalog"    // builds or profiles have changed
-	Collection Kind = "collection" // these collections, or their instances, have changed
-	Instance   Kind = "instance"   // the rows of these instances have changed
-	Tell       Kind = "tell"       // Message is for the games of these instances, collections or proxies
-	Evict      Kind = "evict"      // Message is an eviction for this instance
-	Left       Kind = "left"       // these players have left after an eviction
-	Seated     Kind = "seated"     // these players got a seat in Proxy, or lost their place
-	Cancelled  Kind = "cancelled"  // these players have given up their place in Proxy
-	Queued     Kind = "queued"     // these players wait for Proxy
-	Moved      Kind = "moved"      // the queues of these proxies have moved
-	Party      Kind = "party"      // the parties of these players have changed
-	Due        Kind = "due"        // the agenda has work
-	Sweep      Kind = "sweep"      // a container may have ended
-	Missed     Kind = "missed"     // hints may have been lost
+	Proxy      Kind = "proxy"       // how these proxies read has changed
+	Unlisted   Kind = "unlisted"    // these proxies have left the public list
+	Access     Kind = "access"      // who may join these proxies has changed
+	Catalog    Kind = "catalog"     // builds or profiles have changed
+	Collection Kind = "collection"  // these collections, or their instances, have changed
+	Instance   Kind = "instance"    // the rows of these instances have changed
+	Tell       Kind = "tell"        // Message is for the games of these instances, collections or proxies
+	Evict      Kind = "evict"       // Message is an eviction for this instance
+	Left       Kind = "left"        // these players have left after an eviction
+	Seated     Kind = "seated"      // these players got a seat in Proxy, or lost their place
+	Cancelled  Kind = "cancelled"   // these players have given up their place in Proxy
+	Queued     Kind = "queued"      // these players wait for Proxy
+	Moved      Kind = "moved"       // the queues of these proxies have moved
+	Party      Kind = "party"       // the parties of these players have changed
+	Host       Kind = "host"        // the orders of these hosts have changed
+	HostReport Kind = "host_report" // these hosts have reported something new
+	HostLog    Kind = "host_log"    // Message asks this host for a log, or answers the request with this id
+	Registered Kind = "registered"  // a server has registered with these providers
+	Due        Kind = "due"         // the agenda has work
+	Sweep      Kind = "sweep"       // a container may have ended
+	Missed     Kind = "missed"      // hints may have been lost
 )
 
 // Hint is one message on the bus.

@@ -174,7 +174,7 @@ func (s *session) renew(pulse *store.Pulse) {
 	}
 	s.mu.Lock()
 	offer.Retired = pulse.Retired
-	offer.Joinable, offer.Life = s.joinable && !pulse.Retired, 3*s.heartbeat()-time.Since(s.heard)
+	offer.Joinable, offer.Life = s.joinable && !pulse.Retired && !pulse.Strained, 3*s.heartbeat()-time.Since(s.heard)
 	for _, player := range slices.Sorted(maps.Keys(s.listed)) {
 		if _, open := s.visits[player]; !open { // a closed visit fills a seat until it is gone
 			offer.Roster = append(offer.Roster, seats.Occupant{Player: player, Visit: s.listed[player]})

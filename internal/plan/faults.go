@@ -44,8 +44,10 @@ func (p *planner) endInstances() {
 			p.plan.End = append(p.plan.End, End{i.ID, state, i.Reason + "; " + fault})
 		default:
 			p.plan.End = append(p.plan.End, End{i.ID, state, fault})
-			p.blame(i, fault)
-			p.try(i, fault)
+			if !p.Containers[i.ContainerID].PassedOver {
+				p.blame(i, fault)
+				p.try(i, fault)
+			}
 		}
 	}
 	p.Instances, p.zones = live, map[string][]Instance{}

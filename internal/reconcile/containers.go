@@ -43,6 +43,7 @@ func (l *Loop) launch(running context.Context, c launch) {
 	defer cancel()
 	assignment := providers.Assignment{URL: l.URL, Token: l.Links.Mint(c.instanceID, c.containerID), InstanceID: c.instanceID, Map: c.mapName}
 
+	c.build.Region = c.region
 	var excuses []string
 	full := false
 	for _, p := range l.fitting(c.build, c.region) {
@@ -53,6 +54,9 @@ func (l *Loop) launch(running context.Context, c launch) {
 		case errors.Is(err, providers.ErrNoCapacity), errors.Is(err, providers.ErrRefused):
 			excuses, full = append(excuses, p.Name+": "+err.Error()), full || errors.Is(err, providers.ErrNoCapacity)
 			continue
+		case errors.Is(err, providers.ErrPassedOver):
+			l.Report(l.Store.ContainerPassOver(ctx, c.containerID), "pass a server over", "container", c.containerID)
+			l.ended(ctx, c.proxyID, c.containerID, p.Name+": "+err.Error())
 		case !l.adopt(running, p, c):
 			l.doubted.Store(p.Name, l.Clock.Now().Add(doubt))
 			l.ended(ctx, c.proxyID, c.containerID, fmt.Sprintf("provider %s could not start it: %v", p.Name, err))
@@ -84,7 +88,7 @@ func (l *Loop) fitting(b providers.Build, region string) []Provider {
 	for _, p := range l.Providers {
 		until, found := l.doubted.Load(p.Name)
 		switch {
-		case !p.Fits(b) || region != "" && p.Region != "" && p.Region != region:
+		case !p.Fits(b) || !p.Serves(region):
 		case found && l.Clock.Now().Before(until.(time.Time)):
 			doubted = append(doubted, p)
 		default:

@@ -28,6 +28,12 @@ type Provider struct {
 	providers.Provider
 }
 
+// Serves reports whether the provider may have servers in a region. An empty one is anywhere.
+func (p Provider) Serves(region string) bool {
+	_, regional := p.Provider.(providers.Regional)
+	return regional || region == "" || p.Region == "" || p.Region == region
+}
+
 // Loop is one replica's share of the work.
 type Loop struct {
 	*backend.Backend

@@ -101,6 +101,8 @@ func (l *Loop) sweep(running context.Context, p Provider) error {
 			if err := l.settle(running, p, c); err != nil {
 				return err
 			}
+		} else if row.Strained != c.Strained || row.Leaving != c.Leaving {
+			l.setCondition(ctx, row.ProxyID, c)
 		}
 	}
 	for _, row := range unseen {
@@ -109,6 +111,15 @@ func (l *Loop) sweep(running context.Context, p Provider) error {
 		}
 	}
 	return nil
+}
+
+func (l *Loop) setCondition(ctx context.Context, proxyID string, c providers.Container) {
+	var instanceIDs []string
+	l.Report(l.Change(ctx, proxyID, func(q *db.Queries) (err error) {
+		instanceIDs, err = q.ContainerSetCondition(ctx, c.Strained, c.Leaving, c.ID)
+		return err
+	}), "record a container's condition", "container", c.ID)
+	l.Bus.Say(bus.Instance, instanceIDs...)
 }
 
 // settle deals with a listed container that is not simply running as its row says.

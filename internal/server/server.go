@@ -26,6 +26,7 @@ import (
 	"github.com/worldtree/worldtree/internal/overview"
 	"github.com/worldtree/worldtree/internal/reconcile"
 	"github.com/worldtree/worldtree/internal/saves"
+	"github.com/worldtree/worldtree/providers"
 )
 
 const shutdownTimeout = 15 * time.Second
@@ -69,6 +70,9 @@ func Open(ctx context.Context, o Options) (*Server, error) {
 	all = append(all, o.Providers...)
 	var regions []string
 	for _, p := range all {
+		if _, regional := p.Provider.(providers.Regional); regional {
+			p.Region = "" // its servers may turn up in any
+		}
 		regions = append(regions, p.Region)
 	}
 

@@ -126,6 +126,7 @@ type Pulse struct {
 	State      wire.State
 	Reason     string
 	DrainUntil *time.Time
+	Strained   bool
 	Retired    bool
 	// Closed counts the visits that the roster left out. The three lists are those still open.
 	Closed     int
@@ -146,7 +147,7 @@ func (s *Store) Beat(f Fence, roster []wire.Presence, settled *time.Time, seenAt
 		instanceID: f.InstanceID,
 		sql:        "SELECT * FROM beat($1, $2, $3, $4, $5, $6)",
 		args:       []any{f.InstanceID, f.Link, players, visits, settled, seenAt},
-		results:    []any{&p.Outcome, &p.State, &p.Reason, &p.DrainUntil, &p.Closed, &p.Retired, &p.Players, &p.Visits, &p.Characters},
+		results:    []any{&p.Outcome, &p.State, &p.Reason, &p.DrainUntil, &p.Closed, &p.Retired, &p.Strained, &p.Players, &p.Visits, &p.Characters},
 	}
 	s.submit(&p.Op)
 	return p
