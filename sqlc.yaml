@@ -31,3 +31,4 @@ sql:
           - {column: game_server_containers.ports, go_type: {type: "map[string]int"}}
           - {column: build_revisions.spec, go_type: {import: github.com/worldtree/worldtree/providers, type: Build}}
           - {column: profiles.spec, go_type: {import: github.com/worldtree/worldtree/internal/world, type: Profile}}
+          - {column: blueprint.rules, go_type: {import: github.com/worldtree/worldtree/sdk/go/wire, type: BlueprintRule, slice: true}}
