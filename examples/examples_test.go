@@ -14,7 +14,9 @@ func TestEveryExampleParses(t *testing.T) {
 	paths, err := filepath.Glob("*.yaml")
 	require.NoError(t, err)
 	require.Subset(t, paths, []string{"mmo.yaml", "worlds.yaml"})
-	for _, path := range paths {
+	_, err = config.Load("hosts/worldtree.yaml")
+	require.NoError(t, err)
+	for _, path := range append(paths, "hosts/worlds.yaml") {
 		text, err := os.ReadFile(path)
 		require.NoError(t, err)
 		worlds, err := config.ParseWorlds(path, text)

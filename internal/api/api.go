@@ -68,8 +68,12 @@ func (a *API) routes() {
 	a.collectionRoutes()
 	a.saveRoutes()
 	a.buildRoutes()
+	a.blueprintRoutes()
 	a.installationRoutes()
 	a.overviewRoutes()
+	a.registryRoutes()
+	a.hostRoutes()
+	a.quickplayRoutes()
 	a.socketRoutes()
 }
 

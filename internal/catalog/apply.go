@@ -51,7 +51,7 @@ func (c *Catalog) Apply(ctx context.Context, by auth.Caller, name string, text [
 	var a *application
 	err = c.Store.Tx(ctx, func(q *db.Queries) error {
 		a = &application{Catalog: c, q: q, by: by, file: file, hashes: hashes, changes: []wire.Change{}}
-		for _, step := range []func(context.Context) error{a.read, a.putBuilds, a.putProfiles, a.mark, a.putProxies, a.audit} {
+		for _, step := range []func(context.Context) error{a.read, a.putBuilds, a.putBlueprint, a.putProfiles, a.mark, a.putProxies, a.audit} {
 			if err := step(ctx); err != nil {
 				return err
 			}
@@ -103,10 +103,7 @@ func byCode(ctx context.Context, q *db.Queries, code string) (db.Proxy, error) {
 }
 
 func (a *application) read(ctx context.Context) error {
-	if err := store.Lock(ctx, a.q, "apply", ""); err != nil {
-		return err
-	}
-	builds, err := a.q.BuildList(ctx)
+	builds, err := lockBuilds(ctx, a.q)
 	if err != nil {
 		return err
 	}
@@ -114,10 +111,7 @@ func (a *application) read(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	a.builds, a.profiles = map[string]providers.Build{}, map[string]world.Profile{}
-	for _, b := range builds {
-		a.builds[b.Build] = b.Spec
-	}
+	a.builds, a.profiles = builds, map[string]world.Profile{}
 	for _, p := range profiles {
 		a.profiles[p.Name] = p.Spec
 	}
@@ -148,6 +142,7 @@ func (a *application) putBuilds(ctx context.Context) error {
 func (a *application) putBuild(ctx context.Context, b providers.Build) error {
 	old, existed := a.builds[b.Name]
 	fields := changedKeys(old, b)
+	a.builds[b.Name] = b
 	// These two change no game, so they roll nothing.
 	if !existed || slices.ContainsFunc(fields, func(field string) bool { return field != "warm" && field != "rollout_deadline" }) {
 		a.note("build", b.Name, existed, fields)
@@ -175,7 +170,7 @@ func (a *application) putProfiles(ctx context.Context) error {
 	return nil
 }
 
-// mark has the loop look at every running world if a build or profile was updated.
+// mark has the loop look at every running world if a build, a profile or the blueprint was updated.
 func (a *application) mark(ctx context.Context) error {
 	if slices.ContainsFunc(a.changes, func(c wire.Change) bool { return c.Action == "updated" }) {
 		return a.q.AgendaMarkAll(ctx)

@@ -40,6 +40,8 @@ func completeBuild(r *report, path string, b *providers.Build) {
 	}
 	r.between(path+".instances_per_container", b.InstancesPerContainer, 1, maxContainers)
 	checkEnv(r, path+".env", b.Env)
+	checkArchive(r, path+".archive", b)
+	completeRegistry(r, path, b)
 	ports := checkPorts(r, path+".ports", b.Ports)
 	checkPacking(r, path, b)
 	checkHealth(r, path+".health", b)
@@ -109,8 +111,8 @@ func checkPacking(r *report, path string, b *providers.Build) {
 var sdkPlaceholders = []string{"{sdk.http_port}", "{sdk.grpc_port}"}
 
 func checkCommand(r *report, path string, b *providers.Build, ports []string) {
-	if len(b.Command) == 0 && b.Image == "" && (b.Agones == nil || b.Agones.Fleet == "") {
-		r.add(path, "is missing; give the program and its arguments, such as command: [./server, --headless], or an image")
+	if len(b.Command) == 0 && b.Image == "" && b.Registry == nil && (b.Agones == nil || b.Agones.Fleet == "") {
+		r.add(path, "is missing; give the program and its arguments, such as command: [./server, --headless], or an image, or registry: {}")
 	}
 	for i, arg := range b.Command {
 		if i == 0 && strings.TrimSpace(arg) == "" {

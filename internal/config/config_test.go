@@ -39,6 +39,11 @@ func TestDefaults(t *testing.T) {
 	require.Equal(t, time.Minute, got.LinkTimeout.Std())
 	require.Equal(t, 2000, got.Limits.GuestsPerMinute)
 	require.False(t, got.Auth.Guests)
+
+	got, err = config.Parse("c.yaml", []byte("providers: [{name: a, kind: hosts}, {name: b, kind: registry, callback_networks: [10.0.0.1]}]"))
+	require.NoError(t, err)
+	require.Equal(t, 15*time.Second, got.Providers[0].HostTimeout.Std())
+	require.Equal(t, []string{"10.0.0.1/32"}, got.Providers[1].CallbackNetworks)
 }
 
 // requireOne checks that a file has exactly one error, which starts as given.
@@ -52,22 +57,26 @@ func requireOne(t *testing.T, err error, want string) {
 func TestConfigErrors(t *testing.T) {
 	const one = "providers:\n- name: a\n  kind: process\n"
 	for text, want := range map[string]string{
-		"":                                     "c.yaml:1: providers lists none",
-		one + "link_timout: 5s":                `c.yaml:4: link_timout is an unknown key; did you mean "link_timeout"?`,
-		one + "link_timeout: 1s":               "c.yaml:4: link_timeout must be at least 2s",
-		one + "link_timeout: 60":               `c.yaml:4: link_timeout "60" is not a duration`,
-		one + "metrics_listen: :9400":          "c.yaml:4: metrics_listen is an unknown key",
-		one + "auth: {issuers: []}":            "c.yaml:4: auth.issuers is an unknown key",
-		one + "  namespace: games":             "c.yaml:4: providers[0].namespace is an unknown key",
-		one + "  ports: 7999-7500":             `c.yaml:4: providers[0].ports "7999-7500" is not a range`,
-		one + "  host: 0.0.0.0":                "c.yaml:4: providers[0].host is what players connect to",
-		one + "  host: example.com:80":         "c.yaml:4: providers[0].host is not a host",
-		one + "- {name: b, kind: process}":     `c.yaml:4: providers[1].dir "run" is already used on line 2`,
-		one + "- {name: b, kind: docker}":      `c.yaml:4: providers[1].kind "docker" is unknown; choose from process, agones`,
-		one + "- {name: b, knid: process}":     `c.yaml:4: providers[1].knid is an unknown key; did you mean "kind"?`,
-		one + "cors_origins: [example.com]":    "c.yaml:4: cors_origins[0] is not an origin",
-		one + "trusted_proxies: [10.0.0/8]":    `c.yaml:4: trusted_proxies[0] "10.0.0/8" is not a network`,
-		one + "limits: {guests_per_minute: 0}": "c.yaml:4: limits.guests_per_minute is 0",
+		"":                                                            "c.yaml:1: providers lists none",
+		one + "link_timout: 5s":                                       `c.yaml:4: link_timout is an unknown key; did you mean "link_timeout"?`,
+		one + "link_timeout: 1s":                                      "c.yaml:4: link_timeout must be at least 2s",
+		one + "link_timeout: 60":                                      `c.yaml:4: link_timeout "60" is not a duration`,
+		one + "metrics_listen: :9400":                                 "c.yaml:4: metrics_listen is an unknown key",
+		one + "auth: {issuers: []}":                                   "c.yaml:4: auth.issuers is an unknown key",
+		one + "  namespace: games":                                    "c.yaml:4: providers[0].namespace is an unknown key",
+		one + "  ports: 7999-7500":                                    `c.yaml:4: providers[0].ports "7999-7500" is not a range`,
+		one + "  host: 0.0.0.0":                                       "c.yaml:4: providers[0].host is what players connect to",
+		one + "  host: example.com:80":                                "c.yaml:4: providers[0].host is not a host",
+		one + "- {name: b, kind: process}":                            `c.yaml:4: providers[1].dir "run" is already used on line 2`,
+		one + "- {name: b, kind: docker}":                             `c.yaml:4: providers[1].kind "docker" is unknown; choose from process, agones, registry, hosts`,
+		one + "- {name: b, knid: process}":                            `c.yaml:4: providers[1].knid is an unknown key; did you mean "kind"?`,
+		one + "  ping_url: https://eu.example":                        "c.yaml:4: providers[0].ping_url is the address of a region",
+		one + "  ping_url: eu.example":                                "c.yaml:4: providers[0].ping_url must be an http or https URL",
+		one + "- {name: b, kind: hosts, host_timeout: 0s}":            "c.yaml:4: providers[1].host_timeout must be at least 2s",
+		one + "- {name: b, kind: registry, callback_networks: [lan]}": `c.yaml:4: providers[1].callback_networks[0] "lan" is not a network`,
+		one + "cors_origins: [example.com]":                           "c.yaml:4: cors_origins[0] is not an origin",
+		one + "trusted_proxies: [10.0.0/8]":                           `c.yaml:4: trusted_proxies[0] "10.0.0/8" is not a network`,
+		one + "limits: {guests_per_minute: 0}":                        "c.yaml:4: limits.guests_per_minute is 0",
 	} {
 		_, err := config.Parse("c.yaml", []byte(text))
 		requireOne(t, err, want)

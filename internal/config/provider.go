@@ -8,8 +8,10 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/worldtree/worldtree/internal/world"
+	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
 // The kinds of provider.
@@ -18,6 +20,10 @@ const (
 	KindProcess = "process"
 	// KindAgones runs games in one namespace of a Kubernetes cluster.
 	KindAgones = "agones"
+	// KindRegistry uses game servers that somebody else starts, and that register themselves.
+	KindRegistry = "registry"
+	// KindHosts runs games on machines that run `worldtree host`.
+	KindHosts = "hosts"
 )
 
 // Provider is one entry under `providers`. Each kind's own keys are an embedded struct
@@ -26,10 +32,29 @@ type Provider struct {
 	Name   string `json:"name"`
 	Kind   string `json:"kind"`
 	Region string `json:"region,omitempty"`
+	// PingURL is what clients time, to learn how far they are from Region.
+	PingURL string `json:"ping_url,omitempty"`
 
-	Process `kind:"process"`
-	Agones  `kind:"agones"`
+	Process  `kind:"process"`
+	Agones   `kind:"agones"`
+	Registry `kind:"registry"`
+	Hosts    `kind:"hosts"`
 }
+
+// Registry holds the keys of the registry kind.
+type Registry struct {
+	// CallbackNetworks are where callbacks may go, each as netip.ParsePrefix reads it.
+	CallbackNetworks []string `json:"callback_networks,omitempty"`
+}
+
+// Hosts holds the keys of the hosts kind.
+type Hosts struct {
+	// HostTimeout is how long a host may be silent before its instances have failed.
+	HostTimeout wire.Duration `json:"host_timeout,omitempty"`
+}
+
+// DefaultHostTimeout is the host_timeout of an entry that gives none.
+const DefaultHostTimeout = wire.Duration(15 * time.Second)
 
 // Process holds the keys of the process kind.
 type Process struct {
@@ -86,6 +111,9 @@ func checkProviders(r *report, list []Provider, folder string) {
 		r.named(path+".name", p.Name, plainName)
 		r.unique(names, path+".name", p.Name)
 		r.refusal(path, world.CheckText("region", p.Region, world.MaxName))
+		if p.PingURL != "" {
+			checkPingURL(r, path, p)
+		}
 		// Two in one place would each take the other's containers for strays, and stop them.
 		switch p.Kind = foldKey(p.Kind); p.Kind {
 		case KindProcess:
@@ -97,7 +125,25 @@ func checkProviders(r *report, list []Provider, folder string) {
 				r.add(path+".namespace", "%.70q of this cluster is already used on line %d; give each its own namespace, kubeconfig or context", p.Namespace, r.line(first))
 			}
 			clusters[p.Agones] = path
+		case KindRegistry:
+			for i := range p.CallbackNetworks {
+				checkNetwork(r, item(path+".callback_networks", i), &p.CallbackNetworks[i])
+			}
+		case KindHosts:
+			if !r.given(path + ".host_timeout") {
+				p.HostTimeout = DefaultHostTimeout
+			} else if p.HostTimeout.Std() < minLinkTimeout {
+				r.add(path+".host_timeout", "must be at least %s", minLinkTimeout)
+			}
 		}
+	}
+}
+
+func checkPingURL(r *report, path string, p *Provider) {
+	if u := checkWebURL(r, path, "ping_url", p.PingURL); u != nil && u.User != nil {
+		r.add(path+".ping_url", "holds a user or a password, and every player is shown it; remove them")
+	} else if p.Region == "" {
+		r.add(path+".ping_url", "is the address of a region, and this provider has none; give it a region, or remove ping_url")
 	}
 }
 

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/worldtree/worldtree/internal/world"
+	"github.com/worldtree/worldtree/providers"
+	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
 // Worlds is a worlds.yaml that was read, and remembers where each entry stood.
@@ -30,7 +32,7 @@ func ParseWorlds(name string, data []byte) (*Worlds, error) {
 }
 
 func (w *Worlds) complete(r *report) {
-	if len(r.faults) == 0 && !r.given("builds") && !r.given("profiles") && !r.given("proxies") {
+	if len(r.faults) == 0 && !r.given("builds") && !r.given("profiles") && !r.given("proxies") && !r.given("blueprint") {
 		r.add("", "is empty; list builds, profiles or proxies in it")
 	}
 	builds, profiles, codes := firsts{}, firsts{}, firsts{}
@@ -52,6 +54,26 @@ func (w *Worlds) complete(r *report) {
 		r.refusal(path, world.CheckProxy(p))
 		r.unique(codes, path+".code", p.Code)
 	}
+	if w.Blueprint != nil {
+		r.refusal("", world.CheckRules("blueprint", *w.Blueprint))
+	}
+}
+
+// CheckBlueprint checks the file's blueprint or, if it has none, the stored one against all builds as the file leaves them.
+func (w *Worlds) CheckBlueprint(stored []wire.BlueprintRule, builds map[string]providers.Build) error {
+	r := w.positions.report()
+	if w.Blueprint != nil {
+		r.refusal("", world.CheckRuleBuilds("blueprint", *w.Blueprint, builds))
+		return r.err()
+	}
+	for i, b := range w.Builds {
+		for _, rule := range stored {
+			if rule.Build == b.Name && world.CheckRuleBuild(rule, b) != nil {
+				r.add(item("builds", i), "no longer suits its rule in the stored blueprint, whose %v", world.CheckRuleBuild(rule, b))
+			}
+		}
+	}
+	return r.err()
 }
 
 // CheckReferences checks each profile's build, and each proxy's profile and map, against the

@@ -92,6 +92,16 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	require.Equal(t, `🌲/\ud83c`, w.Proxies[0].Name)
 }
 
+func TestBuildsForHostsAndRegistries(t *testing.T) {
+	archive := "archive: {url: 'https://a.example/a.zip', sha256: " + strings.Repeat("aB", 32) + "}"
+	w := parse(t, "builds: [{name: a, registry: {}}, {name: b, command: [./b], ports: {game: 1}, "+archive+"}]")
+	require.Equal(t, "{host}:{port.game}", w.Builds[0].URL)
+	require.Equal(t, strings.Repeat("ab", 32), w.Builds[1].Archive.SHA256)
+	require.Nil(t, w.Blueprint)
+	require.NotNil(t, parse(t, "blueprint: []").Blueprint)
+	requireOne(t, refuse("builds: [{name: b, image: b, ports: {game: 1}, "+archive+"}]"), "builds[0].command is missing")
+}
+
 func TestDataBecomesJSON(t *testing.T) {
 	w := parse(t, "proxies: [{code: a, name: a, profile: a, data: {1: 0xff, b: &b {c: .5, d: True}, e: {<<: *b, c: no}, f: 2026-01-02, g: '7', h: 1e999}}]")
 	require.Equal(t, `{"1":255,"b":{"c":0.5,"d":true},"e":{"d":true,"c":"no"},"f":"2026-01-02","g":"7","h":1e999}`, string(w.Proxies[0].Data))
@@ -110,7 +120,12 @@ func TestWorldsErrors(t *testing.T) {
 		{"name: crypt", "name: 'a:b'", `:19: profiles[0].zones[2].name "a:b" is not a valid name`},
 		{"name: demo", "name: Demo", `:2: builds[0].name "Demo" is not a valid name`},
 		{"name: demo", "name: demo\n    warm: 1", ":3: builds[0].warm needs sdk: agones"},
-		{"name: demo", "name: demo\n    registry: {}", ":3: builds[0].registry is an unknown key"},
+		{"name: demo", "name: demo\n    registry: {region: eu}", ":3: builds[0].registry.region is an unknown key"},
+		{"name: demo", "name: demo\n    archive: {url: 'https://a.example/a.zip', sha256: abc}", ":3: builds[0].archive.sha256 must be 64 hexadecimal digits"},
+		{"name: demo", "name: demo\n    archive: {url: 'file:///a.zip', sha256: " + strings.Repeat("a", 64) + "}", ":3: builds[0].archive.url must be an http or https URL"},
+		{"proxies:", "blueprint:\n  - build: demo\n    warm: 3\n    max: 2\nproxies:", ":23: blueprint[0].max is 2, which leaves no room"},
+		{"proxies:", "blueprint: [{build: demo, hosts: [a, 'b c']}]\nproxies:", `:20: blueprint[0].hosts[1] "b c" is not a host's name`},
+		{"proxies:", "blueprint: [{region: eu}]\nproxies:", ":20: blueprint[0].build is missing"},
 		{"name: demo", "name: demo\n    url: '{hots}'", `:3: builds[0].url has the unknown placeholder "{hots}"; did you mean "{host}"?`},
 		{"port.game", "port.gmae", `:3: builds[0].command[2] has the unknown placeholder "{port.gmae}"; did you mean "{port.game}"?`},
 		{"LOG_LEVEL", "MAP", ":4: builds[0].env.MAP is set by worldtree"},

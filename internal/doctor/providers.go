@@ -26,6 +26,14 @@ func (f *findings) providers(ctx context.Context, o Options, configured []config
 	var wg sync.WaitGroup
 	for i, c := range configured {
 		subject := "provider " + c.Name
+		if fits := each[i].dialledIn(subject, c); fits != nil {
+			for _, b := range found.builds {
+				if fits(b) {
+					fitting[b.Name] = append(fitting[b.Name], c.Name)
+				}
+			}
+			continue
+		}
 		if _, err := os.Stat(c.Dir); c.Kind == config.KindProcess && errors.Is(err, fs.ErrNotExist) {
 			// Opening it would make the folder, which might then be the wrong user's.
 			scratch, err := os.MkdirTemp("", "worldtree-doctor-")
@@ -60,7 +68,7 @@ func (f *findings) providers(ctx context.Context, o Options, configured []config
 			f.ok("build "+b.Name, "fits %s", strings.Join(names, ", "))
 		} else if allOpened {
 			f.fault("build "+b.Name, "fits no provider, so its worlds cannot start",
-				"a process provider needs the build's command, and an agones provider needs sdk: agones with an image or a Fleet; add that, or such a provider")
+				"a process provider needs the build's command, as hosts do, a registry needs its registry key, and an agones provider needs sdk: agones with an image or a Fleet; add that, or such a provider")
 		}
 	}
 }
@@ -78,4 +86,21 @@ func (f *findings) provider(ctx context.Context, subject string, p providers.Pro
 	} else {
 		f.ok(subject, "lists %d containers", len(listed))
 	}
+}
+
+// dialledIn reports on a provider whose servers or hosts come to a running manager, and returns
+// which builds it takes. For any other it returns nil.
+func (f *findings) dialledIn(subject string, c config.Provider) (fits func(providers.Build) bool) {
+	switch c.Kind {
+	case config.KindRegistry:
+		f.ok(subject, "its entry is sound; its servers are not checked from here, and the console lists them")
+		if len(c.CallbackNetworks) == 0 {
+			f.warn(subject, "lists no callback_networks, so no server with a callback can be used", "list the networks of your game servers, such as [10.0.0.0/8]")
+		}
+		return func(b providers.Build) bool { return b.Registry != nil }
+	case config.KindHosts:
+		f.ok(subject, "its entry is sound; its hosts and the blueprint are not checked from here, and the console shows each host's faults")
+		return func(b providers.Build) bool { return len(b.Command) > 0 }
+	}
+	return nil
 }

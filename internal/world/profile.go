@@ -15,6 +15,8 @@ type Worlds struct {
 	Builds   []providers.Build `json:"builds,omitempty"`
 	Profiles []Profile         `json:"profiles,omitempty"`
 	Proxies  []wire.NewProxy   `json:"proxies,omitempty"`
+	// Blueprint, unless it is nil, replaces the stored one.
+	Blueprint *[]wire.BlueprintRule `json:"blueprint,omitempty"`
 }
 
 // Profile is a kind of world. Outside package config, its defaults are filled in and it has an area.

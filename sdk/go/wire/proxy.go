@@ -132,7 +132,7 @@ type Applied struct {
 
 // Change is what an apply did, or would do, to one entry of the file.
 type Change struct {
-	Kind   string   `json:"kind" enum:"build,profile,proxy"`
+	Kind   string   `json:"kind" enum:"build,blueprint,profile,proxy"`
 	Name   string   `json:"name"`
 	Action string   `json:"action" enum:"created,updated,unchanged,skipped" doc:"A proxy that has ended is skipped."`
 	Fields []string `json:"fields,omitempty" doc:"The keys that an update changed."`
