@@ -34,7 +34,7 @@ test-packages:
 		$(MAKE) --silent --keep-going $(INSTALLED) $(NODE_GAME) || echo "npm failed, so the tests that need its packages will be skipped."; \
 	fi
 
-test-agones: ## Run the tests that need a cluster with Agones (WORLDTREE_TEST_KUBECONFIG=path)
+test-agones: ## Run the tests that need a cluster with Agones (WORLDTREE_TEST_KUBECONFIG=path WORLDTREE_TEST_LISTEN=address)
 	$(if $(WORLDTREE_TEST_KUBECONFIG),,$(error Set WORLDTREE_TEST_KUBECONFIG to the kubeconfig of a test cluster that runs Agones))
 	WORLDTREE_TEST_KUBECONFIG="$$(realpath "$$WORLDTREE_TEST_KUBECONFIG")" && \
 		go test -tags cluster -run Cluster -count 1 -p 1 -timeout 30m ./providers/agones/... ./internal/server $(ARGS)

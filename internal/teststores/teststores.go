@@ -69,7 +69,12 @@ func Migrated(t testing.TB, migrate func(ctx context.Context, databaseURL string
 	if template.err != nil {
 		t.Fatalf("migrate the template database: %v", template.err)
 	}
-	return clone(t, server, template.name)
+	// The installation's id names its keys and its channel in the shared Redis.
+	copied := clone(t, server, template.name)
+	if _, err := execute(copied, "UPDATE installation SET id = gen_random_uuid()"); err != nil {
+		t.Fatalf("make the copy an installation of its own: %v", err)
+	}
+	return copied
 }
 
 // Redis returns the URL of a Redis that other tests use too: prefix your keys, and never flush it.

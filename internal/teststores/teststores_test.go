@@ -54,10 +54,10 @@ var migrations int
 func TestMigratedMigratesOnce(t *testing.T) {
 	migrate := func(ctx context.Context, url string) (int64, error) {
 		migrations++
-		return 1, run(ctx, url, "CREATE TABLE a (n int PRIMARY KEY)")
+		return 1, run(ctx, url, "CREATE TABLE a (n int PRIMARY KEY); CREATE TABLE installation AS SELECT ''::text AS id")
 	}
 	for range 2 {
-		require.NoError(t, run(t.Context(), teststores.Migrated(t, migrate), "INSERT INTO a VALUES (1)"))
+		require.NoError(t, run(t.Context(), teststores.Migrated(t, migrate), "INSERT INTO a VALUES (1); ALTER TABLE installation ADD CONSTRAINT own_id CHECK (id <> '')"))
 	}
 	require.Equal(t, 1, migrations)
 }
