@@ -9,6 +9,7 @@ import { CreateDialog } from "./manage/CreateDialog";
 import { ManageDialog } from "./manage/ManageDialog";
 import { party } from "./party";
 import { PartyDialog } from "./PartyDialog";
+import { QuickPlay } from "./QuickPlay";
 import { displayName } from "./session";
 import { store } from "./store";
 
@@ -73,10 +74,11 @@ export function Lobby(): JSX.Element {
           <button onClick={() => panel.set({ name: "code" })}>
             <Icon name="link" /> Join by code
           </button>
-          <button class="primary" onClick={() => panel.set({ name: "create" })}>
+          <button onClick={() => panel.set({ name: "create" })}>
             <Icon name="plus" /> Create a world
           </button>
         </div>
+        <QuickPlay />
         <WorldList onManage={manage} />
       </div>
       <Panels />

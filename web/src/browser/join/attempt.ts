@@ -1,6 +1,7 @@
 import { api, ok, type Event, type Joined, type Proxy } from "../../lib/api";
 import { toast } from "../../ui";
 import { following, leading } from "../party";
+import { knownPings } from "../pings";
 import { me, rename, signedIn } from "../session";
 import { store } from "../store";
 import { codeOf, explain, sentence } from "../words";
@@ -72,6 +73,26 @@ export async function enter(world: Proxy, guess = password): Promise<void> {
     show({ step: "seated", joined, at: Date.now() });
   } catch (error) {
     show(refusal(error, world));
+  }
+}
+
+/** quickPlay has the manager choose a world, and goes on as a join to it. It throws if none is chosen. */
+export async function quickPlay(profile: string): Promise<void> {
+  leave();
+  const { signal } = calls;
+  try {
+    if (!(await signedIn())) return;
+    rename("");
+    const [pings] = await Promise.all([knownPings(), leaving]);
+    const body = { profile, pings, party: leading() || undefined };
+    const joined = await ok(api.POST("/v1/quickplay", { params: { query: { wait: "0s" } }, body, signal }));
+    const at = Date.now();
+    const world = await find(joined.proxy_id);
+    signal.throwIfAborted();
+    if (joined.status === "ready") attempt.set({ world, step: "seated", joined, at });
+    else void enter(world);
+  } catch (error) {
+    if (!signal.aborted) throw error;
   }
 }
 

@@ -2,6 +2,7 @@ import type { JSX } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import type { Proxy } from "../../lib/api";
 import { Icon } from "../../ui";
+import { pings } from "../pings";
 import { filters, refine, type Filters } from "./filters";
 
 const typingMs = 200;
@@ -65,7 +66,8 @@ const sorts = [["", "Most players"], ["name", "By name"], ["created", "Newest"]]
 export function Toolbar({ worlds }: { worlds: Proxy[] }): JSX.Element {
   const f = filters.use();
   const modes = useSeen("mode", worlds, f.mode);
-  const regions = useSeen("region", worlds, f.region);
+  const trips = pings.use();
+  const regions = useSeen("region", worlds, f.region).map(([name = "", text = ""]) => [name, trips.has(name) ? `${text} (${trips.get(name)} ms)` : text]);
   return (
     <div class="world-tools" role="search">
       <Search q={f.q ?? ""} />

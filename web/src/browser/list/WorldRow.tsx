@@ -3,6 +3,7 @@ import type { Proxy } from "../../lib/api";
 import { Icon, State } from "../../ui";
 import { Emblem } from "../Emblem";
 import { join } from "../join/attempt";
+import { Ping } from "../Ping";
 import { hasRoom } from "./filters";
 
 /** facts is a world's mode, map and region on one line. */
@@ -36,6 +37,7 @@ export function WorldRow({ world, mine, onManage }: { world: Proxy; mine: boolea
       </div>
       <p class="world-about" title={world.description}>
         <span>{facts(world)}</span>
+        <Ping region={world.region} />
         {world.description && <bdi class="world-description">{world.description}</bdi>}
       </p>
       <div class="world-now">

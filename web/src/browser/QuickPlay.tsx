@@ -1,0 +1,65 @@
+import type { JSX } from "preact";
+import { useEffect, useState } from "preact/hooks";
+import { api, ok } from "../lib/api";
+import { useLoad } from "../lib/load";
+import { Icon } from "../ui";
+import { Refusal, useAction } from "./action";
+import { quickPlay } from "./join/attempt";
+import { leading, party } from "./party";
+import { Ping } from "./Ping";
+import { measure, pings } from "./pings";
+import { recall, remember } from "./store";
+
+function Regions(): JSX.Element {
+  useEffect(() => {
+    void measure();
+    const timer = setInterval(() => document.hidden || void measure(), 30_000);
+    return () => clearInterval(timer);
+  }, []);
+  const nearest = [...pings.use()].sort(([, a], [, b]) => a - b);
+  return (
+    <ul class="regions" aria-label="Regions">
+      {nearest.map(([name]) => (
+        <li key={name}>
+          {name} <Ping region={name} />
+        </li>
+      ))}
+    </ul>
+  );
+}
+
+/** QuickPlay is the button that finds the player a world, beside their ping to each region. */
+export function QuickPlay(): JSX.Element {
+  const profiles = useLoad((signal) => ok(api.GET("/v1/profiles", { signal })), []).data?.items ?? [];
+  const [chosen, choose] = useState(() => recall("profile"));
+  const profile = profiles.find(({ name }) => name === chosen) ?? profiles[0];
+  const { busy, error, run } = useAction({ party_too_large: "Your party is too large for this kind of world." });
+  party.use();
+  const play = (): void => {
+    if (!profile) return;
+    remember("profile", profile.name);
+    run(() => quickPlay(profile.name));
+  };
+  return (
+    <section class="card quick" aria-label="Quick play">
+      <div class="quick-about">
+        <h2>Quick play</h2>
+        <p class="muted">{leading() ? "Your party gets" : "You get"} the best open world nearby.</p>
+      </div>
+      <Regions />
+      {profiles.length > 1 && (
+        <select aria-label="Kind of world" value={profile?.name} onChange={(event) => choose(event.currentTarget.value)}>
+          {profiles.map(({ name, mode }) => (
+            <option key={name} value={name}>
+              {mode && mode !== name ? `${name} (${mode})` : name}
+            </option>
+          ))}
+        </select>
+      )}
+      <button class="primary" disabled={!profile} aria-busy={busy} onClick={play}>
+        {busy ? <span class="ui-spinner" /> : <Icon name="play" />} Play
+      </button>
+      <Refusal text={error} />
+    </section>
+  );
+}
