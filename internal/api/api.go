@@ -57,6 +57,7 @@ func (a *API) Handler() http.Handler {
 	a.echo.Use(a.recoverPanics, a.crossOrigin, pages(web.Handler()), decodeURL)
 	a.huma = humaecho.NewV4(a.echo, describe())
 	a.routes()
+	a.serveOpenAPI()
 	return a.echo
 }
 
@@ -121,7 +122,7 @@ func describe() huma.Config {
 	c.Info.Description = "An open world manager for multiplayer games. Refusals are RFC 9457 problems with a stable `code`."
 	c.Info.License = &huma.License{Name: "Apache-2.0", Identifier: "Apache-2.0"}
 	c.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"bearer": {Type: "http", Scheme: "bearer", BearerFormat: "JWT"}}
-	c.CreateHooks, c.DocsPath, c.SchemasPath = nil, "", "" // no $schema in answers, and nothing loaded from elsewhere
+	c.CreateHooks, c.OpenAPIPath, c.DocsPath, c.SchemasPath = nil, "", "", "" // no $schema in answers, and nothing loaded from elsewhere
 	c.RejectUnknownQueryParameters = true
 	return c
 }

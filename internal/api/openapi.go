@@ -2,10 +2,24 @@ package api
 
 import (
 	"encoding/json"
+	"net/http"
+	"sync"
 
 	"github.com/danielgtaylor/huma/v2/adapters/humaecho"
 	"github.com/labstack/echo/v4"
 )
+
+// serveOpenAPI stands in for huma's own route, whose first callers race to fill its cache.
+func (a *API) serveOpenAPI() {
+	document := sync.OnceValues(func() ([]byte, error) { return json.Marshal(a.huma.OpenAPI()) })
+	a.echo.GET("/openapi.json", func(c echo.Context) error {
+		text, err := document()
+		if err != nil {
+			return err
+		}
+		return c.Blob(http.StatusOK, echo.MIMEApplicationJSON, text)
+	})
+}
 
 // OpenAPI is the document served at /openapi.json, indented. It needs no store, since no route is called.
 func OpenAPI() ([]byte, error) {

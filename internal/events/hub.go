@@ -26,7 +26,7 @@ type Hub struct {
 
 	proxies, runs, lines, members batch.Set
 	places                        batch.Queue[lookup]
-	sockets                       sync.WaitGroup
+	sockets                       socket.Group
 
 	mu       sync.RWMutex
 	watchers map[*watcher]auth.Caller

@@ -30,15 +30,7 @@ func (h *Hub) Accept(serving context.Context, w http.ResponseWriter, r *http.Req
 	if r.Header.Get("Upgrade") == "" {
 		return world.Refuse(wire.Invalid, "this route is a WebSocket; send an upgrade request")
 	}
-	conn, err := socket.Accept(w, r, backlog)
-	if err != nil {
-		return nil //nolint:nilerr // Accept has answered
-	}
-	h.sockets.Go(func() {
-		defer conn.CloseNow()
-		defer context.AfterFunc(serving, func() { conn.End(socket.Restarting, "this replica is stopping; redial") })()
-		h.serve(&watcher{Socket: conn}, by)
-	})
+	h.sockets.Serve(serving, w, r, backlog, func(conn *socket.Socket) { h.serve(&watcher{Socket: conn}, by) })
 	return nil
 }
 

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"net/http"
-	"sync"
 	"time"
 
 	"github.com/coder/websocket"
@@ -33,7 +32,7 @@ type Hub struct {
 	// URL is where games reach the manager.
 	URL string
 
-	sessions sync.WaitGroup
+	sessions socket.Group
 }
 
 // heartbeat is how often games must report: often enough to miss three and still redial in time.
@@ -70,13 +69,7 @@ func (h *Hub) Accept(serving context.Context, w http.ResponseWriter, r *http.Req
 		}
 		return world.Refuse(wire.Invalid, "this route is a WebSocket; send an upgrade request")
 	}
-	conn, err := socket.Accept(w, r, 1<<20)
-	if err != nil {
-		return nil //nolint:nilerr // Accept has answered
-	}
-	h.sessions.Go(func() {
-		defer conn.CloseNow()
-		defer context.AfterFunc(serving, func() { conn.End(socket.Restarting, "this replica is stopping; redial") })()
+	h.sessions.Serve(serving, w, r, 1<<20, func(conn *socket.Socket) {
 		var err error
 		if token == "" {
 			row, err = h.awaitAuth(serving, conn)

@@ -1,0 +1,30 @@
+package socket
+
+import (
+	"context"
+	"net/http"
+	"sync"
+)
+
+// Group is the sockets of one kind that a replica serves. Its zero value is ready to use.
+type Group struct{ open sync.WaitGroup }
+
+// Serve upgrades a request as Accept does, or answers why it cannot, and runs serve in the background.
+// When serving ends, the peer is told to redial.
+func (g *Group) Serve(serving context.Context, w http.ResponseWriter, r *http.Request, room int, serve func(*Socket)) {
+	// Counted before the upgrade, after which the HTTP server's shutdown no longer waits for this request.
+	g.open.Add(1)
+	defer g.open.Done()
+	conn, err := Accept(w, r, room)
+	if err != nil {
+		return
+	}
+	g.open.Go(func() {
+		defer conn.CloseNow()
+		defer context.AfterFunc(serving, func() { conn.End(Restarting, "this replica is stopping; redial") })()
+		serve(conn)
+	})
+}
+
+// Wait returns when every serve has.
+func (g *Group) Wait() { g.open.Wait() }
