@@ -15,7 +15,7 @@ func (r *Runner) Check(_ context.Context, builds []providers.Build) []providers.
 	findings := []providers.Finding{r.checkDir()}
 	for _, b := range builds {
 		if len(b.Command) > 0 {
-			findings = append(findings, checkProgram(b))
+			findings = append(findings, r.checkProgram(b))
 		}
 	}
 	return append(findings, r.checkPorts(builds))
@@ -34,9 +34,9 @@ func (r *Runner) checkDir() providers.Finding {
 	return providers.Finding{Level: providers.OK, Subject: "dir", Detail: r.dir.root + " is writable"}
 }
 
-func checkProgram(b providers.Build) providers.Finding {
+func (r *Runner) checkProgram(b providers.Build) providers.Finding {
 	f := providers.Finding{Level: providers.OK, Subject: "build " + b.Name, Detail: fmt.Sprintf("program %q was found", b.Command[0])}
-	if err := findProgram(b.Command[0]); err != nil {
+	if err := r.FindProgram(b); err != nil {
 		f.Level, f.Detail, f.Remedy = providers.Fault, err.Error(), "correct the build's command"
 		if cut := strings.LastIndex(f.Detail, "; "); cut >= 0 {
 			f.Detail, f.Remedy = f.Detail[:cut], f.Detail[cut+2:]

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"runtime"
 	"strconv"
 	"strings"
@@ -32,6 +33,7 @@ var (
 // game is how to run a build in one container.
 type game struct {
 	Args   []string          `json:"args"`
+	Dir    string            `json:"dir,omitempty"`
 	Env    map[string]string `json:"env"`
 	Health providers.Health  `json:"health"`
 }
@@ -40,10 +42,10 @@ func (r *Runner) gameOf(rec record, b providers.Build) (g game, err error) {
 	for _, arg := range b.Command {
 		g.Args = append(g.Args, providers.ExpandPorts(arg, rec.Ports))
 	}
-	if g.Args[0], err = program(g.Args[0]); err != nil {
+	if g.Args[0], err = program(within(rec.Folder, g.Args[0])); err != nil {
 		return g, err
 	}
-	g.Env, g.Health = inheritance(), b.HealthCheck()
+	g.Dir, g.Env, g.Health = rec.Folder, inheritance(), b.HealthCheck()
 	g.Env[keyBind] = bindAddress(r.options.Host)
 	maps.Copy(g.Env, b.Env)
 	for name, port := range rec.Ports {
@@ -51,6 +53,40 @@ func (r *Runner) gameOf(rec record, b providers.Build) (g game, err error) {
 	}
 	g.Env[keyContainer] = rec.ID
 	return g, nil
+}
+
+func (r *Runner) folderOf(b providers.Build) (string, error) {
+	switch {
+	case b.Archive == nil:
+		return "", nil
+	case r.options.Unpacked == nil:
+		return "", fmt.Errorf("build %s has an archive, which only hosts can run", b.Name)
+	}
+	return r.options.Unpacked(*b.Archive), nil
+}
+
+// within finds a program in a build's folder. A bare name that is not there is left to the PATH.
+func within(folder, name string) string {
+	if folder == "" || filepath.IsAbs(name) {
+		return name
+	}
+	path := filepath.Join(folder, name)
+	if info, err := os.Stat(path); filepath.Base(name) == name && (err != nil || info.IsDir()) {
+		return name
+	}
+	return path
+}
+
+// FindProgram says why a build's program could not be run, as far as that shows without running it.
+func (r *Runner) FindProgram(b providers.Build) error {
+	if len(b.Command) == 0 {
+		return fmt.Errorf("build %s has no command; give it one", b.Name)
+	}
+	folder, err := r.folderOf(b)
+	if err != nil {
+		return err
+	}
+	return findProgram(within(folder, b.Command[0]))
 }
 
 func program(name string) (string, error) {
@@ -114,12 +150,12 @@ func explainStart(cmd *exec.Cmd, err error) error {
 	case errors.Is(err, exec.ErrNotFound) && strings.Contains(program, " "):
 		return fmt.Errorf("program %q was not found; a command is run without a shell, so make each argument an entry of its own", program)
 	case errors.Is(err, exec.ErrNotFound), errors.Is(err, exec.ErrDot):
-		return fmt.Errorf("program %q was not found on the manager's PATH; give its path in the build's command, such as ./%s", program, program)
+		return fmt.Errorf("program %q was not found on the PATH; give its path in the build's command, such as ./%s", program, program)
 	case errors.Is(err, fs.ErrNotExist):
 		if _, statErr := os.Stat(cmd.Path); statErr == nil {
 			return fmt.Errorf("program %q needs an interpreter or loader that was not found; check its #! line, and that it has no CRLF line ends", program)
 		}
-		return fmt.Errorf("program %q was not found; correct the build's command, whose paths start from the manager's working directory", program)
+		return fmt.Errorf("program %q was not found; correct the build's command, whose paths start from the top of its archive, or else from the manager's working directory", program)
 	case errors.Is(err, fs.ErrPermission):
 		return fmt.Errorf("program %q may not be run; make it executable with chmod +x", program)
 	case errors.Is(err, syscall.ENOEXEC):

@@ -30,6 +30,8 @@ type record struct {
 	Installation string         `json:"installation"`
 	Host         string         `json:"host"`
 	Ports        map[string]int `json:"ports"`
+	// Folder is where its build's archive is unpacked, if it has one.
+	Folder string `json:"folder,omitempty"`
 	// Token is kept so that it can be scrubbed from what the game prints.
 	Token   string  `json:"token"`
 	Process process `json:"process"`

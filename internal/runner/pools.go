@@ -151,3 +151,10 @@ func (r *Runner) fill(ctx context.Context, p *pool) error {
 	}
 	return nil
 }
+
+// Release leaves the spares as they are, for the next runner, and replaces none until the next Prepare.
+func (r *Runner) Release() {
+	release, _ := r.pools.take(context.Background())
+	defer release()
+	r.pools.byRecipe = nil
+}

@@ -27,6 +27,8 @@ type Options struct {
 	Host string
 	// PortLow and PortHigh bound, inclusively, the ports given to games.
 	PortLow, PortHigh int
+	// Unpacked returns the absolute folder of a build's archive. Without it, such builds are refused.
+	Unpacked func(providers.Archive) string
 }
 
 // Runner runs containers, each a process group. Its methods are those of a provider.
@@ -109,6 +111,9 @@ func (r *Runner) start(ctx context.Context, id string, b providers.Build, a prov
 // create starts a container, which is a spare if it has no assignment. The caller holds the lock.
 func (r *Runner) create(rec record, b providers.Build, a *providers.Assignment) (_ record, err error) {
 	rec.Installation, rec.Host = r.options.Installation, r.options.Host
+	if rec.Folder, err = r.folderOf(b); err != nil {
+		return record{}, err
+	}
 	if rec.Ports, err = r.claimPorts(rec.ID, b.Ports); err != nil {
 		return record{}, err
 	}
@@ -125,6 +130,7 @@ func (r *Runner) create(rec record, b providers.Build, a *providers.Assignment) 
 	} else {
 		maps.Copy(g.Env, a.Values())
 		cmd = command(g.Args, g.Env)
+		cmd.Dir = g.Dir
 	}
 	if err := r.launch(rec, cmd); err != nil {
 		return record{}, errors.Join(err, r.dir.remove(rec.ID))

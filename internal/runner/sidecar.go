@@ -105,7 +105,7 @@ func (g game) beside(grpcPort, httpPort int) *exec.Cmd {
 	}
 	cmd := command(args, g.Env)
 	cmd.Env = append(cmd.Env, "AGONES_SDK_GRPC_PORT="+grpc, "AGONES_SDK_HTTP_PORT="+http)
-	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
+	cmd.Dir, cmd.Stdout, cmd.Stderr = g.Dir, os.Stdout, os.Stderr
 	return cmd
 }
 

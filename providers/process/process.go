@@ -33,14 +33,14 @@ var _ interface {
 
 // New opens or makes o.Dir. It starts and stops nothing.
 func New(o Options) (*Provider, error) {
-	r, err := runner.New(runner.Options(o))
+	r, err := runner.New(runner.Options{Installation: o.Installation, Dir: o.Dir, Host: o.Host, PortLow: o.PortLow, PortHigh: o.PortHigh})
 	if err != nil {
 		return nil, err
 	}
 	return &Provider{r}, nil
 }
 
-// Fits accepts a build that has a command.
+// Fits accepts a build that has a command and no archive.
 func (p *Provider) Fits(b providers.Build) bool {
-	return len(b.Command) > 0
+	return len(b.Command) > 0 && b.Archive == nil
 }

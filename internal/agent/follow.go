@@ -1,0 +1,188 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/worldtree/worldtree/providers"
+	"github.com/worldtree/worldtree/providers/hosts/protocol"
+)
+
+const (
+	// stopGrace comes after the manager's drain, in which the game has saved.
+	stopGrace  = 10 * time.Second
+	pruneEvery = 10 * time.Minute
+
+	foreignGames = "its folder has running games of another installation, so it follows no orders until they end; point it at their manager, or give it another --dir and --ports"
+)
+
+// follow is the only goroutine that starts containers and makes reports.
+func (a *agent) follow(ctx context.Context) {
+	samples, prunes := time.NewTicker(protocol.Period), time.NewTicker(pruneEvery)
+	defer samples.Stop()
+	defer prunes.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-a.changed:
+		case <-samples.C:
+			a.gauge.sample()
+		case now := <-prunes.C:
+			if orders := a.orders.Load(); orders != nil {
+				a.ledger.prune(named(orders), now)
+			}
+		}
+		if err := a.step(ctx); err != nil && ctx.Err() == nil {
+			// What it last knew of its games stands, and it takes no more.
+			report := *a.report.Load()
+			report.Faults, report.Load.FreePorts = []string{err.Error()}, 0
+			a.publish(report)
+		}
+	}
+}
+
+// step brings the machine closer to the orders, and reports.
+func (a *agent) step(ctx context.Context) error {
+	list, err := a.runner.List(ctx)
+	if err != nil {
+		return err
+	}
+	report := protocol.Report{Load: a.gauge.load, Containers: []protocol.Container{}, Faults: diskFaults(a.Dir)}
+	orders := a.orders.Load()
+	if orders != nil && a.foreign(orders, list) {
+		orders, report.Faults = nil, append(report.Faults, foreignGames)
+	}
+	var builds []providers.Build
+	if orders != nil {
+		if err := a.ledger.join(orders.Installation); err != nil {
+			return err
+		}
+		for _, b := range orders.Builds {
+			builds = append(builds, specOf(b))
+		}
+		a.stopUnnamed(ctx, orders, list)
+		report.Containers = a.startNamed(ctx, orders, builds, list)
+	}
+	for _, c := range list {
+		report.Containers = append(report.Containers, protocol.Container{ID: c.ID, Ports: c.Ports, Exit: c.Exit})
+	}
+	slices.SortFunc(report.Containers, func(a, b protocol.Container) int { return cmp.Compare(a.ID, b.ID) })
+
+	usage, err := a.runner.Usage(builds)
+	if err != nil {
+		return err
+	}
+	report.Load.FreePorts = usage.FreePorts
+	ready := a.reportBuilds(ctx, &report, builds, usage.Spares)
+	if orders != nil {
+		a.spares.want(ready)
+		a.cache.sweep(usage.Folders, time.Now())
+	}
+	report.Faults = append(report.Faults, a.spares.faults()...)
+	a.publish(report)
+	return nil
+}
+
+func (a *agent) foreign(orders *protocol.Orders, list []providers.Container) bool {
+	known := a.ledger.installation
+	return known != "" && known != orders.Installation && slices.ContainsFunc(list, func(c providers.Container) bool { return c.Exit == "" })
+}
+
+func (a *agent) publish(report protocol.Report) {
+	last := a.report.Swap(&report)
+	for _, fault := range report.Faults {
+		if last == nil || !slices.Contains(last.Faults, fault) {
+			a.Log.Warn("this host has a fault", "fault", fault)
+		}
+	}
+	if !reflect.DeepEqual(last, &report) {
+		a.reported.ring()
+	}
+}
+
+func specOf(b protocol.Build) providers.Build {
+	b.Spec.Revision = b.Revision
+	return b.Spec
+}
+
+func named(orders *protocol.Orders) map[string]bool {
+	ids := map[string]bool{}
+	for _, order := range orders.Containers {
+		ids[order.ID] = true
+	}
+	return ids
+}
+
+func (a *agent) stopUnnamed(ctx context.Context, orders *protocol.Orders, list []providers.Container) {
+	ordered := named(orders)
+	for _, c := range list {
+		if ordered[c.ID] {
+			continue
+		}
+		if _, already := a.stopping.LoadOrStore(c.ID, true); already {
+			continue
+		}
+		a.tasks.Go(func() {
+			defer a.stopping.Delete(c.ID)
+			if err := a.runner.Stop(ctx, c.ProviderID, stopGrace); err == nil {
+				a.Log.Info("container stopped", "container", c.ID, "exit", c.Exit)
+			} else if ctx.Err() == nil {
+				a.Log.Error("a container could not be stopped, and is tried again", "container", c.ID, "error", err)
+			}
+		})
+	}
+}
+
+// startNamed accounts for the ordered containers that are not in list, but for those that wait for their build.
+func (a *agent) startNamed(ctx context.Context, orders *protocol.Orders, builds []providers.Build, list []providers.Container) []protocol.Container {
+	seen, reports := map[string]bool{}, []protocol.Container{}
+	for _, c := range list {
+		seen[c.ID] = true
+	}
+	for _, order := range orders.Containers {
+		if seen[order.ID] || ctx.Err() != nil {
+			continue
+		}
+		seen[order.ID] = true
+		if past, tried := a.ledger.read(order.ID); tried || order.Start == nil {
+			reports = append(reports, protocol.Container{ID: order.ID, Exit: cmp.Or(past.Failure, "it is no longer on the host"), Full: past.Full})
+			continue
+		}
+		b := specOf(order.Start.Build)
+		// A spare is claimed only by the very build that it was started from.
+		if i := slices.IndexFunc(builds, func(kept providers.Build) bool { return kept.Name == b.Name && kept.Revision == b.Revision }); i >= 0 {
+			b.Warm = builds[i].Warm
+		}
+		if state := a.stateOf(ctx, b); state.State != pulling {
+			reports = append(reports, a.start(ctx, order, b, state.Failure))
+		}
+	}
+	return reports
+}
+
+func (a *agent) start(ctx context.Context, order protocol.Order, b providers.Build, unfit string) protocol.Container {
+	var c providers.Container
+	err := a.ledger.begin(order.ID)
+	switch {
+	case err != nil:
+	case unfit != "":
+		err = fmt.Errorf("build %s is not on the host: %s", b.Name, unfit)
+	default:
+		c, err = a.runner.Start(context.WithoutCancel(ctx), order.ID, b, order.Start.Assignment)
+	}
+	result := outcome{ProviderID: c.ProviderID}
+	if err != nil {
+		result = outcome{Failure: err.Error(), Full: errors.Is(err, providers.ErrNoCapacity)}
+		a.Log.Warn("a container did not start", "container", order.ID, "build", b.Name, "error", err)
+	} else {
+		a.Log.Info("container started", "container", order.ID, "build", b.Name, "revision", b.Revision)
+	}
+	_ = a.ledger.finish(order.ID, result) // Only the detail would be lost.
+	return protocol.Container{ID: order.ID, Ports: c.Ports, Exit: result.Failure, Full: result.Full}
+}

@@ -1,0 +1,53 @@
+package runner
+
+import (
+	"errors"
+	"io/fs"
+
+	"github.com/worldtree/worldtree/providers"
+)
+
+// Usage is what the containers and spares hold.
+type Usage struct {
+	// FreePorts counts those that no container has. A spare's are free, as it gives them up.
+	FreePorts int
+	// Folders has the unpacked archives that are in use.
+	Folders map[string]bool
+	// Spares counts the running ones of each build that was asked about, in that order.
+	Spares []int
+}
+
+// Usage reads every record, and changes nothing.
+func (r *Runner) Usage(builds []providers.Build) (Usage, error) {
+	low, high := r.options.PortLow, r.options.PortHigh
+	u := Usage{FreePorts: high - low + 1, Folders: map[string]bool{}}
+	ids, err := r.dir.ids()
+	if err != nil {
+		return Usage{}, err
+	}
+	spares := map[string]int{}
+	for _, id := range ids {
+		rec, err := r.dir.read(id)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		} else if err != nil {
+			return Usage{}, err
+		}
+		u.Folders[rec.Folder] = true
+		if rec.Spare != nil {
+			if rec.running() {
+				spares[rec.Spare.Recipe]++
+			}
+			continue
+		}
+		for _, port := range rec.Ports {
+			if low <= port && port <= high {
+				u.FreePorts--
+			}
+		}
+	}
+	for _, b := range builds {
+		u.Spares = append(u.Spares, spares[r.recipe(b)])
+	}
+	return u, nil
+}
