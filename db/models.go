@@ -96,6 +96,53 @@ type GaugeSample struct {
 	Queued    int
 }
 
+type Host struct {
+	Name      string
+	Provider  string
+	Region    string
+	Address   string
+	PingPort  int
+	Version   string
+	Platform  string
+	Mode      string
+	Session   string
+	Connected bool
+	SeenAt    time.Time
+	Report    []byte
+}
+
+type HostContainer struct {
+	Host      string
+	ID        string
+	Provider  string
+	Build     string
+	Address   string
+	PortCount int
+	Start     []byte
+	Ports     []byte
+	Exit      string
+	NoRoom    bool
+	Stopped   bool
+	OrderedAt time.Time
+}
+
+type HostView struct {
+	Name       string
+	Provider   string
+	Region     string
+	Address    string
+	PingPort   int
+	Version    string
+	Platform   string
+	Mode       string
+	Session    string
+	Connected  bool
+	SeenAt     time.Time
+	Report     []byte
+	Containers int
+	Players    int
+}
+
 type Installation struct {
 	ID      string
 	LinkKey []byte
@@ -199,4 +246,17 @@ type ProxyView struct {
 	Players             int
 	CollectionID        *string
 	AllowList           bool
+}
+
+type RegistryClaim struct {
+	ProviderID  string
+	Provider    string
+	ContainerID string
+	InstanceID  string
+	Address     string
+	Ports       []byte
+	Subject     string
+	LinkWithin  int
+	Assignment  []byte
+	Replaced    bool
 }

@@ -1,0 +1,81 @@
+-- name: HostConnect :execrows
+INSERT INTO hosts AS h (name, provider, region, address, ping_port, version, platform, session, connected, seen_at)
+VALUES (@name, @provider, @region, @address, @ping_port, @version, @platform, @session, true, @now)
+ON CONFLICT (name) DO UPDATE SET provider = excluded.provider, region = excluded.region, address = excluded.address,
+    ping_port = excluded.ping_port, version = excluded.version, platform = excluded.platform, session = excluded.session,
+    connected = true, seen_at = excluded.seen_at, report = '{}'
+WHERE h.mode <> 'revoked';
+
+-- name: HostDisconnect :exec
+UPDATE hosts SET connected = false WHERE name = @name AND session = @session;
+
+-- name: HostHear :execrows
+UPDATE hosts SET seen_at = @now, report = @report WHERE name = @name AND session = @session AND mode <> 'revoked';
+
+-- name: HostGet :one
+SELECT * FROM hosts WHERE name = @name;
+
+-- name: HostLock :one
+SELECT * FROM hosts WHERE name = @name FOR UPDATE;
+
+-- name: HostShow :one
+SELECT * FROM host_views WHERE name = @name;
+
+-- name: HostList :many
+SELECT * FROM host_views WHERE name > @after::text ORDER BY name LIMIT @page::integer;
+
+-- name: HostsHeard :many
+SELECT * FROM host_views WHERE provider = @provider AND connected AND seen_at > @since AND mode <> 'revoked' ORDER BY name;
+
+-- name: HostSetMode :exec
+UPDATE hosts SET mode = @mode WHERE name = @name;
+
+-- name: HostForget :exec
+DELETE FROM hosts WHERE name = @name;
+
+-- name: HostUsage :many
+-- What takes up room on each host. `tried` says that the container with this id has been there.
+SELECT host, build, (count(*) FILTER (WHERE exit = ''))::integer AS containers,
+       count(start)::integer AS starting, coalesce(sum(port_count) FILTER (WHERE start IS NOT NULL), 0)::integer AS starting_ports,
+       bool_or(id::text = @id::text)::boolean AS tried
+FROM host_containers GROUP BY host, build;
+
+-- name: HostOrder :exec
+INSERT INTO host_containers (host, id, provider, build, address, port_count, start, ordered_at)
+VALUES (@host, @id, @provider, @build, @address, @port_count, @start, @now);
+
+-- name: HostOrders :many
+SELECT id, start FROM host_containers WHERE host = @host AND exit = '' AND NOT stopped ORDER BY ordered_at, id;
+
+-- name: HostContainersOf :many
+SELECT id, (start IS NOT NULL)::boolean AS starting, exit, no_room, stopped, ordered_at FROM host_containers WHERE host = @host;
+
+-- name: HostContainerGet :one
+SELECT sqlc.embed(k), sqlc.embed(h) FROM host_containers k JOIN hosts h ON h.name = k.host WHERE k.host = @host AND k.id = @id;
+
+-- name: HostContainerList :many
+SELECT k.host, k.id, k.build, k.address, k.ports, k.exit, h.region, h.mode, coalesce(h.report #> '{load,overloaded}' = 'true', false)::boolean AS overloaded
+FROM host_containers k JOIN hosts h ON h.name = k.host
+WHERE k.provider = @provider AND k.start IS NULL AND NOT k.no_room AND NOT k.stopped;
+
+-- name: HostContainerRecord :exec
+UPDATE host_containers SET ports = CASE WHEN start IS NULL THEN ports ELSE @ports::jsonb END, start = NULL, exit = @exit, no_room = @no_room
+WHERE host = @host AND id = @id AND exit = '';
+
+-- name: HostContainerStop :execrows
+UPDATE host_containers SET stopped = true, start = NULL WHERE host = @host AND id = @id AND provider = @provider;
+
+-- name: HostContainerDrop :exec
+DELETE FROM host_containers WHERE host = @host AND id = @id;
+
+-- name: HostContainersEnd :exec
+UPDATE host_containers SET exit = @exit, start = NULL WHERE host = @host AND exit = '';
+
+-- name: HostContainersAbandon :many
+-- Ends the containers of the hosts of which neither the agent nor any game has been heard since the cutoff.
+UPDATE host_containers SET exit = 'its host ' || host_containers.host || ' went silent', start = NULL
+WHERE host_containers.provider = @provider AND host_containers.exit = '' AND host_containers.host IN (
+    SELECT h.name FROM hosts h WHERE h.seen_at < @cutoff::timestamptz AND NOT EXISTS (
+        SELECT FROM host_containers k JOIN game_server_instances i ON i.container_id = k.id
+        WHERE k.host = h.name AND i.ended_at IS NULL AND i.seen_at >= @cutoff::timestamptz))
+RETURNING host_containers.host;

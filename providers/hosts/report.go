@@ -1,0 +1,150 @@
+package hosts
+
+import (
+	"context"
+	"encoding/json"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/worldtree/worldtree/db"
+	"github.com/worldtree/worldtree/internal/bus"
+	"github.com/worldtree/worldtree/internal/world"
+	"github.com/worldtree/worldtree/providers/hosts/protocol"
+	"github.com/worldtree/worldtree/sdk/go/wire"
+)
+
+// How much of a report is kept.
+const (
+	maxBuilds = 500
+	maxFaults = 20
+	maxPorts  = 4096
+)
+
+// The states of a wire.HostBuild.
+const (
+	buildPulling = "pulling"
+	buildReady   = "ready"
+	buildFailed  = "failed"
+)
+
+const (
+	// settling is how long a host has, from its first orders, to find the games that it was running.
+	settling = 2 * protocol.Period
+	// refusalLife is how long a host's refusal waits for the Start that it answers, whose replica may have died.
+	refusalLife = time.Minute
+)
+
+// news is what a report changed.
+type news struct {
+	containerIDs []string
+	// ended says that the host's orders are fewer, and roomier that a start may now succeed.
+	ended, roomier bool
+}
+
+// record stores a report, if this is still the host's newest session.
+func (s *session) record(ctx context.Context, r protocol.Report) error {
+	kept := tidy(r)
+	stored, err := json.Marshal(kept)
+	if err != nil {
+		return err
+	}
+	var n news
+	err = s.b.Store.Tx(ctx, func(q *db.Queries) error {
+		newest, err := q.HostHear(ctx, db.HostHearParams{Name: s.name, Session: s.id, Now: s.b.Clock.Now(), Report: stored})
+		if err == nil && newest > 0 {
+			n, err = s.recordContainers(ctx, q, r.Containers)
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	n.roomier = n.roomier || roomier(s.last, kept)
+	if n.roomier || len(n.containerIDs) > 0 || kept.Load.Overloaded != s.last.Load.Overloaded {
+		announce(s.b, n.roomier, s.name, n.containerIDs...)
+	}
+	if s.last = kept; n.ended {
+		s.b.Bus.Say(bus.Host, s.name)
+	}
+	return nil
+}
+
+func (s *session) recordContainers(ctx context.Context, q *db.Queries, containers []protocol.Container) (n news, err error) {
+	rows, err := q.HostContainersOf(ctx, s.name)
+	if err != nil {
+		return n, err
+	}
+	reported := make(map[string]protocol.Container, len(containers))
+	for _, c := range containers {
+		reported[c.ID] = c
+	}
+	since := s.firstOrders.Load()
+	settled := since != nil && time.Since(*since) > settling
+
+	for _, row := range rows {
+		c, has := reported[row.ID]
+		if !has && !row.Starting && settled {
+			c.Exit = "its host " + s.name + " no longer has it"
+		}
+		switch {
+		case !has && (row.Stopped || row.NoRoom && s.b.Clock.Now().Sub(row.OrderedAt) > refusalLife):
+			err = q.HostContainerDrop(ctx, s.name, row.ID)
+			n.roomier = n.roomier || !row.NoRoom
+		case row.Exit == "" && (has && row.Starting || c.Exit != ""):
+			noRoom := c.Full && row.Starting
+			if noRoom {
+				c.Exit = "its host was full"
+			}
+			err = q.HostContainerRecord(ctx, db.HostContainerRecordParams{Host: s.name, ID: row.ID, Ports: tidyPorts(c.Ports), Exit: world.Tidy(c.Exit), NoRoom: noRoom})
+			n.ended, n.roomier = n.ended || c.Exit != "", n.roomier || c.Exit != "" && !noRoom
+		default:
+			continue
+		}
+		if err != nil {
+			return n, err
+		}
+		n.containerIDs = append(n.containerIDs, row.ID)
+	}
+	return n, nil
+}
+
+// roomier reports whether a start that had to wait may now have another outcome.
+func roomier(was, is protocol.Report) bool {
+	return is.Load.FreePorts > was.Load.FreePorts || was.Load.Overloaded && !is.Load.Overloaded ||
+		!slices.EqualFunc(was.Builds, is.Builds, func(x, y wire.HostBuild) bool {
+			return x.Name == y.Name && x.Revision == y.Revision && x.State == y.State && x.Spares >= y.Spares
+		})
+}
+
+// tidy bounds what a host says of itself, and makes it fit to store and show.
+func tidy(r protocol.Report) protocol.Report {
+	share := func(x float64) float64 { return min(max(x, 0), 1) }
+	count := func(n int) int { return min(max(n, 0), math.MaxUint16) }
+	kept := protocol.Report{Builds: []wire.HostBuild{}, Faults: []string{}, Load: wire.HostLoad{
+		Cores: count(r.Load.Cores), CPU: share(r.Load.CPU), Memory: share(r.Load.Memory), MemoryBytes: max(r.Load.MemoryBytes, 0),
+		FreePorts: count(r.Load.FreePorts), Overloaded: r.Load.Overloaded,
+	}}
+	for _, b := range r.Builds[:min(len(r.Builds), maxBuilds)] {
+		if b.State != buildReady && b.State != buildFailed {
+			b.State = buildPulling
+		}
+		b.Name, b.Failure, b.Progress, b.Spares = world.Tidy(b.Name), world.Tidy(b.Failure), share(b.Progress), count(b.Spares)
+		kept.Builds = append(kept.Builds, b)
+	}
+	for _, fault := range r.Faults[:min(len(r.Faults), maxFaults)] {
+		kept.Faults = append(kept.Faults, world.Tidy(fault))
+	}
+	return kept
+}
+
+func tidyPorts(ports map[string]int) []byte {
+	kept := map[string]int{}
+	for name, port := range ports {
+		if len(kept) < maxPorts && port > 0 && port <= math.MaxUint16 && world.CheckText("port", name, world.MaxName) == nil {
+			kept[name] = port
+		}
+	}
+	stored, _ := json.Marshal(kept) // plain values cannot fail
+	return stored
+}

@@ -1,0 +1,160 @@
+package hosts
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/worldtree/worldtree/db"
+	"github.com/worldtree/worldtree/internal/bus"
+	"github.com/worldtree/worldtree/internal/store"
+	"github.com/worldtree/worldtree/providers"
+	"github.com/worldtree/worldtree/providers/hosts/protocol"
+)
+
+const (
+	// poll makes up for lost hints.
+	poll = 500 * time.Millisecond
+	// stopWait is the longest that Stop waits for a host. The order stays withdrawn either way.
+	stopWait = 5 * time.Second
+)
+
+var errHostFull = errors.New("the host is full")
+
+// Start implements providers.Provider.
+func (p *Provider) Start(ctx context.Context, id string, b providers.Build, a providers.Assignment) (providers.Container, error) {
+	for refused := []string{}; ; {
+		host, err := p.order(ctx, id, b, a, refused)
+		if err != nil {
+			return providers.Container{}, err
+		}
+		c, err := p.started(ctx, host, id)
+		if err == nil {
+			return c, nil
+		}
+		// If this fails, a container that does start is listed, and stopped as an orphan.
+		_, failure := p.withdraw(context.WithoutCancel(ctx), host, id)
+		p.b.Report(failure, "withdraw an order", "host", host, "container", id)
+		if !errors.Is(err, errHostFull) {
+			return providers.Container{}, err
+		}
+		refused = append(refused, host)
+	}
+}
+
+// order picks a host and writes its order.
+func (p *Provider) order(ctx context.Context, id string, b providers.Build, a providers.Assignment, refused []string) (host string, err error) {
+	var unplaced error
+	err = p.b.Store.Tx(ctx, func(q *db.Queries) error {
+		if err := takeTurn(ctx, q); err != nil {
+			return err
+		}
+		s, err := p.survey(ctx, q, id)
+		if err != nil {
+			return err
+		}
+		for i, c := range s.hosts {
+			if slices.Contains(refused, c.Name) {
+				s.hosts[i].usage = []db.HostUsageRow{{Tried: true}}
+			}
+		}
+		var v verdict
+		if v, unplaced = s.pick(b); unplaced != nil {
+			return nil
+		}
+		start, err := json.Marshal(protocol.Start{Build: buildFor(b, v.rule.Warm), Assignment: a})
+		if err != nil {
+			return err
+		}
+		host = v.host.Name
+		return q.HostOrder(ctx, db.HostOrderParams{
+			Host: host, ID: id, Provider: p.o.Name, Build: b.Name, Address: v.host.Address, PortCount: len(b.Ports), Start: start, Now: p.b.Clock.Now(),
+		})
+	})
+	switch {
+	case err != nil && host == "":
+		return "", fmt.Errorf("%w: the hosts could not be read", providers.ErrNoCapacity)
+	case err != nil:
+		return "", err
+	case unplaced != nil:
+		return "", unplaced
+	}
+	p.b.Bus.Say(bus.Host, host)
+	return host, nil
+}
+
+// takeTurn has starts and admins go one by one, so that no host is picked by what it was a moment ago.
+func takeTurn(ctx context.Context, q *db.Queries) error {
+	return store.Lock(ctx, q, "hosts", "placement")
+}
+
+func buildFor(packed providers.Build, warm int) protocol.Build {
+	if packed.Warm = warm; packed.SDK != providers.SDKAgones {
+		packed.Warm = 0
+	}
+	return protocol.Build{Spec: packed, Revision: packed.Revision}
+}
+
+// started waits for the host's answer to an order.
+func (p *Provider) started(ctx context.Context, host, id string) (providers.Container, error) {
+	row, err := p.await(ctx, host, id, func(k db.HostContainer) bool { return k.Start == nil })
+	k := row.HostContainer
+	c := containerOf(host, id, k.Address, k.Ports, k.Exit)
+	switch {
+	case store.Missing(err), err == nil && k.Stopped:
+		return c, fmt.Errorf("it was stopped while host %s was starting it", host)
+	case err != nil:
+		return c, fmt.Errorf("host %s did not answer: %w", host, err)
+	case k.Start != nil:
+		return c, fmt.Errorf("%w: host %s went away before it answered", providers.ErrPassedOver, host)
+	case k.NoRoom:
+		return c, errHostFull
+	case k.Exit != "" && len(c.Ports) == 0:
+		return c, fmt.Errorf("host %s: %s", host, k.Exit)
+	}
+	return c, nil // a game that has ended already is listed with its Exit, and keeps its log
+}
+
+// await returns a container's row once it is done, has gone, or its host is no longer heard.
+func (p *Provider) await(ctx context.Context, host, id string, done func(db.HostContainer) bool) (db.HostContainerGetRow, error) {
+	wake := make(chan struct{}, 1)
+	defer p.b.Bus.Wake(bus.HostReport, id, wake)()
+	for {
+		row, err := p.b.Store.HostContainerGet(ctx, host, id)
+		if store.Missing(err) || err == nil && (done(row.HostContainer) || !heard(row.Host, p.b.Clock.Now())) {
+			return row, err
+		}
+		select {
+		case <-ctx.Done():
+			return row, ctx.Err()
+		case <-wake:
+		case <-time.After(poll):
+		}
+	}
+}
+
+// Stop implements providers.Provider. The host gives the game a grace of its own.
+func (p *Provider) Stop(ctx context.Context, providerID string, _ time.Duration) error {
+	host, id, ok := locate(providerID)
+	if !ok {
+		return nil
+	}
+	if found, err := p.withdraw(ctx, host, id); !found {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, stopWait)
+	defer cancel()
+	_, _ = p.await(ctx, host, id, func(k db.HostContainer) bool { return k.Exit != "" }) // a slow host stops it later
+	return nil
+}
+
+func (p *Provider) withdraw(ctx context.Context, host, id string) (found bool, err error) {
+	n, err := p.b.Store.HostContainerStop(ctx, host, id, p.o.Name)
+	if n > 0 {
+		p.b.Bus.Say(bus.Host, host)
+	}
+	return n > 0, err
+}
