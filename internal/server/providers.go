@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"net/netip"
 	"time"
 
 	"github.com/worldtree/worldtree/internal/backend"
@@ -11,13 +12,15 @@ import (
 	"github.com/worldtree/worldtree/internal/reconcile"
 	"github.com/worldtree/worldtree/providers"
 	"github.com/worldtree/worldtree/providers/agones"
+	"github.com/worldtree/worldtree/providers/hosts"
 	"github.com/worldtree/worldtree/providers/process"
+	"github.com/worldtree/worldtree/providers/registry"
 )
 
 // placed is a provider that is tied to one machine and folder.
 type placed interface{ Place() string }
 
-// OpenProvider makes the provider that an entry of the configuration describes.
+// OpenProvider makes the provider that an entry of the configuration describes, if its kind needs no stores.
 func OpenProvider(c config.Provider, installation string, log *slog.Logger) (providers.Provider, error) {
 	switch c.Kind {
 	case config.KindProcess:
@@ -28,6 +31,25 @@ func OpenProvider(c config.Provider, installation string, log *slog.Logger) (pro
 		}))
 	default:
 		return nil, fmt.Errorf("the kind %q is unknown", c.Kind)
+	}
+}
+
+func openProvider(b *backend.Backend, c config.Provider) (providers.Provider, error) {
+	switch c.Kind {
+	case config.KindRegistry:
+		o := registry.Options{Name: c.Name, Region: c.Region}
+		for _, text := range c.CallbackNetworks {
+			network, err := netip.ParsePrefix(text)
+			if err != nil {
+				return nil, fmt.Errorf("callback_networks: %w", err)
+			}
+			o.CallbackNetworks = append(o.CallbackNetworks, network)
+		}
+		return registry.New(b, o), nil
+	case config.KindHosts:
+		return hosts.New(b, hosts.Options{Name: c.Name, Region: c.Region, Timeout: c.HostTimeout.Std()}), nil
+	default:
+		return OpenProvider(c, b.Installation.ID, b.Log)
 	}
 }
 
@@ -42,7 +64,7 @@ func orNone(p providers.Provider, err error) (providers.Provider, error) {
 func openProviders(ctx context.Context, b *backend.Backend, configured []config.Provider) ([]reconcile.Provider, error) {
 	var opened []reconcile.Provider
 	for _, c := range configured {
-		p, err := OpenProvider(c, b.Installation.ID, b.Log)
+		p, err := openProvider(b, c)
 		if tied, ok := p.(placed); ok && err == nil {
 			err = claimPlace(ctx, b, c.Name, tied)
 		}
