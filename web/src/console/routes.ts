@@ -1,6 +1,8 @@
 import type { ComponentType } from "preact";
 import { Audit } from "./Audit";
 import { Builds } from "./Builds";
+import { HostPage } from "./Host";
+import { Hosts } from "./Hosts";
 import { Overview } from "./Overview";
 import type { ViewProps } from "./parts";
 import { Players } from "./Players";
@@ -21,5 +23,6 @@ export const routes: Route[] = [
   { path: "worlds", label: "Worlds", view: Worlds, detail: World },
   { path: "players", label: "Players", view: Players },
   { path: "builds", label: "Builds", view: Builds },
+  { path: "hosts", label: "Hosts", view: Hosts, detail: HostPage },
   { path: "audit", label: "Audit", view: Audit },
 ];

@@ -6,12 +6,12 @@ import { Icon } from "./icon";
 import { toast } from "./toast";
 
 const tones = Object.entries({
-  good: ["running", "ready", "open"],
-  warn: ["requested", "starting", "queued", "draining", "stopping", "closed"],
-  bad: ["failed"],
+  good: ["running", "ready", "open", "active"],
+  warn: ["requested", "starting", "queued", "draining", "stopping", "closed", "overloaded", "cordoned", "pulling"],
+  bad: ["failed", "silent", "revoked"],
 });
 
-/** A badge for the state of a proxy, collection, instance or container. */
+/** A badge for the state of a proxy, collection, instance, container or host. */
 export function State({ value }: { value: string }): JSX.Element {
   const tone = tones.find(([, states]) => states.includes(value))?.[0] ?? "";
   return <span class={`badge ui-state ${tone}`}>{value.replaceAll("_", " ")}</span>;

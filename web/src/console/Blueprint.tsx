@@ -1,0 +1,156 @@
+import { useState } from "preact/hooks";
+import { api, asProblem, ok, type Problem, type Schemas } from "../lib/api";
+import { useLoad } from "../lib/load";
+import { Empty, Failure, Field, Icon, toast } from "../ui";
+import { Loaded } from "./parts";
+
+type Saved = Schemas["Blueprint"];
+type Rule = Schemas["BlueprintRule"];
+
+/** Row is a rule as it is typed. */
+type Row = Record<keyof Rule, string>;
+
+/** Draft is an edit, with the revision from which it began. */
+interface Draft {
+  revision: number;
+  rows: Row[];
+}
+
+function draftOf({ revision, rules }: Saved): Draft {
+  const rows = rules.map(({ build, hosts, region = "", warm, max }) => ({
+    build,
+    hosts: hosts?.join(", ") ?? "",
+    region,
+    warm: String(warm || ""),
+    max: String(max || ""),
+  }));
+  return { revision, rows };
+}
+
+function ruleOf({ build, hosts, region, warm, max }: Row): Rule {
+  return { build, hosts: hosts.match(/[^\s,]+/g) ?? undefined, region: region.trim() || undefined, warm: Number(warm), max: Number(max) };
+}
+
+/** Blueprint edits which builds each host runs. */
+export function Blueprint() {
+  const saved = useLoad((signal) => ok(api.GET("/v1/blueprint", { signal })), [], { every: 5000 });
+  const builds = useLoad((signal) => ok(api.GET("/v1/builds", { signal })), []).data?.items ?? [];
+  return <Loaded from={saved}>{(read) => <Editor read={read} reload={saved.reload} builds={builds.map(({ name }) => name)} />}</Loaded>;
+}
+
+function Editor({ read, reload, builds }: { read: Saved; reload: () => void; builds: string[] }) {
+  const [written, setWritten] = useState<Saved>();
+  const [draft, setDraft] = useState<Draft>();
+  const [refusal, setRefusal] = useState<Problem>();
+  const [busy, setBusy] = useState(false);
+  const saved = written && written.revision > read.revision ? written : read;
+  const { revision, rows } = draft ?? draftOf(saved);
+  const stale = !busy && revision < saved.revision;
+  const edit = (next: Row[]) => setDraft({ revision, rows: next });
+  const discard = () => {
+    setDraft(undefined);
+    setRefusal(undefined);
+  };
+  async function save(event: Event) {
+    event.preventDefault();
+    if (busy || !draft) return;
+    setBusy(true);
+    try {
+      setWritten(await ok(api.PUT("/v1/blueprint", { body: { revision, rules: rows.map(ruleOf) } })));
+      discard();
+      toast("The blueprint is saved.");
+    } catch (error) {
+      setRefusal(asProblem(error));
+    }
+    setBusy(false);
+    reload();
+  }
+  return (
+    <form class="stack" aria-label="Blueprint" onSubmit={save}>
+      <p class="muted">
+        Revision {revision}. For each host and build, the first rule that matches holds. Applying a <code>worlds.yaml</code> that has a blueprint replaces it.
+      </p>
+      {rows.length === 0 && <Empty title="No rules">Add one to say which hosts run a build.</Empty>}
+      {rows.map((row, i) => (
+        <RuleRow
+          key={i}
+          number={i + 1}
+          row={row}
+          builds={builds}
+          disabled={busy}
+          onChange={(changes) => edit(rows.map((other, j) => (j === i ? { ...row, ...changes } : other)))}
+          onRaise={() => edit([...rows.slice(0, i - 1), row, ...rows.slice(i - 1).filter((other) => other !== row)])}
+          onRemove={() => edit(rows.filter((other) => other !== row))}
+        />
+      ))}
+      {stale ? (
+        <p class="impact hits" role="alert">
+          Somebody has saved revision {saved.revision} meanwhile, so this edit cannot be saved. Discard it to see theirs.
+        </p>
+      ) : (
+        <Failure error={refusal} />
+      )}
+      <div class="line">
+        <button type="button" disabled={busy} onClick={() => edit([...rows, { build: builds[0] ?? "", hosts: "", region: "", warm: "", max: "" }])}>
+          <Icon name="plus" /> Add a rule
+        </button>
+        <div class="buttons">
+          <button type="button" disabled={!draft || busy} onClick={discard}>
+            Discard
+          </button>
+          <button class="primary" disabled={!draft || stale} aria-busy={busy}>
+            Save
+          </button>
+        </div>
+      </div>
+    </form>
+  );
+}
+
+interface RuleProps {
+  number: number;
+  row: Row;
+  builds: string[];
+  disabled: boolean;
+  onChange: (changes: Partial<Row>) => void;
+  onRaise: () => void;
+  onRemove: () => void;
+}
+
+function RuleRow({ number, row, builds, disabled, onChange, onRaise, onRemove }: RuleProps) {
+  const bind = (key: keyof Row) => ({
+    value: row[key],
+    onInput: (event: { currentTarget: { value: string } }) => onChange({ [key]: event.currentTarget.value }),
+  });
+  return (
+    <fieldset class="card rule" aria-label={`Rule ${number}`} disabled={disabled}>
+      <Field label="Build">
+        <select required {...bind("build")}>
+          {[...new Set([...builds, row.build])].map((name) => (
+            <option key={name}>{name}</option>
+          ))}
+        </select>
+      </Field>
+      <Field label="Hosts">
+        <input placeholder="All, or eu-1, us-*" spellcheck={false} autocapitalize="off" {...bind("hosts")} />
+      </Field>
+      <Field label="Region">
+        <input placeholder="Any" spellcheck={false} autocapitalize="off" {...bind("region")} />
+      </Field>
+      <Field label="Spares each">
+        <input type="number" min={0} placeholder="0" {...bind("warm")} />
+      </Field>
+      <Field label="At most each">
+        <input type="number" min={1} placeholder="No limit" {...bind("max")} />
+      </Field>
+      <div class="buttons">
+        <button type="button" class="quiet" disabled={number === 1} onClick={onRaise}>
+          Move up
+        </button>
+        <button type="button" class="quiet" onClick={onRemove}>
+          Remove
+        </button>
+      </div>
+    </fieldset>
+  );
+}
