@@ -153,7 +153,7 @@ func TestUnrunnableCommandsAreExplained(t *testing.T) {
 	r, files := open(t, options(t.TempDir())), t.TempDir()
 	require.NoError(t, os.WriteFile(files+"/plain", []byte("#!/bin/sh\n"), 0o600))
 	for program, want := range map[string]string{
-		"no-such-game":     "not found on the manager's PATH",
+		"no-such-game":     "not found on the PATH",
 		"./no-such-game":   "working directory",
 		"game --port 7777": "without a shell",
 		files + "/plain":   "chmod +x",
