@@ -26,9 +26,22 @@ type bot struct {
 
 	player *player.Player // nil while it is not in a game
 	at     protocol.Tile
-	// counter is the last that a game confirmed. A count that got no answer may have raised it.
-	counter, unanswered int64
-	known               bool
+	// proxy is the world of its last seat, and counter that world's.
+	proxy    string
+	counter  *counter
+	counters map[string]*counter
+	// lost says that it has lost its game, and not got into another yet.
+	lost bool
+}
+
+// counter is what a bot knows of its counter in one world.
+type counter struct {
+	// value is the last that a game confirmed. A count that got no answer may have raised it.
+	value, unanswered int64
+	known             bool
+	// instance holds the counts above saved. It is "" after a goodbye, which saves them all.
+	instance string
+	saved    int64
 }
 
 // run starts nothing once playing has ended. What it has asked of a game lasts as long as finishing.
@@ -87,7 +100,10 @@ func (b *bot) timed(ctx context.Context, op Op, do func(context.Context) error) 
 
 func (b *bot) seat(playing context.Context) (joined wire.Joined, err error) {
 	err = b.timed(playing, Join, func(ctx context.Context) (err error) {
-		joined, err = b.caller.Seat(ctx, b.Proxy, wire.Join{Password: b.Password}, nil)
+		seat, err := b.ask(ctx, b.caller, b.number, nil)
+		if joined = seat.Joined; err == nil {
+			b.land(seat)
+		}
 		return err
 	})
 	return joined, err
@@ -103,7 +119,7 @@ func (b *bot) hold(playing context.Context) error {
 	b.rest(playing, 5*b.Pace)
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(playing), parting)
 	defer cancel()
-	return b.timed(ctx, GiveUp, func(ctx context.Context) error { return b.caller.GiveUp(ctx, b.Proxy) })
+	return b.timed(ctx, GiveUp, func(ctx context.Context) error { return b.caller.GiveUp(ctx, b.proxy) })
 }
 
 // enter joins and takes the seat. After a bad ticket it joins again, as the retry rule says.
@@ -119,7 +135,7 @@ func (b *bot) enter(playing, finishing context.Context, op Op) error {
 			return err
 		})
 		if err == nil {
-			b.arrive(p, op)
+			b.arrive(p, op, joined.InstanceID)
 		}
 		if player.CodeOf(err) != protocol.BadTicket || tickets == 3 {
 			return err
@@ -127,24 +143,39 @@ func (b *bot) enter(playing, finishing context.Context, op Op) error {
 	}
 }
 
-func (b *bot) arrive(p *player.Player, op Op) {
+func (b *bot) arrive(p *player.Player, op Op, instance string) {
 	b.part()
 	b.player, b.at = p, p.Welcome.You.Tile
 	b.tally.present(1)
-	var counter int64
-	if p.Welcome.Counter != nil {
-		counter = *p.Welcome.Counter
+	if b.lost {
+		b.lost = false
+		b.tally.landing(func(l *Landings) { l.Reseated++ })
 	}
-	b.check(op, counter)
+	var got int64
+	if p.Welcome.Counter != nil {
+		got = *p.Welcome.Counter
+	}
+	c := b.counter
+	// A game that ended with no goodbye takes its last counts along, though never what it had loaded.
+	if b.QuickPlay != "" && op != Travel && c.instance != "" && c.instance != instance && got >= c.saved && got < c.value {
+		b.tally.landing(func(l *Landings) { l.Unsaved++ })
+		c.value = got
+	}
+	if op == Travel || c.instance == "" || got < c.saved {
+		c.saved = got
+	}
+	c.instance = instance
+	b.check(op, got)
 }
 
 // check compares a game's counter with the bot's, and goes on from the game's: a loss is told once.
 func (b *bot) check(op Op, got int64) {
-	if b.known && (got < b.counter || got > b.counter+b.unanswered) {
+	c := b.counter
+	if c.known && (got < c.value || got > c.value+c.unanswered) {
 		welcome := b.player.Welcome
-		b.tally.fault(Fault{Bot: b.number, Player: welcome.You.Player, Op: op, Channel: welcome.Channel, Want: b.counter, Got: got})
+		b.tally.fault(Fault{Bot: b.number, Player: welcome.You.Player, Op: op, Channel: welcome.Channel, Want: c.value, Got: got})
 	}
-	b.counter, b.unanswered, b.known = got, 0, true
+	c.value, c.unanswered, c.known = got, 0, true
 }
 
 // part drops the connection, if there is one.
@@ -176,10 +207,10 @@ func (b *bot) act(playing, finishing context.Context) {
 	}
 	select {
 	case <-b.player.Gone():
-		b.part()
+		b.lose()
 	default:
 		if player.CodeOf(err) == "" { // With no answer, the bot cannot tell where it stands.
-			b.part()
+			b.lose()
 		}
 	}
 }
@@ -188,10 +219,10 @@ func (b *bot) count(ctx context.Context) error {
 	return b.timed(ctx, Count, func(ctx context.Context) error {
 		got, err := b.player.Count(ctx)
 		if err == nil {
-			b.counter++
+			b.counter.value++
 			b.check(Count, got)
 		} else if player.CodeOf(err) == "" {
-			b.unanswered++
+			b.counter.unanswered++
 		}
 		return err
 	})
@@ -241,7 +272,7 @@ func (b *bot) travel(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if b.arrive(p, Travel); p.Welcome.Zone != gate.Zone {
+		if b.arrive(p, Travel, p.Welcome.Channel); p.Welcome.Zone != gate.Zone {
 			return fmt.Errorf("the gate to %s led to %s", gate.Zone, p.Welcome.Zone)
 		}
 		return nil
@@ -251,6 +282,8 @@ func (b *bot) travel(ctx context.Context) error {
 func (b *bot) leave(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), parting)
 	defer cancel()
-	_ = b.timed(ctx, Leave, b.player.Bye)
+	if b.timed(ctx, Leave, b.player.Bye) == nil {
+		b.counter.instance = ""
+	}
 	b.part()
 }

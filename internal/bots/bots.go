@@ -73,8 +73,10 @@ type Options struct {
 	Client   *client.Client
 	Proxy    string
 	Password string
-	Bots     int
-	Duration time.Duration
+	// QuickPlay, if it is set, is the profile to quick-play in place of Proxy.
+	QuickPlay string
+	Bots      int
+	Duration  time.Duration
 	// Seed fixes each bot's dice, though not the timing.
 	Seed uint64
 	// Pace is a bot's mean rest between two actions. If 0, it is a second.
@@ -92,6 +94,8 @@ type Options struct {
 	OnStranger func(why string)
 	// OnProgress is called once a second.
 	OnProgress func(Report)
+
+	regions []wire.Region
 }
 
 // Run sends a scout, then plays until the duration or ctx ends, and has every bot leave.
@@ -101,6 +105,12 @@ func Run(ctx context.Context, o Options) (Report, error) {
 		return Report{}, fmt.Errorf("a run needs 1 to %d bots, and a duration above 0", MaxBots)
 	}
 	o.Pace = cmp.Or(o.Pace, defaultPace)
+	if o.QuickPlay != "" {
+		var err error
+		if o.regions, err = o.Client.As("").Regions(ctx); err != nil {
+			return Report{}, err
+		}
+	}
 	stranger, err := scout(ctx, o)
 	if err != nil {
 		return Report{}, err
@@ -120,7 +130,7 @@ func Run(ctx context.Context, o Options) (Report, error) {
 
 	var crowd sync.WaitGroup
 	for n := 1; n <= o.Bots; n++ {
-		b := &bot{Options: &o, number: n, tally: t, dice: rand.New(rand.NewPCG(o.Seed, uint64(n)))}
+		b := &bot{Options: &o, number: n, tally: t, counters: map[string]*counter{}, dice: rand.New(rand.NewPCG(o.Seed, uint64(n)))}
 		crowd.Go(func() { b.run(playing, finishing, stranger != "") })
 	}
 	done := make(chan struct{})
@@ -149,15 +159,15 @@ func scout(ctx context.Context, o Options) (stranger string, err error) {
 	if err != nil {
 		return "", err
 	}
-	joined, err := c.Seat(ctx, o.Proxy, wire.Join{Password: o.Password}, o.OnWait)
+	joined, err := o.ask(ctx, c, 0, o.OnWait)
 	if err != nil {
 		return "", cmp.Or(context.Cause(ctx), err)
 	}
 	leaving, cancel := context.WithTimeout(context.WithoutCancel(ctx), greetTimeout+parting)
 	defer cancel()
-	defer func() { _ = c.GiveUp(leaving, o.Proxy) }() // Failing that, the seat lapses.
+	defer func() { _ = c.GiveUp(leaving, joined.ProxyID) }() // Failing that, the seat lapses.
 
-	url := urlOf(joined)
+	url := urlOf(joined.Joined)
 	if !strings.HasPrefix(url, "ws://") && !strings.HasPrefix(url, "wss://") {
 		return fmt.Sprintf("%q is no WebSocket URL", url), nil
 	}

@@ -28,6 +28,8 @@ type Report struct {
 	// WrongCounters counts all faults, and Faults holds the first few.
 	WrongCounters int     `json:"wrong_counters"`
 	Faults        []Fault `json:"faults"`
+	// QuickPlay is nil unless the bots played by quick play.
+	QuickPlay *Landings `json:"quick_play,omitempty"`
 }
 
 // Stats sums up one operation. Count and the times are of those that succeeded.
@@ -77,6 +79,9 @@ type series struct {
 
 func newTally(o Options, joinsOnly bool) *tally {
 	t := &tally{options: o, began: time.Now(), sum: Report{Bots: o.Bots, Seed: o.Seed, JoinsOnly: joinsOnly}, series: map[Op]*series{}}
+	if o.QuickPlay != "" {
+		t.sum.QuickPlay = &Landings{Regions: map[string]int{}}
+	}
 	for _, op := range ops {
 		t.series[op] = &series{Stats: Stats{Op: op, Causes: map[string]int{}}, buckets: map[int]int{}}
 	}
@@ -123,6 +128,10 @@ func (t *tally) report() Report {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	r := t.sum
+	if r.QuickPlay != nil {
+		r.QuickPlay = new(*r.QuickPlay)
+		r.QuickPlay.Regions = maps.Clone(r.QuickPlay.Regions)
+	}
 	r.Seconds, r.Faults, r.Operations = time.Since(t.began).Seconds(), append([]Fault{}, r.Faults...), []Stats{}
 	for _, op := range ops {
 		if s := t.series[op]; s.Count+s.Errors > 0 {

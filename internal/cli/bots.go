@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -33,7 +34,9 @@ func (a *app) bots() *cobra.Command {
 		if o.Duration <= 0 {
 			return usage("--duration must be above 0, such as 1m")
 		}
-		o.Proxy = args[0]
+		if o.QuickPlay == "" {
+			o.Proxy = args[0]
+		}
 		if o.Client, err = a.anonymous(); err != nil {
 			return err
 		}
@@ -51,16 +54,27 @@ func (a *app) bots() *cobra.Command {
 		}
 		return errors.Join(a.show(report, botTables(report)...), a.judge(report))
 	})
+	withProxy := cmd.Args
+	cmd.Use, cmd.Args = "bots [PROXY]", func(cmd *cobra.Command, args []string) error {
+		if o.QuickPlay == "" {
+			return withProxy(cmd, args)
+		}
+		if len(args) > 0 || o.Password != "" {
+			return usage("--quickplay picks open worlds by itself; leave out PROXY and --password")
+		}
+		return nil
+	}
 	cmd.Long = cmd.Short + ".\n\nEach bot joins, walks, counts, travels, now and then drops and resumes, and leaves. It fails if a bot's\n" +
 		"counter is lost or goes back. In a game other than the demo, the bots only hold seats and give them up.\n" +
 		"They are guests, unless WORLDTREE_SECRET is set. Their saves stay in the world."
-	cmd.Example = "  worldtree bots main -n 500 --duration 1m"
+	cmd.Example = "  worldtree bots main -n 500 --duration 1m\n  worldtree bots --quickplay arena -n 300"
 	a.urlFlag(cmd)
 	a.jsonFlag(cmd)
 	flags := cmd.Flags()
 	flags.IntVarP(&o.Bots, "bots", "n", 10, "how many play")
 	flags.DurationVar(&o.Duration, "duration", time.Minute, "how long they play")
 	flags.StringVar(&o.Password, "password", "", "the world's password")
+	flags.StringVar(&o.QuickPlay, "quickplay", "", "quick-play this `profile`, from each region in turn, in place of PROXY")
 	flags.Uint64Var(&o.Seed, "seed", 1, "what their choices are drawn from")
 	return cmd
 }
@@ -97,7 +111,21 @@ func botTables(r bots.Report) []table {
 	for _, f := range r.Faults {
 		faults = append(faults, []string{f.Player, string(f.Op), f.Channel, fmt.Sprint(f.Want), fmt.Sprint(f.Got)})
 	}
-	return slices.DeleteFunc([]table{times, causes, faults}, func(t table) bool { return len(t) == 1 })
+	return slices.DeleteFunc([]table{times, causes, faults, landingTable(r.QuickPlay)}, func(t table) bool { return len(t) == 1 })
+}
+
+func landingTable(l *bots.Landings) table {
+	t := table{{"QUICK PLAY", "COUNT"}}
+	if l == nil {
+		return t
+	}
+	t = append(t, []string{"landed in their nearest region", fmt.Sprintf("%d of %d", l.Nearest, l.Seated)})
+	for _, region := range slices.Sorted(maps.Keys(l.Regions)) {
+		t = append(t, []string{"landed in " + cmp.Or(region, "no region"), strconv.Itoa(l.Regions[region])})
+	}
+	return append(t,
+		[]string{"seated again after losing their game", fmt.Sprintf("%d of %d", l.Reseated, l.Lost)},
+		[]string{"counters that a lost game had not saved", strconv.Itoa(l.Unsaved)})
 }
 
 func (a *app) judge(r bots.Report) error {
@@ -106,6 +134,8 @@ func (a *app) judge(r bots.Report) error {
 		return fmt.Errorf("a counter was lost, went back or ran ahead %d times", r.WrongCounters)
 	case r.Of(bots.Join).Count == 0, !r.JoinsOnly && r.Of(bots.Enter).Count == 0:
 		return errors.New("no bot got in")
+	case r.QuickPlay != nil && r.QuickPlay.Unsaved > 0:
+		a.note("No counter went back, but for the last counts of games that were lost.")
 	case !r.JoinsOnly:
 		a.note("No counter was lost or went back.")
 	}

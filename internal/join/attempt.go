@@ -78,6 +78,8 @@ func (j *Joiner) lastArea(ctx context.Context, proxyID string, who seats.Member)
 // refusal puts the script's refusals into words.
 func refusal(e *catalog.Entry, ask *seats.Request, answer seats.Answer) error {
 	switch answer.Status {
+	case seats.Crowded:
+		return ErrPassed
 	case seats.Private:
 		return world.Refuse(wire.Forbidden, "%q is in a dungeon, which only their party may enter", ask.With)
 	case seats.NotOpen:

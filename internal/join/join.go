@@ -33,6 +33,8 @@ type Request struct {
 
 	// party is the one in whose name the join is made, if any, as last read.
 	party *wire.Party
+	// quick is set by Try.
+	quick *Quick
 	// answered is when it had its first answer, and any waiting began.
 	answered time.Time
 }
@@ -74,10 +76,16 @@ func (j *Joiner) seat(ctx context.Context, id string, r *Request) (seats.Answer,
 		if r.answered.IsZero() {
 			r.answered = time.Now()
 		}
+		if err == nil && r.enough(answer) {
+			err = errEnough
+		}
 		return answer, err
 	}
 	for deadline := time.Now().Add(r.Wait); ; {
 		answer, err := j.repeat(ctx, id, r.leader(), time.Until(deadline), try)
+		if errors.Is(err, errEnough) {
+			return answer, nil
+		}
 		// A member who left has cost the party its place. The others queue again.
 		if !errors.Is(err, errCancelled) || !r.Party || r.party == nil || !j.parties().Changed(ctx, r.party, r.By.ID) {
 			return answer, err

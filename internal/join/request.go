@@ -71,6 +71,8 @@ func CheckGroup(players []string) error {
 // request checks a join against the proxy, and says what to ask of Redis.
 func (j *Joiner) request(ctx context.Context, e *catalog.Entry, r *Request) (*seats.Request, error) {
 	switch {
+	case r.quick != nil && !r.quick.suits(e):
+		return nil, ErrPassed
 	case e.EndedAt != nil:
 		return nil, catalog.Ended(e.Name)
 	case e.Closed:
@@ -91,6 +93,9 @@ func (j *Joiner) request(ctx context.Context, e *catalog.Entry, r *Request) (*se
 	}
 	if zone, named := e.Profile.Zone(r.Zone); named && !zone.Open && !r.By.Staff() {
 		return nil, notOpen(r.Zone)
+	}
+	if r.quick != nil {
+		r.quick.limit(e, ask)
 	}
 	ask.Entry.By, ask.With = r.By.ID, r.With
 	ask.Mate = r.With != r.leader() && party.Has(r.party, r.With)

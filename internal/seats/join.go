@@ -30,6 +30,10 @@ type Request struct {
 	Mate bool   `json:"mate,omitempty"`
 	// NoQueue answers None where it would have queued.
 	NoQueue bool `json:"no_queue,omitempty"`
+	// Most, if it is not 0, answers Crowded unless the world then holds at most so many, with those who wait.
+	Most int `json:"most,omitempty"`
+	// Returning answers Crowded unless the leader has a seat or a place already.
+	Returning bool `json:"returning,omitempty"`
 }
 
 // Entry is those who are seated together, all or none. The first is their leader.
@@ -83,6 +87,7 @@ const (
 	Where    = "where"     // give Last
 	Private  = "private"   // the friend is in a dungeon of strangers
 	NotOpen  = "not_open"  // the friend's zone is not open
+	Crowded  = "crowded"   // see Most and Returning
 	TooLarge = "too_large" // the group is larger than an instance of Zone
 )
 

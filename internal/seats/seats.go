@@ -53,7 +53,7 @@ type Seats struct {
 func New(client cache.Client, installation string, clk *clock.Clock, due func(proxyID string)) *Seats {
 	s := &Seats{redis: client, prefix: "wt:" + installation[:8] + ":", clock: clk, due: due, scripts: map[string]*cache.Script{}}
 	s.calls = batch.Queue[*call]{Flush: s.send, Size: 128, Room: 50_000}
-	for name := range strings.FieldsSeq("join status cancel revise redeem enter exit renew pause withdraw explain observe queues") {
+	for name := range strings.FieldsSeq("join status cancel revise redeem enter exit renew pause withdraw explain observe queues recall") {
 		s.scripts[name] = load(name)
 	}
 	return s
@@ -91,6 +91,7 @@ type reply struct {
 	Answers map[string]Answer `json:"answers"`
 	Lines   []wire.Queue      `json:"lines"`
 	Hold    *Hold             `json:"hold"`
+	Proxy   string            `json:"proxy"`
 	Busy    bool              `json:"busy"`
 	Due     bool              `json:"due"`
 }

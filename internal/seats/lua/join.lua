@@ -15,6 +15,22 @@ local mine, old = entry.players[1], place(me.id)
 local alone = #entry.players == 1 and not entry.party and not entry.travel
 if me.hold and not holding(me) then rehold(me, nil) end
 
+-- Counts those who would be new to the world, and all whom it would then hold.
+local function crowd()
+  local newcomers = 0
+  for _, id in ipairs(names(entry)) do
+    if not present(player(id)) and not place(id) then newcomers = newcomers + 1 end
+  end
+  return newcomers, call('HLEN', base .. 'players') + tonumber(call('HGET', base .. 'lines', GATE) or 0) + newcomers
+end
+
+if arg.most then
+  expire()
+  old = place(me.id)
+  local newcomers, total = crowd()
+  if (newcomers > 0 and total > arg.most) or (arg.returning and not old and not present(me)) then return answer('crowded') end
+end
+
 -- Somebody else may have got them this seat or place, and they come for it without naming a character.
 local given = old or me.hold
 if alone and mine.character == '' and given and given.by ~= me.id then mine.character = nil end
