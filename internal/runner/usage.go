@@ -9,7 +9,7 @@ import (
 
 // Usage is what the containers and spares hold.
 type Usage struct {
-	// FreePorts counts those that no container has. A spare's are free, as it gives them up.
+	// FreePorts counts those that no container or spare has.
 	FreePorts int
 	// Folders has the unpacked archives that are in use.
 	Folders map[string]bool
@@ -34,11 +34,8 @@ func (r *Runner) Usage(builds []providers.Build) (Usage, error) {
 			return Usage{}, err
 		}
 		u.Folders[rec.Folder] = true
-		if rec.Spare != nil {
-			if rec.running() {
-				spares[rec.Spare.Recipe]++
-			}
-			continue
+		if rec.Spare != nil && rec.running() {
+			spares[rec.Spare.Recipe]++
 		}
 		for _, port := range rec.Ports {
 			if low <= port && port <= high {
