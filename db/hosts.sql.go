@@ -15,7 +15,7 @@ INSERT INTO hosts AS h (name, provider, region, address, ping_port, version, pla
 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, true, $9)
 ON CONFLICT (name) DO UPDATE SET provider = excluded.provider, region = excluded.region, address = excluded.address,
     ping_port = excluded.ping_port, version = excluded.version, platform = excluded.platform, session = excluded.session,
-    connected = true, seen_at = excluded.seen_at, report = '{}'
+    connected = true, seen_at = excluded.seen_at
 WHERE h.mode <> 'revoked'
 `
 
@@ -488,7 +488,7 @@ func (q *Queries) HostShow(ctx context.Context, name string) (HostView, error) {
 const hostUsage = `-- name: HostUsage :many
 SELECT host, build, (count(*) FILTER (WHERE exit = ''))::integer AS containers,
        count(start)::integer AS starting, coalesce(sum(port_count) FILTER (WHERE start IS NOT NULL), 0)::integer AS starting_ports,
-       bool_or(id::text = $1::text)::boolean AS tried
+       bool_or(no_room)::boolean AS refused
 FROM host_containers GROUP BY host, build
 `
 
@@ -498,12 +498,12 @@ type HostUsageRow struct {
 	Containers    int
 	Starting      int
 	StartingPorts int
-	Tried         bool
+	Refused       bool
 }
 
-// What takes up room on each host. `tried` says that the container with this id has been there.
-func (q *Queries) HostUsage(ctx context.Context, id string) ([]HostUsageRow, error) {
-	rows, err := q.db.Query(ctx, hostUsage, id)
+// What takes up room on each host. `refused` says that it has lately had no room for the build.
+func (q *Queries) HostUsage(ctx context.Context) ([]HostUsageRow, error) {
+	rows, err := q.db.Query(ctx, hostUsage)
 	if err != nil {
 		return nil, err
 	}
@@ -517,7 +517,7 @@ func (q *Queries) HostUsage(ctx context.Context, id string) ([]HostUsageRow, err
 			&i.Containers,
 			&i.Starting,
 			&i.StartingPorts,
-			&i.Tried,
+			&i.Refused,
 		); err != nil {
 			return nil, err
 		}

@@ -3,7 +3,7 @@ INSERT INTO hosts AS h (name, provider, region, address, ping_port, version, pla
 VALUES (@name, @provider, @region, @address, @ping_port, @version, @platform, @session, true, @now)
 ON CONFLICT (name) DO UPDATE SET provider = excluded.provider, region = excluded.region, address = excluded.address,
     ping_port = excluded.ping_port, version = excluded.version, platform = excluded.platform, session = excluded.session,
-    connected = true, seen_at = excluded.seen_at, report = '{}'
+    connected = true, seen_at = excluded.seen_at
 WHERE h.mode <> 'revoked';
 
 -- name: HostDisconnect :exec
@@ -34,10 +34,10 @@ UPDATE hosts SET mode = @mode WHERE name = @name;
 DELETE FROM hosts WHERE name = @name;
 
 -- name: HostUsage :many
--- What takes up room on each host. `tried` says that the container with this id has been there.
+-- What takes up room on each host. `refused` says that it has lately had no room for the build.
 SELECT host, build, (count(*) FILTER (WHERE exit = ''))::integer AS containers,
        count(start)::integer AS starting, coalesce(sum(port_count) FILTER (WHERE start IS NOT NULL), 0)::integer AS starting_ports,
-       bool_or(id::text = @id::text)::boolean AS tried
+       bool_or(no_room)::boolean AS refused
 FROM host_containers GROUP BY host, build;
 
 -- name: HostOrder :exec

@@ -32,14 +32,14 @@ type survey struct {
 	rules []wire.BlueprintRule
 }
 
-// survey reads the hosts, the least loaded first. id is the container to be placed, if there is one.
-func (p *Provider) survey(ctx context.Context, q *db.Queries, id string) (survey, error) {
+// survey reads the hosts, the least loaded first.
+func (p *Provider) survey(ctx context.Context, q *db.Queries) (survey, error) {
 	blueprint, err := q.BlueprintGet(ctx)
 	if err != nil {
 		return survey{}, err
 	}
 	// Usage is read first, so that a start that is reported in between counts twice rather than not at all.
-	usage, err := q.HostUsage(ctx, id)
+	usage, err := q.HostUsage(ctx)
 	if err != nil {
 		return survey{}, err
 	}
@@ -116,7 +116,7 @@ func (s survey) judge(c candidate, b providers.Build) verdict {
 func (c candidate) room(b providers.Build, most, spares int) int {
 	ports, allowed := c.report.Load.FreePorts+spares*len(b.Ports), cmp.Or(most, math.MaxUint16)
 	for _, u := range c.usage {
-		if u.Tried {
+		if u.Refused && u.Build == b.Name {
 			return 0
 		}
 		if ports -= u.StartingPorts; u.Build == b.Name {
@@ -171,7 +171,7 @@ func (s survey) roomOn(c candidate, builds []providers.Build) (room int) {
 
 // Room implements providers.Gauge.
 func (p *Provider) Room(ctx context.Context, builds []providers.Build) (providers.Room, error) {
-	s, err := p.survey(ctx, p.b.Store.Reader, "")
+	s, err := p.survey(ctx, p.b.Store.Reader)
 	if err != nil {
 		return providers.Room{}, err
 	}
@@ -187,7 +187,7 @@ func (p *Provider) Room(ctx context.Context, builds []providers.Build) (provider
 
 // Regions implements providers.Regional. Each is pinged at its least loaded host that answers pings.
 func (p *Provider) Regions(ctx context.Context, builds []providers.Build) ([]wire.Region, error) {
-	s, err := p.survey(ctx, p.b.Store.Reader, "")
+	s, err := p.survey(ctx, p.b.Store.Reader)
 	if err != nil {
 		return nil, err
 	}

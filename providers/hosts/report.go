@@ -31,8 +31,8 @@ const (
 const (
 	// settling is how long a host has, from its first orders, to find the games that it was running.
 	settling = 2 * protocol.Period
-	// refusalLife is how long a host's refusal waits for the Start that it answers, whose replica may have died.
-	refusalLife = time.Minute
+	// refusalLife is how long a host that had no room for a build is not asked again.
+	refusalLife = 5 * time.Second
 )
 
 // news is what a report changed.
@@ -90,7 +90,7 @@ func (s *session) recordContainers(ctx context.Context, q *db.Queries, container
 		switch {
 		case !has && (row.Stopped || row.NoRoom && s.b.Clock.Now().Sub(row.OrderedAt) > refusalLife):
 			err = q.HostContainerDrop(ctx, s.name, row.ID)
-			n.roomier = n.roomier || !row.NoRoom
+			n.roomier = true
 		case row.Exit == "" && (has && row.Starting || c.Exit != ""):
 			noRoom := c.Full && row.Starting
 			if noRoom {

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/worldtree/worldtree/db"
@@ -26,40 +25,36 @@ var errHostFull = errors.New("the host is full")
 
 // Start implements providers.Provider.
 func (p *Provider) Start(ctx context.Context, id string, b providers.Build, a providers.Assignment) (providers.Container, error) {
-	for refused := []string{}; ; {
-		host, err := p.order(ctx, id, b, a, refused)
-		if err != nil {
+	for refused := false; ; refused = true {
+		host, err := p.order(ctx, id, b, a)
+		if refused && (errors.Is(err, providers.ErrNoCapacity) || errors.Is(err, providers.ErrRefused)) {
+			// A host tries an id once, so the one that waits for room must be new.
+			return providers.Container{}, fmt.Errorf("%w: a host turned out to be full", providers.ErrPassedOver)
+		} else if err != nil {
 			return providers.Container{}, err
 		}
-		c, err := p.started(ctx, host, id)
-		if err == nil {
+		switch c, err := p.started(ctx, host, id); {
+		case err == nil:
 			return c, nil
-		}
-		// If this fails, a container that does start is listed, and stopped as an orphan.
-		_, failure := p.withdraw(context.WithoutCancel(ctx), host, id)
-		p.b.Report(failure, "withdraw an order", "host", host, "container", id)
-		if !errors.Is(err, errHostFull) {
+		case !errors.Is(err, errHostFull):
+			// If this fails, a container that does start is listed, and stopped as an orphan.
+			_, failure := p.withdraw(context.WithoutCancel(ctx), host, id)
+			p.b.Report(failure, "withdraw an order", "host", host, "container", id)
 			return providers.Container{}, err
 		}
-		refused = append(refused, host)
 	}
 }
 
 // order picks a host and writes its order.
-func (p *Provider) order(ctx context.Context, id string, b providers.Build, a providers.Assignment, refused []string) (host string, err error) {
+func (p *Provider) order(ctx context.Context, id string, b providers.Build, a providers.Assignment) (host string, err error) {
 	var unplaced error
 	err = p.b.Store.Tx(ctx, func(q *db.Queries) error {
 		if err := takeTurn(ctx, q); err != nil {
 			return err
 		}
-		s, err := p.survey(ctx, q, id)
+		s, err := p.survey(ctx, q)
 		if err != nil {
 			return err
-		}
-		for i, c := range s.hosts {
-			if slices.Contains(refused, c.Name) {
-				s.hosts[i].usage = []db.HostUsageRow{{Tried: true}}
-			}
 		}
 		var v verdict
 		if v, unplaced = s.pick(b); unplaced != nil {
