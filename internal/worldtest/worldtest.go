@@ -136,7 +136,7 @@ func (w *World) close() {
 		r.Stop()
 	}
 	if len(replicas) > 0 {
-		if err := replicas[0].Server.KillAll(context.Background()); err != nil {
+		if err := w.killAll(replicas[0].Server); err != nil {
 			w.t.Errorf("could not stop the games: %v", err)
 		}
 	}
@@ -147,4 +147,19 @@ func (w *World) close() {
 		_ = r.listener.Close()
 	}
 	w.logs.judge(w.t)
+}
+
+// killAll is given a server that is closed. Registries and hosts cannot answer then, and their games are the test's to end.
+func (w *World) killAll(s *server.Server) (err error) {
+	o := w.options
+	o.Config.Providers = slices.DeleteFunc(slices.Clone(o.Config.Providers), func(p config.Provider) bool {
+		return p.Kind == config.KindRegistry || p.Kind == config.KindHosts
+	})
+	if len(o.Config.Providers) < len(w.options.Config.Providers) {
+		if s, err = server.Open(context.Background(), o); err != nil {
+			return err
+		}
+		defer s.Close()
+	}
+	return s.KillAll(context.Background())
 }
