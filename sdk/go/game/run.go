@@ -14,7 +14,7 @@ import (
 // Instance is one instance that this process is to serve.
 type Instance struct {
 	wire.Assignment
-	// ports is nil for the first instance, whose ports are in the environment.
+	// ports is nil for an instance whose ports are in the environment.
 	ports map[string]int
 }
 
@@ -41,7 +41,7 @@ func Run(ctx context.Context, serve func(context.Context, Instance) error) error
 		if err != nil {
 			return err
 		}
-		return runAll(ctx, first, serve)
+		return runAll(ctx, Instance{Assignment: first}, serve)
 	}
 
 	agones, err := newSidecar()
@@ -53,7 +53,7 @@ func Run(ctx context.Context, serve func(context.Context, Instance) error) error
 	go agones.keepHealthy(life)
 	defer agones.shutdown(life)
 	if first, err := agones.await(ctx); err == nil {
-		return runAll(ctx, first, serve)
+		return runAll(ctx, Instance{Assignment: first}, serve)
 	}
 	return nil
 }
@@ -72,10 +72,10 @@ type container struct {
 
 type containerKey struct{}
 
-func runAll(ctx context.Context, first wire.Assignment, serve func(context.Context, Instance) error) error {
+func runAll(ctx context.Context, first Instance, serve func(context.Context, Instance) error) error {
 	c := &container{serve: serve, empty: make(chan struct{}), linked: map[string]bool{}}
 	c.ctx = context.WithValue(ctx, containerKey{}, c)
-	c.start(Instance{Assignment: first})
+	c.start(first)
 	<-c.empty
 	return errors.Join(c.errs...)
 }
@@ -105,7 +105,7 @@ func (c *container) link(instanceID string) {
 	c.linked[instanceID] = true
 }
 
-// giveUp reports a further instance that failed before it linked, since no exit will tell the manager.
+// giveUp reports a further or registered instance that failed before it linked, since no exit will tell the manager.
 func (c *container) giveUp(i Instance, cause error) {
 	c.mu.Lock()
 	linked := c.linked[i.InstanceID]

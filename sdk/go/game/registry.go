@@ -1,0 +1,109 @@
+package game
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/worldtree/worldtree/sdk/go/wire"
+)
+
+const (
+	registryTimeout = 10 * time.Second
+	// farewellTimeout is how long a manager that is away may hold up a server's exit, for each call.
+	farewellTimeout = 2 * time.Second
+	maxPayload      = 1 << 20
+)
+
+// Following a redirect would turn a POST into a GET.
+var registryClient = &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+
+// registryRefusal is a problem, which after a keep-alive may carry a payload.
+type registryRefusal struct {
+	wire.Problem
+	Payload json.RawMessage `json:"payload"`
+}
+
+func (r *registryRefusal) Unwrap() error { return &r.Problem }
+
+// final reports whether trying again would meet the same refusal.
+func final(err error) bool {
+	refusal, ok := errors.AsType[*registryRefusal](err)
+	return ok && refusal.Status < 500 && refusal.Status != http.StatusTooManyRequests && refusal.Status != http.StatusRequestTimeout
+}
+
+func (r *registrant) register(ctx context.Context, callback *wire.Callback) error {
+	seconds := int(r.Timeout / time.Second)
+	return r.call(ctx, http.MethodPost, "", wire.Registration{
+		Address: r.Address, Priority: &r.Priority, Region: r.Region, Attributes: r.Attributes, Ports: r.Ports,
+		Callback: callback, Timeout: &seconds,
+	})
+}
+
+// keepAlive takes the server for registered until the manager says otherwise.
+func (r *registrant) keepAlive(ctx context.Context) (registered bool, payload json.RawMessage, err error) {
+	err = r.call(ctx, http.MethodPost, url.PathEscape(r.Address)+"/keepalive", struct{}{})
+	refusal, ok := errors.AsType[*registryRefusal](err)
+	switch {
+	case !ok || refusal.Status != http.StatusNotFound:
+		return true, nil, err
+	case refusal.Code == "":
+		// An ingress answers so while it has no manager behind it.
+		return true, nil, errors.New(refusal.Detail)
+	case string(refusal.Payload) == "null":
+		return false, nil, nil
+	}
+	return false, refusal.Payload, nil
+}
+
+// deregister is a courtesy: the offer also runs out by itself.
+func (r *registrant) deregister(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), farewellTimeout)
+	defer cancel()
+	if err := r.call(ctx, http.MethodDelete, url.PathEscape(r.Address), nil); err != nil {
+		r.Logger.Warn("could not deregister; the offer will run out", "within", r.Timeout, "error", err)
+	}
+}
+
+// lingering bounds one call, and gives it a moment to finish once ctx has ended.
+func lingering(ctx context.Context) (context.Context, context.CancelFunc) {
+	calling, cancel := context.WithTimeout(context.WithoutCancel(ctx), registryTimeout)
+	stop := context.AfterFunc(ctx, func() { time.AfterFunc(farewellTimeout, cancel) })
+	return calling, func() { stop(); cancel() }
+}
+
+func (r *registrant) call(ctx context.Context, method, path string, body any) (err error) {
+	var text []byte
+	if body != nil {
+		if text, err = json.Marshal(body); err != nil {
+			return err
+		}
+	}
+	request, err := http.NewRequestWithContext(ctx, method, strings.TrimRight(r.URL, "/")+"/registry/servers/"+path, bytes.NewReader(text))
+	if err != nil {
+		return err
+	}
+	request.Header.Set("Content-Type", "application/json")
+	request.Header.Set("Authorization", "Bearer "+strings.TrimSpace(r.Token))
+	response, err := r.HTTPClient.Do(request)
+	if err != nil {
+		return err
+	}
+	text, err = io.ReadAll(io.LimitReader(response.Body, 2*maxPayload))
+	if err = errors.Join(err, response.Body.Close()); err != nil || response.StatusCode/100 == 2 {
+		return err
+	}
+	var refusal registryRefusal
+	if json.Unmarshal(text, &refusal) != nil || refusal.Code == "" {
+		refusal = registryRefusal{Problem: wire.Problem{Detail: fmt.Sprintf("%s answered %s; check that it is a worldtree manager's URL", r.URL, response.Status)}}
+	}
+	refusal.Status = response.StatusCode
+	return &refusal
+}
