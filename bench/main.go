@@ -34,6 +34,8 @@ var cases = []benchCase{
 	{"idle-memory", idleMemory},
 	{"large-save", largeSave},
 	{"warm-pool", warmPool},
+	{"registry-allocate", registryAllocate},
+	{"idle-host", idleHost},
 	{"fleet-join", fleetJoin},
 	{"fleet-dungeons", fleetDungeons},
 }

@@ -1,0 +1,81 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"path/filepath"
+	"time"
+
+	"github.com/worldtree/worldtree/internal/auth"
+	"github.com/worldtree/worldtree/sdk/go/wire"
+)
+
+const hostSettings = `providers: [{name: metal, kind: hosts, region: here}]`
+
+// idleHost reads the resident memory of a host that is connected and runs no game, against the same binary as an empty game.
+func idleHost(ctx context.Context, r *rig) ([]result, error) {
+	s, err := r.newStores(ctx)
+	if err != nil {
+		return nil, err
+	}
+	m, err := r.serveAt(ctx, s, site{settings: hostSettings, worlds: worlds})
+	if err != nil {
+		return nil, err
+	}
+	token, err := m.tokens.Mint(auth.Host, "idle", time.Hour)
+	if err != nil {
+		return nil, err
+	}
+	// With no limits, a busy machine does not make it overloaded.
+	host, err := r.spawn([]string{"WORLDTREE_URL=" + m.admin.URL(), "WORLDTREE_TOKEN=" + token},
+		"host", "--dir", filepath.Join(r.dir, "host"), "--address", "127.0.0.1", "--ports", "21000-21999", "--max-cpu", "1", "--max-memory", "1")
+	if err != nil {
+		return nil, err
+	}
+	if err := host.await(ctx, m.oneActiveHost); err != nil {
+		return nil, err
+	}
+	game, _, err := r.loneGame(ctx)
+	if err != nil {
+		return nil, err
+	}
+	rested := func() (float64, error) {
+		if err := errors.Join(pause(ctx, time.Second), m.oneActiveHost(ctx)); err != nil {
+			return 0, host.explain(err)
+		}
+		return host.megabytes()
+	}
+	measured, baseline, err := alternate(r.rounds(30, 10), rested, game.megabytes)
+	if err != nil {
+		return nil, err
+	}
+	return []result{{
+		name: "idle host's memory", format: "%.1f MB", measured: measured, baseline: baseline, against: "an empty game",
+		target: "p99 < 30 MB", met: measured.p99() < 30,
+	}}, nil
+}
+
+func (m *manager) oneActiveHost(ctx context.Context) error {
+	token, mintErr := m.tokens.Mint(auth.Admin, "bench", time.Hour)
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, m.admin.URL()+"/v1/hosts", nil)
+	if err := errors.Join(mintErr, err); err != nil {
+		return err
+	}
+	request.Header.Set("Authorization", "Bearer "+token)
+	response, err := m.admin.HTTP.Do(request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	var hosts wire.Page[wire.Host]
+	if err := json.NewDecoder(response.Body).Decode(&hosts); err != nil {
+		return err
+	}
+	if len(hosts.Items) != 1 || hosts.Items[0].State != "active" {
+		return fmt.Errorf("the host is not active: %s, %+v", response.Status, hosts.Items)
+	}
+	return nil
+}
