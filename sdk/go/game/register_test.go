@@ -34,7 +34,8 @@ func TestAnOfferOutlastsOutagesAndExpiry(t *testing.T) {
 		status int
 		body   string
 	}{
-		{register, 503, ""}, {register, 201, "{}"}, {keep, 204, ""}, {keep, 502, ""}, {keep, 404, "no backend"},
+		{register, 503, `{"code":"unavailable"}`}, {register, 404, "no backend"},
+		{register, 201, "{}"}, {keep, 204, ""}, {keep, 502, ""}, {keep, 404, "no backend"},
 		{keep, 404, `{"code":"not_found"}`}, {register, 201, "{}"}, {keep, 404, `{"code":"not_found","payload":{"WORLDTREE_URL":"http://SELF","JWT_TOKEN":"t","MAP":"Meadow"}}`},
 		{"/v1/link", 410, ""},
 	}
@@ -108,7 +109,7 @@ func TestABadOfferIsNotSent(t *testing.T) {
 		"the timeout is":  func(o *game.Offer) { o.Timeout = 60 },
 		"keep-alives":     func(o *game.Offer) { o.KeepAlive = time.Hour },
 	} {
-		offer := offerTo(t, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusForbidden) })
+		offer := offerTo(t, func(w http.ResponseWriter, _ *http.Request) { http.Error(w, `{"code":"forbidden"}`, http.StatusForbidden) })
 		spoil(&offer)
 		require.ErrorContains(t, game.RunRegistered(t.Context(), offer, func(context.Context, game.Instance) error { return nil }), want)
 	}

@@ -54,9 +54,6 @@ func (r *registrant) keepAlive(ctx context.Context) (registered bool, payload js
 	switch {
 	case !ok || refusal.Status != http.StatusNotFound:
 		return true, nil, err
-	case refusal.Code == "":
-		// An ingress answers so while it has no manager behind it.
-		return true, nil, errors.New(refusal.Detail)
 	case string(refusal.Payload) == "null":
 		return false, nil, nil
 	}
@@ -102,7 +99,8 @@ func (r *registrant) call(ctx context.Context, method, path string, body any) (e
 	}
 	var refusal registryRefusal
 	if json.Unmarshal(text, &refusal) != nil || refusal.Code == "" {
-		refusal = registryRefusal{Problem: wire.Problem{Detail: fmt.Sprintf("%s answered %s; check that it is a worldtree manager's URL", r.URL, response.Status)}}
+		// Not a refusal: an ingress may answer anything while it has no manager behind it.
+		return fmt.Errorf("%s answered %s; check that it is a worldtree manager's URL", r.URL, response.Status)
 	}
 	refusal.Status = response.StatusCode
 	return &refusal
