@@ -21,7 +21,7 @@ import (
 
 const (
 	// DefaultTimeout is the Timeout of Options that give none.
-	DefaultTimeout = 30 * time.Second
+	DefaultTimeout = 15 * time.Second
 	// lately is how recently a host must have been heard to be given work.
 	lately = 3 * protocol.Period
 )
