@@ -16,7 +16,7 @@ profiles:
     player_created: true # so that quick play may make worlds of it
     idle: 1m
     zones:
-      - {name: field, map: Meadow, max_players: 40}
+      - {name: field, map: Meadow, max_players: 40, max_shards: 2} # with a second shard, a game can move while it is played
 
 proxies:
   - {code: lobby, name: The Lobby, profile: arena, region: eu}

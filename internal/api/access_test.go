@@ -11,18 +11,23 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/worldtree/worldtree/internal/auth"
+	"github.com/worldtree/worldtree/internal/config"
 	"github.com/worldtree/worldtree/internal/server"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
 func TestEveryRouteForEveryRole(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, func(o *server.Options) { o.Config.Auth.Guests = true })
+	s := newSite(t, func(o *server.Options) {
+		o.Config.Auth.Guests = true
+		o.Config.Providers = []config.Provider{{Name: "registry", Kind: config.KindRegistry}, {Name: "hosts", Kind: config.KindHosts}}
+	})
 	p := s.create(s.ann, nil)
 	_, seat := s.play(p.ID, 1)
 	instance := as[wire.Instance](s.do(s.admin, "GET /v1/instances/"+seat.InstanceID, nil))
 	fill := strings.NewReplacer("{proxy}", p.ID, "collections/{id}", "collections/"+seat.CollectionID, "instances/{id}", "instances/"+instance.ID,
-		"containers/{id}", "containers/"+instance.ContainerID, "{name}", "game", "{scope}", "world", "{key}", "state", "{player}", "mal", "{code}", "2222222222")
+		"containers/{id}", "containers/"+instance.ContainerID, "{name}", "game", "{scope}", "world", "{key}", "state", "{player}", "mal", "{code}", "2222222222",
+		"{addr}", "127.0.0.1:7778")
 	callers := map[string]string{
 		"anonymous": "", "player": s.bob, "owner": s.ann, "service": s.service, "admin": s.admin,
 		"registry": token(t, auth.Registry, "ann"), "host": token(t, auth.Host, "ann"),
@@ -81,6 +86,24 @@ func TestEveryRouteForEveryRole(t *testing.T) {
 		{"GET /v1/containers/{id}/log", "admin", 200, nil},
 		{"GET /v1/builds", "admin", 200, nil},
 		{"GET /v1/builds/{name}", "admin", 200, nil},
+		{"GET /v1/blueprint", "admin", 200, nil},
+		{"PUT /v1/blueprint", "admin", 200, object{"revision": 1, "rules": []any{}}},
+		{"GET /v1/hosts/link", "host", 426, nil},
+		{"GET /v1/hosts", "admin", 200, nil},
+		{"GET /v1/hosts/{name}", "admin", 404, nil},
+		{"GET /v1/hosts/{name}/log", "admin", 404, nil},
+		{"POST /v1/hosts/{name}/cordon", "admin", 404, nil},
+		{"POST /v1/hosts/{name}/drain", "admin", 404, nil},
+		{"POST /v1/hosts/{name}/activate", "admin", 404, nil},
+		{"POST /v1/hosts/{name}/revoke", "admin", 404, nil},
+		{"DELETE /v1/hosts/{name}", "admin", 404, nil},
+		{"POST /registry/servers/", "registry admin", 201, object{"address": "127.0.0.1:7777", "priority": 0}},
+		{"GET /v1/registry/servers", "admin", 200, nil},
+		{"POST /registry/servers/{addr}/keepalive", "registry admin", 404, nil},
+		{"DELETE /registry/servers/{addr}", "registry admin", 204, nil},
+		{"POST /registry/allocate", "service admin", 503, object{"attributes": object{"mode": "none"}}},
+		{"GET /v1/regions", anyone, 200, nil},
+		{"POST /v1/quickplay", signedIn, 422, object{"profile": "none"}},
 		{"GET /v1/overview", "admin", 200, nil},
 		{"GET /v1/players/{player}", "admin", 200, nil},
 		{"GET /v1/proxies/{proxy}/queues", owners, 200, nil},
