@@ -44,6 +44,86 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/registry/allocate": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Take a registered server, with no world on it
+         * @description For the role service or admin.
+         */
+        post: operations["allocateServer"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/registry/servers/": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Offer a running game server
+         * @description For the role registry or admin.
+         */
+        post: operations["registerServer"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/registry/servers/{addr}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        /**
+         * Withdraw a waiting server
+         * @description For the role registry or admin.
+         */
+        delete: operations["deregisterServer"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/registry/servers/{addr}/keepalive": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Renew a server's entry; 404 once it is allocated or has expired
+         * @description For the role registry or admin.
+         */
+        post: operations["keepServerAlive"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/apply": {
         parameters: {
             query?: never;
@@ -77,6 +157,30 @@ export interface paths {
          */
         get: operations["audit"];
         put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/blueprint": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Show which builds each host runs
+         * @description For the role admin.
+         */
+        get: operations["getBlueprint"];
+        /**
+         * Replace the blueprint, unless it has changed since the given revision
+         * @description For the role admin.
+         */
+        put: operations["putBlueprint"];
         post?: never;
         delete?: never;
         options?: never;
@@ -258,6 +362,170 @@ export interface paths {
          * @description For anyone.
          */
         post: operations["guest"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/hosts": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List the hosts, with their load, builds and faults
+         * @description For the role admin.
+         */
+        get: operations["listHosts"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/hosts/link": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Connect a host to the manager
+         * @description For the role host. The token's subject is the host's name.
+         */
+        get: operations["linkHost"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/hosts/{name}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Show a host
+         * @description For the role admin.
+         */
+        get: operations["getHost"];
+        put?: never;
+        post?: never;
+        /**
+         * Forget a silent host
+         * @description For the role admin.
+         */
+        delete: operations["forgetHost"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/hosts/{name}/activate": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Undo a host's cordon, drain or revocation
+         * @description For the role admin.
+         */
+        post: operations["activateHost"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/hosts/{name}/cordon": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Start no more games on a host
+         * @description For the role admin.
+         */
+        post: operations["cordonHost"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/hosts/{name}/drain": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Move a host's games elsewhere, and kick nobody
+         * @description For the role admin.
+         */
+        post: operations["drainHost"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/hosts/{name}/log": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Read the end of a host's own log, as text
+         * @description For the role admin.
+         */
+        get: operations["hostLog"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/hosts/{name}/revoke": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * End a host's games at once, and refuse it until it is activated
+         * @description For the role admin.
+         */
+        post: operations["revokeHost"];
         delete?: never;
         options?: never;
         head?: never;
@@ -896,6 +1164,66 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/quickplay": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Get a seat in the best open public world, making one if there is none
+         * @description For the role player or service or admin. Repeating the call keeps the seat or the place. While queued, repeat it at least every 10 s.
+         */
+        post: operations["quickPlay"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/regions": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List the regions that have room, and where to ping them
+         * @description For anyone.
+         */
+        get: operations["listRegions"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/registry/servers": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List the servers that wait to be allocated
+         * @description For the role admin.
+         */
+        get: operations["listRegisteredServers"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/site": {
         parameters: {
             query?: never;
@@ -926,6 +1254,29 @@ export interface components {
             player: string;
             reason: string;
         };
+        Allocate: {
+            /** @description The server must have each, with the same value. */
+            attributes?: {
+                [key: string]: string;
+            };
+            /** @description Passed to the server's callback. */
+            payload?: unknown;
+            /** @description The provider's, if left out. */
+            region?: string;
+        } & {
+            [key: string]: unknown;
+        };
+        Allocated: {
+            address: string;
+            ip: string;
+            /** @description The callback's reply if that was JSON, or else null. */
+            payload: unknown;
+            ports: {
+                [key: string]: number;
+            };
+            /** @description The server's callback token. */
+            token: string;
+        };
         Announcement: {
             /** @description At most 1,000 characters. */
             message: string;
@@ -933,6 +1284,12 @@ export interface components {
         Applied: {
             changes: components["schemas"]["Change"][];
             dry_run: boolean;
+        };
+        Assignment: {
+            JWT_TOKEN: string;
+            MAP: string;
+            SESSION_ID: string;
+            WORLDTREE_URL: string;
         };
         AuditEntry: {
             action: string;
@@ -944,6 +1301,31 @@ export interface components {
             id: number;
             proxy_id: string | null;
             role: string;
+        };
+        Blueprint: {
+            /**
+             * Format: int64
+             * @description A change names the revision that it replaces.
+             */
+            revision: number;
+            rules: components["schemas"]["BlueprintRule"][];
+        };
+        BlueprintRule: {
+            build: string;
+            /** @description Names, in which * matches anything. All hosts if left out. */
+            hosts?: string[] | null;
+            /**
+             * Format: int64
+             * @description The most containers on each host. As many as it has ports for, if left out.
+             */
+            max?: number;
+            /** @description Only the hosts of this region. */
+            region?: string;
+            /**
+             * Format: int64
+             * @description Spares on each host. Needs sdk: agones.
+             */
+            warm?: number;
         };
         Build: {
             /**
@@ -974,6 +1356,14 @@ export interface components {
             /** @description The newest revision's. */
             version: string;
         };
+        Callback: {
+            /** @description Sent back as the callback's bearer token. */
+            token?: string;
+            /** @description With no scheme, such as 203.0.113.7:3999/allocate. */
+            url: string;
+        } & {
+            [key: string]: unknown;
+        };
         Change: {
             /**
              * @description A proxy that has ended is skipped.
@@ -983,7 +1373,7 @@ export interface components {
             /** @description The keys that an update changed. */
             fields?: string[] | null;
             /** @enum {string} */
-            kind: "build" | "profile" | "proxy";
+            kind: "build" | "blueprint" | "profile" | "proxy";
             name: string;
         };
         Collection: {
@@ -1132,6 +1522,55 @@ export interface components {
             /** @enum {string} */
             status: "ok";
         };
+        Host: {
+            /** @description Where players reach it. */
+            address: string;
+            builds: components["schemas"]["HostBuild"][];
+            /** Format: int64 */
+            containers: number;
+            /** @description What the host finds wrong with itself, each with its remedy. */
+            faults: string[];
+            load: components["schemas"]["HostLoad"];
+            name: string;
+            platform: string;
+            /** Format: int64 */
+            players: number;
+            provider: string;
+            region: string;
+            /** Format: date-time */
+            seen_at: string;
+            /** @enum {string} */
+            state: "active" | "overloaded" | "cordoned" | "draining" | "silent" | "revoked";
+            version: string;
+        };
+        HostBuild: {
+            failure?: string;
+            name: string;
+            /**
+             * Format: double
+             * @description From 0 to 1, while it is pulled.
+             */
+            progress: number;
+            /** Format: int64 */
+            revision: number;
+            /** Format: int64 */
+            spares: number;
+            /** @enum {string} */
+            state: "pulling" | "ready" | "failed";
+        };
+        HostLoad: {
+            /** Format: int64 */
+            cores: number;
+            /** Format: double */
+            cpu: number;
+            /** Format: int64 */
+            free_ports: number;
+            /** Format: double */
+            memory: number;
+            /** Format: int64 */
+            memory_bytes: number;
+            overloaded: boolean;
+        };
         Instance: {
             /** @description zone:shard */
             channel: string;
@@ -1228,6 +1667,15 @@ export interface components {
                 [key: string]: string;
             };
         };
+        KeepAlive: {
+            /**
+             * Format: int64
+             * @description Seconds that the entry lasts from now. The last one, if left out.
+             */
+            timeout?: number;
+        } & {
+            [key: string]: unknown;
+        };
         Me: {
             /**
              * Format: int64
@@ -1298,6 +1746,10 @@ export interface components {
             items: components["schemas"]["Container"][];
             next_cursor: string | null;
         };
+        PageHost: {
+            items: components["schemas"]["Host"][];
+            next_cursor: string | null;
+        };
         PageInstance: {
             items: components["schemas"]["Instance"][];
             next_cursor: string | null;
@@ -1308,6 +1760,14 @@ export interface components {
         };
         PageProxy: {
             items: components["schemas"]["Proxy"][];
+            next_cursor: string | null;
+        };
+        PageRegion: {
+            items: components["schemas"]["Region"][];
+            next_cursor: string | null;
+        };
+        PageRegisteredServer: {
+            items: components["schemas"]["RegisteredServer"][];
             next_cursor: string | null;
         };
         PageVisitor: {
@@ -1445,6 +1905,113 @@ export interface components {
         Queues: {
             /** @description One for each zone that anybody waits for, by name. */
             items: components["schemas"]["Queue"][];
+        };
+        QuickPlay: {
+            mode?: string;
+            /** @description Seats the caller's party together. For its leader. */
+            party?: boolean;
+            /** @description The caller's round trip to each region, in milliseconds. */
+            pings?: {
+                [key: string]: number;
+            };
+            profile: string;
+        };
+        QuickPlayed: {
+            channel?: string;
+            collection_id?: string;
+            connection?: components["schemas"]["Connection"];
+            /** @description More about the reason, for people. */
+            detail?: string;
+            /**
+             * Format: int64
+             * @description Seconds for which the seat is held.
+             */
+            expires_in?: number;
+            instance_id?: string;
+            /**
+             * Format: int64
+             * @description 1 is next.
+             */
+            position?: number;
+            proxy_id: string;
+            /** @enum {string} */
+            reason?: "starting" | "full" | "no_capacity" | "stopping" | "start_failed";
+            region: string;
+            /** @enum {string} */
+            status: "ready" | "queued";
+            ticket?: string;
+            /** @description By player, when a service seats a group. */
+            tickets?: {
+                [key: string]: string;
+            };
+        };
+        Region: {
+            name: string;
+            /** @description Answers a GET at once, and as a WebSocket echoes short messages. */
+            ping_url?: string;
+        };
+        Registered: {
+            address: string;
+            /** Format: int64 */
+            timeout: number;
+        };
+        RegisteredServer: {
+            address: string;
+            attributes: {
+                [key: string]: string;
+            };
+            /**
+             * Format: int64
+             * @description Seconds until it is dropped, unless it keeps alive.
+             */
+            expires_in: number;
+            has_callback: boolean;
+            ports: {
+                [key: string]: number;
+            };
+            /** Format: int64 */
+            priority: number;
+            provider: string;
+            region: string;
+        };
+        Registration: {
+            /** @description ip:port, where players reach the server. It is also the server's identity. */
+            address: string;
+            attributes?: {
+                [key: string]: string;
+            };
+            callback?: components["schemas"]["Callback"];
+            /** @description The port named game is that of address, unless it is given. */
+            ports?: {
+                [key: string]: number;
+            };
+            /**
+             * Format: int64
+             * @description The lowest is allocated first, so 0 wins.
+             */
+            priority: number;
+            /** @description The provider's, if left out. */
+            region?: string;
+            /**
+             * Format: int64
+             * @description Seconds that the entry lasts, from 1 to 3600. 60 if left out.
+             */
+            timeout?: number;
+        } & {
+            [key: string]: unknown;
+        };
+        RegistryProblem: {
+            /** @description A stable name for the refusal. */
+            code: string;
+            /** @description The cause and the remedy, for people. */
+            detail: string;
+            /** @description The same as detail. */
+            error: string;
+            /** @description In a keep-alive's 404: the assignment of a server that has no callback. */
+            payload?: components["schemas"]["Assignment"];
+            /** Format: int64 */
+            status: number;
+            title: string;
         };
         Restore: {
             collection_id: string;
@@ -1636,6 +2203,136 @@ export interface operations {
             };
         };
     };
+    allocateServer: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["Allocate"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Allocated"];
+                };
+            };
+            /** @description A refusal. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["RegistryProblem"];
+                };
+            };
+        };
+    };
+    registerServer: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Registration"];
+            };
+        };
+        responses: {
+            /** @description Created */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Registered"];
+                };
+            };
+            /** @description A refusal. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["RegistryProblem"];
+                };
+            };
+        };
+    };
+    deregisterServer: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The server's ip:port. It may be percent-encoded. */
+                addr: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description No Content */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description A refusal. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["RegistryProblem"];
+                };
+            };
+        };
+    };
+    keepServerAlive: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The server's ip:port. It may be percent-encoded. */
+                addr: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["KeepAlive"];
+            };
+        };
+        responses: {
+            /** @description No Content */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description A refusal. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["RegistryProblem"];
+                };
+            };
+        };
+    };
     apply: {
         parameters: {
             query?: {
@@ -1695,6 +2392,68 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["PageAuditEntry"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    getBlueprint: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Blueprint"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    putBlueprint: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Blueprint"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Blueprint"];
                 };
             };
             /** @description Error */
@@ -1991,6 +2750,283 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Guest"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    listHosts: {
+        parameters: {
+            query?: {
+                limit?: number;
+                /** @description The next_cursor of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PageHost"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    linkHost: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The host's orders, in answer to its reports. */
+            101: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description A refusal. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    getHost: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Host"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    forgetHost: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description No Content */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    activateHost: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Host"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    cordonHost: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Host"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    drainHost: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Host"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    hostLog: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    "Content-Type"?: string;
+                    "X-Content-Type-Options"?: string;
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": string;
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    revokeHost: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Host"];
                 };
             };
             /** @description Error */
@@ -3306,6 +4342,113 @@ export interface operations {
                 };
             };
             /** @description A refusal. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    quickPlay: {
+        parameters: {
+            query?: {
+                /** @description How long to wait, such as 30s. At most 60s. */
+                wait?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["QuickPlay"];
+            };
+        };
+        responses: {
+            /** @description A seat is held. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["QuickPlayed"];
+                };
+            };
+            /** @description A place in the queue is kept. */
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["QuickPlayed"];
+                };
+            };
+            /** @description A refusal. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    listRegions: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PageRegion"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    listRegisteredServers: {
+        parameters: {
+            query?: {
+                limit?: number;
+                /** @description The next_cursor of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PageRegisteredServer"];
+                };
+            };
+            /** @description Error */
             default: {
                 headers: {
                     [name: string]: unknown;
