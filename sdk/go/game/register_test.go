@@ -109,7 +109,9 @@ func TestABadOfferIsNotSent(t *testing.T) {
 		"the timeout is":  func(o *game.Offer) { o.Timeout = 60 },
 		"keep-alives":     func(o *game.Offer) { o.KeepAlive = time.Hour },
 	} {
-		offer := offerTo(t, func(w http.ResponseWriter, _ *http.Request) { http.Error(w, `{"code":"forbidden"}`, http.StatusForbidden) })
+		offer := offerTo(t, func(w http.ResponseWriter, _ *http.Request) {
+			http.Error(w, `{"code":"forbidden"}`, http.StatusForbidden)
+		})
 		spoil(&offer)
 		require.ErrorContains(t, game.RunRegistered(t.Context(), offer, func(context.Context, game.Instance) error { return nil }), want)
 	}
