@@ -67,6 +67,7 @@ linters:
             - "**/internal/auth/**"
             - "**/internal/runner/**"
             - "**/internal/sidecar/**"
+            - "**/internal/archive/**"
             - "**/internal/local/**"
             - "**/internal/teststores/**"
             - "**/providers/*/**"
@@ -79,6 +80,7 @@ linters:
             - {pkg: github.com/worldtree/worldtree/internal/link, desc: it is in a later layer}
             - {pkg: github.com/worldtree/worldtree/internal/events, desc: it is in a later layer}
             - {pkg: github.com/worldtree/worldtree/internal/overview, desc: it is in a later layer}
+            - {pkg: github.com/worldtree/worldtree/internal/quickplay, desc: it is in a later layer}
             - {pkg: github.com/worldtree/worldtree/internal/reconcile, desc: it is in a later layer}
             - {pkg: github.com/worldtree/worldtree/internal/api, desc: it is in a later layer}
             - {pkg: github.com/worldtree/worldtree/internal/agent, desc: it is in a later layer}
@@ -101,6 +103,7 @@ linters:
             - "**/internal/link/**"
             - "**/internal/events/**"
             - "**/internal/overview/**"
+            - "**/internal/quickplay/**"
             - "**/internal/reconcile/**"
           deny:
             - {pkg: github.com/worldtree/worldtree/internal/api, desc: it is in a later layer}
