@@ -54,13 +54,20 @@ func findBrowser(t *testing.T) string {
 	return ""
 }
 
+func installation(t *testing.T, script string) *worldtest.World {
+	if filepath.Base(script) == "hosts.test.js" {
+		return withHost(t)
+	}
+	return worldtest.New(t, string(examples.Worlds), worldtest.Demo())
+}
+
 func runScript(t *testing.T, chromium, script string) {
 	// Go runs a cached test again only for the files and variables that the test itself has read.
 	_ = os.Getenv("WORLDTREE_SHOTS")
 	require.FileExists(t, script)
 	require.FileExists(t, "tests/site.js")
 
-	w := worldtest.New(t, string(examples.Worlds), worldtest.Demo())
+	w := installation(t, script)
 	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
 	defer cancel()
 

@@ -28,9 +28,18 @@ function Regions(): JSX.Element {
   );
 }
 
+/** playable lists the profiles that the player may create, after those of the busiest worlds that are open to all. */
+async function playable(signal: AbortSignal): Promise<{ name: string; mode: string }[]> {
+  const [profiles, worlds] = await Promise.all([ok(api.GET("/v1/profiles", { signal })), ok(api.GET("/v1/proxies", { signal }))]);
+  const open = worlds.items.filter((world) => world.public && !world.has_password && !world.closed && !world.allow_list);
+  const modes = new Map(open.map(({ profile }) => [profile, ""]));
+  for (const { name, mode } of profiles.items) modes.set(name, mode);
+  return [...modes].map(([name, mode]) => ({ name, mode }));
+}
+
 /** QuickPlay is the button that finds the player a world, beside their ping to each region. */
 export function QuickPlay(): JSX.Element {
-  const profiles = useLoad((signal) => ok(api.GET("/v1/profiles", { signal })), []).data?.items ?? [];
+  const profiles = useLoad(playable, []).data ?? [];
   const [chosen, choose] = useState(() => recall("profile"));
   const profile = profiles.find(({ name }) => name === chosen) ?? profiles[0];
   const { busy, error, run } = useAction({ party_too_large: "Your party is too large for this kind of world." });

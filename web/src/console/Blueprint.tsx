@@ -46,7 +46,12 @@ function Editor({ read, reload, builds }: { read: Saved; reload: () => void; bui
   const saved = written && written.revision > read.revision ? written : read;
   const { revision, rows } = draft ?? draftOf(saved);
   const stale = !busy && revision < saved.revision;
-  const edit = (next: Row[]) => setDraft({ revision, rows: next });
+  // A refusal that names a rule, as in "rules[1].warm needs …", is shown in its row.
+  const [, faulty, fault] = /^rules\[(\d+)\]\.?(.*)/s.exec(refusal?.detail ?? "") ?? [];
+  const edit = (next: Row[]) => {
+    setDraft({ revision, rows: next });
+    setRefusal(undefined);
+  };
   const discard = () => {
     setDraft(undefined);
     setRefusal(undefined);
@@ -78,6 +83,7 @@ function Editor({ read, reload, builds }: { read: Saved; reload: () => void; bui
           row={row}
           builds={builds}
           disabled={busy}
+          fault={faulty === String(i) ? fault : undefined}
           onChange={(changes) => edit(rows.map((other, j) => (j === i ? { ...row, ...changes } : other)))}
           onRaise={() => edit([...rows.slice(0, i - 1), row, ...rows.slice(i - 1).filter((other) => other !== row)])}
           onRemove={() => edit(rows.filter((other) => other !== row))}
@@ -88,7 +94,7 @@ function Editor({ read, reload, builds }: { read: Saved; reload: () => void; bui
           Somebody has saved revision {saved.revision} meanwhile, so this edit cannot be saved. Discard it to see theirs.
         </p>
       ) : (
-        <Failure error={refusal} />
+        <Failure error={!faulty && refusal} />
       )}
       <div class="line">
         <button type="button" disabled={busy} onClick={() => edit([...rows, { build: builds[0] ?? "", hosts: "", region: "", warm: "", max: "" }])}>
@@ -112,12 +118,13 @@ interface RuleProps {
   row: Row;
   builds: string[];
   disabled: boolean;
+  fault?: string;
   onChange: (changes: Partial<Row>) => void;
   onRaise: () => void;
   onRemove: () => void;
 }
 
-function RuleRow({ number, row, builds, disabled, onChange, onRaise, onRemove }: RuleProps) {
+function RuleRow({ number, row, builds, disabled, fault, onChange, onRaise, onRemove }: RuleProps) {
   const bind = (key: keyof Row) => ({
     value: row[key],
     onInput: (event: { currentTarget: { value: string } }) => onChange({ [key]: event.currentTarget.value }),
@@ -151,6 +158,7 @@ function RuleRow({ number, row, builds, disabled, onChange, onRaise, onRemove }:
           Remove
         </button>
       </div>
+      <Failure error={fault} />
     </fieldset>
   );
 }

@@ -11,7 +11,7 @@ import { Servers } from "./Servers";
 const tabs = [
   { tab: "", label: "Machines", Panel: Machines },
   { tab: "blueprint", label: "Blueprint", Panel: Blueprint },
-  { tab: "servers", label: "Registered servers", Panel: Servers },
+  { tab: "servers", label: "Registry", Panel: Servers },
 ];
 
 /** Hosts shows plain machines, what they should run, and the servers that others have started. */
@@ -56,7 +56,7 @@ function Machines() {
 }
 
 function Machine({ host }: { host: Host }) {
-  const faults = host.faults.length + host.builds.filter((build) => build.state === "failed").length;
+  const faults = host.faults.length;
   return (
     <tr>
       <td>

@@ -1,0 +1,143 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { adminToken, newPage, rest, shot, token, url } from "./site.js";
+
+const button = (within, name) => within.getByRole("button", { name, exact: true });
+const playing = (page) => page.locator("[data-status=playing]").waitFor();
+const blueprint = () => rest(adminToken, "GET", "/v1/blueprint");
+
+async function open(t, path, options) {
+  const page = await newPage(options);
+  t.after(() => page.context().close());
+  await page.goto(path);
+  return page;
+}
+
+async function consoleAt(t, ...links) {
+  const page = await open(t, `/admin#token=${adminToken}`);
+  for (const name of links) await page.getByRole("link", { name, exact: true }).click();
+  return page;
+}
+
+/** Requires that the page fits a phone, and pictures it at both widths. */
+async function look(page, name) {
+  await page.setViewportSize({ width: 390, height: 844 });
+  await shot(page, `${name}-phone`, { fullPage: true });
+  assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 390);
+  await page.setViewportSize({ width: 1280, height: 800 });
+  await shot(page, name);
+}
+
+async function confirm(page, verb, state) {
+  await button(page, verb).click();
+  const dialog = page.getByRole("dialog");
+  await dialog.getByText("This affects 0 players").waitFor();
+  await button(dialog, verb).click();
+  await button(dialog, "Done").click();
+  if (state) await page.locator(".heading").getByText(state).waitFor();
+}
+
+test("Play sends the pings that were answered, and drops a guest into the game", async (t) => {
+  const page = await newPage({ allow: [/WebSocket connection to .*\/no-echo/] });
+  t.after(() => page.context().close());
+  await page.route("**/v1/regions", async (route) => {
+    const { items } = await rest(null, "GET", "/v1/regions");
+    await route.fulfill({ json: { items: [{ name: "moon", ping_url: `${url}/no-echo` }, ...items] } });
+  });
+  await page.goto("/");
+  await page.getByRole("list", { name: "Regions" }).getByText(/^eu \d+ ms$/).waitFor();
+  await page.getByTestId("world").filter({ hasText: "The Fjord" }).getByText(/^\d+ ms$/).waitFor();
+  await page.getByLabel("Kind of world").selectOption("sandbox");
+  assert.deepEqual((await page.getByLabel("Kind of world").getByRole("option").allTextContents()).sort(), ["duel", "sandbox (creative)"]);
+  await look(page, "quick-play");
+  const sent = page.waitForRequest(/\/v1\/quickplay/);
+  await button(page, "Play").click();
+  const { profile, pings } = (await sent).postDataJSON();
+  assert.equal(profile, "sandbox");
+  assert.deepEqual(Object.keys(pings), ["eu"]);
+  await playing(page);
+});
+
+test("Play takes a leader's party along", async (t) => {
+  const { code } = await rest(token("ada"), "POST", "/v1/parties");
+  const member = await open(t, `/#party=${code}&token=${token("bob")}`);
+  await button(member, "Join the party").click();
+  await button(member, "Leave the party").waitFor();
+  const leader = await open(t, `/#token=${token("ada")}`);
+  await leader.getByText("Your party gets").waitFor();
+  await leader.getByLabel("Kind of world").selectOption("sandbox");
+  await button(leader, "Play").click();
+  await Promise.all([playing(leader), playing(member)]);
+});
+
+test("the blueprint is edited, and a refusal or a stale edit loses nothing", async (t) => {
+  const page = await consoleAt(t, "Hosts", "Blueprint");
+  await button(page, "Add a rule").click();
+  const rule = page.getByRole("group", { name: "Rule 2" });
+  await rule.getByLabel("Build").selectOption("damaged");
+  await rule.getByLabel("Hosts").fill("eu-*, spare");
+  await rule.getByLabel("Spares each").fill("2");
+  await button(page, "Save").click();
+  await rule.getByRole("alert").filter({ hasText: "agones" }).waitFor();
+  await look(page, "blueprint");
+  await rule.getByLabel("Spares each").fill("");
+  await rule.getByLabel("At most each").fill("3");
+  await button(rule, "Move up").click();
+  await button(page, "Save").click();
+  await page.getByText("The blueprint is saved.").waitFor();
+  const { revision, rules } = await blueprint();
+  assert.deepEqual(rules[0], { build: "damaged", hosts: ["eu-*", "spare"], max: 3 });
+
+  await rule.getByLabel("Region").fill("mine");
+  rules[1].region = "eu";
+  await button(page, "Save").evaluate(
+    // Both in one go, since the page would soon see the other's change and no longer offer to save.
+    async (save, [bearer, body]) => {
+      await fetch("v1/blueprint", { method: "PUT", headers: { Authorization: `Bearer ${bearer}` }, body });
+      save.click();
+    },
+    [adminToken, JSON.stringify({ revision, rules })],
+  );
+  await page.getByRole("alert").filter({ hasText: `saved revision ${revision + 1}` }).waitFor();
+  assert.equal(await rule.getByLabel("Region").inputValue(), "mine");
+  assert.deepEqual((await blueprint()).rules, rules);
+  await button(page, "Discard").click();
+  await page.getByText(`Revision ${revision + 1}.`).waitFor();
+  assert.equal(await rule.getByLabel("Region").inputValue(), "eu");
+});
+
+test("a host shows a failed pull and its log, and is cordoned, drained, revoked and forgotten", async (t) => {
+  const page = await consoleAt(t, "Hosts");
+  await page.getByRole("row").filter({ hasText: "eu-1" }).getByText("1 fault").waitFor();
+  await look(page, "hosts");
+  await page.getByRole("link", { name: "eu-1" }).click();
+  await page.getByRole("row").filter({ hasText: "damaged" }).getByText(/SHA-256|checksum/i).waitFor();
+  await page.getByRole("region", { name: "Log" }).getByText(/damaged/).waitFor();
+  await look(page, "host");
+  await confirm(page, "Cordon", "cordoned");
+  assert.equal((await rest(adminToken, "GET", "/v1/hosts/eu-1")).state, "cordoned");
+  await confirm(page, "Activate", "active");
+  await confirm(page, "Drain", "draining");
+  await confirm(page, "Revoke", "revoked");
+  await confirm(page, "Activate", "silent");
+  await confirm(page, "Forget");
+  await page.getByText("No hosts yet").waitFor();
+  await look(page, "no-hosts");
+});
+
+test("registered servers are listed a page at a time", async (t) => {
+  const page = await consoleAt(t, "Hosts", "Registry");
+  await page.getByText("No server is waiting").waitFor();
+  const register = (port) =>
+    rest(token("fleet", "registry"), "POST", "/registry/servers", { address: `127.0.0.1:${port}`, priority: 1, attributes: { map: "<b>dunes" }, timeout: 600 });
+  await register(20000);
+  await page.reload();
+  await page.getByRole("row").filter({ hasText: "127.0.0.1:20000" }).getByText("map: <b>dunes").waitFor();
+  await look(page, "servers");
+  for (let port = 20001; port <= 20110; port++) await register(port);
+  await page.reload();
+  await button(page, "Show more").waitFor();
+  const next = page.getByRole("row").nth(await page.getByRole("row").count());
+  await button(page, "Show more").click();
+  await next.waitFor();
+});
