@@ -1,8 +1,6 @@
 package hosts_test
 
 import (
-	"context"
-	"os"
 	"strings"
 	"sync"
 	"testing"
@@ -38,21 +36,7 @@ func TestContract(t *testing.T) {
 				sites[installation] = s
 				return s.Provider
 			},
-			Reach: func(_ context.Context, c providers.Container) (providers.Assignment, error) {
-				g, err := greet(c)
-				return g.Assignment, err
-			},
-			Crash: func(c providers.Container) error {
-				g, err := greet(c)
-				if err != nil {
-					return err
-				}
-				process, err := os.FindProcess(g.PID)
-				if err != nil {
-					return err
-				}
-				return process.Kill()
-			},
+			Reach: providertest.ReachProcess, Crash: providertest.CrashProcess,
 		}
 	})
 }

@@ -6,11 +6,9 @@ import (
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -36,6 +34,7 @@ import (
 	"github.com/worldtree/worldtree/providers"
 	"github.com/worldtree/worldtree/providers/hosts"
 	"github.com/worldtree/worldtree/providers/hosts/protocol"
+	"github.com/worldtree/worldtree/providers/providertest"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
@@ -57,40 +56,11 @@ var (
 func TestMain(m *testing.M) {
 	runner.MaybeSidecar()
 	if len(os.Args) == 3 && os.Args[1] == "game" {
-		fmt.Println(play(os.Args[2]))
+		fmt.Println("playing", providertest.FromEnvironment().InstanceID)
+		fmt.Println(providertest.Play("127.0.0.1:"+os.Args[2], providertest.FromEnvironment))
 		os.Exit(1)
 	}
 	teststores.Main(m)
-}
-
-type greeting struct {
-	providers.Assignment
-	PID int
-}
-
-func play(port string) error {
-	time.AfterFunc(5*time.Minute, func() { os.Exit(1) }) // In case the test is killed.
-	a := providers.Assignment{URL: os.Getenv("WORLDTREE_URL"), Token: os.Getenv("JWT_TOKEN"), InstanceID: os.Getenv("SESSION_ID"), Map: os.Getenv("MAP")}
-	fmt.Println("playing", a.InstanceID)
-	listener, err := net.Listen("tcp", "127.0.0.1:"+port)
-	for err == nil {
-		var conn net.Conn
-		if conn, err = listener.Accept(); err == nil {
-			_ = json.NewEncoder(conn).Encode(greeting{a, os.Getpid()})
-			_ = conn.Close()
-		}
-	}
-	return err
-}
-
-func greet(c providers.Container) (g greeting, err error) {
-	conn, err := net.Dial("tcp", net.JoinHostPort(c.Host, strconv.Itoa(c.Ports["game"])))
-	if err != nil {
-		return g, err
-	}
-	defer conn.Close()
-	_ = conn.SetDeadline(time.Now().Add(10 * time.Second))
-	return g, json.NewDecoder(conn).Decode(&g)
 }
 
 // site is an installation of two replicas. Hosts dial the one, and the test calls the other.
@@ -219,7 +189,7 @@ func (s *site) only() providers.Container {
 func (s *site) awaitGame(c providers.Container, running bool) {
 	s.Helper()
 	s.eventually(func(t *assert.CollectT) {
-		g, _ := greet(c)
+		g, _ := providertest.Greet(c)
 		require.Equal(t, running, g.InstanceID == c.ID)
 	})
 }

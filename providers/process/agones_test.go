@@ -23,6 +23,7 @@ import (
 
 	"github.com/worldtree/worldtree/providers"
 	"github.com/worldtree/worldtree/providers/process"
+	"github.com/worldtree/worldtree/providers/providertest"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
@@ -41,7 +42,7 @@ func playAgones(args []string) {
 		}
 	}
 	must(args[0] == os.Getenv("AGONES_SDK_HTTP_PORT") && args[1] == os.Getenv("AGONES_SDK_GRPC_PORT"), "wrong placeholders")
-	must(fromEnvironment() == providers.Assignment{}, "an assignment in the environment")
+	must(providertest.FromEnvironment() == providers.Assignment{}, "an assignment in the environment")
 	sdk := "http://127.0.0.1:" + args[0]
 	post := func(path string) {
 		reply, err := http.Post(sdk+path, "application/json", strings.NewReader("{}"))
@@ -147,7 +148,7 @@ func (m *machine) files(pattern string) []string {
 func (m *machine) games() map[int]bool {
 	found := map[int]bool{}
 	for port := m.options.PortLow; port <= m.options.PortHigh; port++ {
-		if g, err := greet(providers.Container{Host: m.options.Host, Ports: map[string]int{"game": port}}); err == nil {
+		if g, err := providertest.Greet(providers.Container{Host: m.options.Host, Ports: map[string]int{"game": port}}); err == nil {
 			found[g.PID] = g.Token != ""
 		}
 	}
@@ -183,7 +184,7 @@ func (m *machine) start(p *process.Provider, b providers.Build) providers.Contai
 func (m *machine) awaitAssigned(c providers.Container) (pid int) {
 	m.Helper()
 	require.EventuallyWithT(m, func(t *assert.CollectT) {
-		g, err := greet(c)
+		g, err := providertest.Greet(c)
 		require.NoError(t, err)
 		require.Equal(t, assignment(c.ID), g.Assignment)
 		pid = g.PID

@@ -2,14 +2,12 @@ package process_test
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"net"
 	"os"
 	"strconv"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -26,48 +24,20 @@ func TestMain(m *testing.M) {
 		playAgones(os.Args[2:])
 	}
 	if len(os.Args) == 3 && os.Args[1] == "game" {
-		fmt.Println(play(os.Args[2], fromEnvironment))
+		fmt.Println(play(os.Args[2], providertest.FromEnvironment))
 		os.Exit(1)
 	}
 	os.Exit(m.Run())
 }
 
-type greeting struct {
-	providers.Assignment
-	PID int
-}
-
-func fromEnvironment() providers.Assignment {
-	return providers.Assignment{URL: os.Getenv("WORLDTREE_URL"), Token: os.Getenv("JWT_TOKEN"), InstanceID: os.Getenv("SESSION_ID"), Map: os.Getenv("MAP")}
-}
-
 func play(port string, assignment func() providers.Assignment) error {
-	time.AfterFunc(5*time.Minute, func() { os.Exit(1) }) // In case the test is killed.
 	bind := os.Getenv("WORLDTREE_BIND")
 	beacon, err := net.ListenPacket("udp", net.JoinHostPort(bind, os.Getenv("PORT_BEACON")))
 	if err != nil {
 		return err
 	}
 	defer beacon.Close()
-	listener, err := net.Listen("tcp", net.JoinHostPort(bind, port))
-	for err == nil {
-		var conn net.Conn
-		if conn, err = listener.Accept(); err == nil {
-			_ = json.NewEncoder(conn).Encode(greeting{assignment(), os.Getpid()})
-			_ = conn.Close()
-		}
-	}
-	return err
-}
-
-func greet(c providers.Container) (g greeting, err error) {
-	conn, err := net.Dial("tcp", net.JoinHostPort(c.Host, strconv.Itoa(c.Ports["game"])))
-	if err != nil {
-		return g, err
-	}
-	defer conn.Close()
-	_ = conn.SetDeadline(time.Now().Add(10 * time.Second))
-	return g, json.NewDecoder(conn).Decode(&g)
+	return providertest.Play(net.JoinHostPort(bind, port), assignment)
 }
 
 // freeRange finds n free ports in a row, below those that the system hands out by itself.
@@ -101,21 +71,7 @@ func contract(t *testing.T, b providers.Build) {
 				t.Cleanup(func() { require.NoError(t, p.Prepare(context.Background(), nil)) })
 				return p
 			},
-			Reach: func(_ context.Context, c providers.Container) (providers.Assignment, error) {
-				g, err := greet(c)
-				return g.Assignment, err
-			},
-			Crash: func(c providers.Container) error {
-				g, err := greet(c)
-				if err != nil {
-					return err
-				}
-				game, err := os.FindProcess(g.PID)
-				if err != nil {
-					return err
-				}
-				return game.Kill()
-			},
+			Reach: providertest.ReachProcess, Crash: providertest.CrashProcess,
 		}
 	})
 }
