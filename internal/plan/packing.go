@@ -14,7 +14,7 @@ func (p *planner) pack() {
 			taken[i.ContainerID] = map[int]bool{}
 		}
 		taken[i.ContainerID][i.Slot] = true
-		if c := p.Containers[i.ContainerID]; i.carries() && i.active() && !c.Stale && !c.Spoiled && (c.State == wire.Running || c.State == wire.Requested) {
+		if c := p.Containers[i.ContainerID]; i.carries() && i.active() && !p.stale(i) && !c.Spoiled && (c.State == wire.Running || c.State == wire.Requested) {
 			hosts = append(hosts, i.ContainerID)
 		}
 	}

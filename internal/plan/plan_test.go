@@ -111,6 +111,17 @@ func TestRules(t *testing.T) {
 		{"and goes when empty", func(s *sim) { s.run(1); s.patch(); s.run(0); s.empty() }, want{"drain 1 rollout"}},
 		{"or at the deadline", func(s *sim) { s.run(1); s.patch(); s.run(0); s.Build.Deadline = s.Now }, want{"drain 1 rollout"}},
 		{"but not without a replacement", func(s *sim) { s.run(1); s.patch(); s.settle(); s.Build.Deadline = s.Now }, nil},
+		{"a move to another machine has no deadline", func(s *sim) {
+			s.run(1)
+			s.Build.Deadline, s.Containers["1"] = s.Now, plan.Container{State: wire.Running, Placed: true, Leaving: true}
+			s.run(0)
+			require.True(s.t, s.find("1").Retired)
+		}, nil},
+		{"a server that was passed over costs no back-off", func(s *sim) {
+			s.Build.OnTrial = true
+			s.starting(1)
+			s.Containers["1"] = plan.Container{State: wire.Gone, Reason: "refused", PassedOver: true}
+		}, want{"failed 1: refused"}},
 		{"one shard is never run twice", func(s *sim) { s.town().MaxShards = 1; s.run(1); s.patch() }, nil},
 		{"it is drained at the deadline", func(s *sim) { s.town().MaxShards = 1; s.run(1); s.patch(); s.Build.Deadline = s.Now },
 			want{"drain 1 rollout", "town waits: stopping"}},

@@ -13,7 +13,11 @@ const StallAfter = 3
 
 const rollout = "rollout"
 
-func (p *planner) stale(i Instance) bool { return p.Containers[i.ContainerID].Stale }
+// stale reports whether an instance should make way, for a new revision or for one on another machine.
+func (p *planner) stale(i Instance) bool {
+	c := p.Containers[i.ContainerID]
+	return c.Stale || c.Leaving
+}
 
 // splits reports whether a zone's old and new revision may run side by side. One of a single shard is never
 // run twice, and a world that ends with any instance must not lose one merely because it has emptied.
@@ -57,7 +61,9 @@ func (p *planner) outgrown(z world.Zone, i Instance) (Drain, bool) {
 	}
 	// Only a lone shard has to make way before the new revision is known to work.
 	mayGo := i.Retired || !p.splits(z) && (z.Kind == world.Area || !p.Build.OnTrial)
-	return Drain{ID: i.ID, Reason: rollout}, mayGo && !p.Build.Deadline.IsZero() && p.reached(p.Build.Deadline)
+	// The deadline is the revision's, and has nothing to do with a move.
+	timed := p.Containers[i.ContainerID].Stale && !p.Build.Deadline.IsZero()
+	return Drain{ID: i.ID, Reason: rollout}, mayGo && timed && p.reached(p.Build.Deadline)
 }
 
 // replacements counts the shards to start beside those of an old revision, even past max_shards.

@@ -109,8 +109,10 @@ type Container struct {
 	// Placed says that a provider has taken it.
 	Placed bool
 	Reason string
-	// Stale says that it is not of the serving revision or is leaving its machine, and Spoiled that an instance has failed in it.
-	Stale, Spoiled bool
+	// Stale says that it is not of the serving revision, and Leaving that it should run on another machine.
+	Stale, Leaving bool
+	// Spoiled says that it takes no further instance: one has failed in it, or its machine is overloaded.
+	Spoiled bool
 	// PassedOver says that one server did not take it, which is no reason to back off.
 	PassedOver bool
 	// LinkBy is when a server that was running before it was claimed must have linked, or zero.

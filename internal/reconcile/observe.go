@@ -107,7 +107,7 @@ func (l *Loop) readRows(ctx context.Context, v *view) error {
 		v.containers[c.ID] = c
 		v.Containers[c.ID] = plan.Container{
 			State: c.State, Placed: c.Provider != "", Reason: c.Reason,
-			Stale: c.Build != v.build.Name || c.BuildRevision != v.build.Revision || c.Leaving, PassedOver: c.PassedOver, Spoiled: c.Spoiled || c.Strained, LinkBy: at(c.LinkBy),
+			Stale: c.Build != v.build.Name || c.BuildRevision != v.build.Revision, Leaving: c.Leaving, PassedOver: c.PassedOver, Spoiled: c.Spoiled || c.Strained, LinkBy: at(c.LinkBy),
 			AttemptAt: c.AttemptAt, RetryAt: at(c.RetryAt), StoppingAt: at(c.StoppingAt), EndedAt: at(c.EndedAt),
 		}
 	}
