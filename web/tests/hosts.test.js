@@ -14,7 +14,8 @@ async function open(t, path, options) {
 }
 
 async function consoleAt(t, ...links) {
-  const page = await open(t, `/admin#token=${adminToken}`);
+  // A read of the log may be under way when its host is revoked.
+  const page = await open(t, `/admin#token=${adminToken}`, { allow: [/status of 503.*\/v1\/hosts\/eu-1\/log/] });
   for (const name of links) await page.getByRole("link", { name, exact: true }).click();
   return page;
 }
