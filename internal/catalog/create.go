@@ -91,7 +91,7 @@ func (c *Catalog) admissible(ctx context.Context, r Creation) (world.Profile, er
 	profile, err := c.Store.ProfileGet(ctx, r.Profile)
 	switch {
 	case store.Missing(err):
-		return profile, world.Invalid("profile", "%q does not exist; GET /v1/profiles lists those that do", r.Profile)
+		return profile, world.Invalid("profile", "%q does not exist; GET /v1/profiles lists those that you may create", r.Profile)
 	case err != nil:
 		return profile, err
 	case r.By.Staff():

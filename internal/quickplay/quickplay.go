@@ -75,7 +75,7 @@ func (m *Matcher) begin(ctx context.Context, r Request) (*search, error) {
 	}
 	profile, err := m.Store.ProfileGet(ctx, r.Profile)
 	if store.Missing(err) {
-		return nil, world.Invalid("profile", "%q does not exist; GET /v1/profiles lists those that do", r.Profile)
+		return nil, world.Invalid("profile", "%q does not exist; each world in GET /v1/proxies names its own", r.Profile)
 	} else if err != nil {
 		return nil, err
 	}

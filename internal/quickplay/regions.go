@@ -110,7 +110,7 @@ func (p Provider) regions(ctx context.Context, fitting []providers.Build, build 
 		regions = slices.Clone(regions)
 		for i, region := range regions {
 			if p.Region == "" || p.Region == region.Name {
-				regions[i].PingURL = cmp.Or(region.PingURL, p.PingURL)
+				regions[i].PingURL = cmp.Or(p.PingURL, region.PingURL) // an https site cannot reach a host's own
 			}
 		}
 		return regions, err
