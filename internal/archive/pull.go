@@ -98,13 +98,13 @@ func (p Puller) download(ctx context.Context, from string, to io.Writer, progres
 	} else if response.ContentLength > p.MaxSize {
 		return 0, tooLarge
 	}
-	var got int64
+	got, whole := int64(0), response.ContentLength
 	return io.Copy(to, watched{response.Body, func(n int) error {
 		stall.Reset(p.Stall)
 		if got += int64(n); got > p.MaxSize {
 			return tooLarge
-		} else if response.ContentLength > 0 {
-			progress(float64(got) / float64(response.ContentLength))
+		} else if whole > 0 {
+			progress(float64(got) / float64(whole))
 		}
 		return nil
 	}})
