@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"net"
 	"net/http"
 	"runtime/debug"
 	"strconv"
@@ -95,7 +96,10 @@ func (a *API) problemOf(err error, route string) (*problem, http.Header) {
 }
 
 func (a *API) answerError(err error, c echo.Context) {
+	failed, network := errors.AsType[*net.OpError](err)
 	switch {
+	case network && failed.Op == "write" && c.Response().Committed:
+		return // the caller hung up, which is no fault of ours
 	case errors.Is(err, echo.ErrNotFound):
 		err = world.Refuse(wire.NotFound, "there is no such route; /openapi.json lists them")
 	case errors.Is(err, echo.ErrMethodNotAllowed):
