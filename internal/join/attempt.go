@@ -19,11 +19,7 @@ type asker func(*catalog.Entry) (*seats.Request, error)
 type seater func(ctx context.Context, proxyID string, ask *seats.Request) (seats.Answer, error)
 
 // attempt asks once. For a running world whose entry is cached, that is one script and no query.
-func (j *Joiner) attempt(ctx context.Context, id string, asker asker) (seats.Answer, error) {
-	return j.attemptWith(ctx, id, j.Seats.Join, asker)
-}
-
-func (j *Joiner) attemptWith(ctx context.Context, id string, seat seater, asker asker) (seats.Answer, error) {
+func (j *Joiner) attempt(ctx context.Context, id string, seat seater, asker asker) (seats.Answer, error) {
 	began := time.Now()
 	e, err := j.Lookup(ctx, id, time.Time{})
 	for tries := 0; err == nil && tries < 5; tries++ {

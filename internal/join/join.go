@@ -69,7 +69,7 @@ func (j *Joiner) join(ctx context.Context, r *Request) (wire.Joined, error) {
 
 func (j *Joiner) seat(ctx context.Context, id string, r *Request) (seats.Answer, error) {
 	try := func() (seats.Answer, error) {
-		answer, err := j.attemptWith(ctx, id, j.seatsFor(r), func(e *catalog.Entry) (*seats.Request, error) { return j.request(ctx, e, r) })
+		answer, err := j.attempt(ctx, id, j.seatsFor(r), func(e *catalog.Entry) (*seats.Request, error) { return j.request(ctx, e, r) })
 		if world.CodeOf(err) == wire.PasswordRequired && !r.Party && r.Character == "" {
 			answer, err = j.given(ctx, id, r.By.ID, err)
 		}

@@ -28,7 +28,7 @@ type Trip struct {
 func (j *Joiner) Travel(ctx context.Context, t Trip) (wire.Joined, error) {
 	var visits []db.VisitsOpenRow
 	var claim string
-	answer, err := j.await(ctx, t.ProxyID, t.Players[0], t.Wait, func(e *catalog.Entry) (*seats.Request, error) {
+	request := func(e *catalog.Entry) (*seats.Request, error) {
 		if e.EndedAt != nil {
 			return nil, catalog.Ended(e.Name)
 		}
@@ -51,6 +51,9 @@ func (j *Joiner) Travel(ctx context.Context, t Trip) (wire.Joined, error) {
 			ask.Entry.Players[n].Character = &visits[n].Persona
 		}
 		return ask, nil
+	}
+	answer, err := j.repeat(ctx, t.ProxyID, t.Players[0], t.Wait, func() (seats.Answer, error) {
+		return j.attempt(ctx, t.ProxyID, j.Seats.Join, request)
 	})
 	switch {
 	case world.CodeOf(err) == wire.StaleVisit && visits != nil:

@@ -20,11 +20,6 @@ const (
 
 var errCancelled = world.Refuse(wire.Conflict, "the place in the queue was given up; join again to wait")
 
-// await asks until the leader is seated, refused, or out of time.
-func (j *Joiner) await(ctx context.Context, id, leader string, wait time.Duration, asker asker) (seats.Answer, error) {
-	return j.repeat(ctx, id, leader, wait, func() (seats.Answer, error) { return j.attempt(ctx, id, asker) })
-}
-
 // repeat calls try whenever the leader's standing may have changed, for as long as they are queued.
 func (j *Joiner) repeat(ctx context.Context, id, leader string, wait time.Duration, try func() (seats.Answer, error)) (seats.Answer, error) {
 	answer, err := try()
