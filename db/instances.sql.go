@@ -44,7 +44,7 @@ func (q *Queries) InstanceEnd(ctx context.Context, arg InstanceEndParams) (int64
 }
 
 const instanceGet = `-- name: InstanceGet :one
-SELECT i.id, i.proxy_id, i.collection_id, i.container_id, i.zone, i.kind, i.shard, i.map, i.max_players, i.soft_cap, i.claim, i.members, i.state, i.link, i.linked, i.seen_at, i.connection, i.provider_id, i.reason, i.done, i.created_at, i.ready_at, i.drain_at, i.drain_until, i.ended_at, i.retired, i.slot, i.further, i.carrier, i.carrier_link, k.id, k.proxy_id, k.collection_id, k.build, k.build_revision, k.state, k.provider, k.provider_id, k.host, k.ports, k.reason, k.created_at, k.attempt_at, k.retry_at, k.stopping_at, k.ended_at, k.mapped, k.link_by, k.spoiled, k.strained, k.leaving, k.passed_over, c.era, r.spec AS build
+SELECT i.id, i.proxy_id, i.collection_id, i.container_id, i.zone, i.kind, i.shard, i.map, i.max_players, i.soft_cap, i.claim, i.members, i.state, i.link, i.linked, i.seen_at, i.connection, i.provider_id, i.reason, i.done, i.created_at, i.ready_at, i.drain_at, i.drain_until, i.ended_at, i.retired, i.slot, i.further, i.carrier, i.carrier_link, i.transfer_until, k.id, k.proxy_id, k.collection_id, k.build, k.build_revision, k.state, k.provider, k.provider_id, k.host, k.ports, k.reason, k.created_at, k.attempt_at, k.retry_at, k.stopping_at, k.ended_at, k.mapped, k.link_by, k.spoiled, k.strained, k.leaving, k.passed_over, c.era, r.spec AS build
 FROM game_server_instances i
 JOIN game_server_containers k ON k.id = i.container_id
 JOIN game_server_collections c ON c.id = i.collection_id
@@ -93,6 +93,7 @@ func (q *Queries) InstanceGet(ctx context.Context, id string) (InstanceGetRow, e
 		&i.Instance.Further,
 		&i.Instance.Carrier,
 		&i.Instance.CarrierLink,
+		&i.Instance.TransferUntil,
 		&i.Container.ID,
 		&i.Container.ProxyID,
 		&i.Container.CollectionID,
@@ -158,7 +159,7 @@ func (q *Queries) InstanceLink(ctx context.Context, now time.Time, iD string, co
 }
 
 const instanceList = `-- name: InstanceList :many
-SELECT i.id, i.proxy_id, i.collection_id, i.container_id, i.zone, i.kind, i.shard, i.map, i.max_players, i.soft_cap, i.claim, i.members, i.state, i.link, i.linked, i.seen_at, i.connection, i.provider_id, i.reason, i.done, i.created_at, i.ready_at, i.drain_at, i.drain_until, i.ended_at, i.retired, i.slot, i.further, i.carrier, i.carrier_link, k.id, k.proxy_id, k.collection_id, k.build, k.build_revision, k.state, k.provider, k.provider_id, k.host, k.ports, k.reason, k.created_at, k.attempt_at, k.retry_at, k.stopping_at, k.ended_at, k.mapped, k.link_by, k.spoiled, k.strained, k.leaving, k.passed_over, (SELECT count(*) FROM visits v WHERE v.instance_id = i.id AND v.closed_at IS NULL)::integer AS players
+SELECT i.id, i.proxy_id, i.collection_id, i.container_id, i.zone, i.kind, i.shard, i.map, i.max_players, i.soft_cap, i.claim, i.members, i.state, i.link, i.linked, i.seen_at, i.connection, i.provider_id, i.reason, i.done, i.created_at, i.ready_at, i.drain_at, i.drain_until, i.ended_at, i.retired, i.slot, i.further, i.carrier, i.carrier_link, i.transfer_until, k.id, k.proxy_id, k.collection_id, k.build, k.build_revision, k.state, k.provider, k.provider_id, k.host, k.ports, k.reason, k.created_at, k.attempt_at, k.retry_at, k.stopping_at, k.ended_at, k.mapped, k.link_by, k.spoiled, k.strained, k.leaving, k.passed_over, (SELECT count(*) FROM visits v WHERE v.instance_id = i.id AND v.closed_at IS NULL)::integer AS players
 FROM game_server_instances i JOIN game_server_containers k ON k.id = i.container_id
 WHERE (i.created_at, i.id) < ($1::timestamptz, $2::uuid)
   AND ($3::uuid IS NULL OR i.id = $3)
@@ -233,6 +234,7 @@ func (q *Queries) InstanceList(ctx context.Context, arg InstanceListParams) ([]I
 			&i.Instance.Further,
 			&i.Instance.Carrier,
 			&i.Instance.CarrierLink,
+			&i.Instance.TransferUntil,
 			&i.Container.ID,
 			&i.Container.ProxyID,
 			&i.Container.CollectionID,
@@ -360,7 +362,7 @@ func (q *Queries) InstancesDrain(ctx context.Context, arg InstancesDrainParams) 
 }
 
 const instancesLive = `-- name: InstancesLive :many
-SELECT i.id, i.proxy_id, i.collection_id, i.container_id, i.zone, i.kind, i.shard, i.map, i.max_players, i.soft_cap, i.claim, i.members, i.state, i.link, i.linked, i.seen_at, i.connection, i.provider_id, i.reason, i.done, i.created_at, i.ready_at, i.drain_at, i.drain_until, i.ended_at, i.retired, i.slot, i.further, i.carrier, i.carrier_link, (SELECT count(*) FROM visits v WHERE v.instance_id = i.id AND v.closed_at IS NULL)::integer AS players
+SELECT i.id, i.proxy_id, i.collection_id, i.container_id, i.zone, i.kind, i.shard, i.map, i.max_players, i.soft_cap, i.claim, i.members, i.state, i.link, i.linked, i.seen_at, i.connection, i.provider_id, i.reason, i.done, i.created_at, i.ready_at, i.drain_at, i.drain_until, i.ended_at, i.retired, i.slot, i.further, i.carrier, i.carrier_link, i.transfer_until, (SELECT count(*) FROM visits v WHERE v.instance_id = i.id AND v.closed_at IS NULL)::integer AS players
 FROM game_server_instances i WHERE i.proxy_id = ANY ($1::uuid[]) AND i.ended_at IS NULL ORDER BY i.proxy_id, i.zone, i.shard
 `
 
@@ -409,6 +411,7 @@ func (q *Queries) InstancesLive(ctx context.Context, proxyIds []string) ([]Insta
 			&i.Instance.Further,
 			&i.Instance.Carrier,
 			&i.Instance.CarrierLink,
+			&i.Instance.TransferUntil,
 			&i.Players,
 		); err != nil {
 			return nil, err

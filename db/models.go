@@ -149,36 +149,37 @@ type Installation struct {
 }
 
 type Instance struct {
-	ID           string
-	ProxyID      string
-	CollectionID string
-	ContainerID  string
-	Zone         string
-	Kind         string
-	Shard        int
-	Map          string
-	MaxPlayers   int
-	SoftCap      int
-	Claim        string
-	Members      []string
-	State        wire.State
-	Link         int
-	Linked       bool
-	SeenAt       *time.Time
-	Connection   *wire.Connection
-	ProviderID   string
-	Reason       string
-	Done         bool
-	CreatedAt    time.Time
-	ReadyAt      *time.Time
-	DrainAt      *time.Time
-	DrainUntil   *time.Time
-	EndedAt      *time.Time
-	Retired      bool
-	Slot         int
-	Further      bool
-	Carrier      *string
-	CarrierLink  int
+	ID            string
+	ProxyID       string
+	CollectionID  string
+	ContainerID   string
+	Zone          string
+	Kind          string
+	Shard         int
+	Map           string
+	MaxPlayers    int
+	SoftCap       int
+	Claim         string
+	Members       []string
+	State         wire.State
+	Link          int
+	Linked        bool
+	SeenAt        *time.Time
+	Connection    *wire.Connection
+	ProviderID    string
+	Reason        string
+	Done          bool
+	CreatedAt     time.Time
+	ReadyAt       *time.Time
+	DrainAt       *time.Time
+	DrainUntil    *time.Time
+	EndedAt       *time.Time
+	Retired       bool
+	Slot          int
+	Further       bool
+	Carrier       *string
+	CarrierLink   int
+	TransferUntil *time.Time
 }
 
 type JoinSample struct {

@@ -31,6 +31,10 @@ type Build struct {
 	Warm                  int               `json:"warm,omitempty"`
 	InstancesPerContainer int               `json:"instances_per_container,omitempty"`
 	Version               string            `json:"version,omitempty"`
+	// Dir is the game's working folder. A relative one starts where the command's paths do.
+	Dir string `json:"dir,omitempty"`
+	// Wrap has the wrapper run a game that was not written for worldtree.
+	Wrap *Wrap `json:"wrap,omitempty"`
 	// RolloutDeadline is how long instances of the earlier revisions may go on. 0 means until they are empty.
 	RolloutDeadline wire.Duration `json:"rollout_deadline,omitempty"`
 	// Archive is the game's files, for hosts. Command is then relative to where they are unpacked.

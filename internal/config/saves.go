@@ -11,6 +11,8 @@ import (
 type Saves struct {
 	// MaxSize is the largest binary save. Default 256MiB.
 	MaxSize Size `json:"max_size"`
+	// MaxFolderSize is the most that a wrapped game's folder may hold. Default 50GiB.
+	MaxFolderSize Size `json:"max_folder_size"`
 	// KeepCollections is how many archived collections of a proxy keep their saves. Default 10.
 	KeepCollections int `json:"keep_collections"`
 }

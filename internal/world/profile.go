@@ -25,6 +25,7 @@ type Profile struct {
 	Build         string        `json:"build"`
 	Mode          string        `json:"mode,omitempty"`
 	PlayerCreated bool          `json:"player_created,omitempty"`
+	OwnerUploads  bool          `json:"owner_uploads,omitempty"`
 	Maps          []string      `json:"maps,omitempty"`
 	Idle          wire.Duration `json:"idle"`
 	SeatHold      wire.Duration `json:"seat_hold"`

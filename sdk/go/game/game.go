@@ -24,6 +24,8 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"reflect"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -42,6 +44,8 @@ type Options struct {
 	OnChanged func(s *Server, changed wire.Changed)
 	// OnAnnounce should show an owner's message to the players, as plain text.
 	OnAnnounce func(wire.Announce)
+	// OnKick should disconnect the player without a ticket who has this name.
+	OnKick func(wire.Kick)
 	// OnRedial is called when a dropped link is back. Changes made meanwhile were not announced.
 	OnRedial func(s *Server)
 
@@ -74,6 +78,8 @@ type Server struct {
 	visits   map[wire.Presence]*Visit
 	ready    bool
 	joinable bool
+	// unticketed is nil until the game reports some.
+	unticketed *wire.Unticketed
 }
 
 // Connect opens the link and returns once the manager has said which instance this is.
@@ -127,13 +133,29 @@ func (s *Server) SetJoinable(joinable bool) {
 	s.joinable = joinable
 }
 
+// SetUnticketed reports the players who came with no ticket. They count as players, and own no saves.
+func (s *Server) SetUnticketed(players wire.Unticketed) {
+	players.Names = slices.Clone(players.Names[:min(len(players.Names), wire.MaxUnticketedNames)])
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !reflect.DeepEqual(s.unticketed, &players) && s.link != nil {
+		nudge(s.link.heartbeatDue)
+	}
+	s.unticketed = &players
+}
+
 // Done says that everything is saved, and waits until the manager has ended the instance.
 // Players' saves and leaves that are under way are finished first.
 func (s *Server) Done(ctx context.Context, reason string) error {
+	return s.Finish(ctx, wire.Done{Reason: reason})
+}
+
+// Finish is Done for a game that may have to report a failed save or a crash.
+func (s *Server) Finish(ctx context.Context, done wire.Done) error {
 	err := s.awaitVisits(ctx)
 	if err == nil {
-		done := &wire.Done{Header: s.header("done"), Reason: reason}
-		err = s.call(ctx, &request{header: done.Header, message: done}, nil)
+		done.Header = s.header("done")
+		err = s.call(ctx, &request{header: done.Header, message: &done}, nil)
 	}
 	if errors.Is(err, ErrOver) {
 		return nil

@@ -144,6 +144,8 @@ func (s *Server) handle(l *link, m message) {
 		decodeFor(s, m, s.draining)
 	case "announce":
 		decodeFor(s, m, s.announced)
+	case "kick":
+		decodeFor(s, m, s.kicked)
 	case "assign":
 		decodeFor(s, m, s.assigned)
 	case "changed":

@@ -40,6 +40,12 @@ func (s *Server) announced(announce wire.Announce) {
 	}
 }
 
+func (s *Server) kicked(kick wire.Kick) {
+	if s.options.OnKick != nil {
+		go s.options.OnKick(kick)
+	}
+}
+
 // changes holds the notices that OnChanged has yet to see: at most one for each save.
 type changes struct {
 	mu      sync.Mutex

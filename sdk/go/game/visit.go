@@ -180,7 +180,7 @@ func (s *Server) roster(kind string) wire.Roster {
 	for presence := range s.visits {
 		players = append(players, presence)
 	}
-	return wire.Roster{Header: wire.Header{Type: kind}, Players: players, Joinable: new(s.joinable)}
+	return wire.Roster{Header: wire.Header{Type: kind}, Players: players, Joinable: new(s.joinable), Unticketed: s.unticketed}
 }
 
 // Trip says where players travel to.

@@ -66,6 +66,24 @@ type Roster struct {
 	Header
 	Players  []Presence `json:"players"`
 	Joinable *bool      `json:"joinable,omitempty"`
+	// Unticketed is left out by a game that admits all its players.
+	Unticketed *Unticketed `json:"unticketed,omitempty"`
+}
+
+// MaxUnticketedNames is how many names an Unticketed may have.
+const MaxUnticketedNames = 1000
+
+// Unticketed is the players who came with no ticket, as their game reports them. The names are not player ids.
+type Unticketed struct {
+	Count int      `json:"count"`
+	Names []string `json:"names,omitempty"`
+}
+
+// Kick asks the game to disconnect the player without a ticket who has this name.
+type Kick struct {
+	Header
+	Name   string `json:"name"`
+	Reason string `json:"reason"`
 }
 
 // Start answers `hello`.
@@ -187,6 +205,9 @@ type Tickets struct {
 type Done struct {
 	Header
 	Reason string `json:"reason,omitempty"`
+	// Failed says that the last save was not made, and Crashed that the game ended by a fault. Reason says why.
+	Failed  bool `json:"failed,omitempty"`
+	Crashed bool `json:"crashed,omitempty"`
 }
 
 // Evict tells the game to disconnect a player and send `leave`.

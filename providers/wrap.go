@@ -1,0 +1,143 @@
+package providers
+
+import (
+	"encoding/json"
+	"regexp"
+	"strings"
+
+	"github.com/worldtree/worldtree/sdk/go/wire"
+)
+
+// The variables that a provider sets for the wrapper, beside those that any game gets.
+const (
+	// KeyWrap holds the build, as JSON.
+	KeyWrap = "WORLDTREE_WRAP"
+	// KeyFolders is where the machine keeps worlds' folders between runs.
+	KeyFolders = "WORLDTREE_FOLDERS"
+)
+
+// Wrap says how the wrapper runs a game that knows nothing of worldtree.
+type Wrap struct {
+	// Ready says when players can connect. It has exactly one key.
+	Ready Readiness `json:"ready"`
+	// Players says how they are counted.
+	Players PlayerCount `json:"players,omitzero"`
+	// Stop says how the game is asked to save and exit.
+	Stop Stop `json:"stop,omitzero"`
+	// Console has the commands that the game takes.
+	Console Console `json:"console,omitzero"`
+	// Files are written into the folder before each start, by path. They are not part of a snapshot.
+	Files map[string]string `json:"files,omitempty"`
+	// Folder, even if it is empty, has the folder kept.
+	Folder *Folder `json:"folder,omitempty"`
+}
+
+// Readiness is a sign that a game takes players.
+type Readiness struct {
+	// Log is a pattern for a line of its output.
+	Log string `json:"log,omitempty"`
+	// Port names a port of the build that it opens.
+	Port string `json:"port,omitempty"`
+	// Query waits for an answer to the query under players.
+	Query bool `json:"query,omitempty"`
+	// Agones waits for the Agones SDK's Ready.
+	Agones bool `json:"agones,omitempty"`
+}
+
+// PlayerCount is where the wrapper learns who plays: from the output, from a query or from the Agones SDK.
+type PlayerCount struct {
+	// Joined and Left are patterns for lines of output, each with a group called name.
+	Joined string `json:"joined,omitempty"`
+	Left   string `json:"left,omitempty"`
+	// Renamed is for a game whose players can change their names. It has the groups name and to.
+	Renamed string `json:"renamed,omitempty"`
+	// Query asks the game as a server list would.
+	Query *Query `json:"query,omitempty"`
+	// Agones reads what the game keeps through the Agones SDK.
+	Agones *AgonesPlayers `json:"agones,omitempty"`
+}
+
+// The protocols of a Query.
+const (
+	QueryA2S       = "a2s"
+	QueryMinecraft = "minecraft"
+	QueryRakNet    = "raknet"
+)
+
+// Query is a status protocol on a port of the build.
+type Query struct {
+	Protocol string `json:"protocol"`
+	Port     string `json:"port"`
+}
+
+// AgonesPlayers names either a list of the players or a counter of them.
+type AgonesPlayers struct {
+	List    string `json:"list,omitempty"`
+	Counter string `json:"counter,omitempty"`
+}
+
+// StopSignals are the signals that a Stop may name. The first is the default.
+var StopSignals = []string{"TERM", "INT", "HUP", "QUIT", "USR1", "USR2"}
+
+// Stop is either a signal or a console line.
+type Stop struct {
+	Signal  string `json:"signal,omitempty"`
+	Console string `json:"console,omitempty"`
+}
+
+// Console is a game's standard input or, with RCON, its remote console.
+type Console struct {
+	// Announce is the line that shows {message} to the players.
+	Announce string `json:"announce,omitempty"`
+	// Kick is the line that disconnects the player {name}.
+	Kick string `json:"kick,omitempty"`
+	// RCON names a TCP port of the build. Give the game {rcon.password}, which is new at each start.
+	RCON string `json:"rcon,omitempty"`
+}
+
+// Folder says how a game's folder is kept.
+type Folder struct {
+	// Exclude has patterns for what is left out. One without a slash matches a name at any depth.
+	Exclude []string `json:"exclude,omitempty"`
+	// SnapshotEvery is the time between snapshots while the game runs. Default 5m; 0s takes none until it stops.
+	SnapshotEvery wire.Duration `json:"snapshot_every"`
+	// BeforeSnapshot has console lines that make the game save.
+	BeforeSnapshot []string `json:"before_snapshot,omitempty"`
+	// Saved is a pattern for the line of output that says that they have taken effect.
+	Saved string `json:"saved,omitempty"`
+	// AfterSnapshot has console lines that let the game write again. A game that has them is not paused.
+	AfterSnapshot []string `json:"after_snapshot,omitempty"`
+}
+
+// UsesAgonesSDK reports whether the wrapper must serve the Agones SDK to the game.
+func (b Build) UsesAgonesSDK() bool {
+	return b.SDK == SDKAgones || b.Wrap != nil && (b.Wrap.Ready.Agones || b.Wrap.Players.Agones != nil)
+}
+
+// Wrapped returns the build that a provider runs: for one with Wrap, the wrapper, which finds the rest in KeyWrap.
+func (b Build) Wrapped() Build {
+	if b.Wrap == nil {
+		return b
+	}
+	game := Build{Name: b.Name, Command: b.Command, Dir: b.Dir, Env: b.Env, Ports: b.Ports, SDK: b.SDK, Health: b.Health, Wrap: b.Wrap}
+	text, _ := json.Marshal(game) // plain values cannot fail
+	b.Command, b.Dir, b.Env, b.Wrap = []string{"worldtree", "wrap"}, "", map[string]string{KeyWrap: string(text)}, nil
+	return b
+}
+
+// PortVariable names the variable that holds a port's number.
+func PortVariable(name string) string {
+	return "PORT_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
+}
+
+var placeholder = regexp.MustCompile(`\{[a-z][a-z0-9_.-]*\}`)
+
+// Fill replaces each {name} that values has, in one pass, so that no value is taken for a placeholder.
+func Fill(text string, values map[string]string) string {
+	return placeholder.ReplaceAllStringFunc(text, func(found string) string {
+		if value, ok := values[found[1:len(found)-1]]; ok {
+			return value
+		}
+		return found
+	})
+}
