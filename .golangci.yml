@@ -73,6 +73,8 @@ linters:
             - "**/internal/local/**"
             - "**/internal/child/**"
             - "**/internal/outbound/**"
+            - "**/internal/gamequery/**"
+            - "**/internal/rcon/**"
             - "**/internal/metrics/**"
             - "**/internal/teststores/**"
             - "**/providers/*/**"
