@@ -68,6 +68,7 @@ linters:
             - "**/internal/bus/**"
             - "**/internal/auth/**"
             - "**/internal/runner/**"
+            - "**/internal/proctree/**"
             - "**/internal/sidecar/**"
             - "**/internal/archive/**"
             - "**/internal/local/**"

@@ -1,0 +1,91 @@
+package proctree
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"slices"
+	"syscall"
+	"time"
+)
+
+// Search finds a tree's processes from outside, when whoever started it is gone. Any field may be empty.
+// It misses one that has left the session, changed its environment and output, and lost its parent.
+type Search struct {
+	// Leader began a session: see Detached.
+	Leader Process
+	// Variable is a "NAME=value" in their environment.
+	Variable string
+	// Output is the file that they print to. It finds one in mid-exec, whose environment cannot be read.
+	Output string
+}
+
+// find returns the running processes that match, and their descendants, but never this process.
+func (s Search) find() []entry {
+	output, _ := os.Stat(s.Output)
+	marked := func(e entry) bool {
+		return (output != nil && printsTo(e.PID, output)) || (s.Variable != "" && hasVariable(e.PID, s.Variable))
+	}
+	all := slices.DeleteFunc(processes(), func(e entry) bool { return !e.running || e.PID == os.Getpid() })
+	inSession := func(e entry) bool { return s.Leader.PID > 1 && e.session == s.Leader.PID }
+	// A session's number can be a stranger's by now. Its leader tells, or else a mark on any member.
+	ours := s.Leader.Birth != "" && Identify(s.Leader.PID) == s.Leader ||
+		slices.ContainsFunc(all, func(e entry) bool { return inSession(e) && marked(e) })
+	found := withDescendants(all, func(e entry) bool { return (ours && inSession(e)) || marked(e) })
+	if len(found) == 0 && s.Leader.Alive() { // Windows lists no processes
+		found = []entry{{Process: s.Leader}}
+	}
+	return found
+}
+
+// FindLeader returns the leader of the oldest match's session, which has no Birth if it has ended.
+// It returns the zero Process if nothing matches.
+func (s Search) FindLeader() Process {
+	found := s.find()
+	if len(found) == 0 {
+		return Process{}
+	}
+	oldest := slices.MinFunc(found, func(a, b entry) int {
+		return cmp.Or(cmp.Compare(a.started, b.started), cmp.Compare(a.PID, b.PID))
+	})
+	return Identify(oldest.session)
+}
+
+// Stop sends SIGTERM to every match, kills what is left after grace, and returns once all are gone.
+// A process that has matched once is not lost when its parent ends.
+func (s Search) Stop(ctx context.Context, grace time.Duration) error {
+	known := map[Process]bool{}
+	for began, pause := time.Now(), time.Millisecond; ; pause = min(2*pause, 50*time.Millisecond) {
+		first, late := len(known) == 0, time.Since(began) >= grace
+		for _, e := range s.find() {
+			known[e.Process] = true
+		}
+		left := 0
+		for p := range known {
+			if !p.Alive() {
+				continue
+			}
+			left++
+			if late { // One that refuses either signal ends in errSurvived.
+				_ = p.Signal(syscall.SIGKILL)
+			} else if first {
+				_ = p.Signal(syscall.SIGTERM)
+			}
+		}
+		if left == 0 {
+			return nil
+		} else if time.Since(began) > grace+killTimeout {
+			return errSurvived
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(pause):
+		}
+	}
+}
+
+// KillMarked kills and awaits every other process whose environment has exactly "NAME=value", with its descendants.
+func KillMarked(variable string) error {
+	return Search{Variable: variable}.Stop(context.Background(), 0)
+}
