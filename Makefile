@@ -11,6 +11,7 @@ STORES ?= cluster,pgbouncer sentinel,valkey
 # npm writes this file last, so it says when a folder was installed.
 INSTALLED := node_modules/.package-lock.json
 NODE_GAME := internal/sidecar/testdata/node/$(INSTALLED)
+QUERY_PEERS := internal/gamequery/querytest/testdata/$(INSTALLED)
 NPM_BIN := node_modules/.bin
 BUILD_PAGES := NODE_ENV=production $(NPM_BIN)/vite build --logLevel warn
 API_TYPES := $(NPM_BIN)/openapi-typescript web/openapi.json --default-non-nullable=false
@@ -33,7 +34,7 @@ test: test-packages ## Run the tests on a PostgreSQL and a Redis of their own (P
 # A test whose npm packages are missing skips itself, and says why.
 test-packages:
 	@if command -v npm >/dev/null; then \
-		$(MAKE) --silent --keep-going $(INSTALLED) $(NODE_GAME) || echo "npm failed, so the tests that need its packages will be skipped."; \
+		$(MAKE) --silent --keep-going $(INSTALLED) $(NODE_GAME) $(QUERY_PEERS) || echo "npm failed, so the tests that need its packages will be skipped."; \
 	fi
 
 test-stores: ## Run the stores' tests on Redis Cluster, Sentinel, Valkey and PgBouncer (STORES="cluster sentinel,valkey")
