@@ -108,6 +108,7 @@ func TestTheLeastValuesGiveAPrivateManager(t *testing.T) {
 	assert.False(t, c.Auth.Guests)
 	assert.Empty(t, c.TrustedProxies)
 	assert.Empty(t, c.MetricsListen)
+	assert.Equal(t, "registry.example.com/worldtree:1", c.Providers[0].WrapperImage)
 	all["Service worldtree"].at("spec type").is(t, "ClusterIP")
 
 	manager := all["Deployment worldtree"]
@@ -149,6 +150,7 @@ func TestEveryOptionAtOnce(t *testing.T) {
 	t.Run("the configuration arrives whole", func(t *testing.T) {
 		c := all.config(t)
 		assert.Len(t, c.Providers, 4)
+		assert.Equal(t, "mirror.example.com/worldtree:1", c.Providers[1].WrapperImage)
 		assert.Len(t, c.Auth.Issuers, 1)
 		assert.Len(t, c.Webhooks, 1)
 		assert.Equal(t, []string{"10.42.0.0/16"}, c.TrustedProxies)

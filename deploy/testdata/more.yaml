@@ -9,7 +9,7 @@ env: {GOMEMLIMIT: 900MiB}
 config:
   providers:
     - {name: main, kind: agones, namespace: games}
-    - {name: trials, kind: agones, namespace: trials}
+    - {name: trials, kind: agones, namespace: trials, wrapper_image: "mirror.example.com/worldtree:1"}
     - {name: far, kind: agones, namespace: elsewhere, kubeconfig: /etc/worldtree-secrets/far/kubeconfig}
     - {name: metal, kind: hosts}
   auth:

@@ -11,6 +11,8 @@ providers:
   - name: cluster
     kind: agones
     namespace: default
+    # Only builds with wrap need this. It is the image that the repository's Dockerfile makes.
+    # wrapper_image: example/worldtree:1
     # Inside the cluster, the Pod's service account is used. Outside it, name the credentials:
     # kubeconfig: /etc/rancher/k3s/k3s.yaml
     # context: default

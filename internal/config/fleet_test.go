@@ -28,6 +28,7 @@ func TestAgonesProviders(t *testing.T) {
 	for keys, want := range map[string]string{
 		"kubeconfig: ./eu.yaml, namespace: default": `:3: providers[1].namespace "default" of this cluster is already used on line 2`,
 		"namespace: My_Games":                       `providers[1].namespace "My_Games" is not a valid name`,
+		"kubeconfig: eu.yaml, wrapper_image: other": "of this cluster is already used on line 2",
 		"kubeconfig: ~/.kube/config":                "providers[1].kubeconfig starts with ~",
 		"dir: run":                                  "providers[1].dir is an unknown key",
 	} {

@@ -76,6 +76,8 @@ type Agones struct {
 	Kubeconfig string `json:"kubeconfig,omitempty"`
 	// Context names one of the kubeconfig's, in place of its current one.
 	Context string `json:"context,omitempty"`
+	// WrapperImage is an image of worldtree, from which the Pods of wrapped builds copy the wrapper.
+	WrapperImage string `json:"wrapper_image,omitempty"`
 }
 
 // PortRange is the ports from Low to High inclusive, written as "7500-7999".
@@ -123,10 +125,11 @@ func checkProviders(r *report, list []Provider, folder string) {
 			r.unique(dirs, path+".dir", filepath.Clean(p.Dir))
 		case KindAgones:
 			p.Agones.complete(r, path, folder)
-			if first, ok := clusters[p.Agones]; ok {
+			cluster := Agones{Namespace: p.Namespace, Kubeconfig: p.Kubeconfig, Context: p.Context}
+			if first, ok := clusters[cluster]; ok {
 				r.add(path+".namespace", "%.70q of this cluster is already used on line %d; give each its own namespace, kubeconfig or context", p.Namespace, r.line(first))
 			}
-			clusters[p.Agones] = path
+			clusters[cluster] = path
 		case KindRegistry:
 			for i := range p.CallbackNetworks {
 				checkNetwork(r, item(path+".callback_networks", i), &p.CallbackNetworks[i])
@@ -166,6 +169,7 @@ func (a *Agones) complete(r *report, path, folder string) {
 	a.Namespace = cmp.Or(a.Namespace, "default")
 	r.named(path+".namespace", a.Namespace, dnsName)
 	r.refusal(path, world.CheckText("context", a.Context, maxPath))
+	r.refusal(path, world.CheckText("wrapper_image", a.WrapperImage, maxURL))
 	if a.Kubeconfig != "" {
 		a.Kubeconfig = filepath.Clean(locate(r, path, "kubeconfig", a.Kubeconfig, folder))
 	}

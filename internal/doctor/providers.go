@@ -68,7 +68,7 @@ func (f *findings) providers(ctx context.Context, o Options, configured []config
 			f.ok("build "+b.Name, "fits %s", strings.Join(names, ", "))
 		} else if allOpened {
 			f.fault("build "+b.Name, "fits no provider, so its worlds cannot start",
-				"a process provider needs the build's command, as hosts do, a registry needs its registry key, and an agones provider needs sdk: agones with an image or a Fleet; add that, or such a provider")
+				"a process provider needs the build's command, as hosts do, a registry needs its registry key, and an agones provider needs wrap with an image, or sdk: agones with an image or a Fleet; add that, or such a provider")
 		}
 	}
 }

@@ -30,6 +30,7 @@ func OpenProvider(c config.Provider, installation string, log *slog.Logger) (pro
 	case config.KindAgones:
 		return orNone(agones.New(agones.Options{
 			Installation: installation, Namespace: c.Namespace, Kubeconfig: c.Kubeconfig, Context: c.Context, Log: log.With("provider", c.Name),
+			WrapperImage: c.WrapperImage,
 		}))
 	default:
 		return nil, fmt.Errorf("the kind %q is unknown", c.Kind)

@@ -33,12 +33,15 @@ type Options struct {
 	Kubeconfig string
 	// Context is one of Kubeconfig's, and defaults to its current one.
 	Context string
-	Log     *slog.Logger
+	// WrapperImage is an image of worldtree. Without one, builds with Wrap are refused.
+	WrapperImage string
+	Log          *slog.Logger
 }
 
 // Provider is one namespace of one cluster.
 type Provider struct {
 	installation, namespace string
+	wrapperImage            string
 	api                     api
 	log                     *slog.Logger
 	// preparing is held while a Fleet is changed. It is a channel so that a caller can give up.
@@ -65,12 +68,16 @@ func New(o Options) (*Provider, error) {
 	}
 	return &Provider{
 		installation: o.Installation, namespace: namespace, api: api, log: cmp.Or(o.Log, slog.New(slog.DiscardHandler)),
-		preparing: make(chan struct{}, 1), prepared: map[string]preparation{}, stopped: map[string]bool{}, failures: map[release]int{},
+		wrapperImage: o.WrapperImage,
+		preparing:    make(chan struct{}, 1), prepared: map[string]preparation{}, stopped: map[string]bool{}, failures: map[release]int{},
 	}, nil
 }
 
 // Fits implements providers.Provider.
 func (p *Provider) Fits(b providers.Build) bool {
+	if b.Wrap != nil {
+		return b.Image != "" && len(b.Command) > 0 && studioFleet(b) == ""
+	}
 	return b.SDK == providers.SDKAgones && (b.Image != "" || studioFleet(b) != "")
 }
 

@@ -28,8 +28,9 @@ var demoFleet = agones.FleetName("ours", "demo")
 type bench struct {
 	*testing.T
 	*fake.Cluster
-	p     *agones.Provider
-	build providers.Build
+	p            *agones.Provider
+	build        providers.Build
+	wrapperImage string
 }
 
 func newBench(t *testing.T) *bench {
@@ -42,7 +43,7 @@ func newBench(t *testing.T) *bench {
 }
 
 func (b *bench) open(installation string) *agones.Provider {
-	p, err := agones.New(agones.Options{Installation: installation, Kubeconfig: b.Kubeconfig})
+	p, err := agones.New(agones.Options{Installation: installation, Kubeconfig: b.Kubeconfig, WrapperImage: b.wrapperImage})
 	require.NoError(b, err)
 	return p
 }

@@ -104,13 +104,31 @@ type podSpec struct {
 	NodeSelector     map[string]string `json:"nodeSelector,omitempty"`
 	Tolerations      any               `json:"tolerations,omitempty"`
 	ImagePullSecrets []named           `json:"imagePullSecrets,omitempty"`
+	InitContainers   []podContainer    `json:"initContainers,omitempty"`
+	Volumes          []volume          `json:"volumes,omitempty"`
+
+	TerminationGracePeriodSeconds int `json:"terminationGracePeriodSeconds,omitempty"`
 }
 
 type podContainer struct {
-	Name      string  `json:"name"`
-	Image     string  `json:"image"`
-	Env       []named `json:"env,omitempty"`
-	Resources any     `json:"resources,omitempty"`
+	Name            string        `json:"name"`
+	Image           string        `json:"image"`
+	Env             []named       `json:"env,omitempty"`
+	Resources       any           `json:"resources,omitempty"`
+	Command         []string      `json:"command,omitempty"`
+	WorkingDir      string        `json:"workingDir,omitempty"`
+	VolumeMounts    []volumeMount `json:"volumeMounts,omitempty"`
+	SecurityContext any           `json:"securityContext,omitempty"`
+}
+
+type volume struct {
+	Name     string   `json:"name"`
+	EmptyDir struct{} `json:"emptyDir"`
+}
+
+type volumeMount struct {
+	Name      string `json:"name"`
+	MountPath string `json:"mountPath"`
 }
 
 type named struct {
@@ -160,7 +178,10 @@ type serverStatus struct {
 	} `json:"ports"`
 }
 
-// ports joins again the NAME-tcp and NAME-udp into which Agones splits a TCPUDP port.
+// portJoiner is between the names of a build's ports that are one port to Agones. No name has it.
+const portJoiner = "+"
+
+// ports has the build's names. It joins again the NAME-tcp and NAME-udp into which Agones splits a TCPUDP port.
 func (s serverStatus) ports() map[string]int {
 	ports := map[string]int{}
 	for _, p := range s.Ports {
@@ -173,7 +194,13 @@ func (s serverStatus) ports() map[string]int {
 			ports[name] = p.Port
 		}
 	}
-	return ports
+	byName := map[string]int{}
+	for names, port := range ports {
+		for name := range strings.SplitSeq(names, portJoiner) {
+			byName[name] = port
+		}
+	}
+	return byName
 }
 
 // exit is empty while the server may be running.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -59,8 +60,12 @@ func (p *Provider) autoscaler(b providers.Build) manifest {
 }
 
 func (p *Provider) fleet(b providers.Build) (manifest, error) {
+	base, err := p.baseTemplate(b)
+	if err != nil {
+		return manifest{}, err
+	}
 	// The labels go on last, so that an overlay cannot remove what allocations select by.
-	layers := []any{template(b), settings(b).Template, map[string]metadata{"metadata": {Labels: p.labels(b)}}}
+	layers := []any{base, settings(b).Template, map[string]metadata{"metadata": {Labels: p.labels(b)}}}
 	var plain []map[string]any
 	encoded, err := json.Marshal(layers)
 	if err == nil {
@@ -91,21 +96,59 @@ func quoteQuantities(value any, above, key string) {
 	}
 }
 
+// baseTemplate is what the build's overlay is laid on.
+func (p *Provider) baseTemplate(b providers.Build) (serverTemplate, error) {
+	switch {
+	case b.Wrap != nil && p.wrapperImage == "":
+		return serverTemplate{}, &refusal{
+			"the build has wrap, and the provider has no wrapper_image",
+			"set the provider's wrapper_image in worldtree.yaml to an image of worldtree, such as the manager's own",
+		}
+	case b.Wrap != nil:
+		return wrappedTemplate(b, p.wrapperImage), nil
+	case b.Dir != "" && !path.IsAbs(b.Dir):
+		return serverTemplate{}, &refusal{
+			fmt.Sprintf("the build's dir %.80q is relative, which a container's working folder cannot be", b.Dir),
+			"give its full path in the image, or remove dir",
+		}
+	}
+	b.Env = filledEnv(b)
+	return template(b), nil
+}
+
+// filledEnv is the env of a game that has no wrapper to fill its placeholders.
+func filledEnv(b providers.Build) map[string]string {
+	values := map[string]string{"bind": "0.0.0.0"}
+	for name, port := range b.Ports {
+		values["port."+name] = strconv.Itoa(port.Number)
+	}
+	env := map[string]string{}
+	for name, value := range b.Env {
+		env[name] = providers.Fill(value, values)
+	}
+	return env
+}
+
+func serverPorts(ports map[string]providers.Port) (list []serverPort) {
+	for _, name := range slices.Sorted(maps.Keys(ports)) {
+		list = append(list, serverPort{name, "Dynamic", ports[name].Number, strings.ToUpper(ports[name].Protocol)})
+	}
+	return list
+}
+
 func template(b providers.Build) serverTemplate {
 	health, own := b.HealthCheck(), settings(b)
-	spec := serverSpec{Container: gameContainer, Health: serverHealth{
+	spec := serverSpec{Container: gameContainer, Ports: serverPorts(b.Ports), Health: serverHealth{
 		Disabled: health.Disabled, FailureThreshold: health.FailureThreshold,
 		InitialDelaySeconds: seconds(*health.InitialDelay), PeriodSeconds: seconds(health.Period),
 	}}
 	env := map[string]string{}
 	maps.Copy(env, b.Env)
-	for _, name := range slices.Sorted(maps.Keys(b.Ports)) {
-		port := b.Ports[name]
-		spec.Ports = append(spec.Ports, serverPort{name, "Dynamic", port.Number, strings.ToUpper(port.Protocol)})
-		env["PORT_"+strings.ToUpper(strings.ReplaceAll(name, "-", "_"))] = strconv.Itoa(port.Number)
+	for name, port := range b.Ports {
+		env[providers.PortVariable(name)] = strconv.Itoa(port.Number)
 	}
 
-	game := podContainer{Name: gameContainer, Image: b.Image, Resources: raw(own.Resources)}
+	game := podContainer{Name: gameContainer, Image: b.Image, WorkingDir: b.Dir, Resources: raw(own.Resources)}
 	for _, name := range slices.Sorted(maps.Keys(env)) {
 		// Kubernetes would expand $(NAME) and halve $$.
 		game.Env = append(game.Env, named{name, strings.ReplaceAll(env[name], "$", "$$")})

@@ -19,7 +19,7 @@ env: {}
 
 # This is worldtree.yaml, but for metrics_listen, which metrics.enabled sets.
 config:
-  # An agones provider with no kubeconfig gets a Role in its namespace.
+  # An agones provider with no kubeconfig gets a Role in its namespace. Its wrapper_image defaults to the image above.
   providers:
     - {name: cluster, kind: agones, namespace: default}
   # The networks of the ingress controller's Pods. Required with an ingress.

@@ -22,8 +22,15 @@ labels:
   {{- include "worldtree.labels" (list (first .) (last .)) | nindent 2 }}
 {{- end }}
 
+{{- define "worldtree.image" -}}
+{{ .Values.image.repository }}:{{ .Values.image.tag }}
+{{- end }}
+
 {{- define "worldtree.config" -}}
 {{- $config := deepCopy .Values.config -}}
+{{- range $config.providers -}}
+{{- if and (eq .kind "agones") (not .wrapper_image) }}{{ $_ := set . "wrapper_image" (include "worldtree.image" $) }}{{ end -}}
+{{- end -}}
 {{- if .Values.metrics.enabled }}{{ $_ := set $config "metrics_listen" ":9400" }}{{ end -}}
 {{ toYaml $config }}
 {{- end }}

@@ -35,7 +35,7 @@ spec:
       terminationGracePeriodSeconds: {{ add $delay $spread 15 | max (add $delay 20) }}
       containers:
         - name: worldtree
-          image: {{ printf "%s:%s" .Values.image.repository .Values.image.tag | quote }}
+          image: {{ include "worldtree.image" . | quote }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           args: [serve, --config, /etc/worldtree/worldtree.yaml, --listen, ":7400", --log-level, {{ .Values.logLevel }}]
           {{- include "worldtree.confined" . | nindent 10 }}
