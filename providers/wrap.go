@@ -18,7 +18,8 @@ const (
 
 // Wrap says how the wrapper runs a game that knows nothing of worldtree.
 type Wrap struct {
-	// Ready says when players can connect. It has exactly one key.
+	// Ready says when players can connect. It has exactly one key. The default is agones for a game on that SDK,
+	// query if players has one, or else the port that is called game or is the only one.
 	Ready Readiness `json:"ready"`
 	// Players says how they are counted.
 	Players PlayerCount `json:"players,omitzero"`
@@ -46,9 +47,10 @@ type Readiness struct {
 
 // PlayerCount is where the wrapper learns who plays: from the output, from a query or from the Agones SDK.
 type PlayerCount struct {
-	// Joined and Left are patterns for lines of output, each with a group called name.
+	// Joined is a pattern for the line of output that a player's arrival prints. It has a group called name.
 	Joined string `json:"joined,omitempty"`
-	Left   string `json:"left,omitempty"`
+	// Left is the same for a player who has gone, in whatever way.
+	Left string `json:"left,omitempty"`
 	// Renamed is for a game whose players can change their names. It has the groups name and to.
 	Renamed string `json:"renamed,omitempty"`
 	// Query asks the game as a server list would.
@@ -64,15 +66,22 @@ const (
 	QueryRakNet    = "raknet"
 )
 
+// QueryProtocols lists them.
+var QueryProtocols = []string{QueryA2S, QueryMinecraft, QueryRakNet}
+
 // Query is a status protocol on a port of the build.
 type Query struct {
+	// Protocol is a2s or raknet, over UDP, or minecraft, over TCP.
 	Protocol string `json:"protocol"`
-	Port     string `json:"port"`
+	// Port names a port of the build. The default is its only one, or the one called game.
+	Port string `json:"port"`
 }
 
 // AgonesPlayers names either a list of the players or a counter of them.
 type AgonesPlayers struct {
-	List    string `json:"list,omitempty"`
+	// List names a list whose values are the players.
+	List string `json:"list,omitempty"`
+	// Counter names a counter whose count is the number of players.
 	Counter string `json:"counter,omitempty"`
 }
 
@@ -81,7 +90,9 @@ var StopSignals = []string{"TERM", "INT", "HUP", "QUIT", "USR1", "USR2"}
 
 // Stop is either a signal or a console line.
 type Stop struct {
-	Signal  string `json:"signal,omitempty"`
+	// Signal is sent to the game. The default is TERM, unless there is a console line.
+	Signal string `json:"signal,omitempty"`
+	// Console is a line that makes the game save and exit.
 	Console string `json:"console,omitempty"`
 }
 
@@ -89,7 +100,7 @@ type Stop struct {
 type Console struct {
 	// Announce is the line that shows {message} to the players.
 	Announce string `json:"announce,omitempty"`
-	// Kick is the line that disconnects the player {name}.
+	// Kick is the line that disconnects the player {name}. It may have {reason}.
 	Kick string `json:"kick,omitempty"`
 	// RCON names a TCP port of the build. Give the game {rcon.password}, which is new at each start.
 	RCON string `json:"rcon,omitempty"`
@@ -97,7 +108,8 @@ type Console struct {
 
 // Folder says how a game's folder is kept.
 type Folder struct {
-	// Exclude has patterns for what is left out. One without a slash matches a name at any depth.
+	// Exclude has patterns for what is left out. One without a slash matches a name at any depth, and one with a
+	// slash a path from the folder's top. A directory that matches is left out whole; a trailing slash is allowed.
 	Exclude []string `json:"exclude,omitempty"`
 	// SnapshotEvery is the time between snapshots while the game runs. Default 5m; 0s takes none until it stops.
 	SnapshotEvery wire.Duration `json:"snapshot_every"`
@@ -130,12 +142,13 @@ func PortVariable(name string) string {
 	return "PORT_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
 }
 
-var placeholder = regexp.MustCompile(`\{[a-z][a-z0-9_.-]*\}`)
+var placeholder = regexp.MustCompile(`\$?\{[a-z][a-z0-9_.-]*\}`)
 
 // Fill replaces each {name} that values has, in one pass, so that no value is taken for a placeholder.
+// It leaves ${name}, which is a shell's variable.
 func Fill(text string, values map[string]string) string {
 	return placeholder.ReplaceAllStringFunc(text, func(found string) string {
-		if value, ok := values[found[1:len(found)-1]]; ok {
+		if value, ok := values[found[1:len(found)-1]]; ok && found[0] != '$' {
 			return value
 		}
 		return found

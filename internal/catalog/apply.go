@@ -62,7 +62,7 @@ func (c *Catalog) Apply(ctx context.Context, by auth.Caller, name string, text [
 		return nil
 	})
 	if errors.Is(err, errDryRun) {
-		return wire.Applied{DryRun: true, Changes: a.changes}, nil
+		return wire.Applied{DryRun: true, Changes: a.changes, Warnings: file.Warnings}, nil
 	} else if err != nil {
 		return wire.Applied{}, err
 	}
@@ -73,7 +73,7 @@ func (c *Catalog) Apply(ctx context.Context, by auth.Caller, name string, text [
 	for _, change := range a.revised {
 		err = errors.Join(err, c.publish(ctx, change[0], change[1]))
 	}
-	return wire.Applied{Changes: a.changes}, err
+	return wire.Applied{Changes: a.changes, Warnings: file.Warnings}, err
 }
 
 // hashAll does the slow part before the transaction.

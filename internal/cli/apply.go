@@ -30,6 +30,9 @@ func (a *app) apply() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		for _, warning := range applied.Warnings {
+			a.note("Warning: %s", warning)
+		}
 		t := table{{"KIND", "NAME", "ACTION", "FIELDS"}}
 		for _, change := range applied.Changes {
 			t = append(t, []string{change.Kind, change.Name, change.Action, strings.Join(change.Fields, ", ")})

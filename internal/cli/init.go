@@ -21,8 +21,12 @@ import (
 func (a *app) initWorlds() *cobra.Command {
 	var game starter.Game
 	var path string
-	cmd := a.command("init [flags] [-- COMMAND...]", "Write a commented worlds.yaml for your game", func(_ context.Context, args []string) error {
-		game.Command = args
+	var cmd *cobra.Command
+	cmd = a.command("init [flags] [-- COMMAND...]", "Write a commented worlds.yaml for your game", func(_ context.Context, args []string) error {
+		game.Command, game.Stock = args, strings.ToLower(game.Stock)
+		if !cmd.Flags().Changed("name") {
+			game.Name = game.DefaultName()
+		}
 		text, err := game.Worlds()
 		if err != nil {
 			return usageError{err}
@@ -52,11 +56,16 @@ func (a *app) initWorlds() *cobra.Command {
 		return nil
 	}
 	cmd.Long = cmd.Short + ", and its schema beside it for your editor.\n\n" +
-		"COMMAND starts your game's server. Without one, the file runs the demo. No file is overwritten."
-	cmd.Example = `  worldtree init --name "Sky Realms" -- ./server --headless "--port={port.game}"`
+		"COMMAND starts your game's server. Without one, the file runs the demo. With --game, the wrapper runs\n" +
+		"Debian's Minetest or OpenTTD, or a COMMAND that knows only the Agones SDK. No file is overwritten."
+	cmd.Example = `  worldtree init --name "Sky Realms" -- ./server --headless "--port={port.game}"
+  worldtree init --game minetest
+  worldtree init --game agones -- ./server`
 	flags := cmd.Flags()
 	flags.StringVarP(&path, "file", "f", "worlds.yaml", "the file to write, or - for standard output")
-	flags.StringVar(&game.Name, "name", "My Game", "what players see the world as")
+	flags.StringVar(&game.Name, "name", "", `what players see the world as (default "My Game", or the name of --game)`)
+	flags.StringVar(&game.Stock, "game", "", "a game to run unchanged: "+strings.Join(starter.Stocks(), ", "))
+	_ = cmd.RegisterFlagCompletionFunc("game", cobra.FixedCompletions(starter.Stocks(), cobra.ShellCompDirectiveNoFileComp))
 	flags.StringVar(&game.Port, "port", "", "the game's port, with /udp, /tcp or /tcpudp (default 7777/udp, or 7777/tcp for the demo)")
 	return cmd
 }
@@ -88,15 +97,29 @@ func (a *app) nextSteps(path string, game starter.Game) {
 	line := func(args ...string) string { return dev.CommandLine(os.Args[0], args...) }
 	var b strings.Builder
 	fmt.Fprintf(&b, "Wrote %s. Your editor finds its schema in %s, beside it.\n", path, starter.SchemaName)
-	if !game.IsDemo() {
+	if game.Stock != "" {
+		fmt.Fprintf(&b, "\nCheck that the game starts and stops:\n\n  %s\n", line("check-game", "-f", path))
+	} else if !game.IsDemo() {
 		fmt.Fprintf(&b, "\nGive your game's server one of the SDKs, or have it speak the link (docs/your-game.md). Then check it:\n\n  %s\n",
 			line(append([]string{"check-game", "--"}, game.Command...)...))
 	}
 	fmt.Fprintf(&b, "\nRun everything on this machine:\n\n  %s\n", line("dev", "-f", path))
 	if game.IsDemo() {
 		fmt.Fprintf(&b, "\nIn another terminal, walk about in the demo:\n\n  %s\n", line("play", game.Code()))
-	} else if _, err := exec.LookPath(game.Command[0]); err != nil {
-		defer a.note("The program %s cannot be run from this folder yet; build it, or correct command in %s.", game.Command[0], path)
+	} else {
+		defer a.noteMissingProgram(path, game)
 	}
 	fmt.Fprint(a.stdout, b.String())
+}
+
+func (a *app) noteMissingProgram(path string, game starter.Game) {
+	program, packages := game.Program()
+	switch _, err := exec.LookPath(program); {
+	case err == nil:
+	case packages != "":
+		a.note("The program %s is not installed; on Debian, run `apt install %s`, or correct command in %s.",
+			program, packages, path)
+	default:
+		a.note("The program %s cannot be run from this folder yet; build it, or correct command in %s.", program, path)
+	}
 }

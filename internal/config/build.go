@@ -20,20 +20,20 @@ const (
 )
 
 var (
-	envName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_.-]*$`)
-	// In a command, braces that do not look like a placeholder are the game's own business.
-	commandPlaceholder = regexp.MustCompile(`(?i)\{ *(host|ports?([._:][^{}"]*)?|sdk[._][^{}"]*) *\}`)
-	urlPlaceholder     = regexp.MustCompile(`\{[^{}]*\}?|\}`)
+	envName        = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_.-]*$`)
+	urlPlaceholder = regexp.MustCompile(`\{[^{}]*\}?|\}`)
 )
 
 func completeBuild(r *report, path string, b *providers.Build) {
 	r.named(path+".name", b.Name, dnsName)
 	r.refusal(path, world.CheckText("image", b.Image, maxURL))
 	r.refusal(path, world.CheckText("version", b.Version, world.MaxName))
+	r.refusal(path, world.CheckText("dir", b.Dir, maxPath))
 	b.SDK = r.oneOf(path+".sdk", cmp.Or(b.SDK, providers.SDKNone), providers.SDKNone, providers.SDKAgones)
 	r.between(path+".warm", b.Warm, 0, maxContainers)
-	if b.Warm > 0 && b.SDK == providers.SDKNone {
-		r.add(path+".warm", "needs sdk: agones, since a spare starts before its assignment is known; set that, or remove warm")
+	if b.Warm > 0 && b.SDK == providers.SDKNone && b.Wrap == nil {
+		r.add(path+".warm", "needs sdk: agones or wrap, since a spare starts before its assignment is known; "+
+			"set one, or remove warm")
 	}
 	if !r.given(path + ".instances_per_container") {
 		b.InstancesPerContainer = 1
@@ -43,17 +43,20 @@ func completeBuild(r *report, path string, b *providers.Build) {
 	checkArchive(r, path+".archive", b)
 	completeRegistry(r, path, b)
 	ports := checkPorts(r, path+".ports", b.Ports)
+	completeWrap(r, path, b)
 	checkPacking(r, path, b)
 	checkHealth(r, path+".health", b)
 	checkFleet(r, path+".agones", b)
-	checkCommand(r, path+".command", b, ports)
+	checkCommand(r, path+".command", b)
+	checkTemplates(r, path, b, ports)
 	completeURL(r, path+".url", b, ports)
 	checkLaunch(r, path, b, ports)
+	checkWrappedSize(r, path+".wrap", b)
 }
 
 func checkEnv(r *report, path string, env map[string]string) {
 	reserved := wire.Assignment{}.Values()
-	for _, name := range slices.Sorted(maps.Keys(env)) {
+	for _, name := range sortedKeys(env) {
 		at := child(path, shown(name))
 		if _, taken := reserved[strings.ToUpper(name)]; taken {
 			r.add(at, "is set by worldtree for each instance; remove it")
@@ -76,13 +79,23 @@ func checkPorts(r *report, path string, ports map[string]providers.Port) (placeh
 		return nil
 	}
 	variables := firsts{}
-	for _, name := range slices.Sorted(maps.Keys(ports)) {
+	for _, name := range sortedKeys(ports) {
 		at := child(path, shown(name))
 		r.named(at, name, portName)
 		r.unique(variables, at, strings.ReplaceAll(name, "-", "_"))
 		placeholders = append(placeholders, "{port."+name+"}")
 	}
 	return placeholders
+}
+
+// mainPort names the only port, or else the one called game. It is empty if there is neither.
+func mainPort(ports map[string]providers.Port) string {
+	for name := range ports {
+		if len(ports) == 1 || name == "game" {
+			return name
+		}
+	}
+	return ""
 }
 
 // checkPacking looks at the ports that a container's further instances are given.
@@ -99,7 +112,7 @@ func checkPacking(r *report, path string, b *providers.Build) {
 	for name := range b.Ports {
 		own[strings.ReplaceAll(name, "_", "-")] = name
 	}
-	for _, name := range slices.Sorted(maps.Keys(b.Ports)) {
+	for _, name := range sortedKeys(b.Ports) {
 		for slot := 1; slot < b.InstancesPerContainer; slot++ {
 			if taken, ok := own[strings.ReplaceAll(providers.SlotPort(name, slot), "_", "-")]; ok {
 				r.add(child(path+".ports", shown(taken)), "is also the name of port %.70q of a container's instance %d; rename it", name, slot+1)
@@ -108,9 +121,7 @@ func checkPacking(r *report, path string, b *providers.Build) {
 	}
 }
 
-var sdkPlaceholders = []string{"{sdk.http_port}", "{sdk.grpc_port}"}
-
-func checkCommand(r *report, path string, b *providers.Build, ports []string) {
+func checkCommand(r *report, path string, b *providers.Build) {
 	if len(b.Command) == 0 && b.Image == "" && b.Registry == nil && (b.Agones == nil || b.Agones.Fleet == "") {
 		r.add(path, "is missing; give the program and its arguments, such as command: [./server, --headless], or an image, or registry: {}")
 	}
@@ -121,15 +132,6 @@ func checkCommand(r *report, path string, b *providers.Build, ports []string) {
 		if strings.ContainsRune(arg, 0) {
 			r.add(item(path, i), "holds a NUL character; remove it")
 		}
-		found := commandPlaceholder.FindAllString(arg, -1)
-		for _, placeholder := range sdkPlaceholders {
-			if b.SDK == providers.SDKNone && slices.Contains(found, placeholder) {
-				r.add(item(path, i), "has %s, which needs sdk: agones; set that, or remove the placeholder", placeholder)
-			}
-		}
-		if ports != nil {
-			checkPlaceholders(r, item(path, i), found, slices.Concat(ports, sdkPlaceholders))
-		}
 	}
 }
 
@@ -139,10 +141,8 @@ func completeURL(r *report, path string, b *providers.Build, ports []string) {
 	case b.URL != "":
 		r.refusal(parent(path), world.CheckText("url", b.URL, maxURL))
 		checkPlaceholders(r, path, urlPlaceholder.FindAllString(b.URL, -1), append([]string{"{host}", "{host.label}"}, ports...))
-	case len(ports) == 1:
-		b.URL = "{host}:" + ports[0]
-	case slices.Contains(ports, "{port.game}"):
-		b.URL = "{host}:{port.game}"
+	case mainPort(b.Ports) != "":
+		b.URL = "{host}:{port." + mainPort(b.Ports) + "}"
 	default:
 		r.add(path, `is missing, and no port is named game; say which one players connect to, such as url: "{host}:%s"`, ports[0])
 	}
@@ -156,3 +156,5 @@ func checkPlaceholders(r *report, path string, found, known []string) {
 		}
 	}
 }
+
+func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }

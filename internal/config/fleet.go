@@ -21,7 +21,7 @@ func checkHealth(r *report, path string, b *providers.Build) {
 	if b.Health == nil {
 		return
 	}
-	if b.SDK == providers.SDKNone {
+	if !b.UsesAgonesSDK() {
 		r.add(path, needsAgones)
 	}
 	if delay := b.Health.InitialDelay; delay != nil {
@@ -47,7 +47,7 @@ func checkFleet(r *report, path string, b *providers.Build) {
 	if f == nil {
 		return
 	}
-	if b.SDK == providers.SDKNone {
+	if b.SDK == providers.SDKNone && b.Wrap == nil {
 		r.add(path, needsAgones)
 	}
 	if r.given(path + ".fleet") {

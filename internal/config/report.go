@@ -46,6 +46,8 @@ func parent(path string) string { return path[:max(strings.LastIndexAny(path, ".
 type report struct {
 	positions
 	faults []fault
+	// warnings are likely slips in a file that is accepted.
+	warnings []fault
 	// more says that there were faults past maxFaults.
 	more bool
 	// faulty holds the paths that have a fault, so that what follows from it is not reported too.
@@ -83,6 +85,13 @@ func (r *report) addAt(line int, code wire.Code, path, text string) {
 	r.faults = append(r.faults, fault{line: line, code: code, path: path, text: text})
 }
 
+// warn notes a likely slip at path, once.
+func (r *report) warn(path, format string, args ...any) {
+	if len(r.warnings) < maxFaults && !slices.ContainsFunc(r.warnings, func(f fault) bool { return f.path == path }) {
+		r.warnings = append(r.warnings, fault{line: r.line(path), path: path, text: fmt.Sprintf(format, args...)})
+	}
+}
+
 // refusal reports err, if there is one, about a field of the entry at path.
 func (r *report) refusal(path string, err error) {
 	if err == nil {
@@ -100,15 +109,20 @@ func (r *report) err() error {
 	if len(r.faults) == 0 {
 		return nil
 	}
-	slices.SortStableFunc(r.faults, func(a, b fault) int { return cmp.Compare(a.line, b.line) })
-	var lines []string
-	for _, f := range r.faults {
-		lines = append(lines, fmt.Sprintf("%s:%d: %s", r.file, f.line, world.Tidy(cmp.Or(f.path, "the file")+" "+f.text)))
-	}
+	lines := r.describe(r.faults)
 	if r.more {
 		lines = append(lines, fmt.Sprintf("%s: there are more errors than these %d", r.file, maxFaults))
 	}
 	return &world.Refusal{Code: r.faults[0].code, Field: r.faults[0].path, Detail: strings.Join(lines, "\n")}
+}
+
+// describe sorts faults by their lines, and returns the text of each.
+func (r *report) describe(faults []fault) (lines []string) {
+	slices.SortStableFunc(faults, func(a, b fault) int { return cmp.Compare(a.line, b.line) })
+	for _, f := range faults {
+		lines = append(lines, fmt.Sprintf("%s:%d: %s", r.file, f.line, world.Tidy(cmp.Or(f.path, "the file")+" "+f.text)))
+	}
+	return lines
 }
 
 func (r *report) between(path string, n, low, high int) {

@@ -11,7 +11,6 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
@@ -136,7 +135,7 @@ func checkCharacters(r *report, text string) bool {
 		case c == utf8.RuneError && !strings.HasPrefix(text[i:], "\ufffd"):
 			r.addAt(line, wire.Invalid, "", "is not valid UTF-8; save it with the UTF-8 encoding")
 			return false
-		case c != '\t' && unicode.IsControl(c):
+		case isControl(c):
 			r.addAt(line, wire.Invalid, "", fmt.Sprintf("holds the control character %U; remove it", c))
 			return false
 		}

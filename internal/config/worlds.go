@@ -14,6 +14,8 @@ import (
 // Worlds is a worlds.yaml that was read, and remembers where each entry stood.
 type Worlds struct {
 	world.Worlds
+	// Warnings are likely slips that do not stop the file from being applied. Each starts with its file and line.
+	Warnings  []string
 	positions positions
 }
 
@@ -28,6 +30,7 @@ func ParseWorlds(name string, data []byte) (*Worlds, error) {
 	if err := r.err(); err != nil {
 		return nil, err
 	}
+	w.Warnings = r.describe(r.warnings)
 	return w, nil
 }
 
@@ -45,6 +48,9 @@ func (w *Worlds) complete(r *report) {
 		path := item("profiles", i)
 		completeProfile(r, path, &w.Profiles[i])
 		r.unique(profiles, path+".name", w.Profiles[i].Name)
+		if w.Profiles[i].OwnerUploads {
+			checkOwnerUploads(r, path+".owner_uploads", w.Profiles[i].Build, w.Builds)
+		}
 	}
 	for i, p := range w.Proxies {
 		path := item("proxies", i)

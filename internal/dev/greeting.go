@@ -29,6 +29,9 @@ func (g greeting) print(out io.Writer, sh shell) {
 		fmt.Fprintf(&b, "\nSee it run, then save it and put it back to sleep:\n\n")
 		fmt.Fprintf(&b, "  %s collections list\n  %[1]s collections archive %s\n", program, sh.quote(code))
 	}
+	for _, warning := range g.worlds.parsed.Warnings {
+		fmt.Fprintf(&b, "\nWarning: %s\n", warning)
+	}
 	fmt.Fprintf(&b, "\nCtrl-C saves every world and stops.\n")
 	fmt.Fprint(out, b.String())
 }

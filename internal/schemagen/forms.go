@@ -33,7 +33,7 @@ var forms = map[reflect.Type]form{
 	},
 	reflect.TypeFor[config.Size](): {
 		textOrNumber(`^[0-9]+(\.[0-9]{1,2})? *([kKmMgG]i?)?[bB]$`, "Write a number and a unit, such as 256MiB.", 1<<10, nil),
-		func(v any) any { return fmt.Sprintf("%gMiB", float64(v.(config.Size))/(1<<20)) },
+		func(v any) any { return size(v.(config.Size)) },
 	},
 	reflect.TypeFor[config.Age](): {
 		schema{Type: "string", Pattern: `^(forever|[0-9]+d|[0-9.]+h([0-9.]+[ms])*)$`, PatternMessage: "Write days or hours, such as 90d or 36h, or forever."},
@@ -48,6 +48,13 @@ var forms = map[reflect.Type]form{
 
 func textOrNumber(pattern, message string, least int, most *int) schema {
 	return schema{Type: []string{"string", "integer"}, Pattern: pattern, PatternMessage: message, Minimum: &least, Maximum: most}
+}
+
+func size(s config.Size) string {
+	if s%(1<<30) == 0 {
+		return fmt.Sprintf("%dGiB", s>>30)
+	}
+	return fmt.Sprintf("%gMiB", float64(s)/(1<<20))
 }
 
 // duration writes 5m, and not 5m0s.

@@ -21,7 +21,7 @@ import (
 // The least that the parser accepts of each kind of entry.
 const (
 	leastWorlds = `
-builds: [{name: a, command: [a], ports: {game: 1}}]
+builds: [{name: a, command: [a], ports: {game: 1}, wrap: {folder: {}}}]
 profiles: [{name: a, build: a, zones: [{name: a, max_players: 1}]}]
 proxies: [{code: a, name: a, profile: a}]`
 	leastWorldtree = `

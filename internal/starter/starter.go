@@ -20,24 +20,34 @@ import (
 // SchemaName is the file beside a worlds.yaml that its first line points editors to.
 const SchemaName = "worlds.schema.json"
 
-// template has its blanks as $NAME.
+const (
+	usualName = "My Game"
+	usualPort = "7777/udp"
+)
+
+// ownTemplate is for a game on the link. Every template has its blanks as $NAME.
 //
 //go:embed worlds.tmpl
-var template string
+var ownTemplate string
 
 // Game is what a user says of theirs.
 type Game struct {
 	Name string
 	// Port is written like 7777/udp. It may be empty.
 	Port string
-	// Command starts its server. With none, the game is the demo.
+	// Command starts its server. With none, and no Stock, the game is the demo.
 	Command []string
+	// Stock names a game that the wrapper runs, from Stocks. It may be empty.
+	Stock string
 }
 
 // IsDemo reports whether the game is the demo.
 func (g Game) IsDemo() bool {
-	return len(g.Command) == 0 || providers.Build{Command: g.Command}.IsDemo()
+	return g.Stock == "" && (len(g.Command) == 0 || providers.Build{Command: g.Command}.IsDemo())
 }
+
+// DefaultName is the Name of a game that was given none.
+func (g Game) DefaultName() string { return cmp.Or(stocks[g.Stock].title, usualName) }
 
 // Code names the game's build, profile and proxy.
 func (g Game) Code() string {
@@ -52,15 +62,21 @@ func (g Game) Worlds() ([]byte, error) {
 	if err := world.CheckRequired("--name", g.Name, world.MaxName); err != nil {
 		return nil, err
 	}
-	command, usualPort, url := g.Command, "7777/udp", "{host}:{port.game}"
+	template, command, defaultPort, url := ownTemplate, g.Command, usualPort, "{host}:{port.game}"
 	if len(command) == 0 {
 		command = []string{"worldtree", "demo"}
 	}
 	if g.IsDemo() {
-		usualPort, url = "7777/tcp", "ws://"+url
+		defaultPort, url = "7777/tcp", "ws://"+url
+	}
+	if g.Stock != "" {
+		var err error
+		if template, defaultPort, err = g.stockWorlds(); err != nil {
+			return nil, err
+		}
 	}
 	var port providers.Port
-	if err := port.UnmarshalText([]byte(cmp.Or(g.Port, usualPort))); err != nil {
+	if err := port.UnmarshalText([]byte(cmp.Or(g.Port, defaultPort))); err != nil {
 		return nil, fmt.Errorf("--port %w", err)
 	}
 	if g.IsDemo() && port.Protocol == "udp" {

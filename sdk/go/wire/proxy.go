@@ -126,8 +126,9 @@ type Zone struct {
 
 // Applied is the answer to POST /v1/apply.
 type Applied struct {
-	DryRun  bool     `json:"dry_run"`
-	Changes []Change `json:"changes" nullable:"false"`
+	DryRun   bool     `json:"dry_run"`
+	Changes  []Change `json:"changes" nullable:"false"`
+	Warnings []string `json:"warnings,omitempty" nullable:"false" doc:"Likely slips in the file, each with its line."`
 }
 
 // Change is what an apply did, or would do, to one entry of the file.

@@ -1284,6 +1284,8 @@ export interface components {
         Applied: {
             changes: components["schemas"]["Change"][];
             dry_run: boolean;
+            /** @description Likely slips in the file, each with its line. */
+            warnings?: string[];
         };
         Assignment: {
             JWT_TOKEN: string;
