@@ -31,16 +31,17 @@ type cut struct{ file, old, new string }
 const (
 	worldsSQL = "migrations/00001_worlds.sql"
 	visitsSQL = "migrations/00002_visits_and_saves.sql"
+	admitSQL  = "migrations/00021_unticketed_and_unsaved.sql"
 )
 
 var guards = []guard{
 	{"room", 1, "redis-stale,redis-emptied", []cut{
-		{visitsSQL, "WHERE player <> _player) >= i.max_players THEN", "WHERE false) >= i.max_players THEN"},
+		{admitSQL, "WHERE player <> _player) >= i.seats THEN", "WHERE false) >= i.seats THEN"},
 		{"internal/seats/lua/seating.lua", "used(i) + need <= i.max", "used(i) + need <= i.max + 1"},
 	}},
 	{"ticket", 1, "slow-replies", []cut{
 		{visitsSQL, " CONSTRAINT a_ticket_admits_once UNIQUE", ""},
-		{visitsSQL, "EXISTS (SELECT FROM visits WHERE ticket = _ticket)", "false"},
+		{admitSQL, "EXISTS (SELECT FROM visits WHERE ticket = _ticket)", "false"},
 	}},
 	{"lease", 2, "slow-replies,replica-paused,slow-replies", []cut{
 		{worldsSQL, "CREATE UNIQUE INDEX one_live_collection_per_proxy", "CREATE INDEX one_live_collection_per_proxy"},

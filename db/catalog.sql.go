@@ -14,7 +14,7 @@ import (
 )
 
 const buildGet = `-- name: BuildGet :one
-SELECT build, revision, spec, created_at, proven_at, failures, failure FROM build_revisions WHERE build = $1 AND revision = $2
+SELECT build, revision, spec, created_at, proven_at, failures, failure, unticketed FROM build_revisions WHERE build = $1 AND revision = $2
 `
 
 func (q *Queries) BuildGet(ctx context.Context, build string, revision int) (BuildRevision, error) {
@@ -28,12 +28,13 @@ func (q *Queries) BuildGet(ctx context.Context, build string, revision int) (Bui
 		&i.ProvenAt,
 		&i.Failures,
 		&i.Failure,
+		&i.Unticketed,
 	)
 	return i, err
 }
 
 const buildList = `-- name: BuildList :many
-SELECT r.build, r.revision, r.spec, r.created_at, r.proven_at, r.failures, r.failure FROM builds b JOIN build_revisions r ON r.build = b.name AND r.revision = b.revision ORDER BY b.name
+SELECT r.build, r.revision, r.spec, r.created_at, r.proven_at, r.failures, r.failure, r.unticketed FROM builds b JOIN build_revisions r ON r.build = b.name AND r.revision = b.revision ORDER BY b.name
 `
 
 func (q *Queries) BuildList(ctx context.Context) ([]BuildRevision, error) {
@@ -53,6 +54,7 @@ func (q *Queries) BuildList(ctx context.Context) ([]BuildRevision, error) {
 			&i.ProvenAt,
 			&i.Failures,
 			&i.Failure,
+			&i.Unticketed,
 		); err != nil {
 			return nil, err
 		}
@@ -66,14 +68,26 @@ func (q *Queries) BuildList(ctx context.Context) ([]BuildRevision, error) {
 
 const buildRevise = `-- name: BuildRevise :exec
 WITH b AS (
-    INSERT INTO builds (name, revision) VALUES ($3, 1)
+    INSERT INTO builds (name, revision) VALUES ($4, 1)
     ON CONFLICT (name) DO UPDATE SET revision = builds.revision + 1, serving = builds.revision + 1 RETURNING name, revision
 )
-INSERT INTO build_revisions (build, revision, spec, created_at) SELECT b.name, b.revision, $1, $2 FROM b
+INSERT INTO build_revisions (build, revision, spec, unticketed, created_at) SELECT b.name, b.revision, $1, $2, $3 FROM b
 `
 
-func (q *Queries) BuildRevise(ctx context.Context, spec providers.Build, now time.Time, name string) error {
-	_, err := q.db.Exec(ctx, buildRevise, spec, now, name)
+type BuildReviseParams struct {
+	Spec       providers.Build
+	Unticketed bool
+	Now        time.Time
+	Name       string
+}
+
+func (q *Queries) BuildRevise(ctx context.Context, arg BuildReviseParams) error {
+	_, err := q.db.Exec(ctx, buildRevise,
+		arg.Spec,
+		arg.Unticketed,
+		arg.Now,
+		arg.Name,
+	)
 	return err
 }
 

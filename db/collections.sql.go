@@ -12,6 +12,7 @@ import (
 
 const collectionArchive = `-- name: CollectionArchive :execrows
 UPDATE game_server_collections c SET state = 'archived', archived_at = $1::timestamptz, peak_players = greatest(c.peak_players, (
+    SELECT max(i.peak_unticketed) FROM game_server_instances i WHERE i.collection_id = c.id), (
     SELECT max(present) FROM (
         SELECT sum(e.step) OVER (ORDER BY e.at, e.step) AS present
         FROM game_server_instances i JOIN visits v ON v.instance_id = i.id,
@@ -21,7 +22,7 @@ WHERE c.id = $2 AND c.state = 'stopping'
   AND NOT EXISTS (SELECT FROM game_server_instances i WHERE i.collection_id = c.id AND i.ended_at IS NULL)
 `
 
-// The running peak is sampled, so it is settled here from the visits that are still on record.
+// The running peak is sampled, so it is settled here from the instances' peaks and the visits that are still on record.
 func (q *Queries) CollectionArchive(ctx context.Context, now time.Time, iD string) (int64, error) {
 	result, err := q.db.Exec(ctx, collectionArchive, now, iD)
 	if err != nil {
@@ -31,7 +32,7 @@ func (q *Queries) CollectionArchive(ctx context.Context, now time.Time, iD strin
 }
 
 const collectionGet = `-- name: CollectionGet :one
-SELECT c.id, c.proxy_id, c.era, c.state, c.reason, c.peak_players, c.started_at, c.idle_since, c.archived_at, p.owner FROM game_server_collections c JOIN game_server_proxies p ON p.id = c.proxy_id WHERE c.id = $1
+SELECT c.id, c.proxy_id, c.era, c.state, c.reason, c.peak_players, c.started_at, c.idle_since, c.archived_at, c.unsaved, p.owner FROM game_server_collections c JOIN game_server_proxies p ON p.id = c.proxy_id WHERE c.id = $1
 `
 
 type CollectionGetRow struct {
@@ -52,13 +53,14 @@ func (q *Queries) CollectionGet(ctx context.Context, id string) (CollectionGetRo
 		&i.Collection.StartedAt,
 		&i.Collection.IdleSince,
 		&i.Collection.ArchivedAt,
+		&i.Collection.Unsaved,
 		&i.Owner,
 	)
 	return i, err
 }
 
 const collectionList = `-- name: CollectionList :many
-SELECT c.id, c.proxy_id, c.era, c.state, c.reason, c.peak_players, c.started_at, c.idle_since, c.archived_at, coalesce(o.players, 0)::integer AS players
+SELECT c.id, c.proxy_id, c.era, c.state, c.reason, c.peak_players, c.started_at, c.idle_since, c.archived_at, c.unsaved, coalesce(o.players, 0)::integer AS players
 FROM game_server_collections c LEFT JOIN occupancy o ON o.proxy_id = c.proxy_id AND c.state <> 'archived'
 WHERE (c.started_at, c.id) < ($1::timestamptz, $2::uuid)
   AND ($3::uuid IS NULL OR c.proxy_id = $3)
@@ -104,6 +106,7 @@ func (q *Queries) CollectionList(ctx context.Context, arg CollectionListParams) 
 			&i.Collection.StartedAt,
 			&i.Collection.IdleSince,
 			&i.Collection.ArchivedAt,
+			&i.Collection.Unsaved,
 			&i.Players,
 		); err != nil {
 			return nil, err
@@ -157,7 +160,7 @@ func (q *Queries) CollectionStop(ctx context.Context, reason string, iD string) 
 }
 
 const collectionsLive = `-- name: CollectionsLive :many
-SELECT id, proxy_id, era, state, reason, peak_players, started_at, idle_since, archived_at FROM game_server_collections WHERE state <> 'archived'
+SELECT id, proxy_id, era, state, reason, peak_players, started_at, idle_since, archived_at, unsaved FROM game_server_collections WHERE state <> 'archived'
 `
 
 func (q *Queries) CollectionsLive(ctx context.Context) ([]Collection, error) {
@@ -179,6 +182,7 @@ func (q *Queries) CollectionsLive(ctx context.Context) ([]Collection, error) {
 			&i.StartedAt,
 			&i.IdleSince,
 			&i.ArchivedAt,
+			&i.Unsaved,
 		); err != nil {
 			return nil, err
 		}
@@ -191,7 +195,7 @@ func (q *Queries) CollectionsLive(ctx context.Context) ([]Collection, error) {
 }
 
 const collectionsOfProxies = `-- name: CollectionsOfProxies :many
-SELECT c.id, c.proxy_id, c.era, c.state, c.reason, c.peak_players, c.started_at, c.idle_since, c.archived_at,
+SELECT c.id, c.proxy_id, c.era, c.state, c.reason, c.peak_players, c.started_at, c.idle_since, c.archived_at, c.unsaved,
     EXISTS (SELECT FROM game_server_instances i WHERE i.collection_id = c.id AND i.ended_at IS NOT NULL AND i.ready_at IS NOT NULL) AS lost_instance,
     coalesce((SELECT i.done AND i.kind = 'area' FROM game_server_instances i WHERE i.collection_id = c.id AND i.ended_at IS NOT NULL
               ORDER BY i.ended_at DESC LIMIT 1), false)::boolean AS done
@@ -223,6 +227,7 @@ func (q *Queries) CollectionsOfProxies(ctx context.Context, proxyIds []string) (
 			&i.Collection.StartedAt,
 			&i.Collection.IdleSince,
 			&i.Collection.ArchivedAt,
+			&i.Collection.Unsaved,
 			&i.LostInstance,
 			&i.Done,
 		); err != nil {

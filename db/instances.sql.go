@@ -13,38 +13,51 @@ import (
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
-const instanceEnd = `-- name: InstanceEnd :execrows
+const instanceEnd = `-- name: InstanceEnd :one
 WITH closed AS (
-    UPDATE visits SET closed_at = $4::timestamptz WHERE instance_id = $5 AND closed_at IS NULL
+    UPDATE visits v SET closed_at = $1::timestamptz WHERE v.instance_id = $2 AND v.closed_at IS NULL
+), names AS (
+    DELETE FROM unticketed_names u WHERE u.instance_id = $2
+), refusals AS (
+    DELETE FROM refused_saves r WHERE r.instance_id = $2
+), ended AS (
+    UPDATE game_server_instances i SET state = $3, reason = $4, done = $5, linked = false,
+        ended_at = $1::timestamptz, unticketed = 0,
+        unsaved = coalesce(nullif(i.unsaved, ''), (SELECT min(l.reason) FROM lost_saves l WHERE l.instance_id = $2), $6::text)
+    WHERE i.id = $2 AND i.state NOT IN ('stopped', 'failed') RETURNING i.collection_id, i.unsaved
+), collection AS (
+    UPDATE game_server_collections c SET unsaved = e.unsaved FROM ended e
+    WHERE c.id = e.collection_id AND e.unsaved <> '' AND c.unsaved = '' AND c.state <> 'archived'
 )
-UPDATE game_server_instances SET state = $1, reason = $2, done = $3, linked = false, ended_at = $4::timestamptz
-WHERE id = $5 AND state NOT IN ('stopped', 'failed')
+SELECT unsaved FROM ended
 `
 
 type InstanceEndParams struct {
-	State  wire.State
-	Reason string
-	Done   bool
-	Now    time.Time
-	ID     string
+	Now     time.Time
+	ID      string
+	State   wire.State
+	Reason  string
+	Done    bool
+	Unsaved string
 }
 
-func (q *Queries) InstanceEnd(ctx context.Context, arg InstanceEndParams) (int64, error) {
-	result, err := q.db.Exec(ctx, instanceEnd,
+// Returns why it is unsaved, if it is: by its game's report, a refused save or the caller's word. The caller has its lock.
+func (q *Queries) InstanceEnd(ctx context.Context, arg InstanceEndParams) (string, error) {
+	row := q.db.QueryRow(ctx, instanceEnd,
+		arg.Now,
+		arg.ID,
 		arg.State,
 		arg.Reason,
 		arg.Done,
-		arg.Now,
-		arg.ID,
+		arg.Unsaved,
 	)
-	if err != nil {
-		return 0, err
-	}
-	return result.RowsAffected(), nil
+	var unsaved string
+	err := row.Scan(&unsaved)
+	return unsaved, err
 }
 
 const instanceGet = `-- name: InstanceGet :one
-SELECT i.id, i.proxy_id, i.collection_id, i.container_id, i.zone, i.kind, i.shard, i.map, i.max_players, i.soft_cap, i.claim, i.members, i.state, i.link, i.linked, i.seen_at, i.connection, i.provider_id, i.reason, i.done, i.created_at, i.ready_at, i.drain_at, i.drain_until, i.ended_at, i.retired, i.slot, i.further, i.carrier, i.carrier_link, i.transfer_until, k.id, k.proxy_id, k.collection_id, k.build, k.build_revision, k.state, k.provider, k.provider_id, k.host, k.ports, k.reason, k.created_at, k.attempt_at, k.retry_at, k.stopping_at, k.ended_at, k.mapped, k.link_by, k.spoiled, k.strained, k.leaving, k.passed_over, c.era, r.spec AS build
+SELECT i.id, i.proxy_id, i.collection_id, i.container_id, i.zone, i.kind, i.shard, i.map, i.max_players, i.soft_cap, i.claim, i.members, i.state, i.link, i.linked, i.seen_at, i.connection, i.provider_id, i.reason, i.done, i.created_at, i.ready_at, i.drain_at, i.drain_until, i.ended_at, i.retired, i.slot, i.further, i.carrier, i.carrier_link, i.transfer_until, i.unticketed, i.peak_unticketed, i.crash, i.unsaved, k.id, k.proxy_id, k.collection_id, k.build, k.build_revision, k.state, k.provider, k.provider_id, k.host, k.ports, k.reason, k.created_at, k.attempt_at, k.retry_at, k.stopping_at, k.ended_at, k.mapped, k.link_by, k.spoiled, k.strained, k.leaving, k.passed_over, c.era, r.spec AS build
 FROM game_server_instances i
 JOIN game_server_containers k ON k.id = i.container_id
 JOIN game_server_collections c ON c.id = i.collection_id
@@ -94,6 +107,10 @@ func (q *Queries) InstanceGet(ctx context.Context, id string) (InstanceGetRow, e
 		&i.Instance.Carrier,
 		&i.Instance.CarrierLink,
 		&i.Instance.TransferUntil,
+		&i.Instance.Unticketed,
+		&i.Instance.PeakUnticketed,
+		&i.Instance.Crash,
+		&i.Instance.Unsaved,
 		&i.Container.ID,
 		&i.Container.ProxyID,
 		&i.Container.CollectionID,
@@ -159,7 +176,8 @@ func (q *Queries) InstanceLink(ctx context.Context, now time.Time, iD string, co
 }
 
 const instanceList = `-- name: InstanceList :many
-SELECT i.id, i.proxy_id, i.collection_id, i.container_id, i.zone, i.kind, i.shard, i.map, i.max_players, i.soft_cap, i.claim, i.members, i.state, i.link, i.linked, i.seen_at, i.connection, i.provider_id, i.reason, i.done, i.created_at, i.ready_at, i.drain_at, i.drain_until, i.ended_at, i.retired, i.slot, i.further, i.carrier, i.carrier_link, i.transfer_until, k.id, k.proxy_id, k.collection_id, k.build, k.build_revision, k.state, k.provider, k.provider_id, k.host, k.ports, k.reason, k.created_at, k.attempt_at, k.retry_at, k.stopping_at, k.ended_at, k.mapped, k.link_by, k.spoiled, k.strained, k.leaving, k.passed_over, (SELECT count(*) FROM visits v WHERE v.instance_id = i.id AND v.closed_at IS NULL)::integer AS players
+SELECT i.id, i.proxy_id, i.collection_id, i.container_id, i.zone, i.kind, i.shard, i.map, i.max_players, i.soft_cap, i.claim, i.members, i.state, i.link, i.linked, i.seen_at, i.connection, i.provider_id, i.reason, i.done, i.created_at, i.ready_at, i.drain_at, i.drain_until, i.ended_at, i.retired, i.slot, i.further, i.carrier, i.carrier_link, i.transfer_until, i.unticketed, i.peak_unticketed, i.crash, i.unsaved, k.id, k.proxy_id, k.collection_id, k.build, k.build_revision, k.state, k.provider, k.provider_id, k.host, k.ports, k.reason, k.created_at, k.attempt_at, k.retry_at, k.stopping_at, k.ended_at, k.mapped, k.link_by, k.spoiled, k.strained, k.leaving, k.passed_over, (SELECT n.players FROM instance_players n WHERE n.id = i.id)::integer AS players,
+    EXISTS (SELECT FROM build_revisions r WHERE r.build = k.build AND r.revision = k.build_revision AND r.spec -> 'wrap' IS NOT NULL) AS wrapped
 FROM game_server_instances i JOIN game_server_containers k ON k.id = i.container_id
 WHERE (i.created_at, i.id) < ($1::timestamptz, $2::uuid)
   AND ($3::uuid IS NULL OR i.id = $3)
@@ -184,6 +202,7 @@ type InstanceListRow struct {
 	Instance  Instance
 	Container Container
 	Players   int
+	Wrapped   bool
 }
 
 func (q *Queries) InstanceList(ctx context.Context, arg InstanceListParams) ([]InstanceListRow, error) {
@@ -235,6 +254,10 @@ func (q *Queries) InstanceList(ctx context.Context, arg InstanceListParams) ([]I
 			&i.Instance.Carrier,
 			&i.Instance.CarrierLink,
 			&i.Instance.TransferUntil,
+			&i.Instance.Unticketed,
+			&i.Instance.PeakUnticketed,
+			&i.Instance.Crash,
+			&i.Instance.Unsaved,
 			&i.Container.ID,
 			&i.Container.ProxyID,
 			&i.Container.CollectionID,
@@ -258,6 +281,7 @@ func (q *Queries) InstanceList(ctx context.Context, arg InstanceListParams) ([]I
 			&i.Container.Leaving,
 			&i.Container.PassedOver,
 			&i.Players,
+			&i.Wrapped,
 		); err != nil {
 			return nil, err
 		}
@@ -292,6 +316,15 @@ func (q *Queries) InstanceReady(ctx context.Context, arg InstanceReadyParams) (i
 		return 0, err
 	}
 	return result.RowsAffected(), nil
+}
+
+const instanceReport = `-- name: InstanceReport :exec
+UPDATE game_server_instances SET crash = $1, unsaved = $2 WHERE id = $3
+`
+
+func (q *Queries) InstanceReport(ctx context.Context, crash string, unsaved string, iD string) error {
+	_, err := q.db.Exec(ctx, instanceReport, crash, unsaved, iD)
+	return err
 }
 
 const instanceUnlink = `-- name: InstanceUnlink :execrows
@@ -362,7 +395,7 @@ func (q *Queries) InstancesDrain(ctx context.Context, arg InstancesDrainParams) 
 }
 
 const instancesLive = `-- name: InstancesLive :many
-SELECT i.id, i.proxy_id, i.collection_id, i.container_id, i.zone, i.kind, i.shard, i.map, i.max_players, i.soft_cap, i.claim, i.members, i.state, i.link, i.linked, i.seen_at, i.connection, i.provider_id, i.reason, i.done, i.created_at, i.ready_at, i.drain_at, i.drain_until, i.ended_at, i.retired, i.slot, i.further, i.carrier, i.carrier_link, i.transfer_until, (SELECT count(*) FROM visits v WHERE v.instance_id = i.id AND v.closed_at IS NULL)::integer AS players
+SELECT i.id, i.proxy_id, i.collection_id, i.container_id, i.zone, i.kind, i.shard, i.map, i.max_players, i.soft_cap, i.claim, i.members, i.state, i.link, i.linked, i.seen_at, i.connection, i.provider_id, i.reason, i.done, i.created_at, i.ready_at, i.drain_at, i.drain_until, i.ended_at, i.retired, i.slot, i.further, i.carrier, i.carrier_link, i.transfer_until, i.unticketed, i.peak_unticketed, i.crash, i.unsaved, (SELECT n.players FROM instance_players n WHERE n.id = i.id)::integer AS players
 FROM game_server_instances i WHERE i.proxy_id = ANY ($1::uuid[]) AND i.ended_at IS NULL ORDER BY i.proxy_id, i.zone, i.shard
 `
 
@@ -412,6 +445,10 @@ func (q *Queries) InstancesLive(ctx context.Context, proxyIds []string) ([]Insta
 			&i.Instance.Carrier,
 			&i.Instance.CarrierLink,
 			&i.Instance.TransferUntil,
+			&i.Instance.Unticketed,
+			&i.Instance.PeakUnticketed,
+			&i.Instance.Crash,
+			&i.Instance.Unsaved,
 			&i.Players,
 		); err != nil {
 			return nil, err
@@ -451,7 +488,7 @@ func (q *Queries) InstancesLock(ctx context.Context, ids []string) ([]string, er
 }
 
 const instancesOccupied = `-- name: InstancesOccupied :one
-SELECT EXISTS (SELECT FROM visits WHERE instance_id = ANY ($1::uuid[]) AND closed_at IS NULL)
+SELECT EXISTS (SELECT FROM instance_players WHERE id = ANY ($1::uuid[]) AND players > 0)
 `
 
 func (q *Queries) InstancesOccupied(ctx context.Context, ids []string) (bool, error) {
@@ -464,7 +501,7 @@ func (q *Queries) InstancesOccupied(ctx context.Context, ids []string) (bool, er
 const instancesQuit = `-- name: InstancesQuit :many
 SELECT i.zone, i.created_at, i.ready_at, i.ended_at FROM game_server_instances i
 WHERE i.collection_id = $1 AND i.ended_at > $2::timestamptz AND i.done AND i.kind = 'area'
-  AND NOT EXISTS (SELECT FROM visits v WHERE v.instance_id = i.id)
+  AND i.peak_unticketed = 0 AND NOT EXISTS (SELECT FROM visits v WHERE v.instance_id = i.id)
 ORDER BY i.ended_at
 `
 

@@ -33,13 +33,14 @@ type AuditLog struct {
 }
 
 type BuildRevision struct {
-	Build     string
-	Revision  int
-	Spec      providers.Build
-	CreatedAt time.Time
-	ProvenAt  *time.Time
-	Failures  int
-	Failure   string
+	Build      string
+	Revision   int
+	Spec       providers.Build
+	CreatedAt  time.Time
+	ProvenAt   *time.Time
+	Failures   int
+	Failure    string
+	Unticketed bool
 }
 
 type Collection struct {
@@ -52,6 +53,7 @@ type Collection struct {
 	StartedAt   time.Time
 	IdleSince   *time.Time
 	ArchivedAt  *time.Time
+	Unsaved     string
 }
 
 type Container struct {
@@ -149,37 +151,41 @@ type Installation struct {
 }
 
 type Instance struct {
-	ID            string
-	ProxyID       string
-	CollectionID  string
-	ContainerID   string
-	Zone          string
-	Kind          string
-	Shard         int
-	Map           string
-	MaxPlayers    int
-	SoftCap       int
-	Claim         string
-	Members       []string
-	State         wire.State
-	Link          int
-	Linked        bool
-	SeenAt        *time.Time
-	Connection    *wire.Connection
-	ProviderID    string
-	Reason        string
-	Done          bool
-	CreatedAt     time.Time
-	ReadyAt       *time.Time
-	DrainAt       *time.Time
-	DrainUntil    *time.Time
-	EndedAt       *time.Time
-	Retired       bool
-	Slot          int
-	Further       bool
-	Carrier       *string
-	CarrierLink   int
-	TransferUntil *time.Time
+	ID             string
+	ProxyID        string
+	CollectionID   string
+	ContainerID    string
+	Zone           string
+	Kind           string
+	Shard          int
+	Map            string
+	MaxPlayers     int
+	SoftCap        int
+	Claim          string
+	Members        []string
+	State          wire.State
+	Link           int
+	Linked         bool
+	SeenAt         *time.Time
+	Connection     *wire.Connection
+	ProviderID     string
+	Reason         string
+	Done           bool
+	CreatedAt      time.Time
+	ReadyAt        *time.Time
+	DrainAt        *time.Time
+	DrainUntil     *time.Time
+	EndedAt        *time.Time
+	Retired        bool
+	Slot           int
+	Further        bool
+	Carrier        *string
+	CarrierLink    int
+	TransferUntil  *time.Time
+	Unticketed     int
+	PeakUnticketed int
+	Crash          string
+	Unsaved        string
 }
 
 type JoinSample struct {
@@ -247,6 +253,7 @@ type ProxyView struct {
 	Players             int
 	CollectionID        *string
 	AllowList           bool
+	Unticketed          bool
 }
 
 type RegistryClaim struct {

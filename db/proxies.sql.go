@@ -44,7 +44,7 @@ func (q *Queries) AccessRulesOf(ctx context.Context, proxyID string) ([]AccessRu
 
 const occupancyRefresh = `-- name: OccupancyRefresh :many
 WITH counted AS (
-    SELECT p.id::uuid AS id, (SELECT count(*) FROM game_server_instances i JOIN visits v ON v.instance_id = i.id AND v.closed_at IS NULL
+    SELECT p.id::uuid AS id, (SELECT coalesce(sum(i.players), 0) FROM instance_players i
                               WHERE i.proxy_id = p.id AND i.ended_at IS NULL)::integer AS players
     FROM unnest($1::uuid[]) AS p (id)
 ), emptied AS (
@@ -359,7 +359,7 @@ func (q *Queries) ProxyUpdate(ctx context.Context, arg ProxyUpdateParams) (Proxy
 }
 
 const proxyViews = `-- name: ProxyViews :many
-SELECT id, code, name, description, profile, mode, map, region, owner, public, has_password, closed, always_on, ends_with_collection, ends_with_any_instance, data, max_players, created_at, ended_at, state, players, collection_id, allow_list FROM proxy_views WHERE id = ANY ($1::uuid[])
+SELECT id, code, name, description, profile, mode, map, region, owner, public, has_password, closed, always_on, ends_with_collection, ends_with_any_instance, data, max_players, created_at, ended_at, state, players, collection_id, allow_list, unticketed FROM proxy_views WHERE id = ANY ($1::uuid[])
 `
 
 func (q *Queries) ProxyViews(ctx context.Context, ids []string) ([]ProxyView, error) {
@@ -395,6 +395,7 @@ func (q *Queries) ProxyViews(ctx context.Context, ids []string) ([]ProxyView, er
 			&i.Players,
 			&i.CollectionID,
 			&i.AllowList,
+			&i.Unticketed,
 		); err != nil {
 			return nil, err
 		}

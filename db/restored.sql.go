@@ -22,7 +22,9 @@ const restoredEndGames = `-- name: RestoredEndGames :one
 WITH closed AS (
     UPDATE visits SET closed_at = now() WHERE closed_at IS NULL
 ), failed AS (
-    UPDATE game_server_instances SET state = 'failed', reason = $1::text, linked = false, ended_at = now() WHERE ended_at IS NULL
+    UPDATE game_server_instances SET state = 'failed', reason = $1::text, linked = false, ended_at = now(),
+        unticketed = 0, unsaved = CASE WHEN ready_at IS NULL THEN unsaved ELSE $1::text END
+    WHERE ended_at IS NULL
 ), gone AS (
     UPDATE game_server_containers SET state = 'gone', reason = $1::text, ended_at = now() WHERE state <> 'gone'
 ), emptied AS (
@@ -30,7 +32,9 @@ WITH closed AS (
 ), due AS (
     UPDATE agenda SET mark = mark + 1, due_at = 'epoch', leased_until = 'epoch', backoff = '{}', queued = 0
 ), stopped AS (
-    UPDATE game_server_collections SET state = 'stopping', reason = $1::text WHERE state IN ('starting', 'running') RETURNING id
+    UPDATE game_server_collections SET state = 'stopping', reason = $1::text,
+        unsaved = CASE WHEN state = 'running' AND unsaved = '' THEN $1::text ELSE unsaved END
+    WHERE state IN ('starting', 'running') RETURNING id
 )
 SELECT count(*) FROM stopped
 `

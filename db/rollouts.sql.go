@@ -81,7 +81,7 @@ func (q *Queries) BuildStall(ctx context.Context, name string, revision int) (in
 }
 
 const buildsServing = `-- name: BuildsServing :many
-SELECT r.build, r.revision, r.spec, r.created_at, r.proven_at, r.failures, r.failure FROM builds b JOIN build_revisions r ON r.build = b.name AND r.revision = b.serving ORDER BY b.name
+SELECT r.build, r.revision, r.spec, r.created_at, r.proven_at, r.failures, r.failure, r.unticketed FROM builds b JOIN build_revisions r ON r.build = b.name AND r.revision = b.serving ORDER BY b.name
 `
 
 func (q *Queries) BuildsServing(ctx context.Context) ([]BuildRevision, error) {
@@ -101,6 +101,7 @@ func (q *Queries) BuildsServing(ctx context.Context) ([]BuildRevision, error) {
 			&i.ProvenAt,
 			&i.Failures,
 			&i.Failure,
+			&i.Unticketed,
 		); err != nil {
 			return nil, err
 		}

@@ -338,7 +338,7 @@ func (q *Queries) LastArea(ctx context.Context, proxyID string, player string, p
 }
 
 const newestCollection = `-- name: NewestCollection :one
-SELECT id, proxy_id, era, state, reason, peak_players, started_at, idle_since, archived_at FROM game_server_collections WHERE proxy_id = $1 ORDER BY era DESC LIMIT 1
+SELECT id, proxy_id, era, state, reason, peak_players, started_at, idle_since, archived_at, unsaved FROM game_server_collections WHERE proxy_id = $1 ORDER BY era DESC LIMIT 1
 `
 
 func (q *Queries) NewestCollection(ctx context.Context, proxyID string) (Collection, error) {
@@ -354,6 +354,7 @@ func (q *Queries) NewestCollection(ctx context.Context, proxyID string) (Collect
 		&i.StartedAt,
 		&i.IdleSince,
 		&i.ArchivedAt,
+		&i.Unsaved,
 	)
 	return i, err
 }

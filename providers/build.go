@@ -57,6 +57,9 @@ func (b Build) IsDemo() bool {
 	return b.Client == wire.ClientDemo || len(b.Command) >= 2 && b.Command[0] == "worldtree" && b.Command[1] == "demo"
 }
 
+// Unticketed reports whether players reach the game with no ticket, so that the manager cannot keep anybody out.
+func (b Build) Unticketed() bool { return b.Wrap != nil }
+
 // Archive is a .tar.gz, .tar or .zip. Its checksum is its id.
 type Archive struct {
 	URL    string `json:"url"`
@@ -102,7 +105,7 @@ func (b Build) Connection(host string, ports map[string]int) wire.Connection {
 	}
 	label := hostLabel(host)
 	url := strings.NewReplacer("{host}", inURL, "{host.label}", label).Replace(b.URL)
-	c := wire.Connection{Host: host, Ports: ports, URL: ExpandPorts(url, ports)}
+	c := wire.Connection{Host: host, Ports: ports, URL: ExpandPorts(url, ports), Unticketed: b.Unticketed()}
 	launch := wire.FillURL(ExpandPorts(b.LaunchURL, ports), "{host.label}", label)
 	c.LaunchURL = wire.FillURL(wire.FillURL(launch, "{host}", host), "{url}", c.URL)
 	if b.IsDemo() {

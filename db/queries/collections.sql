@@ -19,8 +19,9 @@ UPDATE game_server_collections SET idle_since = @idle_since WHERE id = @id AND s
 UPDATE game_server_collections SET state = 'stopping', reason = @reason WHERE id = @id AND state IN ('starting', 'running');
 
 -- name: CollectionArchive :execrows
--- The running peak is sampled, so it is settled here from the visits that are still on record.
+-- The running peak is sampled, so it is settled here from the instances' peaks and the visits that are still on record.
 UPDATE game_server_collections c SET state = 'archived', archived_at = @now::timestamptz, peak_players = greatest(c.peak_players, (
+    SELECT max(i.peak_unticketed) FROM game_server_instances i WHERE i.collection_id = c.id), (
     SELECT max(present) FROM (
         SELECT sum(e.step) OVER (ORDER BY e.at, e.step) AS present
         FROM game_server_instances i JOIN visits v ON v.instance_id = i.id,

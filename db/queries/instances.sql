@@ -1,5 +1,5 @@
 -- name: InstancesLive :many
-SELECT sqlc.embed(i), (SELECT count(*) FROM visits v WHERE v.instance_id = i.id AND v.closed_at IS NULL)::integer AS players
+SELECT sqlc.embed(i), (SELECT n.players FROM instance_players n WHERE n.id = i.id)::integer AS players
 FROM game_server_instances i WHERE i.proxy_id = ANY (@proxy_ids::uuid[]) AND i.ended_at IS NULL ORDER BY i.proxy_id, i.zone, i.shard;
 
 -- name: InstancesCreate :execrows
@@ -18,7 +18,7 @@ SELECT id FROM game_server_instances WHERE id = ANY (@ids::uuid[]) AND state NOT
 SELECT id FROM game_server_instances WHERE collection_id = @collection_id AND ended_at IS NULL;
 
 -- name: InstancesOccupied :one
-SELECT EXISTS (SELECT FROM visits WHERE instance_id = ANY (@ids::uuid[]) AND closed_at IS NULL);
+SELECT EXISTS (SELECT FROM instance_players WHERE id = ANY (@ids::uuid[]) AND players > 0);
 
 -- name: InstancesDrain :many
 -- A second drain can only bring the deadline forward.
@@ -26,12 +26,27 @@ UPDATE game_server_instances SET state = 'draining', reason = CASE WHEN state = 
     drain_at = coalesce(drain_at, @now::timestamptz), drain_until = least(drain_until, @until::timestamptz)
 WHERE id = ANY (@ids::uuid[]) AND state NOT IN ('stopped', 'failed') RETURNING id;
 
--- name: InstanceEnd :execrows
+-- name: InstanceEnd :one
+-- Returns why it is unsaved, if it is: by its game's report, a refused save or the caller's word. The caller has its lock.
 WITH closed AS (
-    UPDATE visits SET closed_at = @now::timestamptz WHERE instance_id = @id AND closed_at IS NULL
+    UPDATE visits v SET closed_at = @now::timestamptz WHERE v.instance_id = @id AND v.closed_at IS NULL
+), names AS (
+    DELETE FROM unticketed_names u WHERE u.instance_id = @id
+), refusals AS (
+    DELETE FROM refused_saves r WHERE r.instance_id = @id
+), ended AS (
+    UPDATE game_server_instances i SET state = @state, reason = @reason, done = @done, linked = false,
+        ended_at = @now::timestamptz, unticketed = 0,
+        unsaved = coalesce(nullif(i.unsaved, ''), (SELECT min(l.reason) FROM lost_saves l WHERE l.instance_id = @id), @unsaved::text)
+    WHERE i.id = @id AND i.state NOT IN ('stopped', 'failed') RETURNING i.collection_id, i.unsaved
+), collection AS (
+    UPDATE game_server_collections c SET unsaved = e.unsaved FROM ended e
+    WHERE c.id = e.collection_id AND e.unsaved <> '' AND c.unsaved = '' AND c.state <> 'archived'
 )
-UPDATE game_server_instances SET state = @state, reason = @reason, done = @done, linked = false, ended_at = @now::timestamptz
-WHERE id = @id AND state NOT IN ('stopped', 'failed');
+SELECT unsaved FROM ended;
+
+-- name: InstanceReport :exec
+UPDATE game_server_instances SET crash = @crash, unsaved = @unsaved WHERE id = @id;
 
 -- name: InstanceGet :one
 SELECT sqlc.embed(i), sqlc.embed(k), c.era, r.spec AS build
@@ -53,7 +68,8 @@ UPDATE game_server_instances SET state = 'ready', ready_at = @now::timestamptz, 
 WHERE id = @id AND state = 'starting';
 
 -- name: InstanceList :many
-SELECT sqlc.embed(i), sqlc.embed(k), (SELECT count(*) FROM visits v WHERE v.instance_id = i.id AND v.closed_at IS NULL)::integer AS players
+SELECT sqlc.embed(i), sqlc.embed(k), (SELECT n.players FROM instance_players n WHERE n.id = i.id)::integer AS players,
+    EXISTS (SELECT FROM build_revisions r WHERE r.build = k.build AND r.revision = k.build_revision AND r.spec -> 'wrap' IS NOT NULL) AS wrapped
 FROM game_server_instances i JOIN game_server_containers k ON k.id = i.container_id
 WHERE (i.created_at, i.id) < (@before_at::timestamptz, @before_id::uuid)
   AND (sqlc.narg(id)::uuid IS NULL OR i.id = sqlc.narg(id))
@@ -67,7 +83,7 @@ ORDER BY i.created_at DESC, i.id DESC LIMIT @page::integer;
 -- The areas whose games have lately said `done` unasked, without ever having had a player.
 SELECT i.zone, i.created_at, i.ready_at, i.ended_at FROM game_server_instances i
 WHERE i.collection_id = @collection_id AND i.ended_at > @since::timestamptz AND i.done AND i.kind = 'area'
-  AND NOT EXISTS (SELECT FROM visits v WHERE v.instance_id = i.id)
+  AND i.peak_unticketed = 0 AND NOT EXISTS (SELECT FROM visits v WHERE v.instance_id = i.id)
 ORDER BY i.ended_at;
 
 -- name: VisitsOpen :many

@@ -52,7 +52,7 @@ SELECT rule, player FROM access_rules WHERE proxy_id = @proxy_id;
 -- name: OccupancyRefresh :many
 -- Returns the proxies whose count changed.
 WITH counted AS (
-    SELECT p.id::uuid AS id, (SELECT count(*) FROM game_server_instances i JOIN visits v ON v.instance_id = i.id AND v.closed_at IS NULL
+    SELECT p.id::uuid AS id, (SELECT coalesce(sum(i.players), 0) FROM instance_players i
                               WHERE i.proxy_id = p.id AND i.ended_at IS NULL)::integer AS players
     FROM unnest(@ids::uuid[]) AS p (id)
 ), emptied AS (

@@ -3,7 +3,9 @@
 WITH closed AS (
     UPDATE visits SET closed_at = now() WHERE closed_at IS NULL
 ), failed AS (
-    UPDATE game_server_instances SET state = 'failed', reason = @reason::text, linked = false, ended_at = now() WHERE ended_at IS NULL
+    UPDATE game_server_instances SET state = 'failed', reason = @reason::text, linked = false, ended_at = now(),
+        unticketed = 0, unsaved = CASE WHEN ready_at IS NULL THEN unsaved ELSE @reason::text END
+    WHERE ended_at IS NULL
 ), gone AS (
     UPDATE game_server_containers SET state = 'gone', reason = @reason::text, ended_at = now() WHERE state <> 'gone'
 ), emptied AS (
@@ -11,7 +13,9 @@ WITH closed AS (
 ), due AS (
     UPDATE agenda SET mark = mark + 1, due_at = 'epoch', leased_until = 'epoch', backoff = '{}', queued = 0
 ), stopped AS (
-    UPDATE game_server_collections SET state = 'stopping', reason = @reason::text WHERE state IN ('starting', 'running') RETURNING id
+    UPDATE game_server_collections SET state = 'stopping', reason = @reason::text,
+        unsaved = CASE WHEN state = 'running' AND unsaved = '' THEN @reason::text ELSE unsaved END
+    WHERE state IN ('starting', 'running') RETURNING id
 )
 SELECT count(*) FROM stopped;
 

@@ -156,6 +156,14 @@ func (b *Backend) Audit(ctx context.Context, q *db.Queries, by auth.Caller, acti
 	return q.AuditAdd(ctx, entry)
 }
 
+// ReportUnsaved counts and logs an instance that has ended without its last save, if reason says that it has.
+func (b *Backend) ReportUnsaved(reason string, ids ...any) {
+	if reason != "" {
+		b.Metrics.InstancesUnsaved.Inc()
+		b.Log.Warn("instance ended unsaved", append(ids, "saved", false, "reason", reason)...)
+	}
+}
+
 // Report logs the failure of work that nobody waits for. An outage is logged once, by the probe.
 func (b *Backend) Report(err error, doing string, attrs ...any) {
 	switch world.CodeOf(err) {

@@ -51,7 +51,7 @@ func (c *Catalog) Apply(ctx context.Context, by auth.Caller, name string, text [
 	var a *application
 	err = c.Store.Tx(ctx, func(q *db.Queries) error {
 		a = &application{Catalog: c, q: q, by: by, file: file, hashes: hashes, changes: []wire.Change{}}
-		for _, step := range []func(context.Context) error{a.read, a.putBuilds, a.putBlueprint, a.putProfiles, a.mark, a.putProxies, a.audit} {
+		for _, step := range []func(context.Context) error{a.read, a.putBuilds, a.putBlueprint, a.putProfiles, a.mark, a.putProxies, a.checkRestrictions, a.audit} {
 			if err := step(ctx); err != nil {
 				return err
 			}
@@ -146,7 +146,7 @@ func (a *application) putBuild(ctx context.Context, b providers.Build) error {
 	// These two change no game, so they roll nothing.
 	if !existed || slices.ContainsFunc(fields, func(field string) bool { return field != "warm" && field != "rollout_deadline" }) {
 		a.note("build", b.Name, existed, fields)
-		return a.q.BuildRevise(ctx, b, a.Clock.Now(), b.Name)
+		return a.q.BuildRevise(ctx, db.BuildReviseParams{Name: b.Name, Spec: b, Unticketed: b.Unticketed(), Now: a.Clock.Now()})
 	}
 	stalled, err := a.q.BuildRetry(ctx, a.Clock.Now(), b.Name)
 	if stalled == 1 {
@@ -215,7 +215,7 @@ func (a *application) putProxy(ctx context.Context, n wire.NewProxy, hash string
 	if p, err = a.q.ProxyGet(ctx, p.ID); err != nil {
 		return err
 	}
-	after, err := update(ctx, a.q, declared(p, row))
+	after, err := update(ctx, a.q, p, declared(p, row))
 	a.revised = append(a.revised, [2]db.Proxy{p, after})
 	return err
 }

@@ -41,7 +41,7 @@ func (c *Catalog) Update(ctx context.Context, by auth.Caller, ref string, patch 
 		if err := c.Audit(ctx, q, by, "proxy.update", p.ID, map[string]any{"fields": changedFields(p, next)}); err != nil {
 			return p, err
 		}
-		return update(ctx, q, next)
+		return update(ctx, q, p, next)
 	})
 	if err != nil {
 		return wire.Proxy{}, err
@@ -174,7 +174,11 @@ func changedFields(a, b db.Proxy) []string {
 	return fields
 }
 
-func update(ctx context.Context, q *db.Queries, p db.Proxy) (db.Proxy, error) {
+func update(ctx context.Context, q *db.Queries, was, p db.Proxy) (db.Proxy, error) {
+	added := RestrictionOf(p.PasswordHash != "" && p.PasswordHash != was.PasswordHash, p.AllowList && !was.AllowList)
+	if err := CheckRestriction(ctx, q, p.ID, p.Profile, added); err != nil {
+		return p, err
+	}
 	// A banned player who is handed the world must be able to enter it.
 	if _, err := q.AccessRuleDelete(ctx, p.ID, string(Ban), p.Owner); err != nil {
 		return p, err

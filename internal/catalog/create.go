@@ -144,6 +144,9 @@ func NewCode() string {
 }
 
 func (c *Catalog) insert(ctx context.Context, q *db.Queries, by auth.Caller, row db.ProxyCreateParams) error {
+	if err := CheckRestriction(ctx, q, row.ID, row.Profile, RestrictionOf(row.PasswordHash != "", row.AllowList)); err != nil {
+		return err
+	}
 	err := q.ProxyCreate(ctx, row)
 	if store.Violates(err, "proxy_code") {
 		return world.Refuse(wire.Conflict, "the code %q is taken, perhaps by a proxy that has ended; choose another", row.Code)

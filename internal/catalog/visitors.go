@@ -10,6 +10,7 @@ import (
 	"github.com/worldtree/worldtree/internal/bus"
 	"github.com/worldtree/worldtree/internal/store"
 	"github.com/worldtree/worldtree/internal/world"
+	"github.com/worldtree/worldtree/providers"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
@@ -47,6 +48,9 @@ func (c *Catalog) Tell(ctx context.Context, by auth.Caller, ref, message, key st
 	}
 	if p.CollectionID == nil {
 		return world.Refuse(wire.Conflict, "the world %q sleeps, so nobody would hear this; announce it while the world runs", p.Name)
+	}
+	if err := c.checkConsole(ctx, p.ID, "announce", func(c providers.Console) string { return c.Announce }); err != nil {
+		return err
 	}
 	var repeated bool
 	err = c.Store.Tx(ctx, func(q *db.Queries) (err error) {

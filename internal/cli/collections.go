@@ -122,11 +122,21 @@ func (a *app) awaitArchive(ctx context.Context, c *client.Client, id string, sto
 }
 
 func collectionRows(collections []wire.Collection) table {
-	t := table{{"ID", "PROXY", "STATE", "PLAYERS", "PEAK", "STARTED", "ARCHIVED", "REASON"}}
+	t := table{{"ID", "PROXY", "STATE", "PLAYERS", "PEAK", "STARTED", "ARCHIVED", "REASON", "SAVED"}}
 	for _, c := range collections {
-		t = append(t, []string{c.ID, c.ProxyID, string(c.State), strconv.Itoa(c.Players), strconv.Itoa(c.PeakPlayers), when(&c.StartedAt), when(c.ArchivedAt), c.Reason})
+		t = append(t, []string{
+			c.ID, c.ProxyID, string(c.State), strconv.Itoa(c.Players), strconv.Itoa(c.PeakPlayers),
+			when(&c.StartedAt), when(c.ArchivedAt), c.Reason, saved(c.UnsavedReason),
+		})
 	}
 	return t
+}
+
+func saved(unsavedReason string) string {
+	if unsavedReason == "" {
+		return "yes"
+	}
+	return "no: " + unsavedReason
 }
 
 func collectionFacts(c wire.Collection) table {
@@ -134,13 +144,17 @@ func collectionFacts(c wire.Collection) table {
 		{"ID", c.ID}, {"Proxy", c.ProxyID}, {"State", string(c.State)},
 		{"Players", fmt.Sprintf("%d (peak %d)", c.Players, c.PeakPlayers)},
 		{"Started", when(&c.StartedAt)}, {"Archived", when(c.ArchivedAt)}, {"Reason", c.Reason},
+		{"Saved", saved(c.UnsavedReason)},
 	}
 }
 
 func instanceRows(instances []wire.Instance) table {
-	t := table{{"INSTANCE", "CHANNEL", "STATE", "PLAYERS", "ADDRESS", "REASON"}}
+	t := table{{"INSTANCE", "CHANNEL", "STATE", "PLAYERS", "ADDRESS", "REASON", "SAVED"}}
 	for _, i := range instances {
-		t = append(t, []string{i.ID, i.Channel, string(i.State), outOf(i.Players, i.MaxPlayers), orZero(i.Connection).URL, i.Reason})
+		t = append(t, []string{
+			i.ID, i.Channel, string(i.State), outOf(i.Players, i.MaxPlayers), orZero(i.Connection).URL, i.Reason,
+			saved(i.UnsavedReason),
+		})
 	}
 	return t
 }

@@ -26,6 +26,8 @@ type Query struct {
 	State                 string
 	After                 *store.Bookmark
 	Limit                 int
+	// forPlayer leaves out the last lines of a wrapped game that did not start.
+	forPlayer bool
 }
 
 func (q Query) before() (time.Time, string) {
@@ -68,6 +70,14 @@ func (c *Collections) instances(ctx context.Context, q Query, only *string) ([]w
 	rows, err := c.Store.Reader.InstanceList(ctx, db.InstanceListParams{
 		BeforeAt: at, BeforeID: id, ID: only, ProxyID: q.ProxyID, CollectionID: q.CollectionID, InState: q.State, Page: q.Limit,
 	})
+	for n := range rows {
+		if row := &rows[n]; q.forPlayer && row.Wrapped && row.Instance.ReadyAt == nil {
+			if row.Instance.EndedAt != nil {
+				row.Instance.Reason = world.WrappedStartFailure
+			}
+			row.Container.Reason = ""
+		}
+	}
 	return each(rows, showInstance), err
 }
 
@@ -97,11 +107,11 @@ func (c *Collections) Get(ctx context.Context, by auth.Caller, id string) (wire.
 		return wire.Collection{}, err
 	}
 	// One that ends between the two reads is in both, and shown as it ended.
-	live, err := c.Instances(ctx, Query{CollectionID: &row.ID, State: "live", Limit: liveShown})
+	live, err := c.Instances(ctx, Query{CollectionID: &row.ID, State: "live", Limit: liveShown, forPlayer: !by.Staff()})
 	if err != nil {
 		return wire.Collection{}, err
 	}
-	all, err := c.Instances(ctx, Query{CollectionID: &row.ID, State: "over", Limit: overShown})
+	all, err := c.Instances(ctx, Query{CollectionID: &row.ID, State: "over", Limit: overShown, forPlayer: !by.Staff()})
 	all = append(all, live...)
 	slices.SortStableFunc(all, func(a, b wire.Instance) int { return cmp.Or(a.CreatedAt.Compare(b.CreatedAt), cmp.Compare(a.ID, b.ID)) })
 	all = slices.CompactFunc(all, func(a, b wire.Instance) bool { return a.ID == b.ID })
@@ -131,7 +141,7 @@ func showCollection(c db.Collection, players int, keptFrom map[string]int) wire.
 	return wire.Collection{
 		ID: c.ID, ProxyID: c.ProxyID, State: c.State, StartedAt: c.StartedAt.UTC(), ArchivedAt: utc(c.ArchivedAt),
 		Reason: c.Reason, Players: players, PeakPlayers: max(c.PeakPlayers, players),
-		Restorable: c.State == wire.Archived && c.Era >= keptFrom[c.ProxyID],
+		Restorable: c.State == wire.Archived && c.Era >= keptFrom[c.ProxyID], Saved: c.Unsaved == "", UnsavedReason: c.Unsaved,
 	}
 }
 
@@ -141,6 +151,7 @@ func showInstance(row db.InstanceListRow) wire.Instance {
 		ID: i.ID, ProxyID: i.ProxyID, CollectionID: i.CollectionID, ContainerID: i.ContainerID, State: i.State,
 		Channel: world.Channel(i.Zone, i.Shard), Zone: i.Zone, Kind: i.Kind, Map: i.Map, Players: row.Players, MaxPlayers: i.MaxPlayers,
 		Connection: i.Connection, ProviderID: cmp.Or(i.ProviderID, row.Container.ProviderID), Reason: i.Reason,
+		Saved: i.Unsaved == "", UnsavedReason: i.Unsaved,
 		CreatedAt: i.CreatedAt.UTC(), ReadyAt: utc(i.ReadyAt), EndedAt: utc(i.EndedAt), Container: new(showContainer(row.Container)),
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"maps"
 
 	"github.com/worldtree/worldtree/db"
-	"github.com/worldtree/worldtree/internal/bus"
 	"github.com/worldtree/worldtree/internal/store"
 	"github.com/worldtree/worldtree/internal/world"
 	"github.com/worldtree/worldtree/sdk/go/wire"
@@ -72,55 +71,9 @@ func (s *session) recordReady() {
 		s.readiness, s.connection = nil, &connection
 		s.Metrics.InstanceStartTime.Observe(s.Clock.Now().Sub(s.row.Instance.CreatedAt).Seconds())
 		s.Log.Info("instance ready", append(s.ids(), "channel", world.Channel(s.row.Instance.Zone, s.row.Instance.Shard))...)
-		s.renew(&store.Pulse{}) // nobody can be in it yet
+		s.renew(&store.Pulse{}) // nobody can have been admitted yet
 		s.Announce(s.fence.ProxyID, s.row.Instance.CollectionID)
 	}
-}
-
-// done runs after every save that was sent before it.
-func (s *session) done(m wire.Done) error {
-	s.then(func() {
-		ctx := context.Background()
-		reason := world.Tidy(cmp.Or(m.Reason, "done"))
-		var ended db.InstanceEndParams
-		err := s.change(ctx, func(q *db.Queries, row db.InstanceGetRow) (err error) {
-			end := db.InstanceEndParams{ID: s.fence.InstanceID, State: wire.Stopped, Reason: reason, Done: true, Now: s.Clock.Now()}
-			switch row.Instance.State {
-			case wire.Starting:
-				if row.Instance.Further { // its container serves others, and takes no more
-					end.State, end.Done = wire.Failed, false
-					if err := q.ContainersSpoil(ctx, []string{row.Container.ID}); err != nil {
-						return err
-					}
-					break
-				}
-				// This is a failed start. The planner backs it off, as it would an exit.
-				_, err = q.ContainerEnd(ctx, end.Now, world.Tidy("the game said done before it was ready: "+reason), row.Container.ID)
-				return err
-			case wire.Draining:
-				end.Reason, end.Done = row.Instance.Reason, false
-			}
-			ended = end
-			_, err = q.InstanceEnd(ctx, end)
-			return err
-		})
-		if err != nil {
-			s.fail(m.ID, err)
-			return
-		}
-		switch ended.State {
-		case wire.Failed:
-			s.Metrics.InstanceFailures.WithLabelValues("starting").Inc()
-			s.Log.Warn("instance failed", append(s.ids(), "reason", ended.Reason)...)
-		case wire.Stopped:
-			s.Log.Info("instance stopped", append(s.ids(), "reason", ended.Reason)...)
-		}
-		s.report(s.Seats.Withdraw(ctx, s.fence.ProxyID, s.fence.InstanceID), "withdraw an instance")
-		s.Announce(s.fence.ProxyID, s.row.Instance.CollectionID)
-		s.Bus.Local(bus.Hint{Kind: bus.Sweep})
-		s.endOn(errOver)
-	})
-	return nil
 }
 
 // change runs work with the instance locked, if it is live and this is its newest link.

@@ -107,10 +107,8 @@ func (s *session) handle(frame []byte, whole bool) (_ json.RawMessage, refusal e
 		err = json.Unmarshal(frame, &h)
 	}
 	defer func() {
-		if refusal != nil && h.Type == "leave" {
-			s.count(leaveKind(m.Data, m.Position), refusal)
-		} else if refusal != nil {
-			s.count(h.Type, refusal)
+		if refusal != nil {
+			refusal = s.refused(h.Type, &m, refusal)
 		}
 	}()
 	handler, known := handlers[h.Type]

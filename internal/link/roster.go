@@ -27,7 +27,7 @@ const (
 var heartbeatFrame = socket.Encode(wire.Header{Type: "heartbeat"})
 
 func (s *session) hello(m wire.Roster) error {
-	if err := s.checkRoster(m); err != nil {
+	if err := s.checkRoster(&m); err != nil {
 		return err
 	}
 	row, err := s.Store.ProxyWithProfile(s.open, s.fence.ProxyID)
@@ -63,11 +63,14 @@ type knownBeat struct {
 
 func (s *session) firstBeat(frame []byte) error {
 	return decoded(func(s *session, m wire.Roster) error {
-		err := s.beat(m)
-		if err == nil && len(frame) <= maxKnownBeat {
+		if err := s.checkRoster(&m); err != nil {
+			return err
+		}
+		if len(frame) <= maxKnownBeat {
 			s.lastBeat = knownBeat{string(frame), m}
 		}
-		return err
+		s.beat(m)
+		return nil
 	})(s, frame)
 }
 
@@ -78,24 +81,24 @@ func (s *session) beatAgain(frame []byte) bool {
 	}
 	s.started()
 	defer s.finished()
-	pending := s.pending.Load()
-	return pending > 0 && pending <= maxPending && s.beat(s.lastBeat.roster) == nil
+	if pending := s.pending.Load(); pending <= 0 || pending > maxPending {
+		return false
+	}
+	s.beat(s.lastBeat.roster)
+	return true
 }
 
-func (s *session) beat(m wire.Roster) error {
-	if err := s.checkRoster(m); err != nil {
-		return err
-	}
+func (s *session) beat(m wire.Roster) {
 	// If only this replica is cut off from the stores, silence sends the game to another in time.
 	answer := s.Outage() < s.LinkTimeout/4
 	if answer && m.ID != nil { // somebody waits for this one
 		s.conn.Send(socket.Encode(m.Header))
 	}
 	s.takeRoster(m, true, answer && m.ID == nil)
-	return nil
 }
 
-func (s *session) checkRoster(m wire.Roster) error {
+// checkRoster refuses a roster that is not sound, and otherwise leaves it with a clean Unticketed.
+func (s *session) checkRoster(m *wire.Roster) (err error) {
 	if most := s.row.Instance.MaxPlayers + spareRoster; len(m.Players) > most {
 		return world.Invalid("players", "lists %d; the limit is %d", len(m.Players), most)
 	}
@@ -104,7 +107,8 @@ func (s *session) checkRoster(m wire.Roster) error {
 			return err
 		}
 	}
-	return nil
+	m.Unticketed, err = cleanUnticketed(m.Unticketed)
+	return err
 }
 
 // settled is the time before which a visit must be in a roster that is heard at now.
@@ -119,7 +123,8 @@ func (s *session) takeRoster(m wire.Roster, closing, answer bool) {
 	maps.DeleteFunc(s.left, func(_ wire.Presence, at time.Time) bool { return !at.IsZero() && time.Since(at) > leaveLag })
 	seenAt := s.Clock.Now()
 	joinable, listed := m.Joinable == nil || *m.Joinable, s.listed.after(m.Players, s.left, s.settled(seenAt))
-	routine := closing && joinable == s.joinable && listed.same(s.listed)
+	changed := s.takeUnticketed(m.Unticketed)
+	routine := closing && !changed && joinable == s.joinable && listed.same(s.listed)
 	s.heard, s.joinable, s.listed = time.Now(), joinable, listed
 	var settled *time.Time
 	if closing {
@@ -236,6 +241,7 @@ func (s *session) renew(pulse *store.Pulse) {
 	offer := seats.Offer{
 		Where: wire.Joined{CollectionID: i.CollectionID, InstanceID: i.ID, Channel: world.Channel(i.Zone, i.Shard), Connection: s.connection},
 		Zone:  i.Zone, Version: s.row.Build.Version, Link: s.fence.Link, MaxPlayers: i.MaxPlayers, SoftCap: i.SoftCap, Claim: i.Claim, Members: i.Members,
+		Unticketed: s.unticketed,
 	}
 	for n, player := range pulse.Players {
 		offer.Roster = append(offer.Roster, seats.Occupant{Player: player, Visit: pulse.Visits[n], Character: &pulse.Characters[n]})

@@ -54,6 +54,8 @@ type session struct {
 	joinable bool
 	listed   listed
 	left     map[wire.Presence]time.Time
+	// reported is the players without tickets as last sent to the database, or nil if that is not known.
+	reported *wire.Unticketed
 	// knocking is the players whose admissions are in the lane, oldest first.
 	knocking []string
 	// heldBeat submits a heartbeat that waits for others. Whatever follows it on this link releases it first.
@@ -70,6 +72,7 @@ type session struct {
 	readiness  *wire.Readiness // set until it is recorded
 	connection *wire.Connection
 	drainUntil time.Time
+	unticketed int // the count that the database has
 }
 
 func (h *Hub) serve(serving context.Context, conn *socket.Socket, row db.InstanceGetRow) error {
@@ -88,7 +91,7 @@ func (h *Hub) serve(serving context.Context, conn *socket.Socket, row db.Instanc
 	s := &session{
 		Hub: h, conn: conn, row: row, open: open, serving: serving,
 		fence: store.Fence{ProxyID: i.ProxyID, InstanceID: i.ID, Link: link, Era: row.Era},
-		heard: time.Now(), joinable: true, connection: i.Connection,
+		heard: time.Now(), joinable: true, connection: i.Connection, unticketed: i.Unticketed,
 		listed: listed{}, left: map[wire.Presence]time.Time{}, visits: map[string]int64{}, evicting: map[string]int64{},
 	}
 	s.steps.Flush = s.take

@@ -28,9 +28,9 @@ var (
 
 // Metrics is what is counted as it happens. What is known anyway is read at a scrape: see Collect.
 type Metrics struct {
-	Requests, Admissions, Saves                    *prometheus.CounterVec
-	Collections, ContainerStarts, InstanceFailures *prometheus.CounterVec
-	InstanceStarts, RolloutStalls, Errors          prometheus.Counter
+	Requests, Admissions, Saves                             *prometheus.CounterVec
+	Collections, ContainerStarts, InstanceFailures          *prometheus.CounterVec
+	InstanceStarts, InstancesUnsaved, RolloutStalls, Errors prometheus.Counter
 
 	RequestTime, ProviderStartTime                                *prometheus.HistogramVec
 	TimeToSeat, TimeToEnter, InstanceStartTime, LoopLag, LoopPass prometheus.Histogram
@@ -59,6 +59,7 @@ func New() *Metrics {
 	m.InstanceStarts = m.counter("instance_starts_total", "Instances that were created.")
 	m.InstanceStartTime = m.histogram("instance_start_duration_seconds", "From an instance's creation until it is ready.", slow)
 	m.InstanceFailures = m.counters("instance_failures_total", "Instances that failed, while starting or once running.", "phase")
+	m.InstancesUnsaved = m.counter("instances_unsaved_total", "Instances that ended without their last save.")
 	m.RolloutStalls = m.counter("rollout_stalls_total", "Revisions of a build that were given up, since they do not start.")
 
 	m.ContainerStarts = m.counters("container_starts_total", "Containers that were offered to a provider, by its answer.", "provider", "outcome")

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/worldtree/worldtree/internal/world"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
@@ -23,32 +24,34 @@ const (
 	brief = 10 * time.Second
 	// QuitWindow is how long a quit is of interest. It ends before the zone is forgiven, so that none counts twice.
 	QuitWindow = maxBackoff / 2
+	// MaxTransferDelay is the most by which transfers put off a drain's deadline, or start_timeout.
+	MaxTransferDelay = time.Hour
 )
 
 // endInstances ends the instances that are over, and leaves the others in p.Instances and p.zones.
 func (p *planner) endInstances() {
 	live, reachable := make([]Instance, 0, len(p.Instances)), p.reachable()
 	for _, i := range p.Instances {
-		fault, state := p.fault(i), wire.Failed
-		if i.State == wire.Draining {
-			state = wire.Stopped
-		}
+		fault, deferrable := p.fault(i)
+		end := End{ID: i.ID, State: wire.Stopped, IfNoTransfer: deferrable}
 		switch {
 		case i.State == wire.Draining && i.SeenAt.IsZero():
-			p.plan.End = append(p.plan.End, End{i.ID, state, i.Reason}) // it never linked, so it has nothing to save
+			end.Reason = i.Reason // it never linked, so it has nothing to save
 		case fault == "" && !reachable[i.ContainerID]:
-			p.plan.End = append(p.plan.End, End{i.ID, wire.Stopped, "its container had no link left to assign it on"})
+			end.Reason = "its container had no link left to assign it on"
 		case fault == "":
 			live = append(live, i)
+			continue
 		case i.State == wire.Draining:
-			p.plan.End = append(p.plan.End, End{i.ID, state, i.Reason + "; " + fault})
+			end.Reason, end.Unsaved = i.Reason+"; "+fault, p.unsaved(i, fault)
 		default:
-			p.plan.End = append(p.plan.End, End{i.ID, state, fault})
+			end.State, end.Reason, end.Unsaved = wire.Failed, fault, p.unsaved(i, fault)
 			if !p.Containers[i.ContainerID].PassedOver {
 				p.blame(i, fault)
 				p.try(i, fault)
 			}
 		}
+		p.plan.End = append(p.plan.End, end)
 	}
 	p.Instances, p.zones = live, map[string][]Instance{}
 	for _, i := range live {
@@ -56,32 +59,53 @@ func (p *planner) endInstances() {
 	}
 }
 
-// fault says why an instance cannot go on, if it cannot.
-func (p *planner) fault(i Instance) string {
+// fault says why an instance cannot go on, if it cannot, and whether a transfer could still put that off.
+func (p *planner) fault(i Instance) (reason string, deferrable bool) {
 	c := p.Containers[i.ContainerID]
 	startTimeout := p.Profile.StartTimeout.Std()
+	startBy := later(p.startedAt(i), p.Watching).Add(startTimeout)
 	switch {
+	case i.Crash != "":
+		return i.Crash, false
 	case c.State == wire.Gone:
 		if !i.Linked || p.reached(c.EndedAt.Add(lastWords)) {
-			return cmp.Or(c.Reason, "its container has gone")
+			return cmp.Or(c.Reason, "its container has gone"), false
 		}
 	case !c.RetryAt.IsZero():
 		// It waits for capacity, for as long as it is wanted.
 	case c.State == wire.Requested && p.reached(later(c.AttemptAt.Add(startLost), p.Watching.Add(2*time.Second))):
-		return "the provider did not confirm the start"
-	case i.State == wire.Draining && p.reached(p.drainDeadline(i)):
-		return "the game did not say done before the drain deadline"
+		return "the provider did not confirm the start", false
+	case i.State == wire.Draining && p.reached(i.putOff(p.drainDeadline(i))):
+		return "the game did not say done before the drain deadline", p.deferrable(p.drainDeadline(i))
 	case !i.Further && i.SeenAt.IsZero() && !c.LinkBy.IsZero() && p.reached(later(c.LinkBy, p.Watching.Add(redial))):
-		return "the server that was claimed did not link; its machine may be lost, or it cannot reach WORLDTREE_URL"
-	case i.State == wire.Starting && p.reached(later(p.startedAt(i), p.Watching).Add(startTimeout)):
+		return "the server that was claimed did not link; its machine may be lost, or it cannot reach WORLDTREE_URL", false
+	case i.State == wire.Starting && p.reached(i.putOff(startBy)):
 		if i.SeenAt.IsZero() {
-			return fmt.Sprintf("the game did not link within start_timeout (%s); check its log, and that it can reach WORLDTREE_URL", startTimeout)
+			return fmt.Sprintf("the game did not link within start_timeout (%s); check its log, and that it can reach WORLDTREE_URL", startTimeout), false
 		}
-		return fmt.Sprintf("the game linked but did not say ready within start_timeout (%s); check its log", startTimeout)
+		return fmt.Sprintf("the game linked but did not say ready within start_timeout (%s); check its log", startTimeout),
+			p.deferrable(startBy)
 	case !i.ReadyAt.IsZero() && p.reached(later(i.SeenAt, p.Watching).Add(p.LinkTimeout)):
-		return fmt.Sprintf("the game was silent for link_timeout (%s)", p.LinkTimeout)
+		return fmt.Sprintf("the game was silent for link_timeout (%s)", p.LinkTimeout), false
 	}
-	return ""
+	return "", false
+}
+
+// putOff moves a deadline to the end of a transfer that makes progress.
+func (i Instance) putOff(deadline time.Time) time.Time {
+	return deadline.Add(min(later(deadline, i.TransferUntil).Sub(deadline), MaxTransferDelay))
+}
+
+func (p *planner) deferrable(deadline time.Time) bool { return p.Now.Sub(deadline) < MaxTransferDelay }
+
+// unsaved says why an instance that ends by a fault has lost its last save, if it has. A game on the link saves
+// as it goes, so only a drain asks one of it. A kept folder always needs one, and a dungeon's is not kept.
+func (p *planner) unsaved(i Instance, fault string) string {
+	owed := i.State == wire.Draining || p.Containers[i.ContainerID].KeepsFolder && i.Claim == ""
+	if !owed || i.ReadyAt.IsZero() || i.Crash != "" {
+		return ""
+	}
+	return "the last save was not confirmed: " + fault
 }
 
 func (p *planner) startedAt(i Instance) time.Time {
@@ -103,6 +127,8 @@ func (p *planner) blame(i Instance, fault string) {
 	}
 	if !i.ReadyAt.IsZero() {
 		fault = ""
+	} else if p.Containers[i.ContainerID].Wrapped {
+		fault = world.WrappedStartFailure // those who wait read this
 	}
 	p.backOff(i.Zone, p.startedAt(i), fault)
 }

@@ -90,7 +90,12 @@ type Instance struct {
 	Linked                               bool
 	SeenAt, ReadyAt, DrainAt, DrainUntil time.Time
 
-	// Players counts open visits.
+	// TransferUntil is until when an upload or download that makes progress puts off its deadline.
+	TransferUntil time.Time
+	// Crash is the reason of a `done` that reported one.
+	Crash string
+
+	// Players counts open visits, and the players without tickets.
 	Players int
 	// Seats is nil if Redis knows nothing of the instance, which does not mean that it is empty.
 	Seats *Seats
@@ -115,6 +120,8 @@ type Container struct {
 	Spoiled bool
 	// PassedOver says that one server did not take it, which is no reason to back off.
 	PassedOver bool
+	// Wrapped says that its build has wrap, and KeepsFolder that it has wrap.folder.
+	Wrapped, KeepsFolder bool
 	// LinkBy is when a server that was running before it was claimed must have linked, or zero.
 	LinkBy time.Time
 	// RetryAt is set while no provider has had room for it.
@@ -197,6 +204,10 @@ type End struct {
 	ID     string
 	State  wire.State
 	Reason string
+	// Unsaved says why its last save was not made, if the planner can tell that it was not.
+	Unsaved string
+	// IfNoTransfer makes it apply only if TransferUntil has not moved.
+	IfNoTransfer bool
 }
 
 // Stop begins to stop the collection. With IfIdle it applies only if it is still empty.

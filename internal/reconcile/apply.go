@@ -26,6 +26,8 @@ type applied struct {
 	// closed are the instances that began to drain, or ended.
 	closed     []string
 	endedProxy *db.Proxy
+	// unsavedEnds says, by instance, why one that ended is unsaved.
+	unsavedEnds map[string]string
 	// told are the other instances whose links have news, and stalled says that the serving revision was given up.
 	told    []string
 	stalled bool
@@ -36,7 +38,7 @@ func (l *Loop) apply(ctx context.Context, v *view, p plan.Plan) (a *applied, err
 	l.writers <- struct{}{} // each holder's lease bounds the wait
 	defer func() { <-l.writers }()
 	err = l.Store.Tx(ctx, func(q *db.Queries) error {
-		a = &applied{view: v, plan: p, q: q, now: l.Clock.Now(), collectionID: v.collectionID}
+		a = &applied{view: v, plan: p, q: q, now: l.Clock.Now(), collectionID: v.collectionID, unsavedEnds: map[string]string{}}
 		for _, step := range []func(context.Context) error{a.hold, a.lock, a.end, a.drain, a.collection, a.start, a.retry, a.roll, a.release} {
 			if err := step(ctx); err != nil {
 				return err
@@ -73,8 +75,7 @@ func (a *applied) lock(ctx context.Context) error {
 
 func (a *applied) end(ctx context.Context) error {
 	for _, e := range a.plan.End {
-		// If the game has said `done` meanwhile, it has not failed.
-		if err := some(a.q.InstanceEnd(ctx, db.InstanceEndParams{ID: e.ID, State: e.State, Reason: world.Tidy(e.Reason), Now: a.now})); err != nil {
+		if err := a.endInstance(ctx, e); err != nil {
 			return err
 		}
 		a.closed = append(a.closed, e.ID)
@@ -89,6 +90,22 @@ func (a *applied) end(ctx context.Context) error {
 		return nil
 	}
 	return a.q.ContainersSpoil(ctx, spoiled)
+}
+
+// endInstance gives way if the game has said `done` since it was read, or if a transfer has put off its deadline.
+func (a *applied) endInstance(ctx context.Context, e plan.End) error {
+	row, err := a.q.InstanceGet(ctx, e.ID)
+	if err != nil {
+		return err
+	}
+	is, was := row.Instance, a.Instances[slices.IndexFunc(a.Instances, func(i plan.Instance) bool { return i.ID == e.ID })]
+	if is.EndedAt != nil || is.Crash != was.Crash || e.IfNoTransfer && !at(is.TransferUntil).Equal(was.TransferUntil) {
+		return errOvertaken
+	}
+	a.unsavedEnds[e.ID], err = a.q.InstanceEnd(ctx, db.InstanceEndParams{
+		ID: e.ID, State: e.State, Reason: world.Tidy(e.Reason), Unsaved: world.Tidy(e.Unsaved), Now: a.now,
+	})
+	return err
 }
 
 func (a *applied) drain(ctx context.Context) error {

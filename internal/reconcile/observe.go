@@ -21,9 +21,11 @@ type view struct {
 	proxy        db.Proxy
 	build        providers.Build
 	collectionID string
-	instances    []db.InstancesLiveRow
-	containers   map[string]db.Container
-	reasons      string
+	// unsaved is the collection's.
+	unsaved    string
+	instances  []db.InstancesLiveRow
+	containers map[string]db.Container
+	reasons    string
 	// unread is why the rows could not be read.
 	unread error
 }
@@ -33,7 +35,7 @@ func (l *Loop) observe(ctx context.Context, v *view) error {
 	if v.unread != nil {
 		return v.unread
 	}
-	if err := cmp.Or(json.Unmarshal(v.turn.Backoff, &v.Backoff), l.readQuits(ctx, v)); err != nil {
+	if err := cmp.Or(json.Unmarshal(v.turn.Backoff, &v.Backoff), l.readQuits(ctx, v), l.readWraps(ctx, v)); err != nil {
 		return err
 	}
 
@@ -79,6 +81,31 @@ func (l *Loop) readQuits(ctx context.Context, v *view) error {
 	return err
 }
 
+// readWraps says how each container's own revision is wrapped. Only a rollout makes it query.
+func (l *Loop) readWraps(ctx context.Context, v *view) error {
+	type revision struct {
+		build  string
+		number int
+	}
+	wraps := map[revision]*providers.Wrap{{v.build.Name, v.build.Revision}: v.build.Wrap}
+	for id, row := range v.containers {
+		r := revision{row.Build, row.BuildRevision}
+		if _, known := wraps[r]; !known {
+			stored, err := l.Store.BuildGet(ctx, r.build, r.number)
+			if err != nil {
+				return err
+			}
+			wraps[r] = stored.Spec.Wrap
+		}
+		if wrap := wraps[r]; wrap != nil {
+			c := v.Containers[id]
+			c.Wrapped, c.KeepsFolder = true, wrap.Folder != nil
+			v.Containers[id] = c
+		}
+	}
+	return nil
+}
+
 func planned(row db.InstancesLiveRow) plan.Instance {
 	i := row.Instance
 	return plan.Instance{
@@ -86,6 +113,7 @@ func planned(row db.InstancesLiveRow) plan.Instance {
 		MaxPlayers: i.MaxPlayers, SoftCap: i.SoftCap, Claim: i.Claim, Members: i.Members, Players: row.Players,
 		Retired: i.Retired, Further: i.Further, Slot: i.Slot, CreatedAt: i.CreatedAt,
 		Linked: i.Linked, SeenAt: at(i.SeenAt), ReadyAt: at(i.ReadyAt), DrainAt: at(i.DrainAt), DrainUntil: at(i.DrainUntil),
+		TransferUntil: at(i.TransferUntil), Crash: i.Crash,
 	}
 }
 

@@ -55,7 +55,7 @@ func (l *Loop) readRows(ctx context.Context, ids []string, views map[string]*vie
 	}
 	for _, c := range collections {
 		v := views[c.Collection.ProxyID]
-		v.collectionID = c.Collection.ID
+		v.collectionID, v.unsaved = c.Collection.ID, c.Collection.Unsaved
 		v.Collection = &plan.Collection{State: c.Collection.State, IdleSince: at(c.Collection.IdleSince), LostInstance: c.LostInstance, Done: c.Done}
 	}
 

@@ -81,6 +81,9 @@ func (l *Loop) record(v *view, p plan.Plan, done *applied) {
 		case ended:
 			log.Info("instance stopped", "instance", i.ID, "container", i.ContainerID, "reason", e.Reason)
 		}
+		if reason := done.unsavedEnds[i.ID]; reason != "" {
+			l.ReportUnsaved(reason, "proxy", v.proxy.ID, "collection", done.collectionID, "instance", i.ID, "container", i.ContainerID)
+		}
 	}
 	if done.stalled {
 		l.Metrics.RolloutStalls.Inc()
@@ -94,6 +97,10 @@ func (l *Loop) record(v *view, p plan.Plan, done *applied) {
 		log.Info("collection stopping", "reason", p.Stop.Reason)
 	case p.Archive:
 		l.Metrics.Collections.WithLabelValues("archived").Inc()
-		log.Info("collection archived")
+		if v.unsaved == "" {
+			log.Info("collection archived")
+		} else {
+			log.Warn("collection archived", "saved", false, "reason", v.unsaved)
+		}
 	}
 }

@@ -32,6 +32,8 @@ type Offer struct {
 	Claim   string
 	Members []string
 	Roster  []Occupant
+	// Unticketed counts the players who are in it without a ticket.
+	Unticketed int
 	// Life is how long the offer stands without a renewal.
 	Life time.Duration
 }
@@ -43,27 +45,30 @@ func (s *Seats) Renew(ctx context.Context, proxyID string, o Offer) error {
 		return err
 	}
 	type instance struct {
-		ID       string `json:"id"`
-		Zone     string `json:"zone"`
-		Version  string `json:"version,omitempty"`
-		Claim    string `json:"claim,omitempty"`
-		Link     int    `json:"link"`
-		Offer    string `json:"offer"`
-		Max      int    `json:"max"`
-		Soft     int    `json:"soft"`
-		SoftCap  bool   `json:"soft_cap,omitempty"`
-		Joinable bool   `json:"joinable"`
-		Retired  bool   `json:"retired"`
+		ID         string `json:"id"`
+		Zone       string `json:"zone"`
+		Version    string `json:"version,omitempty"`
+		Claim      string `json:"claim,omitempty"`
+		Link       int    `json:"link"`
+		Offer      string `json:"offer"`
+		Max        int    `json:"max"`
+		Soft       int    `json:"soft"`
+		SoftCap    bool   `json:"soft_cap,omitempty"`
+		Joinable   bool   `json:"joinable"`
+		Retired    bool   `json:"retired"`
+		Unticketed int    `json:"unticketed,omitempty"`
 	}
 	return s.do(ctx, "renew", proxyID, struct {
-		Instance instance   `json:"instance"`
-		Members  []string   `json:"members,omitempty"`
-		Roster   []Occupant `json:"roster,omitempty"`
-		Life     int64      `json:"life"`
+		Instance  instance   `json:"instance"`
+		Members   []string   `json:"members,omitempty"`
+		Roster    []Occupant `json:"roster,omitempty"`
+		Life      int64      `json:"life"`
+		NoTickets bool       `json:"no_tickets,omitempty"`
 	}{instance{
 		ID: o.Where.InstanceID, Zone: o.Zone, Version: o.Version, Claim: o.Claim, Link: o.Link, Offer: string(where),
 		Max: o.MaxPlayers, Soft: cmp.Or(o.SoftCap, o.MaxPlayers), SoftCap: o.SoftCap > 0, Joinable: o.Joinable, Retired: o.Retired,
-	}, o.Members, o.Roster, o.Life.Milliseconds()})
+		Unticketed: o.Unticketed,
+	}, o.Members, o.Roster, o.Life.Milliseconds(), o.Where.Connection != nil && o.Where.Connection.Unticketed})
 }
 
 // Pause stops offering an instance whose link has dropped, unless a newer link has taken over.

@@ -162,3 +162,29 @@ func (s *Store) Beat(f Fence, roster []wire.Presence, settled *time.Time, seenAt
 	s.submit(&p.Op)
 	return p
 }
+
+// Recorded is the result of an operation that has only an outcome.
+type Recorded struct {
+	Op
+	Outcome Outcome
+}
+
+// RecordUnticketed replaces what an instance's game reports of its players without tickets.
+func (s *Store) RecordUnticketed(f Fence, u wire.Unticketed) *Recorded {
+	return s.record(f.InstanceID, "SELECT record_unticketed($1, $2, $3, $4, $5)", f.Link, u.Count, u.Names, s.clock.Now())
+}
+
+// maxRefusedSaves is how many of an instance's refused saves are told apart.
+const maxRefusedSaves = 100
+
+// RecordRefusedSave notes a refusal, by which the instance ends unsaved unless that save is written after all.
+func (s *Store) RecordRefusedSave(instanceID, scope, key, reason string) *Recorded {
+	return s.record(instanceID, "SELECT record_refused_save($1, $2, $3, $4, $5)", scope, key, reason, maxRefusedSaves)
+}
+
+func (s *Store) record(instanceID, sql string, args ...any) *Recorded {
+	r := &Recorded{}
+	r.Op = Op{instanceID: instanceID, sql: sql, args: append([]any{instanceID}, args...), results: []any{&r.Outcome}}
+	s.submit(&r.Op)
+	return r
+}

@@ -167,6 +167,11 @@ func Lock(ctx context.Context, q *db.Queries, kind string, names ...string) erro
 	return q.AdvisoryLock(ctx, keys)
 }
 
+// LockShared is Lock for any number of transactions at once. Lock waits for them all.
+func LockShared(ctx context.Context, q *db.Queries, kind, name string) error {
+	return q.AdvisoryLockShared(ctx, lockKey(kind, name))
+}
+
 func lockKey(parts ...string) int64 {
 	h := fnv.New64a()
 	for _, part := range parts {

@@ -71,3 +71,6 @@ func AsRefusal(err error) *Refusal {
 	}
 	return &Refusal{Code: wire.Internal, Detail: "the manager failed; its log has the cause", cause: err}
 }
+
+// WrappedStartFailure is what players are told in place of a wrapped game's last lines, which are for staff.
+const WrappedStartFailure = "the game did not start; an admin can read why in its instance's reason"

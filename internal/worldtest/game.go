@@ -27,6 +27,8 @@ type Game struct {
 	link   *Link
 	roster []wire.Presence
 	silent bool
+	// unticketed is nil until Report.
+	unticketed *wire.Unticketed
 }
 
 func (w *World) run(ctx context.Context, c providers.Container, b providers.Build, a providers.Assignment) error {
@@ -172,10 +174,18 @@ func (g *Game) Silence() {
 	g.silent = true
 }
 
+// Report sets the game's players without tickets, and sends a heartbeat.
+func (g *Game) Report(count int, names ...string) {
+	g.mu.Lock()
+	g.unticketed = &wire.Unticketed{Count: count, Names: names}
+	g.mu.Unlock()
+	g.Send(g.report("heartbeat"))
+}
+
 func (g *Game) report(kind string) wire.Roster {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	return wire.Roster{Header: wire.Header{Type: kind}, Players: slices.Clone(g.roster)}
+	return wire.Roster{Header: wire.Header{Type: kind}, Players: slices.Clone(g.roster), Unticketed: g.unticketed}
 }
 
 func (g *Game) beat(l *Link, every time.Duration) {

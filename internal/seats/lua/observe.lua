@@ -21,6 +21,7 @@ for _, id in ipairs(call('HKEYS', base .. 'instances')) do
   local i = instance(id)
   shards[id] = {used = used(i), offered = offered(i), joinable = i.joinable, vacant = i.vacant}
   prolong('members:' .. id, 'roster:' .. id, 'open:' .. i.zone, 'shards:' .. i.zone)
+  if i.unticketed then prolong('unticketed:' .. id) end
 end
 if next(shards) then out.shards = shards end
 

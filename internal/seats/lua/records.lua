@@ -8,6 +8,7 @@
 --   shards:ZONE   ids               the instances on offer, full or not
 --   members:ID    players           who takes or holds a seat in it; its size is the count
 --   roster:ID     player -> visit   who is in it
+--   unticketed:ID players           who takes the seats of its players without tickets, as a stack
 --   closed:ID     a deadline        until which late renewals are ignored
 --   claims        zone|claim -> id  whose dungeon is whose
 --   players       player -> record  everybody who counts towards the cap

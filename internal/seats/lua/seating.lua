@@ -168,7 +168,7 @@ local function withdraw(id)
     if p.hold and p.hold.instance == id then rehold(p, nil) end
     exit(p, id)
   end
-  call('DEL', base .. 'members:' .. id, base .. 'roster:' .. id)
+  call('DEL', base .. 'members:' .. id, base .. 'roster:' .. id, base .. 'unticketed:' .. id)
   if not i then return end
   call('HDEL', base .. 'instances', id)
   call('HDEL', base .. 'cards', id)

@@ -20,6 +20,17 @@ func (c *Client) Kick(ctx context.Context, proxy, player, reason string) error {
 	return c.rule(ctx, request{method: http.MethodPost, path: route("proxies", proxy, "players", player, "kick"), body: wire.Grounds{Reason: reason}})
 }
 
+// Unticketed lists the names that a proxy's games report of their players without tickets.
+func (c *Client) Unticketed(ctx context.Context, proxy string) iter.Seq2[wire.UnticketedPlayer, error] {
+	return all[wire.UnticketedPlayer](ctx, c, route("proxies", proxy, "unticketed"), unfiltered)
+}
+
+// KickUnticketed asks the game that reports a name to disconnect that player.
+func (c *Client) KickUnticketed(ctx context.Context, proxy, name, reason string) error {
+	kick := wire.UnticketedKick{Name: name, Grounds: wire.Grounds{Reason: reason}}
+	return c.rule(ctx, request{method: http.MethodPost, path: route("proxies", proxy, "unticketed", "kick"), body: kick})
+}
+
 // Bans lists a proxy's banned players.
 func (c *Client) Bans(ctx context.Context, proxy string) iter.Seq2[wire.AccessRule, error] {
 	return all[wire.AccessRule](ctx, c, route("proxies", proxy, "bans"), unfiltered)

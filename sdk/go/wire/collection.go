@@ -4,38 +4,42 @@ import "time"
 
 // Collection is one run of a proxy.
 type Collection struct {
-	ID          string     `json:"id"`
-	ProxyID     string     `json:"proxy_id"`
-	State       State      `json:"state" enum:"starting,running,stopping,archived"`
-	StartedAt   time.Time  `json:"started_at"`
-	ArchivedAt  *time.Time `json:"archived_at"`
-	Reason      string     `json:"reason" doc:"Why it was stopped."`
-	Players     int        `json:"players"`
-	PeakPlayers int        `json:"peak_players"`
-	Restorable  bool       `json:"restorable" doc:"Whether the world can be put back to this collection's end."`
-	Instances   []Instance `json:"instances,omitzero" doc:"Given when one collection is read."`
+	ID            string     `json:"id"`
+	ProxyID       string     `json:"proxy_id"`
+	State         State      `json:"state" enum:"starting,running,stopping,archived"`
+	StartedAt     time.Time  `json:"started_at"`
+	ArchivedAt    *time.Time `json:"archived_at"`
+	Reason        string     `json:"reason" doc:"Why it was stopped."`
+	Players       int        `json:"players"`
+	PeakPlayers   int        `json:"peak_players"`
+	Restorable    bool       `json:"restorable" doc:"Whether the world can be put back to this collection's end."`
+	Saved         bool       `json:"saved" doc:"False once an instance has ended without its last save."`
+	UnsavedReason string     `json:"unsaved_reason,omitempty" doc:"Why saved is false."`
+	Instances     []Instance `json:"instances,omitzero" doc:"Given when one collection is read."`
 }
 
 // Instance is one game server, serving one shard of one zone.
 type Instance struct {
-	ID           string      `json:"id"`
-	ProxyID      string      `json:"proxy_id"`
-	CollectionID string      `json:"collection_id"`
-	ContainerID  string      `json:"container_id"`
-	State        State       `json:"state" enum:"starting,ready,draining,stopped,failed"`
-	Channel      string      `json:"channel" doc:"zone:shard"`
-	Zone         string      `json:"zone"`
-	Kind         string      `json:"kind" enum:"area,dungeon"`
-	Map          string      `json:"map"`
-	Players      int         `json:"players"`
-	MaxPlayers   int         `json:"max_players"`
-	Connection   *Connection `json:"connection,omitempty" doc:"Given once the instance has been ready."`
-	ProviderID   string      `json:"provider_id"`
-	Reason       string      `json:"reason" doc:"Why it was stopped, or how it failed."`
-	CreatedAt    time.Time   `json:"created_at"`
-	ReadyAt      *time.Time  `json:"ready_at"`
-	EndedAt      *time.Time  `json:"ended_at"`
-	Container    *Container  `json:"container,omitempty"`
+	ID            string      `json:"id"`
+	ProxyID       string      `json:"proxy_id"`
+	CollectionID  string      `json:"collection_id"`
+	ContainerID   string      `json:"container_id"`
+	State         State       `json:"state" enum:"starting,ready,draining,stopped,failed"`
+	Channel       string      `json:"channel" doc:"zone:shard"`
+	Zone          string      `json:"zone"`
+	Kind          string      `json:"kind" enum:"area,dungeon"`
+	Map           string      `json:"map"`
+	Players       int         `json:"players"`
+	MaxPlayers    int         `json:"max_players"`
+	Connection    *Connection `json:"connection,omitempty" doc:"Given once the instance has been ready."`
+	ProviderID    string      `json:"provider_id"`
+	Reason        string      `json:"reason" doc:"Why it was stopped, or how it failed."`
+	Saved         bool        `json:"saved" doc:"False if its last save was refused, missed its deadline or was reported failed."`
+	UnsavedReason string      `json:"unsaved_reason,omitempty" doc:"Why saved is false."`
+	CreatedAt     time.Time   `json:"created_at"`
+	ReadyAt       *time.Time  `json:"ready_at"`
+	EndedAt       *time.Time  `json:"ended_at"`
+	Container     *Container  `json:"container,omitempty"`
 }
 
 // Container is what a provider runs.
@@ -59,8 +63,9 @@ type Connection struct {
 	Ports map[string]int `json:"ports"`
 	URL   string         `json:"url"`
 
-	LaunchURL string `json:"launch_url,omitempty" doc:"Opens the game, if the build says how. With a seat it has the ticket; in an instance, {ticket} and {proxy} are left as they are."`
-	Client    string `json:"client,omitempty" enum:"demo" doc:"The client of the web pages that can play this game, if any."`
+	LaunchURL  string `json:"launch_url,omitempty" doc:"Opens the game, if the build says how. With a seat it has the ticket; in an instance, {ticket} and {proxy} are left as they are."`
+	Client     string `json:"client,omitempty" enum:"demo" doc:"The client of the web pages that can play this game, if any."`
+	Unticketed bool   `json:"unticketed,omitempty" doc:"The game's own client connects here, and needs no ticket."`
 }
 
 // ClientDemo is the Client of a game that speaks the demo's protocol.

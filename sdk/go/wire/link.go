@@ -70,8 +70,11 @@ type Roster struct {
 	Unticketed *Unticketed `json:"unticketed,omitempty"`
 }
 
-// MaxUnticketedNames is how many names an Unticketed may have.
-const MaxUnticketedNames = 1000
+// MaxUnticketed is the highest count that an Unticketed may have, and MaxUnticketedNames the most names.
+const (
+	MaxUnticketed      = 10_000
+	MaxUnticketedNames = 1000
+)
 
 // Unticketed is the players who came with no ticket, as their game reports them. The names are not player ids.
 type Unticketed struct {

@@ -12,6 +12,20 @@ type Visitor struct {
 	Since      time.Time `json:"since" doc:"When they entered this instance."`
 }
 
+// UnticketedPlayer is a name that a game reports of somebody who came with no ticket.
+type UnticketedPlayer struct {
+	Name       string    `json:"name" doc:"What the game calls them. It is no player's id."`
+	Channel    string    `json:"channel"`
+	InstanceID string    `json:"instance_id"`
+	Since      time.Time `json:"since" doc:"When the game first reported the name."`
+}
+
+// UnticketedKick is the body of POST /v1/proxies/{proxy}/unticketed/kick.
+type UnticketedKick struct {
+	Name string `json:"name" doc:"As the game reports it."`
+	Grounds
+}
+
 // AccessRule is an entry of a proxy's bans, or of its allow list.
 type AccessRule struct {
 	Player    string    `json:"player"`

@@ -40,6 +40,7 @@ type Proxy struct {
 	HasPassword         bool            `json:"has_password"`
 	Closed              bool            `json:"closed"`
 	AllowList           bool            `json:"allow_list" doc:"Whether only the owner and the allowed players may join."`
+	Unticketed          bool            `json:"unticketed" doc:"Its players bring no ticket, so it can have no password, allow list or ban."`
 	AlwaysOn            bool            `json:"always_on"`
 	EndsWithCollection  bool            `json:"ends_with_collection"`
 	EndsWithAnyInstance bool            `json:"ends_with_any_instance"`
@@ -111,6 +112,7 @@ type Profile struct {
 	Name          string   `json:"name"`
 	Mode          string   `json:"mode"`
 	PlayerCreated bool     `json:"player_created"`
+	Unticketed    bool     `json:"unticketed" doc:"Its worlds can have no password, allow list or ban."`
 	Maps          []string `json:"maps" nullable:"false" doc:"What a proxy's map may be. The first is the default."`
 	Zones         []Zone   `json:"zones" nullable:"false"`
 }

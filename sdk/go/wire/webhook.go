@@ -29,6 +29,9 @@ type WebhookData struct {
 	CollectionID string `json:"collection_id"`
 	State        State  `json:"state"`
 	Reason       string `json:"reason"`
+	// Saved is given when a collection is archived or an instance ends, and UnsavedReason if it is false.
+	Saved         *bool  `json:"saved,omitempty"`
+	UnsavedReason string `json:"unsaved_reason,omitempty"`
 
 	// The rest is given for an instance, and Connection once that has been ready.
 	InstanceID  string      `json:"instance_id,omitempty"`

@@ -1164,6 +1164,46 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/proxies/{proxy}/unticketed": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List the reported names of players without tickets
+         * @description For the role player or service or admin.
+         */
+        get: operations["listUnticketed"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/proxies/{proxy}/unticketed/kick": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Have a game disconnect a name that it reports
+         * @description For the role player or service or admin.
+         */
+        post: operations["kickUnticketed"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/quickplay": {
         parameters: {
             query?: never;
@@ -1393,10 +1433,14 @@ export interface components {
             reason: string;
             /** @description Whether the world can be put back to this collection's end. */
             restorable: boolean;
+            /** @description False once an instance has ended without its last save. */
+            saved: boolean;
             /** Format: date-time */
             started_at: string;
             /** @enum {string} */
             state: "starting" | "running" | "stopping" | "archived";
+            /** @description Why saved is false. */
+            unsaved_reason?: string;
         };
         Connection: {
             /**
@@ -1410,6 +1454,8 @@ export interface components {
             ports: {
                 [key: string]: number;
             };
+            /** @description The game's own client connects here, and needs no ticket. */
+            unticketed?: boolean;
             url: string;
         };
         Container: {
@@ -1599,8 +1645,12 @@ export interface components {
             ready_at: string | null;
             /** @description Why it was stopped, or how it failed. */
             reason: string;
+            /** @description False if its last save was refused, missed its deadline or was reported failed. */
+            saved: boolean;
             /** @enum {string} */
             state: "starting" | "ready" | "draining" | "stopped" | "failed";
+            /** @description Why saved is false. */
+            unsaved_reason?: string;
             zone: string;
         };
         InstanceCounts: {
@@ -1772,6 +1822,10 @@ export interface components {
             items: components["schemas"]["RegisteredServer"][];
             next_cursor: string | null;
         };
+        PageUnticketedPlayer: {
+            items: components["schemas"]["UnticketedPlayer"][];
+            next_cursor: string | null;
+        };
         PageVisitor: {
             items: components["schemas"]["Visitor"][];
             next_cursor: string | null;
@@ -1799,6 +1853,8 @@ export interface components {
             mode: string;
             name: string;
             player_created: boolean;
+            /** @description Its worlds can have no password, allow list or ban. */
+            unticketed: boolean;
             zones: components["schemas"]["Zone"][];
         };
         ProviderLoad: {
@@ -1864,6 +1920,8 @@ export interface components {
             region: string;
             /** @enum {string} */
             state: "sleeping" | "starting" | "running" | "stopping" | "ended";
+            /** @description Its players bring no ticket, so it can have no password, allow list or ban. */
+            unticketed: boolean;
         };
         ProxyPatch: {
             /** @description True lets only the owner and the allowed players join. Those who are playing stay. */
@@ -2100,6 +2158,23 @@ export interface components {
             /** @description How long the games get to save, in place of the profile's drain. */
             drain?: string;
             reason?: string;
+        };
+        UnticketedKick: {
+            /** @description As the game reports it. */
+            name: string;
+            /** @description At most 200 characters. */
+            reason?: string;
+        };
+        UnticketedPlayer: {
+            channel: string;
+            instance_id: string;
+            /** @description What the game calls them. It is no player's id. */
+            name: string;
+            /**
+             * Format: date-time
+             * @description When the game first reported the name.
+             */
+            since: string;
         };
         Visitor: {
             channel: string;
@@ -4344,6 +4419,76 @@ export interface operations {
                 };
             };
             /** @description A refusal. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    listUnticketed: {
+        parameters: {
+            query?: {
+                limit?: number;
+                /** @description The next_cursor of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path: {
+                /** @description An id or a code, in any letter case. */
+                proxy: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PageUnticketedPlayer"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    kickUnticketed: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description An id or a code, in any letter case. */
+                proxy: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["UnticketedKick"];
+            };
+        };
+        responses: {
+            /** @description No Content */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description Error */
             default: {
                 headers: {
                     [name: string]: unknown;
