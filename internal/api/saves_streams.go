@@ -136,7 +136,8 @@ func (a streams) linked(o huma.Operation, handle func(echo.Context, db.InstanceG
 	})
 }
 
-func (a streams) upload(c echo.Context, by db.InstanceGetRow) error {
+func (a streams) upload(c echo.Context, by db.InstanceGetRow) (err error) {
+	defer func() { err = a.Links.RecordRefusal(by.Instance.ID, c.Param("scope"), c.Param("key"), err) }()
 	revision, err := strconv.ParseInt(c.QueryParam("revision"), 10, 64)
 	if err != nil || revision < 0 {
 		return world.Invalid("revision", "must be the number of the revision that this save replaces; add ?revision=0 for the first")
