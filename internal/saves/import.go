@@ -10,6 +10,7 @@ import (
 	"errors"
 	"hash"
 	"io"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -18,6 +19,7 @@ import (
 	"github.com/worldtree/worldtree/db"
 	"github.com/worldtree/worldtree/internal/auth"
 	"github.com/worldtree/worldtree/internal/bus"
+	"github.com/worldtree/worldtree/internal/catalog"
 	"github.com/worldtree/worldtree/internal/store"
 	"github.com/worldtree/worldtree/internal/world"
 	"github.com/worldtree/worldtree/sdk/go/wire"
@@ -41,6 +43,7 @@ type importer struct {
 	*Saves
 	q       *db.Queries
 	proxyID string
+	profile string
 	tar     *tar.Reader
 	sum     hash.Hash
 }
@@ -60,7 +63,7 @@ func (s *Saves) Import(ctx context.Context, by auth.Caller, with Overrides, body
 		if err != nil {
 			return err
 		}
-		in.proxyID, row.PasswordHash = row.ID, m.PasswordHash
+		in.proxyID, in.profile, row.PasswordHash = row.ID, row.Profile, m.PasswordHash
 		return s.Store.LongTx(ctx, func(q *db.Queries) error {
 			in.q = q
 			if err := in.create(ctx, row, m.Closed); err != nil {
@@ -121,6 +124,10 @@ func (in *importer) manifest() (m manifest, _ error) {
 }
 
 func (in *importer) create(ctx context.Context, row db.ProxyCreateParams, closed bool) error {
+	restriction := catalog.RestrictionOf(row.PasswordHash != "", row.AllowList)
+	if err := catalog.CheckRestriction(ctx, in.q, row.ID, row.Profile, restriction); err != nil {
+		return err
+	}
 	err := in.q.ProxyCreate(ctx, row)
 	if store.Violates(err, "proxy_code") {
 		return world.Refuse(wire.Conflict, "the code %q is taken here; give another with --code (?code=)", row.Code)
@@ -171,6 +178,11 @@ func (in *importer) rules(ctx context.Context, file *tar.Header) error {
 	var rules []rule
 	if err := in.readJSON(file, &rules); err != nil {
 		return err
+	}
+	if slices.ContainsFunc(rules, func(r rule) bool { return r.Rule == string(catalog.Ban) }) {
+		if err := catalog.CheckRestriction(ctx, in.q, in.proxyID, in.profile, catalog.Bans); err != nil {
+			return err
+		}
 	}
 	for _, r := range rules {
 		err := cmp.Or(world.CheckText("rule", r.Rule, world.MaxName), world.CheckRequired("player", r.Player, world.MaxKey), world.CheckText("reason", r.Reason, world.MaxReason))
