@@ -37,11 +37,13 @@ const (
 	hard = fs.ModeTemporary
 )
 
+var packed = time.Date(2020, 2, 3, 4, 5, 6, 0, time.UTC)
+
 func asTar(items ...item) []byte {
 	var out bytes.Buffer
 	w := tar.NewWriter(&out)
 	for _, i := range items {
-		h := &tar.Header{Name: i.name, Mode: int64(i.mode.Perm()), Linkname: i.text}
+		h := &tar.Header{Name: i.name, Mode: int64(i.mode.Perm()), Linkname: i.text, ModTime: packed}
 		if i.mode&fs.ModeSetuid != 0 {
 			h.Mode |= 0o4000
 		}
@@ -76,7 +78,7 @@ func asZip(items ...item) []byte {
 	var out bytes.Buffer
 	w := zip.NewWriter(&out)
 	for _, i := range items {
-		h := &zip.FileHeader{Name: i.name, Method: zip.Deflate}
+		h := &zip.FileHeader{Name: i.name, Method: zip.Deflate, Modified: packed}
 		if i.mode != 0 {
 			h.SetMode(i.mode)
 		}
@@ -136,6 +138,30 @@ func TestAZipFromWindowsCanBeRun(t *testing.T) {
 	folder, err := unpack(t, asZip(item{`bin\`, 0, ""}, item{`bin\game`, 0, "run"}))
 	require.NoError(t, err)
 	require.NotZero(t, modeOf(t, folder+"/bin/game")&0o100)
+}
+
+func TestZipNamesInCP437(t *testing.T) {
+	folder, err := unpack(t, asZip(item{"Maps\\for\x88t.map", 0, "x"}))
+	require.NoError(t, err)
+	require.FileExists(t, folder+"/Maps/forêt.map")
+}
+
+func TestTimesAreKeptAndAMacsMetadataIsNot(t *testing.T) {
+	for name, pack := range formats {
+		folder, err := unpack(t, pack(
+			item{"./mods/", fs.ModeDir, ""}, item{"./mods/._caves.jar", 0o644, "x"}, item{"./mods/caves.jar", 0o644, "x"},
+			item{"__MACOSX/", fs.ModeDir, ""}, item{"__MACOSX/mods/._caves.jar", 0o644, "x"}, item{"._.", 0o644, "x"},
+		))
+		require.NoError(t, err)
+		found := map[string]time.Time{}
+		require.NoError(t, filepath.Walk(folder, func(path string, info fs.FileInfo, err error) error {
+			if err == nil && path != folder {
+				found[path[len(folder):]] = info.ModTime().UTC()
+			}
+			return err
+		}))
+		require.Equal(t, map[string]time.Time{"/mods": packed, "/mods/caves.jar": packed}, found, name)
+	}
 }
 
 var bad = map[string]struct {

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 )
 
 const (
@@ -20,7 +21,7 @@ const (
 	maxLinks = 10_000
 )
 
-var errOutside = errors.New("it leads outside the build's folder; pack the build from inside its folder, with relative paths")
+var errOutside = errors.New("it leads outside the archive's folder; pack the archive from inside its folder, with relative paths")
 
 // entry is a file, folder or link of any format.
 type entry struct {
@@ -30,6 +31,8 @@ type entry struct {
 	content io.Reader
 	target  string
 	hard    bool
+	// modified is zero if the archive does not say.
+	modified time.Time
 }
 
 // tree is a folder being filled. Symbolic links are made last, so nothing is written through one,
@@ -40,6 +43,8 @@ type tree struct {
 	bytes   int64
 	entries int
 	links   []entry
+	// folders get their times last, since filling one changes it.
+	folders []entry
 }
 
 func local(name string) bool {
@@ -66,7 +71,11 @@ func (t *tree) place(ctx context.Context, e entry) error {
 		return errOutside
 	}
 	e.name = path.Clean(e.name)
+	if isMacMetadata(e) {
+		return nil
+	}
 	if e.mode.IsDir() {
+		t.folders = append(t.folders, entry{name: e.name, modified: e.modified})
 		return t.mkdir(e.name)
 	}
 	if err := t.mkdir(path.Dir(e.name)); err != nil {
@@ -89,6 +98,12 @@ func (t *tree) place(ctx context.Context, e entry) error {
 		return t.write(ctx, e)
 	}
 	return errors.New("it is a device, pipe or socket; pack only files, folders and links")
+}
+
+// isMacMetadata matches the AppleDouble files in which a Mac's tar and zip keep extended attributes.
+func isMacMetadata(e entry) bool {
+	top, _, _ := strings.Cut(e.name, "/")
+	return top == "__MACOSX" || (!e.mode.IsDir() && strings.HasPrefix(path.Base(e.name), "._"))
 }
 
 // mkdir counts the folders that it makes on the way as entries.
@@ -120,8 +135,10 @@ func (t *tree) write(ctx context.Context, e entry) error {
 	}
 	// Both formats' readers fail at more than the size that was declared.
 	_, err = io.Copy(file, watched{e.content, func(int) error { return ctx.Err() }})
-	// A folder with its final name is trusted, also after a power cut.
-	return errors.Join(err, file.Sync(), file.Close())
+	if err = errors.Join(err, syncFile(file), file.Close()); err != nil {
+		return err
+	}
+	return t.root.Chtimes(e.name, time.Time{}, e.modified)
 }
 
 func (t *tree) finish() error {
@@ -130,7 +147,11 @@ func (t *tree) finish() error {
 			return fmt.Errorf("%.200q: %w; no other entry may have a link's name or lie under it", e.name, err)
 		}
 	}
-	return nil
+	for _, e := range t.folders {
+		_ = t.root.Chtimes(e.name, time.Time{}, e.modified) // A later entry may have taken its name.
+	}
+	// A folder with its final name is trusted, also after a power cut.
+	return syncTree(t.root)
 }
 
 // watched tells of each read, and fails when the listener does.

@@ -13,6 +13,9 @@ import (
 	"io/fs"
 	"os"
 	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/charmap"
 )
 
 // Limits bound what an archive may unpack to.
@@ -27,6 +30,7 @@ func LimitsFor(size int64) Limits {
 }
 
 // Unpack writes a .tar.gz, .tar or .zip, known by its content, into an empty folder.
+// It keeps modification times and leaves out a Mac's metadata.
 // Nothing is written outside it. After an error the caller removes the folder.
 func Unpack(ctx context.Context, from *io.SectionReader, folder string, limits Limits) error {
 	root, err := os.OpenRoot(folder)
@@ -49,7 +53,7 @@ func Unpack(ctx context.Context, from *io.SectionReader, folder string, limits L
 			err = untar(ctx, t, io.LimitReader(plain, limits.Bytes+int64(limits.Entries+1)*4096))
 		}
 	default:
-		err = errors.New("it is not a .tar.gz, .tar or .zip; pack the build as one of those")
+		err = errors.New("it is not a .tar.gz, .tar or .zip; pack the archive as one of those")
 	}
 	if err != nil {
 		return err
@@ -67,6 +71,7 @@ func untar(ctx context.Context, t *tree, from io.Reader) error {
 			return fmt.Errorf("it is damaged (%w); pack it again", err)
 		}
 		e := entry{name: h.Name, mode: fs.FileMode(h.Mode) & fs.ModePerm, size: h.Size, target: h.Linkname, content: reader}
+		e.modified = h.ModTime
 		switch h.Typeflag {
 		case tar.TypeXGlobalHeader:
 			continue
@@ -105,9 +110,11 @@ func unzipOne(ctx context.Context, t *tree, file *zip.File) error {
 		return fmt.Errorf("%.200q: %w; pack it again, with deflate", file.Name, err)
 	}
 	defer content.Close()
-	// Some Windows tools write backslashes.
-	name := strings.ReplaceAll(file.Name, `\`, "/")
+	name := zipName(file)
 	e := entry{name: name, mode: file.Mode(), size: int64(min(file.UncompressedSize64, 1<<62)), content: content}
+	if file.ModifiedDate != 0 { //nolint:staticcheck // Modified makes a date of 1979 out of none.
+		e.modified = file.Modified
+	}
 	const unix, macOS = 3, 19
 	if system := file.CreatorVersion >> 8; system != unix && system != macOS {
 		e.mode |= 0o111 // It has no executable bits to keep, and one of its files is the game.
@@ -123,4 +130,15 @@ func unzipOne(ctx context.Context, t *tree, file *zip.File) error {
 		e.target = string(target)
 	}
 	return t.add(ctx, e)
+}
+
+// zipName undoes what Windows tools write: backslashes, and the format's old encoding, CP437.
+// Many tools write UTF-8 without setting its flag, so a name that is valid UTF-8 is taken as that.
+func zipName(file *zip.File) string {
+	const flagUTF8 = 0x800
+	name := file.Name
+	if file.Flags&flagUTF8 == 0 && !utf8.ValidString(name) {
+		name, _ = charmap.CodePage437.NewDecoder().String(name) // Every byte is a character.
+	}
+	return strings.ReplaceAll(name, `\`, "/")
 }
