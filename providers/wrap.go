@@ -14,6 +14,8 @@ const (
 	KeyWrap = "WORLDTREE_WRAP"
 	// KeyFolders is where the machine keeps worlds' folders between runs.
 	KeyFolders = "WORLDTREE_FOLDERS"
+	// KeyRecover holds how the container's last wrapper was killed. This one only uploads what that left.
+	KeyRecover = "WORLDTREE_RECOVER"
 )
 
 // Wrap says how the wrapper runs a game that knows nothing of worldtree.

@@ -6,10 +6,8 @@ import (
 	"os"
 
 	"github.com/worldtree/worldtree/internal/cli"
-	"github.com/worldtree/worldtree/internal/runner"
 )
 
 func main() {
-	runner.MaybeSidecar()
 	os.Exit(cli.Run(cli.WithSignals(context.Background()), os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
 }

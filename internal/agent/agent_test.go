@@ -24,7 +24,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/worldtree/worldtree/internal/agent"
-	"github.com/worldtree/worldtree/internal/runner"
 	"github.com/worldtree/worldtree/providers"
 	"github.com/worldtree/worldtree/providers/hosts/protocol"
 )
@@ -40,7 +39,6 @@ const (
 var nextPort atomic.Int32
 
 func TestMain(m *testing.M) {
-	runner.MaybeSidecar()
 	_ = os.Setenv("WORLDTREE_TOKEN", token)
 	os.Exit(m.Run())
 }

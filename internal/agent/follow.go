@@ -54,7 +54,12 @@ func (a *agent) step(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	report := protocol.Report{Load: a.gauge.load, Containers: []protocol.Container{}, Faults: diskFaults(a.Dir)}
+	report := protocol.Report{
+		Revision: protocol.Revision, Load: a.gauge.load, Containers: []protocol.Container{}, Faults: []string{},
+	}
+	if err := a.runner.CheckDisk(); err != nil {
+		report.Faults = append(report.Faults, err.Error())
+	}
 	orders := a.orders.Load()
 	if orders != nil && a.foreign(orders, list) {
 		orders, report.Faults = nil, append(report.Faults, foreignGames)

@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"fmt"
 	"math"
 	"runtime"
 
@@ -12,8 +11,6 @@ const (
 	// A host changes its mind after so many samples in a row, and recovers only below this share of its limits.
 	samplesToFlip = 3
 	recovery      = 0.9
-
-	lowDisk = 1 << 30
 )
 
 // reading is the machine's counters at one moment.
@@ -58,10 +55,3 @@ func (g *gauge) over(used, limit float64) bool {
 }
 
 func share(part, whole float64) float64 { return math.Round(min(max(part/whole, 0), 1)*1000) / 1000 }
-
-func diskFaults(dir string) []string {
-	if free, known := freeDisk(dir); known && free < lowDisk {
-		return []string{fmt.Sprintf("the disk of %s has less than 1 GiB free; make room for builds and logs", dir)}
-	}
-	return []string{}
-}

@@ -50,12 +50,6 @@ func readMachine() (r reading) {
 	return r
 }
 
-func freeDisk(dir string) (bytes uint64, known bool) {
-	var stat unix.Statfs_t
-	err := unix.Statfs(dir, &stat)
-	return stat.Bavail * uint64(stat.Bsize), err == nil
-}
-
 // dropCleanPages unmaps the pages of read-only files, which come back from the page cache if they are needed.
 // A mapping with anonymous pages was written to, by a loader or a debugger, and is left alone.
 func dropCleanPages() {

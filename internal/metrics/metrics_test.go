@@ -17,7 +17,6 @@ import (
 	"github.com/worldtree/worldtree/internal/auth"
 	"github.com/worldtree/worldtree/internal/config"
 	"github.com/worldtree/worldtree/internal/reconcile"
-	"github.com/worldtree/worldtree/internal/runner"
 	"github.com/worldtree/worldtree/internal/server"
 	"github.com/worldtree/worldtree/internal/teststores"
 	"github.com/worldtree/worldtree/internal/worldtest"
@@ -109,10 +108,7 @@ func (idle) Room(context.Context, []providers.Build) (providers.Room, error) {
 	return providers.Room{Spare: new(3)}, nil
 }
 
-func TestMain(m *testing.M) {
-	runner.MaybeSidecar()
-	teststores.Main(m)
-}
+func TestMain(m *testing.M) { teststores.Main(m) }
 
 func TestMetricsFollowAnEvening(t *testing.T) {
 	t.Parallel()

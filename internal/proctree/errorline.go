@@ -52,6 +52,8 @@ func errorIndex(lines []string) int {
 	for i := above; i >= max(above-maxMessageLines, 0) && !trace.MatchString(lines[i]); i-- {
 		if namesError.MatchString(lines[i]) {
 			return i
+		} else if strings.Contains(lines[i], " panicked at ") { // Rust's message follows its place.
+			return min(i+1, above)
 		}
 	}
 	return above

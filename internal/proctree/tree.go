@@ -83,9 +83,6 @@ func (t *Tree) Status() (text string, success bool) {
 	return state.String(), state != nil && state.Success()
 }
 
-// Signaled reports whether a signal ended the first process. It is valid after Exited.
-func (t *Tree) Signaled() bool { return t.cmd.ProcessState.ExitCode() < 0 }
-
 // Stop signals the first process's group, and from then on each adopted orphan that is outside
 // that group, once. It does not block, and later calls do nothing.
 func (t *Tree) Stop(sig syscall.Signal) {

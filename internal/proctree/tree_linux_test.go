@@ -73,7 +73,6 @@ func TestStopReachesAnotherGroupOnceItIsOrphaned(t *testing.T) {
 	out, err := os.ReadFile(filepath.Join(dir, "out"))
 	require.NoError(t, err)
 	require.Equal(t, "saved\n", string(out))
-	require.True(t, tree.Signaled())
 }
 
 func TestPauseHoldsEveryWriter(t *testing.T) {

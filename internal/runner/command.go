@@ -1,18 +1,17 @@
 package runner
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 
+	"github.com/worldtree/worldtree/internal/proctree"
 	"github.com/worldtree/worldtree/providers"
 )
 
@@ -36,23 +35,87 @@ type game struct {
 	Dir    string            `json:"dir,omitempty"`
 	Env    map[string]string `json:"env"`
 	Health providers.Health  `json:"health"`
+	// Sidecar has the supervisor serve the Agones SDK, which then carries the assignment.
+	Sidecar bool `json:"sidecar,omitempty"`
+	// Wrapper says that Args run the wrapper, which runs the game and fills its placeholders.
+	Wrapper  bool `json:"wrapper,omitempty"`
+	JSONLogs bool `json:"json_logs,omitempty"`
 }
 
-func (r *Runner) gameOf(rec record, b providers.Build) (g game, err error) {
-	for _, arg := range b.Command {
-		g.Args = append(g.Args, providers.ExpandPorts(arg, rec.Ports))
-	}
-	if g.Args[0], err = program(within(rec.Folder, g.Args[0])); err != nil {
-		return g, err
-	}
-	g.Dir, g.Env, g.Health = rec.Folder, inheritance(), b.HealthCheck()
+// gameOf has no assignment for a spare.
+func (r *Runner) gameOf(rec record, b providers.Build, a *providers.Assignment) (g game, err error) {
+	g = game{Env: inheritance(), Sidecar: hasSidecar(b), Wrapper: b.Wrap != nil, JSONLogs: r.options.JSONLogs}
 	g.Env[keyBind] = bindAddress(r.options.Host)
-	maps.Copy(g.Env, b.Env)
+	if bind, set := b.Env[keyBind]; set {
+		g.Env[keyBind] = bind
+	}
+	values := map[string]string{}
+	if g.Wrapper {
+		if err := r.FindProgram(b); err != nil {
+			return g, err
+		}
+		b = b.Wrapped()
+		b.Health = &providers.Health{Disabled: true} // The build's is for the game.
+		g.Env[providers.KeyFolders] = r.dir.path("folders")
+	} else {
+		values = placeholders(rec.Ports, g.Env[keyBind])
+		if !g.Sidecar {
+			values["map"] = a.Map
+		}
+	}
+	g.Health = b.HealthCheck()
+	for _, arg := range b.Command {
+		g.Args = append(g.Args, fill(arg, values))
+	}
+	for name, value := range b.Env {
+		g.Env[name] = fill(value, values)
+	}
 	for name, port := range rec.Ports {
-		g.Env["PORT_"+strings.ToUpper(strings.ReplaceAll(name, "-", "_"))] = strconv.Itoa(port)
+		g.Env[providers.PortVariable(name)] = strconv.Itoa(port)
 	}
 	g.Env[keyContainer] = rec.ID
-	return g, nil
+	if g.Dir, err = workingDir(rec.Folder, fill(b.Dir, values)); err == nil {
+		g.Args[0], err = proctree.Program(g.Args[0], g.Dir)
+	}
+	return g, err
+}
+
+func placeholders(ports map[string]int, bind string) map[string]string {
+	values := map[string]string{"bind": cmp.Or(bind, "0.0.0.0")}
+	for name, port := range ports {
+		values["port."+name] = strconv.Itoa(port)
+	}
+	return values
+}
+
+// fill leaves ${map} and ${bind} to the shell, as they were before those became placeholders.
+func fill(text string, values map[string]string) string {
+	var filled strings.Builder
+	for i, part := range strings.SplitAfter(text, "$") {
+		if i > 0 && (strings.HasPrefix(part, "{map}") || strings.HasPrefix(part, "{bind}")) {
+			filled.WriteByte('{')
+			part = part[1:]
+		}
+		filled.WriteString(providers.Fill(part, values))
+	}
+	return filled.String()
+}
+
+// withSDK adds the sidecar's ports, which only the supervisor knows.
+func (g game) withSDK(grpcPort, httpPort int) game {
+	grpc, http := strconv.Itoa(grpcPort), strconv.Itoa(httpPort)
+	g.Args, g.Env = slices.Clone(g.Args), maps.Clone(g.Env)
+	if !g.Wrapper {
+		values := map[string]string{"sdk.grpc_port": grpc, "sdk.http_port": http}
+		for i, arg := range g.Args {
+			g.Args[i] = fill(arg, values)
+		}
+		for name, value := range g.Env {
+			g.Env[name] = fill(value, values)
+		}
+	}
+	g.Env["AGONES_SDK_GRPC_PORT"], g.Env["AGONES_SDK_HTTP_PORT"] = grpc, http
+	return g
 }
 
 func (r *Runner) folderOf(b providers.Build) (string, error) {
@@ -65,54 +128,31 @@ func (r *Runner) folderOf(b providers.Build) (string, error) {
 	return r.options.Unpacked(*b.Archive), nil
 }
 
-// within finds a program in a build's folder. A bare name that is not there is left to the PATH.
-func within(folder, name string) string {
-	if folder == "" || filepath.IsAbs(name) {
-		return name
-	}
-	path := filepath.Join(folder, name)
-	if found, err := exec.LookPath(path); err == nil { // on Windows this adds .exe
-		return found
-	}
-	if info, err := os.Stat(path); filepath.Base(name) == name && (err != nil || info.IsDir()) {
-		return name
-	}
-	return path
-}
-
-// FindProgram says why a build's program could not be run, as far as that shows without running it.
+// FindProgram says why a build's game could not be run, as far as that shows without running it.
+// It passes over a program or dir that has a placeholder.
 func (r *Runner) FindProgram(b providers.Build) error {
 	if len(b.Command) == 0 {
 		return fmt.Errorf("build %s has no command; give it one", b.Name)
 	}
 	folder, err := r.folderOf(b)
-	if err != nil {
+	if err != nil || hasPlaceholder(b.Dir) {
 		return err
 	}
-	return findProgram(within(folder, b.Command[0]))
+	dir, err := workingDir(folder, b.Dir)
+	if err == nil && !hasPlaceholder(b.Command[0]) {
+		_, err = proctree.Program(b.Command[0], dir)
+	}
+	return err
 }
 
-func program(name string) (string, error) {
-	if name != "worldtree" {
-		return name, nil
-	}
-	self, err := os.Executable()
-	if err != nil {
-		return "", fmt.Errorf("find the worldtree binary: %w; give its full path in the build's command", err)
-	}
-	return self, nil
-}
+func hasPlaceholder(text string) bool { return strings.Contains(text, "{") }
 
-// findProgram says why a program could not be run, as far as that shows without running it.
-func findProgram(name string) error {
-	name, err := program(name)
-	if err != nil {
-		return err
+// workingDir is empty for the manager's own.
+func workingDir(folder, dir string) (string, error) {
+	if dir == "" {
+		return folder, nil
 	}
-	if _, err := exec.LookPath(name); err != nil {
-		return explainStart(exec.Command(name), err)
-	}
-	return nil
+	return proctree.WorkingDir(folder, dir)
 }
 
 func command(args []string, env map[string]string) *exec.Cmd {
@@ -132,37 +172,10 @@ func inheritance() map[string]string {
 	return env
 }
 
-func exitStatus(err error) string {
-	if err == nil {
-		return "exit status 0"
-	}
-	return err.Error()
-}
-
 func inherit(env map[string]string, names []string) {
 	for _, name := range names {
 		if value, ok := os.LookupEnv(name); ok {
 			env[name] = value
 		}
 	}
-}
-
-func explainStart(cmd *exec.Cmd, err error) error {
-	program := cmd.Args[0]
-	switch {
-	case errors.Is(err, exec.ErrNotFound) && strings.Contains(program, " "):
-		return fmt.Errorf("program %q was not found; a command is run without a shell, so make each argument an entry of its own", program)
-	case errors.Is(err, exec.ErrNotFound), errors.Is(err, exec.ErrDot):
-		return fmt.Errorf("program %q was not found on the PATH; give its path in the build's command, such as ./%s", program, program)
-	case errors.Is(err, fs.ErrNotExist):
-		if _, statErr := os.Stat(cmd.Path); statErr == nil {
-			return fmt.Errorf("program %q needs an interpreter or loader that was not found; check its #! line, and that it has no CRLF line ends", program)
-		}
-		return fmt.Errorf("program %q was not found; correct the build's command, whose paths start from the top of its archive, or else from the manager's working directory", program)
-	case errors.Is(err, fs.ErrPermission):
-		return fmt.Errorf("program %q may not be run; make it executable with chmod +x", program)
-	case errors.Is(err, syscall.ENOEXEC):
-		return fmt.Errorf("program %q is not made for this machine; build it for %s/%s, or give a script a #! line", program, runtime.GOOS, runtime.GOARCH)
-	}
-	return fmt.Errorf("run %q: %w", program, err)
 }

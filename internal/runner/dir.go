@@ -16,13 +16,14 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/worldtree/worldtree/internal/proctree"
 	"github.com/worldtree/worldtree/providers"
 )
 
 // validID keeps ids, which name files, inside the folder.
 var validID = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,127}$`)
 
-var folders = []string{"containers", "logs", "ports", "spares"}
+var folders = []string{"containers", "folders", "logs", "ports", "spares"}
 
 // record is a container on disk, from before its process starts until it is stopped.
 type record struct {
@@ -33,15 +34,18 @@ type record struct {
 	// Folder is where its build's archive is unpacked, if it has one.
 	Folder string `json:"folder,omitempty"`
 	// Token is kept so that it can be scrubbed from what the game prints.
-	Token   string  `json:"token"`
-	Process process `json:"process"`
-	// Relay carries its output, if that is also written as JSON lines with these Tags.
-	Relay process        `json:"relay,omitzero"`
-	Tags  providers.Tags `json:"tags,omitzero"`
-	// Status is how the process ended, if a runner saw that.
+	Token string `json:"token"`
+	// Process is its supervisor. An earlier release left Supervised unset: there it is the game or
+	// its sidecar, and Relay may be a process that writes its logs.
+	Process    proctree.Process `json:"process"`
+	Supervised bool             `json:"supervised,omitempty"`
+	Relay      proctree.Process `json:"relay,omitzero"`
+	// Tags label its JSON log.
+	Tags providers.Tags `json:"tags,omitzero"`
+	// Status is how the game ended. If it is Supervised, none of its processes is left by then.
 	Status string `json:"status,omitempty"`
 
-	// Game is what the process runs, if that is a sidecar. The sidecar reads it here, and its Assignment too.
+	// Game is what the supervisor runs. It reads that here, and the Assignment too.
 	Game       *game                 `json:"game,omitempty"`
 	Assignment *providers.Assignment `json:"assignment,omitempty"`
 	// Bell is the sidecar's port for the manager, once it listens: see ring.
@@ -56,7 +60,7 @@ func (rec record) container() providers.Container {
 	return providers.Container{ID: cmp.Or(rec.ClaimedAs, rec.ID), ProviderID: rec.ID, Host: rec.Host, Ports: rec.Ports, LinkWithin: rec.LinkWithin}
 }
 
-func (rec record) running() bool   { return rec.Status == "" && rec.Process.alive() }
+func (rec record) running() bool   { return rec.Status == "" && rec.Process.Alive() }
 func (rec record) unsettled() bool { return rec.Status == "" && rec.Process.PID == 0 }
 
 // dir is the runner's folder. Writers hold its lock; readers need none, as files are replaced whole.

@@ -8,17 +8,17 @@ import (
 	"sync"
 	"time"
 
+	"github.com/worldtree/worldtree/internal/proctree"
 	"github.com/worldtree/worldtree/providers"
 )
 
 const (
 	// maxLine is how much of a line is kept. JSON may take six bytes for each.
 	maxLine = 8 << 10
-	// jsonPerSecond bounds what a game that floods its output costs. The text log still has all of it.
+	// jsonPerSecond bounds what a game that floods its output costs. The text log has no such rate.
 	jsonPerSecond = 1 << 20
 	// At maxJSONLog the file is renamed, over the one before it.
 	maxJSONLog = 16 << 20
-	rotated    = ".1"
 )
 
 // entry is a line of a JSON log. Its keys are those of the manager's own log.
@@ -66,7 +66,6 @@ type jsonLog struct {
 	rec     record
 	pending []byte
 	file    *os.File
-	size    int64
 
 	second         time.Time
 	spent, dropped int
@@ -91,7 +90,8 @@ func (l *jsonLog) add(name string, line []byte, now time.Time) {
 		l.dropped++
 	default:
 		line = mask(line, l.rec.Token)
-		l.put(entry{Time: now, Stream: name, Message: string(colours.ReplaceAll(line[:min(len(line), maxLine)], nil)), Truncated: len(line) > maxLine})
+		shown := proctree.StripColours(line[:min(len(line), maxLine)])
+		l.put(entry{Time: now, Stream: name, Message: string(shown), Truncated: len(line) > maxLine})
 	}
 }
 
@@ -107,7 +107,7 @@ func (l *jsonLog) flush() {
 	if l.pending = l.pending[:0]; len(pending) == 0 {
 		return
 	}
-	if l.file != nil && l.size >= maxJSONLog {
+	if l.size() >= maxJSONLog {
 		_ = l.file.Close()
 		_ = whenUnshared(func() error { return os.Rename(l.path, l.path+rotated) })
 		l.file = nil
@@ -117,13 +117,19 @@ func (l *jsonLog) flush() {
 		if l.file, err = os.OpenFile(l.path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC|os.O_APPEND, 0o600); err != nil {
 			return
 		}
-		l.size = 0
 	}
-	if n, err := l.file.Write(pending); err == nil {
-		l.size += int64(n)
-	} else {
-		_ = os.Truncate(l.path, l.size) // a full disk leaves no half line for the next to run into
+	if n, err := l.file.Write(pending); err != nil {
+		_ = os.Truncate(l.path, l.size()-int64(n)) // a full disk leaves no half line for the next to run into
 	}
+}
+
+// size asks the file, since a runner may have emptied it.
+func (l *jsonLog) size() int64 {
+	info, err := l.file.Stat()
+	if err != nil {
+		return 0
+	}
+	return info.Size()
 }
 
 func (l *jsonLog) close() {

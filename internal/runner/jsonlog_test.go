@@ -20,14 +20,14 @@ func TestAJSONLogLearnsOfAClaimAndRotates(t *testing.T) {
 	s.take([]byte("warm\nclai"), now, false)
 	rec = record{ID: "spare", ClaimedAs: "k", Tags: providers.Tags{Proxy: "p"}}
 	s.take([]byte("med\n"), now, false)
-	l.size = maxJSONLog
+	require.NoError(t, os.Truncate(l.path, maxJSONLog))
 	s.take([]byte("later\n"), now, false)
 
 	before, err := os.ReadFile(l.path + rotated)
 	require.NoError(t, err)
 	require.Equal(t, `{"time":"1970-01-01T00:00:00Z","msg":"warm","stream":"stdout","container":"spare"}
 {"time":"1970-01-01T00:00:00Z","msg":"claimed","stream":"stdout","proxy":"p","container":"k"}
-`, string(before))
+`, string(bytes.TrimRight(before, "\x00")))
 	after, err := os.ReadFile(l.path)
 	require.NoError(t, err)
 	require.Equal(t, 1, bytes.Count(after, []byte("\n")))

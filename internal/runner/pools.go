@@ -62,7 +62,7 @@ func (p *pool) mourn(exit string, now time.Time) {
 }
 
 func keepsSpares(b providers.Build) bool {
-	return b.Warm > 0 && b.SDK == providers.SDKAgones && len(b.Command) > 0
+	return b.Warm > 0 && hasSidecar(b) && len(b.Command) > 0
 }
 
 // Prepare keeps each build's `warm` spares started from now on, and stops all others.

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"net"
 	"net/netip"
 	"os"
@@ -15,45 +14,95 @@ import (
 	"github.com/worldtree/worldtree/providers"
 )
 
-// shortage is the ErrNoCapacity of a container that is some ports short.
-type shortage struct{ missing, low, high int }
+// portRange is inclusive.
+type portRange struct{ low, high int }
 
-func (s shortage) Unwrap() error { return providers.ErrNoCapacity }
-func (s shortage) Error() string {
-	return fmt.Sprintf("%v: too few of the ports %d-%d are free; widen the provider's ports", s.Unwrap(), s.low, s.high)
-}
+func (r *Runner) portRange() portRange { return portRange{r.options.PortLow, r.options.PortHigh} }
 
-// claimPorts goes round the range from where the last start left off, so that a player with an
-// old address is unlikely to reach a new game. A claim is a file that names its container,
-// and lapses with that container's record. The caller holds the lock.
-func (r *Runner) claimPorts(id string, wanted map[string]providers.Port) (map[string]int, error) {
-	low, high := r.options.PortLow, r.options.PortHigh
-	cursor := r.dir.path("ports", fmt.Sprintf("last-of-%d-%d", low, high))
-	kept, _ := os.ReadFile(cursor)
-	port, _ := strconv.Atoi(string(kept))
-
-	ports, pending := map[string]int{}, slices.Sorted(maps.Keys(wanted))
-	for tried := 0; tried <= high-low && len(pending) > 0; tried++ {
-		if port++; port < low || port > high {
-			port = low
+// assign gives each of a build's blocks the next consecutive ports that are usable, going round the range.
+// It also returns the last port that it gave.
+func (p portRange) assign(
+	b providers.Build, after int, usable func(port int, protocol string) bool,
+) (ports map[string]int, last int, ok bool) {
+	blocks := b.PortBlocks()
+	// Starting in the middle of a gap can waste what starting at the bottom would not.
+	for _, last := range []int{after, p.high} {
+		ports, given, placed := map[string]int{}, map[int]bool{}, 0
+		fits := func(block providers.PortBlock, first int) bool {
+			for i, names := range block {
+				unusable := func(name string) bool { return !usable(first+i, b.Ports[name].Protocol) }
+				if first+i > p.high || given[first+i] || slices.ContainsFunc(names, unusable) {
+					return false
+				}
+			}
+			return true
 		}
-		if r.claimed(port) {
-			continue
+		for tried := 0; placed < len(blocks) && tried <= p.high-p.low; tried++ {
+			if last++; last < p.low || last > p.high {
+				last = p.low
+			}
+			if block := blocks[placed]; fits(block, last) {
+				for i, names := range block {
+					given[last+i] = true
+					for _, name := range names {
+						ports[name] = last + i
+					}
+				}
+				last, placed, tried = last+len(block)-1, placed+1, -1
+			}
 		}
-		if i := slices.IndexFunc(pending, func(name string) bool { return r.free(port, wanted[name].Protocol) }); i >= 0 {
-			ports[pending[i]] = port
-			pending = slices.Delete(pending, i, i+1)
+		if placed == len(blocks) {
+			return ports, last, true
 		}
 	}
-	if len(pending) > 0 {
-		return nil, shortage{missing: len(pending), low: low, high: high}
+	return nil, 0, false
+}
+
+// claimPorts goes on from where the last start left off, so that a player with an
+// old address is unlikely to reach a new game. A claim is a file that names its container,
+// and lapses with that container's record. The caller holds the lock.
+func (r *Runner) claimPorts(id string, b providers.Build) (map[string]int, error) {
+	ports, last, ok := r.portRange().assign(b, r.lastPort(), r.availability())
+	if !ok {
+		return nil, fmt.Errorf("%w: too few of the ports %d-%d are free%s; widen the provider's ports",
+			providers.ErrNoCapacity, r.options.PortLow, r.options.PortHigh, inARow(b))
 	}
 	for _, port := range ports {
 		if err := overwrite(r.claimPath(port), id); err != nil {
 			return nil, err
 		}
 	}
-	return ports, overwrite(cursor, strconv.Itoa(port))
+	return ports, overwrite(r.lastPortPath(), strconv.Itoa(last))
+}
+
+// inARow explains why ports that are free may not do.
+func inARow(b providers.Build) string {
+	if blocks := b.PortBlocks(); len(blocks) > 0 && len(blocks[0]) > 1 {
+		return fmt.Sprintf(" (build %s needs %d in a row)", b.Name, len(blocks[0]))
+	}
+	return ""
+}
+
+func (r *Runner) lastPortPath() string {
+	return r.dir.path("ports", fmt.Sprintf("last-of-%d-%d", r.options.PortLow, r.options.PortHigh))
+}
+
+func (r *Runner) lastPort() int {
+	kept, _ := os.ReadFile(r.lastPortPath())
+	port, _ := strconv.Atoi(string(kept))
+	return port
+}
+
+// availability returns a test of whether a port can be given out, which looks at each port once.
+func (r *Runner) availability() func(port int, protocol string) bool {
+	known := map[providers.Port]bool{}
+	return func(port int, protocol string) bool {
+		key := providers.Port{Number: port, Protocol: protocol}
+		if _, seen := known[key]; !seen {
+			known[key] = !r.claimed(port) && r.free(port, protocol)
+		}
+		return known[key]
+	}
 }
 
 // overwrite makes a new file, because truncating one makes some file systems wait for the disk.

@@ -10,7 +10,7 @@ import (
 func (r *Runner) Room(ctx context.Context, builds []providers.Build) (providers.Room, error) {
 	ports, warm := 1, false
 	for _, b := range builds {
-		ports, warm = max(ports, len(b.Ports)), warm || keepsSpares(b)
+		ports, warm = max(ports, b.PortCount()), warm || keepsSpares(b)
 	}
 	room := providers.Room{Capacity: new((r.options.PortHigh - r.options.PortLow + 1) / ports)}
 	if !warm {

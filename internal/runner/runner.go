@@ -8,14 +8,15 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"os/exec"
 	"sync"
-	"time"
 
+	"github.com/worldtree/worldtree/internal/proctree"
 	"github.com/worldtree/worldtree/providers"
 )
+
+const unknownStatus = "exit status unknown"
 
 // Options configure a Runner.
 type Options struct {
@@ -27,13 +28,13 @@ type Options struct {
 	Host string
 	// PortLow and PortHigh bound, inclusively, the ports given to games.
 	PortLow, PortHigh int
-	// JSONLogs also writes each game's output as JSON lines, which takes a relay process for each.
+	// JSONLogs also writes each game's output as JSON lines.
 	JSONLogs bool
 	// Unpacked returns the absolute folder of a build's archive. Without it, such builds are refused.
 	Unpacked func(providers.Archive) string
 }
 
-// Runner runs containers, each a process group. Its methods are those of a provider.
+// Runner runs containers, each a supervisor and its descendants. Its methods are those of a provider.
 type Runner struct {
 	options Options
 	dir     *dir
@@ -83,7 +84,7 @@ func (r *Runner) Start(ctx context.Context, id string, b providers.Build, a prov
 	}
 	rec, err := r.start(ctx, id, b, a)
 	if errors.Is(err, providers.ErrNoCapacity) {
-		rec, err = r.displacingSpares(ctx, func() (record, error) { return r.start(ctx, id, b, a) })
+		rec, err = r.displacingSpares(ctx, b, func() (record, error) { return r.start(ctx, id, b, a) })
 	}
 	if err != nil {
 		return providers.Container{}, err
@@ -117,25 +118,15 @@ func (r *Runner) create(rec record, b providers.Build, a *providers.Assignment) 
 	if rec.Folder, err = r.folderOf(b); err != nil {
 		return record{}, err
 	}
-	if rec.Ports, err = r.claimPorts(rec.ID, b.Ports); err != nil {
+	if rec.Ports, err = r.claimPorts(rec.ID, b); err != nil {
 		return record{}, err
 	}
-	g, err := r.gameOf(rec, b)
+	g, err := r.gameOf(rec, b, a)
 	if err != nil {
 		return record{}, err
 	}
-	var cmd *exec.Cmd
-	if b.SDK == providers.SDKAgones {
-		rec.Game, rec.Assignment = &g, a
-		if cmd, err = r.sidecarCommand(rec); err != nil {
-			return record{}, err
-		}
-	} else {
-		maps.Copy(g.Env, a.Values())
-		cmd = command(g.Args, g.Env)
-		cmd.Dir = g.Dir
-	}
-	if err := r.launch(rec, cmd); err != nil {
+	rec.Supervised, rec.Game, rec.Assignment = true, &g, a
+	if err := r.launch(rec); err != nil {
 		return record{}, errors.Join(err, r.dir.remove(rec.ID))
 	}
 	return rec, nil
@@ -143,7 +134,11 @@ func (r *Runner) create(rec record, b providers.Build, a *providers.Assignment) 
 
 // launch writes the record before it starts the process, so that no process is ever without one.
 // If the runner dies before it has added the pid, the next reader finds it: see settle.
-func (r *Runner) launch(rec record, cmd *exec.Cmd) error {
+func (r *Runner) launch(rec record) error {
+	cmd, err := r.supervisorCommand(rec.ID)
+	if err != nil {
+		return err
+	}
 	if err := r.dir.write(rec); err != nil {
 		return err
 	}
@@ -152,24 +147,14 @@ func (r *Runner) launch(rec record, cmd *exec.Cmd) error {
 		return err
 	}
 	defer log.Close()
-	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = log, log, detached()
-	if r.options.JSONLogs {
-		release, err := r.relayed(&rec, cmd, log)
-		if err != nil {
-			return err
-		}
-		defer release()
-	}
+	cmd.Stdout, cmd.Stderr = log, log
 	if err := cmd.Start(); err != nil {
-		err = explainStart(cmd, err)
-		fmt.Fprintln(log, err)
-		return err
+		return fmt.Errorf("start the game's supervisor: %w", err)
 	}
-	rec.Process = process{PID: cmd.Process.Pid}
-	rec.Process.Birth, _ = inspect(rec.Process.PID)
+	rec.Process = proctree.Identify(cmd.Process.Pid)
 	if err := r.dir.write(rec); err != nil {
-		_ = killGroup(rec.Process.PID)
-		_ = cmd.Wait()
+		err = errors.Join(err, r.search(rec).Stop(context.Background(), 0))
+		go func() { _ = cmd.Wait() }()
 		return err
 	}
 	reaped := make(chan struct{})
@@ -180,11 +165,13 @@ func (r *Runner) launch(rec record, cmd *exec.Cmd) error {
 	return nil
 }
 
-// reap records how a child ended, which only its parent can learn.
+// reap tells the watchers as soon as a supervisor that this runner started has ended.
 func (r *Runner) reap(id string, cmd *exec.Cmd, reaped chan struct{}) {
-	status := exitStatus(cmd.Wait())
-	// Without the status, List still sees that the process has ended. A sidecar has put its game's there.
-	_, _ = r.dir.update(context.Background(), id, func(rec *record) { rec.Status = cmp.Or(rec.Status, status) })
+	status := unknownStatus
+	if err := cmd.Wait(); err != nil {
+		status = "its supervisor ended with " + err.Error()
+	}
+	_, _ = r.conclude(context.Background(), id, status) // List tries again.
 	r.mu.Lock()
 	delete(r.children, id)
 	r.mu.Unlock()
@@ -235,18 +222,19 @@ func (r *Runner) describe(ctx context.Context, rec record) (_ providers.Containe
 	if rec.running() {
 		return rec.container(), nil
 	}
-	if rec.Status == "" {
+	if !rec.Supervised {
+		awaitExit(ctx, rec.Relay, relayTimeout)
+	} else if rec.Status == "" {
 		if err := r.awaitReaped(ctx, rec.ID); err != nil {
 			return providers.Container{}, err
 		}
-		if rec, err = r.dir.read(rec.ID); err != nil {
+		if rec, err = r.conclude(ctx, rec.ID, unknownStatus); err != nil {
 			return providers.Container{}, err
 		}
 	}
-	rec.awaitRelay(ctx)
 	c := rec.container()
-	c.Exit = cmp.Or(rec.Status, "exit status unknown")
-	if line := r.lastLine(rec); line != "" {
+	c.Exit = cmp.Or(rec.Status, unknownStatus)
+	if line := r.errorLine(rec); line != "" {
 		c.Exit += ": " + line
 	}
 	return c, nil
@@ -277,40 +265,7 @@ func (r *Runner) settle(rec *record) {
 	if !rec.unsettled() {
 		return
 	}
-	if rec.Process = findMarked(r.markOf(rec.ID)); rec.Process.PID == 0 {
+	if rec.Process = r.search(*rec).FindLeader(); rec.Process.PID == 0 {
 		rec.Status = "the manager was stopped while it was starting this container"
 	}
-}
-
-// Stop asks a container's processes to end, kills them after grace, and returns once they are gone.
-func (r *Runner) Stop(ctx context.Context, id string, grace time.Duration) error {
-	rec, err := r.find(ctx, id)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	if err := rec.Process.stop(ctx, r.markOf(id), grace); err != nil {
-		return fmt.Errorf("stop process %d: %w", rec.Process.PID, err)
-	}
-	if err := r.awaitReaped(ctx, id); err != nil {
-		return err
-	}
-	rec.awaitRelay(ctx)
-	if err := r.forget(ctx, id); err != nil {
-		return err
-	}
-	r.tell(providers.Capacity)
-	r.tendAfter(refillDelay)
-	r.pruneLogs(id)
-	return nil
-}
-
-func (r *Runner) forget(ctx context.Context, id string) error {
-	unlock, err := r.dir.lock(ctx)
-	if err != nil {
-		return err
-	}
-	defer unlock()
-	return r.dir.remove(id)
 }

@@ -36,12 +36,14 @@ func options(dir string) runner.Options {
 
 // TestMain lets the test binary be a manager that starts games until it is killed.
 func TestMain(m *testing.M) {
-	runner.MaybeSidecar()
 	if len(os.Args) == 5 && os.Args[1] == "start-and-leave" {
 		if err := startAndLeave(os.Args[2], os.Args[3], os.Args[4]); err != nil {
 			panic(err)
 		}
 		return
+	}
+	if len(os.Args) == 2 && os.Args[1] == "wrap" {
+		panic(standInForTheWrapper())
 	}
 	if len(os.Args) != 3 || os.Args[1] != "manager" {
 		os.Exit(m.Run())
@@ -51,6 +53,15 @@ func TestMain(m *testing.M) {
 		_, err = r.Start(context.Background(), uuid.NewString(), script(`echo $WORLDTREE_CONTAINER >&2; exec sleep 300`), providers.Assignment{})
 		fmt.Println(err)
 	}
+}
+
+// standInForTheWrapper becomes the build's command, which is a script.
+func standInForTheWrapper() error {
+	var b providers.Build
+	if err := json.Unmarshal([]byte(os.Getenv(providers.KeyWrap)), &b); err != nil {
+		return err
+	}
+	return syscall.Exec("/bin/sh", b.Command, os.Environ())
 }
 
 type rig struct {
@@ -98,11 +109,16 @@ func (r rig) exit() string {
 }
 
 // printedPID waits for the game to print a pid.
-func (r rig) printedPID(c providers.Container) int {
+func (r rig) printedPID(c providers.Container) int { return r.printedPIDs(c)[0] }
+
+func (r rig) printedPIDs(c providers.Container) (pids []int) {
 	require.Eventually(r.t, func() bool { return strings.HasSuffix(r.log(c, 100), "\n") }, patience, tick)
-	pid, err := strconv.Atoi(strings.TrimSpace(r.log(c, 100)))
-	require.NoError(r.t, err)
-	return pid
+	for _, field := range strings.Fields(r.log(c, 100)) {
+		pid, err := strconv.Atoi(field)
+		require.NoError(r.t, err)
+		pids = append(pids, pid)
+	}
+	return pids
 }
 
 func (r rig) recordPath(id string) string { return filepath.Join(r.dir, "containers", id+".json") }
@@ -169,31 +185,6 @@ func TestUnrunnableCommandsAreExplained(t *testing.T) {
 		require.ErrorContains(t, err, want)
 		require.ErrorContains(t, err, program)
 		require.Empty(t, r.list())
-	}
-}
-
-func TestStopEndsTheWholeGroup(t *testing.T) {
-	for name, tc := range map[string]struct {
-		script string
-		grace  time.Duration
-	}{
-		"a child that obeys":          {`sh -c 'echo $$; exec sleep 300' & wait`, time.Hour},
-		"a child that ignores":        {`sh -c 'trap "" TERM; echo $$; exec sleep 300' & wait`, 50 * time.Millisecond},
-		"a game that ignores":         {`trap "" TERM; echo $$; exec sleep 300`, 50 * time.Millisecond},
-		"a child of a game that went": {`sh -c 'echo $$; exec sleep 300' &`, time.Hour},
-	} {
-		t.Run(name, func(t *testing.T) {
-			r := open(t, options(t.TempDir()))
-			c := r.start(script(tc.script))
-			pid := r.printedPID(c)
-			if strings.HasSuffix(tc.script, "&") {
-				r.exit()
-			}
-			require.True(t, runs(pid))
-			require.NoError(t, r.Stop(t.Context(), c.ProviderID, tc.grace))
-			require.False(t, runs(pid))
-			require.Empty(t, r.list())
-		})
 	}
 }
 
@@ -266,6 +257,65 @@ func TestPortsRotateAndSkipBusyOnes(t *testing.T) {
 	require.NoError(t, err)
 	defer busy.Close()
 	require.Greater(t, open(t, options(r.dir)).start(b).Ports["game"], first.Ports["game"]+1)
+}
+
+func TestNeighboursStayNeighbours(t *testing.T) {
+	o := options(t.TempDir())
+	o.PortLow, o.PortHigh = 16200, 16204
+	r, b := open(t, o), script("exec sleep 300")
+	b.Name, b.Ports = "valheim", map[string]providers.Port{
+		"game": {Number: 2456, Protocol: "udp"}, "admin": {Number: 2456, Protocol: "tcp"},
+		"beacon": {Number: 2457, Protocol: "udp"},
+	}
+	busy, err := net.ListenPacket("udp", "127.0.0.1:16201")
+	require.NoError(t, err)
+	defer busy.Close()
+	require.Equal(t, map[string]int{"game": 16202, "admin": 16202, "beacon": 16203}, r.start(b).Ports)
+	usage, err := r.Usage(nil)
+	require.NoError(t, err)
+	require.Equal(t, 3, usage.FreePorts)
+
+	_, err = r.Start(t.Context(), uuid.NewString(), b, providers.Assignment{})
+	require.ErrorIs(t, err, providers.ErrNoCapacity, "16204 and 16200 are not neighbours")
+	require.ErrorContains(t, err, "build valheim needs 2 in a row")
+}
+
+func TestPlaceholders(t *testing.T) {
+	o := options(t.TempDir())
+	o.Host = "203.0.113.7"
+	r, base := open(t, o), t.TempDir()
+	require.NoError(t, os.Mkdir(filepath.Join(base, "{bind}"), 0o700))
+	b := script(`map=shell; echo {port.game} ${PORT_GAME} '${port.game}' ${map} {map} $LISTEN {proxy} ${PWD##*/}`)
+	b.Ports, b.Env = map[string]providers.Port{"game": {Protocol: "udp"}}, map[string]string{"LISTEN": "{bind}:{port.game}"}
+	b.Dir = filepath.Join(base, "{map}")
+	c, err := r.Start(t.Context(), uuid.NewString(), b, providers.Assignment{Map: "{bind}"})
+	require.NoError(t, err)
+	want := "exit status 0: P P $P shell {bind} 0.0.0.0:P {proxy} {bind}"
+	require.Equal(t, strings.ReplaceAll(want, "P", strconv.Itoa(c.Ports["game"])), r.exit())
+}
+
+func TestDirIsWhereAGameAndItsPathsStart(t *testing.T) {
+	top := t.TempDir()
+	require.NoError(t, os.Mkdir(top+"/bin", 0o700))
+	require.NoError(t, os.Symlink("/bin/sh", top+"/bin/sh"))
+	require.NoError(t, os.WriteFile(top+"/bin/motd", []byte("hello"), 0o600))
+	t.Chdir(top)
+	o := options(t.TempDir())
+	o.Unpacked = func(providers.Archive) string { return top + "/bin" }
+	r := open(t, o)
+	for _, b := range []providers.Build{{Dir: "bin"}, {Dir: top + "/bin"}, {Dir: "../bin", Archive: &providers.Archive{}}} {
+		b.Command = []string{"./sh", "-c", "cat motd"}
+		c := r.start(b)
+		require.Equal(t, "exit status 0: hello", r.exit())
+		require.NoError(t, r.Stop(t.Context(), c.ProviderID, 0))
+	}
+
+	missing := providers.Build{Command: []string{"sh"}, Dir: "bin", Archive: &providers.Archive{}}
+	_, err := r.Start(t.Context(), uuid.NewString(), missing, providers.Assignment{})
+	require.ErrorContains(t, err, `dir "bin" is not a folder`)
+	finding := r.Check(t.Context(), []providers.Build{missing})[1]
+	require.Equal(t, providers.Fault, finding.Level)
+	require.Contains(t, finding.Remedy, "correct the build's dir")
 }
 
 func TestOldLogsArePruned(t *testing.T) {

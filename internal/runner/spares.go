@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"slices"
 	"time"
@@ -60,7 +61,7 @@ func (r *Runner) spares() ([]record, error) {
 
 // claim assigns a Ready spare, or else the one that has been starting longest. The caller holds the lock.
 func (r *Runner) claim(id string, b providers.Build, a providers.Assignment, tags providers.Tags) (best record, found bool, err error) {
-	if b.SDK != providers.SDKAgones {
+	if !hasSidecar(b) {
 		return record{}, false, nil
 	}
 	all, err := r.spares()
@@ -137,34 +138,45 @@ func (r *Runner) stopAll(ctx context.Context, all []record, grace time.Duration)
 }
 
 // displacingSpares tries start, and again after stopping spares for the ports that it lacked.
-func (r *Runner) displacingSpares(ctx context.Context, start func() (record, error)) (record, error) {
+func (r *Runner) displacingSpares(
+	ctx context.Context, b providers.Build, start func() (record, error),
+) (record, error) {
 	// In its turn no refill takes the ports back.
 	release, err := r.pools.take(ctx)
 	if err != nil {
 		return record{}, fmt.Errorf("%w: %w", providers.ErrNoCapacity, err)
 	}
 	defer release()
-	rec, err := start()
-	short, isShort := errors.AsType[shortage](err)
-	if !isShort {
-		return rec, err
+	rec, short := start()
+	if !errors.Is(short, providers.ErrNoCapacity) {
+		return rec, short
 	}
-	displaced, err := r.retire(ctx, func(all []record) []record { return yielding(all, short.missing) })
+	displaced, err := r.retire(ctx, func(all []record) []record { return r.yielding(all, b) })
 	if err = errors.Join(err, r.stopAll(ctx, displaced, 0)); err != nil || len(displaced) == 0 {
 		return record{}, errors.Join(short, err)
 	}
 	return start()
 }
 
-// yielding picks the youngest spares that hold so many ports, and none if all of them would not do.
-func yielding(all []record, ports int) (chosen []record) {
+// yielding picks the youngest spares whose ports would make room for a build, and none if all of them would not do.
+func (r *Runner) yielding(all []record, b providers.Build) []record {
+	var offered []record
+	yielded, available := map[int]bool{}, r.availability()
+	usable := func(port int, protocol string) bool { return yielded[port] || available(port, protocol) }
 	for _, rec := range slices.Backward(all) {
 		if len(rec.Ports) == 0 || (rec.running() && ring(rec.Bell) == taken) {
 			continue
 		}
-		chosen = append(chosen, rec)
-		if ports -= len(rec.Ports); ports <= 0 {
-			return chosen
+		offered = append(offered, rec)
+		for _, port := range rec.Ports {
+			yielded[port] = true
+		}
+		if ports, _, ok := r.portRange().assign(b, r.lastPort(), usable); ok {
+			needed := slices.Collect(maps.Values(ports))
+			return slices.DeleteFunc(offered, func(rec record) bool {
+				held := slices.Collect(maps.Values(rec.Ports))
+				return !slices.ContainsFunc(held, func(port int) bool { return slices.Contains(needed, port) })
+			})
 		}
 	}
 	return nil

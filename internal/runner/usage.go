@@ -3,6 +3,8 @@ package runner
 import (
 	"errors"
 	"io/fs"
+	"maps"
+	"slices"
 
 	"github.com/worldtree/worldtree/providers"
 )
@@ -37,7 +39,7 @@ func (r *Runner) Usage(builds []providers.Build) (Usage, error) {
 		if rec.Spare != nil && rec.running() {
 			spares[rec.Spare.Recipe]++
 		}
-		for _, port := range rec.Ports {
+		for _, port := range slices.Compact(slices.Sorted(maps.Values(rec.Ports))) {
 			if low <= port && port <= high {
 				u.FreePorts--
 			}

@@ -4,13 +4,17 @@ import (
 	"context"
 	"time"
 
+	"github.com/worldtree/worldtree/internal/proctree"
 	"github.com/worldtree/worldtree/providers"
 )
 
-const pollEvery = 500 * time.Millisecond
+const (
+	pollEvery  = 500 * time.Millisecond
+	pruneEvery = 5 * time.Second
+)
 
 // Watch calls hint until ctx ends: at once for this runner's children, and by polling for
-// the containers that another runner started or stopped.
+// the containers that another runner started or stopped. Meanwhile it holds the logs to their bounds.
 func (r *Runner) Watch(ctx context.Context, hint func(providers.Hint)) {
 	r.mu.Lock()
 	r.watchers[&hint] = struct{}{}
@@ -21,13 +25,16 @@ func (r *Runner) Watch(ctx context.Context, hint func(providers.Hint)) {
 		r.mu.Unlock()
 	}()
 
-	ticker := time.NewTicker(pollEvery)
+	ticker, prunes := time.NewTicker(pollEvery), time.NewTicker(pruneEvery)
 	defer ticker.Stop()
+	defer prunes.Stop()
 	for seen := map[string]sighting{}; ; {
 		r.poll(ctx, seen, hint)
 		select {
 		case <-ctx.Done():
 			return
+		case now := <-prunes.C:
+			r.dir.pruneLogs(now)
 		case <-ticker.C:
 		}
 	}
@@ -35,7 +42,7 @@ func (r *Runner) Watch(ctx context.Context, hint func(providers.Hint)) {
 
 // sighting is what a watcher remembers, so that it reads each record once and hints each end once.
 type sighting struct {
-	process process
+	process proctree.Process
 	ended   bool
 }
 
@@ -55,7 +62,7 @@ func (r *Runner) poll(ctx context.Context, seen map[string]sighting, hint func(p
 			}
 			s.process = rec.Process
 		}
-		if !s.ended && !r.isChild(id) && !s.process.alive() {
+		if !s.ended && !r.isChild(id) && !s.process.Alive() {
 			s.ended = true
 			r.tendAfter(0)
 			hint(providers.Ended)

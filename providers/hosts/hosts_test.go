@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/coder/websocket"
+	"github.com/google/uuid"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -281,4 +282,27 @@ func TestAHostIsNotSilentWhileItsGamesAreHeard(t *testing.T) {
 		s.clock.Advance(timeout)
 		require.Contains(t, s.only().Exit, "silent")
 	})
+}
+
+func TestAnOldAgentIsGivenNoBuildThatItWouldMisread(t *testing.T) {
+	t.Parallel()
+	s, wrapped, elsewhere := newSite(t, everywhere), game, game
+	wrapped.Wrap, elsewhere.Dir = &providers.Wrap{}, "/"
+	s.puppet("old", protocol.Hello{})
+	for _, b := range []providers.Build{wrapped, elsewhere} {
+		_, err := s.Start(t.Context(), uuid.NewString(), b, providers.Assignment{})
+		require.ErrorIs(t, err, providers.ErrRefused)
+		require.ErrorContains(t, err, "host old: its agent is too old")
+	}
+
+	require.NoError(t, s.pool.Backend.Store.BuildRevise(t.Context(), elsewhere, s.clock.Now(), game.Name))
+	s.awaitHost("old", func(h wire.Host) bool { return len(h.Faults) == 1 && strings.Contains(h.Faults[0], "upgrade") })
+	s.run(s.machine("new"))
+	h, err := s.pool.Get(t.Context(), "new")
+	require.NoError(t, err)
+	elsewhere.Revision = h.Builds[0].Revision
+	c, err := s.Start(t.Context(), uuid.NewString(), elsewhere, providers.Assignment{})
+	require.NoError(t, err)
+	require.Equal(t, "new", hostOf(c))
+	require.NoError(t, s.Stop(t.Context(), c.ProviderID, 0))
 }

@@ -68,6 +68,7 @@ const (
 	elsewhere
 	unplanned
 	closed
+	outdated
 	failed
 	overloaded
 	full
@@ -98,6 +99,8 @@ func (s survey) judge(c candidate, b providers.Build) verdict {
 		v.obstacle = unplanned
 	case Mode(c.Mode) != Active:
 		v.obstacle = closed
+	case !c.report.Understands(b):
+		v.obstacle = outdated
 	case v.build.State == buildFailed:
 		v.obstacle = failed
 	case c.report.Load.Overloaded:
@@ -114,7 +117,8 @@ func (s survey) judge(c candidate, b providers.Build) verdict {
 
 // room counts the starts under way against the host's free ports. A spare has its ports already.
 func (c candidate) room(b providers.Build, most, spares int) int {
-	ports, allowed := c.report.Load.FreePorts+spares*len(b.Ports), cmp.Or(most, math.MaxUint16)
+	each := b.PortCount()
+	ports, allowed := c.report.Load.FreePorts+spares*each, cmp.Or(most, math.MaxUint16)
 	for _, u := range c.usage {
 		if u.Refused && u.Build == b.Name {
 			return 0
@@ -123,8 +127,8 @@ func (c candidate) room(b providers.Build, most, spares int) int {
 			allowed -= u.Containers
 		}
 	}
-	if len(b.Ports) > 0 {
-		allowed = min(allowed, ports/len(b.Ports))
+	if each > 0 {
+		allowed = min(allowed, ports/each)
 	}
 	return max(allowed, 0)
 }
@@ -143,6 +147,8 @@ func (s survey) pick(b providers.Build) (verdict, error) {
 		return best, nil
 	case failed:
 		return best, fmt.Errorf("%w: host %s could not get build %q: %s", providers.ErrRefused, best.host.Name, b.Name, best.build.Failure)
+	case outdated:
+		return best, fmt.Errorf("%w: host %s: %s", providers.ErrRefused, best.host.Name, tooOldFor(b.Name))
 	case unheard:
 		why = "no host is connected; run `worldtree host` on a machine"
 	case elsewhere:
@@ -159,6 +165,10 @@ func (s survey) pick(b providers.Build) (verdict, error) {
 		why = fmt.Sprintf("host %s is pulling build %q (%.0f %%)", best.host.Name, b.Name, 100*best.build.Progress)
 	}
 	return best, fmt.Errorf("%w: %s", providers.ErrNoCapacity, why)
+}
+
+func tooOldFor(build string) string {
+	return fmt.Sprintf("its agent is too old for the wrap or dir of build %q; upgrade worldtree on that host", build)
 }
 
 // roomOn is the most containers of any one of the builds that a host could still run.

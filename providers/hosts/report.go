@@ -44,6 +44,9 @@ type news struct {
 
 // record stores a report, if this is still the host's newest session.
 func (s *session) record(ctx context.Context, r protocol.Report) error {
+	if withheld := s.withheld.Load(); withheld != nil {
+		r.Faults = append(r.Faults, *withheld...)
+	}
 	kept := tidy(r)
 	stored, err := json.Marshal(kept)
 	if err != nil {
@@ -125,6 +128,7 @@ func tidy(r protocol.Report) protocol.Report {
 		Cores: count(r.Load.Cores), CPU: share(r.Load.CPU), Memory: share(r.Load.Memory), MemoryBytes: max(r.Load.MemoryBytes, 0),
 		FreePorts: count(r.Load.FreePorts), Overloaded: r.Load.Overloaded,
 	}}
+	kept.Revision = count(r.Revision)
 	for _, b := range r.Builds[:min(len(r.Builds), maxBuilds)] {
 		if b.State != buildReady && b.State != buildFailed {
 			b.State = buildPulling

@@ -44,7 +44,10 @@ type session struct {
 	firstOrders atomic.Pointer[time.Time]
 	// asked counts the requests for logs that it has yet to answer.
 	asked atomic.Int32
-	last  protocol.Report
+	// withheld has a fault for each build that its agent is too old to be told of.
+	withheld atomic.Pointer[[]string]
+	// first and last are its reports.
+	first, last protocol.Report
 }
 
 // Accept serves the WebSocket of the named host, which dialled from an address, until it or serving ends.
@@ -143,6 +146,9 @@ func introduce(among []*Provider, hello *protocol.Hello, from string) (row db.Ho
 }
 
 func (s *session) serve(ctx context.Context, first protocol.Up) {
+	if first.Report != nil {
+		s.first = *first.Report
+	}
 	sending, stop := context.WithCancel(ctx)
 	var wg sync.WaitGroup
 	wg.Go(func() { s.send(sending) })
@@ -215,19 +221,29 @@ func (s *session) orders(ctx context.Context, h db.Host) (protocol.Orders, error
 	if err != nil {
 		return orders, err
 	}
+	var withheld []string
 	for _, row := range builds {
 		if rule, planned := world.RuleFor(blueprint.Rules, row.Build, h.Name, h.Region); planned && len(row.Spec.Command) > 0 {
+			if !s.first.Understands(row.Spec) {
+				withheld = append(withheld, tooOldFor(row.Build))
+				continue
+			}
 			if row.Spec.Revision = row.Revision; Mode(h.Mode) != Active {
 				rule.Warm = 0
 			}
 			orders.Builds = append(orders.Builds, buildFor(row.Spec.Packed(), rule.Warm))
 		}
 	}
+	s.withheld.Store(&withheld)
 	rows, err := s.b.Store.HostOrders(ctx, h.Name)
 	for _, row := range rows {
 		order := protocol.Order{ID: row.ID}
 		if row.Start != nil {
 			err = errors.Join(err, json.Unmarshal(row.Start, &order.Start))
+		}
+		// An order may have been written for a newer agent, which this one has replaced.
+		if order.Start != nil && !s.first.Understands(order.Start.Build.Spec) {
+			order.Start = nil
 		}
 		orders.Containers = append(orders.Containers, order)
 	}

@@ -27,7 +27,6 @@ import (
 	"github.com/worldtree/worldtree/internal/backend"
 	"github.com/worldtree/worldtree/internal/bus"
 	"github.com/worldtree/worldtree/internal/clock"
-	"github.com/worldtree/worldtree/internal/runner"
 	"github.com/worldtree/worldtree/internal/store"
 	"github.com/worldtree/worldtree/internal/teststores"
 	"github.com/worldtree/worldtree/internal/world"
@@ -54,7 +53,6 @@ var (
 
 // TestMain lets the test binary stand in for a game.
 func TestMain(m *testing.M) {
-	runner.MaybeSidecar()
 	if len(os.Args) == 3 && os.Args[1] == "game" {
 		fmt.Println("playing", providertest.FromEnvironment().InstanceID)
 		fmt.Println(providertest.Play("127.0.0.1:"+os.Args[2], providertest.FromEnvironment))

@@ -67,7 +67,7 @@ func (p *Provider) order(ctx context.Context, id string, b providers.Build, a pr
 		}
 		host = v.host.Name
 		return q.HostOrder(ctx, db.HostOrderParams{
-			Host: host, ID: id, Provider: p.o.Name, Build: b.Name, Address: v.host.Address, PortCount: len(b.Ports), Start: start, Now: p.b.Clock.Now(),
+			Host: host, ID: id, Provider: p.o.Name, Build: b.Name, Address: v.host.Address, PortCount: b.PortCount(), Start: start, Now: p.b.Clock.Now(),
 		})
 	})
 	switch {
@@ -88,7 +88,7 @@ func takeTurn(ctx context.Context, q *db.Queries) error {
 }
 
 func buildFor(packed providers.Build, warm int) protocol.Build {
-	if packed.Warm = warm; packed.SDK != providers.SDKAgones {
+	if packed.Warm = warm; packed.SDK != providers.SDKAgones && packed.Wrap == nil {
 		packed.Warm = 0
 	}
 	return protocol.Build{Spec: packed, Revision: packed.Revision}

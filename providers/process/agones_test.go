@@ -320,6 +320,17 @@ func TestSparesYieldTheirPorts(t *testing.T) {
 	m.awaitSpares(2)
 }
 
+func TestSparesYieldPortsThatAreNeighbours(t *testing.T) {
+	m, b := newMachine(t, 2), agones(2, "/ready")
+	p := m.manager(b)
+	m.awaitSpares(2)
+	row := providers.Build{Command: []string{"worldtree", "game", "{port.game}"}, Ports: map[string]providers.Port{
+		"game": {Number: 1, Protocol: "tcp"}, "beacon": {Number: 2, Protocol: "udp"}, "voice": {Number: 3, Protocol: "udp"},
+	}}
+	first := m.options.PortLow
+	require.Equal(t, map[string]int{"game": first, "beacon": first + 1, "voice": first + 2}, m.start(p, row).Ports)
+}
+
 func TestABuildThatCannotStartKeepsNoOtherFromWarming(t *testing.T) {
 	m, broken := newMachine(t, 2), agones(1)
 	broken.Name, broken.Command = "typo", []string{"./no-such-game"}

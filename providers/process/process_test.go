@@ -11,7 +11,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/worldtree/worldtree/internal/runner"
 	"github.com/worldtree/worldtree/providers"
 	"github.com/worldtree/worldtree/providers/process"
 	"github.com/worldtree/worldtree/providers/providertest"
@@ -19,7 +18,6 @@ import (
 
 // TestMain lets the test binary stand in for `worldtree`: as a sidecar, and as a game with an SDK or without.
 func TestMain(m *testing.M) {
-	runner.MaybeSidecar()
 	if len(os.Args) > 1 && os.Args[1] == "agones-game" {
 		playAgones(os.Args[2:])
 	}

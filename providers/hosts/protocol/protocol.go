@@ -16,6 +16,8 @@ const (
 	Period = 2 * time.Second
 	// MaxMessage bounds a message in either direction.
 	MaxMessage = 8 << 20
+	// Revision rises when builds gain a key that an agent must not ignore. 1 has wrap and dir.
+	Revision = 1
 
 	// CloseRevoked tells a host to stop its games and exit. A dial is refused with 403 for the same reason.
 	CloseRevoked = 4403
@@ -50,10 +52,17 @@ type Hello struct {
 
 // Report is all that a host has and does.
 type Report struct {
+	// Revision is the agent's. The first release sent none.
+	Revision   int              `json:"revision,omitempty"`
 	Load       wire.HostLoad    `json:"load"`
 	Builds     []wire.HostBuild `json:"builds"`
 	Containers []Container      `json:"containers"`
 	Faults     []string         `json:"faults"`
+}
+
+// Understands reports whether the host would run a build as it is meant. It ignores keys that it does not know.
+func (r Report) Understands(b providers.Build) bool {
+	return r.Revision >= 1 || (b.Wrap == nil && b.Dir == "")
 }
 
 // Container is an ordered container that has started, has ended, or could not start.

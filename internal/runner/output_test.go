@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -30,7 +31,7 @@ type jsonLine struct {
 	Dropped                int
 }
 
-func relaying(dir string) runner.Options {
+func withJSONLogs(dir string) runner.Options {
 	o := options(dir)
 	o.JSONLogs = true
 	return o
@@ -38,7 +39,7 @@ func relaying(dir string) runner.Options {
 
 // startAndLeave is a manager that ends as soon as its game has started.
 func startAndLeave(dir, id, text string) error {
-	r, err := runner.New(relaying(dir))
+	r, err := runner.New(withJSONLogs(dir))
 	if err == nil {
 		_, err = r.Start(providers.WithTags(context.Background(), tags), id, script(text), providers.Assignment{Token: token})
 	}
@@ -70,7 +71,7 @@ func TestJSONLogsGoOnWithoutTheManager(t *testing.T) {
 	require.NoError(t, err, "%s", output)
 	began := time.Now()
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "go"), nil, 0o600))
-	require.Equal(t, "exit status unknown: map not found", r.exit())
+	require.Equal(t, "exit status 3: map not found", r.exit())
 	c := r.list()[0]
 	require.Len(t, r.log(c, 3_000_000), 3_000_000)
 	require.NoError(t, r.Stop(t.Context(), id, 0))
@@ -91,7 +92,7 @@ func TestJSONLogsGoOnWithoutTheManager(t *testing.T) {
 func TestAFloodIsCountedAndKeptAsText(t *testing.T) {
 	t.Parallel()
 	const printed = 500_000
-	r := open(t, relaying(t.TempDir()))
+	r := open(t, withJSONLogs(t.TempDir()))
 	c := r.start(script(`yes | head -n 500000`))
 	require.Equal(t, "exit status 0: y", r.exit())
 	require.NoError(t, r.Stop(t.Context(), c.ProviderID, 0))
@@ -104,4 +105,46 @@ func TestAFloodIsCountedAndKeptAsText(t *testing.T) {
 	}
 	require.Positive(t, dropped)
 	require.Equal(t, printed, kept+dropped)
+}
+
+func TestReopeningTheOutputErasesNothing(t *testing.T) {
+	t.Parallel()
+	for _, o := range []runner.Options{options(t.TempDir()), withJSONLogs(t.TempDir())} {
+		r := open(t, o)
+		c := r.start(script(`echo one; echo two > /dev/stderr; echo three > /dev/stdout`))
+		r.exit()
+		require.ElementsMatch(t, []string{"one", "two", "three"}, strings.Fields(r.log(c, 100)))
+	}
+}
+
+func TestAnEndlessLogIsBounded(t *testing.T) {
+	t.Parallel()
+	r := open(t, options(t.TempDir()))
+	c := r.start(script(`seq 3000000`)) // 22 MB
+	require.Equal(t, "exit status 0: 3000000", r.exit())
+	files, err := os.ReadDir(filepath.Join(r.dir, "logs"))
+	require.NoError(t, err)
+	require.Len(t, files, 2)
+	for _, file := range files {
+		info, err := file.Info()
+		require.NoError(t, err)
+		require.LessOrEqual(t, info.Size(), int64(4<<20))
+	}
+	lines := strings.Fields(r.log(c, 4<<20))
+	require.Len(t, lines, 4<<20/len("3000000\n"))
+	require.Equal(t, strconv.Itoa(3000001-len(lines)), lines[0], "nothing is lost where the two files meet")
+}
+
+func TestALogThatCannotBeWrittenStopsNoGame(t *testing.T) {
+	t.Parallel()
+	if _, err := os.Stat("/dev/full"); err != nil {
+		t.Skip("there is no /dev/full")
+	}
+	r, id := open(t, withJSONLogs(t.TempDir())), uuid.NewString()
+	for _, name := range []string{id + ".log", id + ".jsonl"} {
+		require.NoError(t, os.Symlink("/dev/full", filepath.Join(r.dir, "logs", name)))
+	}
+	_, err := r.Start(t.Context(), id, script(`seq 100000 && exit 7`), providers.Assignment{})
+	require.NoError(t, err)
+	require.Equal(t, "exit status 7", r.exit())
 }
