@@ -94,7 +94,7 @@ func CheckRuleBuild(r wire.BlueprintRule, b providers.Build) error {
 	switch {
 	case len(b.Command) == 0:
 		return Invalid("build", "%q has no command, so no host can run it; give it one, or remove the rule", r.Build)
-	case r.Warm > 0 && b.SDK != providers.SDKAgones:
+	case r.Warm > 0 && b.SDK != providers.SDKAgones && b.Wrap == nil:
 		return Invalid("warm", "needs sdk: agones in the build %q, since a spare starts before its assignment is known; set that, or remove warm", r.Build)
 	}
 	return nil
