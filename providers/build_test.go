@@ -24,3 +24,8 @@ func TestAHostBecomesOneLabel(t *testing.T) {
 		assert.Equal(t, host, c.Host)
 	}
 }
+
+func TestFillLeavesWhatIsNotItsOwn(t *testing.T) {
+	filled := providers.Fill("{map} ${map} {other} {bind}", map[string]string{"map": "{bind}", "bind": "::"})
+	require.Equal(t, "{bind} ${map} {other} ::", filled)
+}

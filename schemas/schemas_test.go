@@ -80,6 +80,12 @@ func TestEveryExampleIsValid(t *testing.T) {
 	text, err := starter.Game{Name: "007", Command: []string{"./server", "7"}}.Worlds()
 	require.NoError(t, err)
 	worlds.accepts(t, text)
+	for _, game := range []starter.Game{{Stock: "minetest"}, {Stock: "openttd"}, {Stock: "agones", Command: []string{"a"}}} {
+		game.Name = "a"
+		text, err := game.Worlds()
+		require.NoError(t, err)
+		worlds.accepts(t, text)
+	}
 }
 
 func TestBothRefuseAMistake(t *testing.T) {
@@ -105,6 +111,10 @@ func TestBothRefuseAMistake(t *testing.T) {
 			{"WORKERS: 4", "WORKERS: [4]"},
 			{"period: 5s", "perod: 5s"},
 			{"{name: pool, ", "{"},
+			{"protocol: minecraft", "protocol: quake"},
+			{"protocol: minecraft", "port: game"},
+			{"signal: INT", "signal: KILL"},
+			{"folder: {", "folder: # {"},
 			{"idle: 5m", "idle: 5"},
 			{"idle: 5m", "idle: 5 minutes"},
 			{"idle: 5m", "idle: -5m"},
@@ -152,7 +162,9 @@ func TestBothRefuseAMistake(t *testing.T) {
 func TestDefaultsAreTheParsers(t *testing.T) {
 	worlds, worldtree := files(t)
 	for text, f := range map[string]file{
-		`{builds: [{name: b, command: [b], ports: {b: 2}}], proxies: [{code: b, name: b, profile: b}],
+		`{builds: [{name: b, command: [b], ports: {b: 2}},
+		  {name: w, command: [w], ports: {w: 2}, wrap: {ready: {log: a}, stop: {console: a}, folder: {}}}],
+		  proxies: [{code: b, name: b, profile: b}],
 		  profiles: [{name: b, build: b, zones: [{name: z, max_players: 2, min_shards: 3}]}]}`: worlds,
 		`{providers: [{name: p, kind: process}, {name: q, kind: agones}, {name: r, kind: hosts}],
 		  auth: {issuers: [{name: i, algorithm: RS256, jwks_url: "https://example.com", issuer: i, audience: a}]},

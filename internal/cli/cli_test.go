@@ -149,11 +149,12 @@ func TestApplySendsTheFileAsAnAdmin(t *testing.T) {
 	mux.HandleFunc("POST /v1/apply", func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		sent <- []string{r.URL.RawQuery, string(body), strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")}
-		reply(wire.Applied{DryRun: true, Changes: []wire.Change{{Kind: "build", Name: "demo", Action: "created"}}})(w, r)
+		changes := []wire.Change{{Kind: "build", Name: "demo", Action: "created"}}
+		reply(wire.Applied{DryRun: true, Changes: changes, Warnings: []string{"stdin:2: a slip"}})(w, r)
 	})
 	require.Equal(t, result{
 		out:    "KIND   NAME  ACTION   FIELDS\nbuild  demo  created  -\n",
-		errOut: "This was a dry run: nothing has changed.\n",
+		errOut: "Warning: stdin:2: a slip\nThis was a dry run: nothing has changed.\n",
 	}, run(t, file, "apply", "-f", "-", "--dry-run"))
 	got := <-sent
 	require.Equal(t, []string{"dry_run=true&file=stdin", file}, got[:2])

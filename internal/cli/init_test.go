@@ -72,11 +72,25 @@ func TestInitOverwritesNothing(t *testing.T) {
 	require.Equal(t, "{}", read(t, schema))
 }
 
+func TestInitWrapsAStockGame(t *testing.T) {
+	manager(t)
+	got := run(t, "", "init", "--game", "OpenTTD")
+	require.Equal(t, 0, got.code, got.errOut)
+	require.Regexp(t, `(?s) check-game -f worlds.yaml\n.* dev -f worlds.yaml\n$`, got.out)
+	require.Contains(t, read(t, "worlds.yaml"), "code: openttd\n    name: OpenTTD\n")
+	got = run(t, "", "init", "-f", "-", "--game", "minetest", "--name", "Sky Realms")
+	require.Contains(t, got.out, "code: sky-realms\n    name: Sky Realms\n")
+}
+
 func TestInitWritesNothingAfterAMistake(t *testing.T) {
 	manager(t)
 	for line, says := range map[string]string{
 		"init ./server":                     "after --",
 		"init sky -- ./server":              "after --name",
+		"init --game doom":                  "choose from agones, minetest, openttd",
+		"init --game agones":                "put it after --",
+		"init --game minetest -- ./server":  "has its own command",
+		"init --game minetest --port 1":     "remove --port",
 		"init --name=":                      "--name is missing",
 		"init --name=a\x1bb":                "control character",
 		"init --port 70000 -- ./server":     "such as 7777/udp",

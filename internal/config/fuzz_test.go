@@ -28,7 +28,7 @@ func FuzzYAML(f *testing.F) {
 		merges += fmt.Sprintf("x-%d: &a%[1]d {<<: [*a%d, *a%[2]d]}\n", i, i-1)
 	}
 	for _, seed := range []string{
-		string(settings), sample(f), lists + proxy + "data: *a40}]", merges + proxy + "<<: *a40}]", "&a {<<: *a}", strings.Repeat("[", 20_000),
+		string(settings), sample(f), wrapped(f), lists + proxy + "data: *a40}]", merges + proxy + "<<: *a40}]", "&a {<<: *a}", strings.Repeat("[", 20_000),
 		proxy + `data: {a: 0x_ff, b: .5, c: 1e400, d: !!int x, e: "\0", 1: ~, f: 2026-01-01}}]`, proxy + `"\e[2J\n": 1}]`, proxy + `description: "\xff\ud800"}]`,
 		"\xff\xfea\x00:\x00 \x001\x00", `{"link_timeout": "\ud83c\udf33\/"}`, "link_timeout: 9999999999h\n---\na: 1", "saves: {max_size: 9999999999GiB}",
 	} {

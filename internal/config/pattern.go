@@ -20,7 +20,7 @@ func checkPattern(r *report, path, pattern string, groups ...string) *syntax.Reg
 		return nil
 	}
 	if pattern == "" || len(pattern) > maxPattern {
-		r.add(path, "has %d bytes; give a pattern of 1 to %d", len(pattern), maxPattern)
+		r.add(path, "is empty or too long; give a pattern of up to %d bytes", maxPattern)
 		return nil
 	}
 	for _, c := range pattern {

@@ -18,6 +18,8 @@ var (
 	// otherWord and addressWord are what looks like a placeholder. Any other word in braces is the game's own.
 	otherWord = regexp.MustCompile(`(?i)^(map|bind|folder|max[._-]?players|proxy|ticket|host\.label|` +
 		`rcon[._-]?pass(word)?|(rcon|settings?|secrets?)\..*)$`)
+	// dottedWord cannot be a shell's variable.
+	dottedWord    = regexp.MustCompile(`^\w+\.`)
 	shellVariable = regexp.MustCompile(`\$\{?(PORT_[A-Z0-9_]+|` + folderVariable + `)\}?`)
 	shellFlag     = regexp.MustCompile(`(?i)^(-[a-z]*c|-command)$`)
 
@@ -27,13 +29,14 @@ var (
 // template is a value of a build in which placeholders are filled.
 type template struct {
 	path, text string
-	// strict says whether an unknown word that looks like a placeholder is refused, or only warned of.
+	// strict says whether a slip with a word is refused, or only warned of.
 	strict func(word string) bool
 }
 
-func templatesOf(path string, b *providers.Build) []template {
+func templatesOf(path string, b *providers.Build, known []string) []template {
 	always := func(string) bool { return true }
-	inCommand, inEnv := addressWord.MatchString, func(string) bool { return false }
+	inCommand := func(word string) bool { return addressWord.MatchString(word) && !slices.Contains(known, "{"+word+"}") }
+	inEnv := func(string) bool { return false }
 	if b.Wrap != nil {
 		inCommand, inEnv = always, always
 	}
@@ -75,10 +78,11 @@ func checkTemplates(r *report, path string, b *providers.Build, ports []string) 
 	if ports == nil {
 		return
 	}
-	templates, known := templatesOf(path, b), placeholdersOf(b, ports)
+	known := placeholdersOf(b, ports)
+	templates := templatesOf(path, b, known)
 	for _, t := range templates {
 		for _, found := range bracedWord.FindAllString(t.text, -1) {
-			checkBracedWord(r, t, found, b, known)
+			checkBracedWord(r, t, found, known)
 		}
 	}
 	for i, arg := range b.Command {
@@ -103,7 +107,7 @@ func checkTemplates(r *report, path string, b *providers.Build, ports []string) 
 	}
 }
 
-func checkBracedWord(r *report, t template, found string, b *providers.Build, known []string) {
+func checkBracedWord(r *report, t template, found string, known []string) {
 	placeholder, dollar := strings.CutPrefix(found, "$")
 	word := strings.Trim(placeholder, "{ }")
 	isKnown, complain := slices.Contains(known, placeholder), r.warn
@@ -114,9 +118,7 @@ func checkBracedWord(r *report, t template, found string, b *providers.Build, kn
 	case isKnown && dollar:
 		complain(t.path, "has %s, and a placeholder takes no $; write %s, or for a shell's variable a name in capitals, "+
 			"such as ${PORT_GAME}", found, placeholder)
-	case isKnown && len(b.Command) == 0 && b.Wrap == nil:
-		r.warn(t.path, "has %s, which is filled only where a command is run; give the value itself", found)
-	case isKnown, dollar && !strings.Contains(word, "."): // a shell's variable has no dot
+	case isKnown, dollar && !dottedWord.MatchString(word):
 	case addressWord.MatchString(word) || otherWord.MatchString(word) || misspelt(word):
 		complain(t.path, "has %s", whyUnfilled(r, placeholder, known))
 	}

@@ -15,7 +15,7 @@ import (
 type Worlds struct {
 	world.Worlds
 	// Warnings are likely slips that do not stop the file from being applied. Each starts with its file and line.
-	Warnings  []string
+	Warnings  []string `json:"-"`
 	positions positions
 }
 

@@ -19,9 +19,11 @@ import (
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
-// sample returns the sample file after replacing pairs of old and new text.
-func sample(t testing.TB, pairs ...string) string {
-	data, err := os.ReadFile("testdata/worlds.yaml")
+func sample(t testing.TB, pairs ...string) string { return edited(t, "testdata/worlds.yaml", pairs...) }
+
+// edited returns a file after replacing pairs of old and new text.
+func edited(t testing.TB, path string, pairs ...string) string {
+	data, err := os.ReadFile(path)
 	require.NoError(t, err)
 	for i := 0; i < len(pairs); i += 2 {
 		require.Contains(t, string(data), pairs[i])

@@ -132,6 +132,21 @@ func TestGivenStoresAndSurvivorsAddress(t *testing.T) {
 	require.NoFileExists(t, survivors)
 }
 
+func TestWarningsAreShown(t *testing.T) {
+	t.Setenv("WORLDTREE_DATABASE_URL", teststores.Database(t))
+	t.Setenv("WORLDTREE_REDIS_URL", teststores.Redis(t))
+	const text = `{"builds": [{"name": "a", "command": ["./a", "{proxy}"], "ports": {"game": 1}}]}`
+	file := filepath.Join(t.TempDir(), "worlds.yaml")
+	require.NoError(t, os.WriteFile(file, []byte(text), 0o600))
+
+	r := start(t, dev.Options{Listen: anyPort, Data: t.TempDir(), WorldsFile: file})
+	require.Contains(t, r.greeting, "Warning: "+file+":1: builds[0].command[1] has the unknown placeholder")
+	for _, query := range []string{"", "?dry_run=true"} {
+		applied := call(t, "POST", r.url+"/v1/apply"+query, r.token, text)
+		require.Contains(t, applied, `"warnings":["worlds.yaml:1: builds[0].command[1] has`)
+	}
+}
+
 func TestMistakesAreFoundBeforeAnyStoreStarts(t *testing.T) {
 	taken, err := net.Listen("tcp", anyPort)
 	require.NoError(t, err)

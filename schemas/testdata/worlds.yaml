@@ -18,11 +18,23 @@ builds:
     health: {initial_delay: 0s, period: 5s}
     agones: {resources: {requests: {cpu: 500m}}, tolerations: [{key: games, operator: Exists}]}
   - {name: pool, registry: {attributes: {game: demo}}}
+  - name: stock
+    command: [./server, "{folder}", "{rcon.password}"]
+    dir: /srv/stock
+    ports: {game: 25565/tcp, rcon: 25575/tcp}
+    wrap:
+      ready: {query: true}
+      players: {query: {protocol: minecraft}}
+      stop: {signal: INT}
+      console: {announce: "say {message}", kick: "kick {name} {reason}", rcon: rcon}
+      files: {server.properties: "server-port={port.game}"}
+      folder: {exclude: [logs/], snapshot_every: 0s, before_snapshot: [save-off], saved: ^Saved, after_snapshot: [save-on]}
 profiles:
   - name: highlands
     build: demo
     mode: adventure
     player_created: true
+    owner_uploads: false
     maps: [Cloudspire, Tundra]
     idle: 5m
     seat_hold: 120s
