@@ -108,6 +108,9 @@ func (f *findings) worlds(path string, stored []providers.Build) []providers.Bui
 		return nil
 	}
 	f.ok("worlds", "%s is sound", path)
+	for _, warning := range file.Warnings {
+		f.warn("worlds", warning, "correct the file, or leave it if that is meant")
+	}
 	revisions := map[string]int{}
 	for _, b := range stored {
 		revisions[b.Name] = b.Revision
