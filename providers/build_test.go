@@ -27,5 +27,7 @@ func TestAHostBecomesOneLabel(t *testing.T) {
 
 func TestFillLeavesWhatIsNotItsOwn(t *testing.T) {
 	filled := providers.Fill("{map} ${map} {other} {bind}", map[string]string{"map": "{bind}", "bind": "::"})
-	require.Equal(t, "{bind} ${map} {other} ::", filled)
+	if want := "{bind} ${map} {other} ::"; filled != want {
+		t.Errorf("got %q, want %q", filled, want)
+	}
 }
