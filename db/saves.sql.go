@@ -10,140 +10,6 @@ import (
 	"time"
 )
 
-const blobAbandon = `-- name: BlobAbandon :exec
-UPDATE blobs SET held_until = 'epoch' WHERE id = $1 AND sha256 = ''
-`
-
-func (q *Queries) BlobAbandon(ctx context.Context, id string) error {
-	_, err := q.db.Exec(ctx, blobAbandon, id)
-	return err
-}
-
-const blobBegin = `-- name: BlobBegin :exec
-INSERT INTO blobs (id, held_until) VALUES ($1, $2)
-`
-
-func (q *Queries) BlobBegin(ctx context.Context, iD string, heldUntil time.Time) error {
-	_, err := q.db.Exec(ctx, blobBegin, iD, heldUntil)
-	return err
-}
-
-const blobDrop = `-- name: BlobDrop :exec
-DELETE FROM blobs WHERE id = $1
-`
-
-func (q *Queries) BlobDrop(ctx context.Context, id string) error {
-	_, err := q.db.Exec(ctx, blobDrop, id)
-	return err
-}
-
-const blobHold = `-- name: BlobHold :execrows
-UPDATE blobs SET held_until = greatest(held_until, $1::timestamptz) WHERE id = $2 AND NOT doomed
-`
-
-func (q *Queries) BlobHold(ctx context.Context, until time.Time, iD string) (int64, error) {
-	result, err := q.db.Exec(ctx, blobHold, until, iD)
-	if err != nil {
-		return 0, err
-	}
-	return result.RowsAffected(), nil
-}
-
-const blobJudge = `-- name: BlobJudge :one
-UPDATE blobs SET loose = n.unused, doomed = n.unused
-FROM (SELECT NOT EXISTS (SELECT FROM saves s WHERE s.blob_id = $1::uuid)
-         AND NOT EXISTS (SELECT FROM past_saves p WHERE p.blob_id = $1::uuid) AS unused) n
-WHERE blobs.id = $1::uuid RETURNING doomed
-`
-
-// A statement apart from BlobLock, so that it sees all that committed before the lock.
-func (q *Queries) BlobJudge(ctx context.Context, id string) (bool, error) {
-	row := q.db.QueryRow(ctx, blobJudge, id)
-	var doomed bool
-	err := row.Scan(&doomed)
-	return doomed, err
-}
-
-const blobLock = `-- name: BlobLock :one
-SELECT id FROM blobs WHERE id = $1 AND loose AND held_until < $2 FOR UPDATE SKIP LOCKED
-`
-
-func (q *Queries) BlobLock(ctx context.Context, iD string, now time.Time) (string, error) {
-	row := q.db.QueryRow(ctx, blobLock, iD, now)
-	var id string
-	err := row.Scan(&id)
-	return id, err
-}
-
-const blobSeal = `-- name: BlobSeal :execrows
-UPDATE blobs SET size = $1, sha256 = $2, loose = false, held_until = 'epoch' WHERE id = $3 AND NOT doomed
-`
-
-func (q *Queries) BlobSeal(ctx context.Context, size int64, sha256 string, iD string) (int64, error) {
-	result, err := q.db.Exec(ctx, blobSeal, size, sha256, iD)
-	if err != nil {
-		return 0, err
-	}
-	return result.RowsAffected(), nil
-}
-
-const blobsLoose = `-- name: BlobsLoose :many
-SELECT id FROM blobs WHERE loose AND held_until < $1 ORDER BY held_until LIMIT 20
-`
-
-func (q *Queries) BlobsLoose(ctx context.Context, now time.Time) ([]string, error) {
-	rows, err := q.db.Query(ctx, blobsLoose, now)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	items := []string{}
-	for rows.Next() {
-		var id string
-		if err := rows.Scan(&id); err != nil {
-			return nil, err
-		}
-		items = append(items, id)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
-const chunkAdd = `-- name: ChunkAdd :exec
-INSERT INTO blob_chunks (blob_id, start, data) VALUES ($1, $2, $3)
-`
-
-func (q *Queries) ChunkAdd(ctx context.Context, blobID string, start int64, data []byte) error {
-	_, err := q.db.Exec(ctx, chunkAdd, blobID, start, data)
-	return err
-}
-
-const chunkGet = `-- name: ChunkGet :one
-SELECT data FROM blob_chunks WHERE blob_id = $1 AND start = $2
-`
-
-func (q *Queries) ChunkGet(ctx context.Context, blobID string, start int64) ([]byte, error) {
-	row := q.db.QueryRow(ctx, chunkGet, blobID, start)
-	var data []byte
-	err := row.Scan(&data)
-	return data, err
-}
-
-const chunksDrop = `-- name: ChunksDrop :execrows
-DELETE FROM blob_chunks c WHERE c.blob_id = $1
-AND c.start IN (SELECT d.start FROM blob_chunks d WHERE d.blob_id = $1 ORDER BY d.start LIMIT $2::integer)
-`
-
-func (q *Queries) ChunksDrop(ctx context.Context, blobID string, most int) (int64, error) {
-	result, err := q.db.Exec(ctx, chunksDrop, blobID, most)
-	if err != nil {
-		return 0, err
-	}
-	return result.RowsAffected(), nil
-}
-
 const eraBegin = `-- name: EraBegin :one
 UPDATE game_server_proxies SET era = era + 1 WHERE id = $1 RETURNING era
 `
@@ -194,6 +60,7 @@ func (q *Queries) ExportRules(ctx context.Context, proxyID string, afterRule str
 
 const exportSaves = `-- name: ExportSaves :many
 SELECT s.scope, s.key, s.persona, s.revision, s.area, s.positions, s.blob_id, substring(s.data FROM 1 FOR 16384)::bytea AS head,
+       (b.folder_size IS NOT NULL)::boolean AS folder,
        coalesce(b.size, octet_length(s.data), 0)::bigint AS size, coalesce(b.sha256, encode(sha256(s.data), 'hex'), '')::text AS sha256
 FROM saves s LEFT JOIN blobs b ON b.id = s.blob_id
 WHERE s.proxy_id = $1 AND (s.scope, s.key, s.persona) > ($2::text, $3::text, $4::text)
@@ -216,6 +83,7 @@ type ExportSavesRow struct {
 	Positions []byte
 	BlobID    *string
 	Head      []byte
+	Folder    bool
 	Size      int64
 	Sha256    string
 }
@@ -244,6 +112,7 @@ func (q *Queries) ExportSaves(ctx context.Context, arg ExportSavesParams) ([]Exp
 			&i.Positions,
 			&i.BlobID,
 			&i.Head,
+			&i.Folder,
 			&i.Size,
 			&i.Sha256,
 		); err != nil {
@@ -255,6 +124,29 @@ func (q *Queries) ExportSaves(ctx context.Context, arg ExportSavesParams) ([]Exp
 		return nil, err
 	}
 	return items, nil
+}
+
+const foldersExist = `-- name: FoldersExist :one
+SELECT EXISTS (SELECT FROM saves s JOIN blobs b ON b.id = s.blob_id
+               WHERE s.proxy_id = $1 AND s.scope = 'zone' AND b.folder_size IS NOT NULL)
+`
+
+func (q *Queries) FoldersExist(ctx context.Context, proxyID string) (bool, error) {
+	row := q.db.QueryRow(ctx, foldersExist, proxyID)
+	var exists bool
+	err := row.Scan(&exists)
+	return exists, err
+}
+
+const foldersRevise = `-- name: FoldersRevise :exec
+UPDATE saves s SET revision = s.revision + 1 FROM blobs b
+WHERE s.proxy_id = $1 AND s.scope = 'zone' AND b.id = s.blob_id AND b.folder_size IS NOT NULL
+`
+
+// To a machine with work that it never uploaded, a restore is a save even if it changed nothing.
+func (q *Queries) FoldersRevise(ctx context.Context, proxyID string) error {
+	_, err := q.db.Exec(ctx, foldersRevise, proxyID)
+	return err
 }
 
 const importAccess = `-- name: ImportAccess :exec
@@ -500,7 +392,7 @@ func (q *Queries) SaveGet(ctx context.Context, arg SaveGetParams) (SaveGetRow, e
 }
 
 const saveHead = `-- name: SaveHead :one
-SELECT s.revision, s.blob_id, coalesce(b.size, octet_length(s.data), 0)::bigint AS size,
+SELECT s.revision, s.blob_id, (b.folder_size IS NOT NULL)::boolean AS folder, coalesce(b.size, octet_length(s.data), 0)::bigint AS size,
        coalesce(b.sha256, encode(sha256(s.data), 'hex'), '')::text AS sha256
 FROM saves s LEFT JOIN blobs b ON b.id = s.blob_id
 WHERE s.proxy_id = $1 AND s.scope = $2 AND s.key = $3 AND s.persona = $4
@@ -516,6 +408,7 @@ type SaveHeadParams struct {
 type SaveHeadRow struct {
 	Revision int64
 	BlobID   *string
+	Folder   bool
 	Size     int64
 	Sha256   string
 }
@@ -531,6 +424,7 @@ func (q *Queries) SaveHead(ctx context.Context, arg SaveHeadParams) (SaveHeadRow
 	err := row.Scan(
 		&i.Revision,
 		&i.BlobID,
+		&i.Folder,
 		&i.Size,
 		&i.Sha256,
 	)
@@ -637,6 +531,15 @@ DELETE FROM saves s WHERE s.proxy_id = $1 AND s.era > $2 AND NOT EXISTS (
 
 func (q *Queries) SavesDropNewer(ctx context.Context, proxyID string, target int) error {
 	_, err := q.db.Exec(ctx, savesDropNewer, proxyID, target)
+	return err
+}
+
+const transferNote = `-- name: TransferNote :exec
+UPDATE game_server_instances SET transfer_until = $1::timestamptz WHERE id = $2 AND state NOT IN ('stopped', 'failed')
+`
+
+func (q *Queries) TransferNote(ctx context.Context, until time.Time, iD string) error {
+	_, err := q.db.Exec(ctx, transferNote, until, iD)
 	return err
 }
 

@@ -16,7 +16,12 @@ const (
 	KeyFolders = "WORLDTREE_FOLDERS"
 	// KeyRecover holds how the container's last wrapper was killed. This one only uploads what that left.
 	KeyRecover = "WORLDTREE_RECOVER"
+	// KeyFolderCache is how many bytes those may take.
+	KeyFolderCache = "WORLDTREE_FOLDER_CACHE"
 )
+
+// DefaultFolderCache stands in for KeyFolderCache.
+const DefaultFolderCache = 20 << 30
 
 // Wrap says how the wrapper runs a game that knows nothing of worldtree.
 type Wrap struct {

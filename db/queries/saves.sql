@@ -7,7 +7,7 @@ WHERE s.proxy_id = @proxy_id AND s.scope = @scope AND s.key = @key AND s.persona
 SELECT area, instance_id FROM saves WHERE proxy_id = @proxy_id AND scope = 'player' AND key = @player AND persona = @persona;
 
 -- name: SaveHead :one
-SELECT s.revision, s.blob_id, coalesce(b.size, octet_length(s.data), 0)::bigint AS size,
+SELECT s.revision, s.blob_id, (b.folder_size IS NOT NULL)::boolean AS folder, coalesce(b.size, octet_length(s.data), 0)::bigint AS size,
        coalesce(b.sha256, encode(sha256(s.data), 'hex'), '')::text AS sha256
 FROM saves s LEFT JOIN blobs b ON b.id = s.blob_id
 WHERE s.proxy_id = @proxy_id AND s.scope = @scope AND s.key = @key AND s.persona = @persona;
@@ -22,44 +22,6 @@ SELECT (ended_at IS NULL)::boolean AS live FROM game_server_instances WHERE id =
 INSERT INTO saves AS s (proxy_id, scope, key, revision, era, blob_id) VALUES (@proxy_id, @scope, @key, 1, @era, @blob_id)
 ON CONFLICT (proxy_id, scope, key, persona) DO UPDATE SET revision = s.revision + 1, era = excluded.era, data = NULL, blob_id = excluded.blob_id
 RETURNING s.revision;
-
--- name: BlobBegin :exec
-INSERT INTO blobs (id, held_until) VALUES (@id, @held_until);
-
--- name: BlobHold :execrows
-UPDATE blobs SET held_until = greatest(held_until, @until::timestamptz) WHERE id = @id AND NOT doomed;
-
--- name: BlobSeal :execrows
-UPDATE blobs SET size = @size, sha256 = @sha256, loose = false, held_until = 'epoch' WHERE id = @id AND NOT doomed;
-
--- name: BlobAbandon :exec
-UPDATE blobs SET held_until = 'epoch' WHERE id = @id AND sha256 = '';
-
--- name: ChunkAdd :exec
-INSERT INTO blob_chunks (blob_id, start, data) VALUES (@blob_id, @start, @data);
-
--- name: ChunkGet :one
-SELECT data FROM blob_chunks WHERE blob_id = @blob_id AND start = @start;
-
--- name: BlobsLoose :many
-SELECT id FROM blobs WHERE loose AND held_until < @now ORDER BY held_until LIMIT 20;
-
--- name: BlobLock :one
-SELECT id FROM blobs WHERE id = @id AND loose AND held_until < @now FOR UPDATE SKIP LOCKED;
-
--- name: BlobJudge :one
--- A statement apart from BlobLock, so that it sees all that committed before the lock.
-UPDATE blobs SET loose = n.unused, doomed = n.unused
-FROM (SELECT NOT EXISTS (SELECT FROM saves s WHERE s.blob_id = @id::uuid)
-         AND NOT EXISTS (SELECT FROM past_saves p WHERE p.blob_id = @id::uuid) AS unused) n
-WHERE blobs.id = @id::uuid RETURNING doomed;
-
--- name: ChunksDrop :execrows
-DELETE FROM blob_chunks c WHERE c.blob_id = @blob_id
-AND c.start IN (SELECT d.start FROM blob_chunks d WHERE d.blob_id = @blob_id ORDER BY d.start LIMIT @most::integer);
-
--- name: BlobDrop :exec
-DELETE FROM blobs WHERE id = @id;
 
 -- name: RetentionOf :many
 SELECT proxy_id, kept_from FROM retention WHERE proxy_id = ANY (@ids::uuid[]);
@@ -111,6 +73,18 @@ FROM past_saves p WHERE p.proxy_id = @proxy_id AND p.era <= @target AND p.until_
 ON CONFLICT (proxy_id, scope, key, persona) DO UPDATE SET revision = s.revision + 1, era = excluded.era, data = excluded.data,
     area = excluded.area, instance_id = NULL, positions = excluded.positions, blob_id = excluded.blob_id;
 
+-- name: FoldersRevise :exec
+-- To a machine with work that it never uploaded, a restore is a save even if it changed nothing.
+UPDATE saves s SET revision = s.revision + 1 FROM blobs b
+WHERE s.proxy_id = @proxy_id AND s.scope = 'zone' AND b.id = s.blob_id AND b.folder_size IS NOT NULL;
+
+-- name: FoldersExist :one
+SELECT EXISTS (SELECT FROM saves s JOIN blobs b ON b.id = s.blob_id
+               WHERE s.proxy_id = @proxy_id AND s.scope = 'zone' AND b.folder_size IS NOT NULL);
+
+-- name: TransferNote :exec
+UPDATE game_server_instances SET transfer_until = @until::timestamptz WHERE id = @id AND state NOT IN ('stopped', 'failed');
+
 -- name: ExportRules :many
 SELECT rule, player, reason, created_at FROM access_rules
 WHERE proxy_id = @proxy_id AND (rule, player) > (@after_rule::text, @after_player::text) ORDER BY rule, player LIMIT 200;
@@ -118,6 +92,7 @@ WHERE proxy_id = @proxy_id AND (rule, player) > (@after_rule::text, @after_playe
 -- name: ExportSaves :many
 -- Only the head of each JSON save comes along, which bounds a page.
 SELECT s.scope, s.key, s.persona, s.revision, s.area, s.positions, s.blob_id, substring(s.data FROM 1 FOR 16384)::bytea AS head,
+       (b.folder_size IS NOT NULL)::boolean AS folder,
        coalesce(b.size, octet_length(s.data), 0)::bigint AS size, coalesce(b.sha256, encode(sha256(s.data), 'hex'), '')::text AS sha256
 FROM saves s LEFT JOIN blobs b ON b.id = s.blob_id
 WHERE s.proxy_id = @proxy_id AND (s.scope, s.key, s.persona) > (@after_scope::text, @after_key::text, @after_persona::text)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"github.com/worldtree/worldtree/internal/saves"
 	"github.com/worldtree/worldtree/internal/world"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
@@ -21,6 +22,8 @@ var errBroken = world.Refuse(wire.Unavailable, "the transfer broke off or stood 
 type paced struct {
 	echo.Context
 	ended bool
+	// progress is nil unless the stream is an instance's.
+	progress *saves.Progress
 }
 
 func (p *paced) Read(b []byte) (int, error) {
@@ -32,6 +35,7 @@ func (p *paced) Read(b []byte) (int, error) {
 	if p.ended = errors.Is(err, io.EOF); err != nil && !p.ended {
 		err = errBroken
 	}
+	p.moved(n)
 	return n, err
 }
 
@@ -41,7 +45,14 @@ func (p *paced) Write(b []byte) (int, error) {
 	if err != nil {
 		err = errBroken
 	}
+	p.moved(n)
 	return n, err
+}
+
+func (p *paced) moved(bytes int) {
+	if bytes > 0 && p.progress != nil {
+		p.progress.Note(p.Request().Context())
+	}
 }
 
 // unread has a refusal sent at once: to keep the connection, net/http would first wait for the rest of the body.

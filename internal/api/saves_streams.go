@@ -2,6 +2,7 @@ package api
 
 import (
 	"cmp"
+	"context"
 	"io"
 	"net/http"
 	"slices"
@@ -29,11 +30,15 @@ type streams struct {
 	saves *saves.Saves
 }
 
+func raw(mediaType string) map[string]*huma.MediaType {
+	return map[string]*huma.MediaType{mediaType: {Schema: &huma.Schema{Type: "string", Format: "binary"}}}
+}
+
 func (a streams) routes() {
+	a.wrapperRoutes()
+	a.folderRoutes()
+
 	const tag = "Saves"
-	raw := func(mediaType string) map[string]*huma.MediaType {
-		return map[string]*huma.MediaType{mediaType: {Schema: &huma.Schema{Type: "string", Format: "binary"}}}
-	}
 	content := func() map[string]*huma.Response {
 		return map[string]*huma.Response{"200": {Description: "The bytes, with the headers " + wire.HeaderRevision + " and " + wire.HeaderSHA256 + ".", Content: raw(bytesType)}}
 	}
@@ -41,46 +46,36 @@ func (a streams) routes() {
 	put := withParams(op("putLinkSave", "PUT /v1/link/saves/{scope}/{key}", anyone, tag, "Replace a revision of a save with raw bytes"), "revision")
 	put.RequestBody = &huma.RequestBody{Content: raw(bytesType)}
 	put.Responses = map[string]*huma.Response{"200": {Description: "The save is committed.", Content: jsonOf[wire.Save](a.API)}}
-	a.linked(put, a.upload)
+	a.linkedSave(put, a.upload)
 
 	get := withParams(op("getLinkSave", "GET /v1/link/saves/{scope}/{key}", anyone, tag, "Read a save as raw bytes"))
 	get.Responses = content()
-	a.linked(get, func(c echo.Context, by db.InstanceGetRow) error {
+	a.linkedSave(get, func(c *paced, by db.InstanceGetRow) error {
 		return a.download(c, db.SaveGetParams{ProxyID: by.Instance.ProxyID, Scope: c.Param("scope"), Key: c.Param("key")})
 	})
 
 	read := withParams(op("getSaveContent", "GET /v1/proxies/{proxy}/saves/{scope}/{key}/content", staff, tag, "Download a save"), "character")
 	read.Responses = content()
-	a.staffed(read, func(c echo.Context, by call) error {
+	a.signed(read, func(c echo.Context, by call) error {
 		name := db.SaveGetParams{Scope: c.Param("scope"), Key: c.Param("key"), Persona: c.QueryParam("character")}
 		p, err := a.Catalog.Get(c.Request().Context(), by.Caller, c.Param("proxy"))
-		if err := cmp.Or(err, checkQuery(c, read), world.CheckSaveKey(name.Scope, name.Key), world.CheckText("character", name.Persona, world.MaxName)); err != nil {
+		if err := cmp.Or(err, world.CheckSaveKey(name.Scope, name.Key), world.CheckText("character", name.Persona, world.MaxName)); err != nil {
 			return err
 		}
 		name.ProxyID = p.ID
-		return a.download(c, name)
+		return a.download(&paced{Context: c}, name)
 	})
 
 	export := withParams(op("exportProxy", "GET /v1/proxies/{proxy}/export", admins, tag, "Export a world with its saves"))
 	export.Responses = map[string]*huma.Response{"200": {Description: "The export.", Content: raw(tarType)}}
-	a.staffed(export, func(c echo.Context, by call) error {
-		if err := checkQuery(c, export); err != nil {
-			return err
-		}
-		return a.cutOnFailure(c, a.saves.Export(c.Request().Context(), by.Caller, c.Param("proxy"), func(code string) io.Writer {
-			c.Response().Header().Set("Content-Type", tarType)
-			c.Response().Header().Set("Content-Disposition", `attachment; filename="`+code+`.worldtree.tar"`)
-			return &paced{Context: c}
-		}))
+	a.signed(export, func(c echo.Context, by call) error {
+		return a.cutOnFailure(c, a.saves.Export(c.Request().Context(), by.Caller, c.Param("proxy"), attachment(c, ".worldtree.tar")))
 	})
 
 	in := withParams(op("importProxy", "POST /v1/proxies/import", admins, tag, "Create a world from an export"), "code", "profile", "region", "map")
 	in.RequestBody = &huma.RequestBody{Content: raw(tarType)}
 	in.Responses = map[string]*huma.Response{"201": {Description: "The new proxy.", Content: jsonOf[wire.Proxy](a.API)}}
-	a.staffed(in, func(c echo.Context, by call) error {
-		if err := checkQuery(c, in); err != nil {
-			return err
-		}
+	a.signed(in, func(c echo.Context, by call) error {
 		with := saves.Overrides{Code: c.QueryParam("code"), Profile: c.QueryParam("profile"), Region: c.QueryParam("region"), Map: c.QueryParam("map")}
 		p, err := a.saves.Import(c.Request().Context(), by.Caller, with, &paced{Context: c})
 		if err != nil {
@@ -112,15 +107,29 @@ func checkQuery(c echo.Context, o huma.Operation) error {
 	return nil
 }
 
-// staffed registers a transfer for services or admins.
-func (a streams) staffed(o huma.Operation, handle func(echo.Context, call) error) {
+// attachment begins the download of a tar that is named after its world.
+func attachment(c echo.Context, suffix string) func(code string) io.Writer {
+	return func(code string) io.Writer {
+		c.Response().Header().Set("Content-Type", tarType)
+		c.Response().Header().Set("Content-Disposition", `attachment; filename="`+code+suffix+`"`)
+		return &paced{Context: c}
+	}
+}
+
+// signed registers a transfer for a caller who has signed in.
+func (a streams) signed(o huma.Operation, handle func(echo.Context, call) error) {
 	a.plain(o, func(c echo.Context, by call) error {
-		return unread(c, a.within(transfers, operators, func() error { return handle(c, by) }))
+		return unread(c, a.within(transfers, tierOf(by.Caller), func() error {
+			if err := checkQuery(c, o); err != nil {
+				return err
+			}
+			return handle(c, by)
+		}))
 	})
 }
 
-// linked registers a route to a save that takes a link token.
-func (a streams) linked(o huma.Operation, handle func(echo.Context, db.InstanceGetRow) error) {
+// linked registers a transfer that takes a link token.
+func (a streams) linked(o huma.Operation, handle func(*paced, db.InstanceGetRow) error) {
 	o.Description, o.Security = "For game servers, with the JWT_TOKEN that they were given.", o.Security[:1]
 	a.document(o)
 	a.echo.Add(o.Method, strings.NewReplacer("{", ":", "}", "").Replace(o.Path), func(c echo.Context) error {
@@ -128,24 +137,43 @@ func (a streams) linked(o huma.Operation, handle func(echo.Context, db.InstanceG
 			by, err := a.Links.Instance(c.Request().Context(), bearer(c.Request()))
 			t := trailOf(c)
 			t.Proxy, t.Collection, t.Instance = by.Instance.ProxyID, by.Instance.CollectionID, by.Instance.ID
-			if err = cmp.Or(err, checkQuery(c, o), saves.CheckShared(c.Param("scope"), c.Param("key"))); err == nil {
-				err = handle(c, by)
+			if err := cmp.Or(err, checkQuery(c, o)); err != nil {
+				return err
 			}
-			return err
+			return handle(&paced{Context: c, progress: a.saves.ProgressOf(by.Instance)}, by)
 		}))
 	})
 }
 
-func (a streams) upload(c echo.Context, by db.InstanceGetRow) (err error) {
-	defer func() { err = a.Links.RecordRefusal(by.Instance.ID, c.Param("scope"), c.Param("key"), err) }()
+// linkedSave is linked for a binary save, which is the whole of its transfer.
+func (a streams) linkedSave(o huma.Operation, handle func(*paced, db.InstanceGetRow) error) {
+	a.linked(o, func(c *paced, by db.InstanceGetRow) error {
+		if err := saves.CheckShared(c.Param("scope"), c.Param("key")); err != nil {
+			return err
+		}
+		defer c.progress.End(context.WithoutCancel(c.Request().Context()))
+		return handle(c, by)
+	})
+}
+
+func replacedRevision(c echo.Context) (int64, error) {
 	revision, err := strconv.ParseInt(c.QueryParam("revision"), 10, 64)
 	if err != nil || revision < 0 {
-		return world.Invalid("revision", "must be the number of the revision that this save replaces; add ?revision=0 for the first")
+		return 0, world.Invalid("revision", "must be the number of the revision that this save replaces; add ?revision=0 for the first")
+	}
+	return revision, nil
+}
+
+func (a streams) upload(c *paced, by db.InstanceGetRow) (err error) {
+	defer func() { err = a.Links.RecordRefusal(by.Instance.ID, c.Param("scope"), c.Param("key"), err) }()
+	revision, err := replacedRevision(c)
+	if err != nil {
+		return err
 	}
 	r := c.Request()
 	u := saves.Upload{
 		By: by, Scope: c.Param("scope"), Key: c.Param("key"), Revision: revision,
-		Size: r.ContentLength, SHA256: r.Header.Get(wire.HeaderSHA256), Body: &paced{Context: c},
+		Size: r.ContentLength, SHA256: r.Header.Get(wire.HeaderSHA256), Body: c,
 	}
 	saved, err := a.saves.Put(r.Context(), u)
 	a.Metrics.Saves.WithLabelValues(metrics.Outcome(err)).Inc()
@@ -156,7 +184,7 @@ func (a streams) upload(c echo.Context, by db.InstanceGetRow) (err error) {
 	return c.JSON(http.StatusOK, saved)
 }
 
-func (a streams) download(c echo.Context, name db.SaveGetParams) error {
+func (a streams) download(c *paced, name db.SaveGetParams) error {
 	return a.cutOnFailure(c, a.saves.Download(c.Request().Context(), name, func(save wire.Save) io.Writer {
 		header := c.Response().Header()
 		header.Set("Content-Type", bytesType)
@@ -164,7 +192,7 @@ func (a streams) download(c echo.Context, name db.SaveGetParams) error {
 		header.Set(wire.HeaderRevision, strconv.FormatInt(save.Revision, 10))
 		header.Set(wire.HeaderSHA256, save.SHA256)
 		c.Response().WriteHeader(http.StatusOK)
-		return &paced{Context: c}
+		return c
 	}))
 }
 

@@ -1,11 +1,9 @@
-// Package archive downloads a build's files, verifies them and unpacks them safely.
+// Package archive reads tar and zip files safely, and downloads, verifies and unpacks a build's.
 package archive
 
 import (
 	"archive/tar"
 	"archive/zip"
-	"bytes"
-	"compress/gzip"
 	"context"
 	"errors"
 	"fmt"
@@ -39,97 +37,82 @@ func Unpack(ctx context.Context, from *io.SectionReader, folder string, limits L
 	}
 	defer root.Close()
 	t := &tree{root: root, limits: limits}
-	head := make([]byte, 262)
-	_, _ = from.ReadAt(head, 0) // A short file matches no format.
-	switch {
-	case string(head[257:]) == "ustar":
-		err = untar(ctx, t, from)
-	case bytes.HasPrefix(head, []byte("PK")):
-		err = unzip(ctx, t, from)
-	case bytes.HasPrefix(head, []byte("\x1f\x8b")):
-		var plain io.Reader
-		if plain, err = gzip.NewReader(from); err == nil {
-			// Headers and padding are bounded too.
-			err = untar(ctx, t, io.LimitReader(plain, limits.Bytes+int64(limits.Entries+1)*4096))
-		}
-	default:
-		err = errors.New("it is not a .tar.gz, .tar or .zip; pack the archive as one of those")
-	}
+	err = Walk(ctx, from, func(io.Reader) (*io.SectionReader, error) { return from, nil }, limits, t.add)
 	if err != nil {
 		return err
 	}
 	return t.finish()
 }
 
-func untar(ctx context.Context, t *tree, from io.Reader) error {
+func (w *walker) untar(from io.Reader) error {
 	reader := tar.NewReader(from)
 	for {
 		h, err := reader.Next()
 		if errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
-			return fmt.Errorf("it is damaged (%w); pack it again", err)
+			return damaged(err)
 		}
-		e := entry{name: h.Name, mode: fs.FileMode(h.Mode) & fs.ModePerm, size: h.Size, target: h.Linkname, content: reader}
-		e.modified = h.ModTime
+		e := Entry{Name: h.Name, Mode: fs.FileMode(h.Mode) & fs.ModePerm, Size: h.Size, Target: h.Linkname, Content: reader}
+		e.Modified = h.ModTime
 		switch h.Typeflag {
 		case tar.TypeXGlobalHeader:
 			continue
 		case tar.TypeReg, tar.TypeGNUSparse:
 		case tar.TypeLink:
-			e.hard = true
+			e.Hard = true
 		case tar.TypeDir:
-			e.mode |= fs.ModeDir
+			e.Mode |= fs.ModeDir
 		case tar.TypeSymlink:
-			e.mode |= fs.ModeSymlink
+			e.Mode |= fs.ModeSymlink
 		default:
-			e.mode |= fs.ModeIrregular
+			e.Mode |= fs.ModeIrregular
 		}
-		if err := t.add(ctx, e); err != nil {
+		if err := w.add(e); err != nil {
 			return err
 		}
 	}
 }
 
-func unzip(ctx context.Context, t *tree, from *io.SectionReader) error {
+func (w *walker) unzip(from *io.SectionReader) error {
 	reader, err := zip.NewReader(from, from.Size())
 	if err != nil {
-		return fmt.Errorf("it is damaged (%w); pack it again", err)
+		return damaged(err)
 	}
 	for _, file := range reader.File {
-		if err := unzipOne(ctx, t, file); err != nil {
+		if err := w.unzipOne(file); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func unzipOne(ctx context.Context, t *tree, file *zip.File) error {
+func (w *walker) unzipOne(file *zip.File) error {
 	content, err := file.Open()
 	if err != nil {
 		return fmt.Errorf("%.200q: %w; pack it again, with deflate", file.Name, err)
 	}
 	defer content.Close()
 	name := zipName(file)
-	e := entry{name: name, mode: file.Mode(), size: int64(min(file.UncompressedSize64, 1<<62)), content: content}
+	e := Entry{Name: name, Mode: file.Mode(), Size: int64(min(file.UncompressedSize64, 1<<62)), Content: content}
 	if file.ModifiedDate != 0 { //nolint:staticcheck // Modified makes a date of 1979 out of none.
-		e.modified = file.Modified
+		e.Modified = file.Modified
 	}
 	const unix, macOS = 3, 19
 	if system := file.CreatorVersion >> 8; system != unix && system != macOS {
-		e.mode |= 0o111 // It has no executable bits to keep, and one of its files is the game.
+		e.Mode |= 0o111 // It has no executable bits to keep, and one of its files is the game.
 	}
 	if strings.HasSuffix(name, "/") {
-		e.mode = fs.ModeDir
+		e.Mode = fs.ModeDir
 	}
-	if e.mode&fs.ModeSymlink != 0 {
+	if e.Mode&fs.ModeSymlink != 0 {
 		target, err := io.ReadAll(io.LimitReader(content, maxPath+1))
 		if err != nil {
 			return fmt.Errorf("%.200q: %w", name, err)
 		}
-		e.target = string(target)
+		e.Target = string(target)
 	}
-	return t.add(ctx, e)
+	return w.add(e)
 }
 
 // zipName undoes what Windows tools write: backslashes, and the format's old encoding, CP437.

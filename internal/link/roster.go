@@ -41,6 +41,10 @@ func (s *session) hello(m wire.Roster) error {
 		HeartbeatSeconds: int(s.heartbeat().Seconds()),
 		Proxy:            wire.StartProxy{ID: row.Proxy.ID, Name: row.Proxy.Name, Mode: row.Proxy.Mode, Data: row.Proxy.Data},
 	}
+	if i.State == wire.Starting && s.row.Build.Wrap != nil {
+		left := s.row.Container.AttemptAt.Add(row.Profile.StartTimeout.Std()).Sub(s.Clock.Now())
+		start.ReadyWithin = max(left.Round(time.Millisecond), time.Millisecond).Seconds()
+	}
 	for _, z := range row.Profile.Zones {
 		start.Zones = append(start.Zones, wire.StartZone{Name: z.Name, Kind: z.Kind, Map: row.Profile.MapOf(z, row.Proxy.Map)})
 	}

@@ -75,11 +75,11 @@ func (p *planner) fault(i Instance) (reason string, deferrable bool) {
 		// It waits for capacity, for as long as it is wanted.
 	case c.State == wire.Requested && p.reached(later(c.AttemptAt.Add(startLost), p.Watching.Add(2*time.Second))):
 		return "the provider did not confirm the start", false
-	case i.State == wire.Draining && p.reached(i.putOff(p.drainDeadline(i))):
+	case i.State == wire.Draining && p.reached(putOff(p.drainDeadline(i), i.TransferUntil)):
 		return "the game did not say done before the drain deadline", p.deferrable(p.drainDeadline(i))
 	case !i.Further && i.SeenAt.IsZero() && !c.LinkBy.IsZero() && p.reached(later(c.LinkBy, p.Watching.Add(redial))):
 		return "the server that was claimed did not link; its machine may be lost, or it cannot reach WORLDTREE_URL", false
-	case i.State == wire.Starting && p.reached(i.putOff(startBy)):
+	case i.State == wire.Starting && p.reached(putOff(startBy, i.TransferUntil.Add(startTimeout))): // a game starts after its download
 		if i.SeenAt.IsZero() {
 			return fmt.Sprintf("the game did not link within start_timeout (%s); check its log, and that it can reach WORLDTREE_URL", startTimeout), false
 		}
@@ -91,9 +91,9 @@ func (p *planner) fault(i Instance) (reason string, deferrable bool) {
 	return "", false
 }
 
-// putOff moves a deadline to the end of a transfer that makes progress.
-func (i Instance) putOff(deadline time.Time) time.Time {
-	return deadline.Add(min(later(deadline, i.TransferUntil).Sub(deadline), MaxTransferDelay))
+// putOff moves a deadline to the time that a transfer needs, within bounds.
+func putOff(deadline, needed time.Time) time.Time {
+	return deadline.Add(min(later(deadline, needed).Sub(deadline), MaxTransferDelay))
 }
 
 func (p *planner) deferrable(deadline time.Time) bool { return p.Now.Sub(deadline) < MaxTransferDelay }

@@ -9,19 +9,23 @@ import (
 	"fmt"
 	"hash"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/worldtree/worldtree/db"
 	"github.com/worldtree/worldtree/internal/auth"
+	"github.com/worldtree/worldtree/internal/chunk"
+	"github.com/worldtree/worldtree/internal/snapshot"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
 // An export is a tar archive. docs/saves.md describes it.
 const (
-	formatName    = "worldtree-export"
-	formatVersion = 1
-	manifestName  = "worldtree.json"
-	endName       = "end.json"
+	formatName = "worldtree-export"
+	// formatVersion adds folders. An export with none is written as plainVersion, which every release reads.
+	formatVersion, plainVersion = 2, 1
+	manifestName                = "worldtree.json"
+	endName                     = "end.json"
 )
 
 type manifest struct {
@@ -41,7 +45,7 @@ type rule struct {
 	CreatedAt time.Time `json:"created_at"`
 }
 
-// entry describes a save. If it has a checksum, its bytes are the next file.
+// entry describes a save. If it has a checksum, its bytes are the next file. A folder's chunks come before it.
 type entry struct {
 	Scope     string            `json:"scope"`
 	Key       string            `json:"key"`
@@ -50,6 +54,7 @@ type entry struct {
 	Area      string            `json:"area,omitempty"`
 	Positions map[string]string `json:"positions,omitempty"`
 	Binary    bool              `json:"binary"`
+	Folder    bool              `json:"folder,omitempty"`
 	Size      int64             `json:"size"`
 	SHA256    string            `json:"sha256,omitempty"`
 }
@@ -114,8 +119,14 @@ func (e *exporter) manifest(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	version := plainVersion
+	if folders, err := e.q.FoldersExist(ctx, e.proxyID); err != nil {
+		return err
+	} else if folders {
+		version = formatVersion
+	}
 	return e.writeJSON(manifestName, manifest{
-		Format: formatName, Version: formatVersion, Data: p.Data, Closed: p.Closed, PasswordHash: p.PasswordHash,
+		Format: formatName, Version: version, Data: p.Data, Closed: p.Closed, PasswordHash: p.PasswordHash,
 		Proxy: wire.NewProxy{
 			Name: p.Name, Profile: p.Profile, Code: p.Code, Owner: p.Owner, Description: p.Description, Public: &p.Public,
 			Region: p.Region, Mode: p.Mode, Map: p.Map, MaxPlayers: p.MaxPlayers, AlwaysOn: p.AlwaysOn, AllowList: p.AllowList,
@@ -162,10 +173,15 @@ func (e *exporter) save(ctx context.Context, row db.ExportSavesRow) error {
 	e.count++
 	about := entry{
 		Scope: row.Scope, Key: row.Key, Character: row.Persona, Revision: row.Revision, Area: row.Area,
-		Binary: row.BlobID != nil, Size: row.Size, SHA256: row.Sha256,
+		Binary: row.BlobID != nil, Folder: row.Folder, Size: row.Size, SHA256: row.Sha256,
 	}
 	if err := json.Unmarshal(row.Positions, &about.Positions); err != nil {
 		return err
+	}
+	if row.Folder {
+		if err := e.chunks(ctx, *row.BlobID); err != nil {
+			return err
+		}
 	}
 	if err := e.writeJSON(fmt.Sprintf("saves/%d.json", e.count), about); err != nil || row.Sha256 == "" {
 		return err
@@ -173,13 +189,43 @@ func (e *exporter) save(ctx context.Context, row db.ExportSavesRow) error {
 	if err := e.begin(fmt.Sprintf("saves/%d.data", e.count), row.Size); err != nil {
 		return err
 	}
-	return e.copyPieces(ctx, e.tar, row.Size, func(start int64) ([]byte, error) {
-		switch {
-		case about.Binary:
-			return e.q.ChunkGet(ctx, *row.BlobID, start)
-		case start == 0:
+	content, err := e.content(ctx, row)
+	if err == nil {
+		_, err = io.Copy(e.tar, content)
+	}
+	return err
+}
+
+func (e *exporter) content(ctx context.Context, row db.ExportSavesRow) (io.Reader, error) {
+	if row.BlobID != nil {
+		return e.readBlob(ctx, e.q, *row.BlobID)
+	}
+	return e.readPieces(ctx, row.Size, func(start int64) ([]byte, error) {
+		if start == 0 {
 			return row.Head, nil
 		}
 		return e.slice(ctx, e.q, db.SaveGetParams{ProxyID: e.proxyID, Scope: row.Scope, Key: row.Key, Persona: row.Persona}, row.Revision, start)
+	}), nil
+}
+
+// chunks writes each that a snapshot names, once and still compressed.
+func (e *exporter) chunks(ctx context.Context, blobID string) error {
+	entries, err := e.readSnapshot(ctx, e.q, blobID)
+	if err != nil {
+		return err
+	}
+	seen, files := map[chunk.Ref]bool{}, 0
+	refs := slices.DeleteFunc(snapshot.Chunks(entries), func(ref chunk.Ref) bool {
+		repeated := seen[ref]
+		seen[ref] = true
+		return repeated
+	})
+	return source{e.Saves, e.q, e.proxyID}.each(ctx, refs, func(encoded []byte) error {
+		files++
+		if err := e.begin(fmt.Sprintf("chunks/%d-%d", e.count, files), int64(len(encoded))); err != nil {
+			return err
+		}
+		_, err := e.tar.Write(encoded)
+		return err
 	})
 }

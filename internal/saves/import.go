@@ -46,6 +46,8 @@ type importer struct {
 	profile string
 	tar     *tar.Reader
 	sum     hash.Hash
+	// next has the chunks that came for the next save, which is a folder.
+	next *blob
 }
 
 // Import creates a proxy from an export, wholly or not at all.
@@ -113,7 +115,7 @@ func (in *importer) manifest() (m manifest, _ error) {
 		return m, world.Refuse(wire.Invalid, "the export has format version %d, and this manager reads %d; upgrade it", m.Version, formatVersion)
 	case err != nil:
 		return m, err
-	case m.Format != formatName || m.Version != formatVersion:
+	case m.Format != formatName || m.Version < plainVersion:
 		return m, errForeign
 	case m.PasswordHash != "" && !auth.IsHash(m.PasswordHash):
 		return m, damaged("password_hash is not a usable argon2id hash")
@@ -151,6 +153,8 @@ func (in *importer) contents(ctx context.Context) error {
 			return in.end(file)
 		case strings.HasPrefix(file.Name, "rules/"):
 			err = in.rules(ctx, file)
+		case strings.HasPrefix(file.Name, "chunks/"):
+			err = in.chunks(ctx)
 		case strings.HasPrefix(file.Name, "saves/"):
 			err = in.save(ctx, file)
 		default:
@@ -210,7 +214,8 @@ func (e entry) check() error {
 	switch {
 	case err != nil:
 		return damaged(err.Error())
-	case e.Revision < 0 || e.Revision > maxRevision, e.Binary && e.Scope == wire.ScopePlayer, !e.Binary && e.Size > wire.MaxSave:
+	case e.Revision < 0 || e.Revision > maxRevision, e.Binary && e.Scope == wire.ScopePlayer, !e.Binary && e.Size > wire.MaxSave,
+		e.Folder && (!e.Binary || e.Scope != wire.ScopeZone):
 		return damaged("it describes a save that cannot exist")
 	}
 	return nil
@@ -234,8 +239,7 @@ func (in *importer) save(ctx context.Context, file *tar.Header) error {
 		case err != nil || content.Size != e.Size:
 			return damaged("a save's bytes are missing, or not of the stated size")
 		case e.Binary:
-			row.BlobID = new(uuid.NewString())
-			err = in.blob(ctx, *row.BlobID, e)
+			row.BlobID, err = in.blob(ctx, e)
 		default:
 			row.Data, err = in.data(e)
 		}
@@ -246,26 +250,48 @@ func (in *importer) save(ctx context.Context, file *tar.Header) error {
 	return in.q.ImportSave(ctx, row)
 }
 
-func (in *importer) blob(ctx context.Context, id string, e entry) error {
-	if err := in.checkSize(e.Size); err != nil {
-		return err
+func (in *importer) chunks(ctx context.Context) (err error) {
+	if in.next == nil {
+		if in.next, err = in.openBlob(ctx, in.q, in.proxyID, uuid.NewString()); err != nil {
+			return err
+		}
 	}
-	if err := in.q.BlobBegin(ctx, id, in.Clock.Now()); err != nil {
-		return err
+	return inExport(in.next.receiveChunks(ctx, in))
+}
+
+// inExport says of a fault in a folder's chunks or snapshot that it is the export's.
+func inExport(err error) error {
+	if code := world.CodeOf(err); code == wire.Invalid || code == wire.NotFound {
+		return damaged("a folder's chunks are missing or do not match")
 	}
-	blob, err := in.writeChunks(ctx, in.q, id, in)
+	return err
+}
+
+func (in *importer) blob(ctx context.Context, e entry) (id *string, _ error) {
+	in.next = nil // it is collected once its hold has run out
+	b, err := in.openBlob(ctx, in.q, in.proxyID, uuid.NewString())
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if blob.Sha256 != e.SHA256 {
-		return damaged("a binary save's checksum does not match")
+	var w written
+	if e.Folder {
+		w, err = b.writeSnapshot(ctx, in.proxyID, in)
+		err = inExport(err)
+	} else if err = in.checkSize(e.Size); err == nil {
+		w, err = b.write(ctx, in, in.checkSize)
 	}
-	return blob.seal(ctx, in.q)
+	if err != nil {
+		return nil, err
+	}
+	if w.sha256 != e.SHA256 {
+		return nil, damaged("a binary save's checksum does not match")
+	}
+	return &w.id, w.seal(ctx, in.q)
 }
 
 func (in *importer) data(e entry) ([]byte, error) {
 	data := make([]byte, e.Size)
-	if _, err := fill(in, data); err != nil {
+	if _, err := io.ReadFull(in, data); err != nil {
 		return nil, err
 	}
 	if sum := sha256.Sum256(data); hex.EncodeToString(sum[:]) != e.SHA256 || !json.Valid(data) || !utf8.Valid(data) {

@@ -12,6 +12,7 @@ const (
 	pruneEvery      = 3 * time.Second
 	savesPerStep    = 500
 	chunksPerStep   = 64
+	refsPerStep     = 20_000
 	spareUndoPoints = 100
 )
 
@@ -26,12 +27,13 @@ func (s *Saves) Run(ctx context.Context) {
 			return
 		case <-tick.C:
 			s.Report(repeat(ctx, s.prune), "prune old saves")
-			s.Report(repeat(ctx, s.collect), "collect unused binary saves")
+			s.Report(repeat(ctx, s.collect), "collect unused binary saves and snapshots")
+			s.Report(repeat(ctx, s.dropChunks), "delete unused chunks")
 		}
 	}
 }
 
-// repeat takes steps while there are more, but leaves the other job its turn.
+// repeat takes steps while there are more, but leaves the other jobs their turn.
 func repeat(ctx context.Context, step func(context.Context) (more bool, err error)) error {
 	for began := time.Now(); time.Since(began) < pruneEvery/2; {
 		if more, err := step(ctx); !more || err != nil {
@@ -87,8 +89,16 @@ func (s *Saves) collectOne(ctx context.Context, q *db.Queries, id string) error 
 	if doomed, err := q.BlobJudge(ctx, id); err != nil || !doomed {
 		return err
 	}
-	if dropped, err := q.ChunksDrop(ctx, id, chunksPerStep); err != nil || dropped == chunksPerStep {
+	if dropped, err := q.WholeBlobDrop(ctx, id, chunksPerStep); err != nil || dropped == chunksPerStep {
+		return err
+	}
+	if more, err := q.ChunksRelease(ctx, id, refsPerStep); err != nil || more {
 		return err
 	}
 	return q.BlobDrop(ctx, id)
+}
+
+func (s *Saves) dropChunks(ctx context.Context) (more bool, _ error) {
+	dropped, err := s.Store.ChunksDropUnused(ctx, chunksPerStep)
+	return dropped == chunksPerStep, err
 }

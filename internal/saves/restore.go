@@ -34,7 +34,7 @@ func (s *Saves) Restore(ctx context.Context, by auth.Caller, ref, collectionID s
 	done := wire.Restored{ProxyID: p.ID, CollectionID: row.Collection.ID}
 	// Opening a collection takes the same turn, so it comes wholly before or after.
 	err = s.Change(ctx, p.ID, func(q *db.Queries) (err error) {
-		if done.UndoCollectionID, err = s.undoPoint(ctx, q, p.ID); err != nil {
+		if done.UndoCollectionID, err = s.undoPoint(ctx, q, p.ID, "the saves before a restore"); err != nil {
 			return err
 		}
 		if err := s.rewind(ctx, q, row.Collection); err != nil {
@@ -46,25 +46,31 @@ func (s *Saves) Restore(ctx context.Context, by auth.Caller, ref, collectionID s
 }
 
 // undoPoint returns a collection that ends with the saves as they stand, if the proxy sleeps.
-func (s *Saves) undoPoint(ctx context.Context, q *db.Queries, proxyID string) (string, error) {
+func (s *Saves) undoPoint(ctx context.Context, q *db.Queries, proxyID, reason string) (string, error) {
 	p, err := q.ProxyGet(ctx, proxyID)
 	if err != nil {
 		return "", err
 	}
-	newest, err := q.NewestCollection(ctx, proxyID)
-	switch {
-	case err != nil:
-		return "", err
-	case p.EndedAt != nil:
-		return "", catalog.Ended(p.Name)
-	case newest.State != wire.Archived:
-		return "", world.Refuse(wire.Conflict, "the world is %s; close it to joins, archive collection %s, and restore again", newest.State, newest.ID)
-	case newest.Era == p.Era:
-		return newest.ID, nil
+	if newest, err := lastRun(ctx, q, p); err != nil || newest.ID != "" && newest.Era == p.Era {
+		return newest.ID, err
 	}
-	// The last era was a restore's, and has had no need of a collection so far.
+	// The last era was not a run, and has had no need of a collection so far.
 	id := uuid.NewString()
-	return id, q.UndoPointAdd(ctx, db.UndoPointAddParams{ID: id, ProxyID: proxyID, Era: p.Era, Reason: "the saves before a restore", Now: s.Clock.Now()})
+	return id, q.UndoPointAdd(ctx, db.UndoPointAddParams{ID: id, ProxyID: proxyID, Era: p.Era, Reason: reason, Now: s.Clock.Now()})
+}
+
+// lastRun returns a sleeping proxy's newest collection, if it has any, and refuses a proxy that does not sleep.
+func lastRun(ctx context.Context, q *db.Queries, p db.Proxy) (db.Collection, error) {
+	newest, err := q.NewestCollection(ctx, p.ID)
+	switch {
+	case p.EndedAt != nil:
+		return newest, catalog.Ended(p.Name)
+	case store.Missing(err):
+		return newest, nil
+	case err == nil && newest.State != wire.Archived:
+		return newest, world.Refuse(wire.Conflict, "the world is %s; close it to joins, archive collection %s, and try again", newest.State, newest.ID)
+	}
+	return newest, err
 }
 
 // rewind writes the old saves anew in an era of its own, so the ones that it replaces are kept like any others.
@@ -78,6 +84,9 @@ func (s *Saves) rewind(ctx context.Context, q *db.Queries, to db.Collection) err
 	}
 	era, err := q.EraBegin(ctx, to.ProxyID)
 	if err != nil {
+		return err
+	}
+	if err := q.FoldersRevise(ctx, to.ProxyID); err != nil {
 		return err
 	}
 	if err := q.SavesDropNewer(ctx, to.ProxyID, to.Era); err != nil {

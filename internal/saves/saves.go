@@ -1,4 +1,4 @@
-// Package saves is what happens to saves apart from the link: binary saves, restores, retention, export and import.
+// Package saves is what happens to saves apart from the link: binary saves, folders, restores, retention, export and import.
 package saves
 
 import (
@@ -6,27 +6,35 @@ import (
 	"time"
 
 	"github.com/worldtree/worldtree/internal/catalog"
+	"github.com/worldtree/worldtree/internal/chunk"
 	"github.com/worldtree/worldtree/internal/config"
 	"github.com/worldtree/worldtree/internal/world"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
-// A transfer holds one chunk at a time, so these bound the memory of all of them together.
+// A transfer holds one batch at a time, so this and maxTransfers bound the memory of all of them together.
+// It makes its queries itself, since an export or an import has one connection.
+var tuning = chunk.Tuning{BatchSize: 512 << 10}
+
 const (
-	chunkSize    = 256 << 10
+	// sliceSize is how much of a JSON save is read at once.
+	sliceSize    = 256 << 10
 	maxTransfers = 24
 	// maxQueries leaves most of the database's pool to other work.
 	maxQueries = 3
 	// maxMoves counts exports and imports, each of which has a connection of its own.
 	maxMoves = 2
-	turnWait = 20 * time.Second
+	// maxFolders counts the folders that staff download or replace. Players have as many of their own.
+	maxFolders = 4
+	turnWait   = 20 * time.Second
 )
 
 // Saves is one replica's share of the work.
 type Saves struct {
 	*catalog.Catalog
-	config                    config.Saves
-	transfers, queries, moves turns
+	config                      config.Saves
+	transfers, queries, moves   turns
+	staffFolders, playerFolders turns
 }
 
 // New returns the saves of the catalog's proxies.
@@ -34,6 +42,7 @@ func New(c *catalog.Catalog, limits config.Saves) *Saves {
 	return &Saves{
 		Catalog: c, config: limits,
 		transfers: make(turns, maxTransfers), queries: make(turns, maxQueries), moves: make(turns, maxMoves),
+		staffFolders: make(turns, maxFolders), playerFolders: make(turns, maxFolders),
 	}
 }
 

@@ -9,8 +9,6 @@ import (
 	"io"
 	"strings"
 
-	"github.com/google/uuid"
-
 	"github.com/worldtree/worldtree/db"
 	"github.com/worldtree/worldtree/internal/store"
 	"github.com/worldtree/worldtree/internal/world"
@@ -45,18 +43,32 @@ func (s *Saves) Put(ctx context.Context, u Upload) (saved wire.Save, err error) 
 	if err := cmp.Or(CheckShared(u.Scope, u.Key), s.checkSize(u.Size)); err != nil {
 		return saved, err
 	}
+	return s.put(ctx, u, func(b *blob) (written, error) {
+		w, err := b.write(ctx, u.Body, s.checkSize)
+		if err == nil && u.SHA256 != "" && !strings.EqualFold(u.SHA256, w.sha256) {
+			err = world.Invalid(wire.HeaderSHA256, "does not match the body, whose checksum is %s; nothing was saved, so send it again", w.sha256)
+		}
+		return w, err
+	})
+}
+
+// put makes a new blob, which write fills, the save that u names.
+func (s *Saves) put(ctx context.Context, u Upload, write func(*blob) (written, error)) (saved wire.Save, err error) {
 	if err := u.checkRevision(ctx, s.Store.Queries); err != nil {
 		return saved, err
 	}
 	err = s.transfers.do(ctx, func() error {
-		h := &hold{saves: s, blobID: uuid.NewString(), renewed: s.Clock.Now()}
-		if err := s.Store.BlobBegin(ctx, h.blobID, h.renewed.Add(holdFor)); err != nil {
-			return err
-		}
-		if saved, err = s.receive(ctx, u, h); err != nil {
-			s.Report(s.Store.BlobAbandon(context.WithoutCancel(ctx), h.blobID), "drop a broken upload")
-		}
-		return err
+		return s.withBlob(ctx, u.By.Instance.ProxyID, func(b *blob) error {
+			w, err := write(b)
+			if err != nil {
+				return err
+			}
+			saved = wire.Save{Size: w.size, SHA256: w.sha256}
+			return s.Store.Tx(ctx, func(q *db.Queries) (err error) {
+				saved.Revision, err = u.commit(ctx, q, w)
+				return err
+			})
+		})
 	})
 	return saved, err
 }
@@ -69,29 +81,8 @@ func (u Upload) checkRevision(ctx context.Context, q *db.Queries) error {
 	return err
 }
 
-func (s *Saves) receive(ctx context.Context, u Upload, h *hold) (wire.Save, error) {
-	blob, err := s.writeChunks(ctx, s.Store.Queries, h.blobID, readerFunc(func(p []byte) (int, error) {
-		if err := h.renew(ctx); err != nil {
-			return 0, err
-		}
-		return u.Body.Read(p)
-	}))
-	if err != nil {
-		return wire.Save{}, err
-	}
-	if u.SHA256 != "" && !strings.EqualFold(u.SHA256, blob.Sha256) {
-		return wire.Save{}, world.Invalid(wire.HeaderSHA256, "does not match the body, whose checksum is %s; nothing was saved, so send it again", blob.Sha256)
-	}
-	saved := wire.Save{Size: blob.Size, SHA256: blob.Sha256}
-	err = s.Store.Tx(ctx, func(q *db.Queries) (err error) {
-		saved.Revision, err = u.commit(ctx, q, blob)
-		return err
-	})
-	return saved, err
-}
-
 // commit swaps the save's pointer, under the locks that a link's save takes.
-func (u Upload) commit(ctx context.Context, q *db.Queries, blob written) (int64, error) {
+func (u Upload) commit(ctx context.Context, q *db.Queries, w written) (int64, error) {
 	proxyID := u.By.Instance.ProxyID
 	if live, err := q.SaveWriterLock(ctx, u.By.Instance.ID); err != nil {
 		return 0, err
@@ -104,34 +95,35 @@ func (u Upload) commit(ctx context.Context, q *db.Queries, blob written) (int64,
 	if err := u.checkRevision(ctx, q); err != nil {
 		return 0, err
 	}
-	if err := blob.seal(ctx, q); err != nil {
+	if err := w.seal(ctx, q); err != nil {
 		return 0, err
 	}
-	return q.SavePointAt(ctx, db.SavePointAtParams{ProxyID: proxyID, Scope: u.Scope, Key: u.Key, Era: u.By.Era, BlobID: &blob.ID})
+	return q.SavePointAt(ctx, db.SavePointAtParams{ProxyID: proxyID, Scope: u.Scope, Key: u.Key, Era: u.By.Era, BlobID: &w.id})
 }
 
 // Download writes a save, binary or JSON, to the writer that begin returns. A newer save does not disturb it.
 func (s *Saves) Download(ctx context.Context, name db.SaveGetParams, begin func(wire.Save) io.Writer) error {
 	return s.transfers.do(ctx, func() error {
-		head, h, err := s.open(ctx, name)
+		head, held, err := s.open(ctx, name)
 		if err != nil {
 			return err
 		}
-		w := begin(wire.Save{Revision: head.Revision, Size: head.Size, SHA256: head.Sha256})
-		return s.copyPieces(ctx, w, head.Size, func(start int64) ([]byte, error) {
-			if h == nil {
-				return s.slice(ctx, s.Store.Queries, name, head.Revision, start)
-			}
-			if err := h.renew(ctx); err != nil {
-				return nil, err
-			}
-			return s.Store.ChunkGet(ctx, h.blobID, start)
+		content := s.readPieces(ctx, head.Size, func(start int64) ([]byte, error) {
+			return s.slice(ctx, s.Store.Queries, name, head.Revision, start)
 		})
+		if held != nil {
+			if content, err = s.readBlob(ctx, held.q, held.id); err != nil {
+				return err
+			}
+			content = held.holding(ctx, content)
+		}
+		_, err = io.Copy(begin(wire.Save{Revision: head.Revision, Size: head.Size, SHA256: head.Sha256}), content)
+		return err
 	})
 }
 
 // open describes a save, and holds its blob if it has one.
-func (s *Saves) open(ctx context.Context, name db.SaveGetParams) (db.SaveHeadRow, *hold, error) {
+func (s *Saves) open(ctx context.Context, name db.SaveGetParams) (db.SaveHeadRow, *blob, error) {
 	for {
 		head, err := s.Store.SaveHead(ctx, db.SaveHeadParams(name))
 		if store.Missing(err) {
@@ -140,9 +132,9 @@ func (s *Saves) open(ctx context.Context, name db.SaveGetParams) (db.SaveHeadRow
 		if err != nil || head.BlobID == nil {
 			return head, nil, err
 		}
-		h := &hold{saves: s, blobID: *head.BlobID}
-		if err := h.renew(ctx); !errors.Is(err, errCollected) { // else it was replaced this instant
-			return head, h, err
+		held := &blob{saves: s, q: s.Store.Queries, id: *head.BlobID}
+		if err := held.renew(ctx); !errors.Is(err, errCollected) { // else it was replaced this instant
+			return head, held, err
 		}
 	}
 }
@@ -150,7 +142,7 @@ func (s *Saves) open(ctx context.Context, name db.SaveGetParams) (db.SaveHeadRow
 // slice reads a piece of a JSON save, if that is still at revision.
 func (s *Saves) slice(ctx context.Context, q *db.Queries, name db.SaveGetParams, revision, start int64) ([]byte, error) {
 	piece, err := q.SaveSlice(ctx, db.SaveSliceParams{
-		ProxyID: name.ProxyID, Scope: name.Scope, Key: name.Key, Persona: name.Persona, Revision: revision, Start: int(start), Size: chunkSize,
+		ProxyID: name.ProxyID, Scope: name.Scope, Key: name.Key, Persona: name.Persona, Revision: revision, Start: int(start), Size: sliceSize,
 	})
 	if store.Missing(err) {
 		err = world.Refuse(wire.Unavailable, "the save changed while it was read; ask again")

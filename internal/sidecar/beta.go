@@ -30,6 +30,20 @@ func (s *Sidecar) list(name string) list {
 	return list{Capacity: defaultCapacity, Values: []string{}}
 }
 
+// Count returns a counter's count.
+func (s *Sidecar) Count(name string) int64 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.counter(name).Count
+}
+
+// List returns a list's values.
+func (s *Sidecar) List(name string) []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.list(name).Values)
+}
+
 func keep[T any](s *Sidecar, all map[string]T, name string, value T) error {
 	if name == "" {
 		return status.Error(codes.InvalidArgument, "a counter or list needs a name")

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/worldtree/worldtree/providers"
 	"github.com/worldtree/worldtree/sdk/go/wire"
@@ -99,4 +100,13 @@ func Channel(zone string, shard int) string {
 		channel += strconv.Itoa(round + 1)
 	}
 	return channel
+}
+
+// ParseChannel undoes Channel.
+func ParseChannel(channel string) (zone string, shard int, ok bool) {
+	zone, rest, _ := strings.Cut(channel, ":")
+	name := strings.TrimRight(rest, "0123456789")
+	round, _ := strconv.ParseUint(rest[len(name):], 10, 16)
+	shard = slices.Index(shardNames[:], name) + max(int(round)-1, 0)*len(shardNames)
+	return zone, shard, shard >= 0 && Channel(zone, shard) == channel
 }

@@ -1,6 +1,7 @@
 package game
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
@@ -42,7 +43,7 @@ func (s *Server) SaveBytes(ctx context.Context, scope, key string, revision int6
 	}
 	sum, attempts := hex.EncodeToString(hash.Sum(nil)), 0
 	var saved wire.Save
-	err := s.transfer(ctx, http.MethodPut, scope, key, func(r *http.Request) {
+	err := s.transfer(ctx, http.MethodPut, savePath(scope, key), func(r *http.Request) {
 		attempts++
 		r.URL.RawQuery = "revision=" + strconv.FormatInt(revision, 10)
 		r.Header.Set(wire.HeaderSHA256, sum)
@@ -63,7 +64,7 @@ func (s *Server) SaveBytes(ctx context.Context, scope, key string, revision int6
 // LoadFile streams a save into a file and returns its revision. The file is replaced only by a whole,
 // checked save. If there is none, the revision is 0 and the file is left alone.
 func (s *Server) LoadFile(ctx context.Context, scope, key, path string) (revision int64, err error) {
-	err = s.transfer(ctx, http.MethodGet, scope, key, func(*http.Request) {}, func(resp *http.Response) (err error) {
+	err = s.transfer(ctx, http.MethodGet, savePath(scope, key), func(*http.Request) {}, func(resp *http.Response) (err error) {
 		if revision, err = strconv.ParseInt(resp.Header.Get(wire.HeaderRevision), 10, 64); err != nil {
 			return &Error{Code: wire.Internal, Detail: "the answer names no revision; check " + wire.KeyURL}
 		}
@@ -92,9 +93,24 @@ func replaceFile(path string, content io.Reader, sum string) error {
 	return os.Rename(file.Name(), path)
 }
 
+// Call makes a request to a route under /v1/link/ that has no method of its own, and gives read the answer's body.
+// It is repeated through outages, and if read fails, so it must be safe to repeat.
+func (s *Server) Call(ctx context.Context, method, path string, body []byte, read func(io.Reader) error) error {
+	return s.transfer(ctx, method, path, func(r *http.Request) {
+		if len(body) > 0 {
+			r.Body, r.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
+			r.Header.Set("Expect", "100-continue")
+		}
+	}, func(resp *http.Response) error { return read(resp.Body) })
+}
+
+func savePath(scope, key string) string {
+	return "saves/" + url.PathEscape(scope) + "/" + strings.ReplaceAll(url.PathEscape(key), ".", "%2E")
+}
+
 // transfer repeats a request until it succeeds, is refused for good, or fails on this machine's files.
-func (s *Server) transfer(ctx context.Context, method, scope, key string, prepare func(*http.Request), read func(*http.Response) error) error {
-	address := s.url + "/saves/" + url.PathEscape(scope) + "/" + strings.ReplaceAll(url.PathEscape(key), ".", "%2E")
+func (s *Server) transfer(ctx context.Context, method, path string, prepare func(*http.Request), read func(*http.Response) error) error {
+	address := s.url + "/" + path
 	if rest, ok := strings.CutPrefix(address, "ws"); ok {
 		address = "http" + rest
 	}

@@ -101,6 +101,8 @@ type Start struct {
 	MaxPlayers       int        `json:"max_players"`
 	HeartbeatSeconds int        `json:"heartbeat_seconds"`
 	Proxy            StartProxy `json:"proxy"`
+	// ReadyWithin is how many seconds of start_timeout a wrapped game that is starting has left.
+	ReadyWithin float64 `json:"ready_within,omitempty"`
 	// Zones lists the profile's zones: where `travel` can go.
 	Zones []StartZone `json:"zones"`
 }

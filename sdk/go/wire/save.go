@@ -28,3 +28,24 @@ type Restored struct {
 	CollectionID     string `json:"collection_id"`
 	UndoCollectionID string `json:"undo_collection_id" doc:"Restore this one to undo."`
 }
+
+// Folder is the newest snapshot of an instance's folder, as its wrapper is told. With none, Revision is 0.
+type Folder struct {
+	ID       string `json:"id" doc:"Names the folder among all that a machine may keep."`
+	Revision int64  `json:"revision"`
+	SHA256   string `json:"sha256" doc:"Of the snapshot, in hex."`
+	MaxSize  int64  `json:"max_size" doc:"The most bytes that its files may hold."`
+}
+
+// FolderReport is a wrapper's word that an operator should look at a folder.
+type FolderReport struct {
+	SetAside string `json:"set_aside,omitempty" doc:"Where the machine now has work that was never saved, and that the world goes on without."`
+	Failure  string `json:"failure,omitempty" doc:"Why a snapshot of the running game was not taken."`
+}
+
+// FolderReplaced answers the upload of a world's folder.
+type FolderReplaced struct {
+	Revision         int64  `json:"revision"`
+	Size             int64  `json:"size" doc:"Of its files, in bytes."`
+	UndoCollectionID string `json:"undo_collection_id" doc:"Restore this one to undo."`
+}

@@ -1,0 +1,149 @@
+// Package chunk cuts bytes into pieces by their content, so that what has not changed is neither sent nor stored again.
+package chunk
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"sync"
+
+	"github.com/klauspost/compress/zstd"
+)
+
+const (
+	// MinSize and MaxSize bound a chunk's plain bytes. Only the last of a file is below MinSize.
+	MinSize = 128 << 10
+	MaxSize = 1 << 20
+	// MaxBatch is the most chunks that one call to a store names.
+	MaxBatch = 4096
+	// RefSize is the length of an encoded Ref.
+	RefSize = sha256.Size + 4
+
+	// packedSlack is room for bytes that compression makes longer.
+	packedSlack = 128
+	// codecs is how many chunks a process compresses, or decompresses, at once.
+	codecs = 4
+)
+
+// ErrDamaged says that bytes are not the chunk that they are said to be.
+var ErrDamaged = errors.New("a chunk is damaged")
+
+// Ref names a chunk by the SHA-256 and the length of its plain bytes.
+type Ref struct {
+	Hash [sha256.Size]byte
+	Size uint32
+}
+
+// RefOf names plain bytes.
+func RefOf(plain []byte) Ref { return Ref{sha256.Sum256(plain), uint32(len(plain))} }
+
+// Packed is a chunk as it travels and is stored: compressed with Zstandard.
+type Packed struct {
+	Ref
+	Data []byte
+}
+
+// Neither can fail with these options.
+var (
+	encoder = sync.OnceValue(func() *zstd.Encoder {
+		e, _ := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(codecs), zstd.WithWindowSize(MaxSize),
+			zstd.WithEncoderCRC(false), zstd.WithLowerEncoderMem(true))
+		return e
+	})
+	decoder = sync.OnceValue(func() *zstd.Decoder {
+		d, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(codecs), zstd.WithDecoderMaxMemory(MaxSize))
+		return d
+	})
+)
+
+// Pack compresses the plain bytes that ref names.
+func Pack(ref Ref, plain []byte) Packed {
+	return Packed{ref, encoder().EncodeAll(plain, nil)}
+}
+
+// Unpack returns the plain bytes, once they have been checked against the Ref.
+func (p Packed) Unpack() ([]byte, error) {
+	plain, err := decoder().DecodeAll(p.Data, nil)
+	if err != nil || RefOf(plain) != p.Ref {
+		return nil, fmt.Errorf("%w: %x does not match its checksum", ErrDamaged, p.Hash)
+	}
+	return plain, nil
+}
+
+// EncodeRefs writes each hash, followed by its size in four big-endian bytes.
+func EncodeRefs(refs ...Ref) []byte {
+	encoded := make([]byte, 0, len(refs)*RefSize)
+	for _, ref := range refs {
+		encoded = binary.BigEndian.AppendUint32(append(encoded, ref.Hash[:]...), ref.Size)
+	}
+	return encoded
+}
+
+// DecodeRefs undoes EncodeRefs.
+func DecodeRefs(encoded []byte) ([]Ref, error) {
+	refs := make([]Ref, 0, len(encoded)/RefSize)
+	for ; len(encoded) >= RefSize; encoded = encoded[RefSize:] {
+		ref := Ref{[sha256.Size]byte(encoded), binary.BigEndian.Uint32(encoded[sha256.Size:])}
+		if ref.Size == 0 || ref.Size > MaxSize {
+			return nil, fmt.Errorf("%w: it has %d bytes, and must have from 1 to %d", ErrDamaged, ref.Size, MaxSize)
+		}
+		refs = append(refs, ref)
+	}
+	if len(encoded) > 0 {
+		return nil, fmt.Errorf("%w: a list of chunks ends in the middle of one", ErrDamaged)
+	}
+	return refs, nil
+}
+
+// Encode writes each chunk as its Ref, the length of its Data in four big-endian bytes, and its Data.
+func Encode(chunks []Packed) []byte {
+	size := 0
+	for _, p := range chunks {
+		size += RefSize + 4 + len(p.Data)
+	}
+	encoded := make([]byte, 0, size)
+	for _, p := range chunks {
+		encoded = binary.BigEndian.AppendUint32(append(encoded, EncodeRefs(p.Ref)...), uint32(len(p.Data)))
+		encoded = append(encoded, p.Data...)
+	}
+	return encoded
+}
+
+// Decode reads the next chunk that Encode wrote. It returns io.EOF only between chunks.
+func Decode(r io.Reader) (Packed, error) {
+	var head [RefSize + 4]byte
+	if _, err := io.ReadFull(r, head[:]); err != nil {
+		return Packed{}, err
+	}
+	refs, err := DecodeRefs(head[:RefSize])
+	if err != nil {
+		return Packed{}, err
+	}
+	length := binary.BigEndian.Uint32(head[RefSize:])
+	if length == 0 || length > refs[0].Size+packedSlack {
+		return Packed{}, fmt.Errorf("%w: it is said to take %d bytes", ErrDamaged, length)
+	}
+	p := Packed{refs[0], make([]byte, length)}
+	if _, err = io.ReadFull(r, p.Data); errors.Is(err, io.EOF) {
+		err = io.ErrUnexpectedEOF
+	}
+	return p, err
+}
+
+// Batches splits refs, in order, into runs that end once they hold size bytes or MaxBatch chunks.
+func Batches(refs []Ref, size int) iter.Seq[[]Ref] {
+	return func(yield func([]Ref) bool) {
+		for start, end, held := 0, 1, 0; end <= len(refs); end++ {
+			if held += int(refs[end-1].Size); held < size && end-start < MaxBatch && end < len(refs) {
+				continue
+			}
+			if !yield(refs[start:end]) {
+				return
+			}
+			start, held = end, 0
+		}
+	}
+}

@@ -1,0 +1,51 @@
+package saves
+
+import (
+	"context"
+	"time"
+
+	"github.com/worldtree/worldtree/db"
+)
+
+const (
+	// progressLasts is how long an instance's deadlines wait for a transfer's next sign of progress.
+	progressLasts = 30 * time.Second
+	// progressStep is the least time between two records of it, and what a game has after one to go on.
+	progressStep = 5 * time.Second
+)
+
+// Progress puts off an instance's start and drain deadlines while one of its transfers moves.
+type Progress struct {
+	saves      *Saves
+	instanceID string
+	until      time.Time
+	noted      bool
+}
+
+// ProgressOf is for one request of an instance.
+func (s *Saves) ProgressOf(i db.Instance) *Progress {
+	p := &Progress{saves: s, instanceID: i.ID}
+	if i.TransferUntil != nil {
+		p.until = *i.TransferUntil
+	}
+	return p
+}
+
+// Note says that the transfer has moved.
+func (p *Progress) Note(ctx context.Context) {
+	if p.noted = true; p.until.Sub(p.saves.Clock.Now()) < progressLasts-progressStep {
+		p.record(ctx, progressLasts)
+	}
+}
+
+// End says that no more of it will come.
+func (p *Progress) End(ctx context.Context) {
+	if p.noted {
+		p.record(ctx, progressStep)
+	}
+}
+
+func (p *Progress) record(ctx context.Context, lasts time.Duration) {
+	p.until = p.saves.Clock.Now().Add(lasts)
+	p.saves.Report(p.saves.Store.TransferNote(ctx, p.until, p.instanceID), "record a transfer's progress", "instance", p.instanceID)
+}
