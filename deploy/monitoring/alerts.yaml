@@ -119,6 +119,13 @@ groups:
         annotations:
           summary: "{{ $value | humanizePercentage }} of saves fail."
           description: "Check PostgreSQL's disk and load, and stop no game until saves succeed again."
+      - alert: WorldtreeSavesLost
+        expr: |-
+          sum by (namespace, job) (increase(worldtree_instances_unsaved_total[30m])) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "An instance has ended without its last save."
+          description: "Read the reason in the log's \"instance ended unsaved\" lines, and raise the limit or the drain that it names."
       - alert: WorldtreeLinksDown
         expr: |-
           max by (namespace, job) (worldtree_installation_instances_unlinked)
