@@ -55,8 +55,11 @@ func findBrowser(t *testing.T) string {
 }
 
 func installation(t *testing.T, script string) *worldtest.World {
-	if filepath.Base(script) == "hosts.test.js" {
+	switch filepath.Base(script) {
+	case "hosts.test.js":
 		return withHost(t)
+	case "wrapped.test.js":
+		return withWrapped(t)
 	}
 	return worldtest.New(t, string(examples.Worlds), worldtest.Demo())
 }

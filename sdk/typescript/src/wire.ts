@@ -23,6 +23,8 @@ export interface Proxy {
   has_password: boolean;
   closed: boolean;
   allow_list: boolean;
+  /** Its players bring no ticket, so it can have no password, allow list or ban. */
+  unticketed?: boolean;
   always_on: boolean;
   ends_with_collection: boolean;
   ends_with_any_instance: boolean;
@@ -97,6 +99,8 @@ export interface Connection {
   url: string;
   launch_url?: string;
   client?: string;
+  /** The game's own client connects here, and needs no ticket. */
+  unticketed?: boolean;
 }
 
 /** The answer to a join: a held seat, or a place in the queue. */

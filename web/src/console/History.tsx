@@ -41,7 +41,7 @@ function Run({ proxy, run, longest }: { proxy: Proxy; run: Collection; longest: 
   const [open, setOpen] = useState(false);
   const failed = run.reason.startsWith("start_failed");
   return (
-    <li class={failed ? "failed" : run.archived_at ? "" : "live"}>
+    <li class={failed || !run.saved ? "failed" : run.archived_at ? "" : "live"}>
       <div class="card stack">
         <div class="line">
           <strong>{dateText(run.started_at)}</strong>
@@ -63,6 +63,7 @@ function Run({ proxy, run, longest }: { proxy: Proxy; run: Collection; longest: 
             {run.archived_at ? "Ended" : "Stopping"}: {reasons.get(run.reason) ?? run.reason}
           </p>
         )}
+        {!run.saved && <p class="bad">Not saved: {run.unsaved_reason}</p>}
         <details onToggle={(e) => setOpen(e.currentTarget.open)}>
           <summary class="muted">
             Instances of <span class="mono">{run.id}</span>

@@ -14,7 +14,10 @@ export function Ended({ instances, first, worlds }: { instances: Instance[]; fir
             <State value={instance.state} />
             {worlds && <WorldLink id={instance.proxy_id} />}
             <strong>{instance.channel}</strong>
-            <span class="reason">{instance.reason}</span>
+            <span class="reason">
+              {instance.reason}
+              {!instance.saved && <div class="bad">Not saved: {instance.unsaved_reason}</div>}
+            </span>
             <span class="muted">
               <When time={instance.ended_at ?? instance.created_at} />
             </span>

@@ -65,6 +65,7 @@ function Running({ proxy, id }: { proxy: Proxy; id: string }) {
     <Loaded from={useCollection(id)}>
       {(collection) => (
         <>
+          {!collection.saved && <p class="card bad">Not saved: {collection.unsaved_reason}</p>}
           <Failures instances={collection.instances ?? []} />
           <Branches proxy={proxy} collection={collection} />
         </>

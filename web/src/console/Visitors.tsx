@@ -1,11 +1,55 @@
 import { api, ok, type Proxy } from "../lib/api";
 import { usePages } from "../lib/load";
+import { useUnticketed } from "../lib/unticketed";
 import { Empty } from "../ui";
+import { Act } from "./Actions";
+import { kick } from "./operations";
 import { Paged, PlayerLink, Table, When } from "./parts";
 import { useChanges } from "./live";
 
 /** Visitors lists who is playing in a world. */
 export function Visitors({ proxy }: { proxy: Proxy }) {
+  return (
+    <>
+      {!proxy.unticketed && <Admitted proxy={proxy} />}
+      <Reported proxy={proxy} />
+    </>
+  );
+}
+
+function Reported({ proxy }: { proxy: Proxy }) {
+  const empty = proxy.unticketed && (
+    <Empty title={proxy.players ? "The game gives no names" : "Nobody is playing"}>
+      Its players bring no ticket, and show up here as the game reports them.
+    </Empty>
+  );
+  return (
+    <Paged from={useUnticketed(proxy)} empty={empty}>
+      {(items) => (
+        <Table label="Players without tickets" columns={["Name, as the game reports it", "Shard", "Entered", ""]}>
+          {items.map(({ name, instance_id, channel, since }) => (
+            <tr key={instance_id + name}>
+              <td class="wide">
+                <bdi>{name}</bdi>
+              </td>
+              <td>{channel}</td>
+              <td>
+                <When time={since} />
+              </td>
+              <td>
+                <Act class="quiet small" label={`Kick ${name}`} operation={kick(proxy, name)}>
+                  Kick
+                </Act>
+              </td>
+            </tr>
+          ))}
+        </Table>
+      )}
+    </Paged>
+  );
+}
+
+function Admitted({ proxy }: { proxy: Proxy }) {
   const visitors = usePages((cursor, signal) => ok(api.GET("/v1/proxies/{proxy}/players", { params: { path: { proxy: proxy.id }, query: { cursor } }, signal })), [proxy.id]);
   useChanges((event) => event.collection?.proxy_id === proxy.id, visitors.reload);
   return (

@@ -1,5 +1,6 @@
 import { api, ok, type Collection, type Instance, type Proxy } from "../lib/api";
 import { count } from "../lib/format";
+import { kickUnticketed } from "../lib/unticketed";
 import { isLive, readCollection, readInstance, readProxy } from "./live";
 import { dateText } from "./parts";
 
@@ -71,8 +72,24 @@ export function drain({ id, channel }: Instance): Operation {
       return async (signal) => {
         const now = await readInstance(id, signal);
         if (isLive(now)) return { done: false, text: `The game is saving, with ${count(now.players, "player")} left.` };
-        return { done: true, text: now.state === "failed" ? `${channel} failed: ${now.reason}` : `${channel} has stopped.` };
+        const outcome = now.state === "failed" ? `${channel} failed: ${now.reason}` : `${channel} has stopped.`;
+        return { done: true, text: withLoss(outcome, now) };
       };
+    },
+  };
+}
+
+/** kick has a game disconnect a player without a ticket. */
+export function kick({ id }: Proxy, name: string): Operation {
+  return {
+    title: `Kick ${name}?`,
+    verb: "Kick",
+    danger: true,
+    reasoned: true,
+    assess: () => Promise.resolve({ players: 1, text: "The game is asked to disconnect them. They may come back." }),
+    async start(reason) {
+      await kickUnticketed(id, name, reason);
+      return finished("The game has been asked to disconnect them.");
     },
   };
 }
@@ -134,6 +151,10 @@ function rewind(proxy: Proxy, collection: string, title: string, when: string): 
   };
 }
 
+function withLoss(outcome: string, { saved, unsaved_reason }: Collection | Instance): string {
+  return saved ? outcome : `${outcome} Not saved: ${unsaved_reason}`;
+}
+
 function finished(text: string, undo?: Operation): Follow {
   return () => Promise.resolve({ done: true, text, undo });
 }
@@ -141,8 +162,9 @@ function finished(text: string, undo?: Operation): Follow {
 function stopping(id: string, outcome: string): Follow {
   let most = 0;
   return async (signal) => {
-    const { state, players, instances } = await readCollection(id, signal);
-    if (state === "archived") return { done: true, text: outcome };
+    const now = await readCollection(id, signal);
+    const { state, players, instances } = now;
+    if (state === "archived") return { done: true, text: withLoss(outcome, now) };
     const left = (instances ?? []).filter(isLive).length;
     if (left === 0) return { done: false, text: "The games have ended. Their containers are stopping." };
     most = Math.max(most, left);

@@ -15,17 +15,24 @@ function useSecondsUntil(deadline: number): number {
   return Math.max(0, Math.round((deadline - Date.now()) / 1000));
 }
 
-/** Ticket hands a seat over to a game that runs outside the page. */
+/** Ticket hands a seat over to a game that runs outside the page. One that takes no ticket needs only the address. */
 export function Ticket({ world, joined, at }: { world: Proxy; joined: Joined; at: number }): JSX.Element {
   const left = useSecondsUntil(at + (joined.expires_in ?? 0) * 1000);
-  const { host, ports, url, launch_url } = joined.connection ?? {};
+  const { host, ports, url, launch_url, unticketed } = joined.connection ?? {};
   const launch = launchable(launch_url);
+  const clock = `${Math.floor(left / 60)}:${String(left % 60).padStart(2, "0")}`;
+  const advice = unticketed
+    ? "Connect to this address from the game's own client. It needs no ticket."
+    : "Give the game this address and ticket.";
   if (left === 0) {
+    const lapsed = unticketed
+      ? "Your seat is no longer held. If you are not in the game yet, join again: the address may have changed."
+      : "This ticket has expired. If you are not in the game yet, get a new one.";
     return (
       <>
-        <Refusal text="This ticket has expired. If you are not in the game yet, get a new one." />
+        <Refusal text={lapsed} />
         <button class="primary" onClick={() => void enter(world)}>
-          Get a new ticket
+          {unticketed ? "Join again" : "Get a new ticket"}
         </button>
       </>
     );
@@ -35,9 +42,9 @@ export function Ticket({ world, joined, at }: { world: Proxy; joined: Joined; at
       <p>
         Your seat is held for{" "}
         <strong role="timer" class="mono">
-          {Math.floor(left / 60)}:{String(left % 60).padStart(2, "0")}
+          {clock}
         </strong>
-        . {launch ? "Launch the game to take it." : "Give the game this address and ticket."}
+        . {launch ? "Launch the game to take it." : advice}
       </p>
       {url ? (
         <Share label="Address" text={url} />
@@ -46,7 +53,7 @@ export function Ticket({ world, joined, at }: { world: Proxy; joined: Joined; at
           <Share key={name} label={`Address (${name})`} text={`${host?.includes(":") ? `[${host}]` : host}:${port}`} />
         ))
       )}
-      <Share label="Ticket" text={joined.ticket ?? ""} />
+      {!unticketed && <Share label="Ticket" text={joined.ticket ?? ""} />}
       <div class="buttons">
         <button onClick={() => leave()}>Give up the seat</button>
         {launch && (

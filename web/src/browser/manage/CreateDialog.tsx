@@ -42,9 +42,11 @@ function CreateForm({ profiles, first, onCreated }: { profiles: Profile[]; first
             </select>
           </Field>
         )}
-        <Field label="Password">
-          <input name="password" type="password" placeholder="None" autocomplete="new-password" />
-        </Field>
+        {!profile.unticketed && (
+          <Field label="Password">
+            <input name="password" type="password" placeholder="None" autocomplete="new-password" />
+          </Field>
+        )}
       </WorldFields>
     </Form>
   );

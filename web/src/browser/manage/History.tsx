@@ -44,6 +44,7 @@ export function History({ world }: { world: Proxy }): JSX.Element {
             <div class="grow">
               {when(run)}
               <small>{[`${count(run.peak_players, "player")} at most`, run.reason && reasonText(run.reason)].filter(Boolean).join(" · ")}</small>
+              {!run.saved && <small class="unsaved">Not saved: {run.unsaved_reason}</small>}
             </div>
             {run.restorable ? (
               <button class="small" disabled={!asleep} onClick={() => setChosen(run)}>
@@ -58,6 +59,7 @@ export function History({ world }: { world: Proxy }): JSX.Element {
       {chosen && (
         <Confirm title="Restore this world?" action="Restore" danger onConfirm={() => restore(chosen.id).then(setUndo)} onClose={() => setChosen(null)}>
           <p>The world and every player's save go back to {when(chosen)}. Nobody is playing now, and you can undo it.</p>
+          {!chosen.saved && <p>That run's last save was lost, so you get the one before it.</p>}
         </Confirm>
       )}
     </>

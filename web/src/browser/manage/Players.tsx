@@ -3,28 +3,22 @@ import { useEffect, useState } from "preact/hooks";
 import { api, ok, type Proxy } from "../../lib/api";
 import { ago } from "../../lib/format";
 import { usePages } from "../../lib/load";
+import { kickUnticketed, useUnticketed } from "../../lib/unticketed";
 import { Confirm, Field, toast } from "../../ui";
 import { Form, Refusal, useAction } from "../action";
 import { Entries } from "./Entries";
 
 interface RemovalProps {
-  proxy: string;
   player: string;
   verb: "Kick" | "Ban";
-  onDone(): void;
+  remove(reason: string): Promise<unknown>;
   onClose(): void;
 }
 
-function Removal({ proxy, player, verb, onDone, onClose }: RemovalProps): JSX.Element {
+function Removal({ player, verb, remove, onClose }: RemovalProps): JSX.Element {
   const [reason, setReason] = useState("");
-  const remove = async (): Promise<void> => {
-    const request = { params: { path: { proxy, player } }, body: { reason } };
-    if (verb === "Ban") await ok(api.PUT("/v1/proxies/{proxy}/bans/{player}", request));
-    else await ok(api.POST("/v1/proxies/{proxy}/players/{player}/kick", request));
-    onDone();
-  };
   return (
-    <Confirm title={`${verb} ${player}?`} action={verb} danger onConfirm={remove} onClose={onClose}>
+    <Confirm title={`${verb} ${player}?`} action={verb} danger onConfirm={() => remove(reason)} onClose={onClose}>
       <p>This puts 1 player out of the world. {verb === "Ban" ? "They stay out until you lift the ban." : "They may join again."}</p>
       <Field label="Reason" hint="Optional. They may be shown it.">
         <input value={reason} maxLength={200} onInput={(event) => setReason(event.currentTarget.value)} />
@@ -52,8 +46,51 @@ function Announce({ proxy }: { proxy: string }): JSX.Element {
   );
 }
 
+/** Reported is the names that the game gives of its players without tickets. */
+function Reported({ world }: { world: Proxy }): JSX.Element | null {
+  const names = useUnticketed(world);
+  const [chosen, setChosen] = useState<string | null>(null);
+  if (!world.unticketed && !names.items.length) return null;
+  const none = world.players ? "The game gives no names." : "Nobody is on.";
+  return (
+    <>
+      <Entries label="As the game reports them" pages={names} none={none}>
+        {({ name, instance_id, channel, since }) => (
+          <li key={instance_id + name}>
+            <div class="grow">
+              <bdi>{name}</bdi>
+              <small>{`${channel} · came ${ago(since)}`}</small>
+            </div>
+            <button class="small" aria-label={`Kick ${name}`} onClick={() => setChosen(name)}>
+              Kick
+            </button>
+          </li>
+        )}
+      </Entries>
+      {chosen !== null && (
+        <Removal
+          player={chosen}
+          verb="Kick"
+          remove={(reason) => kickUnticketed(world.id, chosen, reason)}
+          onClose={() => setChosen(null)}
+        />
+      )}
+    </>
+  );
+}
+
 /** Players is who is on and who is banned, with what an owner can do about it. */
 export function Players({ world }: { world: Proxy }): JSX.Element {
+  if (!world.unticketed) return <Ticketed world={world} />;
+  return (
+    <>
+      <Reported world={world} />
+      <Announce proxy={world.id} />
+    </>
+  );
+}
+
+function Ticketed({ world }: { world: Proxy }): JSX.Element {
   const proxy = world.id;
   const page = (cursor: string | undefined) => ({ path: { proxy }, query: { cursor } });
   const on = usePages((cursor, signal) => ok(api.GET("/v1/proxies/{proxy}/players", { params: page(cursor), signal })), [proxy]);
@@ -64,6 +101,12 @@ export function Players({ world }: { world: Proxy }): JSX.Element {
   const reload = (): void => {
     on.reload();
     bans.reload();
+  };
+  const remove = async (player: string, verb: RemovalProps["verb"], reason: string): Promise<void> => {
+    const request = { params: { path: { proxy, player } }, body: { reason } };
+    if (verb === "Ban") await ok(api.PUT("/v1/proxies/{proxy}/bans/{player}", request));
+    else await ok(api.POST("/v1/proxies/{proxy}/players/{player}/kick", request));
+    reload();
   };
   const unban = (player: string): void =>
     run(() => ok(api.DELETE("/v1/proxies/{proxy}/bans/{player}", { params: { path: { proxy, player } } })).then(reload));
@@ -88,6 +131,7 @@ export function Players({ world }: { world: Proxy }): JSX.Element {
           </li>
         )}
       </Entries>
+      <Reported world={world} />
       <Announce proxy={proxy} />
       <Entries label="Banned" pages={bans} none="Nobody is banned.">
         {({ player, reason, created_at }) => (
@@ -103,7 +147,13 @@ export function Players({ world }: { world: Proxy }): JSX.Element {
         )}
       </Entries>
       <Refusal text={error} />
-      {removal && <Removal proxy={proxy} {...removal} onDone={reload} onClose={() => setRemoval(null)} />}
+      {removal && (
+        <Removal
+          {...removal}
+          remove={(reason) => remove(removal.player, removal.verb, reason)}
+          onClose={() => setRemoval(null)}
+        />
+      )}
     </>
   );
 }

@@ -10,15 +10,18 @@ export function Settings({ world, onChange }: { world: Proxy; onChange(world: Pr
     const body = { ...worldFields(field), password: field("password") || (field("unlock") ? "" : undefined) };
     onChange(await ok(api.PATCH("/v1/proxies/{proxy}", { params: { path: { proxy: world.id } }, body })));
     // Left in its field, the password would be set again by the next save.
-    (form.elements.namedItem("password") as HTMLInputElement).value = "";
+    const input = form.elements.namedItem("password");
+    if (input instanceof HTMLInputElement) input.value = "";
     toast("Saved.");
   };
   return (
     <Form action="Save" submit={save}>
       <WorldFields world={world}>
-        <Field label="New password">
-          <input name="password" type="password" placeholder={world.has_password ? "Unchanged" : "None"} autocomplete="new-password" />
-        </Field>
+        {!world.unticketed && (
+          <Field label="New password">
+            <input name="password" type="password" placeholder={world.has_password ? "Unchanged" : "None"} autocomplete="new-password" />
+          </Field>
+        )}
       </WorldFields>
       {world.has_password && (
         <label class="tick">

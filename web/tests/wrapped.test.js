@@ -1,0 +1,71 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { adminToken, newPage, rest, shot } from "./site.js";
+
+const button = (within, name) => within.getByRole("button", { name, exact: true });
+const dialog = (page) => page.locator("dialog[open]").last();
+const unsaved = "Not saved: the folder is past saves.max_folder_size";
+
+test("a wrapped world gives its address, offers no password or ban, lists names as text, and shows a lost save", async () => {
+  const owner = await newPage();
+  await owner.goto("/?mine=true");
+  await button(owner, "Create a world").click();
+  await dialog(owner).getByLabel("Name").fill("Quarry");
+  assert.equal(await dialog(owner).getByLabel("Password").count(), 0);
+  await button(owner, "Create world").click();
+  await button(owner, "Settings").click();
+  await button(dialog(owner), "Save").click();
+  await owner.getByText("Saved.").waitFor();
+  assert.equal(await dialog(owner).getByLabel("New password").count(), 0);
+  const [{ id }] = (await rest(adminToken, "GET", "/v1/proxies")).items;
+
+  const guest = await newPage({ phone: true });
+  await guest.goto("/");
+  await button(guest, "Join Quarry").click();
+  await guest.getByText("from the game's own client. It needs no ticket.").waitFor();
+  const [{ connection }] = (await rest(adminToken, "GET", "/v1/instances")).items;
+  await button(guest.getByRole("group", { name: "Address" }), "Copy").click();
+  assert.equal(await guest.evaluate(() => navigator.clipboard.readText()), `${connection.host}:${connection.ports.game}`);
+  assert.equal(await guest.getByRole("group", { name: "Ticket" }).count(), 0);
+  await shot(guest, "wrapped-address");
+  await guest.keyboard.press("Escape");
+  await guest.getByTestId("count").getByText("3", { exact: true }).waitFor();
+
+  await button(owner, "Players").click();
+  await dialog(owner).getByText("<img src=x>", { exact: true }).waitFor();
+  assert.equal(await owner.locator("img[src=x]").count(), 0);
+  assert.equal(await dialog(owner).getByText(/^Ban/).count(), 0);
+  await dialog(owner).getByLabel("Tell everybody").fill("Hello");
+  await button(owner, "Announce").click();
+  await owner.getByRole("alert").getByText("add wrap.console.announce").waitFor();
+  await shot(owner, "wrapped-players");
+  await button(owner, "Kick ..").click();
+  await button(dialog(owner), "Kick").click();
+  await button(owner, "Kick ..").waitFor({ state: "detached" });
+
+  const staff = await newPage({ dark: true });
+  await staff.goto(`/admin#token=${adminToken}`);
+  await staff.getByRole("link", { name: "Worlds", exact: true }).click();
+  await staff.getByRole("link", { name: "Quarry" }).click();
+  await staff.getByRole("link", { name: "Who is on" }).click();
+  await button(staff, "Kick Sam").waitFor();
+  await shot(staff, "wrapped-console-players");
+  await button(staff, "Kick <img src=x>").click();
+  await button(dialog(staff), "Kick").click();
+  await button(staff, "Done").click();
+  await button(staff, "Kick <img src=x>").waitFor({ state: "detached" });
+  assert.equal((await rest(adminToken, "GET", `/v1/proxies/${id}/unticketed`)).items[0].name, "Sam");
+
+  await staff.getByRole("link", { name: "Live tree" }).click();
+  await button(staff, "Archive").click();
+  await button(dialog(staff), "Archive").click();
+  await dialog(staff).getByText(unsaved).waitFor();
+  await button(staff, "Done").click();
+  await staff.getByRole("link", { name: "History", exact: true }).click();
+  await staff.getByText("Instances of").click();
+  await staff.getByText(unsaved).nth(1).waitFor();
+  await shot(staff, "wrapped-console-history");
+  await button(owner, "History").click();
+  await owner.getByText(unsaved).waitFor();
+  await shot(owner, "wrapped-history");
+});
