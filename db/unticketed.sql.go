@@ -50,7 +50,7 @@ func (q *Queries) BuildsRunning(ctx context.Context, proxyID string) ([]provider
 
 const unenforcedRestriction = `-- name: UnenforcedRestriction :one
 SELECT p.code, p.profile, (p.password_hash <> '')::boolean AS has_password, p.allow_list FROM game_server_proxies p
-WHERE p.profile IN (SELECT name FROM unticketed_profiles) AND p.ended_at IS NULL
+WHERE p.profile = ANY ((SELECT unticketed_profiles())::text[]) AND p.ended_at IS NULL
   AND (p.password_hash <> '' OR p.allow_list OR EXISTS (SELECT FROM access_rules r WHERE r.proxy_id = p.id AND r.rule = 'ban'))
 LIMIT 1
 `
@@ -142,26 +142,13 @@ func (q *Queries) UnticketedOn(ctx context.Context, proxyID string, after string
 	return items, nil
 }
 
-const unticketedProfiles = `-- name: UnticketedProfiles :many
-SELECT name FROM unticketed_profiles
+const unticketedProfiles = `-- name: UnticketedProfiles :one
+SELECT unticketed_profiles()::text[]
 `
 
 func (q *Queries) UnticketedProfiles(ctx context.Context) ([]string, error) {
-	rows, err := q.db.Query(ctx, unticketedProfiles)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	items := []string{}
-	for rows.Next() {
-		var name string
-		if err := rows.Scan(&name); err != nil {
-			return nil, err
-		}
-		items = append(items, name)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
+	row := q.db.QueryRow(ctx, unticketedProfiles)
+	var column_1 []string
+	err := row.Scan(&column_1)
+	return column_1, err
 }

@@ -1,22 +1,25 @@
+-- +goose NO TRANSACTION
 -- +goose Up
+
+-- Each statement commits by itself and is safe to repeat. Holding two busy tables at once could deadlock with a replica.
 
 ALTER TABLE game_server_instances
     -- How many players its game reports who came with no ticket, and the most that it has reported.
-    ADD unticketed      integer NOT NULL DEFAULT 0,
-    ADD peak_unticketed integer NOT NULL DEFAULT 0,
+    ADD IF NOT EXISTS unticketed      integer NOT NULL DEFAULT 0,
+    ADD IF NOT EXISTS peak_unticketed integer NOT NULL DEFAULT 0,
     -- The reason of a `done` that reported a crash. The next pass fails the instance with it.
-    ADD crash           text NOT NULL DEFAULT '',
+    ADD IF NOT EXISTS crash           text NOT NULL DEFAULT '',
     -- Why its last save was not made. Empty if nothing is known to be lost.
-    ADD unsaved         text NOT NULL DEFAULT '';
+    ADD IF NOT EXISTS unsaved         text NOT NULL DEFAULT '';
 
 -- That of its first instance to end unsaved.
-ALTER TABLE game_server_collections ADD unsaved text NOT NULL DEFAULT '';
+ALTER TABLE game_server_collections ADD IF NOT EXISTS unsaved text NOT NULL DEFAULT '';
 
 -- Build.Unticketed, as the program that stored the revision decided it.
-ALTER TABLE build_revisions ADD unticketed boolean NOT NULL DEFAULT false;
+ALTER TABLE build_revisions ADD IF NOT EXISTS unticketed boolean NOT NULL DEFAULT false;
 
 -- The names that a live instance's game reports. They are not player ids.
-CREATE TABLE unticketed_names (
+CREATE TABLE IF NOT EXISTS unticketed_names (
     instance_id uuid NOT NULL REFERENCES game_server_instances ON DELETE CASCADE,
     name        text NOT NULL,
     since       timestamptz NOT NULL,
@@ -24,7 +27,7 @@ CREATE TABLE unticketed_names (
 );
 
 -- The saves that a live instance sent in vain, each with the revision that stood then.
-CREATE TABLE refused_saves (
+CREATE TABLE IF NOT EXISTS refused_saves (
     instance_id uuid NOT NULL REFERENCES game_server_instances ON DELETE CASCADE,
     proxy_id    uuid NOT NULL,
     scope       text NOT NULL,
@@ -36,22 +39,28 @@ CREATE TABLE refused_saves (
 );
 
 -- Those that have not been written since.
-CREATE VIEW lost_saves AS
+CREATE OR REPLACE VIEW lost_saves AS
 SELECT r.* FROM refused_saves r WHERE NOT EXISTS (
     SELECT FROM saves s
     WHERE (s.proxy_id, s.scope, s.key, s.persona) = (r.proxy_id, r.scope, r.key, r.persona) AND s.revision > r.revision);
 
 -- What `players` means, wherever it is counted. An instance's end closes its visits and clears unticketed.
-CREATE VIEW instance_players AS
+CREATE OR REPLACE VIEW instance_players AS
 SELECT i.id, i.proxy_id, i.container_id, i.ended_at,
        (i.unticketed + (SELECT count(*) FROM visits v WHERE v.instance_id = i.id AND v.closed_at IS NULL))::integer AS players
 FROM game_server_instances i;
 
 -- The profiles whose players bring no ticket: by their build's newest revision, or by the one that it falls back to.
-CREATE VIEW unticketed_profiles AS
-SELECT f.name FROM build_revisions r JOIN builds b ON b.name = r.build JOIN profiles f ON f.build = b.name
-WHERE r.unticketed AND r.revision IN (
-    b.revision, (SELECT max(e.revision) FROM build_revisions e WHERE e.build = b.name AND e.proven_at IS NOT NULL));
+-- It is a function, which keeps its plan: as a view it would be planned again for each read of a proxy.
+-- +goose StatementBegin
+CREATE OR REPLACE FUNCTION unticketed_profiles() RETURNS text[] LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN ARRAY(
+        SELECT f.name FROM build_revisions r JOIN builds b ON b.name = r.build JOIN profiles f ON f.build = b.name
+        WHERE r.unticketed AND r.revision IN (
+            b.revision, (SELECT max(e.revision) FROM build_revisions e WHERE e.build = b.name AND e.proven_at IS NOT NULL)));
+END $$;
+-- +goose StatementEnd
 
 CREATE OR REPLACE VIEW proxy_views AS
 SELECT p.id, p.code, p.name, p.description, p.profile, p.mode,
@@ -60,7 +69,7 @@ SELECT p.id, p.code, p.name, p.description, p.profile, p.mode,
        p.ends_with_collection, p.ends_with_any_instance, p.data, p.max_players, p.created_at, p.ended_at,
        (CASE WHEN p.ended_at IS NOT NULL THEN 'ended' ELSE coalesce(c.state, 'sleeping') END)::text AS state,
        coalesce(o.players, 0)::integer AS players, c.id AS collection_id, p.allow_list,
-       (p.profile IN (SELECT u.name FROM unticketed_profiles u))::boolean AS unticketed
+       (p.profile = ANY ((SELECT unticketed_profiles())::text[]))::boolean AS unticketed
 FROM game_server_proxies p
 LEFT JOIN game_server_collections c ON c.proxy_id = p.id AND c.state <> 'archived'
 LEFT JOIN occupancy o ON o.proxy_id = p.id;
@@ -74,8 +83,8 @@ FROM hosts h;
 
 -- +goose StatementBegin
 -- Replaces what an instance's game reports of its players without tickets. It runs under lock_batch's locks.
-CREATE FUNCTION record_unticketed(_instance uuid, _link integer, _count integer, _names text[], _now timestamptz,
-                                  OUT outcome text) LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION record_unticketed(_instance uuid, _link integer, _count integer, _names text[], _now timestamptz,
+                                             OUT outcome text) LANGUAGE plpgsql AS $$
 BEGIN
     outcome := coalesce((SELECT fence(ended_at, link, _link) FROM game_server_instances WHERE id = _instance), 'over');
     IF outcome <> 'ok' THEN RETURN; END IF;
@@ -87,8 +96,8 @@ END $$;
 
 -- Records that a save of a live instance was refused. It runs under lock_batch's locks.
 -- Past _most lost saves, one row with no key stands for the rest, and no later save makes up for it.
-CREATE FUNCTION record_refused_save(_instance uuid, _scope text, _key text, _reason text, _most integer,
-                                    OUT outcome text) LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION record_refused_save(_instance uuid, _scope text, _key text, _reason text, _most integer,
+                                               OUT outcome text) LANGUAGE plpgsql AS $$
 DECLARE
     world      uuid := (SELECT proxy_id FROM game_server_instances WHERE id = _instance AND state NOT IN ('stopped', 'failed'));
     played_as  text := coalesce((SELECT persona FROM visits WHERE _scope = 'player' AND player = _key AND proxy_id = world

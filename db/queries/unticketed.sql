@@ -9,8 +9,8 @@ ORDER BY u.name || ' ' || u.instance_id LIMIT @most::integer;
 SELECT i.id FROM game_server_instances i JOIN unticketed_names u ON u.instance_id = i.id
 WHERE i.proxy_id = @proxy_id AND i.ended_at IS NULL AND u.name = @name;
 
--- name: UnticketedProfiles :many
-SELECT name FROM unticketed_profiles;
+-- name: UnticketedProfiles :one
+SELECT unticketed_profiles()::text[];
 
 -- name: BuildsRunning :many
 -- The revisions that a proxy's live instances are of.
@@ -21,7 +21,7 @@ SELECT r.spec FROM build_revisions r WHERE (r.build, r.revision) IN (
 -- name: UnenforcedRestriction :one
 -- A world that has a password, an allow list or a ban, and whose players bring no ticket.
 SELECT p.code, p.profile, (p.password_hash <> '')::boolean AS has_password, p.allow_list FROM game_server_proxies p
-WHERE p.profile IN (SELECT name FROM unticketed_profiles) AND p.ended_at IS NULL
+WHERE p.profile = ANY ((SELECT unticketed_profiles())::text[]) AND p.ended_at IS NULL
   AND (p.password_hash <> '' OR p.allow_list OR EXISTS (SELECT FROM access_rules r WHERE r.proxy_id = p.id AND r.rule = 'ban'))
 LIMIT 1;
 

@@ -66,6 +66,8 @@ func TestEveryRouteForEveryRole(t *testing.T) {
 		{"POST /v1/proxies/import", "admin", 422, "not an export"},
 		{"GET /v1/proxies/{proxy}/players", owners, 200, nil},
 		{"POST /v1/proxies/{proxy}/players/{player}/kick", owners, 204, nil},
+		{"GET /v1/proxies/{proxy}/unticketed", owners, 200, nil},
+		{"POST /v1/proxies/{proxy}/unticketed/kick", owners, 404, object{"name": "Sam"}},
 		{"GET /v1/proxies/{proxy}/bans", owners, 200, nil},
 		{"PUT /v1/proxies/{proxy}/bans/{player}", owners, 204, object{"reason": "griefing"}},
 		{"DELETE /v1/proxies/{proxy}/bans/{player}", owners, 204, nil},

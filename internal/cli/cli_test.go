@@ -161,6 +161,13 @@ func TestApplySendsTheFileAsAnAdmin(t *testing.T) {
 	require.Equal(t, auth.Admin, holder(t, got[2]).Role)
 }
 
+func TestCollectionsShowALostSave(t *testing.T) {
+	mux, _ := manager(t)
+	runs := []wire.Collection{{ID: "c2", UnsavedReason: "disk full"}, {ID: "c1", Saved: true}}
+	mux.Handle("GET /v1/collections", reply(wire.Page[wire.Collection]{Items: runs}))
+	require.Regexp(t, `SAVED\nc2 .* no: disk full\nc1 .* yes\n`, run(t, "", "collections", "list").out)
+}
+
 func TestArchiveFindsAProxysCollectionAndWaits(t *testing.T) {
 	mux, _ := manager(t)
 	running := wire.Collection{ID: "c1", State: wire.Running}

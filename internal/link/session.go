@@ -94,6 +94,9 @@ func (h *Hub) serve(serving context.Context, conn *socket.Socket, row db.Instanc
 		heard: time.Now(), joinable: true, connection: i.Connection, unticketed: i.Unticketed,
 		listed: listed{}, left: map[wire.Presence]time.Time{}, visits: map[string]int64{}, evicting: map[string]int64{},
 	}
+	if link == 1 {
+		s.reported = &wire.Unticketed{} // no earlier link can have reported any
+	}
 	s.steps.Flush = s.take
 	conn.OnTurn(s.move)
 	s.Metrics.Links.Inc()

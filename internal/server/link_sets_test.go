@@ -15,11 +15,14 @@ import (
 
 func TestABatchEndsAsItsRequestsWouldOneByOne(t *testing.T) {
 	t.Parallel()
-	for name, limit := range map[string]struct{ seats, cap int }{"roomy": {40, 0}, "few seats": {12, 0}, "capped": {40, 12}} {
+	for name, limit := range map[string]struct{ seats, cap, unticketed int }{
+		"roomy": {40, 0, 0}, "few seats": {12, 0, 0}, "capped": {40, 12, 0},
+		"seats taken without tickets": {40, 0, 28}, "cap reached without tickets": {80, 40, 28},
+	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			oneByOne, outcomes := playRequests(t, limit.seats, limit.cap, false)
-			together, _ := playRequests(t, limit.seats, limit.cap, true)
+			oneByOne, outcomes := playRequests(t, limit.seats, limit.cap, limit.unticketed, false)
+			together, _ := playRequests(t, limit.seats, limit.cap, limit.unticketed, true)
 			require.Equal(t, oneByOne, together)
 			for _, outcome := range []store.Outcome{store.OK, store.Replaced, store.Spent, store.Revoked, store.Elsewhere, store.Stale} {
 				require.True(t, outcomes[outcome], outcome)
@@ -30,15 +33,16 @@ func TestABatchEndsAsItsRequestsWouldOneByOne(t *testing.T) {
 }
 
 // playRequests makes the same waves of random requests each time, and returns their results and the rows that they leave.
-func playRequests(t *testing.T, seats, limit int, together bool) (told []string, outcomes map[store.Outcome]bool) {
+func playRequests(t *testing.T, seats, limit, unticketed int, together bool) (told []string, outcomes map[store.Outcome]bool) {
 	w, ctx := worldtest.New(t, worlds("max_players: 4", "")), t.Context()
 	g, _ := w.Wake("first", "home")
 	f := store.Fence{ProxyID: w.Proxy("home").ID, InstanceID: g.Assignment.InstanceID, Link: 1}
 	g.Silence()
-	_, err := w.DB.Exec(ctx, fmt.Sprintf(`UPDATE game_server_instances SET max_players = %d;
-		UPDATE game_server_proxies SET max_players = %d, access_revision = 1;
+	_, err := w.DB.Exec(ctx, fmt.Sprintf(`UPDATE game_server_instances SET max_players = %[1]d, unticketed = %[5]d;
+		UPDATE game_server_proxies SET max_players = %[2]d, access_revision = 1;
 		INSERT INTO access_rules VALUES ('%[3]s', 'ban', 'p0', '', now());
-		INSERT INTO visits SELECT 'p1', '%[3]s', n, '%[4]s', '', int4send(n), now(), now() FROM generate_series(1, 100) n`, seats, limit, f.ProxyID, f.InstanceID))
+		INSERT INTO visits SELECT 'p1', '%[3]s', n, '%[4]s', '', int4send(n), now(), now() FROM generate_series(1, 100) n`,
+		seats, limit, f.ProxyID, f.InstanceID, unticketed))
 	require.NoError(t, err)
 	s, err := store.Open(ctx, w.DB.Config().ConnString(), w.Clock)
 	require.NoError(t, err)
@@ -61,7 +65,7 @@ func playRequests(t *testing.T, seats, limit int, together bool) (told []string,
 			f.Link += rarely()
 			var op *store.Op
 			// Where seats are short, a leave that overtakes an admission makes room for it. So there a wave is of one kind.
-			if mixed := seats > 20 && limit == 0; mixed && dice.IntN(2) == 0 || !mixed && wave%2 == 0 {
+			if mixed := seats-unticketed > 20 && limit == 0; mixed && dice.IntN(2) == 0 || !mixed && wave%2 == 0 {
 				a := s.Admit(f, store.Entry{
 					Player: player, Character: []string{"", "mage"}[rarely()], Ticket: fmt.Sprint(player, " ", wave/2*(1-rarely())),
 					Revision: int64(1 - rarely()), Listed: []string{"ghost", "p2"},

@@ -2,6 +2,7 @@ package server_test
 
 import (
 	"fmt"
+	"net/http/httptest"
 	"strings"
 	"testing"
 	"time"
@@ -78,6 +79,9 @@ func TestAnArchiveSaysWhetherItIsSaved(t *testing.T) {
 			strings.Count(w.Log(), `level=WARN msg="collection archived"`) == 8
 	})
 	require.Zero(t, w.Count(`SELECT count(*) FROM refused_saves`))
+	scrape := httptest.NewRecorder()
+	w.Server.Backend.Metrics.Handler().ServeHTTP(scrape, httptest.NewRequestWithContext(t.Context(), "GET", "/metrics", nil))
+	require.Contains(t, scrape.Body.String(), "worldtree_instances_unsaved_total 8\n")
 }
 
 func TestADrainedGamesReasonIsKept(t *testing.T) {
@@ -132,33 +136,35 @@ func TestATransferPutsOffADeadline(t *testing.T) {
 	w := worldtest.New(t, wrapped(worlds("max_players: 4", "always_on: true"), "folder: {}"))
 	g := w.NextGame()
 	id := g.Assignment.InstanceID
-	transferFor := func(d time.Duration) {
-		_, err := w.DB.Exec(t.Context(), `UPDATE game_server_instances SET transfer_until = $2 WHERE id = $1`, id, w.Clock.Now().Add(d))
-		require.NoError(t, err)
-	}
+	const transfer = `UPDATE game_server_instances SET transfer_until = $2 WHERE id = $1`
 	g.Hello()
-	transferFor(20 * time.Minute)
+	_, err := w.DB.Exec(t.Context(), transfer, id, w.Clock.Now().Add(20*time.Minute))
+	require.NoError(t, err)
 	w.Advance(15 * time.Minute)
 	g.Ready()
 
-	// The pass reads that the deadline has come, and then waits for the lock of a transfer that moves it.
 	archive(t, w, "home")
-	w.Settle()
-	tx, err := w.DB.Begin(t.Context())
-	require.NoError(t, err)
-	defer tx.Rollback(t.Context()) //nolint:errcheck // it has been committed
-	_, err = tx.Exec(t.Context(), `UPDATE game_server_instances SET transfer_until = $2 WHERE id = $1`, id, w.Clock.Now().Add(24*time.Hour))
-	require.NoError(t, err)
-	w.Clock.Advance(11 * time.Minute)
-	w.Eventually("a pass to wait", func() bool {
-		return w.Count(`SELECT count(*) FROM pg_stat_activity
-			WHERE datname = current_database() AND wait_event_type = 'Lock' AND query LIKE '%InstancesLock%'`) > 0
-	})
-	require.NoError(t, tx.Commit(t.Context()))
+	overtakePass(t, w, 11*time.Minute, transfer, id, w.Clock.Now().Add(24*time.Hour))
 	w.Advance(plan.MaxTransferDelay - 5*time.Minute)
 	require.Equal(t, wire.Stopping, w.Proxy("home").State)
 	require.True(t, g.Running())
 
 	w.Advance(5 * time.Minute)
 	require.Contains(t, w.AwaitInstance(id, wire.Stopped).UnsavedReason, "drain deadline")
+}
+
+// overtakePass moves the clock, and commits a change to an instance once a pass that has not seen it waits for its lock.
+func overtakePass(t *testing.T, w *worldtest.World, d time.Duration, change string, args ...any) {
+	w.Settle()
+	tx, err := w.DB.Begin(t.Context())
+	require.NoError(t, err)
+	defer func() { _ = tx.Rollback(t.Context()) }()
+	_, err = tx.Exec(t.Context(), change, args...)
+	require.NoError(t, err)
+	w.Clock.Advance(d)
+	w.Eventually("a pass to wait", func() bool {
+		return w.Count(`SELECT count(*) FROM pg_stat_activity
+			WHERE datname = current_database() AND wait_event_type = 'Lock' AND query LIKE '%InstancesLock%'`) > 0
+	})
+	require.NoError(t, tx.Commit(t.Context()))
 }

@@ -35,7 +35,7 @@ func requireInvalid(t *testing.T, err error, words string) {
 
 func TestPlayersWithoutTicketsKeepAWorldAwake(t *testing.T) {
 	t.Parallel()
-	w := worldtest.New(t, wrapped(plain, ""))
+	w := worldtest.New(t, wrapped(plain, ""), worldtest.Miniredis())
 	g, seat := w.Wake("ada", "home")
 	require.True(t, seat.Connection.Unticketed)
 	require.True(t, w.Proxy("home").Unticketed)
@@ -69,6 +69,22 @@ func TestPlayersWithoutTicketsKeepAWorldAwake(t *testing.T) {
 	require.True(t, w.History("home")[0].Saved)
 	w.Eventually("nobody to be counted", func() bool { return w.Count(`SELECT players FROM gauges`) == 0 })
 	require.Zero(t, w.Count(`SELECT count(*) FROM unticketed_names`))
+}
+
+func TestAnIdleStopGivesWayToAPlayerWithoutATicket(t *testing.T) {
+	t.Parallel()
+	w := worldtest.New(t, wrapped(plain, ""))
+	g, seat := w.Wake("ada", "home")
+	report(g, 1)
+	report(g, 0)
+	g.Silence()
+	overtakePass(t, w, 6*time.Minute, `UPDATE game_server_instances SET unticketed = 1 WHERE id = $1`, seat.InstanceID)
+	w.AwaitPlayers("home", 1)
+	require.Equal(t, wire.Running, w.Proxy("home").State)
+
+	g.Link().Drop()
+	g.Hello() // with nobody, which a new link must record too
+	w.AwaitPlayers("home", 0)
 }
 
 func TestAPlayerWithoutATicketTakesOneSeat(t *testing.T) {

@@ -159,6 +159,20 @@ func TestALifeIsToldOnceAndSigned(t *testing.T) {
 	s.until("the failure to be told", func() bool { return slices.Contains(some.types("instance."), "failed") })
 }
 
+func TestAnEndSaysWhetherItIsSaved(t *testing.T) {
+	r := newReceiver(t, 204, "collection.archived", "instance.stopped")
+	s := newSite(t, r)
+	for n, done := range []wire.Done{{Failed: true, Reason: "disk full"}, {}} {
+		done.Type = "done"
+		s.Game(s.Seat("ada", "home").InstanceID).Send(done)
+		s.until("both ends to be told", func() bool { return len(r.got()) == 2*(n+1) })
+		for _, e := range r.got()[2*n:] {
+			require.Equal(t, new(!done.Failed), e.Data.Saved, e.Type)
+			require.Equal(t, done.Reason, e.Data.UnsavedReason, e.Type)
+		}
+	}
+}
+
 func TestRetriesBackOffAndGiveUp(t *testing.T) {
 	r := newReceiver(t, http.StatusTemporaryRedirect, "instance.ready")
 	s := newSite(t, r)
