@@ -135,6 +135,7 @@ func (s *Server) SetJoinable(joinable bool) {
 
 // SetUnticketed reports the players who came with no ticket. They count as players, and own no saves.
 func (s *Server) SetUnticketed(players wire.Unticketed) {
+	players.Count = min(players.Count, wire.MaxUnticketed) // or every heartbeat would be refused
 	players.Names = slices.Clone(players.Names[:min(len(players.Names), wire.MaxUnticketedNames)])
 	s.mu.Lock()
 	defer s.mu.Unlock()
