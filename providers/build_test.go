@@ -27,7 +27,5 @@ func TestAHostBecomesOneLabel(t *testing.T) {
 
 func TestFillLeavesWhatIsNotItsOwn(t *testing.T) {
 	filled := providers.Fill("{map} ${map} {other} {bind}", map[string]string{"map": "{bind}", "bind": "::"})
-	if want := "{bind} ${map} {other} ::"; filled != want {
-		t.Errorf("got %q, want %q", filled, want)
-	}
+	assert.Equal(t, "{bind} ${map} {other} ::", filled)
 }

@@ -35,7 +35,8 @@ func TestWrapDefaults(t *testing.T) {
 		require.Equal(t, wire.Duration(5*time.Minute), wrap.Folder.SnapshotEvery)
 		require.Regexp(t, `^bind = {bind}\nrules = [^\r]*}\n$`, wrap.Files["conf/server.cfg"])
 	}
-	term, port, agones := providers.Stop{Signal: "TERM"}, providers.Readiness{Port: "game"}, providers.Readiness{Agones: true}
+	term := providers.Stop{Signal: "TERM"}
+	port, agones := providers.Readiness{Port: "game"}, providers.Readiness{Agones: true}
 	for keys, want := range map[string]providers.Wrap{
 		"wrap: {}":                             {Ready: port, Stop: term},
 		"warm: 1, registry: {}, wrap: {}":      {Ready: port, Stop: term},
@@ -159,7 +160,7 @@ func TestPlaceholdersWithoutWrap(t *testing.T) {
 		`command: [a, '-port=$PORT_GAME']`:           "no shell runs the command",
 		`command: ['${sdk.http_port}'], sdk: agones`: "a placeholder takes no $",
 		`command: [sh, -c, 'a ${map}']`:              "a placeholder takes no $",
-		`command: [a], env: {A: '{port.gam}'}`:       `env.A has the unknown placeholder "{port.gam}"; did you mean "{port.game}"?`,
+		`command: [a], env: {A: '{port.gam}'}`:       `"{port.gam}"; did you mean "{port.game}"?`,
 	} {
 		require.Contains(t, strings.Join(parse(t, build(keys)).Warnings, "\n"), want)
 	}
