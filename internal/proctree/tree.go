@@ -1,6 +1,6 @@
 // Package proctree runs a program and keeps track of all that it starts.
 //
-// On Linux no descendant escapes, whatever it does to its group, session, environment or files.
+// On Linux a descendant escapes only by joining this process's own group, which no daemon does.
 // On macOS one escapes if it leaves the process group and its parent ends. On Windows one escapes
 // if the first process ends, and there are no signals, so a stop is a kill.
 package proctree
