@@ -149,7 +149,8 @@ func TestZipNamesInCP437(t *testing.T) {
 func TestTimesAreKeptAndAMacsMetadataIsNot(t *testing.T) {
 	for name, pack := range formats {
 		folder, err := unpack(t, pack(
-			item{"./mods/", fs.ModeDir, ""}, item{"./mods/._caves.jar", 0o644, "x"}, item{"./mods/caves.jar", 0o644, "x"},
+			item{"./mods/", fs.ModeDir, ""}, item{"./mods/._caves.jar", 0o644, "x"},
+			item{"./mods/caves.jar", 0o644, "x"},
 			item{"__MACOSX/", fs.ModeDir, ""}, item{"__MACOSX/mods/._caves.jar", 0o644, "x"}, item{"._.", 0o644, "x"},
 		))
 		require.NoError(t, err)

@@ -61,18 +61,23 @@ func explainStart(cmd *exec.Cmd, err error) error {
 	program := cmd.Args[0]
 	switch {
 	case errors.Is(err, exec.ErrNotFound) && strings.Contains(program, " "):
-		return fmt.Errorf("program %q was not found; a command is run without a shell, so make each argument an entry of its own", program)
+		return fmt.Errorf("program %q was not found; a command is run without a shell, "+
+			"so make each argument an entry of its own", program)
 	case errors.Is(err, exec.ErrNotFound), errors.Is(err, exec.ErrDot):
-		return fmt.Errorf("program %q was not found on the PATH; give its path in the build's command, such as ./%s", program, program)
+		return fmt.Errorf("program %q was not found on the PATH; "+
+			"give its path in the build's command, such as ./%s", program, program)
 	case errors.Is(err, fs.ErrNotExist):
 		if _, statErr := os.Stat(cmd.Path); statErr == nil {
-			return fmt.Errorf("program %q needs an interpreter or loader that was not found; check its #! line, and that it has no CRLF line ends", program)
+			return fmt.Errorf("program %q needs an interpreter or loader that was not found; "+
+				"check its #! line, and that it has no CRLF line ends", program)
 		}
-		return fmt.Errorf("program %q was not found; correct the build's command, whose paths start from its dir, the top of its archive, or else the manager's working directory", program)
+		return fmt.Errorf("program %q was not found; correct the build's command, whose paths start "+
+			"from its dir, the top of its archive, or else the manager's working directory", program)
 	case errors.Is(err, fs.ErrPermission):
 		return fmt.Errorf("program %q may not be run; make it executable with chmod +x", program)
 	case errors.Is(err, syscall.ENOEXEC):
-		return fmt.Errorf("program %q is not made for this machine; build it for %s/%s, or give a script a #! line", program, runtime.GOOS, runtime.GOARCH)
+		return fmt.Errorf("program %q is not made for this machine; build it for %s/%s, or give a script a #! line",
+			program, runtime.GOOS, runtime.GOARCH)
 	}
 	return fmt.Errorf("run %q: %w", program, err)
 }

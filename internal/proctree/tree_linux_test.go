@@ -67,7 +67,7 @@ func TestAnOrphanStaysInTheTree(t *testing.T) {
 }
 
 func TestStopReachesAnotherGroupOnceItIsOrphaned(t *testing.T) {
-	tree, _, dir := run(t, `setsid sh -c 'trap "echo saved >>out; exit" INT TERM; echo $$; while :; do sleep 0.01; done'; :`)
+	tree, _, dir := run(t, `setsid sh -c 'trap "echo saved >>out; exit" TERM; echo $$; while :; do sleep 0.01; done'; :`)
 	tree.Stop(syscall.SIGTERM)
 	await(t, tree.Empty())
 	out, err := os.ReadFile(filepath.Join(dir, "out"))

@@ -102,7 +102,8 @@ func (r *Runner) checkPorts(builds []providers.Build) providers.Finding {
 	has := fmt.Sprintf("%d-%d has %d ports that no other program holds", low, high, usable)
 	switch {
 	case usable < widest.PortCount():
-		f.Level, f.Detail = providers.Fault, fmt.Sprintf("%s, and a container of build %s needs %d", has, widest.Name, widest.PortCount())
+		f.Level = providers.Fault
+		f.Detail = fmt.Sprintf("%s, and a container of build %s needs %d", has, widest.Name, widest.PortCount())
 	case scattered >= 0:
 		f.Level = providers.Fault
 		f.Detail = fmt.Sprintf("other programs hold too many of %d-%d%s", low, high, inARow(builds[scattered]))

@@ -286,7 +286,8 @@ func TestPlaceholders(t *testing.T) {
 	r, base := open(t, o), t.TempDir()
 	require.NoError(t, os.Mkdir(filepath.Join(base, "{bind}"), 0o700))
 	b := script(`map=shell; echo {port.game} ${PORT_GAME} '${port.game}' ${map} {map} $LISTEN {proxy} ${PWD##*/}`)
-	b.Ports, b.Env = map[string]providers.Port{"game": {Protocol: "udp"}}, map[string]string{"LISTEN": "{bind}:{port.game}"}
+	b.Ports = map[string]providers.Port{"game": {Protocol: "udp"}}
+	b.Env = map[string]string{"LISTEN": "{bind}:{port.game}"}
 	b.Dir = filepath.Join(base, "{map}")
 	c, err := r.Start(t.Context(), uuid.NewString(), b, providers.Assignment{Map: "{bind}"})
 	require.NoError(t, err)
@@ -303,7 +304,9 @@ func TestDirIsWhereAGameAndItsPathsStart(t *testing.T) {
 	o := options(t.TempDir())
 	o.Unpacked = func(providers.Archive) string { return top + "/bin" }
 	r := open(t, o)
-	for _, b := range []providers.Build{{Dir: "bin"}, {Dir: top + "/bin"}, {Dir: "../bin", Archive: &providers.Archive{}}} {
+	for _, b := range []providers.Build{
+		{Dir: "bin"}, {Dir: top + "/bin"}, {Dir: "../bin", Archive: &providers.Archive{}},
+	} {
 		b.Command = []string{"./sh", "-c", "cat motd"}
 		c := r.start(b)
 		require.Equal(t, "exit status 0: hello", r.exit())

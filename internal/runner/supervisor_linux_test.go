@@ -129,7 +129,8 @@ func TestWhatTheWrapperGets(t *testing.T) {
 
 func TestOnlyTheWrapperIsAskedToStop(t *testing.T) {
 	r := open(t, options(t.TempDir()))
-	c := r.start(wrapped(`setsid sleep 300 & trap 'sleep 0.3; kill -KILL $!; wait $!; echo game $?; exit' TERM; echo $$; wait`))
+	c := r.start(wrapped(`setsid sleep 300 &
+		trap 'sleep 0.3; kill -KILL $!; wait $!; echo game $?; exit' TERM; echo $$; wait`))
 	r.printedPID(c)
 	require.NoError(t, r.Stop(t.Context(), c.ProviderID, time.Hour))
 	require.Contains(t, r.log(c, 100), "game 137")

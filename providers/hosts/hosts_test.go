@@ -295,7 +295,7 @@ func TestAnOldAgentIsGivenNoBuildThatItWouldMisread(t *testing.T) {
 		require.ErrorContains(t, err, "host old: its agent is too old")
 	}
 
-	require.NoError(t, s.pool.Backend.Store.BuildRevise(t.Context(), elsewhere, s.clock.Now(), game.Name))
+	s.revise(elsewhere)
 	s.awaitHost("old", func(h wire.Host) bool { return len(h.Faults) == 1 && strings.Contains(h.Faults[0], "upgrade") })
 	s.run(s.machine("new"))
 	h, err := s.pool.Get(t.Context(), "new")

@@ -22,6 +22,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/worldtree/worldtree/db"
 	"github.com/worldtree/worldtree/internal/agent"
 	"github.com/worldtree/worldtree/internal/auth"
 	"github.com/worldtree/worldtree/internal/backend"
@@ -82,7 +83,7 @@ func newSite(t *testing.T, rules ...wire.BlueprintRule) *site {
 
 	s.pool = s.replica()
 	s.Provider = s.pool.Providers[0]
-	require.NoError(t, s.pool.Backend.Store.BuildRevise(t.Context(), game, s.clock.Now(), game.Name))
+	s.revise(game)
 	s.plan(rules...)
 
 	door := s.replica()
@@ -121,6 +122,11 @@ func (s *site) replica() hosts.Pool {
 	})
 	<-subscribed
 	return hosts.Pool{Backend: b, Providers: []*hosts.Provider{hosts.New(b, hosts.Options{Name: "metal", Region: "eu", Timeout: timeout})}}
+}
+
+func (s *site) revise(b providers.Build) {
+	revision := db.BuildReviseParams{Name: b.Name, Spec: b, Now: s.clock.Now()}
+	require.NoError(s, s.pool.Backend.Store.BuildRevise(s.Context(), revision))
 }
 
 func (s *site) plan(rules ...wire.BlueprintRule) {

@@ -325,7 +325,8 @@ func TestSparesYieldPortsThatAreNeighbours(t *testing.T) {
 	p := m.manager(b)
 	m.awaitSpares(2)
 	row := providers.Build{Command: []string{"worldtree", "game", "{port.game}"}, Ports: map[string]providers.Port{
-		"game": {Number: 1, Protocol: "tcp"}, "beacon": {Number: 2, Protocol: "udp"}, "voice": {Number: 3, Protocol: "udp"},
+		"game": {Number: 1, Protocol: "tcp"}, "beacon": {Number: 2, Protocol: "udp"},
+		"voice": {Number: 3, Protocol: "udp"},
 	}}
 	first := m.options.PortLow
 	require.Equal(t, map[string]int{"game": first, "beacon": first + 1, "voice": first + 2}, m.start(p, row).Ports)
