@@ -20,7 +20,7 @@ type Search struct {
 	Output string
 }
 
-// find returns the running processes that match, and their descendants, but never this process.
+// find returns the running processes that match, and their descendants, oldest first and never this process.
 func (s Search) find() []entry {
 	output, _ := os.Stat(s.Output)
 	marked := func(e entry) bool {
@@ -35,6 +35,9 @@ func (s Search) find() []entry {
 	if len(found) == 0 && s.Leader.Alive() { // Windows lists no processes
 		found = []entry{{Process: s.Leader}}
 	}
+	slices.SortFunc(found, func(a, b entry) int {
+		return cmp.Or(cmp.Compare(a.started, b.started), cmp.Compare(a.PID, b.PID))
+	})
 	return found
 }
 
@@ -45,34 +48,30 @@ func (s Search) FindLeader() Process {
 	if len(found) == 0 {
 		return Process{}
 	}
-	oldest := slices.MinFunc(found, func(a, b entry) int {
-		return cmp.Or(cmp.Compare(a.started, b.started), cmp.Compare(a.PID, b.PID))
-	})
-	return Identify(oldest.session)
+	return Identify(found[0].session)
 }
 
 // Stop sends SIGTERM to every match, kills what is left after grace, and returns once all are gone.
+// Parents are signalled first, or a launcher could end with its child before its own signal came.
 // A process that has matched once is not lost when its parent ends.
 func (s Search) Stop(ctx context.Context, grace time.Duration) error {
-	known := map[Process]bool{}
+	var known []Process
 	for began, pause := time.Now(), time.Millisecond; ; pause = min(2*pause, 50*time.Millisecond) {
 		first, late := len(known) == 0, time.Since(began) >= grace
 		for _, e := range s.find() {
-			known[e.Process] = true
-		}
-		left := 0
-		for p := range known {
-			if !p.Alive() {
-				continue
+			if !slices.Contains(known, e.Process) {
+				known = append(known, e.Process)
 			}
-			left++
+		}
+		left := slices.DeleteFunc(slices.Clone(known), func(p Process) bool { return !p.Alive() })
+		for _, p := range left {
 			if late { // One that refuses either signal ends in errSurvived.
 				_ = p.Signal(syscall.SIGKILL)
 			} else if first {
 				_ = p.Signal(syscall.SIGTERM)
 			}
 		}
-		if left == 0 {
+		if len(left) == 0 {
 			return nil
 		} else if time.Since(began) > grace+killTimeout {
 			return errSurvived
