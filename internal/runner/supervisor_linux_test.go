@@ -80,7 +80,7 @@ func TestAContainerOfTheFirstRelease(t *testing.T) {
 	log, err := os.OpenFile(filepath.Join(r.dir, "logs", id+".log"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	require.NoError(t, err)
 	defer log.Close()
-	game := exec.Command("sh", "-c", `trap 'echo saved `+token+`; exit' TERM; timeout 6h `+obeys+` & wait`)
+	game := exec.Command("sh", "-c", `trap 'echo saved; exit' TERM; timeout 6h `+obeys+` & wait`)
 	game.Env = append(os.Environ(), "WORLDTREE_CONTAINER="+id)
 	game.Stdout, game.SysProcAttr = log, proctree.Detached()
 	require.NoError(t, game.Start())
@@ -129,8 +129,8 @@ func TestWhatTheWrapperGets(t *testing.T) {
 
 func TestOnlyTheWrapperIsAskedToStop(t *testing.T) {
 	r := open(t, options(t.TempDir()))
-	c := r.start(wrapped(`setsid sleep 300 &
-		trap 'sleep 0.3; kill -KILL $!; wait $!; echo game $?; exit' TERM; echo $$; wait`))
+	c := r.start(wrapped(`trap 'sleep 0.3; kill -KILL $!; wait $!; echo game $?; exit' TERM
+		setsid ` + obeys + ` & wait`))
 	r.printedPID(c)
 	require.NoError(t, r.Stop(t.Context(), c.ProviderID, time.Hour))
 	require.Contains(t, r.log(c, 100), "game 137")
