@@ -10,6 +10,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -27,8 +28,11 @@ const (
 // Options say what to check, and how.
 type Options struct {
 	// Build needs only its Command. A port named game is added if it has none.
+	// One with Wrap is complete, and has steps of its own.
 	Build     providers.Build
 	Zone, Map string
+	// MaxPlayers is for a wrapped build.
+	MaxPlayers int
 
 	// Players come by Client, a command, or else by Protocol, one of Protocols.
 	// With neither, a person is told where to connect, and answers questions a line at a time.
@@ -61,6 +65,13 @@ type Result struct {
 	Outcome Outcome `json:"outcome"`
 	Detail  string  `json:"detail,omitempty"`
 	*Fault
+	Matched []Match `json:"matched,omitempty"`
+}
+
+// Match is a line of a wrapped game's output, and the key of the pattern that matched it.
+type Match struct {
+	Pattern string `json:"pattern"`
+	Line    string `json:"line"`
 }
 
 // Fault is a mistake of the game's.
@@ -112,6 +123,14 @@ func Run(ctx context.Context, o Options, report func(Result)) (err error) {
 		if err := r.FindProgram(providers.Build{Command: o.Client}); err != nil {
 			return fmt.Errorf("the client: %w", err)
 		}
+	}
+	if o.Build.Wrap != nil {
+		ports, portsErr := r.FreePorts(o.Build)
+		folder := filepath.Join(dir, "folder")
+		if err := errors.Join(portsErr, os.Mkdir(folder, 0o700)); err != nil {
+			return err
+		}
+		return runWrapped(ctx, o, folder, ports, report)
 	}
 	c := &check{Options: o, ctx: ctx, runner: r, saves: newSaves(dir)}
 	defer func() { err = errors.Join(err, c.stop()) }()

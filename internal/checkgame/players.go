@@ -8,6 +8,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"io"
+	"maps"
 	"net"
 	"os"
 	"slices"
@@ -114,11 +115,7 @@ func (c *check) connect(name, ticket string) (*peer, error) {
 	address := net.JoinHostPort(host, port)
 	switch {
 	case len(c.Client) > 0:
-		fill := strings.NewReplacer("{host}", host, "{port}", port, "{ticket}", ticket)
-		b := providers.Build{Name: "client", Env: clientEnv()}
-		for _, arg := range c.Client {
-			b.Command = append(b.Command, providers.ExpandPorts(fill.Replace(arg), c.ports))
-		}
+		b := providers.Build{Name: "client", Env: clientEnv(), Command: c.clientCommand(c.ports, ticket)}
 		client, _, err := c.spawn(b, wire.Assignment{})
 		if err != nil {
 			return nil, fmt.Errorf("the client: %w", err)
@@ -203,4 +200,14 @@ func (c *check) lines() <-chan string {
 		}()
 	}
 	return c.answers
+}
+
+// clientCommand fills in the client's placeholders. {port} is the one named game, or else the lowest.
+func (o Options) clientCommand(ports map[string]int, ticket string) (args []string) {
+	port := cmp.Or(ports["game"], slices.Min(slices.Collect(maps.Values(ports))))
+	fill := strings.NewReplacer("{host}", host, "{port}", strconv.Itoa(port), "{ticket}", ticket)
+	for _, arg := range o.Client {
+		args = append(args, providers.ExpandPorts(fill.Replace(arg), ports))
+	}
+	return args
 }

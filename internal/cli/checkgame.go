@@ -21,8 +21,10 @@ import (
 
 const checkGameHelp = `
 
-It starts COMMAND as the process provider would, and plays the manager. It needs no stores.
+It needs no stores. With -f it runs a build that has wrap as the wrapper would, and shows the lines that
+its patterns match. Connect when you are asked to, or give --client a command that joins {host}:{port}.
 
+Otherwise it starts COMMAND as the process provider would, and plays the manager.
 Players must bring tickets to your game. Say how with one of:
   --protocol line    TCP, with the ticket as the first line
   --protocol query   a WebSocket to ws://HOST:PORT/?ticket=TICKET
@@ -35,28 +37,42 @@ The exit code is 0 only if every step ran and passed.`
 // gameFlags are those of check-game's flags that must be parsed before they are options.
 type gameFlags struct {
 	client, sdk string
+	file, build string
 	env, ports  []string
 }
 
 func (a *app) checkGame() *cobra.Command {
 	o := checkgame.Options{Answers: a.stdin, Tell: func(text string) { a.note("%s", text) }}
 	var f gameFlags
-	cmd := a.command("check-game", "Run your game server through its life, and say what it gets wrong", func(ctx context.Context, args []string) error {
+	var cmd *cobra.Command
+	cmd = a.command("check-game", "Run your game server through its life, and say what it gets wrong", func(ctx context.Context, args []string) error {
 		o.Build.Command = args
+		if len(args) == 0 {
+			if err := a.applyFile(cmd, f, &o); err != nil {
+				return err
+			}
+			return a.runCheck(ctx, o, len(checkgame.WrappedSteps(o.Build)))
+		}
 		if err := f.apply(&o); err != nil {
 			return err
 		}
-		return a.runCheck(ctx, o)
+		return a.runCheck(ctx, o, len(checkgame.Steps()))
 	})
-	cmd.Use, cmd.Long = "check-game [flags] -- COMMAND...", cmd.Short+"."+checkGameHelp
-	cmd.Example = "  worldtree check-game -- worldtree demo\n  worldtree check-game --client './client {host}:{port} {ticket}' -- ./server --port {port.game}"
+	cmd.Use, cmd.Long = "check-game [flags] [-- COMMAND...]", cmd.Short+"."+checkGameHelp
+	cmd.Example = "  worldtree check-game -f worlds.yaml\n  worldtree check-game -- worldtree demo\n  worldtree check-game --client './client {host}:{port} {ticket}' -- ./server --port {port.game}"
 	cmd.Args = func(cmd *cobra.Command, args []string) error {
-		if len(args) == 0 || args[0] == "" || cmd.ArgsLenAtDash() > 0 {
-			return usage("give the game server's command after --, as in `worldtree check-game -- ./server`")
+		switch fromFile := cmd.Flags().Changed("file") || f.build != ""; {
+		case fromFile && len(args) > 0:
+			return usage("give -f or a command after --, not both")
+		case !fromFile && (len(args) == 0 || args[0] == "" || cmd.ArgsLenAtDash() > 0):
+			return usage("give the game server's command after --, as in `worldtree check-game -- ./server`, " +
+				"or for a wrapped game -f worlds.yaml")
 		}
 		return nil
 	}
 	flags := cmd.Flags()
+	flags.StringVarP(&f.file, "file", "f", "worlds.yaml", "check a build of this file that has wrap")
+	flags.StringVar(&f.build, "build", "", "that build's `name` (default the file's only one with wrap)")
 	flags.StringVar(&o.Protocol, "protocol", "", "how a ticket reaches the game: line, query or demo")
 	flags.StringVar(&f.client, "client", "", "a `command` that brings {ticket} to {host} and {port}; quotes group words, and no shell runs it")
 	flags.StringSliceVar(&o.Only, "only", nil, "run only these `steps`, and those that they need")
@@ -92,10 +108,8 @@ func (f gameFlags) apply(o *checkgame.Options) (err error) {
 	case f.client == "" && o.Protocol == "" && slices.Equal(o.Build.Command, []string{"worldtree", "demo"}):
 		o.Protocol = wire.ClientDemo
 	}
-	for _, step := range o.Only {
-		if !slices.Contains(checkgame.Steps(), step) {
-			return usage("--only %q is not a step; use any of %s", step, strings.Join(checkgame.Steps(), ", "))
-		}
+	if err := checkOnly(o.Only, checkgame.Steps()); err != nil {
+		return err
 	}
 	b := &o.Build
 	b.SDK, b.Env, b.Ports = f.sdk, map[string]string{}, map[string]providers.Port{}
@@ -143,7 +157,7 @@ func splitWords(text string) (words []string, err error) {
 	return words, nil
 }
 
-func (a *app) runCheck(ctx context.Context, o checkgame.Options) error {
+func (a *app) runCheck(ctx context.Context, o checkgame.Options, steps int) error {
 	// Neither a closed terminal nor a closed pipe may end this process before it has stopped the game.
 	ctx, stop := signal.NotifyContext(ctx, syscall.SIGHUP)
 	defer stop()
@@ -167,8 +181,8 @@ func (a *app) runCheck(ctx context.Context, o checkgame.Options) error {
 		return err
 	case count[checkgame.Passed] < len(results):
 		return fmt.Errorf("not every step passed: %d ok, %d failed, %d not run", count[checkgame.Passed], count[checkgame.Failed], count[checkgame.NotRun])
-	case len(results) < len(checkgame.Steps()):
-		a.note("%d of %d steps passed, and --only left out the rest.", len(results), len(checkgame.Steps()))
+	case len(results) < steps:
+		a.note("%d of %d steps passed, and --only left out the rest.", len(results), steps)
 	default:
 		a.note("All %d steps passed.", len(results))
 	}
@@ -176,6 +190,11 @@ func (a *app) runCheck(ctx context.Context, o checkgame.Options) error {
 }
 
 func (a *app) showResult(r checkgame.Result) {
+	defer func() {
+		for _, m := range r.Matched {
+			fmt.Fprintf(a.stdout, "%8s %s matched: %s\n", "", m.Pattern, plain(m.Line))
+		}
+	}()
 	if r.Fault == nil {
 		fmt.Fprintf(a.stdout, "%-8s %s: %s\n", r.Outcome, r.Step, plain(r.Detail))
 		return

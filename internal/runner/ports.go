@@ -62,10 +62,9 @@ func (p portRange) assign(
 // old address is unlikely to reach a new game. A claim is a file that names its container,
 // and lapses with that container's record. The caller holds the lock.
 func (r *Runner) claimPorts(id string, b providers.Build) (map[string]int, error) {
-	ports, last, ok := r.portRange().assign(b, r.lastPort(), r.availability())
-	if !ok {
-		return nil, fmt.Errorf("%w: too few of the ports %d-%d are free%s; widen the provider's ports",
-			providers.ErrNoCapacity, r.options.PortLow, r.options.PortHigh, inARow(b))
+	ports, last, err := r.findPorts(b)
+	if err != nil {
+		return nil, err
 	}
 	for _, port := range ports {
 		if err := overwrite(r.claimPath(port), id); err != nil {
@@ -73,6 +72,21 @@ func (r *Runner) claimPorts(id string, b providers.Build) (map[string]int, error
 		}
 	}
 	return ports, overwrite(r.lastPortPath(), strconv.Itoa(last))
+}
+
+// FreePorts returns the ports that a build would be given now, and does not claim them.
+func (r *Runner) FreePorts(b providers.Build) (map[string]int, error) {
+	ports, _, err := r.findPorts(b)
+	return ports, err
+}
+
+func (r *Runner) findPorts(b providers.Build) (ports map[string]int, last int, _ error) {
+	ports, last, ok := r.portRange().assign(b, r.lastPort(), r.availability())
+	if !ok {
+		return nil, 0, fmt.Errorf("%w: too few of the ports %d-%d are free%s; widen the provider's ports",
+			providers.ErrNoCapacity, r.options.PortLow, r.options.PortHigh, inARow(b))
+	}
+	return ports, last, nil
 }
 
 // inARow explains why ports that are free may not do.

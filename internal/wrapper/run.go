@@ -174,7 +174,7 @@ func (r *run) start(i game.Instance) error {
 	case <-r.game.Ended():
 		return errors.New(r.stopGame().Reason)
 	case <-late:
-		return r.game.NotReady("start_timeout")
+		return r.game.notReady()
 	case <-r.playing.Done():
 		return context.Cause(r.playing)
 	}

@@ -94,24 +94,26 @@ func (g *Game) followQuery() {
 	}
 }
 
-// NotReady says what the game failed to show within a time, and ends with as many of its last lines as a reason holds.
-func (g *Game) NotReady(within string) error {
-	var missed string
+// Awaited says what a game that is not ready has failed to show.
+func (g *Game) Awaited() string {
 	switch ready := g.launch.Build.Wrap.Ready; {
 	case ready.Port != "":
-		missed = fmt.Sprintf("port %s (%d) was not opened", ready.Port, g.launch.Ports[ready.Port])
+		return fmt.Sprintf("port %s (%d) was not opened", ready.Port, g.launch.Ports[ready.Port])
 	case ready.Query:
-		missed = "the query got no answer"
+		return "the query got no answer"
 	case ready.Agones:
-		missed = "the game did not call the Agones SDK's Ready"
-	default:
-		missed = "no line matched wrap.ready.log"
+		return "the game did not call the Agones SDK's Ready"
 	}
-	missed += " within " + within
+	return "no line matched wrap.ready.log"
+}
+
+// notReady ends with as many of the game's last lines as a reason holds.
+func (g *Game) notReady() error {
+	missed := g.Awaited() + " within start_timeout"
 	last := []rune(strings.Join(g.LastLines(), " | "))
 	if len(last) == 0 {
 		return fmt.Errorf("%s, and the game printed nothing", missed)
 	}
-	const ownWords = 160 // here, and those that the manager puts first
+	const ownWords = 100
 	return fmt.Errorf("%s; its last lines: %s", missed, string(last[max(len(last)-(world.MaxReason-ownWords), 0):]))
 }

@@ -18,7 +18,25 @@ func (c *Client) Restore(ctx context.Context, proxy, collectionID string) (wire.
 
 // Export writes a proxy with its saves to w. After an error, what was written is of no use.
 func (c *Client) Export(ctx context.Context, proxy string, w io.Writer) error {
-	resp, err := c.stream(ctx, request{method: http.MethodGet, path: route("proxies", proxy, "export")}, nil)
+	return c.downloadTar(ctx, request{method: http.MethodGet, path: route("proxies", proxy, "export")}, w)
+}
+
+// DownloadFolder writes the newest snapshot of a wrapped world's folder to w, as a tar. An empty channel is the first.
+func (c *Client) DownloadFolder(ctx context.Context, proxy, channel string, w io.Writer) error {
+	return c.downloadTar(ctx, folderRequest(http.MethodGet, proxy, channel), w)
+}
+
+// ReplaceFolder makes a tar or zip the folder of a sleeping world, wholly or not at all.
+func (c *Client) ReplaceFolder(ctx context.Context, proxy, channel string, archive io.Reader) (wire.FolderReplaced, error) {
+	return upload[wire.FolderReplaced](ctx, c, folderRequest(http.MethodPut, proxy, channel), archive)
+}
+
+func folderRequest(method, proxy, channel string) request {
+	return request{method: method, path: route("proxies", proxy, "folder"), query: url.Values{"channel": {channel}}}
+}
+
+func (c *Client) downloadTar(ctx context.Context, r request, w io.Writer) error {
+	resp, err := c.stream(ctx, r, nil)
 	if err != nil {
 		return err
 	}
@@ -36,12 +54,16 @@ type ImportOptions struct{ Code, Profile, Region, Map string }
 // Import creates a proxy from an export, wholly or not at all.
 func (c *Client) Import(ctx context.Context, export io.Reader, o ImportOptions) (wire.Proxy, error) {
 	query := url.Values{"code": {o.Code}, "profile": {o.Profile}, "region": {o.Region}, "map": {o.Map}}
-	resp, err := c.stream(ctx, request{method: http.MethodPost, path: route("proxies", "import"), query: query}, export)
+	return upload[wire.Proxy](ctx, c, request{method: http.MethodPost, path: route("proxies", "import"), query: query}, export)
+}
+
+func upload[Answer any](ctx context.Context, c *Client, r request, body io.Reader) (none Answer, _ error) {
+	resp, err := c.stream(ctx, r, body)
 	if err != nil {
-		return wire.Proxy{}, err
+		return none, err
 	}
 	defer func() { _ = resp.Body.Close() }()
-	return decode[wire.Proxy](io.ReadAll(io.LimitReader(resp.Body, maxAnswer)))
+	return decode[Answer](io.ReadAll(io.LimitReader(resp.Body, maxAnswer)))
 }
 
 // stream makes one attempt, with no limit on its size or time.
