@@ -81,7 +81,8 @@ func TestASoundInstallationAndItsBuilds(t *testing.T) {
 	require.NoError(t, os.Mkdir(filepath.Join(filepath.Dir(o.Config), "run"), 0o700))
 	conn := connect(t, o.DatabaseURL)
 	for range 2 {
-		require.NoError(t, db.New(conn).BuildRevise(t.Context(), providers.Build{Name: "game", Command: []string{"game"}}, time.Now(), "game"))
+		b := providers.Build{Name: "game", Command: []string{"game"}}
+		require.NoError(t, db.New(conn).BuildRevise(t.Context(), db.BuildReviseParams{Name: b.Name, Spec: b, Now: time.Now()}))
 	}
 	found := examine(t, o)
 	for line := range strings.Lines(found) {
