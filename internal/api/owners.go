@@ -46,14 +46,17 @@ func (a *API) ownerRoutes() {
 		})
 	route(a, op("kickPlayer", "POST /v1/proxies/{proxy}/players/{player}/kick", signedIn, tag, "Put a player out; they may join again"), a.kickPlayer)
 
-	route(a, op("listUnticketed", "GET /v1/proxies/{proxy}/unticketed", signedIn, tag, "List the reported names of players without tickets"),
+	route(a, op("listUnticketed", "GET /v1/proxies/{proxy}/unticketed", signedIn, tag,
+		"List the reported names of players without tickets"),
 		func(ctx context.Context, by call, in *listingPlayers) (*body[wire.Page[wire.UnticketedPlayer]], error) {
 			return byPlayer(ctx, a, by, "unticketed", in, a.Catalog.Unticketed, catalog.UnticketedMark)
 		})
 	// The name is in the body, since a game may allow one, such as "..", that no path can carry.
-	route(a, op("kickUnticketed", "POST /v1/proxies/{proxy}/unticketed/kick", signedIn, tag, "Have a game disconnect a name that it reports"),
+	route(a, op("kickUnticketed", "POST /v1/proxies/{proxy}/unticketed/kick", signedIn, tag,
+		"Have a game disconnect a name that it reports"),
 		func(ctx context.Context, by call, in *kickingUnticketed) (*struct{}, error) {
-			return nil, a.Catalog.KickUnticketed(ctx, catalog.Ruling{By: by.Caller, Proxy: in.Proxy, Player: in.Body.Name, Reason: in.Body.Reason})
+			r := catalog.Ruling{By: by.Caller, Proxy: in.Proxy, Player: in.Body.Name, Reason: in.Body.Reason}
+			return nil, a.Catalog.KickUnticketed(ctx, r)
 		})
 
 	route(a, op("listBans", "GET /v1/proxies/{proxy}/bans", signedIn, tag, "List the banned players"), a.listRules(catalog.Ban))

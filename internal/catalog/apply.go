@@ -51,7 +51,9 @@ func (c *Catalog) Apply(ctx context.Context, by auth.Caller, name string, text [
 	var a *application
 	err = c.Store.Tx(ctx, func(q *db.Queries) error {
 		a = &application{Catalog: c, q: q, by: by, file: file, hashes: hashes, changes: []wire.Change{}}
-		for _, step := range []func(context.Context) error{a.read, a.putBuilds, a.putBlueprint, a.putProfiles, a.mark, a.putProxies, a.checkRestrictions, a.audit} {
+		for _, step := range []func(context.Context) error{
+			a.read, a.putBuilds, a.putBlueprint, a.putProfiles, a.mark, a.putProxies, a.checkRestrictions, a.audit,
+		} {
 			if err := step(ctx); err != nil {
 				return err
 			}
@@ -146,7 +148,8 @@ func (a *application) putBuild(ctx context.Context, b providers.Build) error {
 	// These two change no game, so they roll nothing.
 	if !existed || slices.ContainsFunc(fields, func(field string) bool { return field != "warm" && field != "rollout_deadline" }) {
 		a.note("build", b.Name, existed, fields)
-		return a.q.BuildRevise(ctx, db.BuildReviseParams{Name: b.Name, Spec: b, Unticketed: b.Unticketed(), Now: a.Clock.Now()})
+		revision := db.BuildReviseParams{Name: b.Name, Spec: b, Unticketed: b.Unticketed(), Now: a.Clock.Now()}
+		return a.q.BuildRevise(ctx, revision)
 	}
 	stalled, err := a.q.BuildRetry(ctx, a.Clock.Now(), b.Name)
 	if stalled == 1 {

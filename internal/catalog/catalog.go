@@ -129,7 +129,8 @@ func Show(v db.ProxyView, by auth.Caller) wire.Proxy {
 		ID: v.ID, Code: v.Code, Name: v.Name, Description: v.Description, Profile: v.Profile, Mode: v.Mode, Map: v.Map,
 		Region: v.Region, Owner: v.Owner, Public: v.Public, HasPassword: v.HasPassword, Closed: v.Closed, AlwaysOn: v.AlwaysOn,
 		EndsWithCollection: v.EndsWithCollection, EndsWithAnyInstance: v.EndsWithAnyInstance,
-		Unticketed: v.Unticketed, AllowList: v.AllowList, State: v.State, Players: v.Players, CollectionID: v.CollectionID, CreatedAt: v.CreatedAt.UTC(),
+		Unticketed: v.Unticketed,
+		AllowList:  v.AllowList, State: v.State, Players: v.Players, CollectionID: v.CollectionID, CreatedAt: v.CreatedAt.UTC(),
 	}
 	if v.MaxPlayers > 0 {
 		p.MaxPlayers = &v.MaxPlayers

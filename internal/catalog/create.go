@@ -144,7 +144,8 @@ func NewCode() string {
 }
 
 func (c *Catalog) insert(ctx context.Context, q *db.Queries, by auth.Caller, row db.ProxyCreateParams) error {
-	if err := CheckRestriction(ctx, q, row.ID, row.Profile, RestrictionOf(row.PasswordHash != "", row.AllowList)); err != nil {
+	restriction := RestrictionOf(row.PasswordHash != "", row.AllowList)
+	if err := CheckRestriction(ctx, q, row.ID, row.Profile, restriction); err != nil {
 		return err
 	}
 	err := q.ProxyCreate(ctx, row)

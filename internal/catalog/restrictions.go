@@ -50,8 +50,8 @@ func CheckRestriction(ctx context.Context, q *db.Queries, proxyID, profile strin
 	}
 	running, err := q.BuildsRunning(ctx, proxyID)
 	if slices.Contains(profiles, profile) || slices.ContainsFunc(running, providers.Build.Unticketed) {
-		return world.Invalid(string(r), "cannot be enforced: profile %q runs a build with wrap, whose players bring no ticket; "+
-			"leave it out, and keep players out with the game's own settings", profile)
+		return world.Invalid(string(r), "cannot be enforced: profile %q runs a build with wrap, "+
+			"whose players bring no ticket; leave it out, and keep players out with the game's own settings", profile)
 	}
 	return err
 }

@@ -81,7 +81,8 @@ func (c *Catalog) PutRule(ctx context.Context, rule Rule, r Ruling) (string, err
 		if rule == Ban && r.Player == p.Owner {
 			return 0, world.Invalid("player", "owns this world, and cannot be banned from it")
 		}
-		if err := CheckRestriction(ctx, q, p.ID, p.Profile, map[Rule]Restriction{Ban: Bans, Allow: AllowList}[rule]); err != nil {
+		restriction := map[Rule]Restriction{Ban: Bans, Allow: AllowList}[rule]
+		if err := CheckRestriction(ctx, q, p.ID, p.Profile, restriction); err != nil {
 			return 0, err
 		}
 		others, err := q.AccessRuleCountOthers(ctx, p.ID, string(rule), r.Player)

@@ -30,7 +30,8 @@ func UnticketedMark(p wire.UnticketedPlayer) string { return p.Name + " " + p.In
 func (c *Catalog) KickUnticketed(ctx context.Context, r Ruling) error {
 	p, err := c.Managed(ctx, r.By, r.Proxy)
 	_, outage := c.Health() // without Redis, only this replica's games would hear it
-	err = cmp.Or(err, world.CheckRequired("name", r.Player, world.MaxName), world.CheckText("reason", r.Reason, maxReason), outage)
+	err = cmp.Or(err, world.CheckRequired("name", r.Player, world.MaxName),
+		world.CheckText("reason", r.Reason, maxReason), outage)
 	if err != nil {
 		return err
 	}
@@ -42,13 +43,15 @@ func (c *Catalog) KickUnticketed(ctx context.Context, r Ruling) error {
 		return err
 	}
 	if len(instanceIDs) == 0 {
-		return world.Refuse(wire.NotFound, "no game of this world reports the name %q, so they may have left; list the names again", r.Player)
+		return world.Refuse(wire.NotFound,
+			"no game of this world reports the name %q, so they may have left; list the names again", r.Player)
 	}
 	err = c.Audit(ctx, c.Store.Queries, r.By, "unticketed.kick", p.ID, map[string]any{"name": r.Player, "reason": r.Reason})
 	if err != nil {
 		return err
 	}
-	frame, _ := json.Marshal(wire.Kick{Header: wire.Header{Type: "kick"}, Name: r.Player, Reason: r.Reason}) // plain values cannot fail
+	kick := wire.Kick{Header: wire.Header{Type: "kick"}, Name: r.Player, Reason: r.Reason}
+	frame, _ := json.Marshal(kick) // plain values cannot fail
 	c.Bus.Publish(bus.Hint{Kind: bus.Tell, Keys: instanceIDs, Message: frame})
 	return nil
 }

@@ -141,7 +141,8 @@ func showCollection(c db.Collection, players int, keptFrom map[string]int) wire.
 	return wire.Collection{
 		ID: c.ID, ProxyID: c.ProxyID, State: c.State, StartedAt: c.StartedAt.UTC(), ArchivedAt: utc(c.ArchivedAt),
 		Reason: c.Reason, Players: players, PeakPlayers: max(c.PeakPlayers, players),
-		Restorable: c.State == wire.Archived && c.Era >= keptFrom[c.ProxyID], Saved: c.Unsaved == "", UnsavedReason: c.Unsaved,
+		Restorable: c.State == wire.Archived && c.Era >= keptFrom[c.ProxyID],
+		Saved:      c.Unsaved == "", UnsavedReason: c.Unsaved,
 	}
 }
 

@@ -82,7 +82,8 @@ func (l *Loop) record(v *view, p plan.Plan, done *applied) {
 			log.Info("instance stopped", "instance", i.ID, "container", i.ContainerID, "reason", e.Reason)
 		}
 		if reason := done.unsavedEnds[i.ID]; reason != "" {
-			l.ReportUnsaved(reason, "proxy", v.proxy.ID, "collection", done.collectionID, "instance", i.ID, "container", i.ContainerID)
+			l.ReportUnsaved(reason, "proxy", v.proxy.ID, "collection", done.collectionID,
+				"instance", i.ID, "container", i.ContainerID)
 		}
 	}
 	if done.stalled {

@@ -30,7 +30,8 @@ func TestAnArchiveSaysWhetherItIsSaved(t *testing.T) {
 		last    func(game, wire.Admitted)
 		unsaved string
 	}{
-		{"an upload gets 413", func(g game, _ wire.Admitted) { upload(g, 1001, 413) }, `world "map" was refused: the save is past the limit`},
+		{"an upload gets 413", func(g game, _ wire.Admitted) { upload(g, 1001, 413) },
+			`world "map" was refused: the save is past the limit`},
 		{"a smaller one follows", func(g game, _ wire.Admitted) { upload(g, 1001, 413); upload(g, 10, 200) }, ""},
 		{"another key follows", func(g game, _ wire.Admitted) {
 			g.Save("world", "a", 0, "1").Is("saved")
@@ -38,8 +39,10 @@ func TestAnArchiveSaysWhetherItIsSaved(t *testing.T) {
 			g.Save("world", "b", 0, "1").Is("saved")
 		}, `world "a" was refused: the message is too large`},
 		{"a conflict", func(g game, _ wire.Admitted) { g.Save("world", "a", 7, "1").Refused(wire.Conflict) }, ""},
-		{"a save has no key", func(g game, _ wire.Admitted) { g.Save("world", "\x00", 0, "1").Refused(wire.Invalid) }, "control character"},
-		{"a leave is too large", func(g game, ada wire.Admitted) { g.Leave(ada, huge).Refused(wire.TooLarge) }, `player "ada" was refused`},
+		{"a save has no key", func(g game, _ wire.Admitted) { g.Save("world", "\x00", 0, "1").Refused(wire.Invalid) },
+			"control character"},
+		{"a leave is too large", func(g game, ada wire.Admitted) { g.Leave(ada, huge).Refused(wire.TooLarge) },
+			`player "ada" was refused`},
 		{"it is sent again", func(g game, ada wire.Admitted) {
 			g.Ask(`{"type":"leave","player":"ada","data":1}`).Refused(wire.Invalid)
 			g.Leave(ada, "1").Is("left")
@@ -53,7 +56,8 @@ func TestAnArchiveSaysWhetherItIsSaved(t *testing.T) {
 				g.Save("world", fmt.Sprint(key), 0, "1").Is("saved")
 			}
 		}, "more than 100 saves were refused"},
-		{"the game says so", func(g game, _ wire.Admitted) { g.Send(`{"type":"done","failed":true,"reason":"disk full"}`) }, "disk full"},
+		{"the game says so", func(g game, _ wire.Admitted) { g.Send(`{"type":"done","failed":true,"reason":"disk full"}`) },
+			"disk full"},
 		{"it crashes, with a snapshot", func(g game, _ wire.Admitted) { g.Send(`{"type":"done","crashed":true}`) }, ""},
 		{"the deadline passes", func(game, wire.Admitted) { w.Advance(11 * time.Minute) }, "before the drain deadline"},
 		{"its container ends", func(g game, _ wire.Admitted) { g.Exit("exit status 3"); g.AwaitStop() }, "exit status 3"},
