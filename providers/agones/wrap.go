@@ -22,9 +22,11 @@ const wrappedGraceSeconds = 600
 func wrappedTemplate(b providers.Build, wrapperImage string) serverTemplate {
 	outer := b.Wrapped()
 	outer.Env[providers.KeyFolders] = dataMount.MountPath + "/folders"
-	// The build's health is between the game and the wrapper. Agones hears only from the wrapper.
+	// The build's health is between the game and the wrapper, and Agones hears only from the wrapper. That is silent
+	// while a spare's game loads, so the build may lengthen the first wait.
 	outer.Health = nil
 	t := template(outer)
+	t.Spec.Health.InitialDelaySeconds = max(t.Spec.Health.InitialDelaySeconds, seconds(*b.HealthCheck().InitialDelay))
 	t.Spec.Ports = serverPorts(publishedPorts(b))
 
 	executable := wrapperMount.MountPath + "/worldtree"

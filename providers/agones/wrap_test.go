@@ -34,8 +34,11 @@ func TestAWrappedBuildKeepsItsImageAndGetsTheWrapper(t *testing.T) {
 			"initContainers": [{"name": "mods", "image": "mods:1"}, {"name": "worldtree", "imagePullPolicy": "Always"}],
 			"volumes": [{"name": "worldtree-data", "emptyDir": {"sizeLimit": "9Gi"}}]}}}}`),
 	}
+	require.NoError(t, json.Unmarshal([]byte(`{"initial_delay": "5m", "failure_threshold": 1}`), &b.build.Health))
 	require.True(t, b.p.Fits(b.build))
 	require.NoError(t, b.prepare())
+	require.JSONEq(t, `{"disabled": false, "initialDelaySeconds": 300, "periodSeconds": 10, "failureThreshold": 10}`,
+		b.Get(fake.Fleets, demoFleet).JSON("spec", "template", "spec", "health"))
 
 	// The wrapper fills the placeholders, and Kubernetes halves $$.
 	escaped, err := json.Marshal(strings.ReplaceAll(b.build.Wrapped().Env[providers.KeyWrap], "$", "$$"))
