@@ -12,6 +12,8 @@ const (
 	// Only an allocation sets these, so spare servers are never taken for containers.
 	labelClaimedBy = "worldtree/claimed-by"
 	labelContainer = "worldtree/container"
+	// labelWrapped is on the servers of a wrapped build.
+	labelWrapped = "worldtree/wrapped"
 	// annotationDigest tells whether an object is as it was last applied.
 	annotationDigest = "worldtree/digest"
 
@@ -73,7 +75,8 @@ type fleetSpec struct {
 }
 
 type serverTemplate struct {
-	Spec serverSpec `json:"spec"`
+	Metadata metadata   `json:"metadata,omitzero"`
+	Spec     serverSpec `json:"spec"`
 }
 
 type serverSpec struct {
@@ -203,18 +206,21 @@ func (s serverStatus) ports() map[string]int {
 	return byName
 }
 
-// exit is empty while the server may be running.
+// exit is empty while the server may be running. A wrapper uploads its folder after its server is deleted, and an
+// exit would fail its instance and so refuse that upload. If its node is lost instead, its link times out.
 func (s gameServer) exit() string {
 	switch state := s.Status.State; {
 	case state == stateUnhealthy, state == stateShutdown, state == stateError:
 		return "GameServer " + s.Metadata.Name + " is in state " + state
-	case s.Metadata.DeletionTimestamp != "":
+	case s.Metadata.DeletionTimestamp != "" && s.Metadata.Labels[labelWrapped] == "":
 		return "GameServer " + s.Metadata.Name + " was deleted"
 	}
 	return ""
 }
 
-func (s gameServer) ready() bool { return s.Status.State == stateReady && s.exit() == "" }
+func (s gameServer) ready() bool {
+	return s.Status.State == stateReady && s.Metadata.DeletionTimestamp == ""
+}
 
 // release is the servers of one Fleet at one revision.
 type release struct{ fleet, revision string }

@@ -158,7 +158,7 @@ func template(b providers.Build) serverTemplate {
 		pod.ImagePullSecrets = append(pod.ImagePullSecrets, named{Name: name})
 	}
 	spec.Template.Spec = pod
-	return serverTemplate{spec}
+	return serverTemplate{Spec: spec}
 }
 
 func seconds(d wire.Duration) int { return int(math.Ceil(time.Duration(d).Seconds())) }

@@ -27,6 +27,7 @@ func wrappedTemplate(b providers.Build, wrapperImage string) serverTemplate {
 	outer.Health = nil
 	t := template(outer)
 	t.Spec.Health.InitialDelaySeconds = max(t.Spec.Health.InitialDelaySeconds, seconds(*b.HealthCheck().InitialDelay))
+	t.Metadata.Labels = map[string]string{labelWrapped: "true"}
 	t.Spec.Ports = serverPorts(publishedPorts(b))
 
 	executable := wrapperMount.MountPath + "/worldtree"

@@ -78,6 +78,18 @@ func TestAWrappedBuildNeedsTheWrappersImage(t *testing.T) {
 	require.Nil(t, b.Get(fake.Fleets, demoFleet))
 }
 
+func TestADeletedWrapperRunsUntilItsPodHasGone(t *testing.T) {
+	b := newWrappedBench(t, `{"game": "7777/udp"}`)
+	c := b.mustStart()
+	b.Set(fake.Faults{LostNode: true}) // which keeps a deleted server, as a Pod in its grace period does
+	b.Delete(fake.GameServers, c.ProviderID)
+	require.NotEmpty(t, b.Get(fake.GameServers, c.ProviderID).Text("metadata", "deletionTimestamp"))
+	require.Equal(t, []providers.Container{c}, b.list())
+
+	require.NoError(t, b.p.Stop(t.Context(), c.ProviderID, 0))
+	require.Empty(t, b.list())
+}
+
 func TestRCONIsNotPublished(t *testing.T) {
 	for ports, protocol := range map[string]string{
 		`{"game": "7777/tcp", "admin": "7778/tcp"}`: "TCP",
