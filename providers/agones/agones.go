@@ -68,8 +68,8 @@ func New(o Options) (*Provider, error) {
 	}
 	return &Provider{
 		installation: o.Installation, namespace: namespace, api: api, log: cmp.Or(o.Log, slog.New(slog.DiscardHandler)),
-		wrapperImage: o.WrapperImage,
-		preparing:    make(chan struct{}, 1), prepared: map[string]preparation{}, stopped: map[string]bool{}, failures: map[release]int{},
+		wrapperImage: o.WrapperImage, preparing: make(chan struct{}, 1),
+		prepared: map[string]preparation{}, stopped: map[string]bool{}, failures: map[release]int{},
 	}, nil
 }
 

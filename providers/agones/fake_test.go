@@ -43,7 +43,9 @@ func newBench(t *testing.T) *bench {
 }
 
 func (b *bench) open(installation string) *agones.Provider {
-	p, err := agones.New(agones.Options{Installation: installation, Kubeconfig: b.Kubeconfig, WrapperImage: b.wrapperImage})
+	p, err := agones.New(agones.Options{
+		Installation: installation, Kubeconfig: b.Kubeconfig, WrapperImage: b.wrapperImage,
+	})
 	require.NoError(b, err)
 	return p
 }

@@ -61,7 +61,8 @@ func (p *Provider) notice(before, after *gameServer) (_ providers.Hint, matters 
 			own = own || last.fleet == labels[labelFleet]
 		}
 		return providers.Capacity, own
-	case own && (state == stateUnhealthy || state == stateError) && before != nil && before.exit() == "" && before.Status.State != stateReady:
+	case own && (state == stateUnhealthy || state == stateError) &&
+		before != nil && before.exit() == "" && before.Status.State != stateReady:
 		p.failures[after.release()]++
 	}
 	return 0, false

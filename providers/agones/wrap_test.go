@@ -22,7 +22,8 @@ func newWrappedBench(t *testing.T, ports string) *bench {
 }
 
 func (b *bench) pod(path ...string) string {
-	return b.Get(fake.Fleets, demoFleet).JSON(append([]string{"spec", "template", "spec", "template", "spec"}, path...)...)
+	path = append([]string{"spec", "template", "spec", "template", "spec"}, path...)
+	return b.Get(fake.Fleets, demoFleet).JSON(path...)
 }
 
 func TestAWrappedBuildKeepsItsImageAndGetsTheWrapper(t *testing.T) {
@@ -52,11 +53,13 @@ func TestAWrappedBuildKeepsItsImageAndGetsTheWrapper(t *testing.T) {
 				"volumeMounts": [{"name": "worldtree", "mountPath": "/worldtree"}],
 				"resources": {"limits": {"cpu": "1"}},
 				"securityContext": {
-					"allowPrivilegeEscalation": false, "readOnlyRootFilesystem": true, "capabilities": {"drop": ["ALL"]}}},
+					"allowPrivilegeEscalation": false, "readOnlyRootFilesystem": true,
+					"capabilities": {"drop": ["ALL"]}}},
 			{"name": "mods", "image": "mods:1"}],
 		"containers": [{"name": "game", "image": "example/demo:1", "command": ["/worldtree/worldtree", "wrap"],
 			"volumeMounts": [
-				{"name": "worldtree", "mountPath": "/worldtree"}, {"name": "worldtree-data", "mountPath": "/worldtree-data"}],
+				{"name": "worldtree", "mountPath": "/worldtree"},
+				{"name": "worldtree-data", "mountPath": "/worldtree-data"}],
 			"resources": {"limits": {"cpu": "1"}},
 			"env": [
 				{"name": "PORT_GAME", "value": "7777"},
@@ -98,7 +101,8 @@ func TestRCONIsNotPublished(t *testing.T) {
 		b := newWrappedBench(t, ports)
 		b.build.Wrap.Console.RCON = "admin"
 		require.NotContains(t, b.mustStart().Ports, "admin")
-		require.JSONEq(t, `[{"name": "game", "portPolicy": "Dynamic", "containerPort": 7777, "protocol": "`+protocol+`"}]`,
+		require.JSONEq(t,
+			`[{"name": "game", "portPolicy": "Dynamic", "containerPort": 7777, "protocol": "`+protocol+`"}]`,
 			b.Get(fake.Fleets, demoFleet).JSON("spec", "template", "spec", "ports"))
 		require.Contains(t, b.pod("containers"), "PORT_ADMIN")
 	}
@@ -138,5 +142,6 @@ func TestAnUnwrappedBuildKeepsItsReleasedDigest(t *testing.T) {
 	b.build.Ports["web"] = providers.Port{Number: 7777, Protocol: "tcp"}
 	b.build.Agones = &providers.Fleet{Resources: []byte(`{"limits": {"cpu": 1}}`), PullSecrets: []string{"registry"}}
 	require.NoError(t, b.prepare())
-	require.Equal(t, "098ba85bd8a740a3", b.Get(fake.Fleets, demoFleet).Text("metadata", "annotations", "worldtree/digest"))
+	require.Equal(t, "098ba85bd8a740a3",
+		b.Get(fake.Fleets, demoFleet).Text("metadata", "annotations", "worldtree/digest"))
 }
