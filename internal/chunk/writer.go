@@ -113,7 +113,7 @@ func (w *Writer) send(batch map[Ref][]byte) error {
 	return w.sink.Put(w.ctx, packed)
 }
 
-// errorKeeper remembers a failed read, since the chunker takes io.ErrUnexpectedEOF for a clean end.
+// errorKeeper keeps a failed read's error from the chunker, which reads on for ever after io.ErrUnexpectedEOF.
 type errorKeeper struct {
 	from io.Reader
 	err  error
@@ -123,6 +123,7 @@ func (k *errorKeeper) Read(p []byte) (int, error) {
 	n, err := k.from.Read(p)
 	if err != nil && err != io.EOF { //nolint:errorlint // A wrapped EOF is a store's broken connection.
 		k.err = err
+		return n, io.ErrClosedPipe
 	}
 	return n, err
 }

@@ -85,7 +85,7 @@ func TestABinarySaveIsWholeOrNotAtAll(t *testing.T) {
 	g.Save("world", "terrain", 1, "[1]").Is("saved")
 	require.Equal(t, "[1]", staffRead(w, "home", "world/terrain/content"))
 	w.Clock.Advance(4 * time.Minute)
-	w.Eventually("the replaced save to be collected", func() bool { return w.Count("SELECT count(*) FROM blob_chunks") == 0 })
+	w.Eventually("the replaced save to be collected", func() bool { return w.Count("SELECT count(*) FROM chunks") == 0 })
 }
 
 func TestTheSDKStreamsFiles(t *testing.T) {

@@ -19,16 +19,19 @@ import (
 
 func TestAKillLosesNothingThatWasOnTheDisk(t *testing.T) {
 	t.Parallel()
-	for victim, reason := range map[string]string{"$$": "exit status 137", "$WRAPPER": "the wrapper was killed (signal: killed)"} {
-		t.Run(victim, func(t *testing.T) {
+	for name, tc := range map[string]struct{ victim, reason string }{
+		"the game":    {"$$", "exit status 137"},
+		"the wrapper": {"$WRAPPER", "the wrapper was killed (signal: killed)"},
+	} {
+		t.Run(name, func(t *testing.T) {
 			s := newShell(t, "folder: {}", "")
 			seat := s.Seat("ann", "home")
 			game := s.pid("$$")
 			s.run("echo built >map")
-			require.NoError(t, syscall.Kill(s.pid(victim), syscall.SIGKILL))
+			require.NoError(t, syscall.Kill(s.pid(tc.victim), syscall.SIGKILL))
 
 			crashed := s.AwaitInstance(seat.InstanceID, wire.Failed)
-			require.Contains(t, crashed.Reason, reason)
+			require.Contains(t, crashed.Reason, tc.reason)
 			require.True(t, crashed.Saved)
 			require.False(t, runs(game))
 			require.Equal(t, map[string]string{"map": "built\n"}, s.folder("home"), "so any machine can wake it")
@@ -45,10 +48,10 @@ func TestAnUploadOutlastsItsManagerAndTheDrain(t *testing.T) {
 	s := newShell(t, "folder: {}", "drain: 1m", worldtest.ManagerURL("http://"+address))
 	settings := filepath.Join(t.TempDir(), "worldtree.yaml")
 	low, high := portRange()
-	require.NoError(t, os.WriteFile(settings, fmt.Appendf(nil, "{listen: %q, providers: [{name: local, kind: process, dir: %q, ports: %d-%d}]}",
-		address, s.dir, low, high), 0o600))
+	require.NoError(t, os.WriteFile(settings, fmt.Appendf(nil, "{providers: [{name: local, kind: process, dir: %q, ports: %d-%d}]}",
+		s.dir, low, high), 0o600))
 	env := []string{"WORLDTREE_DATABASE_URL=" + s.DB.Config().ConnString(), "WORLDTREE_REDIS_URL=" + s.RedisURL, "WORLDTREE_SECRET=" + worldtest.Secret}
-	manager := spawn(t, env, "worldtree", "serve", "--config", settings)
+	manager := spawn(t, env, "worldtree", "serve", "--config", settings, "--listen", address)
 	seat := s.Seat("ann", "home")
 	sum := s.run("head -c 12000000 /dev/urandom >map; sha256sum <map")
 
@@ -72,7 +75,7 @@ func TestAnUploadOutlastsItsManagerAndTheDrain(t *testing.T) {
 	require.NoError(t, err)
 	require.Nil(t, s.folder("home"))
 
-	spawn(t, env, "worldtree", "serve", "--config", settings)
+	spawn(t, env, "worldtree", "serve", "--config", settings, "--listen", address)
 	run := s.archived(seat.CollectionID)
 	require.True(t, run.Saved, run.UnsavedReason)
 	require.Len(t, run.Instances, 1)
@@ -131,7 +134,7 @@ func TestAFolderPastItsLimitIsReportedAndKept(t *testing.T) {
 	require.Equal(t, map[string]string{"map": "built\n"}, s.folder("home"))
 }
 
-// Each transaction moves money between accounts that are spread over two databases' worth of pages.
+// Each transaction moves gold between accounts on every page of the database, so half of one would show.
 func TestASnapshotOfSQLiteAtWorkIsWhole(t *testing.T) {
 	t.Parallel()
 	need(t, "sqlite3")

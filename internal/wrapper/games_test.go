@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"regexp"
 	"strconv"
 	"strings"
 	"syscall"
@@ -135,9 +136,15 @@ func TestOpenTTDKeepsItsCompany(t *testing.T) {
 	worlds := strings.NewReplacer("snapshot_every: 5m", "snapshot_every: 1s", "before_snapshot: [", "before_snapshot: [companies, ").Replace(stock(t, "openttd"))
 	s := newSite(t, worlds)
 	seat := s.Seat("ann", "openttd")
+	s.awaitOutput(seat, "Map successfully saved")
+	require.NotContains(t, s.output(seat), "Company Name", "a new map has none")
 	ann := spawn(t, nil, openTTDClient(t, seat.Connection.URL, "ann")...)
 	s.AwaitPlayers("openttd", 1)
-	s.awaitOutput(seat, "Company Name: 'ann Transport'")
+	var company string
+	s.Eventually("a company", func() bool {
+		company = regexp.MustCompile(`#:1\(.*Year Founded: \d+`).FindString(s.output(seat))
+		return company != ""
+	})
 	require.NoError(t, s.Admin().Announce(t.Context(), "openttd", "*** ann has left the game (leaving)"))
 	s.awaitOutput(seat, "server: *** ann has left")
 	require.Equal(t, 1, s.Proxy("openttd").Players)
@@ -146,7 +153,7 @@ func TestOpenTTDKeepsItsCompany(t *testing.T) {
 	require.True(t, s.archive("openttd").Saved)
 
 	require.NoError(t, os.RemoveAll(s.dir+"/folders"))
-	s.awaitOutput(s.Seat("bob", "openttd"), "Company Name: 'ann Transport'")
+	s.awaitOutput(s.Seat("bob", "openttd"), company)
 }
 
 func TestCheckGameShowsWhatMatched(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"time"
 
 	"github.com/google/uuid"
 
@@ -19,8 +20,24 @@ import (
 // remote is a folder.Remote on the manager's routes. Each call is repeated through outages.
 type remote struct{ server *game.Server }
 
+// call also repeats what the manager, or a proxy before it, failed at. A lost machine may take its folder with it.
+func (r *remote) call(ctx context.Context, method, path string, body []byte, read func(io.Reader) error) error {
+	const lastPause = 8 * time.Second
+	for pause := 250 * time.Millisecond; ; pause *= 2 {
+		err := r.server.Call(ctx, method, path, body, read)
+		if game.CodeOf(err) != wire.Internal || pause > lastPause {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return err
+		case <-time.After(pause):
+		}
+	}
+}
+
 func (r *remote) bytes(ctx context.Context, method, path string, body []byte) (answer []byte, err error) {
-	err = r.server.Call(ctx, method, path, body, func(from io.Reader) (err error) {
+	err = r.call(ctx, method, path, body, func(from io.Reader) (err error) {
 		answer, err = io.ReadAll(from)
 		return err
 	})
@@ -28,7 +45,7 @@ func (r *remote) bytes(ctx context.Context, method, path string, body []byte) (a
 }
 
 func (r *remote) decode(ctx context.Context, method, path string, body []byte, answer any) error {
-	return r.server.Call(ctx, method, path, body, func(from io.Reader) error { return json.NewDecoder(from).Decode(answer) })
+	return r.call(ctx, method, path, body, func(from io.Reader) error { return json.NewDecoder(from).Decode(answer) })
 }
 
 func (r *remote) Head(ctx context.Context) (head wire.Folder, err error) {
@@ -42,7 +59,7 @@ func (r *remote) Snapshot(ctx context.Context) ([]byte, error) {
 
 func (r *remote) Get(ctx context.Context, refs []chunk.Ref) ([]chunk.Packed, error) {
 	packed := make([]chunk.Packed, len(refs))
-	return packed, r.server.Call(ctx, http.MethodPost, "folder/fetch", chunk.EncodeRefs(refs...), func(from io.Reader) (err error) {
+	return packed, r.call(ctx, http.MethodPost, "folder/fetch", chunk.EncodeRefs(refs...), func(from io.Reader) (err error) {
 		for i := 0; i < len(packed) && err == nil; i++ {
 			packed[i], err = chunk.Decode(from)
 		}

@@ -1,6 +1,7 @@
 package wrapper
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,6 +25,8 @@ const (
 	// requestTimeout bounds one attempt to move a batch of chunks.
 	requestTimeout = 2 * time.Minute
 )
+
+var errSignalled = errors.New("the wrapper was stopped by a signal")
 
 // run is one instance, from its link to its last snapshot.
 type run struct {
@@ -54,7 +57,7 @@ func (w *Wrapper) newRun(ctx context.Context) *run {
 	r := &run{Wrapper: w}
 	r.life, r.end = context.WithCancelCause(context.Background())
 	r.playing, r.stop = context.WithCancelCause(r.life)
-	ignore := context.AfterFunc(ctx, func() { r.stop(errors.New("the wrapper was told to stop")) })
+	ignore := context.AfterFunc(ctx, func() { r.stop(errSignalled) })
 	context.AfterFunc(r.life, func() { ignore() })
 	return r
 }
@@ -143,6 +146,9 @@ func (r *run) serve(ctx context.Context, i game.Instance) error {
 	r.play()
 	exit := r.stopGame()
 	done := wire.Done{Reason: exit.Reason, Crashed: exit.Crashed, Failed: exit.Killed}
+	if errors.Is(context.Cause(r.playing), errSignalled) {
+		done.Reason = cmp.Or(done.Reason, errSignalled.Error())
+	}
 	r.server.SetUnticketed(wire.Unticketed{})
 	if r.remote != nil {
 		r.saveLast(&done)

@@ -97,7 +97,7 @@ func (r *run) saveLast(done *wire.Done) {
 	if r.life.Err() != nil || errors.Is(err, game.ErrOver) {
 		err = errors.New("the manager has ended this instance")
 	}
-	failure := fmt.Sprintf("the folder was not saved, and stays on its machine: %v", err)
+	failure := fmt.Sprintf("the folder was not uploaded, so it is only where the game ran: %v", err)
 	r.Log.Error(failure, "path", r.folder.Path())
 	if done.Crashed || done.Failed {
 		failure += "; " + done.Reason

@@ -12,6 +12,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"strconv"
 	"time"
 
@@ -78,6 +79,7 @@ func (w *Wrapper) Run(ctx context.Context) error {
 			return r.recover(i, how)
 		})
 	}
+	debug.SetTraceback("crash") // a panic then ends with a signal, after which the supervisor has the folder saved
 	r := w.newRun(ctx)
 	defer r.close()
 	if os.Getenv(wire.KeyToken) == "" && !needsInstance(w.Build) {
