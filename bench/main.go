@@ -43,6 +43,7 @@ var cases = []benchCase{
 	{"dev-restart", devRestart},
 	{"idle-memory", idleMemory},
 	{"large-save", largeSave},
+	{"folder", folder},
 	{"warm-pool", warmPool},
 	{"registry-allocate", registryAllocate},
 	{"idle-host", idleHost},

@@ -44,6 +44,8 @@ type Options struct {
 	PortLow, PortHigh int
 	// JSONLogs also writes each game's output as JSON lines.
 	JSONLogs bool
+	// FolderCache is that of runner.Options.
+	FolderCache int64
 	// MaxCPU and MaxMemory are shares. 0 means DefaultLimit, and 1 or more means no limit.
 	MaxCPU, MaxMemory float64
 	Version           string
@@ -153,7 +155,7 @@ func open(o Options) (a *agent, err error) {
 	// The folder is this agent's alone, and the ledger knows whose its games are.
 	a.runner, err = runner.New(runner.Options{
 		Installation: "host", Dir: o.Dir, Host: cmp.Or(o.Address, "0.0.0.0"),
-		PortLow: o.PortLow, PortHigh: o.PortHigh, Unpacked: a.cache.folder, JSONLogs: o.JSONLogs,
+		PortLow: o.PortLow, PortHigh: o.PortHigh, Unpacked: a.cache.folder, JSONLogs: o.JSONLogs, FolderCache: o.FolderCache,
 	})
 	a.spares = &spares{runner: a.runner, asked: make(bell, 1), changed: a.changed}
 	return a, err

@@ -57,8 +57,10 @@ func (a *agent) step(ctx context.Context) error {
 	report := protocol.Report{
 		Revision: protocol.Revision, Load: a.gauge.load, Containers: []protocol.Container{}, Faults: []string{},
 	}
-	if err := a.runner.CheckDisk(); err != nil {
-		report.Faults = append(report.Faults, err.Error())
+	for _, fault := range []error{a.runner.CheckDisk(), a.runner.CheckSetAside()} {
+		if fault != nil {
+			report.Faults = append(report.Faults, fault.Error())
+		}
 	}
 	orders := a.orders.Load()
 	if orders != nil && a.foreign(orders, list) {

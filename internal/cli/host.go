@@ -49,6 +49,7 @@ func (a *app) host() *cobra.Command {
 	flags.StringVar(&ports, "ports", "7500-7999", "the ports given to games")
 	flags.StringVar(&o.PingListen, "ping-listen", "", "the address to answer players' pings on, such as :7499 (default none)")
 	flags.BoolVar(&o.JSONLogs, "json-logs", false, "also write each game's output as JSON lines, with its ids")
+	folderCacheFlag(cmd, &o.FolderCache)
 	flags.Float64Var(&o.MaxCPU, "max-cpu", agent.DefaultLimit, "the share of the processor above which it is overloaded; 1 for no limit")
 	flags.Float64Var(&o.MaxMemory, "max-memory", agent.DefaultLimit, "the share of the memory above which it is overloaded; 1 for no limit")
 	return cmd

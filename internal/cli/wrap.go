@@ -25,7 +25,8 @@ import (
 // wrapFlags are those of a wrapper that no provider has started.
 type wrapFlags struct {
 	offerFlags
-	file, build, dir, cacheSize string
+	file, build, dir string
+	folderCache      int64
 }
 
 func (a *app) wrap() *cobra.Command {
@@ -56,9 +57,15 @@ func (a *app) wrap() *cobra.Command {
 	flags.StringVarP(&f.file, "file", "f", "worlds.yaml", "the file that has the build")
 	flags.StringVar(&f.build, "build", "", "the build's `name` (default the file's only one with wrap)")
 	flags.StringVar(&f.dir, "dir", "folders", "where worlds' folders are kept between runs")
-	flags.StringVar(&f.cacheSize, "folder-cache", "", "the `size` that they may take (default 20GiB)")
+	folderCacheFlag(cmd, &f.folderCache)
 	flags.StringVar(&install, "install", "", "only copy this program to a `path`, as an init container does")
 	return cmd
+}
+
+func folderCacheFlag(cmd *cobra.Command, size *int64) {
+	*size = providers.DefaultFolderCache
+	cmd.Flags().Func("folder-cache", "the `size` that worlds' folders may take before saved ones are removed (default 20GiB)",
+		func(text string) error { return (*config.Size)(size).UnmarshalText([]byte(text)) })
 }
 
 func (a *app) registerWrapped(ctx context.Context, f wrapFlags) error {
@@ -69,12 +76,6 @@ func (a *app) registerWrapped(ctx context.Context, f wrapFlags) error {
 	address, err := netip.ParseAddrPort(f.offer.Address)
 	if err != nil {
 		return usage("--register %q must be the IP address and port that players reach, such as 203.0.113.7:7777", f.offer.Address)
-	}
-	size := config.Size(providers.DefaultFolderCache)
-	if f.cacheSize != "" {
-		if err := size.UnmarshalText([]byte(f.cacheSize)); err != nil {
-			return usage("--folder-cache %v", err)
-		}
 	}
 	dir, err := filepath.Abs(f.dir)
 	if err != nil {
@@ -88,7 +89,7 @@ func (a *app) registerWrapped(ctx context.Context, f wrapFlags) error {
 	}
 	f.offer.Bind = os.Getenv("WORLDTREE_BIND")
 	w := &wrapper.Wrapper{
-		Build: b, Cache: folder.Cache{Dir: dir, Size: int64(size)}, Bind: cmp.Or(f.offer.Bind, address.Addr().String()),
+		Build: b, Cache: folder.Cache{Dir: dir, Size: f.folderCache}, Bind: cmp.Or(f.offer.Bind, address.Addr().String()),
 		Stdout: a.stdout, Stderr: a.stderr, Log: wrapper.NewLog(a.stderr),
 	}
 	return a.register(f.offerFlags, func(offer game.Offer) error { return w.RunRegistered(ctx, offer) })

@@ -66,6 +66,8 @@ type Process struct {
 	Ports PortRange `json:"ports,omitzero"`
 	// JSONLogs also writes each game's output as JSON lines, with its ids.
 	JSONLogs bool `json:"json_logs,omitempty"`
+	// FolderCache is how much the folders of wrapped worlds may take before saved ones are removed. Default 20GiB.
+	FolderCache Size `json:"folder_cache,omitempty"`
 }
 
 // Agones holds the keys of the agones kind.

@@ -1,4 +1,3 @@
-// Package disk makes a tree of new files durable. Call SyncFile for each, and SyncTree in the end.
 package disk
 
 import (

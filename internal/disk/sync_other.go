@@ -1,6 +1,5 @@
 //go:build !linux
 
-// Package disk makes a tree of new files durable. Call SyncFile for each, and SyncTree in the end.
 package disk
 
 import "os"

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/worldtree/worldtree/internal/disk"
 	"github.com/worldtree/worldtree/internal/snapshot"
 )
 
@@ -75,8 +76,8 @@ func (c Cache) open(ctx context.Context, name string, filter snapshot.Filter, wa
 	}
 }
 
-// Evict removes the folders that have been out of use longest, until the rest and room more bytes fit in Size.
-// It leaves any that is in use or holds work that was never saved.
+// Evict removes the folders that have been out of use longest, until the rest and room more bytes fit in Size
+// and on the disk. It leaves any that is in use or holds work that was never saved.
 func (c Cache) Evict(room int64) {
 	type candidate struct {
 		*Folder
@@ -84,6 +85,7 @@ func (c Cache) Evict(room int64) {
 		used time.Time
 	}
 	var candidates []candidate
+	var held int64
 	found, _ := os.ReadDir(c.Dir) // what cannot be read cannot be removed either
 	for _, entry := range found {
 		next := candidate{Folder: &Folder{cache: c, dir: filepath.Join(c.Dir, entry.Name())}}
@@ -93,7 +95,10 @@ func (c Cache) Evict(room int64) {
 		}
 		next.read(&next.base)
 		next.filter, next.used = next.Filter, info.ModTime()
-		candidates = append(candidates, next)
+		candidates, held = append(candidates, next), held+next.Size
+	}
+	if free, known := disk.Free(c.Dir); known {
+		c.Size = min(c.Size, held+free-disk.Low)
 	}
 	slices.SortFunc(candidates, func(a, b candidate) int { return cmp.Compare(b.used.UnixNano(), a.used.UnixNano()) })
 	for _, next := range candidates {

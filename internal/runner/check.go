@@ -9,17 +9,19 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/worldtree/worldtree/internal/disk"
+	"github.com/worldtree/worldtree/internal/folder"
 	"github.com/worldtree/worldtree/providers"
 )
 
-const (
-	lowDisk  = 1 << 30
-	makeRoom = "make room for builds, worlds and logs"
-)
+const makeRoom = "make room for builds, worlds and logs"
 
 // Check looks at the folder and its disk, each build's program and the range of ports.
 func (r *Runner) Check(_ context.Context, builds []providers.Build) []providers.Finding {
 	findings := []providers.Finding{r.checkDir()}
+	if err := r.CheckSetAside(); err != nil {
+		findings = append(findings, finding(providers.Warning, "folders", err, ""))
+	}
 	for _, b := range builds {
 		if len(b.Command) > 0 {
 			findings = append(findings, r.checkProgram(b))
@@ -29,8 +31,8 @@ func (r *Runner) Check(_ context.Context, builds []providers.Build) []providers.
 }
 
 func (r *Runner) checkDir() providers.Finding {
-	for _, folder := range folders {
-		file, err := os.CreateTemp(r.dir.path(folder), "check-")
+	for _, name := range folders {
+		file, err := os.CreateTemp(r.dir.path(name), "check-")
 		if err == nil {
 			_, err = file.WriteString("check")
 			err = errors.Join(err, file.Close(), os.RemoveAll(file.Name()))
@@ -49,8 +51,17 @@ func (r *Runner) checkDir() providers.Finding {
 
 // CheckDisk returns an error if the folder's disk is nearly full.
 func (r *Runner) CheckDisk() error {
-	if free, known := freeDisk(r.dir.root); known && free < lowDisk {
+	if free, known := disk.Free(r.dir.root); known && free < disk.Low {
 		return fmt.Errorf("the disk of %s has less than 1 GiB free; %s", r.dir.root, makeRoom)
+	}
+	return nil
+}
+
+// CheckSetAside returns an error if this machine holds work that a world has gone on without.
+func (r *Runner) CheckSetAside() error {
+	dir := r.dir.path(worldFolders, folder.SetAsideDir)
+	if found, _ := os.ReadDir(dir); len(found) > 0 { // most machines have no such directory
+		return fmt.Errorf("%s holds work that was never saved, such as %s; upload what you want back, and delete it there", dir, found[0].Name())
 	}
 	return nil
 }

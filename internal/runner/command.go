@@ -56,7 +56,8 @@ func (r *Runner) gameOf(rec record, b providers.Build, a *providers.Assignment) 
 		}
 		b = b.Wrapped()
 		b.Health = &providers.Health{Disabled: true} // The build's is for the game.
-		g.Env[providers.KeyFolders] = r.dir.path("folders")
+		g.Env[providers.KeyFolders] = r.dir.path(worldFolders)
+		g.Env[providers.KeyFolderCache] = strconv.FormatInt(r.options.FolderCache, 10)
 	} else {
 		values = placeholders(rec.Ports, g.Env[keyBind])
 		if !g.Sidecar {
@@ -65,16 +66,16 @@ func (r *Runner) gameOf(rec record, b providers.Build, a *providers.Assignment) 
 	}
 	g.Health = b.HealthCheck()
 	for _, arg := range b.Command {
-		g.Args = append(g.Args, fill(arg, values))
+		g.Args = append(g.Args, providers.Fill(arg, values))
 	}
 	for name, value := range b.Env {
-		g.Env[name] = fill(value, values)
+		g.Env[name] = providers.Fill(value, values)
 	}
 	for name, port := range rec.Ports {
 		g.Env[providers.PortVariable(name)] = strconv.Itoa(port)
 	}
 	g.Env[keyContainer] = rec.ID
-	if g.Dir, err = workingDir(rec.Folder, fill(b.Dir, values)); err == nil {
+	if g.Dir, err = workingDir(rec.Folder, providers.Fill(b.Dir, values)); err == nil {
 		g.Args[0], err = proctree.Program(g.Args[0], g.Dir)
 	}
 	return g, err
@@ -88,19 +89,6 @@ func placeholders(ports map[string]int, bind string) map[string]string {
 	return values
 }
 
-// fill leaves ${map} and ${bind} to the shell, as they were before those became placeholders.
-func fill(text string, values map[string]string) string {
-	var filled strings.Builder
-	for i, part := range strings.SplitAfter(text, "$") {
-		if i > 0 && (strings.HasPrefix(part, "{map}") || strings.HasPrefix(part, "{bind}")) {
-			filled.WriteByte('{')
-			part = part[1:]
-		}
-		filled.WriteString(providers.Fill(part, values))
-	}
-	return filled.String()
-}
-
 // withSDK adds the sidecar's ports, which only the supervisor knows.
 func (g game) withSDK(grpcPort, httpPort int) game {
 	grpc, http := strconv.Itoa(grpcPort), strconv.Itoa(httpPort)
@@ -108,10 +96,10 @@ func (g game) withSDK(grpcPort, httpPort int) game {
 	if !g.Wrapper {
 		values := map[string]string{"sdk.grpc_port": grpc, "sdk.http_port": http}
 		for i, arg := range g.Args {
-			g.Args[i] = fill(arg, values)
+			g.Args[i] = providers.Fill(arg, values)
 		}
 		for name, value := range g.Env {
-			g.Env[name] = fill(value, values)
+			g.Env[name] = providers.Fill(value, values)
 		}
 	}
 	g.Env["AGONES_SDK_GRPC_PORT"], g.Env["AGONES_SDK_HTTP_PORT"] = grpc, http

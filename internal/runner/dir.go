@@ -25,6 +25,9 @@ var validID = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,127}$`)
 
 var folders = []string{"containers", "folders", "logs", "ports", "spares"}
 
+// worldFolders is where wrappers keep them.
+const worldFolders = "folders"
+
 // record is a container on disk, from before its process starts until it is stopped.
 type record struct {
 	ID           string         `json:"id"`

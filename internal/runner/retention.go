@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/worldtree/worldtree/internal/disk"
 	"github.com/worldtree/worldtree/internal/world"
 )
 
@@ -52,7 +53,7 @@ type logSet struct {
 func (d *dir) pruneLogs(now time.Time) {
 	sets, total := d.logSets()
 	budget := int64(maxLogs)
-	if free, known := freeDisk(d.root); known {
+	if free, known := disk.Free(d.root); known {
 		budget = min(budget, (total+free)/2) // Logs never fill a small disk.
 	}
 	for _, set := range excessLogs(sets, total-budget, now) {

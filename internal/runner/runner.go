@@ -30,6 +30,8 @@ type Options struct {
 	PortLow, PortHigh int
 	// JSONLogs also writes each game's output as JSON lines.
 	JSONLogs bool
+	// FolderCache is how many bytes worlds' folders may take. 0 means providers.DefaultFolderCache.
+	FolderCache int64
 	// Unpacked returns the absolute folder of a build's archive. Without it, such builds are refused.
 	Unpacked func(providers.Archive) string
 }

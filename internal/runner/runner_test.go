@@ -291,7 +291,7 @@ func TestPlaceholders(t *testing.T) {
 	b.Dir = filepath.Join(base, "{map}")
 	c, err := r.Start(t.Context(), uuid.NewString(), b, providers.Assignment{Map: "{bind}"})
 	require.NoError(t, err)
-	want := "exit status 0: P P $P shell {bind} 0.0.0.0:P {proxy} {bind}"
+	want := "exit status 0: P P ${port.game} shell {bind} 0.0.0.0:P {proxy} {bind}"
 	require.Equal(t, strings.ReplaceAll(want, "P", strconv.Itoa(c.Ports["game"])), r.exit())
 }
 

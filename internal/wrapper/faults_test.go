@@ -117,6 +117,11 @@ func TestAStaleWrapperOverwritesNothing(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, "stale\n", string(kept))
 	require.Equal(t, 1, s.Count(`SELECT count(*) FROM audit_log WHERE action = 'folder.set_aside' AND detail ->> 'path' = $1`, aside[0]))
+	s.Eventually("the host to show it", func() bool {
+		h, err := s.Admin().Host(t.Context(), "east")
+		require.NoError(t, err)
+		return strings.Contains(fmt.Sprint(h.Faults), "work that was never saved")
+	})
 }
 
 func TestAFolderPastItsLimitIsReportedAndKept(t *testing.T) {

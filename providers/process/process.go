@@ -7,7 +7,7 @@ import (
 	"github.com/worldtree/worldtree/providers"
 )
 
-// Options configure a Provider. All but JSONLogs are required.
+// Options configure a Provider. All but JSONLogs and FolderCache are required.
 type Options struct {
 	// Installation marks the containers that are this provider's to list and stop.
 	Installation string
@@ -19,6 +19,8 @@ type Options struct {
 	PortLow, PortHigh int
 	// JSONLogs also writes each game's output as JSON lines.
 	JSONLogs bool
+	// FolderCache is how many bytes worlds' folders may take. 0 means providers.DefaultFolderCache.
+	FolderCache int64
 }
 
 // Provider implements providers.Provider, Watcher, LogReader, Preparer and Checker.
@@ -35,7 +37,10 @@ var _ interface {
 
 // New opens or makes o.Dir. It starts and stops nothing.
 func New(o Options) (*Provider, error) {
-	r, err := runner.New(runner.Options{Installation: o.Installation, Dir: o.Dir, Host: o.Host, PortLow: o.PortLow, PortHigh: o.PortHigh, JSONLogs: o.JSONLogs})
+	r, err := runner.New(runner.Options{
+		Installation: o.Installation, Dir: o.Dir, Host: o.Host, PortLow: o.PortLow, PortHigh: o.PortHigh,
+		JSONLogs: o.JSONLogs, FolderCache: o.FolderCache,
+	})
 	if err != nil {
 		return nil, err
 	}

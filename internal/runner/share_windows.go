@@ -17,5 +17,3 @@ func whenUnshared(change func() error) error {
 		time.Sleep(5 * time.Millisecond)
 	}
 }
-
-func freeDisk(string) (bytes int64, known bool) { return 0, false }
