@@ -3,7 +3,7 @@ WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
-RUN CGO_ENABLED=0 go build -trimpath -ldflags="-s -w" -o /worldtree ./cmd/worldtree
+RUN CGO_ENABLED=0 go build -tags grpcnotrace -trimpath -ldflags="-s -w" -o /worldtree ./cmd/worldtree
 
 FROM alpine:3.22
 RUN adduser -D -u 10001 -h /var/lib/worldtree worldtree

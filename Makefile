@@ -21,8 +21,9 @@ API_TYPES := $(NPM_BIN)/openapi-typescript web/openapi.json --default-non-nullab
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
+# gRPC's tracing links text/template, which keeps the linker from dropping unused methods: 10 MB in each process.
 build: ## Build bin/worldtree
-	go build -o bin/worldtree ./cmd/worldtree
+	go build -tags grpcnotrace -o bin/worldtree ./cmd/worldtree
 
 # With exec there is no shell for Ctrl-C to end, so make waits while the worlds are saved.
 run: build ## Run everything on this machine (ARGS="-f worlds.yaml")

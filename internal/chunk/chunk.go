@@ -24,8 +24,6 @@ const (
 
 	// packedSlack is room for bytes that compression makes longer.
 	packedSlack = 128
-	// codecs is how many chunks a process compresses, or decompresses, at once.
-	codecs = 4
 )
 
 // ErrDamaged says that bytes are not the chunk that they are said to be.
@@ -46,27 +44,31 @@ type Packed struct {
 	Data []byte
 }
 
-// Neither can fail with these options.
+// Each takes megabytes, which a pool gives back while nothing is transferred. Neither can fail with these options.
 var (
-	encoder = sync.OnceValue(func() *zstd.Encoder {
-		e, _ := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(codecs), zstd.WithWindowSize(MaxSize),
+	encoders = sync.Pool{New: func() any {
+		e, _ := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(MaxSize),
 			zstd.WithEncoderCRC(false), zstd.WithLowerEncoderMem(true))
 		return e
-	})
-	decoder = sync.OnceValue(func() *zstd.Decoder {
-		d, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(codecs), zstd.WithDecoderMaxMemory(MaxSize))
+	}}
+	decoders = sync.Pool{New: func() any {
+		d, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(MaxSize))
 		return d
-	})
+	}}
 )
 
 // Pack compresses the plain bytes that ref names.
 func Pack(ref Ref, plain []byte) Packed {
-	return Packed{ref, encoder().EncodeAll(plain, nil)}
+	encoder := encoders.Get().(*zstd.Encoder)
+	defer encoders.Put(encoder)
+	return Packed{ref, encoder.EncodeAll(plain, make([]byte, 0, len(plain)+packedSlack))}
 }
 
 // Unpack returns the plain bytes, once they have been checked against the Ref.
 func (p Packed) Unpack() ([]byte, error) {
-	plain, err := decoder().DecodeAll(p.Data, nil)
+	decoder := decoders.Get().(*zstd.Decoder)
+	defer decoders.Put(decoder)
+	plain, err := decoder.DecodeAll(p.Data, nil)
 	if err != nil || RefOf(plain) != p.Ref {
 		return nil, fmt.Errorf("%w: %x does not match its checksum", ErrDamaged, p.Hash)
 	}

@@ -30,7 +30,7 @@ func (t target) arch() string { return path.Base(string(t)) }
 type release struct {
 	root, out, version string
 	time               time.Time
-	// quick builds as `go build` does, and so shares its cache. Such a binary is not static.
+	// quick builds as `make build` does, and so shares its cache. Such a binary is not static.
 	quick bool
 }
 
@@ -80,7 +80,7 @@ func (r release) binary(ctx context.Context, t target) (f file, err error) {
 	}
 	defer os.RemoveAll(scratch)
 	built := filepath.Join(scratch, f.name)
-	_, err = r.output(ctx, r.env(t), "go", "build", "-o", built, fmt.Sprint("-trimpath=", !r.quick),
+	_, err = r.output(ctx, r.env(t), "go", "build", "-tags=grpcnotrace", "-o", built, fmt.Sprint("-trimpath=", !r.quick),
 		"-ldflags=-s -w -X "+versionVariable+"="+r.version, mainPackage)
 	if err == nil {
 		f.data, err = os.ReadFile(built)

@@ -24,7 +24,7 @@ const (
 	lockRetry                 = 50 * time.Millisecond
 )
 
-var validID = regexp.MustCompile(`^[\w-]{1,200}$`)
+var validID = regexp.MustCompile(`^[\w-]+$`)
 
 // Cache is the folders on one machine. Any number of processes may share it.
 type Cache struct {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"runtime"
 	"runtime/debug"
 	"slices"
 	"time"
@@ -72,7 +73,9 @@ func (r *run) loadFolder(start wire.Start) (err error) {
 // saveOften takes snapshots of the running game until ctx ends.
 func (r *run) saveOften(ctx context.Context) {
 	for every := r.Build.Wrap.Folder.SnapshotEvery.Std(); ; {
-		debug.FreeOSMemory() // an idle process would keep a transfer's memory for minutes
+		// An idle process would keep a transfer's memory for minutes. Pools are emptied by the second collection.
+		runtime.GC()
+		debug.FreeOSMemory()
 		if every == 0 {
 			return
 		}

@@ -6,7 +6,7 @@ const address = { host: "127.0.0.1", port: Number(portText) };
 
 if (protocol === "minecraft") {
   const { default: minecraft } = await import("minecraft-protocol");
-  const client = minecraft.createClient({ ...address, username, version: "1.12.2" });
+  const client = minecraft.createClient({ ...address, username, version: "1.12.2", profilesFolder: false });
   client.on("chat", ({ message }) => console.log(JSON.parse(message).text));
   client.on("end", () => process.exit(0));
 } else {
