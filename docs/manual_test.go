@@ -108,8 +108,10 @@ func TestTheCommandsOfEachPageRun(t *testing.T) {
 }
 
 func session(t *testing.T, bin, script string) {
-	if _, err := exec.LookPath("godot"); err != nil && strings.Contains(script, "godot ") {
-		t.Skip("godot is not installed")
+	for use, program := range map[string]string{"godot ": "godot", "--game minetest": "/usr/lib/minetest/minetestserver"} {
+		if _, err := exec.LookPath(program); err != nil && strings.Contains(script, use) {
+			t.Skipf("%s is not installed", program)
+		}
 	}
 	dir := t.TempDir()
 	require.NoError(t, os.Symlink(filepath.Join(checkout(t), "sdk"), filepath.Join(dir, "sdk")))
