@@ -21,7 +21,7 @@ func TestLoad(t *testing.T) {
 	want := config.Default()
 	want.Providers = []config.Provider{{
 		Name: "local", Kind: "process", Region: "eu-west",
-		Process: config.Process{Dir: dir, Host: "2001:db8::7", Ports: config.PortRange{Low: 7600, High: 7699}},
+		Process: config.Process{Dir: dir, Host: "2001:db8::7", Ports: config.PortRange{Low: 7600, High: 7699}, FolderCache: 20 << 30},
 	}}
 	want.Auth.Guests = true
 	want.LinkTimeout = wire.Duration(30 * time.Second)
@@ -35,7 +35,8 @@ func TestDefaults(t *testing.T) {
 	got, err := config.Parse("c.yaml", []byte("providers: [{name: a, Kind: Process}]\nlimits:"))
 	require.NoError(t, err)
 	require.Equal(t, config.KindProcess, got.Providers[0].Kind)
-	require.Equal(t, config.Process{Dir: "run", Host: "127.0.0.1", Ports: config.PortRange{Low: 7500, High: 7999}}, got.Providers[0].Process)
+	require.Equal(t, config.Process{Dir: "run", Host: "127.0.0.1", Ports: config.PortRange{Low: 7500, High: 7999}, FolderCache: 20 << 30},
+		got.Providers[0].Process)
 	require.Equal(t, time.Minute, got.LinkTimeout.Std())
 	require.Equal(t, 2000, got.Limits.GuestsPerMinute)
 	require.False(t, got.Auth.Guests)

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/worldtree/worldtree/internal/world"
+	"github.com/worldtree/worldtree/providers"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
@@ -156,6 +157,7 @@ func checkPingURL(r *report, path string, p *Provider) {
 
 func (p *Process) complete(r *report, path, folder string) {
 	p.Ports = cmp.Or(p.Ports, PortRange{Low: 7500, High: 7999})
+	p.FolderCache = cmp.Or(p.FolderCache, providers.DefaultFolderCache)
 	p.Dir = locate(r, path, "dir", cmp.Or(p.Dir, "run"), folder)
 
 	p.Host = cmp.Or(strings.Trim(p.Host, "[]"), "127.0.0.1")
