@@ -53,7 +53,8 @@ func openTTDClient(t *testing.T, address, name string) []string {
 	dir := t.TempDir()
 	written(t, dir, "private.cfg", "[version]\nini_version = 2\n[network]\nclient_name = "+name+"\n")
 	settings := written(t, dir, "openttd.cfg", "[version]\nini_version = 2\n[network]\nuse_relay_service = never\n")
-	return []string{"nice", "/usr/games/openttd", "-c", settings, "-x", "-v", "null:ticks=2000000000", "-s", "null", "-m", "null", "-n", address}
+	return []string{"/usr/games/openttd", "-c", settings, "-x", "-d", "net=3",
+		"-v", "null:ticks=2000000000", "-s", "null", "-m", "null", "-n", address}
 }
 
 func (s *site) enterMinetest(proxy, name string) (wire.Joined, *exec.Cmd) {
