@@ -27,7 +27,7 @@ const DefaultLimit = 0.9
 
 // Why Run gives up.
 var (
-	ErrRevoked  = errors.New("the manager has revoked this host, or its token is not a host's")
+	ErrRevoked  = errors.New("the manager has revoked this host")
 	ErrReplaced = errors.New("another agent has connected under this host's name; give each machine a token with its own --sub")
 )
 

@@ -76,7 +76,7 @@ func newManager(t *testing.T) *manager {
 	t.Cleanup(func() {
 		defer cancel()
 		defer server.Close()
-		m.refusal.Store(`{"code":"forbidden"}`)
+		m.refusal.Store(`{"code":"forbidden","detail":"this host is revoked; an admin can activate it"}`)
 		require.ErrorIs(t, agent.Run(context.Background(), m.options), agent.ErrRevoked)
 	})
 	return m
@@ -276,9 +276,14 @@ func TestOnlyItsOwnManagerStopsItsGames(t *testing.T) {
 	m.order([]protocol.Build{b}, start("a", b))
 	pid := m.pid("a")
 
-	m.refusal.Store("<html>blocked</html>")
-	require.NoError(t, m.conn.CloseNow())
-	require.Eventually(t, func() bool { return m.refused.Load() >= 2 }, patience, tick)
+	for _, body := range []string{
+		"<html>blocked</html>", `{"code":"waf_blocked"}`, `{"code":"forbidden","detail":"this address is not allowed"}`,
+	} {
+		m.refusal.Store(body)
+		_ = m.conn.CloseNow()
+		before := m.refused.Load()
+		require.Eventually(t, func() bool { return m.refused.Load() >= before+2 }, patience, tick, body)
+	}
 	m.refusal.Store("")
 	m.accept()
 	m.send(protocol.Down{Orders: &protocol.Orders{Installation: "two"}})

@@ -69,11 +69,11 @@ func (a *agent) dial(ctx context.Context) (*websocket.Conn, error) {
 	var problem struct{ Code, Detail string }
 	_ = json.NewDecoder(response.Body).Decode(&problem)
 	switch {
-	case problem.Code == "": // A firewall's 403 must not end the games.
+	case response.StatusCode == http.StatusForbidden && problem.Detail == protocol.Revoked:
+		return nil, ErrRevoked // Any other 403, such as a firewall's, must not end the games.
+	case problem.Code == "" || problem.Detail == "":
 		return nil, fmt.Errorf("%s answered %d, and not as a manager does; check the URL and any proxy on the way", a.URL, response.StatusCode)
-	case response.StatusCode == http.StatusForbidden:
-		return nil, ErrRevoked
-	case response.StatusCode == http.StatusUnauthorized:
+	case response.StatusCode == http.StatusUnauthorized || response.StatusCode == http.StatusForbidden:
 		return nil, fmt.Errorf("the token was refused (%s); make one with `worldtree token --role host --sub NAME`, and restart the agent", problem.Detail)
 	}
 	return nil, fmt.Errorf("the manager answered %d: %s", response.StatusCode, problem.Detail)

@@ -30,7 +30,6 @@ const (
 	// quiet is how long a socket may carry nothing from its host.
 	quiet        = 8 * protocol.Period
 	closeInvalid = int(websocket.StatusPolicyViolation)
-	revokedText  = "this host is revoked; an admin can activate it"
 )
 
 var hostname = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.-]{0,252}$`)
@@ -81,7 +80,7 @@ func (pool Pool) admit(ctx context.Context, name string) error {
 	if store.Missing(err) {
 		return nil
 	} else if Mode(h.Mode) == Revoked {
-		return world.Refuse(wire.Forbidden, revokedText)
+		return world.Refuse(wire.Forbidden, protocol.Revoked)
 	}
 	return err
 }
@@ -113,7 +112,7 @@ func (s *session) greet(ctx context.Context, among []*Provider, hello *protocol.
 		s.b.Report(err, "record a host", "host", s.name)
 		s.socket.End(socket.TryLater, "the manager could not record this host")
 	case n == 0:
-		s.socket.End(protocol.CloseRevoked, revokedText)
+		s.socket.End(protocol.CloseRevoked, protocol.Revoked)
 	default:
 		s.b.Log.Info("a host has connected", "host", s.name, "provider", row.Provider, "region", row.Region, "address", row.Address)
 		s.b.Bus.Say(bus.Host, s.name) // an older session finds that it is replaced
@@ -197,7 +196,7 @@ func (s *session) sendOrders(ctx context.Context) error {
 	case err != nil:
 		return err
 	case Mode(h.Mode) == Revoked:
-		s.socket.End(protocol.CloseRevoked, revokedText)
+		s.socket.End(protocol.CloseRevoked, protocol.Revoked)
 	case h.Session != s.id:
 		s.socket.End(protocol.CloseReplaced, "another agent has connected under this name")
 	default:

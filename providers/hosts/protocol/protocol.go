@@ -19,8 +19,10 @@ const (
 	// Revision rises when builds gain a key that an agent must not ignore. 1 has wrap and dir.
 	Revision = 1
 
-	// CloseRevoked tells a host to stop its games and exit. A dial is refused with 403 for the same reason.
+	// CloseRevoked tells a host to stop its games and exit.
 	CloseRevoked = 4403
+	// Revoked is the detail of the 403 that says the same to a dial. Agents compare it, so it never changes.
+	Revoked = "this host is revoked; an admin can activate it"
 	// CloseReplaced says that another agent has connected under the same name.
 	CloseReplaced = wire.CloseReplaced
 )
