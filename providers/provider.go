@@ -22,6 +22,10 @@ var ErrRefused = errors.New("refused")
 // the next may well. The id is never used again, and a new one is tried with no back-off.
 var ErrPassedOver = errors.New("passed over")
 
+// ErrBadBuild from Start means that the build itself is at fault, as when its program is missing. Like ErrRefused,
+// it counts towards giving up a new revision. An error that wraps none of these is the provider's own trouble, and does not.
+var ErrBadBuild = errors.New("bad build")
+
 // Assignment is the four values that a game is given.
 type Assignment = wire.Assignment
 
