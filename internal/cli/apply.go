@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"strings"
@@ -8,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/worldtree/worldtree/internal/config"
-	"github.com/worldtree/worldtree/internal/world"
 	"github.com/worldtree/worldtree/sdk/go/client"
 )
 
@@ -19,7 +19,7 @@ func (a *app) apply() *cobra.Command {
 		if path == "" {
 			return usage("-f is missing: name the file, such as worlds.yaml")
 		}
-		name, file, err := a.readWorlds(path)
+		name, file, err := a.readWorlds(ctx, path)
 		if err != nil {
 			return err
 		}
@@ -51,12 +51,10 @@ func (a *app) apply() *cobra.Command {
 	return cmd
 }
 
-func (a *app) readWorlds(path string) (name string, file []byte, err error) {
-	if path != "-" {
-		file, err = config.ReadFile(path)
-		return path, file, err
+func (a *app) readWorlds(ctx context.Context, path string) (name string, file []byte, err error) {
+	if name = path; path == "-" {
+		name = "stdin"
 	}
-	// The parser refuses the byte that is one too many.
-	file, err = io.ReadAll(io.LimitReader(a.stdin, world.MaxYAML+1))
-	return "stdin", file, err
+	file, err = config.Read(name, func() (io.ReadCloser, error) { return a.openInput(ctx, path) })
+	return name, file, cmp.Or(ctx.Err(), err)
 }

@@ -26,7 +26,12 @@ var tooLarge = fmt.Sprintf("is larger than the limit of %d MiB; split it", world
 
 // ReadFile reads a YAML file, and no more of it than the limit allows.
 func ReadFile(path string) ([]byte, error) {
-	data, err := readAtMost(path, world.MaxYAML+1)
+	return Read(path, func() (io.ReadCloser, error) { return os.Open(path) })
+}
+
+// Read is ReadFile for a file that the caller opens.
+func Read(path string, open func() (io.ReadCloser, error)) ([]byte, error) {
+	data, err := readAtMost(open, world.MaxYAML+1)
 	if cause, ok := errors.AsType[*fs.PathError](err); ok {
 		err = cause.Err
 	}
@@ -39,8 +44,8 @@ func ReadFile(path string) ([]byte, error) {
 	return data, nil
 }
 
-func readAtMost(path string, limit int64) ([]byte, error) {
-	file, err := os.Open(path)
+func readAtMost(open func() (io.ReadCloser, error), limit int64) ([]byte, error) {
+	file, err := open()
 	if err != nil {
 		return nil, err
 	}
