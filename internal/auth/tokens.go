@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -33,11 +34,16 @@ func (r Role) known() bool {
 	return r == Player || r == Service || r == Admin || r == Registry || r == Host
 }
 
+// regional reports whether the role's holders say which region they are in.
+func (r Role) regional() bool { return r == Host || r == Registry }
+
 // Caller is the holder of a token. The zero value is anonymous.
 type Caller struct {
 	ID      string
 	Role    Role
 	Expires time.Time
+	// regions are the only ones that a host or registry may name. The pointer keeps Caller comparable.
+	regions *[]string
 }
 
 // Anonymous reports whether the caller gave no token.
@@ -45,6 +51,14 @@ func (c Caller) Anonymous() bool { return c.Role == "" }
 
 // Staff reports whether the caller is a service or an admin.
 func (c Caller) Staff() bool { return c.Role == Service || c.Role == Admin }
+
+// MayName reports whether the caller may put a host or a server in a region.
+func (c Caller) MayName(region string) bool {
+	return !c.Pinned() || slices.Contains(*c.regions, region)
+}
+
+// Pinned reports whether the caller's token is limited to some regions.
+func (c Caller) Pinned() bool { return c.regions != nil }
 
 const (
 	minSecret = 32
@@ -62,6 +76,8 @@ type Tokens struct {
 type callerClaims struct {
 	jwt.RegisteredClaims
 	Role Role `json:"role,omitempty"`
+	// Regions is raw because other roles' tokens may use the name for anything.
+	Regions json.RawMessage `json:"regions,omitempty"`
 }
 
 // New returns the tokens of a secret of 32 bytes or more. Those of the accepted secrets verify too.
@@ -97,16 +113,27 @@ func SplitSecrets(list string) (secrets []string, err error) {
 	return secrets, nil
 }
 
-// Mint makes a token that expires ttl from now.
-func (t *Tokens) Mint(role Role, sub string, ttl time.Duration) (string, error) {
+// Mint makes a token that expires ttl from now. A host's or a registry's may be limited to some regions.
+func (t *Tokens) Mint(role Role, sub string, ttl time.Duration, regions ...string) (string, error) {
 	if !role.known() {
 		return "", world.Invalid("role", "must be %s, not %.40q", roleNames, role)
 	}
 	if err := world.CheckRequired("sub", sub, world.MaxKey); err != nil {
 		return "", err
 	}
-	expires := jwt.NewNumericDate(time.Now().Add(ttl))
-	return t.sign(callerClaims{jwt.RegisteredClaims{Subject: sub, ExpiresAt: expires}, role})
+	claims := callerClaims{RegisteredClaims: jwt.RegisteredClaims{Subject: sub, ExpiresAt: jwt.NewNumericDate(time.Now().Add(ttl))}, Role: role}
+	if len(regions) > 0 {
+		if !role.regional() {
+			return "", world.Invalid("region", "is only for the roles host and registry")
+		}
+		for _, region := range regions {
+			if err := world.CheckRequired("region", region, world.MaxName); err != nil {
+				return "", err
+			}
+		}
+		claims.Regions, _ = json.Marshal(regions) // strings always encode
+	}
+	return t.sign(claims)
 }
 
 // Verify returns a token's holder. Its refusals never quote the token.
@@ -132,7 +159,14 @@ func (t *Tokens) holder(token string) (Caller, error) {
 	if err := t.parse(token, &claims); err != nil {
 		return Caller{}, err
 	}
-	return Caller{ID: claims.Subject, Role: claims.Role, Expires: claims.ExpiresAt.Time}, nil
+	by := Caller{ID: claims.Subject, Role: claims.Role, Expires: claims.ExpiresAt.Time}
+	if by.Role.regional() && claims.Regions != nil {
+		by.regions = new([]string)
+		if json.Unmarshal(claims.Regions, by.regions) != nil || len(*by.regions) == 0 {
+			return Caller{}, refuseToken(`needs a list of names as its regions, such as ["eu"]; leave the claim out to allow any`)
+		}
+	}
+	return by, nil
 }
 
 // signer signs HS256 tokens under one key, and parses those of the keys that it accepts.

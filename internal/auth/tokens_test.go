@@ -124,3 +124,34 @@ func TestAcceptedSecretsVerifyAndSignNothing(t *testing.T) {
 	require.ErrorContains(t, verify(old, both, -time.Hour), "expired")
 	require.ErrorContains(t, verify(both, old, time.Hour), "wrong key")
 }
+
+func TestATokenCanPinRegions(t *testing.T) {
+	tokens, err := auth.New(secret)
+	require.NoError(t, err)
+	for _, role := range []auth.Role{auth.Host, auth.Registry} {
+		token, err := tokens.Mint(role, "m1", time.Hour, "eu", "us")
+		require.NoError(t, err)
+		by, err := tokens.Verify(token)
+		require.NoError(t, err)
+		for region, may := range map[string]bool{"eu": true, "us": true, "asia": false, "": false} {
+			require.Equal(t, may, by.MayName(region), region)
+		}
+	}
+	require.True(t, auth.Caller{Role: auth.Host}.MayName("asia"), "a token with no pin")
+	_, err = tokens.Mint(auth.Admin, "me", time.Hour, "eu")
+	require.ErrorContains(t, err, "only for the roles host and registry")
+	_, err = tokens.Mint(auth.Host, "m1", time.Hour, "")
+	require.ErrorContains(t, err, "region")
+
+	verify := func(role auth.Role, regions any) error {
+		claims := jwt.MapClaims{"sub": "m1", "exp": time.Now().Add(time.Hour).Unix(), "role": role, "regions": regions}
+		token, err := jwt.NewWithClaims(jwt.SigningMethodHS256, claims).SignedString([]byte(secret))
+		require.NoError(t, err)
+		_, err = tokens.Verify(token)
+		return err
+	}
+	for _, unclear := range []any{"eu", []string{}, []int{1}, nil} {
+		require.ErrorContains(t, verify(auth.Host, unclear), "list of names", "%v must not mean any region", unclear)
+		require.NoError(t, verify(auth.Player, unclear), "a player's claim of that name is the studio's own")
+	}
+}

@@ -19,6 +19,7 @@ import (
 func (a *app) mint() *cobra.Command {
 	var role, sub, data string
 	var ttl time.Duration
+	var regions []string
 	cmd := a.command("token", "Print a token", func(context.Context, []string) error {
 		if ttl < time.Second {
 			return usage("--ttl must be 1s or more, such as 24h")
@@ -34,7 +35,7 @@ func (a *app) mint() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		token, err := tokens.Mint(auth.Role(strings.ToLower(role)), sub, ttl)
+		token, err := tokens.Mint(auth.Role(strings.ToLower(role)), sub, ttl, regions...)
 		if err != nil {
 			return usage("--%w", err)
 		}
@@ -45,6 +46,7 @@ func (a *app) mint() *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringVar(&role, "role", string(auth.Player), "player, service, admin, registry or host")
 	flags.StringVar(&sub, "sub", "", "who holds it: a player's id, or the name for the audit log (required)")
+	flags.StringArrayVar(&regions, "region", nil, "a region that a host or registry may name; repeat it for more (default any)")
 	flags.DurationVar(&ttl, "ttl", 24*time.Hour, "how long it lasts")
 	flags.StringVar(&data, "data", "", "dev's folder, whose secret signs if WORLDTREE_SECRET is not set (default "+defaultData+")")
 	return cmd
