@@ -5,6 +5,7 @@ providers:
     region: local
     dir: /var/lib/worldtree/run
     host: 127.0.0.1   # the address at which players reach this machine
+    bind: 0.0.0.0     # Docker forwards to the container's own address, not to its loopback
     ports: 7500-7549  # the range that docker-compose.yml publishes
 auth:
   guests: true        # anybody who can reach the API can play

@@ -38,6 +38,8 @@ type Options struct {
 	Dir string
 	// Address, Region and Provider are those of protocol.Hello.
 	Address, Region, Provider string
+	// Bind is that of runner.Options.
+	Bind string
 	// PingListen is where pings are answered, or empty for nowhere.
 	PingListen string
 	// PortLow and PortHigh bound, inclusively, the ports given to games.
@@ -154,7 +156,7 @@ func open(o Options) (a *agent, err error) {
 	}
 	// The folder is this agent's alone, and the ledger knows whose its games are.
 	a.runner, err = runner.New(runner.Options{
-		Installation: "host", Dir: o.Dir, Host: cmp.Or(o.Address, "0.0.0.0"),
+		Installation: "host", Dir: o.Dir, Host: cmp.Or(o.Address, "0.0.0.0"), Bind: o.Bind,
 		PortLow: o.PortLow, PortHigh: o.PortHigh, Unpacked: a.cache.folder, JSONLogs: o.JSONLogs, FolderCache: o.FolderCache,
 	})
 	a.spares = &spares{runner: a.runner, asked: make(bell, 1), changed: a.changed}

@@ -44,6 +44,7 @@ func (a *app) host() *cobra.Command {
 	flags.StringVar(&tokenFile, "token-file", "", "a file that holds the host's token (default $WORLDTREE_TOKEN)")
 	flags.StringVar(&o.Dir, "dir", ".worldtree-host", "the folder for state, builds and logs")
 	flags.StringVar(&o.Address, "address", "", "the address or name that players connect to (default the one that the manager sees)")
+	flags.StringVar(&o.Bind, "bind", "", "the IP address that games listen on (default loopback if --address is, and otherwise every address)")
 	flags.StringVar(&o.Region, "region", "", "the host's region (default its provider's)")
 	flags.StringVar(&o.Provider, "provider", "", "the provider to join (default the first of the kind hosts)")
 	flags.StringVar(&ports, "ports", "7500-7999", "the ports given to games")
@@ -64,6 +65,7 @@ func checkHostFlags(o *agent.Options, ports string) error {
 	o.PortLow, _ = strconv.Atoi(strings.TrimSpace(low))
 	o.PortHigh, _ = strconv.Atoi(strings.TrimSpace(high))
 	_, notIP := netip.ParseAddr(o.Address)
+	_, badBind := netip.ParseAddr(o.Bind)
 	switch {
 	case o.PortLow < 1 || o.PortLow > o.PortHigh || o.PortHigh > 65535:
 		return usage("--ports %q is not a range of ports; give one such as 7500-7999", ports)
@@ -71,6 +73,8 @@ func checkHostFlags(o *agent.Options, ports string) error {
 		return usage("--max-cpu and --max-memory are shares above 0, such as 0.9; 1 means no limit")
 	case notIP != nil && strings.ContainsAny(o.Address, ":/ []"):
 		return usage("--address %q is not an IP address or a name; give it with no scheme or port", o.Address)
+	case badBind != nil && o.Bind != "":
+		return usage("--bind %q is not an IP address; give one with no brackets or port, such as 0.0.0.0 for every address", o.Bind)
 	}
 	return nil
 }

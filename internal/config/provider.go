@@ -63,6 +63,8 @@ type Process struct {
 	Dir string `json:"dir,omitempty"`
 	// Host is where players reach this machine. An IPv6 address has no brackets. Default 127.0.0.1.
 	Host string `json:"host,omitempty"`
+	// Bind is the IP address that games listen on. By default that is loopback if host is, and otherwise every address.
+	Bind string `json:"bind,omitempty"`
 	// Ports are given to games. Default 7500-7999.
 	Ports PortRange `json:"ports,omitzero"`
 	// JSONLogs also writes each game's output as JSON lines, with its ids.
@@ -163,9 +165,12 @@ func (p *Process) complete(r *report, path, folder string) {
 	p.Host = cmp.Or(strings.Trim(p.Host, "[]"), "127.0.0.1")
 	switch addr, err := netip.ParseAddr(p.Host); {
 	case err == nil && addr.IsUnspecified():
-		r.add(path+".host", "is what players connect to, so it cannot be %s; give this machine's address or name", p.Host)
+		r.add(path+".host", "is what players connect to, so it cannot be %s; give this machine's address or name, and say with bind where games listen", p.Host)
 	case err != nil && !hostName.MatchString(p.Host):
 		r.add(path+".host", "is not a host; write an address or a name with no scheme or port, such as 203.0.113.7")
+	}
+	if _, err := netip.ParseAddr(p.Bind); err != nil && p.Bind != "" {
+		r.add(path+".bind", "is not an IP address; write one with no brackets or port, such as 0.0.0.0 for every address")
 	}
 }
 

@@ -45,7 +45,7 @@ type game struct {
 // gameOf has no assignment for a spare.
 func (r *Runner) gameOf(rec record, b providers.Build, a *providers.Assignment) (g game, err error) {
 	g = game{Env: inheritance(), Sidecar: hasSidecar(b), Wrapper: b.Wrap != nil, JSONLogs: r.options.JSONLogs}
-	g.Env[keyBind] = bindAddress(r.options.Host)
+	g.Env[keyBind] = r.options.Bind
 	if bind, set := b.Env[keyBind]; set {
 		g.Env[keyBind] = bind
 	}

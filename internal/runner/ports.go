@@ -137,7 +137,7 @@ func (r *Runner) claimed(port int) bool {
 
 // free tries both addresses that a game may bind, since on some systems neither excludes the other.
 func (r *Runner) free(port int, protocol string) bool {
-	for _, host := range slices.Compact([]string{"", bindAddress(r.options.Host)}) {
+	for _, host := range slices.Compact([]string{"", r.options.Bind}) {
 		address := net.JoinHostPort(host, strconv.Itoa(port))
 		if protocol != "udp" {
 			listener, err := net.Listen("tcp", address)
@@ -157,8 +157,17 @@ func (r *Runner) free(port int, protocol string) bool {
 	return true
 }
 
-// bindAddress keeps a game off the network when its players are on this machine. Empty means every address.
-func bindAddress(host string) string {
+// checkBind refuses another machine's address, on which every port would look busy.
+func checkBind(address string) error {
+	conn, err := net.ListenPacket("udp", net.JoinHostPort(address, "0"))
+	if err != nil {
+		return fmt.Errorf("games cannot listen on %s (%w); give bind one of this machine's addresses, or 0.0.0.0 for all", address, err)
+	}
+	return conn.Close()
+}
+
+// defaultBind keeps a game off the network when its players are on this machine. Empty means every address.
+func defaultBind(host string) string {
 	if strings.EqualFold(host, "localhost") {
 		return "127.0.0.1"
 	}

@@ -26,6 +26,8 @@ type Options struct {
 	Dir string
 	// Host is where players reach this machine.
 	Host string
+	// Bind is the IP address that games listen on. If it is empty, that is loopback if Host is, and otherwise every address.
+	Bind string
 	// PortLow and PortHigh bound, inclusively, the ports given to games.
 	PortLow, PortHigh int
 	// JSONLogs also writes each game's output as JSON lines.
@@ -56,6 +58,11 @@ func New(o Options) (*Runner, error) {
 	}
 	if o.PortLow < 1 || o.PortLow > o.PortHigh || o.PortHigh > 65535 {
 		return nil, fmt.Errorf("%d-%d is not a range of ports; give one such as 7500-7999", o.PortLow, o.PortHigh)
+	}
+	if o.Bind == "" {
+		o.Bind = defaultBind(o.Host)
+	} else if err := checkBind(o.Bind); err != nil {
+		return nil, err
 	}
 	d, err := openDir(o.Dir)
 	if err != nil {

@@ -143,9 +143,12 @@ func TestEnvironmentHoldsNoSecret(t *testing.T) {
 		t.Setenv(name, "hunter2")
 	}
 	t.Setenv("TZ", "Europe/Oslo")
-	for host, bind := range map[string]string{"127.0.0.1": "127.0.0.1", "localhost": "127.0.0.1", "203.0.113.7": ""} {
+	for given, bind := range map[[2]string]string{
+		{"127.0.0.1"}: "127.0.0.1", {"localhost"}: "127.0.0.1", {"203.0.113.7"}: "",
+		{"127.0.0.1", "0.0.0.0"}: "0.0.0.0", {"203.0.113.7", "127.0.0.1"}: "127.0.0.1",
+	} {
 		o := options(t.TempDir())
-		o.Host = host
+		o.Host, o.Bind = given[0], given[1]
 		r := open(t, o)
 		c := r.start(providers.Build{
 			Command: []string{"env", "ARG=$HOME;{port.voice-chat}"},
@@ -160,6 +163,13 @@ func TestEnvironmentHoldsNoSecret(t *testing.T) {
 			"PORT_VOICE_CHAT=" + port, "ARG=$HOME;" + port, "WORLDTREE_BIND=" + bind,
 		})
 	}
+}
+
+func TestBindMustBeThisMachinesAddress(t *testing.T) {
+	o := options(t.TempDir())
+	o.Bind = "203.0.113.7"
+	_, err := runner.New(o)
+	require.ErrorContains(t, err, "games cannot listen on 203.0.113.7")
 }
 
 func TestExitGivesLastWordsWithoutTheToken(t *testing.T) {

@@ -31,7 +31,7 @@ type spare struct {
 func (r *Runner) recipe(b providers.Build) string {
 	// Raw JSON is all that could fail to encode, and only a Fleet has any.
 	b.Agones = nil
-	text, _ := json.Marshal([]any{b, b.Revision, r.options.Host, r.options.PortLow, r.options.PortHigh})
+	text, _ := json.Marshal([]any{b, b.Revision, r.options.Host, r.options.Bind, r.options.PortLow, r.options.PortHigh})
 	return fmt.Sprintf("%x", sha256.Sum256(text))
 }
 

@@ -25,7 +25,7 @@ func OpenProvider(c config.Provider, installation string, log *slog.Logger) (pro
 	switch c.Kind {
 	case config.KindProcess:
 		return orNone(process.New(process.Options{
-			Installation: installation, Dir: c.Dir, Host: c.Host, PortLow: c.Ports.Low, PortHigh: c.Ports.High,
+			Installation: installation, Dir: c.Dir, Host: c.Host, Bind: c.Bind, PortLow: c.Ports.Low, PortHigh: c.Ports.High,
 			JSONLogs: c.JSONLogs, FolderCache: int64(c.FolderCache),
 		}))
 	case config.KindAgones:

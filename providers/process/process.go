@@ -7,7 +7,7 @@ import (
 	"github.com/worldtree/worldtree/providers"
 )
 
-// Options configure a Provider. All but JSONLogs and FolderCache are required.
+// Options configure a Provider. All but Bind, JSONLogs and FolderCache are required.
 type Options struct {
 	// Installation marks the containers that are this provider's to list and stop.
 	Installation string
@@ -15,6 +15,8 @@ type Options struct {
 	Dir string
 	// Host is where players reach this machine.
 	Host string
+	// Bind is the IP address that games listen on. If it is empty, that is loopback if Host is, and otherwise every address.
+	Bind string
 	// PortLow and PortHigh bound, inclusively, the ports given to games.
 	PortLow, PortHigh int
 	// JSONLogs also writes each game's output as JSON lines.
@@ -38,7 +40,7 @@ var _ interface {
 // New opens or makes o.Dir. It starts and stops nothing.
 func New(o Options) (*Provider, error) {
 	r, err := runner.New(runner.Options{
-		Installation: o.Installation, Dir: o.Dir, Host: o.Host, PortLow: o.PortLow, PortHigh: o.PortHigh,
+		Installation: o.Installation, Dir: o.Dir, Host: o.Host, Bind: o.Bind, PortLow: o.PortLow, PortHigh: o.PortHigh,
 		JSONLogs: o.JSONLogs, FolderCache: o.FolderCache,
 	})
 	if err != nil {
