@@ -65,18 +65,14 @@ func writeWhole(path string, write func(io.Writer) error) error {
 func (a *app) importProxy() *cobra.Command {
 	var o client.ImportOptions
 	cmd := a.remote("import FILE", "Create a proxy from an export, or from standard input for -", func(ctx context.Context, c *client.Client, args []string) error {
-		export := a.stdin
-		if args[0] != "-" {
-			if info, err := os.Stat(args[0]); err == nil && info.IsDir() {
-				return usage("%s is a folder; name the exported file", args[0])
-			}
-			file, err := os.Open(args[0])
-			if err != nil {
-				return err
-			}
-			defer func() { _ = file.Close() }()
-			export = file
+		if info, err := os.Stat(args[0]); err == nil && info.IsDir() {
+			return usage("%s is a folder; name the exported file", args[0])
 		}
+		export, err := a.openInput(ctx, args[0])
+		if err != nil {
+			return err
+		}
+		defer func() { _ = export.Close() }()
 		p, err := c.Import(ctx, io.TeeReader(export, a.meter("Sent")), o)
 		if err != nil {
 			return err
