@@ -543,6 +543,17 @@ func (q *Queries) TransferNote(ctx context.Context, until time.Time, iD string) 
 	return err
 }
 
+const tryLock = `-- name: TryLock :one
+SELECT pg_try_advisory_xact_lock($1::bigint)
+`
+
+func (q *Queries) TryLock(ctx context.Context, key int64) (bool, error) {
+	row := q.db.QueryRow(ctx, tryLock, key)
+	var pg_try_advisory_xact_lock bool
+	err := row.Scan(&pg_try_advisory_xact_lock)
+	return pg_try_advisory_xact_lock, err
+}
+
 const undoPointAdd = `-- name: UndoPointAdd :exec
 INSERT INTO game_server_collections (id, proxy_id, era, state, reason, started_at, archived_at)
 VALUES ($1, $2, $3, 'archived', $4, $5, $5)

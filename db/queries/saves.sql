@@ -23,6 +23,9 @@ INSERT INTO saves AS s (proxy_id, scope, key, revision, era, blob_id) VALUES (@p
 ON CONFLICT (proxy_id, scope, key, persona) DO UPDATE SET revision = s.revision + 1, era = excluded.era, data = NULL, blob_id = excluded.blob_id
 RETURNING s.revision;
 
+-- name: TryLock :one
+SELECT pg_try_advisory_xact_lock(@key::bigint);
+
 -- name: RetentionOf :many
 SELECT proxy_id, kept_from FROM retention WHERE proxy_id = ANY (@ids::uuid[]);
 

@@ -14,6 +14,12 @@ func LockSave(ctx context.Context, q *db.Queries, proxyID, scope, key string) er
 	return q.AdvisoryLock(ctx, []int64{saveLock(Fence{ProxyID: proxyID}, scope, key)})
 }
 
+// TryLockEra takes, until the transaction of q ends, the lock that whoever begins a proxy's next era needs.
+// It does not wait, since a restore may hold it for minutes.
+func TryLockEra(ctx context.Context, q *db.Queries, proxyID string) (bool, error) {
+	return q.TryLock(ctx, lockKey("era", proxyID))
+}
+
 // LongTx runs work that keeps pace with a client in one transaction, which sees a single moment.
 // It has a connection of its own, so the caller must bound how many run.
 func (s *Store) LongTx(ctx context.Context, work func(*db.Queries) error) error {
