@@ -29,6 +29,11 @@ var (
 	}
 )
 
+// badBuild is an error that is also providers.ErrBadBuild.
+type badBuild struct{ error }
+
+func (e badBuild) Unwrap() []error { return []error{e.error, providers.ErrBadBuild} }
+
 // game is how to run a build in one container.
 type game struct {
 	Args   []string          `json:"args"`

@@ -89,7 +89,7 @@ func (r *Runner) Start(ctx context.Context, id string, b providers.Build, a prov
 		return providers.Container{}, fmt.Errorf("%.70q is not a container id", id)
 	}
 	if len(b.Command) == 0 {
-		return providers.Container{}, fmt.Errorf("build %s has no command; give it one", b.Name)
+		return providers.Container{}, badBuild{fmt.Errorf("build %s has no command; give it one", b.Name)}
 	}
 	rec, err := r.start(ctx, id, b, a)
 	if errors.Is(err, providers.ErrNoCapacity) {
@@ -125,14 +125,14 @@ func (r *Runner) start(ctx context.Context, id string, b providers.Build, a prov
 func (r *Runner) create(rec record, b providers.Build, a *providers.Assignment) (_ record, err error) {
 	rec.Installation, rec.Host = r.options.Installation, r.options.Host
 	if rec.Folder, err = r.folderOf(b); err != nil {
-		return record{}, err
+		return record{}, badBuild{err}
 	}
 	if rec.Ports, err = r.claimPorts(rec.ID, b); err != nil {
 		return record{}, err
 	}
 	g, err := r.gameOf(rec, b, a)
 	if err != nil {
-		return record{}, err
+		return record{}, badBuild{err}
 	}
 	rec.Supervised, rec.Game, rec.Assignment = true, &g, a
 	if err := r.launch(rec); err != nil {

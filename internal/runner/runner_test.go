@@ -194,6 +194,7 @@ func TestUnrunnableCommandsAreExplained(t *testing.T) {
 		_, err := r.Start(t.Context(), uuid.NewString(), providers.Build{Command: []string{program}}, providers.Assignment{})
 		require.ErrorContains(t, err, want)
 		require.ErrorContains(t, err, program)
+		require.ErrorIs(t, err, providers.ErrBadBuild)
 		require.Empty(t, r.list())
 	}
 }
@@ -326,6 +327,7 @@ func TestDirIsWhereAGameAndItsPathsStart(t *testing.T) {
 	missing := providers.Build{Command: []string{"sh"}, Dir: "bin", Archive: &providers.Archive{}}
 	_, err := r.Start(t.Context(), uuid.NewString(), missing, providers.Assignment{})
 	require.ErrorContains(t, err, `dir "bin" is not a folder`)
+	require.ErrorIs(t, err, providers.ErrBadBuild)
 	finding := r.Check(t.Context(), []providers.Build{missing})[1]
 	require.Equal(t, providers.Fault, finding.Level)
 	require.Contains(t, finding.Remedy, "correct the build's dir")
