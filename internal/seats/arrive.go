@@ -23,11 +23,11 @@ func (r *Request) alone() bool {
 // sharesScript reports whether two such requests to one proxy can be one run of the script.
 func (r *Request) sharesScript(other *Request) bool {
 	return r.Terms == other.Terms && r.Entry.HoldMS == other.Entry.HoldMS && r.Entry.Zone == other.Entry.Zone &&
-		r.First == other.First && bytes.Equal(r.Zones, other.Zones)
+		r.First == other.First && r.AskToQueue == other.AskToQueue && bytes.Equal(r.Zones, other.Zones)
 }
 
 func (r *Request) appendShared(args []any) []any {
-	return append(args, r.Revision, r.Cap, r.Entry.HoldMS, &r.Entry.Zone, &r.First, []byte(r.Zones))
+	return append(args, r.Revision, r.Cap, r.Entry.HoldMS, &r.Entry.Zone, &r.First, r.AskToQueue, []byte(r.Zones))
 }
 
 func (r *Request) appendOwn(args []any) []any {

@@ -38,6 +38,8 @@ type Request struct {
 	Mate bool   `json:"mate,omitempty"`
 	// NoQueue answers None where it would have queued.
 	NoQueue bool `json:"no_queue,omitempty"`
+	// AskToQueue answers WouldQueue, and changes nothing, where it would have taken a new place in a zone's queue.
+	AskToQueue bool `json:"ask_to_queue,omitempty"`
 	// Most, if it is not 0, answers Crowded unless the world then holds at most so many, with those who wait.
 	Most int `json:"most,omitempty"`
 	// Returning answers Crowded unless the leader has a seat or a place already.
@@ -97,6 +99,8 @@ const (
 	NotOpen  = "not_open"  // the friend's zone is not open
 	Crowded  = "crowded"   // see Most and Returning
 	TooLarge = "too_large" // the group is larger than an instance of Zone
+
+	WouldQueue = "would_queue" // see AskToQueue
 )
 
 // Answer is where a player stands.

@@ -5,7 +5,7 @@
 local call, base, now = redis.call, KEYS[1], tonumber(ARGV[2])
 local rev, cap, hold, asked, first = ARGV[3], tonumber(ARGV[4]), tonumber(ARGV[5]), ARGV[6], ARGV[7]
 -- After the zones, each player has five: id, character, ticket, and the area and shard given as their last, if any.
-local ZONES, EACH, UNKNOWN = 8, 5, '?'
+local ZONES, EACH, UNKNOWN = 9, 5, '?'
 local count, answers, described = (#ARGV - ZONES) / EACH, {}, nil
 
 local function arrival(n)
@@ -85,7 +85,7 @@ for n = 1, count do
   if not answers[n] then
     local id, character, ticket, zone, last = arrival(n)
     answers[n] = join({
-      rev = tonumber(rev), cap = cap, zones = zones(), first = first, claim = 'player:' .. id,
+      rev = tonumber(rev), cap = cap, zones = zones(), first = first, claim = 'player:' .. id, ask_to_queue = ARGV[8] == '1',
       last = zone ~= UNKNOWN and {zone = zone, instance = last ~= '' and last or nil} or nil,
       entry = {players = {{id = id, ticket = ticket, character = character}}, zone = asked ~= '' and asked or nil, rev = tonumber(rev), hold = hold, by = id},
     })

@@ -146,6 +146,8 @@ if entry.version and (arg.no_queue or other_version()) then
   return answer('none', entry.zone)
 end
 
+if arg.ask_to_queue and not repeated and passes(entry) then return answer('would_queue', entry.zone) end
+
 if not repeated then
   entry.gated = not passes(entry) or nil
   if old and leader(old) == me.id and old.zone == entry.zone then entry.arrival = old.arrival end
