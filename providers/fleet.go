@@ -1,6 +1,7 @@
 package providers
 
 import (
+	"bytes"
 	"encoding/json"
 	"time"
 
@@ -33,7 +34,8 @@ func (b Build) HealthCheck() Health {
 	return h
 }
 
-// Fleet is what only Agones needs to know of a build. The raw values are as Kubernetes spells them.
+// Fleet is what Agones needs to know of a build. Only its FirstValues are used without a cluster.
+// The raw values are as Kubernetes spells them.
 type Fleet struct {
 	// Fleet names one that the studio keeps. It is used as it is, and never changed.
 	Fleet string `json:"fleet,omitempty"`
@@ -45,4 +47,51 @@ type Fleet struct {
 	PullSecrets  []string          `json:"pull_secrets,omitempty"`
 	// Template is laid over the Fleet's GameServer template.
 	Template json.RawMessage `json:"template,omitempty"`
+}
+
+// FirstValues are the counters and lists that a game finds through the Agones SDK when it starts.
+type FirstValues struct {
+	Counters map[string]FirstCounter `json:"counters,omitempty"`
+	Lists    map[string]FirstList    `json:"lists,omitempty"`
+}
+
+// FirstCounter is a counter as a GameServer's spec declares it.
+type FirstCounter struct {
+	Count    int64  `json:"count,omitempty"`
+	Capacity *int64 `json:"capacity,omitempty"`
+}
+
+// FirstList is a list as a GameServer's spec declares it.
+type FirstList struct {
+	Values   []string `json:"values,omitempty"`
+	Capacity *int64   `json:"capacity,omitempty"`
+}
+
+// FirstValues reads spec.counters and spec.lists of the build's agones.template, so that one
+// declaration serves on a cluster and off it. It fails on a key or a type that Agones would refuse.
+func (b Build) FirstValues() (first FirstValues, err error) {
+	var template struct {
+		Spec struct{ Counters, Lists json.RawMessage }
+	}
+	if b.Agones == nil || json.Unmarshal(b.Agones.Template, &template) != nil {
+		return first, nil
+	}
+	declared, _ := json.Marshal(template.Spec) // it has just been read as JSON
+	decoder := json.NewDecoder(bytes.NewReader(declared))
+	decoder.DisallowUnknownFields()
+	err = decoder.Decode(&first)
+	return first, err
+}
+
+// Empty reports whether nothing is declared.
+func (f FirstValues) Empty() bool { return len(f.Counters)+len(f.Lists) == 0 }
+
+// firstValuesOnly is all of the build's Fleet that the wrapper needs.
+func (b Build) firstValuesOnly() *Fleet {
+	first, err := b.FirstValues()
+	if err != nil || first.Empty() {
+		return nil
+	}
+	template, _ := json.Marshal(map[string]FirstValues{"spec": first}) // plain values cannot fail
+	return &Fleet{Template: template}
 }

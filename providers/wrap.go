@@ -138,7 +138,10 @@ func (b Build) Wrapped() Build {
 	if b.Wrap == nil {
 		return b
 	}
-	game := Build{Name: b.Name, Command: b.Command, Dir: b.Dir, Env: b.Env, Ports: b.Ports, SDK: b.SDK, Health: b.Health, Wrap: b.Wrap}
+	game := Build{
+		Name: b.Name, Command: b.Command, Dir: b.Dir, Env: b.Env, Ports: b.Ports,
+		SDK: b.SDK, Health: b.Health, Wrap: b.Wrap, Agones: b.firstValuesOnly(),
+	}
 	text, _ := json.Marshal(game) // plain values cannot fail
 	b.Command, b.Dir, b.Env, b.Wrap = []string{"worldtree", "wrap"}, "", map[string]string{KeyWrap: string(text)}, nil
 	return b

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"regexp"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/worldtree/worldtree/providers"
@@ -50,6 +52,7 @@ func checkFleet(r *report, path string, b *providers.Build) {
 	if b.SDK == providers.SDKNone && b.Wrap == nil {
 		r.add(path, needsAgones)
 	}
+	declares := checkFirstValues(r, path+".template", b)
 	if r.given(path + ".fleet") {
 		r.named(path+".fleet", f.Fleet, fleetName)
 		for _, key := range []string{"max", "resources", "node_selector", "tolerations", "pull_secrets", "template"} {
@@ -57,7 +60,7 @@ func checkFleet(r *report, path string, b *providers.Build) {
 				r.add(child(path, key), "has no effect beside fleet, since your own Fleet is never changed; set it in that Fleet, and remove it here")
 			}
 		}
-	} else if b.Image == "" && !r.faulty[path+".fleet"] && !r.faulty[parent(path)+".image"] {
+	} else if b.Image == "" && !declares && !r.faulty[path+".fleet"] && !r.faulty[parent(path)+".image"] {
 		r.add(path, "has nothing to run; give the build an image, or name a Fleet of your own in agones.fleet")
 	}
 	if r.given(path + ".max") {
@@ -74,6 +77,32 @@ func checkFleet(r *report, path string, b *providers.Build) {
 	checkShape(r, path+".resources", f.Resources, "{", "a mapping, such as {requests: {cpu: 500m}}")
 	checkShape(r, path+".tolerations", f.Tolerations, "[", "a list, such as [{key: games, operator: Exists}]")
 	checkShape(r, path+".template", f.Template, "{", "a mapping, such as {metadata: {labels: {team: red}}}")
+}
+
+// checkFirstValues reports whether the template declares counters or lists. They are the one part
+// of it that is also used without a cluster, where no API server would check them.
+func checkFirstValues(r *report, path string, b *providers.Build) (declares bool) {
+	first, err := b.FirstValues()
+	if err != nil {
+		r.add(path, "has counters or lists that cannot be read (%.200s); write them as "+
+			"spec: {counters: {rooms: {count: 1, capacity: 10}}, lists: {players: {values: [ada], capacity: 100}}}", strings.TrimPrefix(err.Error(), "json: "))
+		return true
+	}
+	negative := func(n *int64) bool { return n != nil && *n < 0 }
+	for _, name := range sortedKeys(first.Counters) {
+		if c := first.Counters[name]; c.Count < 0 || negative(c.Capacity) {
+			r.add(path, "gives counter %.70q a negative count or capacity; use 0 or more", name)
+		}
+	}
+	for _, name := range sortedKeys(first.Lists) {
+		l := first.Lists[name]
+		if negative(l.Capacity) {
+			r.add(path, "gives list %.70q a negative capacity; use 0 or more", name)
+		} else if len(slices.Compact(slices.Sorted(slices.Values(l.Values)))) < len(l.Values) {
+			r.add(path, "gives list %.70q the same value twice; remove one", name)
+		}
+	}
+	return !first.Empty()
 }
 
 // checkShape leaves the inside of a raw value to the API server.

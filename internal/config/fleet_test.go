@@ -62,6 +62,32 @@ func TestAgonesBuild(t *testing.T) {
 	require.Equal(t, "ours", b.Agones.Fleet)
 }
 
+func TestCountersAndListsNeedNoImageAndAreChecked(t *testing.T) {
+	parse := func(spec string) (providers.Build, error) {
+		return parseBuild("command: [a], sdk: agones, ports: {game: 1}, agones: {template: {spec: {" + spec + "}}}")
+	}
+	b, err := parse("counters: {rooms: {count: 1, capacity: 0}}, lists: {players: {values: [ada]}}")
+	require.NoError(t, err)
+	first, err := b.FirstValues()
+	require.NoError(t, err)
+	require.Equal(t, providers.FirstValues{
+		Counters: map[string]providers.FirstCounter{"rooms": {Count: 1, Capacity: new(int64(0))}},
+		Lists:    map[string]providers.FirstList{"players": {Values: []string{"ada"}}},
+	}, first)
+
+	for spec, want := range map[string]string{
+		"counters: {rooms: {cuont: 1}}":      `unknown field "cuont"`,
+		"lists: [players]":                   "has counters or lists that cannot be read",
+		"counters: {rooms: {count: -1}}":     `gives counter "rooms" a negative count or capacity`,
+		"lists: {players: {capacity: -1}}":   `gives list "players" a negative capacity`,
+		"lists: {players: {values: [a, a]}}": "the same value twice",
+		"sdkServer: {logLevel: Debug}":       "has nothing to run",
+	} {
+		_, err := parse(spec)
+		requireOne(t, err, want)
+	}
+}
+
 func TestAgonesBuildErrors(t *testing.T) {
 	for keys, want := range map[string]string{
 		"image: a, ports: {game: 1}, health: {period: 5s}":                   "builds[0].health needs sdk: agones",

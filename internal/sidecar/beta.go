@@ -1,20 +1,33 @@
 package sidecar
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+
+	"github.com/worldtree/worldtree/providers"
 )
 
-// No Fleet declares counters and lists here, so each is made on first use. Refusals are plain
+// A counter or list that the build does not declare is made on first use. Refusals are plain
 // errors, which clients get as code Unknown, as they do from Agones.
 const (
 	defaultCapacity = 1000
 	maxListCapacity = 1000
 	maxNames        = 1000
 )
+
+func (s *Sidecar) declare(first providers.FirstValues) {
+	unset := new(int64(defaultCapacity))
+	for name, c := range first.Counters {
+		s.server.Status.Counters[name] = counter{Count: c.Count, Capacity: *cmp.Or(c.Capacity, unset)}
+	}
+	for name, l := range first.Lists {
+		s.server.Status.Lists[name] = list{Values: distinct(l.Values), Capacity: *cmp.Or(l.Capacity, unset)}
+	}
+}
 
 func (s *Sidecar) counter(name string) counter {
 	if c, ok := s.server.Status.Counters[name]; ok {

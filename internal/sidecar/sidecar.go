@@ -37,6 +37,7 @@ type GameServer struct {
 	Name, Address string
 	Ports         map[string]int
 	Health        providers.Health
+	First         providers.FirstValues
 }
 
 // Sidecar holds the state of one game server. It is safe for concurrent use.
@@ -82,6 +83,7 @@ func New(gs GameServer) *Sidecar {
 	for _, name := range slices.Sorted(maps.Keys(gs.Ports)) {
 		s.server.Status.Ports = append(s.server.Status.Ports, port{Name: name, Port: gs.Ports[name]})
 	}
+	s.declare(gs.First)
 	return s
 }
 

@@ -32,15 +32,19 @@ type game struct {
 }
 
 func start(t *testing.T, health providers.Health) game {
+	return serve(t, sidecar.GameServer{
+		Name: "one", Address: "127.0.0.1", Ports: map[string]int{"game": 7777, "beacon": 12345}, Health: health,
+	})
+}
+
+func serve(t *testing.T, gs sidecar.GameServer) game {
 	listen := func() net.Listener {
 		l, err := net.Listen("tcp", "127.0.0.1:0")
 		require.NoError(t, err)
 		return l
 	}
 	rpc, rest := listen(), listen()
-	s := sidecar.New(sidecar.GameServer{
-		Name: "one", Address: "127.0.0.1", Ports: map[string]int{"game": 7777, "beacon": 12345}, Health: health,
-	})
+	s := sidecar.New(gs)
 	ctx, stop := context.WithTimeout(t.Context(), 2*patience)
 	ended := make(chan error, 1)
 	go func() { ended <- s.Serve(ctx, rpc, rest) }()
@@ -234,4 +238,26 @@ func TestWebPagesAreRefused(t *testing.T) {
 func TestASilentGameIsUnhealthy(t *testing.T) {
 	health := providers.Health{InitialDelay: new(wire.Duration(0)), Period: wire.Duration(time.Millisecond), FailureThreshold: 3}
 	require.ErrorContains(t, start(t, health).wait(), "missed 3 health checks")
+}
+
+func TestCountersAndListsStartAsTheBuildDeclaresThem(t *testing.T) {
+	build := providers.Build{Wrap: &providers.Wrap{}, Agones: &providers.Fleet{Template: []byte(`{"spec": {"sdkServer": {},
+		"counters": {"rooms": {"count": 1, "capacity": 10}, "closed": {"capacity": 0}},
+		"lists": {"players": {"values": ["test0", "test1"], "capacity": 100}, "bots": {}}}}`)}}
+	var forTheWrapper providers.Build
+	require.NoError(t, json.Unmarshal([]byte(build.Wrapped().Env[providers.KeyWrap]), &forTheWrapper))
+	for _, b := range []providers.Build{build, forTheWrapper} {
+		first, err := b.FirstValues()
+		require.NoError(t, err)
+		g := serve(t, sidecar.GameServer{First: first})
+		for path, want := range map[string]string{
+			"counters/rooms":  `{"name": "rooms", "count": "1", "capacity": "10"}`,
+			"counters/closed": `{"name": "closed", "count": "0", "capacity": "0"}`,
+			"lists/players":   `{"name": "players", "values": ["test0", "test1"], "capacity": "100"}`,
+			"lists/bots":      `{"name": "bots", "values": [], "capacity": "1000"}`,
+		} {
+			require.JSONEq(t, want, g.call("GET /v1beta1/"+path, "", http.StatusOK))
+		}
+		require.Contains(t, g.call("GET /gameserver", "", http.StatusOK), `"test1"`)
+	}
 }
