@@ -90,7 +90,7 @@ func (b *Backend) probe(ctx context.Context) error {
 	defer cancel()
 	redis := make(chan error, 1)
 	go func() { redis <- b.Seats.Probe(ctx) }()
-	postgresErr, redisErr := b.Store.ProbeSchema(ctx), <-redis
+	postgresErr, redisErr := b.Store.Probe(ctx), <-redis
 	err := errors.Join(postgresErr, redisErr)
 
 	b.health.mu.Lock()

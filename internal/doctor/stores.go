@@ -34,16 +34,19 @@ func (f *findings) postgres(ctx context.Context, url string) (found stored) {
 		return found
 	}
 	conn, err := pgx.ConnectConfig(ctx, config.ConnConfig)
-	if err != nil {
+	if errors.Is(err, store.ErrReadOnly) {
+		f.fault(subject, "is read-only", "point WORLDTREE_DATABASE_URL at the primary, with default_transaction_read_only off")
+		return found
+	} else if err != nil {
 		f.fault(subject, "cannot connect: "+cause(err), "check that it runs, and the host, user, password, database, sslmode and sslrootcert in WORLDTREE_DATABASE_URL")
 		return found
 	}
 	defer func() { _ = conn.Close(ctx) }()
 
 	var major int
-	var readOnly, mayCreate, migrated bool
-	err = conn.QueryRow(ctx, `SELECT current_setting('server_version_num')::integer / 10000, current_setting('transaction_read_only')::boolean,
-		coalesce(has_schema_privilege(current_schema(), 'CREATE'), false), to_regclass('goose_db_version') IS NOT NULL`).Scan(&major, &readOnly, &mayCreate, &migrated)
+	var mayCreate, migrated bool
+	err = conn.QueryRow(ctx, `SELECT current_setting('server_version_num')::integer / 10000,
+		coalesce(has_schema_privilege(current_schema(), 'CREATE'), false), to_regclass('goose_db_version') IS NOT NULL`).Scan(&major, &mayCreate, &migrated)
 	var version, needs int64
 	if err == nil && migrated {
 		err = conn.QueryRow(ctx, `SELECT coalesce(max(version_id), 0) FROM goose_db_version`).Scan(&version)
@@ -53,8 +56,6 @@ func (f *findings) postgres(ctx context.Context, url string) (found stored) {
 	}
 	switch {
 	case err != nil:
-	case readOnly:
-		f.fault(subject, "is read-only", "point WORLDTREE_DATABASE_URL at the primary")
 	case major < testedPostgres:
 		f.warn(subject, fmt.Sprintf("is version %d, which worldtree is not tested on", major), fmt.Sprintf("upgrade to %d or later", testedPostgres))
 	default:

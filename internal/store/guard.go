@@ -18,6 +18,20 @@ import (
 
 const queryTimeout = 5 * time.Second
 
+// The SQLSTATEs that are told apart.
+const (
+	readOnlyTransaction = "25006"
+	deadlockDetected    = "40P01"
+	lockNotAvailable    = "55P03"
+)
+
+func sqlState(err error) string {
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return refusal.Code
+	}
+	return ""
+}
+
 var errAway = errors.New("the last probe failed")
 
 func unavailable(cause error) error { return world.Unavailable("PostgreSQL", cause) }
@@ -30,7 +44,7 @@ func classify(err error) error {
 	_, connecting := errors.AsType[*pgconn.ConnectError](err)
 	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && !connecting {
 		// Connection, transaction state (read-only after a failover), rollback, resources, operator, system.
-		if slices.Contains([]string{"08", "25", "40", "53", "57", "58"}, refusal.Code[:2]) {
+		if slices.Contains([]string{"08", "25", "40", "53", "57", "58"}, refusal.Code[:2]) || refusal.Code == lockNotAvailable {
 			return unavailable(err)
 		}
 		return err
@@ -50,7 +64,11 @@ func (s *Store) bounded(ctx context.Context, call func(context.Context) error) e
 	}
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
-	return classify(call(ctx))
+	err := call(ctx)
+	if sqlState(err) == readOnlyTransaction {
+		s.away.Store(true) // the probe may be connected to the new writer already, and would see nothing wrong
+	}
+	return classify(err)
 }
 
 // guarded gives each of sqlc's queries a deadline, and classifies its error.

@@ -12,13 +12,14 @@ import (
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
-// What links ask of the database runs in lanes. An instance keeps to one lane, so its requests
-// commit in the order sent, and all that waits in a lane shares a transaction and a round trip.
+// What links ask of the database runs in lanes. An instance is in one lane at a time, so its requests commit
+// in the order sent. What a lane takes shares a transaction and a round trip. Large saves have as many lanes again.
 const (
 	laneCount      = 2
 	opBytes        = 4 << 10 // what an operation weighs without its data
+	rosterBytes    = 64      // what a heartbeat weighs for each player
 	laneBatchBytes = 128 * opBytes
-	laneRoomBytes  = 96 << 20
+	laneRoomBytes  = 128 << 20
 )
 
 var errLaneFull = errors.New("too many requests from games are waiting")
@@ -68,16 +69,20 @@ func (op *Op) finish(err error) {
 
 func (s *Store) submit(op *Op) {
 	op.done, op.queued = make(chan struct{}), time.Now()
-	if !s.lanes[uint64(lockKey(op.instanceID))>>32%laneCount].Add(op) {
+	if !s.lanes.Add(op.instanceID, op) {
 		op.finish(unavailable(errLaneFull))
 	}
 }
 
 func (s *Store) runOps(ops []*Op) {
-	if time.Since(ops[0].queued) > queryTimeout {
-		for _, op := range ops {
+	ops = slices.DeleteFunc(ops, func(op *Op) bool {
+		late := time.Since(op.queued) > queryTimeout
+		if late {
 			op.finish(unavailable(errLaneFull))
 		}
+		return late
+	})
+	if len(ops) == 0 {
 		return
 	}
 	err := s.commit(ops)

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io/fs"
 	"sync"
@@ -46,7 +45,7 @@ func (e *OutdatedError) Unwrap() error {
 // Migrate brings the schema up to date and returns its version. Replicas that call it together take turns.
 // A newer schema is left as it is, and refused if this program cannot serve it.
 func Migrate(ctx context.Context, url string) (int64, error) {
-	config, err := parseURL(url)
+	config, err := ParseURL(url)
 	if err != nil {
 		return 0, err
 	}
@@ -114,17 +113,4 @@ func servable(oldest pgx.Row) error {
 		return &OutdatedError{Needs: needs}
 	}
 	return nil
-}
-
-// ProbeSchema is Probe for a schema that this program can still serve. If it cannot, queries fail at once.
-func (s *Store) ProbeSchema(ctx context.Context) error {
-	err := servable(s.probe.QueryRow(ctx, oldestProgram))
-	if err == nil {
-		return s.Probe(ctx)
-	}
-	s.away.Store(true)
-	if _, outdated := errors.AsType[*OutdatedError](err); outdated {
-		return err
-	}
-	return unavailable(err)
 }

@@ -155,6 +155,7 @@ func (s *Store) Beat(f Fence, roster []wire.Presence, settled *time.Time, seenAt
 	p := &Pulse{}
 	p.Op = Op{
 		instanceID: f.InstanceID,
+		bytes:      rosterBytes * len(roster),
 		sql:        "SELECT * FROM beat($1, $2, $3, $4, $5, $6)",
 		args:       []any{f.InstanceID, f.Link, players, visits, settled, seenAt},
 		results:    []any{&p.Outcome, &p.State, &p.Reason, &p.DrainUntil, &p.Closed, &p.Retired, &p.Strained, &p.Players, &p.Visits, &p.Characters},

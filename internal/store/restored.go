@@ -21,7 +21,7 @@ type Restored struct {
 
 // OpenRestored connects, and changes nothing. It refuses an empty database, in which a schema would be in the restore's way.
 func OpenRestored(ctx context.Context, url string) (*Restored, error) {
-	config, err := parseURL(url)
+	config, err := ParseURL(url)
 	if err != nil {
 		return nil, err
 	}

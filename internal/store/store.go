@@ -31,13 +31,13 @@ type Store struct {
 	clock                      *clock.Clock
 	away                       atomic.Bool
 	pooled                     atomic.Pointer[bool] // nil until a connection has shown it
-	lanes                      [laneCount]batch.Queue[*Op]
+	lanes                      batch.Fair[*Op]
 	marks                      batch.Queue[mark]
 }
 
 // Open prepares the pools. It does not connect.
 func Open(ctx context.Context, url string, clk *clock.Clock) (*Store, error) {
-	config, err := parseURL(url)
+	config, err := ParseURL(url)
 	if err != nil {
 		return nil, err
 	}
@@ -46,7 +46,7 @@ func Open(ctx context.Context, url string, clk *clock.Clock) (*Store, error) {
 		size = config.MaxConns
 	}
 	s := &Store{clock: clk}
-	for pool, conns := range map[**pgxpool.Pool]int32{&s.main: size, &s.reader: max(size/3, 1), &s.links: laneCount, &s.probe: 1} {
+	for pool, conns := range map[**pgxpool.Pool]int32{&s.main: size, &s.reader: max(size/3, 1), &s.links: 2 * laneCount, &s.probe: 1} {
 		sized := config.Copy()
 		sized.MaxConns, sized.MinConns, sized.MinIdleConns = conns, 0, 0
 		if pool == &s.reader {
@@ -60,34 +60,41 @@ func Open(ctx context.Context, url string, clk *clock.Clock) (*Store, error) {
 		}
 	}
 	s.Queries, s.Reader = db.New(s.guard(s.main)), db.New(s.guard(s.reader))
-	for i := range s.lanes {
-		s.lanes[i] = batch.Queue[*Op]{Flush: s.runOps, Size: laneBatchBytes, Room: laneRoomBytes, Yield: true, Weigh: (*Op).weight}
-	}
+	s.lanes = batch.Fair[*Op]{Flush: s.runOps, Weigh: (*Op).weight, Size: laneBatchBytes, Room: laneRoomBytes, Workers: laneCount}
 	s.marks = batch.Queue[mark]{Flush: s.runMarks, Size: 1000}
 	return s, nil
 }
 
 const modeOption = "default_query_exec_mode"
 
-// ParseURL reads WORLDTREE_DATABASE_URL. Connections made from the result work through a pooler.
-func ParseURL(url string) (*pgxpool.Config, error) { return parseURL(url) }
-
-func parseURL(url string) (*pgxpool.Config, error) {
+// ParseURL reads WORLDTREE_DATABASE_URL. Connections made from the result work through a pooler,
+// and pass over those of its hosts and addresses that are read-only.
+func ParseURL(url string) (*pgxpool.Config, error) {
 	config, err := pgxpool.ParseConfig(url)
 	if file, ok := errors.AsType[*fs.PathError](err); ok {
 		return nil, fmt.Errorf("WORLDTREE_DATABASE_URL names a file that cannot be read (%w); check its sslrootcert, sslcert and sslkey", file)
 	}
 	if err != nil || url == "" {
 		// The parser's own words may quote the password.
-		return nil, errors.New("WORLDTREE_DATABASE_URL is not a PostgreSQL URL; set it like postgres://user:password@host:5432/worldtree")
+		return nil, errors.New("WORLDTREE_DATABASE_URL is not a PostgreSQL URL; set it like postgres://user:password@host:5432/worldtree, " +
+			"and percent-encode special characters in the password (p@ss/word is p%40ss%2Fword)")
 	}
 	if config.ConnConfig.ConnectTimeout == 0 {
 		config.ConnConfig.ConnectTimeout = queryTimeout
 	}
+	config.ConnConfig.ValidateConnect = requireWriter
 	if !strings.Contains(url, modeOption) {
 		config.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
 	}
 	return config, nil
+}
+
+func requireWriter(ctx context.Context, conn *pgconn.PgConn) error {
+	err := pgconn.ValidateConnectTargetSessionAttrsReadWrite(ctx, conn)
+	if errors.Is(err, pgconn.ErrReadOnlyConnection) {
+		return ErrReadOnly
+	}
+	return err
 }
 
 // Close ends the connections.
@@ -95,24 +102,6 @@ func (s *Store) Close() {
 	for _, pool := range []*pgxpool.Pool{s.main, s.reader, s.links, s.probe} {
 		pool.Close()
 	}
-}
-
-// Probe checks that the database answers, and sets the clock by it. After a failure,
-// queries fail at once, instead of each waiting for its own timeout, until a probe succeeds.
-func (s *Store) Probe(ctx context.Context) error {
-	var reading time.Time
-	asked := time.Now()
-	err := s.probe.QueryRow(ctx, "SELECT clock_timestamp()").Scan(&reading)
-	if wasAway := s.away.Swap(err != nil); err != nil {
-		s.pooled.Store(nil) // what comes back may be a pooler
-		return unavailable(err)
-	} else if wasAway {
-		s.main.Reset()
-		s.reader.Reset()
-		s.links.Reset()
-	}
-	s.clock.Sync(reading, asked)
-	return nil
 }
 
 // The timeout frees the locks of a replica that is paused in the middle of a transaction.
@@ -189,7 +178,4 @@ func Violates(err error, constraint string) bool {
 	return ok && refusal.ConstraintName == constraint
 }
 
-func deadlocked(err error) bool {
-	refusal, ok := errors.AsType[*pgconn.PgError](err)
-	return ok && refusal.Code == "40P01"
-}
+func deadlocked(err error) bool { return sqlState(err) == deadlockDetected }
