@@ -16,7 +16,7 @@ const containerEnd = `-- name: ContainerEnd :one
 UPDATE game_server_containers k SET state = 'gone', ended_at = $1::timestamptz,
     reason = CASE WHEN $2::text <> '' AND (k.state = 'requested'
         OR EXISTS (SELECT FROM game_server_instances i WHERE i.container_id = k.id AND i.ended_at IS NULL)) THEN $2 ELSE k.reason END
-WHERE k.id = $3 AND k.state <> 'gone' RETURNING k.id, k.proxy_id, k.collection_id, k.build, k.build_revision, k.state, k.provider, k.provider_id, k.host, k.ports, k.reason, k.created_at, k.attempt_at, k.retry_at, k.stopping_at, k.ended_at, k.mapped, k.link_by, k.spoiled, k.strained, k.leaving, k.passed_over
+WHERE k.id = $3 AND k.state <> 'gone' RETURNING k.id, k.proxy_id, k.collection_id, k.build, k.build_revision, k.state, k.provider, k.provider_id, k.host, k.ports, k.reason, k.created_at, k.attempt_at, k.retry_at, k.stopping_at, k.ended_at, k.mapped, k.link_by, k.spoiled, k.strained, k.leaving, k.passed_over, k.provider_fault
 `
 
 // The reason is kept only if the container was not meant to end: it never started, or still had a live instance.
@@ -46,12 +46,22 @@ func (q *Queries) ContainerEnd(ctx context.Context, now time.Time, reason string
 		&i.Strained,
 		&i.Leaving,
 		&i.PassedOver,
+		&i.ProviderFault,
 	)
 	return i, err
 }
 
+const containerExcuse = `-- name: ContainerExcuse :exec
+UPDATE game_server_containers SET provider_fault = true, passed_over = $1 WHERE id = $2 AND state <> 'gone'
+`
+
+func (q *Queries) ContainerExcuse(ctx context.Context, passedOver bool, iD string) error {
+	_, err := q.db.Exec(ctx, containerExcuse, passedOver, iD)
+	return err
+}
+
 const containerGet = `-- name: ContainerGet :one
-SELECT id, proxy_id, collection_id, build, build_revision, state, provider, provider_id, host, ports, reason, created_at, attempt_at, retry_at, stopping_at, ended_at, mapped, link_by, spoiled, strained, leaving, passed_over FROM game_server_containers WHERE id = $1
+SELECT id, proxy_id, collection_id, build, build_revision, state, provider, provider_id, host, ports, reason, created_at, attempt_at, retry_at, stopping_at, ended_at, mapped, link_by, spoiled, strained, leaving, passed_over, provider_fault FROM game_server_containers WHERE id = $1
 `
 
 func (q *Queries) ContainerGet(ctx context.Context, id string) (Container, error) {
@@ -80,12 +90,13 @@ func (q *Queries) ContainerGet(ctx context.Context, id string) (Container, error
 		&i.Strained,
 		&i.Leaving,
 		&i.PassedOver,
+		&i.ProviderFault,
 	)
 	return i, err
 }
 
 const containerList = `-- name: ContainerList :many
-SELECT id, proxy_id, collection_id, build, build_revision, state, provider, provider_id, host, ports, reason, created_at, attempt_at, retry_at, stopping_at, ended_at, mapped, link_by, spoiled, strained, leaving, passed_over FROM game_server_containers
+SELECT id, proxy_id, collection_id, build, build_revision, state, provider, provider_id, host, ports, reason, created_at, attempt_at, retry_at, stopping_at, ended_at, mapped, link_by, spoiled, strained, leaving, passed_over, provider_fault FROM game_server_containers
 WHERE (created_at, id) < ($1::timestamptz, $2::uuid)
   AND ($3::uuid IS NULL OR proxy_id = $3)
   AND ($4::text = '' OR state = $4 OR ($4 = 'live' AND state <> 'gone'))
@@ -138,6 +149,7 @@ func (q *Queries) ContainerList(ctx context.Context, arg ContainerListParams) ([
 			&i.Strained,
 			&i.Leaving,
 			&i.PassedOver,
+			&i.ProviderFault,
 		); err != nil {
 			return nil, err
 		}
@@ -149,20 +161,11 @@ func (q *Queries) ContainerList(ctx context.Context, arg ContainerListParams) ([
 	return items, nil
 }
 
-const containerPassOver = `-- name: ContainerPassOver :exec
-UPDATE game_server_containers SET passed_over = true WHERE id = $1 AND state = 'requested'
-`
-
-func (q *Queries) ContainerPassOver(ctx context.Context, id string) error {
-	_, err := q.db.Exec(ctx, containerPassOver, id)
-	return err
-}
-
 const containerPlace = `-- name: ContainerPlace :one
 UPDATE game_server_containers SET provider = $1, provider_id = $2, host = $3, ports = $4,
     mapped = $5, link_by = coalesce(link_by, $6),
     reason = '', retry_at = NULL, state = CASE WHEN state = 'requested' THEN 'running' ELSE state END
-WHERE id = $7 AND state <> 'gone' AND provider IN ('', $1) RETURNING id, proxy_id, collection_id, build, build_revision, state, provider, provider_id, host, ports, reason, created_at, attempt_at, retry_at, stopping_at, ended_at, mapped, link_by, spoiled, strained, leaving, passed_over
+WHERE id = $7 AND state <> 'gone' AND provider IN ('', $1) RETURNING id, proxy_id, collection_id, build, build_revision, state, provider, provider_id, host, ports, reason, created_at, attempt_at, retry_at, stopping_at, ended_at, mapped, link_by, spoiled, strained, leaving, passed_over, provider_fault
 `
 
 type ContainerPlaceParams struct {
@@ -210,6 +213,7 @@ func (q *Queries) ContainerPlace(ctx context.Context, arg ContainerPlaceParams) 
 		&i.Strained,
 		&i.Leaving,
 		&i.PassedOver,
+		&i.ProviderFault,
 	)
 	return i, err
 }
@@ -319,9 +323,9 @@ func (q *Queries) ContainersLive(ctx context.Context, provider string) ([]Contai
 }
 
 const containersOfProxies = `-- name: ContainersOfProxies :many
-SELECT id, proxy_id, collection_id, build, build_revision, state, provider, provider_id, host, ports, reason, created_at, attempt_at, retry_at, stopping_at, ended_at, mapped, link_by, spoiled, strained, leaving, passed_over FROM game_server_containers k WHERE k.proxy_id = ANY ($1::uuid[]) AND k.state <> 'gone'
+SELECT id, proxy_id, collection_id, build, build_revision, state, provider, provider_id, host, ports, reason, created_at, attempt_at, retry_at, stopping_at, ended_at, mapped, link_by, spoiled, strained, leaving, passed_over, provider_fault FROM game_server_containers k WHERE k.proxy_id = ANY ($1::uuid[]) AND k.state <> 'gone'
 UNION ALL
-SELECT id, proxy_id, collection_id, build, build_revision, state, provider, provider_id, host, ports, reason, created_at, attempt_at, retry_at, stopping_at, ended_at, mapped, link_by, spoiled, strained, leaving, passed_over FROM game_server_containers k WHERE k.state = 'gone'
+SELECT id, proxy_id, collection_id, build, build_revision, state, provider, provider_id, host, ports, reason, created_at, attempt_at, retry_at, stopping_at, ended_at, mapped, link_by, spoiled, strained, leaving, passed_over, provider_fault FROM game_server_containers k WHERE k.state = 'gone'
 AND k.id = ANY (ARRAY(SELECT i.container_id FROM game_server_instances i WHERE i.proxy_id = ANY ($1::uuid[]) AND i.ended_at IS NULL))
 `
 
@@ -358,6 +362,7 @@ func (q *Queries) ContainersOfProxies(ctx context.Context, proxyIds []string) ([
 			&i.Strained,
 			&i.Leaving,
 			&i.PassedOver,
+			&i.ProviderFault,
 		); err != nil {
 			return nil, err
 		}
@@ -373,7 +378,7 @@ const containersRelease = `-- name: ContainersRelease :many
 UPDATE game_server_containers k SET state = 'stopping', stopping_at = $1::timestamptz
 WHERE k.id = ANY ($2::uuid[]) AND k.state IN ('requested', 'running')
   AND NOT EXISTS (SELECT FROM game_server_instances i WHERE i.container_id = k.id AND i.ended_at IS NULL)
-RETURNING id, proxy_id, collection_id, build, build_revision, state, provider, provider_id, host, ports, reason, created_at, attempt_at, retry_at, stopping_at, ended_at, mapped, link_by, spoiled, strained, leaving, passed_over
+RETURNING id, proxy_id, collection_id, build, build_revision, state, provider, provider_id, host, ports, reason, created_at, attempt_at, retry_at, stopping_at, ended_at, mapped, link_by, spoiled, strained, leaving, passed_over, provider_fault
 `
 
 func (q *Queries) ContainersRelease(ctx context.Context, now time.Time, ids []string) ([]Container, error) {
@@ -408,6 +413,7 @@ func (q *Queries) ContainersRelease(ctx context.Context, now time.Time, ids []st
 			&i.Strained,
 			&i.Leaving,
 			&i.PassedOver,
+			&i.ProviderFault,
 		); err != nil {
 			return nil, err
 		}

@@ -57,7 +57,7 @@ func (q *Queries) InstanceEnd(ctx context.Context, arg InstanceEndParams) (strin
 }
 
 const instanceGet = `-- name: InstanceGet :one
-SELECT i.id, i.proxy_id, i.collection_id, i.container_id, i.zone, i.kind, i.shard, i.map, i.max_players, i.soft_cap, i.claim, i.members, i.state, i.link, i.linked, i.seen_at, i.connection, i.provider_id, i.reason, i.done, i.created_at, i.ready_at, i.drain_at, i.drain_until, i.ended_at, i.retired, i.slot, i.further, i.carrier, i.carrier_link, i.transfer_until, i.unticketed, i.peak_unticketed, i.crash, i.unsaved, k.id, k.proxy_id, k.collection_id, k.build, k.build_revision, k.state, k.provider, k.provider_id, k.host, k.ports, k.reason, k.created_at, k.attempt_at, k.retry_at, k.stopping_at, k.ended_at, k.mapped, k.link_by, k.spoiled, k.strained, k.leaving, k.passed_over, c.era, r.spec AS build
+SELECT i.id, i.proxy_id, i.collection_id, i.container_id, i.zone, i.kind, i.shard, i.map, i.max_players, i.soft_cap, i.claim, i.members, i.state, i.link, i.linked, i.seen_at, i.connection, i.provider_id, i.reason, i.done, i.created_at, i.ready_at, i.drain_at, i.drain_until, i.ended_at, i.retired, i.slot, i.further, i.carrier, i.carrier_link, i.transfer_until, i.unticketed, i.peak_unticketed, i.crash, i.unsaved, k.id, k.proxy_id, k.collection_id, k.build, k.build_revision, k.state, k.provider, k.provider_id, k.host, k.ports, k.reason, k.created_at, k.attempt_at, k.retry_at, k.stopping_at, k.ended_at, k.mapped, k.link_by, k.spoiled, k.strained, k.leaving, k.passed_over, k.provider_fault, c.era, r.spec AS build
 FROM game_server_instances i
 JOIN game_server_containers k ON k.id = i.container_id
 JOIN game_server_collections c ON c.id = i.collection_id
@@ -133,6 +133,7 @@ func (q *Queries) InstanceGet(ctx context.Context, id string) (InstanceGetRow, e
 		&i.Container.Strained,
 		&i.Container.Leaving,
 		&i.Container.PassedOver,
+		&i.Container.ProviderFault,
 		&i.Era,
 		&i.Build,
 	)
@@ -176,8 +177,7 @@ func (q *Queries) InstanceLink(ctx context.Context, now time.Time, iD string, co
 }
 
 const instanceList = `-- name: InstanceList :many
-SELECT i.id, i.proxy_id, i.collection_id, i.container_id, i.zone, i.kind, i.shard, i.map, i.max_players, i.soft_cap, i.claim, i.members, i.state, i.link, i.linked, i.seen_at, i.connection, i.provider_id, i.reason, i.done, i.created_at, i.ready_at, i.drain_at, i.drain_until, i.ended_at, i.retired, i.slot, i.further, i.carrier, i.carrier_link, i.transfer_until, i.unticketed, i.peak_unticketed, i.crash, i.unsaved, k.id, k.proxy_id, k.collection_id, k.build, k.build_revision, k.state, k.provider, k.provider_id, k.host, k.ports, k.reason, k.created_at, k.attempt_at, k.retry_at, k.stopping_at, k.ended_at, k.mapped, k.link_by, k.spoiled, k.strained, k.leaving, k.passed_over, (SELECT n.players FROM instance_players n WHERE n.id = i.id)::integer AS players,
-    EXISTS (SELECT FROM build_revisions r WHERE r.build = k.build AND r.revision = k.build_revision AND r.spec -> 'wrap' IS NOT NULL) AS wrapped
+SELECT i.id, i.proxy_id, i.collection_id, i.container_id, i.zone, i.kind, i.shard, i.map, i.max_players, i.soft_cap, i.claim, i.members, i.state, i.link, i.linked, i.seen_at, i.connection, i.provider_id, i.reason, i.done, i.created_at, i.ready_at, i.drain_at, i.drain_until, i.ended_at, i.retired, i.slot, i.further, i.carrier, i.carrier_link, i.transfer_until, i.unticketed, i.peak_unticketed, i.crash, i.unsaved, k.id, k.proxy_id, k.collection_id, k.build, k.build_revision, k.state, k.provider, k.provider_id, k.host, k.ports, k.reason, k.created_at, k.attempt_at, k.retry_at, k.stopping_at, k.ended_at, k.mapped, k.link_by, k.spoiled, k.strained, k.leaving, k.passed_over, k.provider_fault, (SELECT n.players FROM instance_players n WHERE n.id = i.id)::integer AS players
 FROM game_server_instances i JOIN game_server_containers k ON k.id = i.container_id
 WHERE (i.created_at, i.id) < ($1::timestamptz, $2::uuid)
   AND ($3::uuid IS NULL OR i.id = $3)
@@ -202,7 +202,6 @@ type InstanceListRow struct {
 	Instance  Instance
 	Container Container
 	Players   int
-	Wrapped   bool
 }
 
 func (q *Queries) InstanceList(ctx context.Context, arg InstanceListParams) ([]InstanceListRow, error) {
@@ -280,8 +279,8 @@ func (q *Queries) InstanceList(ctx context.Context, arg InstanceListParams) ([]I
 			&i.Container.Strained,
 			&i.Container.Leaving,
 			&i.Container.PassedOver,
+			&i.Container.ProviderFault,
 			&i.Players,
-			&i.Wrapped,
 		); err != nil {
 			return nil, err
 		}

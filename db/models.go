@@ -79,6 +79,7 @@ type Container struct {
 	Strained      bool
 	Leaving       bool
 	PassedOver    bool
+	ProviderFault bool
 }
 
 type Gauge struct {

@@ -70,6 +70,8 @@ type Container struct {
 	// Exit is empty while the container runs. A provider that knows how one ended
 	// goes on listing it, with that account here, until Stop is called.
 	Exit string
+	// Lost says that Exit is its machine's doing, and so does not count against its build.
+	Lost bool
 }
 
 // Provider runs containers. Its methods may be called concurrently, and by several replicas.

@@ -55,8 +55,8 @@ WHERE k.id = @id AND k.state <> 'gone' RETURNING k.*;
 WITH k AS (UPDATE game_server_containers SET strained = @strained, leaving = @leaving WHERE game_server_containers.id = @id AND state = 'running' RETURNING game_server_containers.id)
 SELECT i.id FROM game_server_instances i JOIN k ON k.id = i.container_id WHERE i.ended_at IS NULL;
 
--- name: ContainerPassOver :exec
-UPDATE game_server_containers SET passed_over = true WHERE id = @id AND state = 'requested';
+-- name: ContainerExcuse :exec
+UPDATE game_server_containers SET provider_fault = true, passed_over = @passed_over WHERE id = @id AND state <> 'gone';
 
 -- name: ContainerGet :one
 SELECT * FROM game_server_containers WHERE id = @id;

@@ -68,8 +68,7 @@ UPDATE game_server_instances SET state = 'ready', ready_at = @now::timestamptz, 
 WHERE id = @id AND state = 'starting';
 
 -- name: InstanceList :many
-SELECT sqlc.embed(i), sqlc.embed(k), (SELECT n.players FROM instance_players n WHERE n.id = i.id)::integer AS players,
-    EXISTS (SELECT FROM build_revisions r WHERE r.build = k.build AND r.revision = k.build_revision AND r.spec -> 'wrap' IS NOT NULL) AS wrapped
+SELECT sqlc.embed(i), sqlc.embed(k), (SELECT n.players FROM instance_players n WHERE n.id = i.id)::integer AS players
 FROM game_server_instances i JOIN game_server_containers k ON k.id = i.container_id
 WHERE (i.created_at, i.id) < (@before_at::timestamptz, @before_id::uuid)
   AND (sqlc.narg(id)::uuid IS NULL OR i.id = sqlc.narg(id))

@@ -74,7 +74,8 @@ func (a *API) collectionRoutes() {
 			if err != nil {
 				return nil, err
 			}
-			return newest(ctx, a, "collections", ProxyFilter{in.Paging, p.ID}, collections.Query{}, a.Collections.List, markCollection)
+			q := collections.Query{Redact: !by.Staff()}
+			return newest(ctx, a, "collections", ProxyFilter{in.Paging, p.ID}, q, a.Collections.List, markCollection)
 		})
 	route(a, op("listCollections", "GET /v1/collections", admins, tag, "List collections, newest first"),
 		func(ctx context.Context, _ call, in *listingCollections) (*body[wire.Page[wire.Collection]], error) {

@@ -36,6 +36,7 @@ type Backend struct {
 	nudges batch.Set
 	counts batch.Set
 	health health
+	delays delays
 }
 
 // Open connects to both stores, and migrates PostgreSQL.
@@ -63,6 +64,7 @@ func Open(ctx context.Context, databaseURL, redisURL string, clk *clock.Clock, l
 	b.counts = batch.Set{Flush: b.recount, Pause: 400 * time.Millisecond}
 	b.Seats = seats.New(b.redis, b.Installation.ID, clk, b.Nudge)
 	b.Bus = bus.New(b.redis, b.Seats.Channel())
+	b.followDelays()
 	if err := b.Seats.Probe(ctx); err != nil {
 		return nil, fmt.Errorf("cannot reach Redis: %w", errors.Unwrap(err))
 	}

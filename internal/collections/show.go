@@ -26,8 +26,8 @@ type Query struct {
 	State                 string
 	After                 *store.Bookmark
 	Limit                 int
-	// forPlayer leaves out the last lines of a wrapped game that did not start.
-	forPlayer bool
+	// Redact leaves out what games and providers said.
+	Redact bool
 }
 
 func (q Query) before() (time.Time, string) {
@@ -46,6 +46,9 @@ func (c *Collections) List(ctx context.Context, q Query) ([]wire.Collection, err
 	}
 	kept, err := c.keptFrom(ctx, each(rows, func(row db.CollectionListRow) string { return row.Collection.ProxyID })...)
 	return each(rows, func(row db.CollectionListRow) wire.Collection {
+		if q.Redact {
+			redactCollection(&row.Collection)
+		}
 		return showCollection(row.Collection, row.Players, kept)
 	}), err
 }
@@ -71,11 +74,8 @@ func (c *Collections) instances(ctx context.Context, q Query, only *string) ([]w
 		BeforeAt: at, BeforeID: id, ID: only, ProxyID: q.ProxyID, CollectionID: q.CollectionID, InState: q.State, Page: q.Limit,
 	})
 	for n := range rows {
-		if row := &rows[n]; q.forPlayer && row.Wrapped && row.Instance.ReadyAt == nil {
-			if row.Instance.EndedAt != nil {
-				row.Instance.Reason = world.WrappedStartFailure
-			}
-			row.Container.Reason = ""
+		if q.Redact {
+			redactInstance(&rows[n].Instance, &rows[n].Container)
 		}
 	}
 	return each(rows, showInstance), err
@@ -107,11 +107,11 @@ func (c *Collections) Get(ctx context.Context, by auth.Caller, id string) (wire.
 		return wire.Collection{}, err
 	}
 	// One that ends between the two reads is in both, and shown as it ended.
-	live, err := c.Instances(ctx, Query{CollectionID: &row.ID, State: "live", Limit: liveShown, forPlayer: !by.Staff()})
+	live, err := c.Instances(ctx, Query{CollectionID: &row.ID, State: "live", Limit: liveShown, Redact: !by.Staff()})
 	if err != nil {
 		return wire.Collection{}, err
 	}
-	all, err := c.Instances(ctx, Query{CollectionID: &row.ID, State: "over", Limit: overShown, forPlayer: !by.Staff()})
+	all, err := c.Instances(ctx, Query{CollectionID: &row.ID, State: "over", Limit: overShown, Redact: !by.Staff()})
 	all = append(all, live...)
 	slices.SortStableFunc(all, func(a, b wire.Instance) int { return cmp.Or(a.CreatedAt.Compare(b.CreatedAt), cmp.Compare(a.ID, b.ID)) })
 	all = slices.CompactFunc(all, func(a, b wire.Instance) bool { return a.ID == b.ID })
@@ -121,6 +121,9 @@ func (c *Collections) Get(ctx context.Context, by auth.Caller, id string) (wire.
 		players += i.Players
 	}
 	kept, keptErr := c.keptFrom(ctx, row.ProxyID)
+	if !by.Staff() {
+		redactCollection(&row)
+	}
 	shown := showCollection(row, players, kept)
 	shown.Instances = all
 	return shown, cmp.Or(err, keptErr)

@@ -22,7 +22,7 @@ import (
 )
 
 const (
-	// signalGrace is how long the last saves may take when no drain says so.
+	// signalGrace is how long the last saves may take after a signal.
 	signalGrace = 25 * time.Second
 	// doneGrace is how long a cancelled instance that has nothing left to save waits to be heard.
 	doneGrace = 2 * time.Second
@@ -131,20 +131,21 @@ func (i *instance) run(ctx context.Context, listener net.Listener, drains <-chan
 	i.log.Info("ready", "channel", i.room.start.Channel, "map", i.room.start.Map, "address", listener.Addr().String())
 
 	var fault error
-	reason, grace := "the server is shutting down", signalGrace
+	reason := "the server is shutting down"
 	select {
 	case drain := <-drains:
-		reason, grace = drain.Reason, time.Duration(max(drain.Seconds, 1))*time.Second
+		reason = drain.Reason
 	case <-i.server.Over():
 		reason = game.ErrOver.Error()
 	case fault = <-failed:
 	case <-ctx.Done():
 	}
 	i.log.Info("stopping", "reason", reason)
-	defer time.AfterFunc(grace, i.server.Close).Stop()
+	// A drain is for the manager to end, since it allows for its own outages. Only a signal sets a limit here.
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(signalGrace, i.server.Close) })()
 	err := i.stop(ctx, reason, kept, listener)
 	if errors.Is(err, game.ErrClosed) {
-		err = fmt.Errorf("the manager did not confirm the last saves within %s", grace)
+		err = fmt.Errorf("the manager did not confirm the last saves within %s", signalGrace)
 	}
 	return errors.Join(fault, err)
 }

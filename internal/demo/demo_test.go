@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/coder/websocket"
 	"github.com/stretchr/testify/require"
@@ -157,11 +158,16 @@ func TestStopSavesEverythingBeforeDone(t *testing.T) {
 	}
 }
 
-func TestUnconfirmedSavesFailTheExit(t *testing.T) {
+func TestUnconfirmedSavesAreSentUntilTheInstanceIsOver(t *testing.T) {
 	s := area(t, "null")
 	s.enter("ann")
 	s.Send(`{"type":"drain","seconds":1}`)
-	require.ErrorContains(t, gametest.Await(t, s.exited), "did not confirm the last saves")
+	for began := time.Now(); time.Since(began) < 1500*time.Millisecond; {
+		s.Refuse(s.Expect("leave"), "unavailable")
+	}
+	s.Expect("leave")
+	s.End()
+	require.NoError(t, gametest.Await(t, s.exited), "the manager records the loss")
 }
 
 func TestEviction(t *testing.T) {

@@ -54,6 +54,7 @@ func (h *Hub) Instance(ctx context.Context, token string) (db.InstanceGetRow, er
 	if store.Missing(err) || err == nil && (row.Instance.EndedAt != nil || row.Container.ID != containerID) {
 		return row, errOver
 	}
+	h.Excuse(instanceID, err)
 	return row, err
 }
 

@@ -65,6 +65,11 @@ func (s *session) read() {
 		if s.receive(r) != nil {
 			return
 		}
+		if s.received >= linkShare {
+			silence.Stop()
+			s.received = 0
+			s.catchUp()
+		}
 		silence.Reset(s.LinkTimeout)
 	}
 }
@@ -81,6 +86,7 @@ func (s *session) receive(r io.Reader) error {
 	}()
 	_, err := buffer.ReadFrom(io.LimitReader(r, wire.MaxFrame+1))
 	frame, whole := buffer.Bytes(), buffer.Len() <= wire.MaxFrame
+	s.received += len(frame)
 	if err == nil && !whole {
 		frame, err = outline(io.MultiReader(buffer, r))
 	}

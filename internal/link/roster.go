@@ -3,7 +3,6 @@ package link
 import (
 	"context"
 	"maps"
-	"math"
 	"time"
 
 	"github.com/worldtree/worldtree/internal/seats"
@@ -32,6 +31,7 @@ func (s *session) hello(m wire.Roster) error {
 	}
 	row, err := s.Store.ProxyWithProfile(s.open, s.fence.ProxyID)
 	if err != nil {
+		s.Excuse(s.fence.InstanceID, err)
 		return err
 	}
 	i := s.row.Instance
@@ -93,8 +93,8 @@ func (s *session) beatAgain(frame []byte) bool {
 }
 
 func (s *session) beat(m wire.Roster) {
-	// If only this replica is cut off from the stores, silence sends the game to another in time.
-	answer := s.Outage() < s.LinkTimeout/4
+	s.unread = 0
+	answer := s.answersBeats()
 	if answer && m.ID != nil { // somebody waits for this one
 		s.conn.Send(socket.Encode(m.Header))
 	}
@@ -217,11 +217,7 @@ func (s *session) follow(pulse *store.Pulse, reported []wire.Presence) {
 		s.renew(pulse)
 		s.assign()
 	case wire.Draining:
-		if !s.drainUntil.Equal(*pulse.DrainUntil) {
-			s.drainUntil = *pulse.DrainUntil
-			seconds := max(math.Round(s.drainUntil.Sub(s.Clock.Now()).Seconds()), 1)
-			s.reply(wire.Drain{Header: wire.Header{Type: "drain"}, Reason: pulse.Reason, Seconds: int(seconds)})
-		}
+		s.tellDrain(pulse)
 	}
 }
 

@@ -28,7 +28,7 @@ const (
 	dismissed = -1 << 30
 )
 
-// session is one link. Its read loop never waits: it hands each request to the database's lane and
+// session is one link. Its read loop waits only for the link's share: it hands each request to the database's lane and
 // queues a step, which waits for the result, updates Redis and replies. Steps run one at a time,
 // in the order in which their requests commit.
 type session struct {
@@ -61,9 +61,13 @@ type session struct {
 	// heldBeat submits a heartbeat that waits for others. Whatever follows it on this link releases it first.
 	heldBeat func() (step func())
 
-	greeted  bool      // the read loop's
-	lastBeat knownBeat // and so is this
 	seatHold atomic.Int64
+
+	// These belong to the read loop.
+	greeted  bool
+	lastBeat knownBeat
+	received int           // bytes since the last catchUp
+	unread   time.Duration // time spent in catchUp since the last heartbeat
 
 	// The rest belongs to the steps.
 	answers    [][]byte
@@ -81,6 +85,7 @@ func (h *Hub) serve(serving context.Context, conn *socket.Socket, row db.Instanc
 	if store.Missing(err) {
 		return errOver
 	} else if err != nil {
+		h.Excuse(i.ID, err)
 		return err
 	}
 	if link > 1 {
@@ -227,8 +232,11 @@ func (s *session) endOn(err error) {
 		s.conn.End(wire.CloseOver, string(wire.InstanceOver))
 	case errors.Is(err, errReplaced):
 		s.conn.End(wire.CloseReplaced, "replaced")
-	case world.CodeOf(err) == wire.Unavailable && (s.serving.Err() != nil || s.Outdated()):
-		s.move() // out of turn, since only another replica can do better
+	default:
+		s.Excuse(s.fence.InstanceID, err)
+		if world.CodeOf(err) == wire.Unavailable && (s.serving.Err() != nil || s.Outdated()) {
+			s.move() // out of turn, since only another replica can do better
+		}
 	}
 }
 

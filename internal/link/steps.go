@@ -15,6 +15,7 @@ type step struct {
 
 // take runs steps in order. Admissions and leaves that have committed together share a trip to Redis, and a write to the game.
 func (s *session) take(steps []step) {
+	defer s.whileSlow(s.noteDelay)()
 	for len(steps) > 0 {
 		together := begin(steps)
 		for _, next := range steps[:together] {

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/worldtree/worldtree/internal/world"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
@@ -24,9 +23,13 @@ const (
 	brief = 10 * time.Second
 	// QuitWindow is how long a quit is of interest. It ends before the zone is forgiven, so that none counts twice.
 	QuitWindow = maxBackoff / 2
-	// MaxTransferDelay is the most by which transfers put off a drain's deadline, or start_timeout.
+	// DrainGrace is the most of its time that a draining game gets again after the manager's own trouble.
+	DrainGrace = 10 * time.Second
+	// MaxTransferDelay is the most by which transfers and delays put off a drain's deadline, or start_timeout.
 	MaxTransferDelay = time.Hour
 )
+
+const unconfirmed = "the provider did not confirm the start"
 
 // endInstances ends the instances that are over, and leaves the others in p.Instances and p.zones.
 func (p *planner) endInstances() {
@@ -46,7 +49,7 @@ func (p *planner) endInstances() {
 			end.Reason, end.Unsaved = i.Reason+"; "+fault, p.unsaved(i, fault)
 		default:
 			end.State, end.Reason, end.Unsaved = wire.Failed, fault, p.unsaved(i, fault)
-			if !p.Containers[i.ContainerID].PassedOver {
+			if c := p.Containers[i.ContainerID]; !c.PassedOver && !c.Stale {
 				p.blame(i, fault)
 				p.try(i, fault)
 			}
@@ -62,7 +65,7 @@ func (p *planner) endInstances() {
 // fault says why an instance cannot go on, if it cannot, and whether a transfer could still put that off.
 func (p *planner) fault(i Instance) (reason string, deferrable bool) {
 	c := p.Containers[i.ContainerID]
-	startTimeout := p.Profile.StartTimeout.Std()
+	startTimeout, served := p.Profile.StartTimeout.Std(), later(p.Watching, i.DelayedAt)
 	startBy := later(p.startedAt(i), p.Watching).Add(startTimeout)
 	switch {
 	case i.Crash != "":
@@ -74,18 +77,18 @@ func (p *planner) fault(i Instance) (reason string, deferrable bool) {
 	case !c.RetryAt.IsZero():
 		// It waits for capacity, for as long as it is wanted.
 	case c.State == wire.Requested && p.reached(later(c.AttemptAt.Add(startLost), p.Watching.Add(2*time.Second))):
-		return "the provider did not confirm the start", false
+		return unconfirmed, false
 	case i.State == wire.Draining && p.reached(putOff(p.drainDeadline(i), i.TransferUntil)):
 		return "the game did not say done before the drain deadline", p.deferrable(p.drainDeadline(i))
-	case !i.Further && i.SeenAt.IsZero() && !c.LinkBy.IsZero() && p.reached(later(c.LinkBy, p.Watching.Add(redial))):
+	case !i.Further && i.SeenAt.IsZero() && !c.LinkBy.IsZero() && p.reached(later(c.LinkBy, served.Add(redial))):
 		return "the server that was claimed did not link; its machine may be lost, or it cannot reach WORLDTREE_URL", false
-	case i.State == wire.Starting && p.reached(putOff(startBy, i.TransferUntil.Add(startTimeout))): // a game starts after its download
+	case i.State == wire.Starting && p.reached(putOff(startBy, later(i.TransferUntil, i.DelayedAt).Add(startTimeout))): // a game starts after its download
 		if i.SeenAt.IsZero() {
 			return fmt.Sprintf("the game did not link within start_timeout (%s); check its log, and that it can reach WORLDTREE_URL", startTimeout), false
 		}
 		return fmt.Sprintf("the game linked but did not say ready within start_timeout (%s); check its log", startTimeout),
 			p.deferrable(startBy)
-	case !i.ReadyAt.IsZero() && p.reached(later(i.SeenAt, p.Watching).Add(p.LinkTimeout)):
+	case !i.ReadyAt.IsZero() && p.reached(later(i.SeenAt, served).Add(p.LinkTimeout)):
 		return fmt.Sprintf("the game was silent for link_timeout (%s)", p.LinkTimeout), false
 	}
 	return "", false
@@ -112,12 +115,14 @@ func (p *planner) startedAt(i Instance) time.Time {
 	return later(p.Containers[i.ContainerID].AttemptAt, i.CreatedAt)
 }
 
-// drainDeadline gives a game some of its time again if an outage kept it from saving.
 func (p *planner) drainDeadline(i Instance) time.Time {
-	if i.DrainAt.Before(p.Watching) {
-		return later(i.DrainUntil, p.Watching.Add(min(i.DrainUntil.Sub(i.DrainAt), 10*time.Second)))
-	}
-	return i.DrainUntil
+	return DrainDeadline(i.DrainAt, i.DrainUntil, p.Watching, i.DelayedAt)
+}
+
+// DrainDeadline gives a game some of its time again if an outage or a delay kept it from saving.
+func DrainDeadline(drainAt, until, watching, delayedAt time.Time) time.Time {
+	grace := min(until.Sub(drainAt), DrainGrace)
+	return putOff(later(until, watching.Add(grace)), delayedAt.Add(grace))
 }
 
 // blame counts an instance's fault against its zone.
@@ -127,8 +132,6 @@ func (p *planner) blame(i Instance, fault string) {
 	}
 	if !i.ReadyAt.IsZero() {
 		fault = ""
-	} else if p.Containers[i.ContainerID].Wrapped {
-		fault = world.WrappedStartFailure // those who wait read this
 	}
 	p.backOff(i.Zone, p.startedAt(i), fault)
 }
@@ -154,8 +157,18 @@ func (p *planner) backOff(zone string, startedAt time.Time, startFailure string)
 			b.RetryAt = p.Now.Add(min(time.Second<<min(b.Failures-2, 10), maxBackoff))
 		}
 	}
-	b.StartFailure = startFailure
+	b.Build, b.StartFailure = p.Build.ID, startFailure
 	p.plan.Backoff[zone] = b
+}
+
+// resetBackoffs lets a build that may have been fixed start at once, and not behind a hanging start of the one that failed.
+func (p *planner) resetBackoffs() {
+	for zone, b := range p.Backoff {
+		if b.Build != "" && b.Build != p.Build.ID {
+			delete(p.plan.Backoff, zone)
+			p.replaced[zone] = b.StartFailure != ""
+		}
+	}
 }
 
 // forgive forgets a zone's failures once the instances that followed them have lasted.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/worldtree/worldtree/internal/world"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
@@ -23,16 +24,19 @@ type planner struct {
 	plan Plan
 	// zones holds the instances that are still live, by zone.
 	zones map[string][]Instance
+	// replaced marks the zones whose last start failed on a build that is no longer the serving one.
+	replaced map[string]bool
 }
 
 // Make plans one pass.
 func Make(s Snapshot) Plan {
-	p := &planner{Snapshot: s, plan: Plan{Backoff: map[string]Backoff{}, Reasons: map[string]Reason{}}}
+	p := &planner{Snapshot: s, replaced: map[string]bool{}, plan: Plan{Backoff: map[string]Backoff{}, Reasons: map[string]Reason{}}}
 	maps.Copy(p.plan.Backoff, s.Backoff)
 	if s.Collection != nil {
 		p.plan.IdleSince = s.Collection.IdleSince
 	}
 
+	p.resetBackoffs()
 	p.endInstances()
 	p.blameQuits()
 	p.releaseContainers()
@@ -147,12 +151,12 @@ func (p *planner) explain() {
 	}
 	for zone, b := range p.plan.Backoff {
 		if b.StartFailure != "" && !slices.ContainsFunc(p.zones[zone], func(i Instance) bool { return i.ReadyAt.After(b.FailedAt) }) {
-			p.plan.Reasons[zone] = Reason{wire.ReasonStartFailed, b.StartFailure}
+			p.plan.Reasons[zone] = Reason{wire.ReasonStartFailed, world.StartFailed}
 		}
 	}
 	for _, i := range p.Instances {
 		if c := p.Containers[i.ContainerID]; c.State == wire.Requested && c.Reason != "" {
-			p.plan.Reasons[i.Zone] = Reason{wire.ReasonNoCapacity, c.Reason}
+			p.plan.Reasons[i.Zone] = Reason{wire.ReasonNoCapacity, world.NoCapacity}
 		}
 	}
 	for _, zone := range p.Profile.Zones {

@@ -56,6 +56,8 @@ func (p *planner) outgrown(z world.Zone, i Instance) (Drain, bool) {
 	switch {
 	case !p.Containers[i.ContainerID].RetryAt.IsZero():
 		return Drain{ID: i.ID, Reason: rollout}, true // it has not begun to start
+	case i.State == wire.Starting && p.replaced[z.Name] && p.Containers[i.ContainerID].Stale:
+		return Drain{ID: i.ID, Reason: rollout}, true // the last one like it never became ready
 	case empty && z.Kind == world.Area && !p.Proxy.EndsWithAnyInstance && (i.Retired || !p.splits(z) || p.minShards(z) == 0):
 		return Drain{ID: i.ID, Reason: rollout, IfIdle: true}, true
 	}
@@ -79,9 +81,10 @@ func (p *planner) replacements(z world.Zone) int {
 	return max(max(p.minShards(z), 1)-fresh, 0)
 }
 
-// try counts a failed start against a revision that is on trial.
+// try counts a failed start against a revision that is on trial, unless its provider was at fault.
 func (p *planner) try(i Instance, fault string) {
-	if p.Build.OnTrial && !p.stale(i) && i.ReadyAt.IsZero() && p.plan.Blame == nil {
+	excused := p.Containers[i.ContainerID].ProviderFault || fault == unconfirmed
+	if p.Build.OnTrial && !excused && !p.stale(i) && i.ReadyAt.IsZero() && p.plan.Blame == nil {
 		p.plan.Blame = &Blame{Failures: 1, Reason: fault}
 	}
 }

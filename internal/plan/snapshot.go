@@ -51,6 +51,8 @@ type Proxy struct {
 
 // Build is the revision that new containers use.
 type Build struct {
+	// ID changes whenever new containers would start differently, or an admin asks for another try.
+	ID string
 	// OnTrial says that it has never been ready, and that an earlier revision has.
 	OnTrial bool
 	// Deadline is when the instances of other revisions are drained, or zero.
@@ -92,6 +94,8 @@ type Instance struct {
 
 	// TransferUntil is until when an upload or download that makes progress puts off its deadline.
 	TransferUntil time.Time
+	// DelayedAt is when a manager last kept its game waiting. Like the time before Watching, that is not held against it.
+	DelayedAt time.Time
 	// Crash is the reason of a `done` that reported one.
 	Crash string
 
@@ -120,8 +124,10 @@ type Container struct {
 	Spoiled bool
 	// PassedOver says that one server did not take it, which is no reason to back off.
 	PassedOver bool
-	// Wrapped says that its build has wrap, and KeepsFolder that it has wrap.folder.
-	Wrapped, KeepsFolder bool
+	// ProviderFault says that its provider could not start it or lost it, which says nothing of its build.
+	ProviderFault bool
+	// KeepsFolder says that its build has wrap.folder.
+	KeepsFolder bool
 	// LinkBy is when a server that was running before it was claimed must have linked, or zero.
 	LinkBy time.Time
 	// RetryAt is set while no provider has had room for it.
@@ -146,6 +152,8 @@ type Backoff struct {
 	Failures int       `json:"failures"`
 	FailedAt time.Time `json:"failed_at"`
 	RetryAt  time.Time `json:"retry_at"`
+	// Build is the ID of the one that failed.
+	Build string `json:"build,omitempty"`
 	// StartFailure says how the last one failed, if it was never ready.
 	StartFailure string `json:"start_failure,omitempty"`
 }
@@ -216,7 +224,7 @@ type Stop struct {
 	IfIdle bool
 }
 
-// Reason is why players wait, where that is more than `starting` or `full`.
+// Reason is why players wait, where that is more than `starting` or `full`. Detail never holds a game's or provider's words.
 type Reason struct {
 	Reason string `json:"reason"`
 	Detail string `json:"detail,omitempty"`

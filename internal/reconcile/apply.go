@@ -1,6 +1,7 @@
 package reconcile
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"slices"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/worldtree/worldtree/db"
 	"github.com/worldtree/worldtree/internal/plan"
+	"github.com/worldtree/worldtree/internal/store"
 	"github.com/worldtree/worldtree/internal/world"
 )
 
@@ -131,6 +133,9 @@ func (a *applied) collection(ctx context.Context) (err error) {
 	p := a.plan
 	switch {
 	case p.Open:
+		if free, err := store.TryLockEra(ctx, a.q, a.proxy.ID); err != nil || !free {
+			return cmp.Or(err, errOvertaken) // its saves are being restored
+		}
 		a.collectionID = newID()
 		err = a.q.CollectionOpen(ctx, a.collectionID, a.now, a.proxy.ID)
 	case p.Stop != nil:

@@ -70,10 +70,13 @@ func (l *Loop) launch(running context.Context, c launch) {
 			excuses, full = append(excuses, p.Name+": "+err.Error()), full || errors.Is(err, providers.ErrNoCapacity)
 			continue
 		case errors.Is(err, providers.ErrPassedOver):
-			l.Report(l.Store.ContainerPassOver(ctx, c.containerID), "pass a server over", c.ids()...)
+			l.Report(l.Store.ContainerExcuse(ctx, true, c.containerID), "pass a server over", c.ids()...)
 			l.ended(ctx, c.proxyID, c.containerID, p.Name+": "+err.Error())
 		case !l.adopt(running, p, c):
 			l.doubted.Store(p.Name, l.Clock.Now().Add(doubt))
+			if !errors.Is(err, providers.ErrBadBuild) {
+				l.Report(l.Store.ContainerExcuse(ctx, false, c.containerID), "record a provider's fault", c.ids()...)
+			}
 			l.ended(ctx, c.proxyID, c.containerID, fmt.Sprintf("provider %s could not start it: %v", p.Name, err))
 		}
 		return

@@ -57,6 +57,7 @@ func (l *Loop) observe(ctx context.Context, v *view) error {
 	var forgotten []string
 	for _, row := range v.instances {
 		i := planned(row)
+		i.DelayedAt = l.DelayedAt(i.ID)
 		if shard, ok := seen.Shards[i.ID]; ok {
 			i.Seats = &plan.Seats{Used: shard.Used, Offered: shard.Offered, Joinable: shard.Joinable, VacantSince: time.UnixMilli(shard.Vacant)}
 		}
@@ -99,7 +100,7 @@ func (l *Loop) readWraps(ctx context.Context, v *view) error {
 		}
 		if wrap := wraps[r]; wrap != nil {
 			c := v.Containers[id]
-			c.Wrapped, c.KeepsFolder = true, wrap.Folder != nil
+			c.KeepsFolder = wrap.Folder != nil
 			v.Containers[id] = c
 		}
 	}

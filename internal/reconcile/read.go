@@ -3,6 +3,7 @@ package reconcile
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/worldtree/worldtree/db"
 	"github.com/worldtree/worldtree/internal/plan"
@@ -70,7 +71,8 @@ func (v *view) setProxy(row db.AgendaProxiesRow) {
 	p := row.Proxy
 	v.proxy, v.Profile, v.build, v.unread = p, row.Profile, row.Build, nil
 	v.build.Revision = row.BuildRevision
-	v.Build = plan.Build{OnTrial: row.BuildOnTrial, Slots: v.build.InstancesPerContainer}
+	id := fmt.Sprint(v.build.Name, " ", row.BuildRevision, " ", row.BuildSince.UnixMicro())
+	v.Build = plan.Build{ID: id, OnTrial: row.BuildOnTrial, Slots: v.build.InstancesPerContainer}
 	if v.build.RolloutDeadline > 0 {
 		v.Build.Deadline = row.BuildSince.Add(v.build.RolloutDeadline.Std())
 	}
@@ -84,7 +86,8 @@ func (v *view) addContainer(c db.Container) {
 	v.containers[c.ID] = c
 	v.Containers[c.ID] = plan.Container{
 		State: c.State, Placed: c.Provider != "", Reason: c.Reason,
-		Stale: c.Build != v.build.Name || c.BuildRevision != v.build.Revision, Leaving: c.Leaving, PassedOver: c.PassedOver, Spoiled: c.Spoiled || c.Strained, LinkBy: at(c.LinkBy),
+		Stale: c.Build != v.build.Name || c.BuildRevision != v.build.Revision, Leaving: c.Leaving,
+		PassedOver: c.PassedOver, ProviderFault: c.ProviderFault, Spoiled: c.Spoiled || c.Strained, LinkBy: at(c.LinkBy),
 		AttemptAt: c.AttemptAt, RetryAt: at(c.RetryAt), StoppingAt: at(c.StoppingAt), EndedAt: at(c.EndedAt),
 	}
 }

@@ -136,6 +136,11 @@ func (l *Loop) settle(running context.Context, p Provider, c providers.Container
 		if row.Provider == "" {
 			l.place(running, p, c, row.ProxyID)
 		}
+		if c.Lost {
+			if err := l.Store.ContainerExcuse(running, false, c.ID); err != nil {
+				return err
+			}
+		}
 		l.ended(running, row.ProxyID, c.ID, "the game ended: "+c.Exit)
 		l.Bus.Local(bus.Hint{Kind: bus.Sweep}) // the next sweep clears it away, now that its end is on record
 	case row.State == wire.Requested:

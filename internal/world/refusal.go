@@ -72,5 +72,10 @@ func AsRefusal(err error) *Refusal {
 	return &Refusal{Code: wire.Internal, Detail: "the manager failed; its log has the cause", cause: err}
 }
 
-// WrappedStartFailure is what players are told in place of a wrapped game's last lines, which are for staff.
-const WrappedStartFailure = "the game did not start; an admin can read why in its instance's reason"
+// What players are told in place of a game's or a provider's own words, which are for staff.
+const (
+	StartFailed = "the game did not start; an admin can read why in its instance's reason"
+	GameFailed  = "the game ended unexpectedly; an admin can read why in its instance's reason"
+	NoCapacity  = "no server is free; an admin can read why in its container's reason"
+	NotSaved    = "the last save was not made; an admin can read why"
+)

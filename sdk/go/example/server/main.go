@@ -17,7 +17,7 @@ import (
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
-// grace is how long the last saves wait for a manager that is away.
+// grace is how long the last saves wait for an unreachable manager after a signal.
 const grace = 25 * time.Second
 
 func main() {
@@ -70,7 +70,8 @@ func serve(ctx context.Context, instance game.Instance) error {
 		}
 	}
 
-	defer time.AfterFunc(grace, server.Close).Stop()
+	// A drain is for the manager to end, since it allows for its own outages. Only a signal sets a limit here.
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(grace, server.Close) })()
 	players.Wait()       // each has left, and is saved
 	_ = listener.Close() // after Done its port may be another instance's
 	return server.Done(context.WithoutCancel(ctx), "saved")
