@@ -34,6 +34,8 @@ var cases = []benchCase{
 	{"queue", queue},
 	{"admissions", admissions},
 	{"saves", saves},
+	{"neighbours", neighbours},
+	{"save-flood", saveFlood},
 	{"million", million},
 	{"wakes", wakes},
 	{"sockets", sockets},

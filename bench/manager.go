@@ -130,19 +130,30 @@ func (m *manager) join(ctx context.Context, proxy, password string) (time.Durati
 }
 
 func (m *manager) joinWith(ctx context.Context, proxy string, join wire.Join) (time.Duration, error) {
-	token, err := m.tokens.Mint(auth.Player, rand.Text(), time.Hour)
+	player, err := m.newPlayer()
 	if err != nil {
 		return 0, err
 	}
 	began := time.Now()
-	joined, err := m.admin.As(token).Join(ctx, proxy, join, 20*time.Second)
+	_, err = m.seat(ctx, player, proxy, join)
+	return time.Since(began), err
+}
+
+func (m *manager) newPlayer() (*client.Client, error) {
+	token, err := m.tokens.Mint(auth.Player, rand.Text(), time.Hour)
+	return m.admin.As(token), err
+}
+
+// seat makes one join, which must get a seat.
+func (m *manager) seat(ctx context.Context, player *client.Client, proxy string, join wire.Join) (wire.Joined, error) {
+	joined, err := player.Join(ctx, proxy, join, 20*time.Second)
 	if err == nil && joined.Status != wire.StatusReady {
 		err = fmt.Errorf("a join got no seat: %s %s", joined.Reason, joined.Detail)
 	}
 	if err != nil {
-		return 0, m.Explain(err)
+		return joined, m.Explain(err)
 	}
-	return time.Since(began), nil
+	return joined, nil
 }
 
 // sleep archives every collection, and returns when the games have gone.
