@@ -70,10 +70,7 @@ func call(ctx context.Context, method, url string, header http.Header, body []by
 		return response, nil
 	}
 	_ = response.Body.Close()
-	if response.StatusCode/100 == 3 {
-		return nil, fmt.Errorf("it answered %d, and redirects are not followed", response.StatusCode)
-	}
-	return nil, fmt.Errorf("it answered %d", response.StatusCode)
+	return nil, &StatusError{Status: response.StatusCode, RetryAfter: retryAfter(response.Header, time.Now())}
 }
 
 // explain passes on only the errors that cannot quote an answer, which may echo the request.

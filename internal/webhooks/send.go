@@ -3,7 +3,9 @@ package webhooks
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"math/rand/v2"
+	"net/http"
 	"sync"
 	"time"
 
@@ -31,12 +33,23 @@ const (
 	firstBackoff = 5 * time.Second
 	maxBackoff   = 15 * time.Minute
 	giveUpAfter  = 72 * time.Hour
+	// maxRetryAfter keeps one mistaken header from stopping deliveries for days.
+	maxRetryAfter = time.Hour
 )
 
 // backoff doubles with each try. Up to a fifth is taken off at random, to spread the events that failed together.
 func backoff(tries int) time.Duration {
 	d := min(firstBackoff<<min(tries-1, 16), maxBackoff)
 	return d - rand.N(d/5)
+}
+
+// retryAfter returns the wait that a receiver asked for, and whether its status is about all requests and not this one.
+func retryAfter(fault error) (wait time.Duration, overloaded bool) {
+	answer, ok := errors.AsType[*outbound.StatusError](fault)
+	if !ok {
+		return 0, false
+	}
+	return min(answer.RetryAfter, maxRetryAfter), answer.Status == http.StatusTooManyRequests || answer.Status == http.StatusServiceUnavailable
 }
 
 // sender delivers one webhook's events. It holds no connection to the database while it waits for an answer.
@@ -47,12 +60,14 @@ type sender struct {
 	keys [][]byte
 	// quietUntil keeps a webhook that fails to a line a minute.
 	quietUntil time.Time
+	// pausedUntil is when a receiver that said it was overloaded may be sent any event again.
+	pausedUntil time.Time
 }
 
 func (s *sender) run(ctx context.Context) {
 	wake := make(chan struct{}, 1)
 	defer s.Bus.Wake(bus.Collection, bus.All, wake)()
-	for ctx.Err() == nil {
+	for await(ctx, s.Clock, s.pausedUntil, nil) {
 		began := s.Clock.Now()
 		tried, delivered, err := s.round(ctx)
 		s.Report(err, "send a webhook's events", "webhook", s.name)
@@ -88,6 +103,10 @@ func (s *sender) round(ctx context.Context) (tried, delivered int, err error) {
 	var due []time.Time
 	now = s.Clock.Now()
 	for i, e := range events {
+		asked, overloaded := retryAfter(faults[i])
+		if until := now.Add(asked); overloaded && until.After(s.pausedUntil) {
+			s.pausedUntil = until
+		}
 		switch {
 		case faults[i] == nil:
 			delivered++
@@ -102,7 +121,7 @@ func (s *sender) round(ctx context.Context) (tried, delivered int, err error) {
 				s.quietUntil = now.Add(time.Minute)
 				s.Log.Warn("a webhook failed, and will be tried again", "webhook", s.name, "id", e.ID, "tries", e.Tries, "error", faults[i])
 			}
-			failed, due = append(failed, e.Sequence), append(due, now.Add(backoff(e.Tries)))
+			failed, due = append(failed, e.Sequence), append(due, now.Add(max(backoff(e.Tries), asked)))
 		}
 	}
 	return len(events), delivered, s.Store.WebhookEventsSettle(lasting, due, failed, finished)
