@@ -63,6 +63,10 @@ func document(r *report, data []byte) *yaml.Node {
 	if !checkCharacters(r, text) {
 		return nil
 	}
+	if n := countEntries(text); n > maxEntries {
+		r.addAt(1, wire.TooLarge, "", fmt.Sprintf("has about %d keys and list entries, and the limit is %d; split it", n, maxEntries))
+		return nil
+	}
 	var root *yaml.Node
 	for parser := yaml.NewDecoder(strings.NewReader(text)); ; {
 		var doc yaml.Node
