@@ -109,7 +109,7 @@ func (b *Backend) Mark(ctx context.Context, proxyID string) error {
 func (b *Backend) Nudge(proxyID string) { b.nudges.Add(proxyID) }
 
 func (b *Backend) nudge(proxyIDs []string) {
-	if b.Store.AgendaMark(context.Background(), proxyIDs) == nil {
+	if b.Store.Mark(context.Background(), proxyIDs...) == nil {
 		b.Bus.Local(bus.Hint{Kind: bus.Due})
 	}
 }

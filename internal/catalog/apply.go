@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -12,7 +13,6 @@ import (
 	"github.com/worldtree/worldtree/internal/auth"
 	"github.com/worldtree/worldtree/internal/bus"
 	"github.com/worldtree/worldtree/internal/config"
-	"github.com/worldtree/worldtree/internal/store"
 	"github.com/worldtree/worldtree/internal/world"
 	"github.com/worldtree/worldtree/providers"
 	"github.com/worldtree/worldtree/sdk/go/wire"
@@ -32,7 +32,10 @@ type application struct {
 	profiles map[string]world.Profile
 	changes  []wire.Change
 	created  []string
-	revised  [][2]db.Proxy
+	outdated []outdated
+	revised  []revision
+	// restrictable holds the profiles that were found to allow a password or an allow list.
+	restrictable map[string]bool
 }
 
 // Apply creates or updates what a worlds.yaml declares, all or nothing. It removes nothing.
@@ -50,9 +53,9 @@ func (c *Catalog) Apply(ctx context.Context, by auth.Caller, name string, text [
 	}
 	var a *application
 	err = c.Store.Tx(ctx, func(q *db.Queries) error {
-		a = &application{Catalog: c, q: q, by: by, file: file, hashes: hashes, changes: []wire.Change{}}
+		a = &application{Catalog: c, q: q, by: by, file: file, hashes: hashes, changes: []wire.Change{}, restrictable: map[string]bool{}}
 		for _, step := range []func(context.Context) error{
-			a.read, a.putBuilds, a.putBlueprint, a.putProfiles, a.mark, a.putProxies, a.checkRestrictions, a.audit,
+			a.read, a.putBuilds, a.putBlueprint, a.putProfiles, a.createProxies, a.updateProxies, a.checkRestrictions, a.audit,
 		} {
 			if err := step(ctx); err != nil {
 				return err
@@ -69,39 +72,25 @@ func (c *Catalog) Apply(ctx context.Context, by auth.Caller, name string, text [
 		return wire.Applied{}, err
 	}
 
-	c.Bus.Publish(bus.Hint{Kind: bus.Catalog})
-	c.Bus.Local(bus.Hint{Kind: bus.Due})
-	c.Bus.Say(bus.Proxy, a.created...)
-	for _, change := range a.revised {
-		err = errors.Join(err, c.publish(ctx, change[0], change[1]))
-	}
-	return wire.Applied{Changes: a.changes, Warnings: file.Warnings}, err
+	return wire.Applied{Changes: a.changes, Warnings: file.Warnings}, a.announce(context.WithoutCancel(ctx))
 }
 
-// hashAll does the slow part before the transaction.
-func (c *Catalog) hashAll(ctx context.Context, proxies []wire.NewProxy) ([]string, error) {
-	hashes := make([]string, len(proxies))
-	for i, n := range proxies {
-		if n.Password == "" {
-			continue
-		}
-		p, err := byCode(ctx, c.Store.Queries, n.Code)
-		if err != nil && !store.Missing(err) {
-			return nil, err
-		}
-		if hashes[i], err = c.rehash(ctx, p.PasswordHash, n.Password); err != nil {
-			return nil, err
-		}
+// announce follows the commit.
+func (a *application) announce(ctx context.Context) error {
+	a.Bus.Publish(bus.Hint{Kind: bus.Catalog})
+	if slices.ContainsFunc(a.changes, func(c wire.Change) bool { return c.Action == "updated" && c.Kind != "proxy" }) {
+		// In the transaction this would lock every live world until the commit. If it fails, the periodic pass makes up for it.
+		a.Report(a.Store.AgendaMarkAll(ctx), "mark every live proxy")
 	}
-	return hashes, nil
-}
-
-func byCode(ctx context.Context, q *db.Queries, code string) (db.Proxy, error) {
-	id, err := q.ProxyIDByCode(ctx, code)
-	if err != nil {
-		return db.Proxy{}, err
+	a.Bus.Local(bus.Hint{Kind: bus.Due})
+	for ids := range slices.Chunk(a.created, batchSize) {
+		a.Bus.Say(bus.Proxy, ids...)
 	}
-	return q.ProxyGet(ctx, id)
+	var err error
+	for batch := range slices.Chunk(a.revised, batchSize) {
+		err = cmp.Or(err, a.publish(ctx, batch...))
+	}
+	return err
 }
 
 func (a *application) read(ctx context.Context) error {
@@ -148,8 +137,8 @@ func (a *application) putBuild(ctx context.Context, b providers.Build) error {
 	// These two change no game, so they roll nothing.
 	if !existed || slices.ContainsFunc(fields, func(field string) bool { return field != "warm" && field != "rollout_deadline" }) {
 		a.note("build", b.Name, existed, fields)
-		revision := db.BuildReviseParams{Name: b.Name, Spec: b, Unticketed: b.Unticketed(), Now: a.Clock.Now()}
-		return a.q.BuildRevise(ctx, revision)
+		params := db.BuildReviseParams{Name: b.Name, Spec: b, Unticketed: b.Unticketed(), Now: a.Clock.Now()}
+		return a.q.BuildRevise(ctx, params)
 	}
 	stalled, err := a.q.BuildRetry(ctx, a.Clock.Now(), b.Name)
 	if stalled == 1 {
@@ -173,74 +162,17 @@ func (a *application) putProfiles(ctx context.Context) error {
 	return nil
 }
 
-// mark has the loop look at every running world if a build, a profile or the blueprint was updated.
-func (a *application) mark(ctx context.Context) error {
-	if slices.ContainsFunc(a.changes, func(c wire.Change) bool { return c.Action == "updated" }) {
-		return a.q.AgendaMarkAll(ctx)
-	}
-	return nil
-}
-
-func (a *application) putProxies(ctx context.Context) error {
-	for i, n := range a.file.Proxies {
-		if err := a.putProxy(ctx, n, a.hashes[i]); err != nil {
-			return a.file.ProxyError(i, err)
-		}
-	}
-	return nil
-}
-
-func (a *application) putProxy(ctx context.Context, n wire.NewProxy, hash string) error {
-	if err := a.check(n, a.profiles[n.Profile]); err != nil {
-		return err
-	}
-	row := a.newRow(n, a.profiles[n.Profile])
-	row.PasswordHash = hash
-	p, err := byCode(ctx, a.q, n.Code)
-	switch {
-	case store.Missing(err):
-		a.note("proxy", n.Code, false, nil)
-		a.created = append(a.created, row.ID)
-		return a.insert(ctx, a.q, a.by, row)
-	case err != nil:
-		return err
-	case p.EndedAt != nil:
-		a.changes = append(a.changes, wire.Change{Kind: "proxy", Name: n.Code, Action: "skipped"})
-		return nil
-	case !a.note("proxy", n.Code, true, changedFields(p, declared(p, row))):
-		return nil
-	}
-
-	// It is read again under its lock, so that a closing at this instant is kept.
-	if err := a.q.AgendaMark(ctx, []string{p.ID}); err != nil {
-		return err
-	}
-	if p, err = a.q.ProxyGet(ctx, p.ID); err != nil {
-		return err
-	}
-	after, err := update(ctx, a.q, p, declared(p, row))
-	a.revised = append(a.revised, [2]db.Proxy{p, after})
-	return err
-}
-
-// declared is a stored proxy with all that a file can say of it replaced.
-func declared(p db.Proxy, row db.ProxyCreateParams) db.Proxy {
-	p.Name, p.Description, p.Profile, p.Mode, p.Map, p.Region = row.Name, row.Description, row.Profile, row.Mode, row.Map, row.Region
-	p.Owner, p.Public, p.PasswordHash, p.AlwaysOn, p.Data = row.Owner, row.Public, row.PasswordHash, row.AlwaysOn, row.Data
-	p.EndsWithCollection, p.EndsWithAnyInstance, p.MaxPlayers = row.EndsWithCollection, row.EndsWithAnyInstance, row.MaxPlayers
-	p.AllowList = row.AllowList
-	return p
-}
-
 func (a *application) audit(ctx context.Context) error {
 	// A created proxy has an entry of its own.
 	made := slices.DeleteFunc(slices.Clone(a.changes), func(c wire.Change) bool {
 		return c.Action != "updated" && (c.Action != "created" || c.Kind == "proxy")
 	})
-	if len(made) == 0 {
-		return nil
+	for batch := range slices.Chunk(made, batchSize) {
+		if err := a.Audit(ctx, a.q, a.by, "apply", "", map[string]any{"changes": batch}); err != nil {
+			return err
+		}
 	}
-	return a.Audit(ctx, a.q, a.by, "apply", "", map[string]any{"changes": made})
+	return nil
 }
 
 // changedKeys compares two builds, or two profiles, as they are stored.

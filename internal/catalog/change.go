@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"context"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/worldtree/worldtree/db"
 	"github.com/worldtree/worldtree/internal/auth"
 	"github.com/worldtree/worldtree/internal/bus"
@@ -82,15 +84,35 @@ func (c *Catalog) Revise(ctx context.Context, id string, change func(*db.Queries
 	if err != nil {
 		return err
 	}
-	return c.publish(ctx, before, after)
+	return c.publish(ctx, revisionOf(after, before.Public))
 }
 
-func (c *Catalog) publish(ctx context.Context, before, after db.Proxy) error {
-	err := c.Seats.Revise(ctx, after.ID, seats.TermsOf(after))
-	c.Bus.Say(bus.Access, after.ID)
-	c.Bus.Say(bus.Proxy, after.ID)
-	if before.Public && !after.Public {
-		c.Bus.Say(bus.Unlisted, after.ID)
+// revision is what Redis and the other replicas must hear of a proxy that has changed.
+type revision struct {
+	id       string
+	terms    seats.Terms
+	unlisted bool
+}
+
+func revisionOf(p db.Proxy, wasPublic bool) revision {
+	return revision{id: p.ID, terms: seats.TermsOf(p), unlisted: wasPublic && !p.Public}
+}
+
+func (c *Catalog) publish(ctx context.Context, revisions ...revision) error {
+	var scripts errgroup.Group
+	scripts.SetLimit(64) // enough to share a pipeline, and too few to hold up a join
+	ids := make([]string, len(revisions))
+	for i, r := range revisions {
+		ids[i] = r.id
+		scripts.Go(func() error { return c.Seats.Revise(ctx, r.id, r.terms) })
+	}
+	err := scripts.Wait()
+	c.Bus.Say(bus.Access, ids...)
+	c.Bus.Say(bus.Proxy, ids...)
+	for _, r := range revisions {
+		if r.unlisted {
+			c.Bus.Say(bus.Unlisted, r.id)
+		}
 	}
 	return err
 }
@@ -174,19 +196,33 @@ func changedFields(a, b db.Proxy) []string {
 	return fields
 }
 
+func addedRestriction(was, p db.Proxy) Restriction {
+	return RestrictionOf(p.PasswordHash != "" && p.PasswordHash != was.PasswordHash, p.AllowList && !was.AllowList)
+}
+
 func update(ctx context.Context, q *db.Queries, was, p db.Proxy) (db.Proxy, error) {
-	added := RestrictionOf(p.PasswordHash != "" && p.PasswordHash != was.PasswordHash, p.AllowList && !was.AllowList)
-	if err := CheckRestriction(ctx, q, p.ID, p.Profile, added); err != nil {
+	if err := CheckRestriction(ctx, q, p.ID, p.Profile, addedRestriction(was, p)); err != nil {
 		return p, err
 	}
-	// A banned player who is handed the world must be able to enter it.
-	if _, err := q.AccessRuleDelete(ctx, p.ID, string(Ban), p.Owner); err != nil {
+	updated, err := updateAll(ctx, q, p)
+	if err != nil {
 		return p, err
 	}
-	return q.ProxyUpdate(ctx, db.ProxyUpdateParams{
-		ID: p.ID, Name: p.Name, Description: p.Description, Profile: p.Profile, Mode: p.Mode, Map: p.Map, Region: p.Region,
-		Owner: p.Owner, Public: p.Public, PasswordHash: p.PasswordHash, Closed: p.Closed, AlwaysOn: p.AlwaysOn,
-		EndsWithCollection: p.EndsWithCollection, EndsWithAnyInstance: p.EndsWithAnyInstance, Data: p.Data, MaxPlayers: p.MaxPlayers,
-		AllowList: p.AllowList,
-	})
+	return updated[0], nil
+}
+
+// updateAll stores proxies that the caller has locked, and returns them with their new revisions, in any order.
+func updateAll(ctx context.Context, q *db.Queries, proxies ...db.Proxy) ([]db.Proxy, error) {
+	var all db.ProxiesUpdateParams
+	for _, p := range proxies {
+		all.Ids, all.Names, all.Descriptions = append(all.Ids, p.ID), append(all.Names, p.Name), append(all.Descriptions, p.Description)
+		all.Profiles, all.Modes, all.Maps = append(all.Profiles, p.Profile), append(all.Modes, p.Mode), append(all.Maps, p.Map)
+		all.Regions, all.Owners, all.Public = append(all.Regions, p.Region), append(all.Owners, p.Owner), append(all.Public, p.Public)
+		all.PasswordHashes, all.AllowList = append(all.PasswordHashes, p.PasswordHash), append(all.AllowList, p.AllowList)
+		all.Closed, all.AlwaysOn = append(all.Closed, p.Closed), append(all.AlwaysOn, p.AlwaysOn)
+		all.EndsWithCollection = append(all.EndsWithCollection, p.EndsWithCollection)
+		all.EndsWithAnyInstance = append(all.EndsWithAnyInstance, p.EndsWithAnyInstance)
+		all.Data, all.MaxPlayers = append(all.Data, p.Data), append(all.MaxPlayers, p.MaxPlayers)
+	}
+	return q.ProxiesUpdate(ctx, all)
 }
