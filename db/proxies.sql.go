@@ -11,6 +11,7 @@ import (
 
 	"github.com/worldtree/worldtree/internal/world"
 	"github.com/worldtree/worldtree/providers"
+	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
 const accessRulesOf = `-- name: AccessRulesOf :many
@@ -275,18 +276,14 @@ func (q *Queries) ProxyIDByCode(ctx context.Context, code string) (string, error
 	return id, err
 }
 
-const proxyUpdate = `-- name: ProxyUpdate :one
-UPDATE game_server_proxies SET
-    name = $1, description = $2, profile = $3, mode = $4, map = $5, region = $6, owner = $7,
-    public = $8, password_hash = $9, closed = $10, always_on = $11,
-    ends_with_collection = $12, ends_with_any_instance = $13,
-    data = $14, max_players = $15, allow_list = $16, revision = revision + 1,
-    access_revision = CASE WHEN ($9 <> '' AND $9 <> password_hash) OR ($10 AND NOT closed) OR ($16 AND NOT allow_list)
-                           THEN revision + 1 ELSE access_revision END
-WHERE id = $17 RETURNING id, code, name, description, profile, mode, map, region, owner, public, password_hash, closed, always_on, ends_with_collection, ends_with_any_instance, data, max_players, revision, access_revision, era, request_key, request_digest, created_at, ended_at, allow_list
+const proxyViews = `-- name: ProxyViews :many
+SELECT p.id, p.code, p.name, p.description, p.profile, p.mode, p.map, p.region, p.owner, p.public, p.has_password, p.closed, p.always_on, p.ends_with_collection, p.ends_with_any_instance, p.data, p.max_players, p.created_at, p.ended_at, p.state, p.players, p.collection_id, p.allow_list, p.unticketed, least(nullif(p.max_players, 0), (SELECT seats FROM profiles f WHERE f.name = p.profile))::integer AS capacity
+FROM proxy_views p WHERE p.id = ANY ($1::uuid[])
 `
 
-type ProxyUpdateParams struct {
+type ProxyViewsRow struct {
+	ID                  string
+	Code                string
 	Name                string
 	Description         string
 	Profile             string
@@ -295,82 +292,32 @@ type ProxyUpdateParams struct {
 	Region              string
 	Owner               string
 	Public              bool
-	PasswordHash        string
+	HasPassword         bool
 	Closed              bool
 	AlwaysOn            bool
 	EndsWithCollection  bool
 	EndsWithAnyInstance bool
 	Data                []byte
 	MaxPlayers          int
+	CreatedAt           time.Time
+	EndedAt             *time.Time
+	State               wire.State
+	Players             int
+	CollectionID        *string
 	AllowList           bool
-	ID                  string
+	Unticketed          bool
+	Capacity            int
 }
 
-// A new password, a closing or turning the allow list on also voids the tickets that are out.
-func (q *Queries) ProxyUpdate(ctx context.Context, arg ProxyUpdateParams) (Proxy, error) {
-	row := q.db.QueryRow(ctx, proxyUpdate,
-		arg.Name,
-		arg.Description,
-		arg.Profile,
-		arg.Mode,
-		arg.Map,
-		arg.Region,
-		arg.Owner,
-		arg.Public,
-		arg.PasswordHash,
-		arg.Closed,
-		arg.AlwaysOn,
-		arg.EndsWithCollection,
-		arg.EndsWithAnyInstance,
-		arg.Data,
-		arg.MaxPlayers,
-		arg.AllowList,
-		arg.ID,
-	)
-	var i Proxy
-	err := row.Scan(
-		&i.ID,
-		&i.Code,
-		&i.Name,
-		&i.Description,
-		&i.Profile,
-		&i.Mode,
-		&i.Map,
-		&i.Region,
-		&i.Owner,
-		&i.Public,
-		&i.PasswordHash,
-		&i.Closed,
-		&i.AlwaysOn,
-		&i.EndsWithCollection,
-		&i.EndsWithAnyInstance,
-		&i.Data,
-		&i.MaxPlayers,
-		&i.Revision,
-		&i.AccessRevision,
-		&i.Era,
-		&i.RequestKey,
-		&i.RequestDigest,
-		&i.CreatedAt,
-		&i.EndedAt,
-		&i.AllowList,
-	)
-	return i, err
-}
-
-const proxyViews = `-- name: ProxyViews :many
-SELECT id, code, name, description, profile, mode, map, region, owner, public, has_password, closed, always_on, ends_with_collection, ends_with_any_instance, data, max_players, created_at, ended_at, state, players, collection_id, allow_list, unticketed FROM proxy_views WHERE id = ANY ($1::uuid[])
-`
-
-func (q *Queries) ProxyViews(ctx context.Context, ids []string) ([]ProxyView, error) {
+func (q *Queries) ProxyViews(ctx context.Context, ids []string) ([]ProxyViewsRow, error) {
 	rows, err := q.db.Query(ctx, proxyViews, ids)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	items := []ProxyView{}
+	items := []ProxyViewsRow{}
 	for rows.Next() {
-		var i ProxyView
+		var i ProxyViewsRow
 		if err := rows.Scan(
 			&i.ID,
 			&i.Code,
@@ -396,6 +343,7 @@ func (q *Queries) ProxyViews(ctx context.Context, ids []string) ([]ProxyView, er
 			&i.CollectionID,
 			&i.AllowList,
 			&i.Unticketed,
+			&i.Capacity,
 		); err != nil {
 			return nil, err
 		}

@@ -17,7 +17,8 @@ JOIN build_revisions r ON r.build = b.name AND r.revision = b.serving
 WHERE p.id = @id;
 
 -- name: ProxyViews :many
-SELECT * FROM proxy_views WHERE id = ANY (@ids::uuid[]);
+SELECT p.*, least(nullif(p.max_players, 0), (SELECT seats FROM profiles f WHERE f.name = p.profile))::integer AS capacity
+FROM proxy_views p WHERE p.id = ANY (@ids::uuid[]);
 
 -- name: ProxyCountOwned :one
 SELECT count(*)::integer FROM game_server_proxies WHERE owner = @owner AND owner <> '' AND ended_at IS NULL;
@@ -30,17 +31,6 @@ INSERT INTO game_server_proxies (
     @id, @code, @name, @description, @profile, @mode, @map, @region, @owner, @public, @password_hash, @always_on,
     @ends_with_collection, @ends_with_any_instance, @data, @max_players, @request_key, @request_digest, @created_at, @allow_list
 );
-
--- name: ProxyUpdate :one
--- A new password, a closing or turning the allow list on also voids the tickets that are out.
-UPDATE game_server_proxies SET
-    name = @name, description = @description, profile = @profile, mode = @mode, map = @map, region = @region, owner = @owner,
-    public = @public, password_hash = @password_hash, closed = @closed, always_on = @always_on,
-    ends_with_collection = @ends_with_collection, ends_with_any_instance = @ends_with_any_instance,
-    data = @data, max_players = @max_players, allow_list = @allow_list, revision = revision + 1,
-    access_revision = CASE WHEN (@password_hash <> '' AND @password_hash <> password_hash) OR (@closed AND NOT closed) OR (@allow_list AND NOT allow_list)
-                           THEN revision + 1 ELSE access_revision END
-WHERE id = @id RETURNING *;
 
 -- name: ProxyEnd :one
 UPDATE game_server_proxies SET ended_at = coalesce(ended_at, @now::timestamptz), revision = revision + 1, access_revision = revision + 1

@@ -51,7 +51,7 @@ func TestLongListsLoseNoWorld(t *testing.T) {
 		"q=y":                                 listed + "name = 'Yy'",
 	}
 	for _, search := range []string{"z", "zoË", "'", `\`, `'s \ 100%_ & !wÖrld:*`, `zoë's \ 10`, "zz of zo", "f zoë", "%_", "1", "zoë'z", "\\\\"} {
-		queries["q="+url.QueryEscape(search)] = listed + "strpos(lower(name), lower($$" + search + "$$)) > 0"
+		queries["q="+url.QueryEscape(search)] = listed + "strpos(fold_name(name), fold_name($$" + search + "$$)) > 0"
 	}
 	for query, where := range queries {
 		// Only these two have more matches than one call gathers, and may have short pages.
@@ -62,7 +62,7 @@ func TestLongListsLoseNoWorld(t *testing.T) {
 		}
 		for sort, order := range map[string]string{
 			"players": "players DESC, CASE WHEN players = 0 THEN created_at END DESC, id DESC",
-			"name":    `lower(name) COLLATE "C", id`,
+			"name":    `fold_name(name) COLLATE "C", id`,
 			"created": "created_at DESC, id DESC",
 		} {
 			rows, _ := conn.Query(t.Context(), "SELECT id::text FROM proxy_views WHERE "+where+" ORDER BY "+order)

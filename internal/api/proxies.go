@@ -79,7 +79,7 @@ func (a *API) browse(ctx context.Context, by call, in *browsing) (*body[wire.Pag
 	list := "proxies " + in.Sort
 	var next *store.Bookmark
 	shown, err := page(a, list, in.Paging, func(after *store.Bookmark, _ int) (proxies []wire.Proxy, err error) {
-		var views []db.ProxyView
+		var views []db.ProxyViewsRow
 		views, next, err = a.Store.Browse(ctx, filter, in.Sort, after, in.Limit)
 		for _, v := range views {
 			proxies = append(proxies, catalog.Show(v, by.Caller))

@@ -30,7 +30,7 @@ type Catalog struct {
 	announces *auth.Limiter
 	regions   []string
 
-	ids     *lru.Cache[string, string] // by code, which never changes
+	ids     *lru.Cache[string, string] // by code, which changes hands only when a proxy is deleted
 	entries *lru.Cache[string, *Entry]
 	reads   singleflight.Group
 }
@@ -48,7 +48,10 @@ func New(b *backend.Backend, passwords *auth.Passwords, limits config.Limits, re
 		}
 	})
 	for _, kind := range []bus.Kind{bus.Catalog, bus.Missed} {
-		b.Bus.Listen(kind, bus.All, func(bus.Hint) { c.entries.Purge() })
+		b.Bus.Listen(kind, bus.All, func(bus.Hint) {
+			c.entries.Purge()
+			c.ids.Purge()
+		})
 	}
 	return c
 }
@@ -124,7 +127,7 @@ func Insider(by auth.Caller, owner string) bool {
 }
 
 // Show returns a proxy as the caller may see it.
-func Show(v db.ProxyView, by auth.Caller) wire.Proxy {
+func Show(v db.ProxyViewsRow, by auth.Caller) wire.Proxy {
 	p := wire.Proxy{
 		ID: v.ID, Code: v.Code, Name: v.Name, Description: v.Description, Profile: v.Profile, Mode: v.Mode, Map: v.Map,
 		Region: v.Region, Owner: v.Owner, Public: v.Public, HasPassword: v.HasPassword, Closed: v.Closed, AlwaysOn: v.AlwaysOn,
@@ -138,6 +141,7 @@ func Show(v db.ProxyView, by auth.Caller) wire.Proxy {
 	if v.CollectionID == nil {
 		p.Players = 0 // the count follows a moment later
 	}
+	p.HasRoom = !p.Closed && p.Players < v.Capacity
 	if Insider(by, v.Owner) {
 		p.Data = v.Data
 	}

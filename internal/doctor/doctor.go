@@ -57,6 +57,9 @@ func Examine(ctx context.Context, o Options) []providers.Finding {
 	wg.Go(func() { url.url(prompt, o.URL, configured.Providers) })
 	wg.Go(func() { issuers.issuers(prompt, o.Secret, configured.Auth.Issuers) })
 	found := database.postgres(prompt, o.DatabaseURL)
+	if found.installation != "" {
+		database.search(prompt, o.DatabaseURL)
+	}
 	if o.Worlds != "" {
 		found.builds = files.worlds(o.Worlds, found.builds)
 	} else if len(found.builds) == 0 {

@@ -81,6 +81,11 @@ func Open(ctx context.Context, o Options) (_ *Server, err error) {
 	if err != nil {
 		return nil, err
 	}
+	faults, err := b.Store.CheckSearch(ctx)
+	b.Report(err, "check the search")
+	for _, fault := range faults {
+		b.Log.Warn("the search by name "+fault.Cause, "remedy", fault.Remedy)
+	}
 	if err := tokens.Trust(b.Clock.Now, b.Log, o.Config.Auth.Issuers...); err != nil {
 		b.Close()
 		return nil, err

@@ -40,7 +40,7 @@ type Bookmark struct {
 // Its work does not grow with the sleeping proxies. It walks the list in order, which soon fills a page with common
 // matches, and then gathers rare ones from an index. Where they are too sparse for one and too many for the other,
 // the page is short. The planner cannot be left to choose, since it knows little about names and pairs of filters.
-func (s *Store) Browse(ctx context.Context, f Filter, order string, after *Bookmark, limit int) (views []db.ProxyView, next *Bookmark, err error) {
+func (s *Store) Browse(ctx context.Context, f Filter, order string, after *Bookmark, limit int) (views []db.ProxyViewsRow, next *Bookmark, err error) {
 	if f.State == wire.Ended && !f.Ended {
 		return nil, nil, nil
 	}
@@ -63,7 +63,7 @@ func (s *Store) Browse(ctx context.Context, f Filter, order string, after *Bookm
 	if l.wanted > 0 {
 		l.follows = when(after != nil, "(p.created_at, p.id) < (@created, @id)")
 		if after != nil && l.byName {
-			l.follows = `(p.lower_name, p.id) > (lower(@name) COLLATE "C", @id)`
+			l.follows = `(p.folded_name, p.id) > (fold_name(@name) COLLATE "C", @id)`
 		}
 		var rest []place
 		if rest, next, err = l.find(ctx); err != nil {
@@ -92,16 +92,16 @@ type listing struct {
 // place is a proxy that a step has come upon. last says that the step may read no further.
 type place struct {
 	Bookmark
-	lowerName     string
+	folded        string
 	matches, last bool
 }
 
-// proxies names the lower-case name, so that a walk takes it from the index instead of working it out.
-const proxies = "(SELECT p.*, " + lowerName + " AS lower_name FROM game_server_proxies p) p"
+// proxies names the folded name, so that a walk takes it from the index instead of working it out.
+const proxies = "(SELECT p.*, " + foldedName + " AS folded_name FROM game_server_proxies p) p"
 
 func (l *listing) order() string {
 	if l.byName {
-		return "p.lower_name, p.id"
+		return "p.folded_name, p.id"
 	}
 	return "p.created_at DESC, p.id DESC"
 }
@@ -125,8 +125,8 @@ func (l *listing) find(ctx context.Context) (found []place, stop *Bookmark, err 
 	var starting []place
 	if searchable && l.byName {
 		// A bookmark that comes before them is left out, or the index would be read from there.
-		within := and("p.lower_name LIKE lower(substr(@pattern, 2))",
-			when(l.follows != "", `(lower(@name) COLLATE "C" < lower(@search) OR `+l.follows+")"))
+		within := and("p.folded_name LIKE "+searchPattern+" || '%'",
+			when(l.follows != "", `(fold_name(@name) COLLATE "C" < fold_name(@search) OR `+l.follows+")"))
 		if starting, stop, err = l.walk(ctx, within); err != nil {
 			return nil, nil, err
 		}
@@ -188,7 +188,7 @@ func (l *listing) walk(ctx context.Context, within string) (found []place, stop 
 // gather returns the next matches among the rows of a query, unless it has too many rows to read whole.
 func (l *listing) gather(ctx context.Context, source string) (found []place, whole bool, err error) {
 	last := fmt.Sprint("p.n > ", mostGathered)
-	rows := "(SELECT p.*, " + lowerName + " AS lower_name FROM " + numbered(source, "", mostGathered+1) + ") p"
+	rows := "(SELECT p.*, " + foldedName + " AS folded_name FROM " + numbered(source, "", mostGathered+1) + ") p"
 	found, err = l.read(ctx, inOrder, "0, true, "+last, rows, last+" OR "+and(l.scope(), l.follows, l.match), last+" DESC, "+l.order())
 	return found, len(found) == 0 || !found[0].last, err
 }
@@ -205,7 +205,7 @@ func (l *listing) search(ctx context.Context, starting []place) (found []place, 
 	}
 	found = append(found, starting...)
 	slices.SortFunc(found, func(a, b place) int {
-		return cmp.Or(strings.Compare(a.lowerName, b.lowerName), strings.Compare(a.ID, b.ID))
+		return cmp.Or(strings.Compare(a.folded, b.folded), strings.Compare(a.ID, b.ID))
 	})
 	return slices.CompactFunc(found, func(a, b place) bool { return a.ID == b.ID }), true, nil
 }
@@ -219,12 +219,12 @@ const (
 
 // read takes settings, SQL for a place's players, matches and last, and the clauses of a query.
 func (l *listing) read(ctx context.Context, settings, columns, from, where, order string) (found []place, err error) {
-	sql := fmt.Sprintf("SELECT p.id, p.name, p.created_at, p.lower_name, %s FROM %s WHERE %s ORDER BY %s LIMIT %d", columns, from, where, order, l.wanted)
+	sql := fmt.Sprintf("SELECT p.id, p.name, p.created_at, p.folded_name, %s FROM %s WHERE %s ORDER BY %s LIMIT %d", columns, from, where, order, l.wanted)
 	var batch pgx.Batch // which is one transaction
 	batch.Queue(settings)
 	batch.Queue(sql, l.args).Query(func(rows pgx.Rows) (err error) {
 		found, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (p place, err error) {
-			err = row.Scan(&p.ID, &p.Name, &p.CreatedAt, &p.lowerName, &p.Players, &p.matches, &p.last)
+			err = row.Scan(&p.ID, &p.Name, &p.CreatedAt, &p.folded, &p.Players, &p.matches, &p.last)
 			return p, err
 		})
 		return err
@@ -238,7 +238,7 @@ func (l *listing) send(ctx context.Context, batch *pgx.Batch) error {
 }
 
 // show reads the proxies that were found, but for any that have left the caller's sight since.
-func (l *listing) show(ctx context.Context, found []place) ([]db.ProxyView, error) {
+func (l *listing) show(ctx context.Context, found []place) ([]db.ProxyViewsRow, error) {
 	if len(found) == 0 {
 		return nil, nil
 	}
@@ -248,10 +248,10 @@ func (l *listing) show(ctx context.Context, found []place) ([]db.ProxyView, erro
 	}
 	l.args["ids"] = ids
 	// As a subquery the ids are not estimated one by one, which takes longer than reading them.
-	rows, err := l.conn.Query(ctx, "SELECT * FROM proxy_views p WHERE p.id = ANY ((SELECT @ids::uuid[])::uuid[]) AND "+l.scope()+
+	rows, err := l.conn.Query(ctx, "SELECT p.*, "+capacity+" AS capacity FROM proxy_views p WHERE p.id = ANY ((SELECT @ids::uuid[])::uuid[]) AND "+l.scope()+
 		" ORDER BY array_position(@ids::uuid[], p.id)", l.args)
 	if err != nil {
 		return nil, err
 	}
-	return pgx.CollectRows(rows, pgx.RowToStructByName[db.ProxyView])
+	return pgx.CollectRows(rows, pgx.RowToStructByName[db.ProxyViewsRow])
 }

@@ -18,10 +18,14 @@ func (l *listing) hasTooMany(ctx context.Context, source string) (many bool, err
 
 // namesTooMany is hasTooMany for a search by name, whose index cannot be read alone.
 func (l *listing) namesTooMany(ctx context.Context, source string) (common bool, err error) {
+	from := 1
+	if l.byName {
+		from = 2 // those that start with the search are found without the index
+	}
 	// The index lists every match before it gives the first, so a sample is asked whether they are far too many.
 	err = l.conn.QueryRow(ctx, `SELECT EXISTS (SELECT FROM game_server_proxies TABLESAMPLE SYSTEM (0.03) REPEATABLE (0)
-		WHERE name ILIKE $1 GROUP BY () HAVING count(DISTINCT (ctid::text::point)[0]) >= 4)`,
-		when(l.byName, "_")+l.args["pattern"].(string)).Scan(&common)
+		WHERE strpos(substr(fold_name(name), $1), fold_name($2)) > 0 GROUP BY () HAVING count(DISTINCT (ctid::text::point)[0]) >= 4)`,
+		from, l.Search).Scan(&common)
 	if err != nil || common {
 		return common, err
 	}

@@ -20,21 +20,21 @@ type Filter struct {
 
 // Conditions on a proxy p.
 const (
-	lowerName = `lower(p.name) COLLATE "C"`
-	live      = "SELECT FROM game_server_collections x WHERE x.proxy_id = p.id AND x.state <> 'archived'"
-	occupied  = "SELECT FROM occupancy x WHERE x.proxy_id = p.id"
-	capacity  = "least(nullif(p.max_players, 0), (SELECT seats FROM profiles f WHERE f.name = p.profile))"
+	foldedName = `fold_name(p.name) COLLATE "C"`
+	live       = "SELECT FROM game_server_collections x WHERE x.proxy_id = p.id AND x.state <> 'archived'"
+	occupied   = "SELECT FROM occupancy x WHERE x.proxy_id = p.id"
+	capacity   = "least(nullif(p.max_players, 0), (SELECT seats FROM profiles f WHERE f.name = p.profile))"
 	// The first test is one that the planner can hash, which spares most rows the second.
 	isFull = "CASE WHEN EXISTS (" + occupied + ") THEN (SELECT players FROM occupancy x WHERE x.proxy_id = p.id) >= " + capacity + " ELSE false END"
 )
 
-var likeEscaper = strings.NewReplacer(`\`, `\\`, `%`, `\%`, `_`, `\_`)
+// searchPattern is the search as a part of a LIKE pattern. It is escaped after it is folded, which may bring a % or _ about.
+const searchPattern = `replace(replace(replace(fold_name(@search), chr(92), repeat(chr(92), 2)), '%', chr(92) || '%'), '_', chr(92) || '_')`
 
 // args are what the conditions name. Users' text is only ever an argument.
 func (f Filter) args() pgx.NamedArgs {
 	return pgx.NamedArgs{
-		"search": f.Search, "pattern": "%" + likeEscaper.Replace(f.Search) + "%",
-		"profile": f.Profile, "mode": f.Mode, "region": f.Region, "owner": f.Owner, "state": string(f.State),
+		"search": f.Search, "profile": f.Profile, "mode": f.Mode, "region": f.Region, "owner": f.Owner, "state": string(f.State),
 	}
 }
 
@@ -59,7 +59,7 @@ func (f Filter) match(full string) string {
 	return and(
 		when(f.Profile != "", "p.profile = @profile"), when(f.Mode != "", "p.mode = @mode"), when(f.Region != "", "p.region = @region"),
 		when(f.State == wire.Ended, "p.ended_at IS NOT NULL"), when(f.Ended && state != "", "p.ended_at IS NULL"),
-		is(f.HasPassword, "p.password_hash <> ''"), when(f.Search != "", "p.lower_name LIKE lower(@pattern)"),
+		is(f.HasPassword, "p.password_hash <> ''"), when(f.Search != "", "strpos(p.folded_name, fold_name(@search)) > 0"),
 		state, is(f.HasRoom, "NOT p.closed AND NOT ("+full+")"))
 }
 

@@ -48,6 +48,7 @@ type Proxy struct {
 	State               State           `json:"state" enum:"sleeping,starting,running,stopping,ended"`
 	Players             int             `json:"players"`
 	MaxPlayers          *int            `json:"max_players" doc:"Caps all zones together. Null if only the zones set a limit."`
+	HasRoom             bool            `json:"has_room" doc:"Open to joins, and with fewer players than its cap and its areas can hold."`
 	CollectionID        *string         `json:"collection_id" doc:"Null while the proxy sleeps."`
 	CreatedAt           time.Time       `json:"created_at"`
 }
