@@ -11,7 +11,13 @@ import (
 
 // serveOpenAPI stands in for huma's own route, whose first callers race to fill its cache.
 func (a *API) serveOpenAPI() {
-	document := sync.OnceValues(func() ([]byte, error) { return json.Marshal(a.huma.OpenAPI()) })
+	document := sync.OnceValues(func() ([]byte, error) {
+		document, err := published(a.huma.OpenAPI())
+		if err != nil {
+			return nil, err
+		}
+		return json.Marshal(document)
+	})
 	a.echo.GET("/openapi.json", func(c echo.Context) error {
 		text, err := document()
 		if err != nil {
@@ -26,5 +32,9 @@ func OpenAPI() ([]byte, error) {
 	a := &API{echo: echo.New()}
 	a.huma = humaecho.NewV4(a.echo, describe())
 	a.routes()
-	return json.MarshalIndent(a.huma.OpenAPI(), "", "  ")
+	document, err := published(a.huma.OpenAPI())
+	if err != nil {
+		return nil, err
+	}
+	return json.MarshalIndent(document, "", "  ")
 }

@@ -105,6 +105,9 @@ func route[In, Out any](a *API, o huma.Operation, handle func(context.Context, c
 	if o.Method == http.MethodGet {
 		kind = reads
 	}
+	if _, isText := any((*Out)(nil)).(*text); isText {
+		o.Responses = textReply()
+	}
 	o.Middlewares = huma.Middlewares{func(ctx huma.Context, next func(huma.Context)) {
 		c := humaecho.UnwrapV4(ctx)
 		by, err := a.identify(c, o.Metadata["roles"].(who))
