@@ -174,6 +174,18 @@ func (q *Queries) RegistryHas(ctx context.Context, line string, now time.Time, a
 	return exists, err
 }
 
+const registryHeldByAnother = `-- name: RegistryHeldByAnother :one
+SELECT (EXISTS (SELECT FROM registry_servers s WHERE s.address = $1 AND s.subject <> $2)
+     OR EXISTS (SELECT FROM registry_claims c WHERE c.address = $1 AND c.subject <> $2 AND NOT c.replaced))::boolean
+`
+
+func (q *Queries) RegistryHeldByAnother(ctx context.Context, address string, subject string) (bool, error) {
+	row := q.db.QueryRow(ctx, registryHeldByAnother, address, subject)
+	var column_1 bool
+	err := row.Scan(&column_1)
+	return column_1, err
+}
+
 const registryKeepAlive = `-- name: RegistryKeepAlive :execrows
 UPDATE registry_leases SET timeout = coalesce(nullif($1::integer, 0), timeout),
     expires_at = $2::timestamptz + make_interval(secs => coalesce(nullif($1::integer, 0), timeout))

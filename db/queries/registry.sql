@@ -66,3 +66,7 @@ UPDATE registry_claims SET replaced = true, assignment = NULL WHERE address = @a
 SELECT c.assignment FROM registry_claims c
 WHERE c.address = @address AND c.subject = @subject AND c.assignment IS NOT NULL
   AND NOT EXISTS (SELECT FROM game_server_instances i WHERE i.id = c.instance_id AND (i.link > 0 OR i.ended_at IS NOT NULL));
+
+-- name: RegistryHeldByAnother :one
+SELECT (EXISTS (SELECT FROM registry_servers s WHERE s.address = @address AND s.subject <> @subject)
+     OR EXISTS (SELECT FROM registry_claims c WHERE c.address = @address AND c.subject <> @subject AND NOT c.replaced))::boolean;

@@ -37,8 +37,8 @@ func (a *API) registryRoutes() {
 
 	o = op("deregisterServer", "DELETE /registry/servers/{addr}", registrants, tag, "Withdraw a waiting server")
 	o.Parameters = address
-	a.registryRoute(o, http.StatusNoContent, nil, func(c echo.Context, _ call) (any, error) {
-		return nil, a.pool().Deregister(c.Request().Context(), strings.TrimSuffix(c.Param("addr"), "/"))
+	a.registryRoute(o, http.StatusNoContent, nil, func(c echo.Context, by call) (any, error) {
+		return nil, a.pool().Deregister(c.Request().Context(), by.Caller, strings.TrimSuffix(c.Param("addr"), "/"))
 	})
 
 	o = op("allocateServer", "POST /registry/allocate", staff, tag, "Take a registered server, with no world on it")
@@ -68,7 +68,7 @@ func (a *API) registerServer(c echo.Context, by call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return a.pool().Register(c.Request().Context(), by.ID, in)
+	return a.pool().Register(c.Request().Context(), by.Caller, in)
 }
 
 func (a *API) keepServerAlive(c echo.Context, by call) (any, error) {
@@ -76,7 +76,7 @@ func (a *API) keepServerAlive(c echo.Context, by call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	assignment, err := a.pool().KeepAlive(c.Request().Context(), by.ID, c.Param("addr"), in)
+	assignment, err := a.pool().KeepAlive(c.Request().Context(), by.Caller, c.Param("addr"), in)
 	c.Set(assignmentKey, assignment)
 	return nil, err
 }

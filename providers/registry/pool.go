@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/worldtree/worldtree/db"
+	"github.com/worldtree/worldtree/internal/auth"
 	"github.com/worldtree/worldtree/internal/backend"
 	"github.com/worldtree/worldtree/internal/bus"
 	"github.com/worldtree/worldtree/internal/store"
@@ -45,7 +46,7 @@ func (pool Pool) providerOf(region string) (*Provider, error) {
 }
 
 // Register adds a server. Whatever was at its address before, waiting or claimed, has ended.
-func (pool Pool) Register(ctx context.Context, subject string, r wire.Registration) (none wire.Registered, _ error) {
+func (pool Pool) Register(ctx context.Context, by auth.Caller, r wire.Registration) (none wire.Registered, _ error) {
 	address, err := parseAddress(r.Address)
 	if err = cmp.Or(err, checkRegistration(r)); err != nil {
 		return none, err
@@ -58,10 +59,16 @@ func (pool Pool) Register(ctx context.Context, subject string, r wire.Registrati
 		return none, err
 	}
 
-	row := p.rowOf(address, subject, r)
+	row := p.rowOf(address, by.ID, r)
+	if !by.MayName(row.Region) {
+		return none, world.Refuse(wire.Forbidden, "this token does not allow the region %q; name one that it does, or make another with `worldtree token --region`", row.Region)
+	}
 	var replaced []string
 	err = pool.Backend.Store.Tx(ctx, func(q *db.Queries) (err error) {
 		if err = store.Lock(ctx, q, "registry", row.Address); err != nil {
+			return err
+		}
+		if err = checkHolder(ctx, q, by, address); err != nil {
 			return err
 		}
 		// This waits for a Start that is taking the old entry, so the next statement sees its claim.
@@ -81,6 +88,18 @@ func (pool Pool) Register(ctx context.Context, subject string, r wire.Registrati
 	return wire.Registered{Address: row.Address, Timeout: row.Timeout}, nil
 }
 
+// checkHolder keeps a token that is pinned to regions away from others' servers, which may be in any region.
+func checkHolder(ctx context.Context, q *db.Queries, by auth.Caller, address netip.AddrPort) error {
+	if !by.Pinned() {
+		return nil
+	}
+	held, err := q.RegistryHeldByAnother(ctx, address.String(), by.ID)
+	if held {
+		return world.Refuse(wire.Forbidden, "another token's server is at this address; use a token with the same sub, or wait until that server has expired or ended")
+	}
+	return err
+}
+
 func (p *Provider) rowOf(address netip.AddrPort, subject string, r wire.Registration) db.RegistryAddParams {
 	ports := map[string]int{"game": int(address.Port())}
 	maps.Copy(ports, r.Ports)
@@ -94,16 +113,19 @@ func (p *Provider) rowOf(address netip.AddrPort, subject string, r wire.Registra
 
 // KeepAlive renews a server's entry, or refuses with wire.NotFound. The refusal comes with
 // an assignment if one waits for that server and subject.
-func (pool Pool) KeepAlive(ctx context.Context, subject, at string, k wire.KeepAlive) (*wire.Assignment, error) {
+func (pool Pool) KeepAlive(ctx context.Context, by auth.Caller, at string, k wire.KeepAlive) (*wire.Assignment, error) {
 	address, err := parseAddress(at)
 	if err = cmp.Or(err, checkTimeout(k.Timeout)); err != nil {
 		return nil, err
 	}
 	b := pool.Backend
+	if err := checkHolder(ctx, b.Store.Queries, by, address); err != nil {
+		return nil, err
+	}
 	if kept, err := b.Store.RegistryKeepAlive(ctx, *cmp.Or(k.Timeout, new(0)), b.Clock.Now(), address.String()); err != nil || kept == 1 {
 		return nil, err
 	}
-	text, err := b.Store.RegistryAssignment(ctx, address.String(), subject)
+	text, err := b.Store.RegistryAssignment(ctx, address.String(), by.ID)
 	if store.Missing(err) {
 		return nil, world.Refuse(wire.NotFound, "this server was allocated, has expired or never registered; register it again once it is free")
 	} else if err != nil {
@@ -117,9 +139,12 @@ func (pool Pool) KeepAlive(ctx context.Context, subject, at string, k wire.KeepA
 }
 
 // Deregister removes a server if it is waiting. It ends no instance.
-func (pool Pool) Deregister(ctx context.Context, at string) error {
+func (pool Pool) Deregister(ctx context.Context, by auth.Caller, at string) error {
 	address, err := parseAddress(at)
 	if err != nil {
+		return err
+	}
+	if err := checkHolder(ctx, pool.Backend.Store.Queries, by, address); err != nil {
 		return err
 	}
 	return pool.Backend.Store.RegistryRemove(ctx, address.String())

@@ -20,6 +20,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/require"
 
+	"github.com/worldtree/worldtree/internal/auth"
 	"github.com/worldtree/worldtree/internal/backend"
 	"github.com/worldtree/worldtree/internal/clock"
 	"github.com/worldtree/worldtree/internal/store"
@@ -56,7 +57,7 @@ func open(t *testing.T) rig {
 
 func (r rig) add(server wire.Registration) {
 	r.t.Helper()
-	_, err := r.Register(r.t.Context(), "fleet", server)
+	_, err := r.Register(r.t.Context(), auth.Caller{ID: "fleet"}, server)
 	require.NoError(r.t, err)
 }
 
@@ -179,7 +180,7 @@ func TestCallbacksStayInTheirNetworks(t *testing.T) {
 		narrow := registry.New(r.Backend, registry.Options{Name: options.Name, CallbackNetworks: networks})
 		for _, url := range []string{address, strings.Replace(address, "127.0.0.1", "localhost", 1), strings.Replace(address, "127.0.0.1", "[::ffff:127.0.0.1]", 1)} {
 			server := wire.Registration{Address: address, Priority: new(0), Callback: &wire.Callback{URL: url}}
-			_, err := registry.Pool{Backend: r.Backend, Providers: []*registry.Provider{narrow}}.Register(t.Context(), "fleet", server)
+			_, err := registry.Pool{Backend: r.Backend, Providers: []*registry.Provider{narrow}}.Register(t.Context(), auth.Caller{ID: "fleet"}, server)
 			require.ErrorContains(t, err, "callback_networks")
 			require.Equal(t, wire.Invalid, world.CodeOf(err))
 
@@ -268,4 +269,33 @@ func TestAnAllocationReadsFewRows(t *testing.T) {
 	require.Equal(t, "127.0.0.1:3", address)
 	require.Positive(t, after-before)
 	require.Less(t, after-before, 30)
+}
+
+func TestAPinnedTokenKeepsToItsRegionsAndItsOwnServers(t *testing.T) {
+	r, ctx := open(t), t.Context()
+	tokens, err := auth.New(strings.Repeat("s", 32))
+	require.NoError(t, err)
+	token, err := tokens.Mint(auth.Registry, "partner", time.Hour, "asia")
+	require.NoError(t, err)
+	partner, err := tokens.Verify(token)
+	require.NoError(t, err)
+	register := func(address, region string) error {
+		_, err := r.Register(ctx, partner, wire.Registration{Address: address, Priority: new(1), Region: region})
+		return err
+	}
+	const own, theirs = "127.0.0.1:7001", "127.0.0.1:7002"
+	require.ErrorContains(t, register(own, "us"), `does not allow the region "us"`)
+	require.ErrorContains(t, register(own, ""), `does not allow the region "eu"`, "the provider's default counts")
+	require.NoError(t, register(own, "asia"))
+	require.NoError(t, register(own, "asia"))
+	require.NoError(t, r.Deregister(ctx, partner, own))
+
+	r.add(wire.Registration{Address: theirs, Priority: new(0)})
+	_, err = r.KeepAlive(ctx, partner, theirs, wire.KeepAlive{Timeout: new(1)})
+	for _, err := range []error{err, r.Deregister(ctx, partner, theirs), register(theirs, "asia")} {
+		require.Equal(t, wire.Forbidden, world.CodeOf(err))
+	}
+	_, err = r.start(r.Provider, build)
+	require.NoError(t, err)
+	require.Equal(t, wire.Forbidden, world.CodeOf(register(theirs, "asia")), "that would end their game")
 }
