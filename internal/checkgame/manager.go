@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"encoding/json"
 	"fmt"
 	"net"
 	"net/http"
@@ -115,7 +116,7 @@ func (m *manager) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	status := http.StatusServiceUnavailable
 	m.inTurn(func() { status = m.dialled(r) })
 	if status != 0 {
-		w.WriteHeader(status)
+		refuseDial(w, status)
 		return
 	}
 	conn, err := websocket.Accept(w, r, &websocket.AcceptOptions{InsecureSkipVerify: true})
@@ -145,6 +146,17 @@ func (m *manager) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			}
 		})
 	}
+}
+
+// refuseDial answers with a problem, by which a game tells the manager from a proxy.
+func refuseDial(w http.ResponseWriter, status int) {
+	code := map[int]wire.Code{
+		http.StatusUnauthorized: wire.Unauthenticated, http.StatusNotFound: wire.NotFound,
+		http.StatusGone: wire.InstanceOver, http.StatusServiceUnavailable: wire.Unavailable,
+	}[status]
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(wire.Problem{Title: http.StatusText(status), Status: status, Code: code, Detail: "check-game refused this dial"}) // the game may be gone
 }
 
 func (m *manager) signed(r *http.Request) bool {

@@ -142,16 +142,15 @@ func (s *Server) attempt(r *http.Request, read func(*http.Response) error) error
 		return err
 	}
 	defer func() { _ = resp.Body.Close() }()
-	var problem wire.Problem
-	switch {
-	case resp.StatusCode == http.StatusOK:
+	if resp.StatusCode == http.StatusOK {
 		return read(resp)
-	case json.NewDecoder(io.LimitReader(resp.Body, 1<<20)).Decode(&problem) == nil && problem.Code != "":
-		return &Error{Code: problem.Code, Detail: problem.Detail}
-	case resp.StatusCode == http.StatusRequestEntityTooLarge:
-		return &Error{Code: wire.TooLarge, Detail: "raise the body limit of the server in front of the manager"}
-	case resp.StatusCode >= http.StatusBadGateway || resp.StatusCode == http.StatusTooManyRequests:
-		return &Error{Code: wire.Unavailable, Detail: resp.Status}
 	}
-	return &Error{Code: wire.Internal, Detail: "the answer was " + resp.Status + "; check " + wire.KeyURL}
+	if refusal := readRefusal(resp); refusal != nil {
+		return &Error{Code: refusal.Code, Detail: refusal.Detail}
+	}
+	if resp.StatusCode == http.StatusRequestEntityTooLarge {
+		return &Error{Code: wire.TooLarge, Detail: "raise the body limit of the server in front of the manager"}
+	}
+	s.log.Warn("a transfer was not answered by the manager, and will be repeated; check any proxy on the way", "status", resp.Status)
+	return &Error{Code: wire.Unavailable, Detail: "the answer was " + resp.Status + ", and not a manager's; check any proxy on the way"}
 }

@@ -91,12 +91,8 @@ func (s *Server) open() (*link, wire.Start, error) {
 		HTTPHeader: http.Header{"Authorization": {"Bearer " + s.token}},
 	})
 	switch {
-	case response != nil && response.StatusCode == http.StatusGone:
-		return nil, wire.Start{}, ErrOver
-	case response != nil && response.StatusCode == http.StatusUnauthorized:
-		return nil, wire.Start{}, errToken
 	case err != nil && response != nil:
-		return nil, wire.Start{}, putOff{err, retryAfter(response.Header.Get("Retry-After"))}
+		return nil, wire.Start{}, refusedDial(err, response)
 	case err != nil:
 		return nil, wire.Start{}, err
 	}
@@ -108,6 +104,17 @@ func (s *Server) open() (*link, wire.Start, error) {
 		return nil, wire.Start{}, err
 	}
 	return l, start, nil
+}
+
+// refusedDial says what a handshake's answer means. The library has kept the start of its body.
+func refusedDial(err error, response *http.Response) error {
+	switch refusal := readRefusal(response); {
+	case refusal != nil && refusal.Code == wire.InstanceOver:
+		return ErrOver
+	case refusal != nil && refusal.Code == wire.Unauthenticated:
+		return errToken
+	}
+	return putOff{err, retryAfter(response.Header.Get("Retry-After"))}
 }
 
 func (s *Server) greet(ctx context.Context, l *link) (start wire.Start, err error) {

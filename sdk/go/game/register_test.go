@@ -36,15 +36,17 @@ func TestAnOfferOutlastsOutagesAndExpiry(t *testing.T) {
 	}{
 		{register, 503, `{"code":"unavailable"}`}, {register, 404, "no backend"},
 		{register, 201, "{}"}, {keep, 204, ""}, {keep, 502, ""}, {keep, 404, "no backend"},
-		{keep, 404, `{"code":"not_found"}`}, {register, 201, "{}"}, {keep, 404, `{"code":"not_found","payload":{"WORLDTREE_URL":"http://SELF","JWT_TOKEN":"t","MAP":"Meadow"}}`},
-		{"/v1/link", 410, ""},
+		{keep, 403, `{"code":"waf_blocked"}`}, {keep, 404, `{"code":"not_found"}`}, {keep, 401, `{"code":"unauthenticated","message":"sign in"}`},
+		{keep, 404, problem(404, wire.NotFound)}, {register, 403, problem(403, "waf_blocked")}, {register, 201, "{}"},
+		{keep, 404, `{"title":"Not Found","status":404,"code":"not_found","detail":"allocated","payload":{"WORLDTREE_URL":"http://SELF","JWT_TOKEN":"t","MAP":"Meadow"}}`},
+		{"/v1/link", 410, problem(410, wire.InstanceOver)},
 	}
 	var calls atomic.Int64
 	var served game.Instance
 	offer := offerTo(t, func(w http.ResponseWriter, r *http.Request) {
 		step := script[calls.Add(1)-1]
 		if r.URL.Path != step.path {
-			step.status, step.body = 422, `{"code":"invalid","detail":"out of turn"}`
+			step.status, step.body = 422, problem(422, wire.Invalid)
 		}
 		w.WriteHeader(step.status)
 		_, _ = io.WriteString(w, strings.ReplaceAll(step.body, "SELF", r.Host))
@@ -110,7 +112,7 @@ func TestABadOfferIsNotSent(t *testing.T) {
 		"keep-alives":     func(o *game.Offer) { o.KeepAlive = time.Hour },
 	} {
 		offer := offerTo(t, func(w http.ResponseWriter, _ *http.Request) {
-			http.Error(w, `{"code":"forbidden"}`, http.StatusForbidden)
+			http.Error(w, problem(403, wire.Forbidden), http.StatusForbidden)
 		})
 		spoil(&offer)
 		require.ErrorContains(t, game.RunRegistered(t.Context(), offer, func(context.Context, game.Instance) error { return nil }), want)

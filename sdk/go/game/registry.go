@@ -25,18 +25,10 @@ const (
 // Following a redirect would turn a POST into a GET.
 var registryClient = &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 
-// registryRefusal is a problem, which after a keep-alive may carry a payload.
-type registryRefusal struct {
-	wire.Problem
-	Payload json.RawMessage `json:"payload"`
-}
-
-func (r *registryRefusal) Unwrap() error { return &r.Problem }
-
 // final reports whether trying again would meet the same refusal.
 func final(err error) bool {
-	refusal, ok := errors.AsType[*registryRefusal](err)
-	return ok && refusal.Status < 500 && refusal.Status != http.StatusTooManyRequests && refusal.Status != http.StatusRequestTimeout
+	refusal, ok := errors.AsType[*managerRefusal](err)
+	return ok && refusal.Status < 500 && refusal.Status != http.StatusTooManyRequests
 }
 
 func (r *registrant) register(ctx context.Context, callback *wire.Callback) error {
@@ -50,7 +42,7 @@ func (r *registrant) register(ctx context.Context, callback *wire.Callback) erro
 // keepAlive takes the server for registered until the manager says otherwise.
 func (r *registrant) keepAlive(ctx context.Context) (registered bool, payload json.RawMessage, err error) {
 	err = r.call(ctx, http.MethodPost, url.PathEscape(r.Address)+"/keepalive", struct{}{})
-	refusal, ok := errors.AsType[*registryRefusal](err)
+	refusal, ok := errors.AsType[*managerRefusal](err)
 	switch {
 	case !ok || refusal.Status != http.StatusNotFound:
 		return true, nil, err
@@ -93,15 +85,13 @@ func (r *registrant) call(ctx context.Context, method, path string, body any) (e
 	if err != nil {
 		return err
 	}
-	text, err = io.ReadAll(io.LimitReader(response.Body, 2*maxPayload))
-	if err = errors.Join(err, response.Body.Close()); err != nil || response.StatusCode/100 == 2 {
+	defer func() { _ = response.Body.Close() }()
+	if response.StatusCode/100 == 2 {
+		_, err = io.Copy(io.Discard, io.LimitReader(response.Body, maxPayload))
 		return err
 	}
-	var refusal registryRefusal
-	if json.Unmarshal(text, &refusal) != nil || refusal.Code == "" {
-		// Not a refusal: an ingress may answer anything while it has no manager behind it.
-		return fmt.Errorf("%s answered %s; check that it is a worldtree manager's URL", r.URL, response.Status)
+	if refusal := readRefusal(response); refusal != nil {
+		return refusal
 	}
-	refusal.Status = response.StatusCode
-	return &refusal
+	return fmt.Errorf("%s answered %s, and not as a manager does; check the URL and any proxy on the way", r.URL, response.Status)
 }

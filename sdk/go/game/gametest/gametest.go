@@ -27,7 +27,7 @@ type Manager struct {
 	Assignment wire.Assignment
 	// Start is what Greet answers.
 	Start wire.Start
-	// Status, unless 0, refuses each dial with that HTTP status.
+	// Status, unless 0, refuses each dial with that HTTP status. 401 and 410 have the manager's own body.
 	Status atomic.Int32
 
 	t     testing.TB
@@ -52,9 +52,9 @@ func (m *Manager) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case r.URL.Path != "/prefix/v1/link":
 		w.WriteHeader(http.StatusNotFound)
 	case r.Header.Get("Authorization") != "Bearer token":
-		w.WriteHeader(http.StatusUnauthorized)
+		refuse(w, http.StatusUnauthorized)
 	case status != 0:
-		w.WriteHeader(status)
+		refuse(w, status)
 	default:
 		if conn, err := websocket.Accept(w, r, nil); err == nil {
 			conn.SetReadLimit(wire.MaxFrame)
@@ -62,6 +62,13 @@ func (m *Manager) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			m.links <- l
 			l.listen(m.t.Context())
 		}
+	}
+}
+
+func refuse(w http.ResponseWriter, status int) {
+	w.WriteHeader(status)
+	if code := map[int]wire.Code{http.StatusUnauthorized: wire.Unauthenticated, http.StatusGone: wire.InstanceOver}[status]; code != "" {
+		_ = json.NewEncoder(w).Encode(wire.Problem{Title: http.StatusText(status), Status: status, Code: code, Detail: "refused by the test"})
 	}
 }
 
