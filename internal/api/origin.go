@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"net/http"
 	"net/url"
 	"slices"
@@ -24,8 +25,8 @@ func (a *API) crossOrigin(next echo.HandlerFunc) echo.HandlerFunc {
 			return next(c)
 		}
 		if !slices.ContainsFunc(a.Config.CORSOrigins, func(allowed string) bool { return allowed == "*" || strings.EqualFold(allowed, origin) }) {
-			if from, err := url.Parse(origin); r.URL.Path == "/v1/events" && (err != nil || !strings.EqualFold(from.Host, r.Host)) {
-				return world.Refuse(wire.Forbidden, "this site may not open the socket; add it to cors_origins in worldtree.yaml")
+			if r.URL.Path == "/v1/events" && !sameSite(origin, r.Host) {
+				return world.Refuse(wire.Forbidden, "this site may not open the socket; add it to cors_origins in worldtree.yaml, or have any proxy on the way pass Host on")
 			}
 			return next(c)
 		}
@@ -39,4 +40,17 @@ func (a *API) crossOrigin(next echo.HandlerFunc) echo.HandlerFunc {
 		header.Set("Access-Control-Max-Age", "3600")
 		return c.NoContent(http.StatusNoContent)
 	}
+}
+
+var defaultPorts = map[string]string{"http": "80", "https": "443"}
+
+// sameSite reports whether a page came from the host that it calls. A Host with no port matches any,
+// since nginx's $host drops the port. That gives nothing away: a socket is signed in by a token, never by a cookie.
+func sameSite(origin, host string) bool {
+	from, err := url.Parse(origin)
+	to := url.URL{Host: host}
+	if err != nil || from.Hostname() == "" || !strings.EqualFold(from.Hostname(), to.Hostname()) {
+		return false
+	}
+	return to.Port() == "" || to.Port() == cmp.Or(from.Port(), defaultPorts[from.Scheme])
 }
