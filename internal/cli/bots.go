@@ -40,7 +40,9 @@ func (a *app) bots() *cobra.Command {
 		if o.Client, err = a.anonymous(); err != nil {
 			return err
 		}
-		if o.Token, err = botTokens(o.Duration); err != nil {
+		if a.secretWithheld() {
+			a.note("The bots play as guests. %s", withheldNote)
+		} else if o.Token, err = botTokens(o.Duration); err != nil {
 			return err
 		}
 		report, err := bots.Run(ctx, o)
@@ -66,7 +68,7 @@ func (a *app) bots() *cobra.Command {
 	}
 	cmd.Long = cmd.Short + ".\n\nEach bot joins, walks, counts, travels, now and then drops and resumes, and leaves. It fails if a bot's\n" +
 		"counter is lost or goes back. In a game other than the demo, the bots only hold seats and give them up.\n" +
-		"They are guests, unless WORLDTREE_SECRET is set. Their saves stay in the world."
+		"They are guests, unless WORLDTREE_SECRET is set and --url names no other manager. Their saves stay in the world."
 	cmd.Example = "  worldtree bots main -n 500 --duration 1m\n  worldtree bots --quickplay arena -n 300"
 	a.urlFlag(cmd)
 	a.jsonFlag(cmd)

@@ -12,8 +12,12 @@ import (
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
-// completionWait is how long Tab waits for the manager.
-const completionWait = time.Second
+const (
+	// completionWait is how long Tab waits for the manager.
+	completionWait = time.Second
+	// completionTokenLife leaves room for a manager whose clock is ahead.
+	completionTokenLife = 5 * time.Minute
+)
 
 var (
 	anyFile   = cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault)
@@ -82,7 +86,11 @@ func (a *app) fromManager(list func(ctx context.Context, c *client.Client) []cho
 		if err != nil {
 			return nil, cobra.ShellCompDirectiveNoFileComp
 		}
-		token, _ := a.findToken() // without one, what is public is offered
+		// The line is not confirmed yet, so another manager gets only a token that is on it.
+		token := a.token
+		if !a.elsewhere() {
+			token, _ = a.findToken(completionTokenLife) // without one, what is public is offered
+		}
 		ctx, cancel := context.WithTimeout(cmd.Context(), completionWait)
 		defer cancel()
 		for _, found := range list(ctx, c.As(token)) {

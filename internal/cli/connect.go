@@ -6,12 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/worldtree/worldtree/internal/auth"
 	"github.com/worldtree/worldtree/sdk/go/client"
+	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
 const (
@@ -25,7 +27,8 @@ const (
 	defaultListen = "127.0.0.1:7400"
 	defaultData   = ".worldtree"
 
-	tokenRemedy = "Set WORLDTREE_TOKEN to the admin token that `worldtree dev` printed, or to one from `worldtree token --role admin --sub NAME`."
+	tokenRemedy  = "Set WORLDTREE_TOKEN to the admin token that `worldtree dev` printed, or to one from `worldtree token --role admin --sub NAME`."
+	withheldNote = "No token is made from WORLDTREE_SECRET for a --url other than WORLDTREE_URL. If it is this manager's secret, set WORLDTREE_URL instead."
 )
 
 // remote makes a command that calls a manager.
@@ -35,15 +38,20 @@ func (a *app) remote(use, short string, run func(ctx context.Context, c *client.
 		if err != nil {
 			return err
 		}
-		token, err := a.findToken()
+		// One that is made here must outlast the longest drain.
+		token, err := a.findToken(25 * time.Hour)
 		if err != nil {
 			return err
 		}
-		return run(ctx, c.As(token), args)
+		err = run(ctx, c.As(token), args)
+		if token == "" && a.secretWithheld() && client.CodeOf(err) == wire.Unauthenticated {
+			return fmt.Errorf("%w\n%s", err, withheldNote)
+		}
+		return err
 	})
 	a.urlFlag(cmd)
 	a.jsonFlag(cmd)
-	cmd.Flags().StringVar(&a.token, "token", "", "the caller's token (default $WORLDTREE_TOKEN, else an admin's made from $WORLDTREE_SECRET)")
+	cmd.Flags().StringVar(&a.token, "token", "", "the caller's token (default $WORLDTREE_TOKEN, else an admin's made from $WORLDTREE_SECRET, but not for another --url)")
 	return cmd
 }
 
@@ -52,25 +60,37 @@ func (a *app) urlFlag(cmd *cobra.Command) {
 }
 
 func (a *app) anonymous() (*client.Client, error) {
-	c := client.New(cmp.Or(a.url, os.Getenv(envURL), "http://"+defaultListen), "")
+	c := client.New(cmp.Or(a.url, usualURL()), "")
 	if err := client.CheckURL(c.URL()); err != nil {
 		return nil, fmt.Errorf("%w; check --url and %s", err, envURL)
 	}
 	return c, nil
 }
 
+// usualURL is the manager that the environment's token and secret are taken to belong to.
+func usualURL() string { return cmp.Or(os.Getenv(envURL), "http://"+defaultListen) }
+
+// elsewhere reports whether --url names another manager than the usual one.
+func (a *app) elsewhere() bool {
+	return a.url != "" && strings.TrimRight(a.url, "/") != strings.TrimRight(usualURL(), "/")
+}
+
+// secretWithheld reports whether there is a secret that must sign nothing for this call:
+// whoever answers at --url could use the token against the secret's own manager.
+func (a *app) secretWithheld() bool { return os.Getenv(envSecret) != "" && a.elsewhere() }
+
 // findToken returns "" if there is none: browsing needs none, and the manager says what does.
-func (a *app) findToken() (string, error) {
+// A token that it makes lasts for ttl.
+func (a *app) findToken(ttl time.Duration) (string, error) {
 	token, secret := cmp.Or(a.token, os.Getenv(envToken)), os.Getenv(envSecret)
-	if token != "" || secret == "" {
+	if token != "" || secret == "" || a.secretWithheld() {
 		return token, nil
 	}
 	tokens, err := auth.New(secret)
 	if err != nil {
 		return "", err
 	}
-	// The token never leaves this process but for the manager, and must outlast the longest drain.
-	return tokens.Mint(auth.Admin, "cli", 25*time.Hour)
+	return tokens.Mint(auth.Admin, "cli", ttl)
 }
 
 // needEnv returns an error that names each of the variables that is not set.
