@@ -102,6 +102,9 @@ func (t *Tokens) outsider(text string, refusal error) (Caller, error) {
 	signed, algorithm := text[:strings.LastIndexByte(text, '.')], token.Method.Alg()
 	if algorithm != config.HS256 {
 		refusal = refuseToken("is of no issuer that this installation trusts; its alg, iss and aud must be those of one of auth.issuers")
+		if claims["aud"] == nil && claims["client_id"] != nil {
+			refusal = refuseToken("has no aud, and its alg, iss and client_id are those of none of auth.issuers; such an issuer needs audience_claim: client_id")
+		}
 	}
 	// What the token says of itself only chooses an issuer. The algorithm and the keys are that issuer's.
 	for _, i := range t.issuers {
@@ -127,10 +130,10 @@ func (t *Tokens) outsider(text string, refusal error) (Caller, error) {
 	return Caller{}, refusal
 }
 
-// addressed reports whether iss and aud are as configured.
+// addressed reports whether iss and the audience are as configured.
 func (i *issuer) addressed(claims jwt.MapClaims) bool {
 	from, _ := claims.GetIssuer()
-	to, _ := claims.GetAudience()
+	to := config.ClaimTexts(lookUp(claims, i.AudienceClaim))
 	return (i.Issuer.Issuer == "" || from == i.Issuer.Issuer) && (i.Audience == "" || slices.Contains(to, i.Audience))
 }
 
@@ -144,7 +147,7 @@ func (i *issuer) caller(claims jwt.MapClaims) (Caller, error) {
 	case err != nil:
 		return Caller{}, refuseToken("needs an exp; that and any nbf are seconds since 1970")
 	case !i.addressed(claims):
-		return Caller{}, refuseToken("lacks the iss or aud that " + i.Name + " is configured with; get one that is meant for this game")
+		return Caller{}, refuseToken("lacks the iss or " + i.AudienceClaim + " that " + i.Name + " is configured with; get one that is meant for this game")
 	}
 	if claim := i.required.unmet(claims); claim != "" {
 		return Caller{}, refuseToken(fmt.Sprintf("lacks the value of %s that this installation requires of %s's tokens", claim, i.Name))

@@ -40,6 +40,8 @@ type Issuer struct {
 	Issuer string `json:"issuer,omitempty"`
 	// Audience is what aud must be, or list.
 	Audience string `json:"audience,omitempty"`
+	// AudienceClaim is read in place of aud, such as client_id in Cognito's access tokens. The default is aud.
+	AudienceClaim string `json:"audience_claim,omitempty"`
 	// SubjectClaim names the player. The default is sub.
 	SubjectClaim string `json:"subject_claim,omitempty"`
 	// RequiredClaims must all match, or the token is refused.
@@ -88,7 +90,7 @@ func ClaimTexts(value any) []string {
 }
 
 func (a *Auth) check(r *report) {
-	names, secrets, audiences := firsts{}, firsts{}, map[[2]string]string{}
+	names, secrets, audiences := firsts{}, firsts{}, map[[3]string]string{}
 	for i := range a.Issuers {
 		path, issuer := item("auth.issuers", i), &a.Issuers[i]
 		r.named(path+".name", issuer.Name, plainName)
@@ -99,11 +101,11 @@ func (a *Auth) check(r *report) {
 			r.unique(secrets, path+".secret_env", issuer.SecretEnv)
 			continue
 		}
-		pair := [2]string{issuer.Issuer, issuer.Audience}
-		if first, ok := audiences[pair]; ok {
+		key := [3]string{issuer.Issuer, issuer.AudienceClaim, issuer.Audience}
+		if first, ok := audiences[key]; ok {
 			r.add(path+".audience", "and issuer are those of line %d, so nothing tells their tokens apart; keep one of the two", r.line(first))
 		}
-		audiences[pair] = path
+		audiences[key] = path
 	}
 }
 
@@ -136,7 +138,11 @@ func (i *Issuer) checkKeys(r *report, path string) {
 }
 
 func (i *Issuer) checkClaims(r *report, path string) {
-	i.SubjectClaim = cmp.Or(i.SubjectClaim, "sub")
+	if i.AudienceClaim != "" && i.Audience == "" {
+		r.add(path+".audience_claim", "needs an audience to compare with; give one, or remove the key")
+	}
+	i.AudienceClaim, i.SubjectClaim = cmp.Or(i.AudienceClaim, "aud"), cmp.Or(i.SubjectClaim, "sub")
+	checkClaim(r, path+".audience_claim", i.AudienceClaim)
 	checkClaim(r, path+".subject_claim", i.SubjectClaim)
 	i.RequiredClaims.check(r, path+".required_claims")
 	i.AdminWhen.check(r, path+".admin_when")
