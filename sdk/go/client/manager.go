@@ -4,6 +4,7 @@ import (
 	"context"
 	"iter"
 	"net/http"
+	"time"
 
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
@@ -16,7 +17,9 @@ func (c *Client) Guest(ctx context.Context) (wire.Guest, error) {
 // Apply creates or updates all that a worlds.yaml holds, or nothing. Errors call the file by name. For admins.
 func (c *Client) Apply(ctx context.Context, name string, file []byte, dryRun bool) (wire.Applied, error) {
 	query := queryOf("file", name, "dry_run", ifSet(dryRun))
-	return fetch[wire.Applied](ctx, c, request{method: http.MethodPost, path: route("apply"), query: query, body: file})
+	// The work grows with the file, most of all where each line has a password to hash. Giving up would undo it all.
+	wait := time.Duration(len(file)) * time.Millisecond
+	return fetch[wire.Applied](ctx, c, request{method: http.MethodPost, path: route("apply"), query: query, body: file, wait: wait})
 }
 
 // Audit lists the audit log. For admins.
