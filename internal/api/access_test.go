@@ -45,6 +45,7 @@ func TestEveryRouteForEveryRole(t *testing.T) {
 		{"GET /healthz", anyone, 200, nil},
 		{"GET /readyz", anyone, 200, nil},
 		{"POST /v1/guest", anyone, 200, nil},
+		{"POST /v1/guest/renew", "player owner", 403, nil}, // who are no guests
 		{"GET /v1/events", anyone, 101, nil},
 		{"GET /v1/link", "", 101, nil},
 		{"GET /v1/site", anyone, 200, nil},
@@ -185,7 +186,7 @@ func TestGuests(t *testing.T) {
 func TestPasswords(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, func(o *server.Options) {
-		o.Config.Limits.GuessesPerMinute, o.Config.Limits.AddressGuessesPerMinute = 2, 1
+		o.Config.Limits.GuessesPerMinute, o.Config.Limits.AddressGuessesPerMinute = 2, 3
 	})
 	other := s.replica()
 	p := s.create(s.ann, object{"password": "first"})

@@ -3,18 +3,11 @@ package api
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"math"
-	"strings"
-	"time"
 
-	"github.com/worldtree/worldtree/internal/auth"
 	"github.com/worldtree/worldtree/internal/world"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
-
-// A guest's token is their only key to their saves, so it lasts.
-const guestLife = 365 * 24 * time.Hour
 
 type applying struct {
 	DryRun  bool   `query:"dry_run"`
@@ -28,7 +21,7 @@ type health struct {
 
 func (a *API) installationRoutes() {
 	const tag = "Installation"
-	route(a, op("guest", "POST /v1/guest", anyone, "Joining", "Sign in as a new guest, where that is enabled"), a.guest)
+	a.guestRoutes()
 
 	apply := op("apply", "POST /v1/apply", admins, tag, "Create or update what a worlds.yaml declares, all or nothing")
 	apply.MaxBodyBytes = world.MaxYAML
@@ -49,18 +42,6 @@ func (a *API) installationRoutes() {
 			}
 			return reply(health{"ok"}, err)
 		})
-}
-
-func (a *API) guest(_ context.Context, by call, _ *struct{}) (*body[wire.Guest], error) {
-	if !a.Config.Auth.Guests {
-		return nil, world.Refuse(wire.Forbidden, "guests are not enabled; get a token from the studio, or set auth.guests in worldtree.yaml")
-	}
-	if wait, ok := a.guests.Take(by.address); !ok {
-		return nil, world.RateLimited(wait, "too many guests have signed in from this address")
-	}
-	player := "guest-" + strings.ToLower(rand.Text()[:16])
-	token, err := a.Tokens.Mint(auth.Player, player, guestLife)
-	return reply(wire.Guest{Token: token, Player: player}, err)
 }
 
 func (a *API) audit(ctx context.Context, _ call, in *ProxyFilter) (*body[wire.Page[wire.AuditEntry]], error) {

@@ -36,7 +36,7 @@ func (a *API) crossOrigin(next echo.HandlerFunc) echo.HandlerFunc {
 			return next(c)
 		}
 		header.Set("Access-Control-Allow-Methods", "GET, POST, PUT, PATCH, DELETE")
-		header.Set("Access-Control-Allow-Headers", "Authorization, Content-Type, Idempotency-Key, "+requestHeader)
+		header.Set("Access-Control-Allow-Headers", "Authorization, Content-Type, Idempotency-Key, Prefer, "+requestHeader)
 		header.Set("Access-Control-Max-Age", "3600")
 		return c.NoContent(http.StatusNoContent)
 	}

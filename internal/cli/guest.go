@@ -3,7 +3,9 @@ package cli
 import (
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -16,14 +18,36 @@ func (a *app) seat(ctx context.Context, c *client.Client, proxy string, join wir
 	if a.token != "" {
 		return c.As(a.token).Seat(ctx, proxy, join, a.noteWait)
 	}
-	path := guestPath(c.URL())
-	if kept, _ := os.ReadFile(path); len(kept) > 0 {
-		joined, err := c.As(string(kept)).Seat(ctx, proxy, join, a.noteWait)
+	// A refusal may be a passing mistake, and a token is its guest's only key. So each is kept, and tried again next time.
+	for n := 1; ; n++ {
+		path := guestPath(c.URL(), n)
+		kept, err := os.ReadFile(path)
+		if errors.Is(err, fs.ErrPermission) {
+			return wire.Joined{}, fmt.Errorf("read your guest's token: %w", err)
+		} else if len(kept) == 0 {
+			return a.seatNewGuest(ctx, c, path, proxy, join)
+		}
+		joined, err := c.As(a.renewGuest(ctx, c, path, string(kept))).Seat(ctx, proxy, join, a.noteWait)
 		if client.CodeOf(err) != wire.Unauthenticated {
 			return joined, err
 		}
-		a.note("The manager no longer knows your guest, so you play as a new one.")
+		a.note("The manager refuses the guest in %s, so you play as another. It is kept, and will be tried again next time.", path)
 	}
+}
+
+// renewGuest returns the newest token that it can get. The old one still serves if that fails.
+func (a *app) renewGuest(ctx context.Context, c *client.Client, path, token string) string {
+	guest, err := c.As(token).RenewGuest(ctx)
+	if err != nil || guest.Token == "" {
+		return token
+	}
+	if err := keep(path, guest.Token); err != nil {
+		a.note("Your guest's renewed token cannot be kept: %v", err)
+	}
+	return guest.Token
+}
+
+func (a *app) seatNewGuest(ctx context.Context, c *client.Client, path, proxy string, join wire.Join) (wire.Joined, error) {
 	guest, err := c.Guest(ctx)
 	if code := client.CodeOf(err); code == wire.Forbidden || code == wire.NotFound {
 		return wire.Joined{}, fmt.Errorf("%s signs in no guests; give --token a player's, from `worldtree token --sub NAME`", c.URL())
@@ -48,13 +72,17 @@ func (a *app) noteWait(j wire.Joined) {
 	a.note("Waiting: %s.", those(label{why != "", why}, label{j.Detail != "", j.Detail}, label{j.Position > 0, place}))
 }
 
-// guestPath is where the guest of a manager is kept, or "" if the user has no cache folder.
-func guestPath(url string) string {
+// guestPath is where the nth guest of a manager is kept, or "" if the user has no cache folder.
+func guestPath(url string, n int) string {
 	cache, err := os.UserCacheDir()
 	if err != nil {
 		return ""
 	}
-	return filepath.Join(cache, "worldtree", fmt.Sprintf("guest-%.8x", sha256.Sum256([]byte(url))))
+	name := fmt.Sprintf("guest-%.8x", sha256.Sum256([]byte(url)))
+	if n > 1 {
+		name += fmt.Sprint("-", n)
+	}
+	return filepath.Join(cache, "worldtree", name)
 }
 
 // keep writes a token whole or not at all, for its owner's eyes only.

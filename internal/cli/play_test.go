@@ -82,7 +82,7 @@ Walked to 0 1.
 
 	oldest.Store(1)
 	require.Zero(t, run(t, "", "play", "main").code)
-	require.EqualValues(t, 2, guests.Load(), "a guest that is refused is replaced")
+	require.EqualValues(t, 2, guests.Load(), "a guest that is refused gives way to a new one")
 }
 
 func TestPlayTheRealDemo(t *testing.T) {

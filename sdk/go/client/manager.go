@@ -14,6 +14,11 @@ func (c *Client) Guest(ctx context.Context) (wire.Guest, error) {
 	return fetch[wire.Guest](ctx, c, request{method: http.MethodPost, path: route("guest")})
 }
 
+// RenewGuest gives the calling guest a new token. Keep it in place of the old one.
+func (c *Client) RenewGuest(ctx context.Context) (wire.Guest, error) {
+	return fetch[wire.Guest](ctx, c, request{method: http.MethodPost, path: route("guest", "renew")})
+}
+
 // Apply creates or updates all that a worlds.yaml holds, or nothing. Errors call the file by name. For admins.
 func (c *Client) Apply(ctx context.Context, name string, file []byte, dryRun bool) (wire.Applied, error) {
 	query := queryOf("file", name, "dry_run", ifSet(dryRun))
