@@ -31,15 +31,18 @@ type owner[T any] struct {
 	name    string
 	waiting []T
 	weight  int
-	// due is the class's clock at which its first item has earned its turn. Of equals, the first to arrive goes first.
-	due, arrival int64
+	class   *class[T]
+	// due is the class's clock at which its first item is served. Of equals, the first to arrive goes first.
+	due     float64
+	arrival int64
 }
 
-// class does self-clocked fair queueing: its clock is the due of the last item taken.
+// class does weighted fair queueing: its clock is what each owner would have been served, had all been served at once.
 type class[T any] struct {
-	ready           []*owner[T]
-	clock, arrivals int64
-	workers         int
+	ready    []*owner[T]
+	clock    float64
+	arrivals int64
+	workers  int
 }
 
 // Add queues an item, or reports false if its owner has no room.
@@ -74,9 +77,13 @@ func (f *Fair[T]) classOf(o *owner[T]) *class[T] {
 
 func (f *Fair[T]) schedule(o *owner[T]) {
 	c := f.classOf(o)
+	if o.class != c {
+		o.class, o.due = c, 0
+	}
 	c.arrivals++
-	o.due, o.arrival = c.clock+int64(f.Weigh(o.waiting[0])), c.arrivals
-	if heap.Push(c, o); c.workers < f.Workers {
+	o.due, o.arrival = max(c.clock, o.due)+float64(f.Weigh(o.waiting[0])), c.arrivals
+	heap.Push(c, o)
+	if c.workers < f.Workers {
 		c.workers++
 		go f.work(c)
 	}
@@ -109,11 +116,12 @@ func (f *Fair[T]) take(c *class[T]) (items []T, owners map[*owner[T]]bool) {
 		if taken += weight; taken > f.Size && len(items) > 0 {
 			break
 		}
-		items, owners[o], c.clock = append(items, o.waiting[0]), true, o.due
+		items, owners[o] = append(items, o.waiting[0]), true
+		c.clock += float64(weight) / float64(len(c.ready))
 		clear(o.waiting[:1])
 		o.waiting, o.weight, f.weight = o.waiting[1:], o.weight-weight, f.weight-weight
 		if len(o.waiting) > 0 && f.classOf(o) == c {
-			o.due += int64(f.Weigh(o.waiting[0]))
+			o.due += float64(f.Weigh(o.waiting[0]))
 			heap.Fix(c, 0)
 		} else {
 			heap.Pop(c)
