@@ -3,6 +3,7 @@ package backend
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -17,6 +18,8 @@ const (
 	probeTimeout = 2500 * time.Millisecond
 	// A longer gap between good probes means that this replica was paused or cut off.
 	probeGap = 4 * time.Second
+	// maxCauses bounds the warnings of one outage. Its first cause is often only a dropped connection.
+	maxCauses = 5
 )
 
 var errUnprobed = errors.New("the last probe is too old")
@@ -28,6 +31,8 @@ type health struct {
 	since  time.Time
 	// These say which store answered the last probe.
 	postgres, redis bool
+	// causes are those of this outage that have been logged.
+	causes []string
 }
 
 // Health returns since when this replica and both stores have been up, or why they are not.
@@ -101,14 +106,18 @@ func (b *Backend) probe(ctx context.Context) error {
 		b.health.goodAt = time.Now()
 	}
 	if back {
-		b.health.since = b.Clock.Now()
+		b.health.since, b.health.causes = b.Clock.Now(), nil
+	}
+	newCause := err != nil && len(b.health.causes) < maxCauses && !slices.Contains(b.health.causes, err.Error())
+	if newCause {
+		b.health.causes = append(b.health.causes, err.Error())
 	}
 	b.health.mu.Unlock()
 
 	switch {
 	case outdated(err) && !wasOutdated:
 		b.Log.Error("this replica is too old for the database, and serves no more", "error", err)
-	case err != nil && !failed:
+	case newCause && !outdated(err):
 		b.Log.Warn("a store is away", "error", err)
 	case back && failed:
 		b.Log.Info("the stores are back")

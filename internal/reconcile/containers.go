@@ -86,6 +86,9 @@ func (l *Loop) launch(running context.Context, c launch) {
 		l.ended(ctx, c.proxyID, c.containerID, cmp.Or(excuse, unfit(c)))
 		return
 	}
+	if c.waited == 0 {
+		l.Log.Warn("no provider has room for a container", append(c.ids(), "reason", excuse)...)
+	}
 	retryAt := l.Clock.Now().Add(min(500*time.Millisecond+c.waited/4, 5*time.Second))
 	l.Report(l.Change(ctx, c.proxyID, func(q *db.Queries) error {
 		return q.ContainerPostpone(ctx, retryAt, excuse, c.containerID)

@@ -21,6 +21,7 @@ import (
 	"github.com/worldtree/worldtree/internal/demo/player"
 	"github.com/worldtree/worldtree/internal/reconcile"
 	"github.com/worldtree/worldtree/internal/teststores"
+	"github.com/worldtree/worldtree/internal/world"
 	"github.com/worldtree/worldtree/internal/worldtest"
 	"github.com/worldtree/worldtree/providers"
 	"github.com/worldtree/worldtree/providers/process"
@@ -171,7 +172,7 @@ func TestAFailingStartBacksOffOnlyWhileSomebodyWaits(t *testing.T) {
 				}
 			}
 			w.Advance(10 * time.Second) // of a minute
-			require.Contains(t, awaitReason(w, "ada", "home", wire.ReasonStartFailed).Detail, "exit status 1")
+			require.Equal(t, world.StartFailed, awaitReason(w, "ada", "home", wire.ReasonStartFailed).Detail)
 			require.Len(t, w.Games(), 8)
 
 			if end == "an archive" {

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/worldtree/worldtree/internal/teststores"
+	"github.com/worldtree/worldtree/internal/world"
 	"github.com/worldtree/worldtree/internal/worldtest"
 	"github.com/worldtree/worldtree/sdk/go/client"
 	"github.com/worldtree/worldtree/sdk/go/wire"
@@ -107,7 +108,7 @@ func TestAFailedStartIsExplainedAndRetried(t *testing.T) {
 			fail(w, g)
 			require.Contains(t, w.AwaitInstance(g.Assignment.InstanceID, wire.Failed).Reason, reason)
 			g.AwaitStop()
-			require.Contains(t, awaitReason(w, "ada", "home", wire.ReasonStartFailed).Detail, reason)
+			require.Equal(t, world.StartFailed, awaitReason(w, "ada", "home", wire.ReasonStartFailed).Detail)
 
 			next := w.NextGame()
 			next.Boot()
@@ -120,7 +121,7 @@ func TestAJoinWaitsForCapacity(t *testing.T) {
 	t.Parallel()
 	w := worldtest.New(t, plain, worldtest.Auto())
 	w.Memory.SetCapacity(0)
-	require.Contains(t, awaitReason(w, "ada", "home", wire.ReasonNoCapacity).Detail, "places are taken")
+	require.Contains(t, awaitNoCapacity(t, w, "ada", "home"), "places are taken")
 	w.Memory.SetCapacity(1)
 	w.Enter("ada", "home")
 	require.Equal(t, 1, w.Count(`SELECT count(*) FROM game_server_containers`))

@@ -8,8 +8,10 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/worldtree/worldtree/internal/auth"
 	"github.com/worldtree/worldtree/internal/demo"
 	"github.com/worldtree/worldtree/internal/teststores"
+	"github.com/worldtree/worldtree/internal/world"
 	"github.com/worldtree/worldtree/internal/worldtest"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
@@ -56,6 +58,13 @@ func archive(t *testing.T, w *worldtest.World, proxy string) {
 func awaitReason(w *worldtest.World, player, proxy, reason string) (joined wire.Joined) {
 	w.Eventually("the reason "+reason, func() bool { joined = w.Join(player, proxy); return joined.Reason == reason })
 	return joined
+}
+
+// awaitNoCapacity checks that a player gets the plain cause, and returns what the provider said, which is for staff.
+func awaitNoCapacity(t *testing.T, w *worldtest.World, player, proxy string) string {
+	t.Helper()
+	require.Equal(t, world.NoCapacity, awaitReason(w, player, proxy, wire.ReasonNoCapacity).Detail)
+	return string(w.Do("GET", "/v1/containers?state=requested&proxy="+proxy, w.Token(auth.Admin, "admin"), nil).Body)
 }
 
 func awaitNoContainers(t *testing.T, w *worldtest.World) {

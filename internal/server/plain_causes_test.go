@@ -19,7 +19,12 @@ func TestAGamesOwnWordsAreForStaff(t *testing.T) {
 			g.Exit(secret)
 			require.NotContains(t, awaitReason(w, "olga", proxy, wire.ReasonStartFailed).Detail, "hunter2")
 			require.NoError(t, w.Player("olga").GiveUp(t.Context(), proxy))
-			w.NextGame().Exit(secret)
+			w.Eventually("the run to be archived", func() bool {
+				for _, retry := range w.Games() {
+					retry.Kill()
+				}
+				return w.Proxy(proxy).State == wire.Sleeping
+			})
 		},
 		"a crash": func(_ *worldtest.World, g *worldtest.Game, _ string) { g.Boot(); g.Exit(secret) },
 		"a done": func(_ *worldtest.World, g *worldtest.Game, _ string) {
