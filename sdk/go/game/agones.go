@@ -32,11 +32,17 @@ type sidecar struct {
 	client *http.Client
 }
 
-// gameServer is as much of Agones's GameServer as carries an assignment.
+// gameServer is as much of Agones's GameServer as carries an assignment and the node's ports.
 type gameServer struct {
 	Meta struct {
 		Annotations wire.Assignment `json:"annotations"`
 	} `json:"object_meta"`
+	Status struct {
+		Ports []struct {
+			Name string `json:"name"`
+			Port int    `json:"port"`
+		} `json:"ports"`
+	} `json:"status"`
 }
 
 func (g gameServer) assigned() bool {
@@ -47,6 +53,25 @@ func newSidecar() (*sidecar, error) {
 	port, err := parsePort(keySidecar)
 	// A transport of its own uses no HTTP proxy.
 	return &sidecar{url: fmt.Sprintf("http://localhost:%d", port), client: &http.Client{Transport: &http.Transport{}}}, err
+}
+
+// passthroughPort returns the number that Agones has picked for a port.
+func passthroughPort(name string) (int, error) {
+	s, err := newSidecar()
+	if err != nil {
+		return 0, err
+	}
+	defer s.client.CloseIdleConnections()
+	var server gameServer
+	if err := s.call(context.Background(), http.MethodGet, "/gameserver", &server); err != nil {
+		return 0, fmt.Errorf("ask the Agones sidecar for port %q: %w", name, err)
+	}
+	for _, p := range server.Status.Ports {
+		if p.Name == name || p.Name == name+"-udp" { // Agones splits a TCPUDP port into two of one number
+			return p.Port, nil
+		}
+	}
+	return 0, fmt.Errorf("the GameServer has no port %q yet; ask for it once the game has its assignment", name)
 }
 
 // await offers the server for allocation, and lasts until it has an assignment or ctx ends.

@@ -25,10 +25,12 @@ func FromEnv() (wire.Assignment, error) {
 }
 
 // Port returns the number to listen on for one of the build's ports: "game" reads PORT_GAME.
-// Under Agones that is the container port, and 7777 unless it is set.
+// Under Agones that is the container port, and 7777 unless it is set. For a Passthrough port it asks Agones.
 func Port(name string) (int, error) {
 	key := "PORT_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
 	switch {
+	case os.Getenv(key) == wire.PortPassthrough:
+		return passthroughPort(name)
 	case os.Getenv(key) != "":
 		return parsePort(key)
 	case name == "game" && underAgones():
