@@ -83,7 +83,7 @@ func (l *Loop) sweep(running context.Context, p Provider) error {
 	if err != nil {
 		return err
 	}
-	listed, err := p.List(ctx)
+	listed, err := listForSweep(ctx, p, rows)
 	if l.countList(p, err); err != nil {
 		return err
 	}
@@ -111,6 +111,21 @@ func (l *Loop) sweep(running context.Context, p Provider) error {
 		}
 	}
 	return nil
+}
+
+// listForSweep prefers a Tracker's copy, so that an idle sweep costs its backend nothing.
+func listForSweep(ctx context.Context, p Provider, rows []db.ContainersLiveRow) ([]providers.Container, error) {
+	tracker, ok := p.Provider.(providers.Tracker)
+	if !ok {
+		return p.List(ctx)
+	}
+	var known []string
+	for _, row := range rows {
+		if row.Provider == p.Name {
+			known = append(known, row.ProviderID)
+		}
+	}
+	return tracker.Tracked(ctx, known)
 }
 
 func (l *Loop) setCondition(ctx context.Context, proxyID string, c providers.Container) {

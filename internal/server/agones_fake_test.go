@@ -47,7 +47,8 @@ func TestAnEmptyFleetQueuesPlayersAndALostReplyIsAdopted(t *testing.T) {
 	cluster, p := fakeCluster(t, "eu")
 	cluster.Set(agonestest.Faults{Booting: true})
 	w := worldtest.New(t, fleetWorlds, worldtest.Providers(p))
-	require.Contains(t, awaitReason(w, "ada", "one", wire.ReasonNoCapacity).Detail, "has no ready server")
+	awaitReason(w, "ada", "one", wire.ReasonNoCapacity)
+	require.Equal(t, 1, w.Count(`SELECT count(*) FROM game_server_containers WHERE reason LIKE '%has no ready server'`))
 	cluster.Set(agonestest.Faults{})
 	w.Seat("ada", "one")
 
@@ -87,12 +88,12 @@ func TestAFullDeniedOrUnreachableClusterSpillsToTheNext(t *testing.T) {
 	require.Equal(t, 1, w.Count(`SELECT count(*) FROM game_server_containers WHERE state = 'running' AND provider = 'eu'`))
 }
 
-func TestARejectedTemplateIsExplainedToTheWaitingPlayer(t *testing.T) {
+func TestARejectedTemplateIsExplainedToStaffAlone(t *testing.T) {
 	t.Parallel()
 	cluster, p := fakeCluster(t, "eu")
 	cluster.Set(agonestest.Faults{Reject: "spec.ports: Duplicate value"})
 	w := worldtest.New(t, fleetWorlds, worldtest.Providers(p))
-	w.Eventually("the API server's reason", func() bool {
-		return strings.Contains(w.Join("ada", "one").Detail, "Duplicate value; correct the build") && strings.Contains(w.Log(), "Duplicate value")
-	})
+	require.NotContains(t, awaitReason(w, "ada", "one", wire.ReasonStartFailed).Detail, "Duplicate value")
+	require.NotZero(t, w.Count(`SELECT count(*) FROM game_server_instances WHERE reason LIKE '%Duplicate value; correct the build%'`))
+	w.Eventually("the API server's reason in the log", func() bool { return strings.Contains(w.Log(), "Duplicate value") })
 }

@@ -7,7 +7,6 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"maps"
 	"regexp"
 	"sync"
 	"time"
@@ -50,7 +49,8 @@ type Provider struct {
 	mu       sync.Mutex
 	prepared map[string]preparation // by build
 	stopped  map[string]bool        // servers that Stop has dealt with, while they linger
-	failures map[release]int        // servers that ended before Ready, since one last was
+	startups startups
+	view     *view // empty unless Watch runs
 }
 
 // New reads the credentials. It does not dial, so a cluster that is away does not stop the manager.
@@ -69,7 +69,7 @@ func New(o Options) (*Provider, error) {
 	return &Provider{
 		installation: o.Installation, namespace: namespace, api: api, log: cmp.Or(o.Log, slog.New(slog.DiscardHandler)),
 		wrapperImage: o.WrapperImage, preparing: make(chan struct{}, 1),
-		prepared: map[string]preparation{}, stopped: map[string]bool{}, failures: map[release]int{},
+		prepared: map[string]preparation{}, stopped: map[string]bool{}, startups: newStartups(), view: newView(),
 	}, nil
 }
 
@@ -81,34 +81,6 @@ func (p *Provider) Fits(b providers.Build) bool {
 	return b.SDK == providers.SDKAgones && (b.Image != "" || studioFleet(b) != "")
 }
 
-// List implements providers.Provider. It asks the API server each time: a cache could
-// miss what another replica has just claimed, and that game would be taken for dead.
-func (p *Provider) List(ctx context.Context) ([]providers.Container, error) {
-	p.mu.Lock()
-	vanished := maps.Clone(p.stopped)
-	p.mu.Unlock()
-	servers, err := list[gameServer](ctx, p, gameServers, labelClaimedBy+"="+p.installation)
-	if err != nil {
-		return nil, err
-	}
-
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	var containers []providers.Container
-	for _, s := range servers {
-		delete(vanished, s.Metadata.Name)
-		if !p.stopped[s.Metadata.Name] {
-			c := container(s.Metadata.Labels[labelContainer], s.Metadata.Name, s.Status)
-			c.Exit = s.exit()
-			containers = append(containers, c)
-		}
-	}
-	for name := range vanished {
-		delete(p.stopped, name)
-	}
-	return containers, nil
-}
-
 // Stop implements providers.Provider. It does not wait, since a server on a lost node never goes.
 // The grace is the pod's terminationGracePeriodSeconds.
 func (p *Provider) Stop(ctx context.Context, providerID string, _ time.Duration) error {
@@ -116,10 +88,10 @@ func (p *Provider) Stop(ctx context.Context, providerID string, _ time.Duration)
 		return nil
 	}
 	s, err := get[gameServer](ctx, p, gameServers, providerID)
-	if s == nil || s.Metadata.Labels[labelClaimedBy] != p.installation {
+	if err != nil || s != nil && !p.claimed(s) {
 		return err
 	}
-	if s.Metadata.DeletionTimestamp == "" {
+	if s != nil && s.Metadata.DeletionTimestamp == "" {
 		if err := p.remove(ctx, gameServers, s.Metadata); err != nil {
 			return err
 		}
@@ -130,6 +102,10 @@ func (p *Provider) Stop(ctx context.Context, providerID string, _ time.Duration)
 	return nil
 }
 
-func container(id, name string, status serverStatus) providers.Container {
-	return providers.Container{ID: id, ProviderID: name, Host: status.Address, Ports: status.ports(), Mapped: true, LinkWithin: linkWithin}
+// container is given the labels that the allocation set.
+func container(labels map[string]string, name string, status serverStatus) providers.Container {
+	return providers.Container{
+		ID: labels[labelContainer], ProviderID: name, Host: status.host(), Ports: status.ports(),
+		Mapped: labels[labelPassthrough] == "", LinkWithin: linkWithin,
+	}
 }

@@ -13,6 +13,7 @@ import (
 
 const (
 	jsonType = "application/json"
+	pageSize = "500"
 
 	remedyInstall = "install Agones in this cluster, and check that the pods in agones-system run"
 	remedyReach   = "check the cluster's address, the kubeconfig and the network between the manager and the API server"
@@ -23,6 +24,13 @@ type refusal struct{ reason, remedy string }
 
 func (r *refusal) Error() string { return r.reason + "; " + r.remedy }
 func (r *refusal) Unwrap() error { return providers.ErrRefused }
+
+// buildRefusal is a refusal that another revision of the build could mend.
+type buildRefusal struct{ *refusal }
+
+func (r buildRefusal) Unwrap() []error { return []error{r.refusal, providers.ErrBadBuild} }
+
+func badBuild(reason, remedy string) error { return buildRefusal{&refusal{reason, remedy}} }
 
 func statusOf(err error) int {
 	if status, ok := errors.AsType[*statusError](err); ok {
@@ -50,7 +58,7 @@ func (p *Provider) explain(err error, verb string, r resource) error {
 	case code == http.StatusForbidden, code == http.StatusBadRequest, code == http.StatusUnprocessableEntity,
 		// Server-side apply answers an unknown field or a wrong type with 500.
 		code == http.StatusInternalServerError && strings.Contains(said, "failed to create typed patch object"):
-		remedy = "correct the build's image, ports, health or agones settings, and apply it again"
+		return badBuild(failed.Error(), "correct the build's image, ports, health or agones settings, and apply it again")
 	default:
 		return failed
 	}
@@ -78,16 +86,33 @@ func get[T any](ctx context.Context, p *Provider, r resource, name string) (*T, 
 	}
 }
 
-func list[T any](ctx context.Context, p *Provider, r resource, labels string) ([]T, error) {
-	var found struct{ Items []T }
-	err := p.api.call(ctx, request{method: http.MethodGet, path: p.path(r, ""), query: map[string]string{"labelSelector": labels}}, &found)
-	return found.Items, p.explain(err, "list", r)
+// list reads in pages, which the API server cuts from one snapshot.
+func list[T any](ctx context.Context, p *Provider, r resource, labels string) (all []T, _ error) {
+	query := map[string]string{"labelSelector": labels, "limit": pageSize}
+	for {
+		var page struct {
+			Metadata struct{ Continue string }
+			Items    []T
+		}
+		if err := p.api.call(ctx, request{method: http.MethodGet, path: p.path(r, ""), query: query}, &page); err != nil {
+			return nil, p.explain(err, "list", r)
+		}
+		if all = append(all, page.Items...); page.Metadata.Continue == "" {
+			return all, nil
+		}
+		query["continue"] = page.Metadata.Continue
+	}
 }
 
 // remove deletes the very object that was read, and not a later one of the same name.
 func (p *Provider) remove(ctx context.Context, r resource, m metadata) error {
-	options := map[string]any{"apiVersion": "v1", "kind": "DeleteOptions", "preconditions": map[string]string{"uid": m.UID}}
-	err := p.api.call(ctx, request{method: http.MethodDelete, path: p.path(r, m.Name), contentType: jsonType, body: options}, nil)
+	return p.removeIf(ctx, r, m.Name, map[string]string{"uid": m.UID})
+}
+
+// removeIf also succeeds if the object has gone or fails a precondition.
+func (p *Provider) removeIf(ctx context.Context, r resource, name string, preconditions map[string]string) error {
+	options := map[string]any{"apiVersion": "v1", "kind": "DeleteOptions", "preconditions": preconditions}
+	err := p.api.call(ctx, request{method: http.MethodDelete, path: p.path(r, name), contentType: jsonType, body: options}, nil)
 	if code := statusOf(err); code == http.StatusNotFound || code == http.StatusConflict {
 		return nil
 	}

@@ -36,6 +36,7 @@ func (p *Provider) Check(ctx context.Context, builds []providers.Build) []provid
 		installed = installed && served.Level == providers.OK
 		findings = append(findings, served, p.checkVerbs(ctx, need.resource, need.verbs))
 	}
+	findings = append(findings, p.checkNodes(ctx))
 	if installed {
 		for _, b := range builds {
 			findings = append(findings, p.checkBuild(ctx, b))
@@ -57,11 +58,14 @@ func (p *Provider) checkServed(ctx context.Context, r resource) providers.Findin
 }
 
 func (p *Provider) checkVerbs(ctx context.Context, r resource, verbs []string) providers.Finding {
-	subject := "RBAC for " + r.plural
+	subject, namespace, where := "RBAC for "+r.plural, p.namespace, " in namespace "+p.namespace
+	if r == nodes {
+		namespace, where = "", ""
+	}
 	var denied []string
 	for _, verb := range verbs {
 		review := manifest{APIVersion: "authorization.k8s.io/v1", Kind: "SelfSubjectAccessReview", Spec: map[string]any{
-			"resourceAttributes": map[string]string{"namespace": p.namespace, "group": r.group, "resource": r.plural, "verb": verb},
+			"resourceAttributes": map[string]string{"namespace": namespace, "group": r.group, "resource": r.plural, "verb": verb},
 		}}
 		var reply struct{ Status struct{ Allowed bool } }
 		ask := request{method: http.MethodPost, path: "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", contentType: jsonType, body: review}
@@ -72,14 +76,23 @@ func (p *Provider) checkVerbs(ctx context.Context, r resource, verbs []string) p
 		}
 	}
 	if len(denied) > 0 {
-		return fault(subject, fmt.Errorf("may not %s %s in namespace %s", strings.Join(denied, ", "), r.plural, p.namespace), p.remedyRBAC())
+		return fault(subject, fmt.Errorf("may not %s %s%s", strings.Join(denied, ", "), r.plural, where), p.remedyRBAC())
 	}
 	return fine(subject, "may "+strings.Join(verbs, ", "))
 }
 
+// checkNodes only warns, since games run without the right to read nodes.
+func (p *Provider) checkNodes(ctx context.Context) providers.Finding {
+	found := p.checkVerbs(ctx, nodes, []string{"list", "watch"})
+	if found.Level != providers.OK {
+		return warning(found.Subject, found.Detail, remedyNodes)
+	}
+	return found
+}
+
 func (p *Provider) checkBuild(ctx context.Context, b providers.Build) providers.Finding {
 	subject, name := "build "+b.Name, p.fleetName(b)
-	if err := p.provide(ctx, b, dryRun); err != nil {
+	if _, err := p.provide(ctx, b, dryRun); err != nil {
 		return fault(subject, err, remedyReach)
 	}
 	found, err := get[fleet](ctx, p, fleets, name)

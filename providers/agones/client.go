@@ -32,8 +32,9 @@ const (
 type api interface {
 	// call returns a *statusError if the API server said no, and errUnreachable if nothing was sent.
 	call(ctx context.Context, r request, reply any) error
-	// watch reports each change of a Fleet's server until ctx ends. A nil server does not exist.
-	watch(ctx context.Context, namespace string, changed func(before, after *gameServer), listed func(), tried func(error))
+	// watchServers reports each change of a Fleet's server until ctx ends, and watchNodes each of a node.
+	watchServers(ctx context.Context, namespace string, h handler[gameServer])
+	watchNodes(ctx context.Context, h handler[node])
 }
 
 type request struct {

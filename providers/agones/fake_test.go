@@ -100,6 +100,11 @@ func (b *bench) watch() func(providers.Hint) {
 	return await
 }
 
+func (b *bench) await(what string, done func() bool) {
+	b.Helper()
+	require.Eventually(b, done, 20*time.Second, 5*time.Millisecond, what)
+}
+
 func TestTheContractOnAFakeCluster(t *testing.T) {
 	providertest.Run(t, func(t *testing.T, capacity int) providertest.Backend {
 		b := newBench(t)
@@ -288,7 +293,7 @@ func TestAServerOnALostNodeIsStoppedOnce(t *testing.T) {
 	b.Delete(fake.GameServers, evicted.ProviderID)
 	await(providers.Ended)
 	require.NoError(t, b.p.Stop(t.Context(), stopped.ProviderID, time.Hour))
-	evicted.Exit = "GameServer " + evicted.ProviderID + " was deleted"
+	evicted.Exit, evicted.Lost = "GameServer "+evicted.ProviderID+" was deleted", true
 	require.Equal(t, []providers.Container{evicted}, b.list())
 
 	b.p = b.open("ours")
@@ -328,10 +333,13 @@ func TestADeniedWatchBacksOff(t *testing.T) {
 }
 
 func TestTheManifestGrantsExactlyTheVerbsThatAreUsedAndChecked(t *testing.T) {
-	file, err := os.ReadFile("../../deploy/agones/rbac.yaml")
-	require.NoError(t, err)
-	var granted []string
-	for document := range strings.SplitSeq(string(file), "---") {
+	var granted, documents []string
+	for _, name := range []string{"rbac.yaml", "rbac-nodes.yaml"} {
+		file, err := os.ReadFile("../../deploy/agones/" + name)
+		require.NoError(t, err)
+		documents = append(documents, strings.Split(string(file), "---")...)
+	}
+	for _, document := range documents {
 		var role struct {
 			Rules []struct{ Resources, Verbs []string }
 		}
@@ -350,6 +358,11 @@ func TestTheManifestGrantsExactlyTheVerbsThatAreUsedAndChecked(t *testing.T) {
 	for range 2 {
 		require.NoError(t, b.p.Prepare(t.Context(), nil))
 	}
+	b.await("a watch of the nodes", func() bool { return b.Count("watch nodes") > 0 })
+	b.Set(fake.Faults{Denied: []string{"watch nodes"}})
+	b.p = b.open("ours")
+	b.watch()
+	b.await("a list in its place", func() bool { return b.Count("list nodes") > 0 })
 	used := map[string]bool{}
 	for _, call := range b.Calls() {
 		used[call] = true

@@ -1,6 +1,9 @@
 package agones
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // This file declares all that worldtree reads or writes of Agones's objects.
 
@@ -12,12 +15,15 @@ const (
 	// Only an allocation sets these, so spare servers are never taken for containers.
 	labelClaimedBy = "worldtree/claimed-by"
 	labelContainer = "worldtree/container"
+	// labelPassthrough is on a claimed server whose game listens on the node's port numbers.
+	labelPassthrough = "worldtree/passthrough"
 	// labelWrapped is on the servers of a wrapped build.
 	labelWrapped = "worldtree/wrapped"
 	// annotationDigest tells whether an object is as it was last applied.
 	annotationDigest = "worldtree/digest"
 
 	stateReady       = "Ready"
+	stateReserved    = "Reserved"
 	stateAllocated   = "Allocated"
 	stateUnAllocated = "UnAllocated"
 	stateContention  = "Contention"
@@ -35,11 +41,13 @@ var (
 	gameServers = resource{"agones.dev", "gameservers", "GameServer"}
 	autoscalers = resource{"autoscaling.agones.dev", "fleetautoscalers", "FleetAutoscaler"}
 	allocations = resource{"allocation.agones.dev", "gameserverallocations", "GameServerAllocation"}
+	nodes       = resource{"", "nodes", "Node"}
 )
 
 type metadata struct {
 	Name              string            `json:"name,omitempty"`
 	UID               string            `json:"uid,omitempty"`
+	ResourceVersion   string            `json:"resourceVersion,omitempty"`
 	DeletionTimestamp string            `json:"deletionTimestamp,omitempty"`
 	Labels            map[string]string `json:"labels,omitempty"`
 	Annotations       map[string]string `json:"annotations,omitempty"`
@@ -91,9 +99,13 @@ type serverSpec struct {
 type serverPort struct {
 	Name          string `json:"name"`
 	PortPolicy    string `json:"portPolicy"`
-	ContainerPort int    `json:"containerPort"`
+	ContainerPort int    `json:"containerPort,omitempty"`
 	Protocol      string `json:"protocol"`
+	Container     string `json:"container,omitempty"`
 }
+
+// passthrough reports whether the game listens on the number that Agones picks on the node.
+func (p serverPort) passthrough() bool { return p.PortPolicy == "Passthrough" }
 
 type serverHealth struct {
 	Disabled            bool `json:"disabled"`
@@ -167,18 +179,43 @@ type selector struct {
 
 // gameServer also reads the reply to an allocation.
 type gameServer struct {
-	Metadata metadata     `json:"metadata"`
-	Status   serverStatus `json:"status"`
+	Metadata metadata `json:"metadata"`
+	Spec     struct {
+		Template struct {
+			Spec struct {
+				Tolerations []toleration `json:"tolerations"`
+			} `json:"spec"`
+		} `json:"template"`
+	} `json:"spec"`
+	Status serverStatus `json:"status"`
 }
 
 type serverStatus struct {
-	State          string `json:"state"`
-	GameServerName string `json:"gameServerName"`
-	Address        string `json:"address"`
+	State          string        `json:"state"`
+	GameServerName string        `json:"gameServerName"`
+	NodeName       string        `json:"nodeName"`
+	Address        string        `json:"address"`
+	Addresses      []nodeAddress `json:"addresses"`
 	Ports          []struct {
 		Name string `json:"name"`
 		Port int    `json:"port"`
 	} `json:"ports"`
+}
+
+type nodeAddress struct {
+	Type    string `json:"type"`
+	Address string `json:"address"`
+}
+
+// host is Agones's choice of address, but for a node's internal name. Agones prefers that to the
+// internal IP, though often only the cluster's own network resolves it.
+func (s serverStatus) host() string {
+	ip := slices.IndexFunc(s.Addresses, func(a nodeAddress) bool { return a.Type == "InternalIP" })
+	has := func(kind string) bool { return slices.Contains(s.Addresses, nodeAddress{kind, s.Address}) }
+	if ip >= 0 && has("InternalDNS") && !has("ExternalDNS") {
+		return s.Addresses[ip].Address
+	}
+	return s.Address
 }
 
 // portJoiner is between the names of a build's ports that are one port to Agones. No name has it.
@@ -209,13 +246,29 @@ func (s serverStatus) ports() map[string]int {
 // exit is empty while the server may be running. A wrapper uploads its folder after its server is deleted, and an
 // exit would fail its instance and so refuse that upload. If its node is lost instead, its link times out.
 func (s gameServer) exit() string {
-	switch state := s.Status.State; {
-	case state == stateUnhealthy, state == stateShutdown, state == stateError:
-		return "GameServer " + s.Metadata.Name + " is in state " + state
+	switch {
+	case s.finished():
+		return "GameServer " + s.Metadata.Name + " is in state " + s.Status.State
 	case s.Metadata.DeletionTimestamp != "" && s.Metadata.Labels[labelWrapped] == "":
-		return "GameServer " + s.Metadata.Name + " was deleted"
+		return s.deletedExit()
 	}
 	return ""
+}
+
+func (s gameServer) deletedExit() string { return "GameServer " + s.Metadata.Name + " was deleted" }
+
+func (s gameServer) finished() bool {
+	return slices.Contains([]string{stateUnhealthy, stateShutdown, stateError}, s.Status.State)
+}
+
+// booting reports whether the server is on its way to Ready.
+func (s gameServer) booting() bool {
+	return !s.finished() && s.Metadata.DeletionTimestamp == "" &&
+		!slices.Contains([]string{stateReady, stateReserved, stateAllocated}, s.Status.State)
+}
+
+func (s gameServer) inUse() bool {
+	return s.Status.State == stateAllocated && s.Metadata.DeletionTimestamp == ""
 }
 
 func (s gameServer) ready() bool {

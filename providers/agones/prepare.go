@@ -20,8 +20,10 @@ const refusedFor = 5 * time.Second
 type preparation struct {
 	revision int
 	fleet    string
-	refusal  error
-	at       time.Time
+	// passthrough says that all of the build's ports have that policy.
+	passthrough bool
+	refusal     error
+	at          time.Time
 }
 
 type mode int
@@ -83,16 +85,21 @@ func (p *Provider) recall(b providers.Build) (known bool, refusal error) {
 }
 
 func (p *Provider) prepare(ctx context.Context, b providers.Build, m mode) error {
-	err := p.provide(ctx, b, m)
+	ports, err := p.provide(ctx, b, m)
 	if err == nil || errors.Is(err, providers.ErrRefused) {
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		p.prepared[b.Name] = preparation{revision: b.Revision, fleet: p.fleetName(b), refusal: err, at: time.Now()}
+		if last, ok := p.prepared[b.Name]; ok && last.revision != b.Revision {
+			p.startups.forget(last.fleet)
+		}
+		passthrough := len(b.Ports) > 0 && len(passthroughPorts(b, ports)) == len(b.Ports)
+		p.prepared[b.Name] = preparation{revision: b.Revision, fleet: p.fleetName(b), passthrough: passthrough, refusal: err, at: time.Now()}
 	}
 	return err
 }
 
-func (p *Provider) provide(ctx context.Context, b providers.Build, m mode) error {
+// provide returns the ports as the studio has written them, in its Fleet or in the build's template.
+func (p *Provider) provide(ctx context.Context, b providers.Build, m mode) ([]serverPort, error) {
 	if studioFleet(b) != "" {
 		return p.inspect(ctx, b)
 	}
@@ -101,26 +108,27 @@ func (p *Provider) provide(ctx context.Context, b providers.Build, m mode) error
 		err = p.apply(ctx, fleets, wanted, m)
 	}
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return p.apply(ctx, autoscalers, p.autoscaler(b), m)
+	return overlayOf(b).Spec.Ports, p.apply(ctx, autoscalers, p.autoscaler(b), m)
 }
 
 // inspect says whether the studio's Fleet can serve the build.
-func (p *Provider) inspect(ctx context.Context, b providers.Build) error {
+func (p *Provider) inspect(ctx context.Context, b providers.Build) ([]serverPort, error) {
 	name := studioFleet(b)
 	found, err := get[fleet](ctx, p, fleets, name)
 	if err != nil {
-		return err
+		return nil, err
 	} else if found == nil {
-		return &refusal{fmt.Sprintf("there is no Fleet %s in namespace %s", name, p.namespace), "install Agones and create the Fleet, or correct the build's agones.fleet"}
+		return nil, badBuild(fmt.Sprintf("there is no Fleet %s in namespace %s", name, p.namespace), "install Agones and create the Fleet, or correct the build's agones.fleet")
 	}
+	ports := found.Spec.Template.Spec.Ports
 	for _, port := range slices.Sorted(maps.Keys(b.Ports)) {
-		if !slices.ContainsFunc(found.Spec.Template.Spec.Ports, func(has serverPort) bool { return has.Name == port }) {
-			return &refusal{fmt.Sprintf("Fleet %s has no port named %s", name, port), "give the build's ports the names that they have in the Fleet"}
+		if !slices.ContainsFunc(ports, func(has serverPort) bool { return has.Name == port }) {
+			return nil, badBuild(fmt.Sprintf("Fleet %s has no port named %s", name, port), "give the build's ports the names that they have in the Fleet")
 		}
 	}
-	return nil
+	return ports, checkPolicies(b, ports)
 }
 
 type object struct{ Metadata metadata }
@@ -161,7 +169,12 @@ func revision(m metadata) int {
 
 func (p *Provider) prune(ctx context.Context, wanted map[string]bool) error {
 	p.mu.Lock()
-	maps.DeleteFunc(p.prepared, func(_ string, last preparation) bool { return !wanted[last.fleet] })
+	for build, last := range p.prepared {
+		if !wanted[last.fleet] {
+			delete(p.prepared, build)
+			p.startups.forget(last.fleet)
+		}
+	}
 	p.mu.Unlock()
 	own, err := list[fleet](ctx, p, fleets, labelInstallation+"="+p.installation)
 	for _, f := range own {

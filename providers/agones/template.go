@@ -60,23 +60,47 @@ func (p *Provider) autoscaler(b providers.Build) manifest {
 }
 
 func (p *Provider) fleet(b providers.Build) (manifest, error) {
+	over := overlayOf(b)
+	b, err := over.listening(b)
+	if err != nil {
+		return manifest{}, err
+	}
 	base, err := p.baseTemplate(b)
 	if err != nil {
 		return manifest{}, err
 	}
+	game := &base.Spec.Template.Spec.Containers[0]
+	name, guessed := over.gameName(b.Image)
+	base.Spec.Container, game.Name = name, name
+
 	// The labels go on last, so that an overlay cannot remove what allocations select by.
 	layers := []any{base, settings(b).Template, map[string]metadata{"metadata": {Labels: p.labels(b)}}}
+	if guessed {
+		layers = append(layers, programOf(*game))
+	}
 	var plain []map[string]any
 	encoded, err := json.Marshal(layers)
 	if err == nil {
 		err = json.Unmarshal(encoded, &plain)
 	}
 	if err != nil {
-		return manifest{}, &refusal{"agones.template is not a mapping", "write it as a Fleet's spec.template, with the keys metadata and spec"}
+		return manifest{}, badBuild("agones.template is not a mapping", "write it as a Fleet's spec.template, with the keys metadata and spec")
 	}
-	merged := merge(merge(plain[0], plain[1]), plain[2])
+	var merged any = plain[0]
+	for _, layer := range plain[1:] {
+		merged = merge(merged, layer)
+	}
 	quoteQuantities(merged, "", "")
 	return p.manifest(fleets, b, fleetSpec{Template: merged}), nil
+}
+
+// programOf is a layer that restores the build's image, and its wrapper. A copied template's tag would outlast each rollout.
+func programOf(game podContainer) any {
+	program := map[string]any{"name": game.Name, "image": game.Image}
+	if game.Command != nil {
+		program["command"], program["args"] = game.Command, nil
+	}
+	return map[string]any{"spec": map[string]any{"template": map[string]any{"spec": map[string]any{"containers": []any{program}}}}}
 }
 
 // quoteQuantities turns `cpu: 2` into text. A Pod takes either, but a Fleet's schema takes only text.
@@ -107,10 +131,10 @@ func (p *Provider) baseTemplate(b providers.Build) (serverTemplate, error) {
 	case b.Wrap != nil:
 		return wrappedTemplate(b, p.wrapperImage), nil
 	case b.Dir != "" && !path.IsAbs(b.Dir):
-		return serverTemplate{}, &refusal{
+		return serverTemplate{}, badBuild(
 			fmt.Sprintf("the build's dir %.80q is relative, which a container's working folder cannot be", b.Dir),
 			"give its full path in the image, or remove dir",
-		}
+		)
 	}
 	b.Env = filledEnv(b)
 	return template(b), nil
@@ -131,7 +155,7 @@ func filledEnv(b providers.Build) map[string]string {
 
 func serverPorts(ports map[string]providers.Port) (list []serverPort) {
 	for _, name := range slices.Sorted(maps.Keys(ports)) {
-		list = append(list, serverPort{name, "Dynamic", ports[name].Number, strings.ToUpper(ports[name].Protocol)})
+		list = append(list, serverPort{Name: name, PortPolicy: "Dynamic", ContainerPort: ports[name].Number, Protocol: strings.ToUpper(ports[name].Protocol)})
 	}
 	return list
 }
@@ -145,7 +169,11 @@ func template(b providers.Build) serverTemplate {
 	env := map[string]string{}
 	maps.Copy(env, b.Env)
 	for name, port := range b.Ports {
-		env[providers.PortVariable(name)] = strconv.Itoa(port.Number)
+		if port.Number != 0 {
+			env[providers.PortVariable(name)] = strconv.Itoa(port.Number)
+		} else {
+			env[providers.PortVariable(name)] = wire.PortPassthrough
+		}
 	}
 
 	game := podContainer{Name: gameContainer, Image: b.Image, WorkingDir: b.Dir, Resources: raw(own.Resources)}

@@ -1,128 +1,150 @@
 package agones
 
 import (
+	"cmp"
 	"context"
+	"net/http"
 	"sync"
-
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/watch"
-	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/tools/cache"
 
 	"github.com/worldtree/worldtree/providers"
 )
 
-// Watch implements providers.Watcher.
+// watcher is one call of Watch. Its methods take Provider.mu.
+type watcher struct {
+	*Provider
+	view *view
+	hint func(providers.Hint)
+	// stranded wakes moveSpares.
+	stranded chan struct{}
+	// nodesFailing keeps a fault from being logged at each attempt.
+	nodesFailing bool
+}
+
+// Watch implements providers.Watcher. It also keeps the copy that Tracked reads, and moves spares off cordoned nodes.
 func (p *Provider) Watch(ctx context.Context, hint func(providers.Hint)) {
-	var mu sync.Mutex
-	failing := false
-	tried := func(err error) {
-		mu.Lock()
-		defer mu.Unlock()
-		if err != nil && !failing && ctx.Err() == nil {
-			p.log.Warn("could not watch game servers, so changes are noticed later", "error", p.explain(err, "watch", gameServers))
-		}
-		failing = err != nil
-	}
-	tell := func(h providers.Hint) {
+	w := &watcher{Provider: p, view: newView(), stranded: make(chan struct{}, 1), hint: func(h providers.Hint) {
 		if ctx.Err() == nil {
 			hint(h)
 		}
-	}
-	changed := func(before, after *gameServer) {
-		if h, ok := p.notice(before, after); ok {
-			tell(h)
+	}}
+	p.setView(w.view)
+	defer p.setView(newView())
+	whileRunning := func(tried func(error)) func(error) {
+		return func(err error) {
+			if ctx.Err() == nil {
+				tried(err)
+			}
 		}
 	}
-	// Anything may have happened before the first list.
-	listed := func() { tell(providers.Ended); tell(providers.Capacity) }
-	p.api.watch(ctx, p.namespace, changed, listed, tried)
+
+	var wg sync.WaitGroup
+	wg.Go(func() {
+		p.api.watchServers(ctx, p.namespace, handler[gameServer]{w.serverChanged, w.serversListed, whileRunning(w.serversTried)})
+	})
+	wg.Go(func() { p.api.watchNodes(ctx, handler[node]{w.nodeChanged, w.nodesListed, whileRunning(w.nodesTried)}) })
+	p.moveSpares(ctx, w.view, w.stranded)
+	wg.Wait()
 }
 
-func (p *Provider) notice(before, after *gameServer) (_ providers.Hint, matters bool) {
-	if after == nil {
-		return providers.Ended, before.Metadata.Labels[labelClaimedBy] == p.installation
-	}
-	labels := after.Metadata.Labels
-	if labels[labelClaimedBy] == p.installation && after.exit() != "" {
-		return providers.Ended, before == nil || before.exit() == ""
-	}
-
+func (p *Provider) setView(v *view) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	own := labels[labelInstallation] == p.installation
-	switch state := after.Status.State; {
-	case after.ready() && (before == nil || !before.ready()):
-		delete(p.failures, after.release())
-		for _, last := range p.prepared {
-			own = own || last.fleet == labels[labelFleet]
+	p.view = v
+}
+
+func (w *watcher) serversListed() {
+	w.mu.Lock()
+	w.view.listed = true
+	w.mu.Unlock()
+	// Anything may have happened before the first list.
+	w.hint(providers.Ended)
+	w.hint(providers.Capacity)
+}
+
+func (w *watcher) serversTried(err error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if err != nil && !w.view.failing {
+		w.log.Warn("could not watch game servers, so they are listed instead and changes are noticed later", "error", w.explain(err, "watch", gameServers))
+	}
+	w.view.failing = err != nil
+}
+
+func (w *watcher) serverChanged(before, after *gameServer) {
+	if h, matters := w.record(before, after); matters {
+		w.hint(h)
+	}
+}
+
+func (w *watcher) record(before, after *gameServer) (_ providers.Hint, matters bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	s := cmp.Or(after, before)
+	made, claimed := s.Metadata.Labels[labelInstallation] == w.installation, w.claimed(s)
+	if made && !(s.finished() && !claimed && w.view.troubled(s.Status.NodeName)) { // a node's trouble is not the build's
+		w.startups.observe(before, after)
+	}
+	if after != nil && (made || claimed) {
+		w.view.servers[s.Metadata.Name] = after
+		if w.view.stranded(after) {
+			w.wakeMover()
 		}
-		return providers.Capacity, own
-	case own && (state == stateUnhealthy || state == stateError) &&
-		before != nil && before.exit() == "" && before.Status.State != stateReady:
-		p.failures[after.release()]++
+	} else {
+		delete(w.view.servers, s.Metadata.Name)
+	}
+
+	switch {
+	case claimed && after == nil:
+		w.view.remove(before)
+		return providers.Ended, true
+	case claimed && after.exit() != "":
+		return providers.Ended, before == nil || before.exit() == ""
+	case claimed:
+		return providers.Ended, !w.claimed(before) && w.view.leaving(after)
+	case after != nil && after.ready() && (before == nil || !before.ready()):
+		for _, last := range w.prepared {
+			made = made || last.fleet == s.release().fleet
+		}
+		return providers.Capacity, made
 	}
 	return 0, false
 }
 
-func (c *client) watch(ctx context.Context, namespace string, changed func(before, after *gameServer), listed func(), tried func(error)) {
-	servers := dynamic.New(c.rest).Resource(schema.GroupVersionResource{Group: gameServers.group, Version: "v1", Resource: gameServers.plural}).Namespace(namespace)
-	// A studio's Fleet has none of our labels.
-	source := &cache.ListWatch{
-		ListWithContextFunc: func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) {
-			o.LabelSelector = labelFleet
-			found, err := servers.List(ctx, o)
-			if err != nil {
-				tried(translate(err))
-			}
-			return found, err
-		},
-		WatchFuncWithContext: func(ctx context.Context, o metav1.ListOptions) (watch.Interface, error) {
-			o.LabelSelector = labelFleet
-			events, err := servers.Watch(ctx, o)
-			// An older API server turns down a watch that starts with a list, and is then asked for each by itself.
-			if err == nil || o.SendInitialEvents == nil {
-				tried(translate(err))
-			}
-			return events, err
-		},
-	}
-	_, informer := cache.NewInformerWithOptions(cache.InformerOptions{
-		ListerWatcher: source, ObjectType: &unstructured.Unstructured{}, Transform: slim,
-		Handler: cache.ResourceEventHandlerFuncs{
-			AddFunc:    func(after any) { changed(nil, decode(after)) },
-			UpdateFunc: func(before, after any) { changed(decode(before), decode(after)) },
-			DeleteFunc: func(before any) { changed(decode(before), nil) },
-		},
-	})
-	// It is not waited for, since it may sit out a back-off before it sees that ctx has ended.
-	go informer.RunWithContext(ctx)
-	if cache.WaitForCacheSync(ctx.Done(), informer.HasSynced) {
-		listed()
-	}
-	<-ctx.Done()
+func (w *watcher) nodesListed() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.view.nodesListed = true
 }
 
-// slim keeps pod templates and link tokens out of the informer's memory.
-func slim(item any) (any, error) {
-	if u, ok := item.(*unstructured.Unstructured); ok {
-		delete(u.Object, "spec")
-		u.SetManagedFields(nil)
-		u.SetAnnotations(nil)
+// nodesTried keeps what was last known of the nodes. An installation that may not read them works without.
+func (w *watcher) nodesTried(err error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if statusOf(err) == http.StatusForbidden && !w.nodesFailing {
+		w.log.Warn("may not watch nodes, so a cordon is not noticed; "+remedyNodes, "error", err)
 	}
-	return item, nil
+	w.nodesFailing = err != nil && (w.nodesFailing || statusOf(err) == http.StatusForbidden)
 }
 
-func decode(item any) *gameServer {
-	if missed, ok := item.(cache.DeletedFinalStateUnknown); ok {
-		item = missed.Obj
+func (w *watcher) nodeChanged(before, after *node) {
+	name := cmp.Or(after, before).Metadata.Name
+	w.mu.Lock()
+	was := w.view.nodes[name]
+	delete(w.view.nodes, name)
+	if after != nil {
+		w.view.nodes[name] = after.state()
 	}
-	var s gameServer
-	if u, ok := item.(*unstructured.Unstructured); ok {
-		_ = runtime.DefaultUnstructuredConverter.FromUnstructured(u.Object, &s) // at worst, a hint is lost
+	changed := w.view.nodes[name].cordoned != was.cordoned
+	w.mu.Unlock()
+	if changed {
+		w.wakeMover()
+		w.hint(providers.Ended)
 	}
-	return &s
+}
+
+func (w *watcher) wakeMover() {
+	select {
+	case w.stranded <- struct{}{}:
+	default:
+	}
 }

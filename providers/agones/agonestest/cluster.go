@@ -25,6 +25,13 @@ const (
 	GameServers = "gameservers"
 	Autoscalers = "fleetautoscalers"
 	Allocations = "gameserverallocations"
+	Nodes       = "nodes"
+)
+
+// The cluster's nodes. A new server goes to the first that exists and is not cordoned.
+const (
+	FirstNode  = "node-1"
+	SecondNode = "node-2"
 )
 
 // Faults is what is wrong with a cluster. The zero value is a sound one.
@@ -42,6 +49,10 @@ type Faults struct {
 	// Contentions, LostReplies and LateErrors each count down the next allocations. The first lose a race.
 	// The others succeed, and then drop the connection or answer 503 with Retry-After.
 	Contentions, LostReplies, LateErrors int
+	// Conflicts counts down the next allocations that get Agones's plain-text 500 for a server that it could not update.
+	Conflicts int
+	// SlowWatch holds back the events of watches that have begun.
+	SlowWatch bool
 }
 
 // Cluster is a fake cluster that ends with the test.
@@ -60,7 +71,7 @@ type Cluster struct {
 	stops   map[string]context.CancelFunc
 	calls   []string
 	serial  int
-	events  []event // of GameServers; a resourceVersion counts them
+	events  []event // of GameServers and nodes; a resourceVersion counts them
 	changed chan struct{}
 }
 
@@ -71,8 +82,13 @@ func New(t testing.TB, play func(ctx context.Context, annotations map[string]str
 	life, end := context.WithCancel(context.Background())
 	c := &Cluster{
 		Kubeconfig: filepath.Join(t.TempDir(), "kubeconfig"), play: play, life: life,
-		objects: map[string]map[string]Object{Fleets: {}, GameServers: {}, Autoscalers: {}},
+		objects: map[string]map[string]Object{Fleets: {}, GameServers: {}, Autoscalers: {}, Nodes: {}},
 		stops:   map[string]context.CancelFunc{}, changed: make(chan struct{}),
+	}
+	for i, name := range []string{FirstNode, SecondNode} {
+		c.store(Nodes, parse(fmt.Sprintf(`{"apiVersion": "v1", "kind": "Node", "metadata": {"name": %q}, "status": {
+			"conditions": [{"type": "Ready", "status": "True"}], "addresses": [{"type": "InternalIP", "address": "127.0.0.%d"},
+			{"type": "InternalDNS", "address": "%[1]s.internal"}]}}`, name, i+1)))
 	}
 	c.server = httptest.NewUnstartedServer(c.routes())
 	c.server.Config.BaseContext = func(net.Listener) context.Context { return life }
@@ -99,7 +115,7 @@ func (c *Cluster) change(do func()) {
 }
 
 // Set replaces the cluster's faults.
-func (c *Cluster) Set(f Faults) { c.change(func() { c.faults = f }) }
+func (c *Cluster) Set(f Faults) { c.change(func() { c.faults = f; c.wakeWatches() }) }
 
 // Put stores an object, written as JSON, as a studio would with kubectl.
 func (c *Cluster) Put(resource, object string) { c.change(func() { c.store(resource, parse(object)) }) }
@@ -108,10 +124,23 @@ func (c *Cluster) Put(resource, object string) { c.change(func() { c.store(resou
 func (c *Cluster) Delete(resource, name string) { c.change(func() { c.remove(resource, name) }) }
 
 // Crash makes a server Unhealthy, which is soon followed by its deletion.
-func (c *Cluster) Crash(name string) {
+func (c *Cluster) Crash(name string) { c.end(name, "Unhealthy") }
+
+// Exit ends a server as a game does that exits with 0.
+func (c *Cluster) Exit(name string) { c.end(name, "Shutdown") }
+
+// Cordon marks a node as unschedulable, or as schedulable again.
+func (c *Cluster) Cordon(name string, cordoned bool) {
+	c.change(func() {
+		c.objects[Nodes][name].set(cordoned, "spec", "unschedulable")
+		c.store(Nodes, c.objects[Nodes][name])
+	})
+}
+
+func (c *Cluster) end(name, state string) {
 	c.change(func() {
 		if s := c.objects[GameServers][name]; s != nil {
-			s.set("Unhealthy", "status", "state")
+			s.set(state, "status", "state")
 			c.store(GameServers, s)
 			c.remove(GameServers, name)
 		}

@@ -16,8 +16,9 @@ const (
 )
 
 type event struct {
-	Type   string `json:"type"`
-	Object Object `json:"object"`
+	Type     string `json:"type"`
+	Object   Object `json:"object"`
+	resource string
 }
 
 func (c *Cluster) next() int { c.serial++; return c.serial }
@@ -31,16 +32,20 @@ func (c *Cluster) store(resource string, o Object) {
 		o.set(old.Text("metadata", "uid"), "metadata", "uid")
 	}
 	c.objects[resource][o.Name()] = o
-	if resource == GameServers {
-		c.announce(kind, o)
+	if resource == GameServers || resource == Nodes {
+		c.announce(kind, resource, o)
 	}
 }
 
 func (c *Cluster) version() string { return strconv.Itoa(len(c.events) + 1) }
 
-func (c *Cluster) announce(kind string, server Object) {
-	server.set(strconv.Itoa(len(c.events)+2), "metadata", "resourceVersion")
-	c.events = append(c.events, event{kind, parse(encode(server))})
+func (c *Cluster) announce(kind, resource string, o Object) {
+	o.set(strconv.Itoa(len(c.events)+2), "metadata", "resourceVersion")
+	c.events = append(c.events, event{kind, parse(encode(o)), resource})
+	c.wakeWatches()
+}
+
+func (c *Cluster) wakeWatches() {
 	close(c.changed)
 	c.changed = make(chan struct{})
 }
@@ -65,7 +70,9 @@ func (c *Cluster) remove(resource, name string) {
 		if stop := c.stops[name]; stop != nil {
 			stop()
 		}
-		c.announce("DELETED", o)
+		c.announce("DELETED", resource, o)
+	case Nodes:
+		c.announce("DELETED", resource, o)
 	}
 }
 
@@ -116,6 +123,8 @@ func (c *Cluster) scale(fleet Object) {
 		if wanted > 0 && s.Text("metadata", "annotations", annotationTemplate) == fleet.JSON("spec", "template") {
 			wanted--
 		} else {
+			s.set("Shutdown", "status", "state")
+			c.store(GameServers, s)
 			c.remove(GameServers, s.Name())
 		}
 	}
@@ -140,8 +149,27 @@ func (c *Cluster) newServer(fleet Object) Object {
 		}
 		ports = append(ports, Object{"name": name, "port": port})
 	}
-	s["status"] = map[string]any{"state": "Scheduled", "address": "127.0.0.1", "ports": ports}
+	s["status"] = map[string]any{"state": "Scheduled", "ports": ports}
+	c.schedule(s)
 	return s
+}
+
+func (c *Cluster) schedule(s Object) {
+	for _, node := range c.selected(Nodes, nil) {
+		if node.at("spec", "unschedulable") == true {
+			continue
+		}
+		s.set(node.Name(), "status", "nodeName")
+		s.set(node.at("status", "addresses"), "status", "addresses")
+		for _, kind := range []string{"ExternalDNS", "ExternalIP", "InternalDNS", "InternalIP"} { // as Agones prefers them
+			for _, a := range node.items("status", "addresses") {
+				if a.Text("type") == kind {
+					s.set(a.Text("address"), "status", "address")
+					return
+				}
+			}
+		}
+	}
 }
 
 // allocate returns an allocation's status.

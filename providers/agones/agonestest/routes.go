@@ -30,13 +30,15 @@ func (c *Cluster) routes() http.Handler {
 	mux.Handle("GET "+collection+"/{name}", c.handle("get", c.get))
 	mux.Handle("PATCH "+collection+"/{name}", c.handle("patch", c.patch))
 	mux.Handle("DELETE "+collection+"/{name}", c.handle("delete", c.delete))
-	mux.HandleFunc("GET "+collection, func(w http.ResponseWriter, r *http.Request) {
+	listOrWatch := func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Query().Get("watch") == "true" {
 			c.watch(w, r)
 		} else {
 			c.handle("list", c.list)(w, r)
 		}
-	})
+	}
+	mux.HandleFunc("GET "+collection, listOrWatch)
+	mux.HandleFunc("GET /api/v1/{resource}", listOrWatch)
 	return mux
 }
 
@@ -59,6 +61,9 @@ func (c *Cluster) handle(verb string, serve func(call) (int, Object)) http.Handl
 			panic(http.ErrAbortHandler)
 		case text == "null":
 			http.NotFound(w, r)
+			return
+		case status == http.StatusInternalServerError:
+			http.Error(w, parse(text).Text("message"), status)
 			return
 		case status == http.StatusServiceUnavailable:
 			w.Header().Set("Retry-After", "1")
@@ -83,7 +88,7 @@ func (c *Cluster) admit(verb string, in call) (int, Object) {
 	if slices.Contains(c.faults.Denied, verb+" "+in.resource) {
 		return failure(http.StatusForbidden, "%s.%s is forbidden: User \"worldtree\" cannot %s resource %q in API group %q in the namespace %q", in.resource, group, verb, in.resource, group, Namespace)
 	}
-	if c.faults.NoAgones || groups[in.resource] != group {
+	if c.faults.NoAgones && in.resource != Nodes || groups[in.resource] != group {
 		return http.StatusNotFound, nil
 	}
 	return 0, nil
@@ -104,13 +109,17 @@ func (c *Cluster) discover(in call) (int, Object) {
 
 func (c *Cluster) review(in call) (int, Object) {
 	asked := in.body.Strings("spec", "resourceAttributes")
-	allowed := asked["namespace"] == Namespace && asked["group"] == groups[asked["resource"]] && !slices.Contains(c.faults.Denied, asked["verb"]+" "+asked["resource"])
+	allowed := (asked["namespace"] == Namespace) != (asked["resource"] == Nodes) && asked["group"] == groups[asked["resource"]] && !slices.Contains(c.faults.Denied, asked["verb"]+" "+asked["resource"])
 	return http.StatusCreated, Object{"status": Object{"allowed": allowed}}
 }
 
 func (c *Cluster) create(in call) (int, Object) {
 	if in.resource != Allocations || in.body == nil {
 		return failure(http.StatusBadRequest, "the fake creates only allocations")
+	}
+	if c.faults.Conflicts > 0 {
+		c.faults.Conflicts--
+		return failure(http.StatusInternalServerError, "could not update the selected GameServer")
 	}
 	in.body["status"] = c.allocate(in.body)
 	switch {
@@ -132,6 +141,11 @@ func (c *Cluster) get(in call) (int, Object) {
 }
 
 func (c *Cluster) delete(in call) (int, Object) {
+	for field, want := range in.body.Strings("preconditions") {
+		if o := c.objects[in.resource][in.name]; o != nil && o.Text("metadata", field) != want {
+			return failure(http.StatusConflict, "Precondition failed: %s", field)
+		}
+	}
 	defer c.remove(in.resource, in.name)
 	return c.get(in)
 }
@@ -174,30 +188,33 @@ func selectorOf(r *http.Request) map[string]string {
 }
 
 func (c *Cluster) list(in call) (int, Object) {
-	return http.StatusOK, Object{
-		"apiVersion": groups[in.resource] + "/v1", "kind": "List", "metadata": Object{"resourceVersion": c.version()},
-		"items": c.selected(in.resource, selectorOf(in.Request)),
+	query, meta := in.URL.Query(), Object{"resourceVersion": c.version()}
+	items := slices.DeleteFunc(c.selected(in.resource, selectorOf(in.Request)), func(o Object) bool { return o.Name() <= query.Get("continue") })
+	if limit, _ := strconv.Atoi(query.Get("limit")); limit > 0 && len(items) > limit {
+		items = items[:limit]
+		meta["continue"] = items[limit-1].Name()
 	}
+	return http.StatusOK, Object{"apiVersion": "v1", "kind": "List", "metadata": meta, "items": items}
 }
 
-// watch serves GameServers, from a resourceVersion or after a list that ends with a bookmark.
+// watch serves GameServers or nodes, from a resourceVersion or after a list that ends with a bookmark.
 func (c *Cluster) watch(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Type", "application/json")
 	version, _ := strconv.Atoi(r.URL.Query().Get("resourceVersion"))
-	seen, labels := max(version-1, 0), selectorOf(r)
+	seen, labels, resource := max(version-1, 0), selectorOf(r), r.PathValue("resource")
 	var lines string
 	var status int
 	var refusal Object
 	c.change(func() {
-		status, refusal = c.admit("watch", call{Request: r, resource: r.PathValue("resource")})
+		status, refusal = c.admit("watch", call{Request: r, resource: resource})
 		if r.URL.Query().Get("sendInitialEvents") != "true" {
 			return
 		}
-		for _, s := range c.selected(GameServers, labels) {
-			lines += encode(event{"ADDED", s}) + "\n"
+		for _, s := range c.selected(resource, labels) {
+			lines += encode(event{Type: "ADDED", Object: s}) + "\n"
 		}
 		end := Object{"resourceVersion": c.version(), "annotations": Object{"k8s.io/initial-events-end": "true"}}
-		lines += encode(event{"BOOKMARK", Object{"apiVersion": "agones.dev/v1", "kind": "GameServer", "metadata": end}}) + "\n"
+		lines += encode(event{Type: "BOOKMARK", Object: Object{"apiVersion": "v1", "kind": "Bookmark", "metadata": end}}) + "\n"
 		seen = len(c.events)
 	})
 	if status != 0 {
@@ -207,9 +224,12 @@ func (c *Cluster) watch(w http.ResponseWriter, r *http.Request) {
 	for ; ; lines = "" {
 		c.mu.Lock()
 		events, changed := c.events[seen:], c.changed
+		if c.faults.SlowWatch {
+			events = nil
+		}
 		c.mu.Unlock()
 		for _, e := range events {
-			if seen++; matches(e.Object, labels) {
+			if seen++; e.resource == resource && matches(e.Object, labels) {
 				lines += encode(e) + "\n"
 			}
 		}
