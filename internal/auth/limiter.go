@@ -56,11 +56,11 @@ func (l *Limiter) Refund(key string) {
 	}
 }
 
-// Used reports whether the key's bucket is less than full.
-func (l *Limiter) Used(key string) bool {
+// Wait says how long until Take would succeed, and spends nothing.
+func (l *Limiter) Wait(key string) time.Duration {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.debt(maphash.String(l.seed, key), l.now()) > 0
+	return max(l.debt(maphash.String(l.seed, key), l.now())+l.cost-l.burst, 0)
 }
 
 // debt is how long a bucket needs to fill.

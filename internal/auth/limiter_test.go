@@ -19,14 +19,14 @@ func TestLimiter(t *testing.T) {
 		require.Equal(t, after == 0, ok)
 		return after
 	}
-	require.False(t, l.Used("a"))
+	require.Zero(t, l.Wait("a"))
 	require.Equal(t, []time.Duration{0, 0, 0, 20 * time.Second}, []time.Duration{take("a"), take("a"), take("a"), take("a")})
-	require.True(t, l.Used("a"))
+	require.Equal(t, 20*time.Second, l.Wait("a"))
 
 	require.Zero(t, take("b"))
 	l.Refund("b")
 	l.Refund("b")
-	require.False(t, l.Used("b"))
+	require.Zero(t, l.Wait("b"))
 	require.Equal(t, 1, l.Keys())
 
 	now = now.Add(25 * time.Second)

@@ -24,6 +24,11 @@ const (
 // Passwords hashes and checks proxies' passwords, so that a flood of guesses slows nothing else.
 type Passwords struct {
 	players, addresses *Limiter
+	// firsts has the one wrong guess a minute that an address has free on each proxy. So a guesser
+	// locks those who share the address out of no world but those that are being guessed at.
+	firsts *Limiter
+	// proven is the players who have given a hash's password, and so are not guessing.
+	proven *lru.Cache[proof, struct{}]
 
 	// A player's guesses go one at a time, and so do the computations of one hash: a flood on one
 	// world then has a single place in the pool's queue. New hashes share a lane likewise.
@@ -41,6 +46,8 @@ type Passwords struct {
 // digest stands for a password tried on a hash. It is useless without this process's key.
 type digest [sha256.Size]byte
 
+type proof struct{ player, hash string }
+
 // Guess is one attempt at a proxy's password. Address comes from AddressKey.
 type Guess struct {
 	ProxyID, Hash, Password, Player, Address string
@@ -51,11 +58,13 @@ func NewPasswords(limits config.Limits, now func() time.Time) *Passwords {
 	workers := max(runtime.GOMAXPROCS(0)/2, 1)
 	right, _ := lru.New[string, digest](maxRemembered) // Only a size below 1 fails.
 	wrong, _ := lru.New[digest, struct{}](maxRemembered)
+	proven, _ := lru.New[proof, struct{}](maxRemembered)
 	// Argon2 leaves tens of megabytes behind, which an idle process would keep for minutes.
 	release := time.AfterFunc(releaseAfter, debug.FreeOSMemory)
 	release.Stop()
 	return &Passwords{
 		players: NewLimiter(limits.GuessesPerMinute, now), addresses: NewLimiter(limits.AddressGuessesPerMinute, now),
+		firsts: NewLimiter(1, now), proven: proven,
 		guessers: newLanes(1), hashes: newLanes(1), fresh: newLanes(workers), pool: newLanes(workers),
 		digestKey: randomBytes(32), right: right, wrong: wrong,
 		maxWait: maxHashWait, derive: argonHash.derive, release: release,
@@ -102,37 +111,44 @@ func (p *Passwords) Check(ctx context.Context, g Guess) error {
 	}
 	defer leave()
 
-	refund, err := p.charge(player, g.Address)
-	if err != nil {
-		return err
+	if after, ok := p.players.Take(player); !ok {
+		return limited(after, "too many wrong passwords")
 	}
-	right, err := p.matches(ctx, deadline, g.Hash, g.Password)
+	right, err := p.judge(ctx, deadline, g)
 	if right || err != nil {
-		refund()
+		p.players.Refund(player)
 		return err
 	}
 	return world.Refuse(wire.WrongPassword, "that is not this world's password; ask its owner")
 }
 
-// charge pays for a guess before it is looked at. The address pays only for a player who has been
-// wrong, so that nobody can lock out a newcomer who shares it.
-func (p *Passwords) charge(player, address string) (refund func(), err error) {
-	suspect := p.players.Used(player)
-	if after, ok := p.players.Take(player); !ok {
-		return nil, limited(after, "too many wrong passwords")
+// judge says whether a guess is right, if its address can pay for a wrong one. It counts by address and never by
+// player, since a new guest token costs nothing. Past the limit a right guess is refused too, or the refusal would tell.
+func (p *Passwords) judge(ctx context.Context, deadline time.Time, g Guess) (right bool, err error) {
+	if p.proven.Contains(proof{g.Player, g.Hash}) {
+		return p.matches(ctx, deadline, g.Hash, g.Password)
 	}
-	if suspect {
-		if after, ok := p.addresses.Take(address); !ok {
-			p.players.Refund(player)
-			return nil, limited(after, "too many wrong passwords from this address")
+	first := g.ProxyID + "/" + g.Address
+	untilRoom := func() time.Duration { return min(p.firsts.Wait(first), p.addresses.Wait(g.Address)) }
+	after := untilRoom()
+	if after == 0 {
+		// Paying only afterwards lets any number of right guesses be under way at once.
+		if right, err = p.matches(ctx, deadline, g.Hash, g.Password); err != nil {
+			return false, err
+		}
+		if right {
+			after = untilRoom()
+		} else if _, free := p.firsts.Take(first); !free {
+			after, _ = p.addresses.Take(g.Address)
 		}
 	}
-	return func() {
-		p.players.Refund(player)
-		if suspect {
-			p.addresses.Refund(address)
-		}
-	}, nil
+	if after > 0 {
+		return false, limited(after, "too many wrong passwords from this address")
+	}
+	if right {
+		p.proven.Add(proof{g.Player, g.Hash}, struct{}{})
+	}
+	return right, nil
 }
 
 func (p *Passwords) matches(ctx context.Context, deadline time.Time, hash, password string) (bool, error) {

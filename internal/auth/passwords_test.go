@@ -65,21 +65,22 @@ func TestGuessLimits(t *testing.T) {
 	try := func(player, password string) wire.Code {
 		return world.CodeOf(p.Check(t.Context(), guess(hash, player, password)))
 	}
-	for _, player := range []string{"a", "b"} {
-		for range 3 {
-			require.Equal(t, wire.WrongPassword, try(player, "no"))
-		}
+	for range 3 {
+		require.Equal(t, wire.WrongPassword, try("a", "no"))
 	}
 	refusal := world.AsRefusal(p.Check(t.Context(), guess(hash, "a", "sesame")))
 	require.Equal(t, wire.RateLimited, refusal.Code, "a limited player learns nothing")
 	require.Equal(t, 20*time.Second, refusal.RetryAfter)
 	require.NoError(t, p.Check(t.Context(), guess(auth.CheapHash("x"), "a", "x")), "the limit is per proxy")
 
-	require.Equal(t, wire.WrongPassword, try("c", "no"))
-	require.Equal(t, wire.RateLimited, try("c", "no"), "the address has spent its share")
 	for range 10 {
 		require.Empty(t, try("newcomer", "sesame"))
 	}
+	require.Equal(t, wire.WrongPassword, try("b", "no"))
+	require.Equal(t, wire.WrongPassword, try("c", "no"))
+	require.Equal(t, wire.RateLimited, try("d", "no"), "the address has spent its share")
+	require.Equal(t, wire.RateLimited, try("e", "sesame"), "a new token learns nothing")
+	require.Empty(t, try("newcomer", "sesame"))
 	elsewhere := guess(hash, "c", "sesame")
 	elsewhere.Address = "home"
 	for range 10 {
@@ -95,7 +96,7 @@ func TestConcurrentGuesses(t *testing.T) {
 	}{
 		"one player, right":   {always("a"), always("sesame"), map[wire.Code]int{"": 50}, 1},
 		"a crowd, right":      {strconv.Itoa, always("sesame"), map[wire.Code]int{"": 50}, 1},
-		"a crowd, same wrong": {strconv.Itoa, always("no"), map[wire.Code]int{wire.WrongPassword: 50}, 1},
+		"a crowd, same wrong": {strconv.Itoa, always("no"), map[wire.Code]int{wire.WrongPassword: 5, wire.RateLimited: 45}, 1},
 		"one player's flood":  {always("a"), strconv.Itoa, map[wire.Code]int{wire.WrongPassword: 3, wire.RateLimited: 47}, 3},
 	} {
 		t.Run(name, func(t *testing.T) {
