@@ -10,6 +10,46 @@ import (
 	"time"
 )
 
+const endedProxiesClaim = `-- name: EndedProxiesClaim :many
+SELECT p.id FROM game_server_proxies p WHERE p.ended_at < $1::timestamptz
+AND NOT EXISTS (SELECT FROM agenda a WHERE a.proxy_id = p.id)
+AND NOT EXISTS (SELECT FROM game_server_collections c WHERE c.proxy_id = p.id AND c.state <> 'archived')
+AND NOT EXISTS (SELECT FROM game_server_containers k WHERE k.proxy_id = p.id AND k.state <> 'gone')
+ORDER BY p.ended_at LIMIT $2::integer FOR UPDATE OF p SKIP LOCKED
+`
+
+// A proxy that still has a row in the agenda has games to stop.
+func (q *Queries) EndedProxiesClaim(ctx context.Context, before time.Time, most int) ([]string, error) {
+	rows, err := q.db.Query(ctx, endedProxiesClaim, before, most)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	items := []string{}
+	for rows.Next() {
+		var id string
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const endedProxyForget = `-- name: EndedProxyForget :one
+SELECT forget_proxy($1::uuid, $2::integer)::integer
+`
+
+func (q *Queries) EndedProxyForget(ctx context.Context, iD string, most int) (int, error) {
+	row := q.db.QueryRow(ctx, endedProxyForget, iD, most)
+	var column_1 int
+	err := row.Scan(&column_1)
+	return column_1, err
+}
+
 const oldAuditForget = `-- name: OldAuditForget :execrows
 DELETE FROM audit_log WHERE id = ANY (ARRAY(
     SELECT a.id FROM audit_log a WHERE a.at < $1
@@ -125,4 +165,50 @@ func (q *Queries) OldVisitsForget(ctx context.Context, instances []string, most 
 	var count int64
 	err := row.Scan(&count)
 	return count, err
+}
+
+const quickProxiesUnused = `-- name: QuickProxiesUnused :many
+SELECT proxy_id FROM sleeping_quick_proxies WHERE since < $1::timestamptz LIMIT $2::integer
+`
+
+func (q *Queries) QuickProxiesUnused(ctx context.Context, before time.Time, most int) ([]string, error) {
+	rows, err := q.db.Query(ctx, quickProxiesUnused, before, most)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	items := []string{}
+	for rows.Next() {
+		var proxy_id string
+		if err := rows.Scan(&proxy_id); err != nil {
+			return nil, err
+		}
+		items = append(items, proxy_id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const quickProxyAdd = `-- name: QuickProxyAdd :exec
+INSERT INTO quick_proxies (proxy_id) VALUES ($1)
+`
+
+func (q *Queries) QuickProxyAdd(ctx context.Context, proxyID string) error {
+	_, err := q.db.Exec(ctx, quickProxyAdd, proxyID)
+	return err
+}
+
+const quickProxyTakeUnused = `-- name: QuickProxyTakeUnused :execrows
+DELETE FROM quick_proxies q WHERE q.proxy_id = $1
+AND EXISTS (SELECT FROM sleeping_quick_proxies s WHERE s.proxy_id = q.proxy_id AND s.since < $2::timestamptz)
+`
+
+func (q *Queries) QuickProxyTakeUnused(ctx context.Context, proxyID string, before time.Time) (int64, error) {
+	result, err := q.db.Exec(ctx, quickProxyTakeUnused, proxyID, before)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
 }

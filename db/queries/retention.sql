@@ -49,3 +49,24 @@ DELETE FROM game_server_collections WHERE id = ANY (ARRAY(
 DELETE FROM audit_log WHERE id = ANY (ARRAY(
     SELECT a.id FROM audit_log a WHERE a.at < @before
     AND a.id = ANY (ARRAY(SELECT h.id FROM audit_log h ORDER BY h.id LIMIT @most::integer)) FOR UPDATE SKIP LOCKED));
+
+-- name: EndedProxiesClaim :many
+-- A proxy that still has a row in the agenda has games to stop.
+SELECT p.id FROM game_server_proxies p WHERE p.ended_at < @before::timestamptz
+AND NOT EXISTS (SELECT FROM agenda a WHERE a.proxy_id = p.id)
+AND NOT EXISTS (SELECT FROM game_server_collections c WHERE c.proxy_id = p.id AND c.state <> 'archived')
+AND NOT EXISTS (SELECT FROM game_server_containers k WHERE k.proxy_id = p.id AND k.state <> 'gone')
+ORDER BY p.ended_at LIMIT @most::integer FOR UPDATE OF p SKIP LOCKED;
+
+-- name: EndedProxyForget :one
+SELECT forget_proxy(@id::uuid, @most::integer)::integer;
+
+-- name: QuickProxyAdd :exec
+INSERT INTO quick_proxies (proxy_id) VALUES (@proxy_id);
+
+-- name: QuickProxiesUnused :many
+SELECT proxy_id FROM sleeping_quick_proxies WHERE since < @before::timestamptz LIMIT @most::integer;
+
+-- name: QuickProxyTakeUnused :execrows
+DELETE FROM quick_proxies q WHERE q.proxy_id = @proxy_id
+AND EXISTS (SELECT FROM sleeping_quick_proxies s WHERE s.proxy_id = q.proxy_id AND s.since < @before::timestamptz);

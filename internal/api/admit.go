@@ -70,19 +70,25 @@ func (a *API) upgrade(c echo.Context, kind class, t tier, accept func(http.Respo
 	if err != nil {
 		return err
 	}
-	w := &upgrading{Response: c.Response(), leave: sync.OnceFunc(p.leave)}
+	return (&upgrading{Response: c.Response(), leave: sync.OnceFunc(p.leave)}).run(accept)
+}
+
+// run calls leave when the socket closes, or at once if accept opens none.
+func (u *upgrading) run(accept func(http.ResponseWriter) error) error {
 	defer func() {
-		if !w.hijacked {
-			w.leave()
+		if !u.hijacked {
+			u.leave()
 		}
 	}()
-	return accept(w)
+	return accept(u)
 }
 
 type upgrading struct {
 	*echo.Response
 	leave    func()
 	hijacked bool
+	// opened, if it is set, is given the connection.
+	opened func(net.Conn)
 }
 
 func (u *upgrading) Hijack() (net.Conn, *bufio.ReadWriter, error) {
@@ -90,7 +96,9 @@ func (u *upgrading) Hijack() (net.Conn, *bufio.ReadWriter, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	u.hijacked = true
+	if u.hijacked = true; u.opened != nil {
+		u.opened(conn)
+	}
 	return upgraded{conn, u.leave}, buffers, nil
 }
 

@@ -2,6 +2,7 @@ package api
 
 import (
 	"net/http"
+	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/labstack/echo/v4"
@@ -15,9 +16,14 @@ func (a *API) socketRoutes() {
 	events.Description += ` A browser sends {"type":"auth","token":…} first, and again to renew. Admins see every change.`
 	events.Responses = map[string]*huma.Response{"101": {Description: "A stream of events.", Content: jsonOf[wire.Event](a)}}
 	a.huma.OpenAPI().Components.Schemas.Map()["Event"].Required = []string{"type"} // only a join always has a status
+	all := &watchers{load: a.load, limits: &a.Config.Limits, now: func() time.Time { return a.Clock.Now() }, byAddress: map[string]int{}}
 	a.plain(events, func(c echo.Context, by call) error {
-		return a.upgrade(c, sockets, tierOf(by.Caller), func(w http.ResponseWriter) error {
-			return a.Events.Accept(a.Serving, w, c.Request(), by.Caller, a.Config.Limits.SocketsPerPlayer)
+		room, err := all.enter(by)
+		if err != nil {
+			return err
+		}
+		return (&upgrading{Response: c.Response(), leave: room.leave, opened: room.hijacked}).run(func(w http.ResponseWriter) error {
+			return a.Events.Accept(a.Serving, w, c.Request(), by.Caller, a.Config.Limits.SocketsPerPlayer, room.move)
 		})
 	})
 

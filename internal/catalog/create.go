@@ -13,6 +13,7 @@ import (
 	"github.com/worldtree/worldtree/db"
 	"github.com/worldtree/worldtree/internal/auth"
 	"github.com/worldtree/worldtree/internal/bus"
+	"github.com/worldtree/worldtree/internal/quota"
 	"github.com/worldtree/worldtree/internal/store"
 	"github.com/worldtree/worldtree/internal/world"
 	"github.com/worldtree/worldtree/sdk/go/wire"
@@ -24,6 +25,14 @@ type Creation struct {
 	By           auth.Caller
 	Address, Key string
 }
+
+func (r Creation) payer() quota.Payer { return quota.Payer{Caller: r.By, Address: r.Address} }
+
+// Quotas returns what callers are charged with.
+func (c *Catalog) Quotas() quota.Quotas { return quota.Quotas{Backend: c.Backend, Limits: &c.limits} }
+
+// notCommitted reports whether a transaction has failed. One whose caller hung up may have committed all the same.
+func notCommitted(ctx context.Context, err error) bool { return err != nil && ctx.Err() == nil }
 
 // Create makes a proxy.
 func (c *Catalog) Create(ctx context.Context, r Creation) (wire.Proxy, error) {
@@ -56,6 +65,10 @@ func (c *Catalog) Create(ctx context.Context, r Creation) (wire.Proxy, error) {
 		}
 	}
 
+	charge, err := c.Quotas().Create(ctx, r.payer(), row.ID)
+	if err != nil {
+		return wire.Proxy{}, err
+	}
 	var earlier db.Proxy
 	err = c.Store.Tx(ctx, func(q *db.Queries) (err error) {
 		// One caller's creations take turns, which settles both the quota and a repeated key.
@@ -70,6 +83,9 @@ func (c *Catalog) Create(ctx context.Context, r Creation) (wire.Proxy, error) {
 		}
 		return c.insert(ctx, q, r.By, row)
 	})
+	if earlier.ID != "" || notCommitted(ctx, err) {
+		c.Quotas().Refund(ctx, charge)
+	}
 	switch {
 	case err != nil:
 		return wire.Proxy{}, err

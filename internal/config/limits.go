@@ -10,14 +10,33 @@ type Limits struct {
 	CreatesPerMinute int `json:"creates_per_minute"`
 	// GuessesPerMinute is how many wrong passwords one player may try on one proxy. Default 10.
 	GuessesPerMinute int `json:"guesses_per_minute"`
-	// AddressGuessesPerMinute is how many further guesses the players behind one address share,
-	// once each has guessed wrong. Default 600.
+	// AddressGuessesPerMinute is how many wrong passwords the players behind one address share,
+	// after the address's first on each proxy. Default 600.
 	AddressGuessesPerMinute int `json:"address_guesses_per_minute"`
+
+	// WakesPerPlayer is how many zones and dungeons one player may queue for, and so start, on all replicas.
+	// Each counts for its profile's seat_hold and idle, up to 15 minutes. Default 12.
+	WakesPerPlayer int `json:"wakes_per_player"`
+	// WakesPerAddress is the same for the players behind one address. Default 400.
+	WakesPerAddress int `json:"wakes_per_address"`
+	// WorldsPerPlayer is how many proxies one player may join, and so keep awake, in that time. Default 24.
+	WorldsPerPlayer int `json:"worlds_per_player"`
+	// WorldsPerAddress is the same for the players behind one address. Default 1000.
+	WorldsPerAddress int `json:"worlds_per_address"`
+	// CreatesPerDay is how many proxies one player may create in 24 hours, ended or not. Default 200.
+	CreatesPerDay int `json:"creates_per_day"`
+	// AddressCreatesPerDay is the same for the players behind one address. Default 10000.
+	AddressCreatesPerDay int `json:"address_creates_per_day"`
+	// ExemptNetworks are the addresses to which wakes_per_address, worlds_per_address, address_creates_per_day
+	// and sockets_per_address do not apply. The default is loopback and the private networks.
+	ExemptNetworks []Network `json:"exempt_networks"`
 
 	// CallsPerPlayer is how many calls one player may have under way, waiting ones included. Default 128.
 	CallsPerPlayer int `json:"calls_per_player"`
 	// SocketsPerPlayer is how many event sockets one player may have. Default 64.
 	SocketsPerPlayer int `json:"sockets_per_player"`
+	// SocketsPerAddress is how many event sockets the callers behind one address may have, staff apart. Default 5000.
+	SocketsPerAddress int `json:"sockets_per_address"`
 	// IdleConnections is how many connections may stay open between calls. Default 20000.
 	IdleConnections int `json:"idle_connections"`
 
@@ -44,8 +63,16 @@ func defaultLimits() Limits {
 		CreatesPerMinute:        600,
 		GuessesPerMinute:        10,
 		AddressGuessesPerMinute: 600,
+		WakesPerPlayer:          12,
+		WakesPerAddress:         400,
+		WorldsPerPlayer:         24,
+		WorldsPerAddress:        1000,
+		CreatesPerDay:           200,
+		AddressCreatesPerDay:    10_000,
+		ExemptNetworks:          privateNetworks(),
 		CallsPerPlayer:          128,
 		SocketsPerPlayer:        64,
+		SocketsPerAddress:       5000,
 		IdleConnections:         20_000,
 		Calls:                   1024,
 		Joins:                   8192,
@@ -63,6 +90,13 @@ func (l Limits) check(r *report) {
 	r.between("limits.creates_per_minute", l.CreatesPerMinute, 1, most)
 	r.between("limits.guesses_per_minute", l.GuessesPerMinute, 1, most)
 	r.between("limits.address_guesses_per_minute", l.AddressGuessesPerMinute, 1, most)
+	r.between("limits.wakes_per_player", l.WakesPerPlayer, 1, most)
+	r.between("limits.wakes_per_address", l.WakesPerAddress, 1, most)
+	r.between("limits.worlds_per_player", l.WorldsPerPlayer, 1, most)
+	r.between("limits.worlds_per_address", l.WorldsPerAddress, 1, most)
+	r.between("limits.creates_per_day", l.CreatesPerDay, 1, most)
+	r.between("limits.address_creates_per_day", l.AddressCreatesPerDay, 1, most)
+	r.between("limits.sockets_per_address", l.SocketsPerAddress, 1, most)
 	r.between("limits.calls_per_player", l.CallsPerPlayer, 1, most)
 	r.between("limits.sockets_per_player", l.SocketsPerPlayer, 1, most)
 	r.between("limits.idle_connections", l.IdleConnections, 1, most)

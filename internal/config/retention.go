@@ -12,9 +12,15 @@ type Retention struct {
 	// History is for collections, instances, containers and visits.
 	History Age `json:"history"`
 	Audit   Age `json:"audit"`
+	// Ended is for proxies that have ended. They are deleted with their saves, folders and history.
+	Ended Age `json:"ended"`
+	// Quickplay is how long a proxy that quick play made may sleep before it is ended.
+	Quickplay Age `json:"quickplay"`
 }
 
-func defaultRetention() Retention { return Retention{History: Forever, Audit: Forever} }
+func defaultRetention() Retention {
+	return Retention{History: Forever, Audit: Forever, Ended: Forever, Quickplay: Forever}
+}
 
 // Age is how long something is kept, written like 90d, 36h or forever.
 type Age time.Duration

@@ -29,10 +29,13 @@ type watcher struct {
 	expiry *time.Timer
 	// perPlayer is how many sockets its player may have.
 	perPlayer int
+	// move finds room for the socket among those of a new caller.
+	move func(auth.Caller) error
 }
 
 // Accept upgrades a request and serves its events in the background until it drops or serving ends.
-func (h *Hub) Accept(serving context.Context, w http.ResponseWriter, r *http.Request, by auth.Caller, perPlayer int) error {
+// move, which must not block, is told whenever the caller changes. If it refuses, the socket is anonymous.
+func (h *Hub) Accept(serving context.Context, w http.ResponseWriter, r *http.Request, by auth.Caller, perPlayer int, move func(auth.Caller) error) error {
 	if r.Header.Get("Upgrade") == "" {
 		return world.Refuse(wire.Invalid, "this route is a WebSocket; send an upgrade request")
 	}
@@ -42,7 +45,7 @@ func (h *Hub) Accept(serving context.Context, w http.ResponseWriter, r *http.Req
 	if err != nil {
 		return err
 	}
-	h.sockets.Serve(serving, w, r, backlog, func(conn *socket.Socket) { h.serve(&watcher{Socket: conn, perPlayer: perPlayer}, by) })
+	h.sockets.Serve(serving, w, r, backlog, func(conn *socket.Socket) { h.serve(&watcher{Socket: conn, perPlayer: perPlayer, move: move}, by) })
 	return nil
 }
 
@@ -97,9 +100,12 @@ func (h *Hub) identify(w *watcher, by auth.Caller) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.remove(w)
-	if err := h.checkShare(by, w.perPlayer); err != nil {
-		h.watchers[w] = auth.Caller{}
-		w.refuse(err)
+	err := h.checkShare(by, w.perPlayer)
+	if err == nil {
+		err = w.move(by)
+	}
+	if err != nil {
+		h.signOut(w, err)
 		return
 	}
 	h.watchers[w] = by
@@ -118,10 +124,16 @@ func (h *Hub) identify(w *watcher, by auth.Caller) {
 		defer h.mu.Unlock()
 		if h.watchers[w] == by {
 			h.remove(w)
-			h.watchers[w] = auth.Caller{}
-			w.refuse(world.Refuse(wire.Unauthenticated, "the token has expired; send auth with a new one"))
+			h.signOut(w, world.Refuse(wire.Unauthenticated, "the token has expired; send auth with a new one"))
 		}
 	})
+}
+
+// signOut makes a watcher that has been removed an anonymous one, and tells it why.
+func (h *Hub) signOut(w *watcher, why error) {
+	h.watchers[w] = auth.Caller{}
+	w.refuse(why)
+	_ = w.move(auth.Caller{}) // which closes the socket if it fails
 }
 
 func (h *Hub) remove(w *watcher) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/worldtree/worldtree/internal/auth"
 	"github.com/worldtree/worldtree/internal/catalog"
+	"github.com/worldtree/worldtree/internal/quota"
 	"github.com/worldtree/worldtree/internal/seats"
 	"github.com/worldtree/worldtree/internal/world"
 	"github.com/worldtree/worldtree/sdk/go/wire"
@@ -23,6 +24,8 @@ type Joiner struct {
 	Stopping <-chan struct{}
 	// Count is told of each join: how long its first answer took, and how long with its waiting.
 	Count func(status string, err error, service, whole time.Duration)
+
+	recent quota.Recent
 }
 
 // Request is one call to join.
@@ -100,7 +103,7 @@ func (j *Joiner) join(ctx context.Context, r *Request) (result Result, err error
 
 func (j *Joiner) seat(ctx context.Context, id string, r *Request) (seats.Answer, error) {
 	try := func() (seats.Answer, error) {
-		answer, err := j.attempt(ctx, id, j.seatsFor(r), func(e *catalog.Entry) (*seats.Request, error) { return j.request(ctx, e, r) })
+		answer, err := j.attempt(ctx, id, j.withinQuota(r, j.seatsFor(r)), func(e *catalog.Entry) (*seats.Request, error) { return j.request(ctx, e, r) })
 		if world.CodeOf(err) == wire.PasswordRequired && !r.Party && r.Character == "" {
 			answer, err = j.given(ctx, id, r.By.ID, err)
 		}

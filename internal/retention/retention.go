@@ -1,4 +1,4 @@
-// Package retention forgets old history and old entries of the audit log.
+// Package retention forgets old history, old entries of the audit log and ended proxies, and ends unused ones.
 package retention
 
 import (
@@ -21,15 +21,24 @@ type step func(ctx context.Context, before time.Time, most int) (int64, error)
 
 // Run forgets what is older than keep allows, until ctx ends. Replicas share the work.
 func Run(ctx context.Context, b *backend.Backend, keep config.Retention) {
-	if keep.History == config.Forever && keep.Audit == config.Forever {
+	if keep.History == config.Forever && keep.Audit == config.Forever && keep.Ended == config.Forever {
 		return
 	}
+	ended := endedProxies(b)
+	everyMinute(ctx, b, func(now time.Time) {
+		b.Report(forget(ctx, now, keep.Audit, b.Store.OldAuditForget), "forget old audit entries")
+		// In this order, since each holds on to the next.
+		b.Report(forget(ctx, now, keep.History, instances(b), b.Store.OldContainersForget, b.Store.OldCollectionsForget), "forget old history")
+		b.Report(forget(ctx, now, keep.Ended, ended), "delete ended proxies")
+	})
+}
+
+// everyMinute goes by the replica's clock, which tests move.
+func everyMinute(ctx context.Context, b *backend.Backend, look func(now time.Time)) {
 	for next := (time.Time{}); rest(ctx, time.Second); {
 		if now := b.Clock.Now(); now.After(next) {
 			next = now.Add(lookEvery)
-			b.Report(forget(ctx, now, keep.Audit, b.Store.OldAuditForget), "forget old audit entries")
-			// In this order, since each holds on to the next.
-			b.Report(forget(ctx, now, keep.History, instances(b), b.Store.OldContainersForget, b.Store.OldCollectionsForget), "forget old history")
+			look(now)
 		}
 	}
 }

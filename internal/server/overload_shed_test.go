@@ -246,6 +246,8 @@ func TestOverloadOfSockets(t *testing.T) {
 	}
 	require.Equal(t, websocket.StatusPolicyViolation, websocket.CloseStatus(err))
 	w.Eventually("its room to be free", func() bool { conn, _ := trySocket(t, w.URL+"/v1/events", ""); return conn != nil })
+	require.NoError(t, wsjson.Write(ctx, page, "hello?"))
+	require.Equal(t, wire.Invalid, hear(page).Code, "no other socket was closed for it")
 
 	open("/v1/link", "")
 	refused("/v1/link", "", 503)

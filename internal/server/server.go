@@ -154,6 +154,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	background.Go(func() { s.api.Overview.Run(running) })
 	background.Go(func() { saves.New(s.api.Catalog, s.api.Config.Saves).Run(running) })
 	background.Go(func() { retention.Run(running, s.Backend, s.api.Config.Retention) })
+	background.Go(func() { retention.EndUnused(running, s.api.Catalog, s.api.Config.Retention.Quickplay) })
 	background.Go(func() { s.api.Tokens.Run(running) })
 	background.Go(func() { s.hooks.Run(running) })
 	background.Go(func() { keepPlaces(running, s.Backend, s.api.Loop.Providers) })
