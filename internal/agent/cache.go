@@ -21,7 +21,13 @@ const (
 	maxArchive = 32 << 30
 	maxStall   = time.Minute
 	firstRetry = 2 * time.Second
-	lastRetry  = 5 * time.Minute
+	// lastRetry is for pulls that download something before they fail. The others cost little.
+	lastRetry      = 5 * time.Minute
+	lastCheapRetry = 15 * time.Second
+	// badPulls is how many in a row must find an archive bad, since a cache on the way can be wrong for a moment.
+	badPulls = 3
+	// maxTemporary ends the wait for any other failure, such as a mistyped host name, so that worlds can fall back to an older revision.
+	maxTemporary = 5 * time.Minute
 	// unusedGrace keeps a build for a roll-out that stalls and falls back to it.
 	unusedGrace = 15 * time.Minute
 	// abandonAfter ends a pull that no order asks for any more.
@@ -47,11 +53,19 @@ type cache struct {
 // attempt is the pulling of one archive from one URL.
 type attempt struct {
 	// cancel is nil between tries.
-	cancel          context.CancelFunc
-	progress        float64
-	failure         string
+	cancel   context.CancelFunc
+	progress float64
+	failure  string
+	// bad counts the last pulls that found the archive itself at fault.
+	bad             int
 	pause           time.Duration
 	wanted, retryAt time.Time
+	firstFailed     time.Time
+}
+
+// temporary reports whether the failure may still pass by itself.
+func (try *attempt) temporary(now time.Time) bool {
+	return try.bad < badPulls && now.Sub(try.firstFailed) < maxTemporary
 }
 
 func openCache(dir string, log *slog.Logger, changed func()) (*cache, error) {
@@ -89,14 +103,16 @@ func (c *cache) want(ctx context.Context, a providers.Archive, now time.Time) wi
 		c.pulls.Go(func() { c.pull(ctx, a, try) })
 	}
 	if try.failure != "" {
-		return wire.HostBuild{State: failed, Progress: try.progress, Failure: try.failure}
+		return wire.HostBuild{State: failed, Progress: try.progress, Failure: try.failure, Temporary: try.temporary(now)}
 	}
 	return wire.HostBuild{State: pulling, Progress: try.progress}
 }
 
 func (c *cache) pull(ctx context.Context, a providers.Archive, try *attempt) {
 	c.log.Info("pulling an archive", "sha256", a.SHA256)
+	longestPause := lastCheapRetry
 	err := c.puller.Pull(ctx, a, c.folder(a), func(share float64) {
+		longestPause = lastRetry
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		if share = math.Floor(share*50) / 50; share != try.progress {
@@ -113,7 +129,15 @@ func (c *cache) pull(ctx context.Context, a providers.Archive, try *attempt) {
 	if err == nil {
 		c.log.Info("archive pulled", "sha256", a.SHA256)
 	} else if !abandoned {
-		try.failure, try.pause = err.Error(), min(max(2*try.pause, firstRetry), lastRetry)
+		try.failure, try.pause = err.Error(), min(max(2*try.pause, firstRetry), longestPause)
+		if errors.Is(err, archive.ErrBad) {
+			try.bad++
+		} else {
+			try.bad = 0
+		}
+		if try.firstFailed.IsZero() {
+			try.firstFailed = time.Now()
+		}
 		try.retryAt = time.Now().Add(try.pause)
 		c.log.Warn("an archive could not be pulled", "error", err, "retry_in", try.pause)
 	}

@@ -170,7 +170,8 @@ func (a *agent) startNamed(ctx context.Context, orders *protocol.Orders, builds 
 		}
 		seen[order.ID] = true
 		if past, tried := a.ledger.read(order.ID); tried || order.Start == nil {
-			reports = append(reports, protocol.Container{ID: order.ID, Exit: cmp.Or(past.Failure, "it is no longer on the host"), Full: past.Full})
+			exit := cmp.Or(past.Failure, "it is no longer on the host")
+			reports = append(reports, protocol.Container{ID: order.ID, Exit: exit, Full: past.Full, Lost: past.Failure == ""})
 			continue
 		}
 		b := specOf(order.Start.Build)
@@ -197,7 +198,7 @@ func (a *agent) start(ctx context.Context, order protocol.Order, b providers.Bui
 	}
 	result, log := outcome{ProviderID: c.ProviderID}, a.logOf(order.ID, order.Start.Tags)
 	if err != nil {
-		result = outcome{Failure: err.Error(), Full: errors.Is(err, providers.ErrNoCapacity)}
+		result = outcome{Failure: err.Error(), Full: !errors.Is(err, providers.ErrBadBuild)}
 		log.Warn("a container did not start", "build", b.Name, "error", err)
 	} else {
 		log.Info("container started", "build", b.Name, "revision", b.Revision)

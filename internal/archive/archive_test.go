@@ -8,6 +8,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -230,6 +231,8 @@ func TestPull(t *testing.T) {
 			_, _ = w.Write(make([]byte, 20_000))
 		case "/stalls":
 			<-r.Context().Done()
+		case "/busy":
+			w.WriteHeader(http.StatusServiceUnavailable)
 		case "/drops":
 			panic(http.ErrAbortHandler)
 		default:
@@ -237,7 +240,7 @@ func TestPull(t *testing.T) {
 		}
 	}))
 	defer server.Close()
-	for path, says := range map[string]string{"/good": "", "/other": "checksum", "/large": "larger than", "/stalls": "nothing came", "/drops": "EOF", "/gone": "404"} {
+	for path, says := range map[string]string{"/good": "", "/other": "checksum", "/large": "larger than", "/stalls": "nothing came", "/drops": "EOF", "/gone": "404", "/busy": "503"} {
 		p := archive.Puller{MaxSize: 10_000, Stall: time.Minute, Scratch: t.TempDir()}
 		if path == "/stalls" {
 			p.Stall = 50 * time.Millisecond
@@ -250,6 +253,7 @@ func TestPull(t *testing.T) {
 			require.EqualValues(t, 1, progress)
 		} else {
 			require.ErrorContains(t, err, says)
+			require.Equal(t, path == "/other" || path == "/large" || path == "/gone", errors.Is(err, archive.ErrBad), path)
 			require.NotContains(t, err.Error(), "secret")
 			require.NoDirExists(t, folder)
 		}

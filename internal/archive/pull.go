@@ -7,15 +7,31 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"net/http"
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/worldtree/worldtree/providers"
 )
+
+// ErrBad is in the error of a Pull whose archive or URL is at fault, and not this machine, the network or the server.
+var ErrBad = errors.New("bad archive")
+
+// bad adds ErrBad to an error, and leaves its text alone.
+type bad struct{ error }
+
+func (e bad) Unwrap() []error { return []error{e.error, ErrBad} }
+
+// machineErrors are those of unpacking that no archive can cause on a sound machine.
+var machineErrors = []error{
+	syscall.ENOSPC, syscall.EDQUOT, syscall.EIO, syscall.EROFS, syscall.EMFILE, syscall.ENFILE, syscall.ENOMEM, fs.ErrPermission, context.Canceled,
+}
 
 // Puller fetches archives within its bounds.
 type Puller struct {
@@ -26,7 +42,8 @@ type Puller struct {
 	Scratch string
 }
 
-// Pull makes folder, whole or not at all. Progress is from 0 to 1. No error quotes the URL's query or credentials.
+// Pull makes folder, whole or not at all. Progress is told of each read, with the share from 0 to 1,
+// or 0 if the size is unknown. No error quotes the URL's query or credentials.
 func (p Puller) Pull(ctx context.Context, a providers.Archive, folder string, progress func(float64)) error {
 	scratch, err := os.MkdirTemp(p.Scratch, "pull-")
 	if err != nil {
@@ -41,7 +58,7 @@ func (p Puller) Pull(ctx context.Context, a providers.Archive, folder string, pr
 
 	source, err := url.Parse(a.URL)
 	if err != nil || (source.Scheme != "http" && source.Scheme != "https") || source.Host == "" {
-		return errors.New("the archive's url is not an http or https URL; correct it")
+		return bad{errors.New("the archive's url is not an http or https URL; correct it")}
 	}
 	shown := source.Scheme + "://" + source.Host + source.EscapedPath()
 	sum := sha256.New()
@@ -50,13 +67,16 @@ func (p Puller) Pull(ctx context.Context, a providers.Archive, folder string, pr
 		return fmt.Errorf("download %s: %w", shown, err)
 	}
 	if got := hex.EncodeToString(sum.Sum(nil)); !strings.EqualFold(got, a.SHA256) {
-		return fmt.Errorf("the checksum of %s is %s, not %.64s; correct the build's sha256, or upload the archive again", shown, got, a.SHA256)
+		return bad{fmt.Errorf("the checksum of %s is %s, not %.64s; correct the build's sha256, or upload the archive again", shown, got, a.SHA256)}
 	}
 	draft := filepath.Join(scratch, "unpacked")
 	if err := os.Mkdir(draft, 0o755); err != nil {
 		return err
 	}
 	if err := Unpack(ctx, io.NewSectionReader(file, 0, size), draft, LimitsFor(size)); err != nil {
+		if !slices.ContainsFunc(machineErrors, func(target error) bool { return errors.Is(err, target) }) {
+			err = bad{err}
+		}
 		return fmt.Errorf("unpack %s: %w", shown, err)
 	}
 	return os.Rename(draft, folder)
@@ -92,9 +112,9 @@ func (p Puller) download(ctx context.Context, from string, to io.Writer, progres
 		return 0, withoutURL(err)
 	}
 	defer response.Body.Close()
-	tooLarge := fmt.Errorf("it is larger than %d bytes; make the build smaller", p.MaxSize)
-	if code := response.StatusCode; code != http.StatusOK {
-		return 0, fmt.Errorf("the server answered %d %s; check the archive's url, and that it has not expired", code, http.StatusText(code))
+	tooLarge := bad{fmt.Errorf("it is larger than %d bytes; make the build smaller", p.MaxSize)}
+	if response.StatusCode != http.StatusOK {
+		return 0, statusError(response.StatusCode)
 	} else if response.ContentLength > p.MaxSize {
 		return 0, tooLarge
 	}
@@ -105,9 +125,19 @@ func (p Puller) download(ctx context.Context, from string, to io.Writer, progres
 			return tooLarge
 		} else if whole > 0 {
 			progress(float64(got) / float64(whole))
+		} else {
+			progress(0)
 		}
 		return nil
 	}})
+}
+
+func statusError(code int) error {
+	answer := fmt.Sprintf("the server answered %d %s", code, http.StatusText(code))
+	if code >= 500 || code == http.StatusRequestTimeout || code == http.StatusTooManyRequests || code == http.StatusProxyAuthRequired {
+		return errors.New(answer + "; check the server, and any proxy on the way")
+	}
+	return bad{errors.New(answer + "; check the archive's url, and that it has not expired")}
 }
 
 func withoutURL(err error) error {

@@ -72,9 +72,12 @@ func (r Report) Understands(b providers.Build) bool {
 type Container struct {
 	ID    string         `json:"id"`
 	Ports map[string]int `json:"ports,omitempty"`
-	// Exit says how it ended, or why it did not start. Full says that it lacked only room.
+	// Exit says how it ended, or why it did not start.
 	Exit string `json:"exit,omitempty"`
-	Full bool   `json:"full,omitempty"`
+	// Full says that nothing was started, for a reason of the host's own, such as no free ports or a full disk.
+	Full bool `json:"full,omitempty"`
+	// Lost says that it may have run, and that its end is the host's doing.
+	Lost bool `json:"lost,omitempty"`
 }
 
 // Orders is all that a host should have and run. It stops the containers that are not named.

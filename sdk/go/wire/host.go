@@ -46,12 +46,13 @@ type HostLoad struct {
 
 // HostBuild is how far a host is with a build.
 type HostBuild struct {
-	Name     string  `json:"name"`
-	Revision int     `json:"revision"`
-	State    string  `json:"state" enum:"pulling,ready,failed"`
-	Progress float64 `json:"progress" doc:"From 0 to 1, while it is pulled."`
-	Spares   int     `json:"spares"`
-	Failure  string  `json:"failure,omitempty"`
+	Name      string  `json:"name"`
+	Revision  int     `json:"revision"`
+	State     string  `json:"state" enum:"pulling,ready,failed"`
+	Progress  float64 `json:"progress" doc:"From 0 to 1, while it is pulled."`
+	Spares    int     `json:"spares"`
+	Failure   string  `json:"failure,omitempty"`
+	Temporary bool    `json:"temporary,omitempty" doc:"The failure may pass, so starts wait, and it does not count against the revision."`
 }
 
 // RegisteredServer is a game server that somebody else started, and that waits to be allocated.
