@@ -10,7 +10,7 @@ import (
 	"time"
 )
 
-const hostConnect = `-- name: HostConnect :execrows
+const hostConnect = `-- name: HostConnect :exec
 INSERT INTO hosts AS h (name, provider, region, address, ping_port, version, platform, session, connected, seen_at)
 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, true, $9)
 ON CONFLICT (name) DO UPDATE SET provider = excluded.provider, region = excluded.region, address = excluded.address,
@@ -31,8 +31,8 @@ type HostConnectParams struct {
 	Now      time.Time
 }
 
-func (q *Queries) HostConnect(ctx context.Context, arg HostConnectParams) (int64, error) {
-	result, err := q.db.Exec(ctx, hostConnect,
+func (q *Queries) HostConnect(ctx context.Context, arg HostConnectParams) error {
+	_, err := q.db.Exec(ctx, hostConnect,
 		arg.Name,
 		arg.Provider,
 		arg.Region,
@@ -43,10 +43,7 @@ func (q *Queries) HostConnect(ctx context.Context, arg HostConnectParams) (int64
 		arg.Session,
 		arg.Now,
 	)
-	if err != nil {
-		return 0, err
-	}
-	return result.RowsAffected(), nil
+	return err
 }
 
 const hostContainerDrop = `-- name: HostContainerDrop :exec
@@ -59,7 +56,7 @@ func (q *Queries) HostContainerDrop(ctx context.Context, host string, iD string)
 }
 
 const hostContainerGet = `-- name: HostContainerGet :one
-SELECT k.host, k.id, k.provider, k.build, k.address, k.port_count, k.start, k.ports, k.exit, k.no_room, k.stopped, k.ordered_at, h.name, h.provider, h.region, h.address, h.ping_port, h.version, h.platform, h.mode, h.session, h.connected, h.seen_at, h.report FROM host_containers k JOIN hosts h ON h.name = k.host WHERE k.host = $1 AND k.id = $2
+SELECT k.host, k.id, k.provider, k.build, k.address, k.port_count, k.start, k.ports, k.exit, k.no_room, k.stopped, k.ordered_at, k.lost, h.name, h.provider, h.region, h.address, h.ping_port, h.version, h.platform, h.mode, h.session, h.connected, h.seen_at, h.report FROM host_containers k JOIN hosts h ON h.name = k.host WHERE k.host = $1 AND k.id = $2
 `
 
 type HostContainerGetRow struct {
@@ -83,6 +80,7 @@ func (q *Queries) HostContainerGet(ctx context.Context, host string, iD string) 
 		&i.HostContainer.NoRoom,
 		&i.HostContainer.Stopped,
 		&i.HostContainer.OrderedAt,
+		&i.HostContainer.Lost,
 		&i.Host.Name,
 		&i.Host.Provider,
 		&i.Host.Region,
@@ -100,7 +98,7 @@ func (q *Queries) HostContainerGet(ctx context.Context, host string, iD string) 
 }
 
 const hostContainerList = `-- name: HostContainerList :many
-SELECT k.host, k.id, k.build, k.address, k.ports, k.exit, h.region, h.mode, coalesce(h.report #> '{load,overloaded}' = 'true', false)::boolean AS overloaded
+SELECT k.host, k.id, k.build, k.address, k.ports, k.exit, k.lost, h.region, h.mode, coalesce(h.report #> '{load,overloaded}' = 'true', false)::boolean AS overloaded
 FROM host_containers k JOIN hosts h ON h.name = k.host
 WHERE k.provider = $1 AND k.start IS NULL AND NOT k.no_room AND NOT k.stopped
 `
@@ -112,6 +110,7 @@ type HostContainerListRow struct {
 	Address    string
 	Ports      []byte
 	Exit       string
+	Lost       bool
 	Region     string
 	Mode       string
 	Overloaded bool
@@ -133,6 +132,7 @@ func (q *Queries) HostContainerList(ctx context.Context, provider string) ([]Hos
 			&i.Address,
 			&i.Ports,
 			&i.Exit,
+			&i.Lost,
 			&i.Region,
 			&i.Mode,
 			&i.Overloaded,
@@ -148,14 +148,15 @@ func (q *Queries) HostContainerList(ctx context.Context, provider string) ([]Hos
 }
 
 const hostContainerRecord = `-- name: HostContainerRecord :exec
-UPDATE host_containers SET ports = CASE WHEN start IS NULL THEN ports ELSE $1::jsonb END, start = NULL, exit = $2, no_room = $3
-WHERE host = $4 AND id = $5 AND exit = ''
+UPDATE host_containers SET ports = CASE WHEN start IS NULL THEN ports ELSE $1::jsonb END, start = NULL, exit = $2, no_room = $3, lost = $4
+WHERE host = $5 AND id = $6 AND exit = ''
 `
 
 type HostContainerRecordParams struct {
 	Ports  []byte
 	Exit   string
 	NoRoom bool
+	Lost   bool
 	Host   string
 	ID     string
 }
@@ -165,6 +166,7 @@ func (q *Queries) HostContainerRecord(ctx context.Context, arg HostContainerReco
 		arg.Ports,
 		arg.Exit,
 		arg.NoRoom,
+		arg.Lost,
 		arg.Host,
 		arg.ID,
 	)
@@ -184,7 +186,7 @@ func (q *Queries) HostContainerStop(ctx context.Context, host string, iD string,
 }
 
 const hostContainersAbandon = `-- name: HostContainersAbandon :many
-UPDATE host_containers SET exit = 'its host ' || host_containers.host || ' went silent', start = NULL
+UPDATE host_containers SET exit = 'its host ' || host_containers.host || ' went silent', lost = true, start = NULL
 WHERE host_containers.provider = $1 AND host_containers.exit = '' AND host_containers.host IN (
     SELECT h.name FROM hosts h WHERE h.seen_at < $2::timestamptz AND NOT EXISTS (
         SELECT FROM host_containers k JOIN game_server_instances i ON i.container_id = k.id
@@ -214,7 +216,7 @@ func (q *Queries) HostContainersAbandon(ctx context.Context, provider string, cu
 }
 
 const hostContainersEnd = `-- name: HostContainersEnd :exec
-UPDATE host_containers SET exit = $1, start = NULL WHERE host = $2 AND exit = ''
+UPDATE host_containers SET exit = $1, lost = true, start = NULL WHERE host = $2 AND exit = ''
 `
 
 func (q *Queries) HostContainersEnd(ctx context.Context, exit string, host string) error {
@@ -391,9 +393,9 @@ func (q *Queries) HostLock(ctx context.Context, name string) (Host, error) {
 	return i, err
 }
 
-const hostOrder = `-- name: HostOrder :exec
+const hostOrder = `-- name: HostOrder :execrows
 INSERT INTO host_containers (host, id, provider, build, address, port_count, start, ordered_at)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT DO NOTHING
 `
 
 type HostOrderParams struct {
@@ -407,8 +409,8 @@ type HostOrderParams struct {
 	Now       time.Time
 }
 
-func (q *Queries) HostOrder(ctx context.Context, arg HostOrderParams) error {
-	_, err := q.db.Exec(ctx, hostOrder,
+func (q *Queries) HostOrder(ctx context.Context, arg HostOrderParams) (int64, error) {
+	result, err := q.db.Exec(ctx, hostOrder,
 		arg.Host,
 		arg.ID,
 		arg.Provider,
@@ -418,7 +420,10 @@ func (q *Queries) HostOrder(ctx context.Context, arg HostOrderParams) error {
 		arg.Start,
 		arg.Now,
 	)
-	return err
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
 }
 
 const hostOrders = `-- name: HostOrders :many
@@ -488,7 +493,7 @@ func (q *Queries) HostShow(ctx context.Context, name string) (HostView, error) {
 const hostUsage = `-- name: HostUsage :many
 SELECT host, build, (count(*) FILTER (WHERE exit = ''))::integer AS containers,
        count(start)::integer AS starting, coalesce(sum(port_count) FILTER (WHERE start IS NOT NULL), 0)::integer AS starting_ports,
-       bool_or(no_room)::boolean AS refused
+       coalesce(max(exit) FILTER (WHERE no_room), '')::text AS refusal
 FROM host_containers GROUP BY host, build
 `
 
@@ -498,10 +503,10 @@ type HostUsageRow struct {
 	Containers    int
 	Starting      int
 	StartingPorts int
-	Refused       bool
+	Refusal       string
 }
 
-// What takes up room on each host. `refused` says that it has lately had no room for the build.
+// What takes up room on each host. `refusal` says why it has lately not taken the build, if it has not.
 func (q *Queries) HostUsage(ctx context.Context) ([]HostUsageRow, error) {
 	rows, err := q.db.Query(ctx, hostUsage)
 	if err != nil {
@@ -517,7 +522,7 @@ func (q *Queries) HostUsage(ctx context.Context) ([]HostUsageRow, error) {
 			&i.Containers,
 			&i.Starting,
 			&i.StartingPorts,
-			&i.Refused,
+			&i.Refusal,
 		); err != nil {
 			return nil, err
 		}

@@ -127,6 +127,7 @@ type HostContainer struct {
 	NoRoom    bool
 	Stopped   bool
 	OrderedAt time.Time
+	Lost      bool
 }
 
 type HostView struct {

@@ -1,4 +1,4 @@
--- name: HostConnect :execrows
+-- name: HostConnect :exec
 INSERT INTO hosts AS h (name, provider, region, address, ping_port, version, platform, session, connected, seen_at)
 VALUES (@name, @provider, @region, @address, @ping_port, @version, @platform, @session, true, @now)
 ON CONFLICT (name) DO UPDATE SET provider = excluded.provider, region = excluded.region, address = excluded.address,
@@ -34,15 +34,15 @@ UPDATE hosts SET mode = @mode WHERE name = @name;
 DELETE FROM hosts WHERE name = @name;
 
 -- name: HostUsage :many
--- What takes up room on each host. `refused` says that it has lately had no room for the build.
+-- What takes up room on each host. `refusal` says why it has lately not taken the build, if it has not.
 SELECT host, build, (count(*) FILTER (WHERE exit = ''))::integer AS containers,
        count(start)::integer AS starting, coalesce(sum(port_count) FILTER (WHERE start IS NOT NULL), 0)::integer AS starting_ports,
-       bool_or(no_room)::boolean AS refused
+       coalesce(max(exit) FILTER (WHERE no_room), '')::text AS refusal
 FROM host_containers GROUP BY host, build;
 
--- name: HostOrder :exec
+-- name: HostOrder :execrows
 INSERT INTO host_containers (host, id, provider, build, address, port_count, start, ordered_at)
-VALUES (@host, @id, @provider, @build, @address, @port_count, @start, @now);
+VALUES (@host, @id, @provider, @build, @address, @port_count, @start, @now) ON CONFLICT DO NOTHING;
 
 -- name: HostOrders :many
 SELECT id, start FROM host_containers WHERE host = @host AND exit = '' AND NOT stopped ORDER BY ordered_at, id;
@@ -54,12 +54,12 @@ SELECT id, (start IS NOT NULL)::boolean AS starting, exit, no_room, stopped, ord
 SELECT sqlc.embed(k), sqlc.embed(h) FROM host_containers k JOIN hosts h ON h.name = k.host WHERE k.host = @host AND k.id = @id;
 
 -- name: HostContainerList :many
-SELECT k.host, k.id, k.build, k.address, k.ports, k.exit, h.region, h.mode, coalesce(h.report #> '{load,overloaded}' = 'true', false)::boolean AS overloaded
+SELECT k.host, k.id, k.build, k.address, k.ports, k.exit, k.lost, h.region, h.mode, coalesce(h.report #> '{load,overloaded}' = 'true', false)::boolean AS overloaded
 FROM host_containers k JOIN hosts h ON h.name = k.host
 WHERE k.provider = @provider AND k.start IS NULL AND NOT k.no_room AND NOT k.stopped;
 
 -- name: HostContainerRecord :exec
-UPDATE host_containers SET ports = CASE WHEN start IS NULL THEN ports ELSE @ports::jsonb END, start = NULL, exit = @exit, no_room = @no_room
+UPDATE host_containers SET ports = CASE WHEN start IS NULL THEN ports ELSE @ports::jsonb END, start = NULL, exit = @exit, no_room = @no_room, lost = @lost
 WHERE host = @host AND id = @id AND exit = '';
 
 -- name: HostContainerStop :execrows
@@ -69,11 +69,11 @@ UPDATE host_containers SET stopped = true, start = NULL WHERE host = @host AND i
 DELETE FROM host_containers WHERE host = @host AND id = @id;
 
 -- name: HostContainersEnd :exec
-UPDATE host_containers SET exit = @exit, start = NULL WHERE host = @host AND exit = '';
+UPDATE host_containers SET exit = @exit, lost = true, start = NULL WHERE host = @host AND exit = '';
 
 -- name: HostContainersAbandon :many
 -- Ends the containers of the hosts of which neither the agent nor any game has been heard since the cutoff.
-UPDATE host_containers SET exit = 'its host ' || host_containers.host || ' went silent', start = NULL
+UPDATE host_containers SET exit = 'its host ' || host_containers.host || ' went silent', lost = true, start = NULL
 WHERE host_containers.provider = @provider AND host_containers.exit = '' AND host_containers.host IN (
     SELECT h.name FROM hosts h WHERE h.seen_at < @cutoff::timestamptz AND NOT EXISTS (
         SELECT FROM host_containers k JOIN game_server_instances i ON i.container_id = k.id

@@ -24,7 +24,7 @@ func (a *API) hostRoutes() {
 	link.Responses = map[string]*huma.Response{"101": {Description: "The host's orders, in answer to its reports."}}
 	a.plain(link, func(c echo.Context, by call) error {
 		return a.upgrade(c, links, machines, func(w http.ResponseWriter) error {
-			return a.hostPool().Accept(a.Serving, w, c.Request(), by.ID, c.RealIP())
+			return a.hostPool().Accept(a.Serving, w, c.Request(), by.Caller, c.RealIP())
 		})
 	})
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/worldtree/worldtree/db"
 	"github.com/worldtree/worldtree/internal/backend"
+	"github.com/worldtree/worldtree/internal/batch"
 	"github.com/worldtree/worldtree/internal/bus"
 	"github.com/worldtree/worldtree/internal/config"
 	"github.com/worldtree/worldtree/internal/world"
@@ -46,8 +47,9 @@ type Options struct {
 
 // Provider is one replica's view of a set of hosts.
 type Provider struct {
-	b *backend.Backend
-	o Options
+	b        *backend.Backend
+	o        Options
+	requests batch.Queue[request]
 }
 
 var _ interface {
@@ -61,7 +63,9 @@ var _ interface {
 // New returns a provider. Its hosts come in through Pool.Accept.
 func New(b *backend.Backend, o Options) *Provider {
 	o.Timeout = cmp.Or(o.Timeout, config.DefaultHostTimeout.Std())
-	return &Provider{b: b, o: o}
+	p := &Provider{b: b, o: o}
+	p.requests.Flush = p.placeAll
+	return p
 }
 
 // Fits implements providers.Provider.

@@ -52,8 +52,20 @@ func (p *Provider) survey(ctx context.Context, q *db.Queries) (survey, error) {
 	for _, row := range rows {
 		s.hosts = append(s.hosts, candidate{row, reportOf(row.Report), byHost[row.Name]})
 	}
-	slices.SortStableFunc(s.hosts, func(x, y candidate) int { return cmp.Compare(x.load(), y.load()) })
+	s.sort()
 	return s, err
+}
+
+func (s survey) sort() {
+	slices.SortStableFunc(s.hosts, func(x, y candidate) int { return cmp.Compare(x.load(), y.load()) })
+}
+
+// count adds a container that has just been ordered.
+func (s survey) count(host string, b providers.Build) {
+	c := &s.hosts[slices.IndexFunc(s.hosts, func(c candidate) bool { return c.Name == host })]
+	c.Containers++
+	c.usage = append(c.usage, db.HostUsageRow{Build: b.Name, Containers: 1, StartingPorts: b.PortCount()})
+	s.sort()
 }
 
 func (c candidate) load() float64 {
@@ -69,9 +81,11 @@ const (
 	unplanned
 	closed
 	outdated
+	broken
 	failed
 	overloaded
 	full
+	refusing
 	pulling
 	none
 )
@@ -101,12 +115,16 @@ func (s survey) judge(c candidate, b providers.Build) verdict {
 		v.obstacle = closed
 	case !c.report.Understands(b):
 		v.obstacle = outdated
+	case v.build.State == buildFailed && !v.build.Temporary:
+		v.obstacle = broken
 	case v.build.State == buildFailed:
 		v.obstacle = failed
 	case c.report.Load.Overloaded:
 		v.obstacle = overloaded
 	case v.build.State != buildReady:
 		v.obstacle = pulling
+	case c.refusal(b) != "":
+		v.obstacle = refusing
 	case room == 0:
 		v.obstacle = full
 	default:
@@ -115,14 +133,21 @@ func (s survey) judge(c candidate, b providers.Build) verdict {
 	return v
 }
 
+// refusal says why the host has lately not taken a container of a build, if it has not.
+func (c candidate) refusal(b providers.Build) string {
+	for _, u := range c.usage {
+		if u.Build == b.Name && u.Refusal != "" {
+			return u.Refusal
+		}
+	}
+	return ""
+}
+
 // room counts the starts under way against the host's free ports. A spare has its ports already.
 func (c candidate) room(b providers.Build, most, spares int) int {
 	each := b.PortCount()
 	ports, allowed := c.report.Load.FreePorts+spares*each, cmp.Or(most, math.MaxUint16)
 	for _, u := range c.usage {
-		if u.Refused && u.Build == b.Name {
-			return 0
-		}
 		if ports -= u.StartingPorts; u.Build == b.Name {
 			allowed -= u.Containers
 		}
@@ -136,8 +161,11 @@ func (c candidate) room(b providers.Build, most, spares int) int {
 // pick returns the least loaded host that can start a build, or says why the nearest cannot.
 func (s survey) pick(b providers.Build) (verdict, error) {
 	var best verdict
+	readySomewhere := false
 	for _, c := range s.hosts {
-		if v := s.judge(c, b); v.obstacle > best.obstacle {
+		v := s.judge(c, b)
+		readySomewhere = readySomewhere || v.build.State == buildReady
+		if v.obstacle > best.obstacle {
 			best = v
 		}
 	}
@@ -145,8 +173,11 @@ func (s survey) pick(b providers.Build) (verdict, error) {
 	switch best.obstacle {
 	case none:
 		return best, nil
-	case failed:
-		return best, fmt.Errorf("%w: host %s could not get build %q: %s", providers.ErrRefused, best.host.Name, b.Name, best.build.Failure)
+	case broken, failed:
+		why = fmt.Sprintf("host %s could not get build %q: %s", best.host.Name, b.Name, best.build.Failure)
+		if best.obstacle == broken && !readySomewhere {
+			return best, fmt.Errorf("%w: %s", providers.ErrRefused, why)
+		}
 	case outdated:
 		return best, fmt.Errorf("%w: host %s: %s", providers.ErrRefused, best.host.Name, tooOldFor(b.Name))
 	case unheard:
@@ -161,6 +192,8 @@ func (s survey) pick(b providers.Build) (verdict, error) {
 		why = fmt.Sprintf("the hosts for build %q are overloaded; add one", b.Name)
 	case full:
 		why = fmt.Sprintf("the hosts for build %q are full; add one, or raise their ports or the blueprint's max", b.Name)
+	case refusing:
+		why = fmt.Sprintf("host %s did not take build %q: %s", best.host.Name, b.Name, best.host.refusal(b))
 	case pulling:
 		why = fmt.Sprintf("host %s is pulling build %q (%.0f %%)", best.host.Name, b.Name, 100*best.build.Progress)
 	}

@@ -108,7 +108,7 @@ func (pool Pool) change(ctx context.Context, by auth.Caller, action, name string
 	}
 	b := pool.Backend
 	err := b.Store.Tx(ctx, func(q *db.Queries) error {
-		if err := takeTurn(ctx, q); err != nil {
+		if err := lockPlacement(ctx, q); err != nil {
 			return err
 		}
 		h, err := q.HostLock(ctx, name)

@@ -1,8 +1,10 @@
 package hosts
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
 	"math"
 	"slices"
 	"time"
@@ -14,11 +16,11 @@ import (
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
-// How much of a report is kept.
 const (
-	maxBuilds = 500
+	// maxFaults is how many are shown, with a count of the rest.
 	maxFaults = 20
-	maxPorts  = 4096
+	// maxPorts is the most that a container can have.
+	maxPorts = math.MaxUint16
 )
 
 // The states of a wire.HostBuild.
@@ -44,8 +46,9 @@ type news struct {
 
 // record stores a report, if this is still the host's newest session.
 func (s *session) record(ctx context.Context, r protocol.Report) error {
-	if withheld := s.withheld.Load(); withheld != nil {
-		r.Faults = append(r.Faults, *withheld...)
+	r.Builds = r.Builds[:min(len(r.Builds), maxBuilds)] // It was given no more.
+	if left := s.withheld.Load(); left != nil {
+		r.Builds, r.Faults = slices.Concat(r.Builds, left.builds), slices.Concat(left.faults, r.Faults)
 	}
 	kept := tidy(r)
 	stored, err := json.Marshal(kept)
@@ -88,7 +91,7 @@ func (s *session) recordContainers(ctx context.Context, q *db.Queries, container
 	for _, row := range rows {
 		c, has := reported[row.ID]
 		if !has && !row.Starting && settled {
-			c.Exit = "its host " + s.name + " no longer has it"
+			c.Exit, c.Lost = "its host "+s.name+" no longer has it", true
 		}
 		switch {
 		case !has && (row.Stopped || row.NoRoom && s.b.Clock.Now().Sub(row.OrderedAt) > refusalLife):
@@ -96,10 +99,12 @@ func (s *session) recordContainers(ctx context.Context, q *db.Queries, container
 			n.roomier = true
 		case row.Exit == "" && (has && row.Starting || c.Exit != ""):
 			noRoom := c.Full && row.Starting
-			if noRoom {
-				c.Exit = "its host was full"
+			if c.Exit = world.Tidy(c.Exit); noRoom {
+				c.Exit = cmp.Or(c.Exit, "it is full")
 			}
-			err = q.HostContainerRecord(ctx, db.HostContainerRecordParams{Host: s.name, ID: row.ID, Ports: tidyPorts(c.Ports), Exit: world.Tidy(c.Exit), NoRoom: noRoom})
+			err = q.HostContainerRecord(ctx, db.HostContainerRecordParams{
+				Host: s.name, ID: row.ID, Ports: tidyPorts(c.Ports), Exit: c.Exit, NoRoom: noRoom, Lost: c.Lost && c.Exit != "",
+			})
 			n.ended, n.roomier = n.ended || c.Exit != "", n.roomier || c.Exit != "" && !noRoom
 		default:
 			continue
@@ -116,7 +121,7 @@ func (s *session) recordContainers(ctx context.Context, q *db.Queries, container
 func roomier(was, is protocol.Report) bool {
 	return is.Load.FreePorts > was.Load.FreePorts || was.Load.Overloaded && !is.Load.Overloaded ||
 		!slices.EqualFunc(was.Builds, is.Builds, func(x, y wire.HostBuild) bool {
-			return x.Name == y.Name && x.Revision == y.Revision && x.State == y.State && x.Spares >= y.Spares
+			return x.Name == y.Name && x.Revision == y.Revision && x.State == y.State && x.Temporary == y.Temporary && x.Spares >= y.Spares
 		})
 }
 
@@ -129,7 +134,7 @@ func tidy(r protocol.Report) protocol.Report {
 		FreePorts: count(r.Load.FreePorts), Overloaded: r.Load.Overloaded,
 	}}
 	kept.Revision = count(r.Revision)
-	for _, b := range r.Builds[:min(len(r.Builds), maxBuilds)] {
+	for _, b := range r.Builds {
 		if b.State != buildReady && b.State != buildFailed {
 			b.State = buildPulling
 		}
@@ -138,6 +143,9 @@ func tidy(r protocol.Report) protocol.Report {
 	}
 	for _, fault := range r.Faults[:min(len(r.Faults), maxFaults)] {
 		kept.Faults = append(kept.Faults, world.Tidy(fault))
+	}
+	if more := len(r.Faults) - maxFaults; more > 0 {
+		kept.Faults = append(kept.Faults, fmt.Sprintf("and %d more; see its builds and its log", more))
 	}
 	return kept
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/worldtree/worldtree/db"
+	"github.com/worldtree/worldtree/internal/auth"
 	"github.com/worldtree/worldtree/internal/backend"
 	"github.com/worldtree/worldtree/internal/bus"
 	"github.com/worldtree/worldtree/internal/socket"
@@ -32,7 +33,12 @@ const (
 	closeInvalid = int(websocket.StatusPolicyViolation)
 )
 
-var hostname = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.-]{0,252}$`)
+var (
+	hostname = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.-]{0,252}$`)
+
+	errRevoked     = world.Refuse(wire.Forbidden, protocol.Revoked)
+	errOtherRegion = errors.New("a host of this name is in a region that the token is not for; use another name, or have an admin forget that host")
+)
 
 // session is one connection of one host.
 type session struct {
@@ -42,24 +48,23 @@ type session struct {
 	// firstOrders is when the host was first told what to run.
 	firstOrders atomic.Pointer[time.Time]
 	// asked counts the requests for logs that it has yet to answer.
-	asked atomic.Int32
-	// withheld has a fault for each build that its agent is too old to be told of.
-	withheld atomic.Pointer[[]string]
+	asked    atomic.Int32
+	withheld atomic.Pointer[withheld]
 	// first and last are its reports.
 	first, last protocol.Report
 }
 
-// Accept serves the WebSocket of the named host, which dialled from an address, until it or serving ends.
+// Accept serves the WebSocket of the host that a token names, which dialled from an address, until it or serving ends.
 // It returns an error only if it has not answered the request.
-func (pool Pool) Accept(serving context.Context, w http.ResponseWriter, r *http.Request, name, from string) error {
-	if err := pool.admit(r.Context(), name); err != nil {
+func (pool Pool) Accept(serving context.Context, w http.ResponseWriter, r *http.Request, by auth.Caller, from string) error {
+	if err := pool.admit(r.Context(), by.ID); err != nil {
 		return err
 	}
 	socket.Serve(serving, w, r, 2*protocol.MaxMessage, func(conn *socket.Socket) {
 		conn.SetReadLimit(protocol.MaxMessage)
 		ctx := context.WithoutCancel(r.Context())
-		s := &session{b: pool.Backend, socket: conn, name: name, id: uuid.NewString()}
-		if first, ok := s.read(ctx); ok && s.greet(ctx, pool.Providers, first.Hello, from) {
+		s := &session{b: pool.Backend, socket: conn, name: by.ID, id: uuid.NewString()}
+		if first, ok := s.read(ctx); ok && s.greet(ctx, pool.Providers, by, first.Hello, from) {
 			s.serve(ctx, first)
 		}
 	})
@@ -80,7 +85,7 @@ func (pool Pool) admit(ctx context.Context, name string) error {
 	if store.Missing(err) {
 		return nil
 	} else if Mode(h.Mode) == Revoked {
-		return world.Refuse(wire.Forbidden, protocol.Revoked)
+		return errRevoked
 	}
 	return err
 }
@@ -98,30 +103,50 @@ func (s *session) read(ctx context.Context) (up protocol.Up, ok bool) {
 }
 
 // greet makes this the host's newest session, or closes it and says why.
-func (s *session) greet(ctx context.Context, among []*Provider, hello *protocol.Hello, from string) bool {
-	row, err := introduce(among, hello, from)
+func (s *session) greet(ctx context.Context, among []*Provider, by auth.Caller, hello *protocol.Hello, from string) bool {
+	row, err := introduce(among, by, hello, from)
 	if err != nil {
-		s.b.Log.Warn("a host was turned away", "host", s.name, "error", err)
-		s.socket.End(closeInvalid, err.Error())
+		s.turnAway(err)
 		return false
 	}
 	row.Name, row.Session, row.Now = s.name, s.id, s.b.Clock.Now()
-	n, err := s.b.Store.HostConnect(ctx, row)
-	switch {
+	switch err = s.connect(ctx, by, row); {
+	case errors.Is(err, errRevoked):
+		s.socket.End(protocol.CloseRevoked, protocol.Revoked)
+	case errors.Is(err, errOtherRegion):
+		s.turnAway(err)
 	case err != nil:
 		s.b.Report(err, "record a host", "host", s.name)
 		s.socket.End(socket.TryLater, "the manager could not record this host")
-	case n == 0:
-		s.socket.End(protocol.CloseRevoked, protocol.Revoked)
 	default:
 		s.b.Log.Info("a host has connected", "host", s.name, "provider", row.Provider, "region", row.Region, "address", row.Address)
 		s.b.Bus.Say(bus.Host, s.name) // an older session finds that it is replaced
 	}
-	return err == nil && n > 0
+	return err == nil
+}
+
+func (s *session) turnAway(why error) {
+	s.b.Log.Warn("a host was turned away", "host", s.name, "error", why)
+	s.socket.End(closeInvalid, why.Error())
+}
+
+func (s *session) connect(ctx context.Context, by auth.Caller, row db.HostConnectParams) error {
+	return s.b.Store.Tx(ctx, func(q *db.Queries) error {
+		switch known, err := q.HostLock(ctx, s.name); {
+		case store.Missing(err):
+		case err != nil:
+			return err
+		case Mode(known.Mode) == Revoked:
+			return errRevoked
+		case !by.MayName(known.Region): // Its orders and its games would pass to this agent.
+			return errOtherRegion
+		}
+		return q.HostConnect(ctx, row)
+	})
 }
 
 // introduce checks a hello. Its errors fit in a close frame.
-func introduce(among []*Provider, hello *protocol.Hello, from string) (row db.HostConnectParams, err error) {
+func introduce(among []*Provider, by auth.Caller, hello *protocol.Hello, from string) (row db.HostConnectParams, err error) {
 	if hello == nil {
 		return row, errors.New("the first message must have a hello")
 	}
@@ -135,6 +160,8 @@ func introduce(among []*Provider, hello *protocol.Hello, from string) (row db.Ho
 		return row, errors.New("the host's address must be an IP address or a DNS name, with no scheme or port")
 	case world.CheckText("region", hello.Region, world.MaxName) != nil:
 		return row, errors.New("the host's region must be a short name, such as eu")
+	case !by.MayName(cmp.Or(hello.Region, among[at].o.Region)):
+		return row, errors.New("the token is not for this host's region; give --region one that it names, or make another token")
 	case hello.PingPort < 0 || hello.PingPort > 65535:
 		return row, errors.New("the host's ping port must be from 0 to 65535")
 	}
@@ -165,86 +192,4 @@ func (s *session) serve(ctx context.Context, first protocol.Up) {
 	wg.Wait()
 	s.b.Report(s.b.Store.HostDisconnect(ctx, s.name, s.id), "record that a host has gone", "host", s.name)
 	s.b.Log.Info("a host has disconnected", "host", s.name)
-}
-
-// send is the only reader of the host's orders, so older ones never follow newer.
-func (s *session) send(ctx context.Context) {
-	wake := make(chan struct{}, 1)
-	defer s.b.Bus.Wake(bus.Host, s.name, wake)()
-	defer s.b.Bus.Wake(bus.Catalog, bus.All, wake)()
-	defer s.b.Bus.Wake(bus.Missed, bus.All, wake)()
-	ticker := time.NewTicker(protocol.Period)
-	defer ticker.Stop()
-	for {
-		// A query is left to finish, since cancelling one costs its connection.
-		s.b.Report(s.sendOrders(context.WithoutCancel(ctx)), "read a host's orders", "host", s.name)
-		select {
-		case <-ctx.Done():
-			return
-		case <-wake:
-		case <-ticker.C:
-		}
-	}
-}
-
-// sendOrders sends all of the orders or nothing, since a host stops what they leave out.
-func (s *session) sendOrders(ctx context.Context) error {
-	h, err := s.b.Store.HostGet(ctx, s.name)
-	switch {
-	case store.Missing(err):
-		s.socket.End(socket.TryLater, "the manager has forgotten this host")
-	case err != nil:
-		return err
-	case Mode(h.Mode) == Revoked:
-		s.socket.End(protocol.CloseRevoked, protocol.Revoked)
-	case h.Session != s.id:
-		s.socket.End(protocol.CloseReplaced, "another agent has connected under this name")
-	default:
-		orders, err := s.orders(ctx, h)
-		if err != nil {
-			return err
-		}
-		s.socket.SendNow(socket.Encode(protocol.Down{Orders: &orders}))
-		s.firstOrders.CompareAndSwap(nil, new(time.Now()))
-	}
-	return nil
-}
-
-func (s *session) orders(ctx context.Context, h db.Host) (protocol.Orders, error) {
-	orders := protocol.Orders{Installation: s.b.Installation.ID, Builds: []protocol.Build{}, Containers: []protocol.Order{}}
-	blueprint, err := s.b.Store.BlueprintGet(ctx)
-	if err != nil {
-		return orders, err
-	}
-	builds, err := s.b.Store.BuildsServing(ctx)
-	if err != nil {
-		return orders, err
-	}
-	var withheld []string
-	for _, row := range builds {
-		if rule, planned := world.RuleFor(blueprint.Rules, row.Build, h.Name, h.Region); planned && len(row.Spec.Command) > 0 {
-			if !s.first.Understands(row.Spec) {
-				withheld = append(withheld, tooOldFor(row.Build))
-				continue
-			}
-			if row.Spec.Revision = row.Revision; Mode(h.Mode) != Active {
-				rule.Warm = 0
-			}
-			orders.Builds = append(orders.Builds, buildFor(row.Spec.Packed(), rule.Warm))
-		}
-	}
-	s.withheld.Store(&withheld)
-	rows, err := s.b.Store.HostOrders(ctx, h.Name)
-	for _, row := range rows {
-		order := protocol.Order{ID: row.ID}
-		if row.Start != nil {
-			err = errors.Join(err, json.Unmarshal(row.Start, &order.Start))
-		}
-		// An order may have been written for a newer agent, which this one has replaced.
-		if order.Start != nil && !s.first.Understands(order.Start.Build.Spec) {
-			order.Start = nil
-		}
-		orders.Containers = append(orders.Containers, order)
-	}
-	return orders, err
 }

@@ -45,8 +45,9 @@ const (
 )
 
 var (
-	admin = auth.Caller{ID: "ops", Role: auth.Admin}
-	game  = providers.Build{
+	tokens, _ = auth.New(strings.Repeat("s", 32))
+	admin     = auth.Caller{ID: "ops", Role: auth.Admin}
+	game      = providers.Build{
 		Name: "game", Revision: 1, Command: []string{"worldtree", "game", "{port.game}"},
 		Ports: map[string]providers.Port{"game": {Number: 7777, Protocol: "tcp"}},
 	}
@@ -92,7 +93,7 @@ func newSite(t *testing.T, rules ...wire.BlueprintRule) *site {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		sockets.Add(1)
 		defer sockets.Done()
-		if err := door.Accept(serving, w, r, strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "), "127.0.0.1"); err != nil {
+		if err := door.Accept(serving, w, r, callerOf(r), "127.0.0.1"); err != nil {
 			code := world.CodeOf(err)
 			w.WriteHeader(map[bool]int{true: http.StatusForbidden, false: http.StatusBadRequest}[code == wire.Forbidden])
 			_ = json.NewEncoder(w).Encode(wire.Problem{Code: code, Detail: err.Error()})
@@ -105,6 +106,15 @@ func newSite(t *testing.T, rules ...wire.BlueprintRule) *site {
 	})
 	s.url = server.URL
 	return s
+}
+
+// callerOf takes a host's name in place of a token.
+func callerOf(r *http.Request) auth.Caller {
+	token := strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
+	if by, err := tokens.Verify(token); err == nil {
+		return by
+	}
+	return auth.Caller{ID: token, Role: auth.Host}
 }
 
 func (s *site) replica() hosts.Pool {
@@ -249,6 +259,7 @@ func (s *site) dial(name string, hello protocol.Hello) *puppet {
 	conn, _, err := websocket.Dial(s.Context(), s.url, &websocket.DialOptions{HTTPHeader: http.Header{"Authorization": {"Bearer " + name}}}) //nolint:bodyclose // the library does
 	require.NoError(s, err)
 	s.Cleanup(func() { _ = conn.CloseNow() })
+	conn.SetReadLimit(protocol.MaxMessage)
 	p := &puppet{conn: conn, closed: make(chan error, 1), report: protocol.Report{
 		Load: wire.HostLoad{Cores: 4, FreePorts: 100}, Builds: []wire.HostBuild{{Name: game.Name, Revision: 1, State: "ready"}},
 	}}

@@ -2,7 +2,6 @@ package hosts
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
@@ -11,7 +10,6 @@ import (
 	"github.com/worldtree/worldtree/internal/bus"
 	"github.com/worldtree/worldtree/internal/store"
 	"github.com/worldtree/worldtree/providers"
-	"github.com/worldtree/worldtree/providers/hosts/protocol"
 )
 
 const (
@@ -21,22 +19,25 @@ const (
 	stopWait = 5 * time.Second
 )
 
-var errHostFull = errors.New("the host is full")
+// errNotTaken says that a host started nothing, for a reason of its own, so another may be given the same id.
+var errNotTaken = errors.New("did not take it")
 
 // Start implements providers.Provider.
 func (p *Provider) Start(ctx context.Context, id string, b providers.Build, a providers.Assignment) (providers.Container, error) {
-	for refused := false; ; refused = true {
+	for notTaken := error(nil); ; {
 		host, err := p.order(ctx, id, b, a)
-		if refused && (errors.Is(err, providers.ErrNoCapacity) || errors.Is(err, providers.ErrRefused)) {
+		if notTaken != nil && (errors.Is(err, providers.ErrNoCapacity) || errors.Is(err, providers.ErrRefused)) {
 			// A host tries an id once, so the one that waits for room must be new.
-			return providers.Container{}, fmt.Errorf("%w: a host turned out to be full", providers.ErrPassedOver)
+			return providers.Container{}, fmt.Errorf("%w: %w", providers.ErrPassedOver, notTaken)
 		} else if err != nil {
 			return providers.Container{}, err
 		}
 		switch c, err := p.started(ctx, host, id); {
 		case err == nil:
 			return c, nil
-		case !errors.Is(err, errHostFull):
+		case errors.Is(err, errNotTaken):
+			notTaken = err
+		default:
 			// If this fails, a container that does start is listed, and stopped as an orphan.
 			_, failure := p.withdraw(context.WithoutCancel(ctx), host, id)
 			tags := providers.TagsOf(ctx)
@@ -44,54 +45,6 @@ func (p *Provider) Start(ctx context.Context, id string, b providers.Build, a pr
 			return providers.Container{}, err
 		}
 	}
-}
-
-// order picks a host and writes its order.
-func (p *Provider) order(ctx context.Context, id string, b providers.Build, a providers.Assignment) (host string, err error) {
-	var unplaced error
-	err = p.b.Store.Tx(ctx, func(q *db.Queries) error {
-		if err := takeTurn(ctx, q); err != nil {
-			return err
-		}
-		s, err := p.survey(ctx, q)
-		if err != nil {
-			return err
-		}
-		var v verdict
-		if v, unplaced = s.pick(b); unplaced != nil {
-			return nil
-		}
-		start, err := json.Marshal(protocol.Start{Build: buildFor(b, v.rule.Warm), Assignment: a, Tags: providers.TagsOf(ctx)})
-		if err != nil {
-			return err
-		}
-		host = v.host.Name
-		return q.HostOrder(ctx, db.HostOrderParams{
-			Host: host, ID: id, Provider: p.o.Name, Build: b.Name, Address: v.host.Address, PortCount: b.PortCount(), Start: start, Now: p.b.Clock.Now(),
-		})
-	})
-	switch {
-	case err != nil && host == "":
-		return "", fmt.Errorf("%w: the hosts could not be read", providers.ErrNoCapacity)
-	case err != nil:
-		return "", err
-	case unplaced != nil:
-		return "", unplaced
-	}
-	p.b.Bus.Say(bus.Host, host)
-	return host, nil
-}
-
-// takeTurn has starts and admins go one by one, so that no host is picked by what it was a moment ago.
-func takeTurn(ctx context.Context, q *db.Queries) error {
-	return store.Lock(ctx, q, "hosts", "placement")
-}
-
-func buildFor(packed providers.Build, warm int) protocol.Build {
-	if packed.Warm = warm; packed.SDK != providers.SDKAgones && packed.Wrap == nil {
-		packed.Warm = 0
-	}
-	return protocol.Build{Spec: packed, Revision: packed.Revision}
 }
 
 // started waits for the host's answer to an order.
@@ -107,9 +60,11 @@ func (p *Provider) started(ctx context.Context, host, id string) (providers.Cont
 	case k.Start != nil:
 		return c, fmt.Errorf("%w: host %s went away before it answered", providers.ErrPassedOver, host)
 	case k.NoRoom:
-		return c, errHostFull
+		return c, fmt.Errorf("host %s %w: %s", host, errNotTaken, k.Exit)
+	case k.Lost:
+		return c, fmt.Errorf("%w: %s", providers.ErrPassedOver, k.Exit)
 	case k.Exit != "" && len(c.Ports) == 0:
-		return c, fmt.Errorf("host %s: %s", host, k.Exit)
+		return c, fmt.Errorf("%w: host %s: %s", providers.ErrBadBuild, host, k.Exit)
 	}
 	return c, nil // a game that has ended already is listed with its Exit, and keeps its log
 }
