@@ -29,7 +29,14 @@ const DefaultLimit = 0.9
 var (
 	ErrRevoked  = errors.New("the manager has revoked this host")
 	ErrReplaced = errors.New("another agent has connected under this host's name; give each machine a token with its own --sub")
+	// ErrTemporary is in an error that may pass by itself, such as a busy port, so that Run is worth calling again.
+	ErrTemporary = errors.New("temporary failure")
 )
+
+// temporary adds ErrTemporary to an error, and leaves its text alone.
+type temporary struct{ error }
+
+func (e temporary) Unwrap() []error { return []error{e.error, ErrTemporary} }
 
 // Options configure Run. URL, Token, Dir and the ports are required.
 type Options struct {
@@ -94,17 +101,17 @@ func Run(ctx context.Context, o Options) error {
 	if locked, err := lock.TryLock(); err != nil {
 		return fmt.Errorf("lock %s: %w; give --dir a folder that this user can write to", o.Dir, err)
 	} else if !locked {
-		return fmt.Errorf("another agent is using %s; stop it, or give this one its own --dir and --ports", o.Dir)
+		return temporary{fmt.Errorf("another agent is using %s; stop it, or give this one its own --dir and --ports", o.Dir)}
 	}
 	defer lock.Close()
 	a, err := open(o)
 	if err != nil {
-		return err
+		return temporary{err} // The disk may be full, or the address of --bind not yet up.
 	}
 	if o.PingListen != "" {
 		port, stop, err := servePings(o.PingListen)
 		if err != nil {
-			return err
+			return temporary{err}
 		}
 		defer stop()
 		a.hello.PingPort = port
@@ -170,7 +177,7 @@ func (a *agent) run(ctx context.Context) error {
 	defer cancel()
 	a.gauge.sample()
 	if err := a.step(ctx); err != nil && ctx.Err() == nil {
-		return err
+		return temporary{err}
 	}
 	a.tasks.Go(func() { a.runner.Watch(ctx, func(providers.Hint) { a.changed.ring() }) })
 	a.tasks.Go(func() { a.spares.keep(ctx) })
