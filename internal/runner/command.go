@@ -40,6 +40,8 @@ type game struct {
 	Dir    string            `json:"dir,omitempty"`
 	Env    map[string]string `json:"env"`
 	Health providers.Health  `json:"health"`
+	// First is what the sidecar's counters and lists start with.
+	First providers.FirstValues `json:"first,omitzero"`
 	// Sidecar has the supervisor serve the Agones SDK, which then carries the assignment.
 	Sidecar bool `json:"sidecar,omitempty"`
 	// Wrapper says that Args run the wrapper, which runs the game and fills its placeholders.
@@ -70,6 +72,9 @@ func (r *Runner) gameOf(rec record, b providers.Build, a *providers.Assignment) 
 		}
 	}
 	g.Health = b.HealthCheck()
+	if g.First, err = b.FirstValues(); err != nil {
+		return g, err
+	}
 	for _, arg := range b.Command {
 		g.Args = append(g.Args, providers.Fill(arg, values))
 	}

@@ -36,7 +36,7 @@ func serveSDK(d *dir, rec record) (_ sdkServer, err error) {
 	if _, err := d.update(context.Background(), rec.ID, func(rec *record) { rec.Bell = portOf(bell) }); err != nil {
 		return sdkServer{}, err
 	}
-	server := sidecar.New(sidecar.GameServer{Name: rec.ID, Address: rec.Host, Ports: rec.Ports, Health: rec.Game.Health})
+	server := sidecar.New(sidecar.GameServer{Name: rec.ID, Address: rec.Host, Ports: rec.Ports, Health: rec.Game.Health, First: rec.Game.First})
 	go answer(bell, server, func() (record, error) { return d.read(rec.ID) })
 	sdk := sdkServer{grpcPort: portOf(grpc), httpPort: portOf(http), ended: make(chan error, 1)}
 	go func() { sdk.ended <- server.Serve(context.Background(), grpc, http) }()
