@@ -168,8 +168,8 @@ func (d *dir) read(id string) (record, error) {
 		return record{}, fs.ErrNotExist
 	}
 	var rec record
-	if err := json.Unmarshal(data, &rec); err != nil {
-		return record{}, fmt.Errorf("%s is damaged: %w; end its game if that still runs, and delete the file", d.recordPath(id), err)
+	if err := json.Unmarshal(data, &rec); err != nil || rec.ID != id {
+		return record{}, &damagedError{path: d.recordPath(id), data: data}
 	}
 	return rec, nil
 }

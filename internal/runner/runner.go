@@ -16,7 +16,12 @@ import (
 	"github.com/worldtree/worldtree/providers"
 )
 
-const unknownStatus = "exit status unknown"
+// The statuses that are not the game's doing.
+const (
+	unknownStatus     = "exit status unknown"
+	interruptedStatus = "the manager was stopped while it was starting this container"
+	damagedStatus     = "its record is damaged, so how it ended is unknown"
+)
 
 // Options configure a Runner.
 type Options struct {
@@ -243,6 +248,7 @@ func (r *Runner) describe(ctx context.Context, rec record) (_ providers.Containe
 	}
 	c := rec.container()
 	c.Exit = cmp.Or(rec.Status, unknownStatus)
+	c.Lost = rec.Status == unknownStatus || rec.Status == interruptedStatus || rec.Status == damagedStatus
 	if line := r.errorLine(rec); line != "" {
 		c.Exit += ": " + line
 	}
@@ -258,6 +264,9 @@ func (r *Runner) Tags(id string) providers.Tags {
 // find returns a container of this installation, or fs.ErrNotExist.
 func (r *Runner) find(ctx context.Context, id string) (record, error) {
 	rec, err := r.dir.read(id)
+	if damage, is := errors.AsType[*damagedError](err); is {
+		rec, err = r.salvage(id, damage), nil
+	}
 	switch {
 	case err != nil:
 		return record{}, err
@@ -275,6 +284,6 @@ func (r *Runner) settle(rec *record) {
 		return
 	}
 	if rec.Process = r.search(*rec).FindLeader(); rec.Process.PID == 0 {
-		rec.Status = "the manager was stopped while it was starting this container"
+		rec.Status = interruptedStatus
 	}
 }

@@ -46,7 +46,7 @@ func (r *Runner) spares() ([]record, error) {
 	for _, entry := range entries {
 		rec, err := r.dir.read(entry.Name())
 		switch {
-		case err != nil && !errors.Is(err, fs.ErrNotExist):
+		case err != nil && !errors.Is(err, fs.ErrNotExist) && !damaged(err):
 			return nil, err
 		case rec.Spare == nil:
 			_ = os.Remove(r.dir.path("spares", entry.Name()))

@@ -30,7 +30,7 @@ func (r *Runner) Usage(builds []providers.Build) (Usage, error) {
 	spares := map[string]int{}
 	for _, id := range ids {
 		rec, err := r.dir.read(id)
-		if errors.Is(err, fs.ErrNotExist) {
+		if errors.Is(err, fs.ErrNotExist) || damaged(err) {
 			continue
 		} else if err != nil {
 			return Usage{}, err
