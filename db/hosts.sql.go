@@ -185,34 +185,18 @@ func (q *Queries) HostContainerStop(ctx context.Context, host string, iD string,
 	return result.RowsAffected(), nil
 }
 
-const hostContainersAbandon = `-- name: HostContainersAbandon :many
-UPDATE host_containers SET exit = 'its host ' || host_containers.host || ' went silent', lost = true, start = NULL
-WHERE host_containers.provider = $1 AND host_containers.exit = '' AND host_containers.host IN (
-    SELECT h.name FROM hosts h WHERE h.seen_at < $2::timestamptz AND NOT EXISTS (
-        SELECT FROM host_containers k JOIN game_server_instances i ON i.container_id = k.id
-        WHERE k.host = h.name AND i.ended_at IS NULL AND i.seen_at >= $2::timestamptz))
-RETURNING host_containers.host
+const hostContainersAbandon = `-- name: HostContainersAbandon :execrows
+UPDATE host_containers k SET exit = 'its host ' || k.host || ' went silent', lost = true, start = NULL
+FROM hosts h
+WHERE h.name = $1 AND h.seen_at < $2::timestamptz AND k.host = h.name AND k.provider = $3 AND k.exit = ''
 `
 
-// Ends the containers of the hosts of which neither the agent nor any game has been heard since the cutoff.
-func (q *Queries) HostContainersAbandon(ctx context.Context, provider string, cutoff time.Time) ([]string, error) {
-	rows, err := q.db.Query(ctx, hostContainersAbandon, provider, cutoff)
+func (q *Queries) HostContainersAbandon(ctx context.Context, host string, cutoff time.Time, provider string) (int64, error) {
+	result, err := q.db.Exec(ctx, hostContainersAbandon, host, cutoff, provider)
 	if err != nil {
-		return nil, err
+		return 0, err
 	}
-	defer rows.Close()
-	items := []string{}
-	for rows.Next() {
-		var host string
-		if err := rows.Scan(&host); err != nil {
-			return nil, err
-		}
-		items = append(items, host)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
+	return result.RowsAffected(), nil
 }
 
 const hostContainersEnd = `-- name: HostContainersEnd :exec
@@ -563,6 +547,41 @@ func (q *Queries) HostsHeard(ctx context.Context, provider string, since time.Ti
 			&i.Containers,
 			&i.Players,
 		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const hostsSilent = `-- name: HostsSilent :many
+SELECT h.name, coalesce(array_agg(i.id::text) FILTER (WHERE i.id IS NOT NULL), '{}')::text[] AS instance_ids
+FROM hosts h JOIN host_containers k ON k.host = h.name
+LEFT JOIN game_server_instances i ON i.container_id = k.id AND i.ended_at IS NULL
+WHERE k.provider = $1 AND h.seen_at < $2::timestamptz
+GROUP BY h.name
+HAVING bool_or(k.exit = '') AND NOT coalesce(max(i.seen_at) >= $2::timestamptz, false)
+`
+
+type HostsSilentRow struct {
+	Name        string
+	InstanceIds []string
+}
+
+// The hosts with running containers of which neither the agent nor any game is on record since the cutoff.
+func (q *Queries) HostsSilent(ctx context.Context, provider string, cutoff time.Time) ([]HostsSilentRow, error) {
+	rows, err := q.db.Query(ctx, hostsSilent, provider, cutoff)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	items := []HostsSilentRow{}
+	for rows.Next() {
+		var i HostsSilentRow
+		if err := rows.Scan(&i.Name, &i.InstanceIds); err != nil {
 			return nil, err
 		}
 		items = append(items, i)

@@ -71,11 +71,16 @@ DELETE FROM host_containers WHERE host = @host AND id = @id;
 -- name: HostContainersEnd :exec
 UPDATE host_containers SET exit = @exit, lost = true, start = NULL WHERE host = @host AND exit = '';
 
--- name: HostContainersAbandon :many
--- Ends the containers of the hosts of which neither the agent nor any game has been heard since the cutoff.
-UPDATE host_containers SET exit = 'its host ' || host_containers.host || ' went silent', lost = true, start = NULL
-WHERE host_containers.provider = @provider AND host_containers.exit = '' AND host_containers.host IN (
-    SELECT h.name FROM hosts h WHERE h.seen_at < @cutoff::timestamptz AND NOT EXISTS (
-        SELECT FROM host_containers k JOIN game_server_instances i ON i.container_id = k.id
-        WHERE k.host = h.name AND i.ended_at IS NULL AND i.seen_at >= @cutoff::timestamptz))
-RETURNING host_containers.host;
+-- name: HostsSilent :many
+-- The hosts with running containers of which neither the agent nor any game is on record since the cutoff.
+SELECT h.name, coalesce(array_agg(i.id::text) FILTER (WHERE i.id IS NOT NULL), '{}')::text[] AS instance_ids
+FROM hosts h JOIN host_containers k ON k.host = h.name
+LEFT JOIN game_server_instances i ON i.container_id = k.id AND i.ended_at IS NULL
+WHERE k.provider = @provider AND h.seen_at < @cutoff::timestamptz
+GROUP BY h.name
+HAVING bool_or(k.exit = '') AND NOT coalesce(max(i.seen_at) >= @cutoff::timestamptz, false);
+
+-- name: HostContainersAbandon :execrows
+UPDATE host_containers k SET exit = 'its host ' || k.host || ' went silent', lost = true, start = NULL
+FROM hosts h
+WHERE h.name = @host AND h.seen_at < @cutoff::timestamptz AND k.host = h.name AND k.provider = @provider AND k.exit = '';

@@ -78,7 +78,7 @@ func (a *agent) step(ctx context.Context) error {
 		report.Containers = a.startNamed(ctx, orders, builds, list)
 	}
 	for _, c := range list {
-		report.Containers = append(report.Containers, protocol.Container{ID: c.ID, Ports: c.Ports, Exit: c.Exit})
+		report.Containers = append(report.Containers, protocol.Container{ID: c.ID, Ports: c.Ports, Exit: c.Exit, Lost: c.Lost})
 	}
 	slices.SortFunc(report.Containers, func(a, b protocol.Container) int { return cmp.Compare(a.ID, b.ID) })
 

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"slices"
 	"strings"
 	"time"
 
@@ -88,24 +87,10 @@ func (p *Provider) List(ctx context.Context) ([]providers.Container, error) {
 	for i, row := range rows {
 		_, planned := world.RuleFor(blueprint.Rules, row.Build, row.Host, row.Region)
 		list[i] = containerOf(row.Host, row.ID, row.Address, row.Ports, row.Exit)
+		list[i].Lost = row.Lost
 		list[i].Strained, list[i].Leaving = row.Overloaded, !planned || Mode(row.Mode) == Draining
 	}
 	return list, nil
-}
-
-// abandon ends the containers of silent hosts. Time in which this replica could not have heard them does not count.
-func (p *Provider) abandon(ctx context.Context) error {
-	cutoff := p.b.Clock.Now().Add(-p.o.Timeout)
-	if since, err := p.b.Health(); err != nil || since.After(cutoff) {
-		return nil
-	}
-	names, err := p.b.Store.HostContainersAbandon(ctx, p.o.Name, cutoff)
-	slices.Sort(names)
-	for _, name := range slices.Compact(names) {
-		p.b.Log.Warn("a host is silent, so its games are given up", "host", name, "provider", p.o.Name)
-		p.b.Bus.Say(bus.Host, name)
-	}
-	return err
 }
 
 // Watch implements providers.Watcher.

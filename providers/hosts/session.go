@@ -81,13 +81,15 @@ func (pool Pool) admit(ctx context.Context, name string) error {
 	if err := checkName(name); err != nil {
 		return err
 	}
-	h, err := pool.Backend.Store.HostGet(ctx, name)
-	if store.Missing(err) {
-		return nil
-	} else if Mode(h.Mode) == Revoked {
-		return errRevoked
-	}
-	return err
+	return excusing(pool.Backend, name, func() error {
+		h, err := pool.Backend.Store.HostGet(ctx, name)
+		if store.Missing(err) {
+			return nil
+		} else if Mode(h.Mode) == Revoked {
+			return errRevoked
+		}
+		return err
+	})
 }
 
 func (s *session) read(ctx context.Context) (up protocol.Up, ok bool) {
@@ -110,7 +112,8 @@ func (s *session) greet(ctx context.Context, among []*Provider, by auth.Caller, 
 		return false
 	}
 	row.Name, row.Session, row.Now = s.name, s.id, s.b.Clock.Now()
-	switch err = s.connect(ctx, by, row); {
+	err = excusing(s.b, s.name, func() error { return s.connect(ctx, by, row) })
+	switch {
 	case errors.Is(err, errRevoked):
 		s.socket.End(protocol.CloseRevoked, protocol.Revoked)
 	case errors.Is(err, errOtherRegion):
@@ -181,7 +184,8 @@ func (s *session) serve(ctx context.Context, first protocol.Up) {
 	defer s.b.Bus.Listen(bus.HostLog, askKey(s.name), s.askLog)()
 	for up, ok := first, true; ok; up, ok = s.read(ctx) {
 		if up.Report != nil {
-			s.b.Report(s.record(ctx, *up.Report), "record a host's report", "host", s.name) // the next says it all again
+			err := excusing(s.b, s.name, func() error { return s.record(ctx, *up.Report) })
+			s.b.Report(err, "record a host's report", "host", s.name) // the next says it all again
 		}
 		if up.Log != nil {
 			s.answerLog(*up.Log)
