@@ -71,6 +71,18 @@ func (a account) own(path string) error {
 	return os.Lchown(path, int(a.other.Uid), int(a.other.Gid))
 }
 
+// share lets the account read and run one of root's files or folders, whatever the umask was.
+func (a account) share(path string) error {
+	info, err := os.Lstat(path)
+	if a.other == nil || err != nil || info.Mode()&os.ModeSymlink != 0 {
+		return err
+	}
+	if info.Mode()&0o100 != 0 {
+		return os.Chmod(path, info.Mode()|0o055)
+	}
+	return os.Chmod(path, info.Mode()|0o044)
+}
+
 // cacheDir is a place for programs that the account can run. Root's home is not one.
 func (a account) cacheDir() (string, error) {
 	if a.other == nil {

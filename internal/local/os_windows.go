@@ -63,6 +63,8 @@ func (account) String() string { return "you" }
 
 func (account) own(string) error { return nil }
 
+func (account) share(string) error { return nil }
+
 func (account) cacheDir() (string, error) { return os.UserCacheDir() }
 
 func (account) command(program string, args ...string) *exec.Cmd {
