@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -45,7 +46,7 @@ type network struct {
 
 // The test binary is also the image's worldtree, and its demo game.
 func init() {
-	if len(os.Args) < 2 || (os.Args[1] != "serve" && os.Args[1] != "demo") {
+	if len(os.Args) < 2 || !slices.Contains([]string{"serve", "demo", "host"}, os.Args[1]) {
 		return
 	}
 	var n network

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/worldtree/worldtree/internal/agent"
 	"github.com/worldtree/worldtree/sdk/go/client"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
@@ -17,6 +18,8 @@ import (
 const (
 	exitFailed = 1
 	exitUsage  = 2
+	// exitTemporary is EX_TEMPFAIL of sysexits.h.
+	exitTemporary = 75
 )
 
 // app is one run of the command.
@@ -31,7 +34,7 @@ type app struct {
 }
 
 // Run runs a command line, given without the program's name, and returns its exit code:
-// 0 for success, 1 for a failure, 2 for a command line that is wrong.
+// 0 for success, 1 for a failure, 2 for a command line that is wrong, 75 for a host's failure that may pass.
 func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	a := &app{stdin: stdin, stdout: stdout, stderr: stderr}
 	root := a.root()
@@ -48,6 +51,9 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	if _, wrong := errors.AsType[usageError](err); wrong || !a.understood {
 		a.note("Run `%s --help` for usage.", cmd.CommandPath())
 		return exitUsage
+	}
+	if errors.Is(err, agent.ErrTemporary) {
+		return exitTemporary
 	}
 	return exitFailed
 }

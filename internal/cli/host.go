@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"net"
 	"net/netip"
 	"os"
 	"strconv"
@@ -75,8 +76,18 @@ func checkHostFlags(o *agent.Options, ports string) error {
 		return usage("--address %q is not an IP address or a name; give it with no scheme or port", o.Address)
 	case badBind != nil && o.Bind != "":
 		return usage("--bind %q is not an IP address; give one with no brackets or port, such as 0.0.0.0 for every address", o.Bind)
+	case o.PingListen != "" && !hasPort(o.PingListen):
+		return usage("--ping-listen %q is not an address with a port; give one such as :7499", o.PingListen)
 	}
 	return nil
+}
+
+func hasPort(address string) bool {
+	_, port, err := net.SplitHostPort(address)
+	if err == nil {
+		_, err = net.LookupPort("tcp", port)
+	}
+	return err == nil
 }
 
 func hostToken(path string) (string, error) {
