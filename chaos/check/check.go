@@ -2,6 +2,7 @@
 package check
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -19,20 +20,28 @@ type Promise struct {
 
 // Promises are numbered from 1.
 var Promises = []Promise{
-	{"No instance holds more than max_players, and a ticket admits once.", both(overfull, reusedTickets)},
-	{"A proxy has at most one live collection, and an archived one never changes.", both(twins, changedArchives)},
-	{"No acknowledged save is lost or overwritten by a stale writer.", both(playerSaves, worldSaves)},
-	{"No player is thrown out by a fault of the manager, Redis or PostgreSQL.", oustings},
-	{"Soon after the last fault, all are seated or told why not, counts are true, and nothing is left over.", both(unsettled, failedJoins)},
+	{"No instance holds more than max_players, and a ticket admits once.", allOf(overfull, reusedTickets)},
+	{"A proxy has at most one live collection, and an archived one never changes.", allOf(twins, changedArchives, doubleRuns)},
+	{"No acknowledged save is lost or overwritten by a stale writer.", allOf(playerSaves, worldSaves, folders, lastSaves)},
+	{"No player is thrown out by a fault of the manager, Redis or PostgreSQL.", allOf(oustings, failedGames)},
+	{"Soon after the last fault, all are seated or told why not, counts are true, and nothing is left over.", allOf(unsettled, failedJoins, harmedNeighbours)},
 }
 
-func both(a, b func([]record.Entry) []string) func([]record.Entry) []string {
-	return func(all []record.Entry) []string { return append(a(all), b(all)...) }
+func allOf(checks ...func([]record.Entry) []string) func([]record.Entry) []string {
+	return func(all []record.Entry) (found []string) {
+		for _, check := range checks {
+			found = append(found, check(all)...)
+		}
+		return found
+	}
 }
 
 // Idle names what the record has none of, since a run in which nothing happened keeps any promise.
 func Idle(all []record.Entry) (missing []record.Kind) {
-	for _, kind := range []record.Kind{record.Admit, record.SavePlayer, record.Save, record.Travel, record.Stop, record.Archived, record.Settle} {
+	for _, kind := range []record.Kind{
+		record.Admit, record.SavePlayer, record.Save, record.Travel, record.Stop, record.Archived, record.Settle,
+		record.Wake, record.Write, record.Snapshot, record.ReadFolder, record.Ended,
+	} {
 		if !slices.ContainsFunc(all, func(e record.Entry) bool { return e.Kind == kind && e.Outcome == record.OK }) {
 			missing = append(missing, kind)
 		}
@@ -86,7 +95,7 @@ func reusedTickets(all []record.Entry) (found []string) {
 
 func twins(all []record.Entry) (found []string) {
 	for _, e := range of(all, record.Twins) {
-		found = append(found, breach(e, "proxy %s had several live collections", e.Proxy))
+		found = append(found, breach(e, "%s", e.Detail))
 	}
 	return found
 }
@@ -111,7 +120,7 @@ func changedArchives(all []record.Entry) (found []string) {
 // oustings finds the players who were thrown out although nobody had harmed their game, asked to stop
 // their world, or knocked elsewhere in their name.
 func oustings(all []record.Entry) (found []string) {
-	causes := of(all, record.Fault, record.Stop, record.Admit)
+	causes, instances := of(all, record.Fault, record.Stop, record.Admit), instancesOf(all)
 	for _, e := range of(all, record.Ousted) {
 		mine := func(c record.Entry) bool { return c.Kind == record.Admit && c.Proxy == e.Proxy && c.Player == e.Player }
 		var own record.Entry
@@ -125,7 +134,7 @@ func oustings(all []record.Entry) (found []string) {
 			case c.Kind == record.Fault:
 				return c.Instance == e.Instance
 			case c.Kind == record.Stop:
-				return c.Collection == e.Collection || c.Collection == "" && c.Proxy == e.Proxy
+				return c.Collection == cmp.Or(e.Collection, instances[e.Instance].Collection) || c.Collection == "" && c.Proxy == e.Proxy
 			}
 			return strings.HasPrefix(e.Detail, "evict") && mine(c) && c.ID != own.ID && returned(c).After(own.Call)
 		}
@@ -149,6 +158,15 @@ func unsettled(all []record.Entry) (found []string) {
 	for _, e := range of(all, record.Settle) {
 		if e.Outcome != record.OK {
 			found = append(found, breach(e, "%s after %s: %s", e.Return.Sub(e.Call).Round(time.Second), e.Value, e.Detail))
+		}
+	}
+	return found
+}
+
+func harmedNeighbours(all []record.Entry) (found []string) {
+	for _, e := range of(all, record.Neighbour) {
+		if e.Outcome != record.OK {
+			found = append(found, breach(e, "during %s, %s", e.Value, e.Detail))
 		}
 	}
 	return found

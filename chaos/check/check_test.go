@@ -40,10 +40,23 @@ func ousted(why string) e {
 	return e{Kind: record.Ousted, Instance: "i", Collection: "c", Player: "ada", Visit: 1, Detail: why}
 }
 
+func ended(instance, state, outcome string) e {
+	return e{Kind: record.Ended, Proxy: "p", Instance: instance, Value: state, Outcome: outcome}
+}
+
+func wake(instance, found string) e {
+	return e{Kind: record.Wake, Instance: instance, Value: found, Detail: "/folder/of/" + instance}
+}
+
+func write(instance, old, value string) e {
+	return e{Kind: record.Write, Instance: instance, Value: value, Detail: old}
+}
+
 func TestEachPromiseIsJudgedOnItsOwn(t *testing.T) {
 	ada, bob, cy := admit("ada", 1, ""), admit("bob", 1, ""), admit("cy", 1, "")
 	again := admit("ada", 2, "")
 	again.Ticket = ada.Ticket
+	snapshot := e{Kind: record.Snapshot, Proxy: "p", Value: "x"}
 	for name, tc := range map[string]struct {
 		broken  int
 		entries []e
@@ -71,6 +84,18 @@ func TestEachPromiseIsJudgedOnItsOwn(t *testing.T) {
 		"a store's fault":             {4, []e{ada, {Kind: record.Fault}, ousted("over")}},
 		"an excuse that came later":   {4, []e{ada, ousted("drain"), {Kind: record.Stop, Collection: "c"}}},
 		"something is left":           {5, []e{{Kind: record.Settle, Outcome: record.Failed}}},
+		"a heard game is failed":      {4, []e{{Kind: record.Fault}, ended("i", "failed", "")}},
+		"a frozen game is failed":     {0, []e{{Kind: record.Fault, Instance: "i"}, ended("i", "failed", "")}},
+		"a greedy game is failed":     {0, []e{{Kind: record.Fault, Proxy: "p"}, ended("i", "failed", "")}},
+		"a last save is kept":         {0, []e{{Kind: record.Drain, Instance: "i"}, ended("i", "stopped", "")}},
+		"a last save is lost":         {3, []e{{Kind: record.Drain, Instance: "i"}, ended("i", "stopped", record.Unsaved)}},
+		"a folder is carried over":    {0, []e{wake("i", ""), write("i", "", "x"), ended("i", "stopped", ""), wake("j", "x"), ended("j", "stopped", "")}},
+		"a last write is lost":        {3, []e{write("i", "", "x"), write("i", "x", "y"), ended("i", "stopped", ""), wake("j", "x"), ended("j", "stopped", "")}},
+		"it was known to be lost":     {0, []e{write("i", "", "x"), ended("i", "stopped", record.Unsaved), wake("j", ""), ended("j", "stopped", "")}},
+		"a snapshot is built on":      {0, []e{write("i", "", "x"), snapshot, write("i", "x", "y"), {Kind: record.ReadFolder, Proxy: "p", Value: "y"}}},
+		"a snapshot is overwritten":   {3, []e{write("i", "", "x"), snapshot, write("j", "", "y"), {Kind: record.ReadFolder, Proxy: "p", Value: "y"}}},
+		"a world runs twice":          {2, []e{wake("i", ""), wake("j", ""), write("i", "", "x"), ended("i", "stopped", ""), ended("j", "stopped", "")}},
+		"a neighbour is kept out":     {5, []e{{Kind: record.Neighbour, Outcome: record.Failed}}},
 		"a join fails":                {5, []e{{Kind: record.Seat, Outcome: "internal"}}},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -26,6 +26,8 @@ const (
 	Load       Kind = "load"        // of the world's save
 	Save       Kind = "save"        // replaces Revision
 	Travel     Kind = "travel"
+	Wake       Kind = "wake"  // a wrapped game found Value in the folder whose path is Detail
+	Write      Kind = "write" // a wrapped game replaced Detail in its folder with Value
 )
 
 // What bots and the run itself write.
@@ -35,8 +37,13 @@ const (
 	Ousted     Kind = "ousted"      // the game threw the player out, or vanished
 	Stop       Kind = "stop"        // a bot asked to archive Collection, or to end Proxy
 	ReadPlayer Kind = "read_player" // a player's save, over REST
-	Fault      Kind = "fault"       // Instance is set if it was aimed at a game
-	Twins      Kind = "twins"       // Proxy was seen with several live collections
+	Snapshot   Kind = "snapshot"    // the manager's copy of Proxy's folder held Value
+	ReadFolder Kind = "read_folder" // the same, once every world was asleep
+	Fault      Kind = "fault"       // Instance is set if it was aimed at a game, and Proxy if that world's games misbehave
+	Drain      Kind = "drain"       // Instance was given time enough for its last save
+	Neighbour  Kind = "neighbour"   // what the fault Value must not keep from others; Detail is what it did
+	Twins      Kind = "twins"       // Detail names what had several live collections or instances
+	Ended      Kind = "ended"       // an instance's life, as the manager tells it; Value is its state, and Detail why
 	Archived   Kind = "archived"    // Value is how Collection looked
 	Round      Kind = "round"       // Value names its faults
 	Settle     Kind = "settle"      // from a round's last fault until all was well; Detail is what was not
@@ -47,6 +54,9 @@ const (
 	OK     = "ok"
 	GaveUp = "gave_up"
 	Failed = "failed"
+	// An instance that has Ended is OK if it had been ready and was saved.
+	NeverReady = "never_ready"
+	Unsaved    = "unsaved"
 )
 
 // Entry is one call, or one thing that was seen.
@@ -103,6 +113,12 @@ func (l *Log) End(e *Entry, outcome string) {
 func (l *Log) Note(e Entry) {
 	e.ID, e.Call = l.Unique(), time.Now()
 	e.Return, e.Outcome = e.Call, OK
+	l.write(&e)
+}
+
+// Copy writes an entry that has its own times and outcome.
+func (l *Log) Copy(e Entry) {
+	e.ID = l.Unique()
 	l.write(&e)
 }
 
