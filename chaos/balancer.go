@@ -25,7 +25,7 @@ type balancer struct {
 	address string
 }
 
-func balance(addresses []string) (*balancer, error) {
+func balance(addresses []string, f *firewall) (*balancer, error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return nil, err
@@ -43,7 +43,7 @@ func balance(addresses []string) (*balancer, error) {
 			}
 		}()
 	}
-	server := &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	server := &http.Server{Handler: f.before(func(w http.ResponseWriter, r *http.Request) {
 		for _, n := range rand.Perm(len(proxies)) {
 			if ready[n].Load() {
 				proxies[n].ServeHTTP(w, r)

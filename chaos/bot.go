@@ -42,8 +42,12 @@ type bot struct {
 	steps int
 
 	doing    atomic.Value
-	answered atomic.Int64 // when a join last was
+	wants    atomic.Pointer[place] // by its last join
+	answered atomic.Int64          // when a join last was
 }
+
+// place is a zone of a proxy, or with no zone any of its areas.
+type place struct{ proxy, zone string }
 
 func newBot(c *crowd, name string, dice *rand.Rand) *bot {
 	b := &bot{crowd: c, name: name, dice: dice, network: &http.Transport{}}
@@ -97,7 +101,7 @@ func (b *bot) reside(ctx context.Context, proxy string) {
 	if b.stay != nil {
 		b.stay.ask(game.Ask{Do: game.Build})
 	} else if seat, ok := b.seat(ctx, proxy, "town"); ok {
-		b.stay = b.enter(proxy, seat.Connection.URL, seat.Ticket, time.Minute)
+		b.stay = b.enter(proxy, seat.Connection.URL, game.Ask{Ticket: seat.Ticket}, time.Minute)
 	}
 }
 
@@ -132,7 +136,7 @@ func (b *bot) roam(ctx context.Context) {
 			old.ask(game.Ask{Do: game.Leave})
 			old.hangUp()
 		}
-		b.move(b.enter(old.proxy, answer.Tickets.Connection.URL, answer.Tickets.Tickets[b.name], askTimeout))
+		b.move(b.enter(old.proxy, answer.Tickets.Connection.URL, game.Ask{Ticket: answer.Tickets.Tickets[b.name]}, askTimeout))
 	}
 }
 
@@ -144,9 +148,9 @@ func (b *bot) join(ctx context.Context, proxy string) {
 		return
 	}
 	if roll < 3 {
-		go func() { b.enter(proxy, seat.Connection.URL, seat.Ticket, askTimeout).abandon() }()
+		go func() { b.enter(proxy, seat.Connection.URL, game.Ask{Ticket: seat.Ticket}, askTimeout).abandon() }()
 	}
-	b.move(b.enter(proxy, seat.Connection.URL, seat.Ticket, askTimeout))
+	b.move(b.enter(proxy, seat.Connection.URL, game.Ask{Ticket: seat.Ticket}, askTimeout))
 	b.steps = 2 + b.dice.IntN(10)
 }
 
@@ -166,10 +170,11 @@ func (b *bot) seat(ctx context.Context, proxy, zone string) (wire.Joined, bool) 
 			}
 		}
 	}()
+	b.wants.Store(&place{proxy, zone})
 	call := b.crowd.log.Begin(record.Entry{Kind: record.Seat, Proxy: proxy, Player: b.name})
-	seat, err := b.api.Seat(ctx, proxy, wire.Join{Zone: zone}, func(place wire.Joined) {
-		b.doing.Store(strings.TrimSpace("waiting: " + place.Reason + " " + place.Detail))
-		if place.Reason == wire.ReasonFull || place.Reason == wire.ReasonStopping {
+	seat, err := b.api.Seat(ctx, proxy, wire.Join{Zone: zone}, func(queued wire.Joined) {
+		b.doing.Store(strings.TrimSpace("waiting: " + queued.Reason + " " + queued.Detail))
+		if queued.Reason == wire.ReasonFull || queued.Reason == wire.ReasonStopping {
 			call.Detail = wire.ReasonFull
 		}
 	})

@@ -26,7 +26,7 @@ func TestEveryPromiseHasAGuardThatIsStillThere(t *testing.T) {
 
 func TestASeedDealsEveryFaultInTheSameOrder(t *testing.T) {
 	deal := func(seed uint64) (names []string) {
-		rounds, err := schedule(options{mixed: 6}, rand.New(rand.NewPCG(seed, 0)))
+		rounds, err := schedule(options{mixed: oneDeck}, rand.New(rand.NewPCG(seed, 0)))
 		require.NoError(t, err)
 		for _, r := range rounds {
 			names = append(names, strings.Split(r.name(), "+")...)

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"sync"
@@ -19,10 +20,16 @@ import (
 )
 
 const (
-	// Residents stay in one of the two lasting worlds for as long as they are let.
-	residents = 6
+	// Residents stay in one of the lasting worlds for as long as they are let.
+	residents = 9
 	// The others also play in so many that are created, archived and ended.
 	passingWorlds = 2
+)
+
+// The codes of the declared worlds with players. The cabin stays on one machine, and the barge is moved at each sleep.
+var (
+	lastingWorlds = []string{"keep", "outpost", "arena"}
+	wrappedWorlds = []string{"cabin", "barge"}
 )
 
 // crowd is the bots, and the worlds that they know of.
@@ -37,30 +44,33 @@ type crowd struct {
 	lasting, passing []string
 }
 
-func (r *rig) gather(ctx context.Context) (*crowd, error) {
+func (r *rig) gather(ctx context.Context) *crowd {
 	c := &crowd{rig: r}
-	for _, code := range []string{"keep", "outpost"} {
-		proxy, err := r.admin.Proxy(ctx, code)
-		if err != nil {
-			return nil, err
-		}
-		c.lasting = append(c.lasting, proxy.ID)
+	for _, code := range lastingWorlds {
+		c.lasting = append(c.lasting, r.ids[code])
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	var playing sync.WaitGroup
 	c.disperse = func() error { cancel(); playing.Wait(); return nil }
-	for n := range r.options.bots + 1 {
+	add := func(act func(*bot, context.Context)) {
+		n := len(c.bots)
 		b := newBot(c, fmt.Sprint("bot", n), rand.New(rand.NewPCG(r.seed, uint64(n+1))))
-		act := b.roam
-		if n < residents {
-			act = func(ctx context.Context) { b.reside(ctx, c.lasting[n%2]) }
-		} else if n == r.options.bots {
-			act = b.govern
-		}
 		c.bots = append(c.bots, b)
-		playing.Go(func() { b.live(ctx, act) })
+		playing.Go(func() { b.live(ctx, func(ctx context.Context) { act(b, ctx) }) })
 	}
-	return c, nil
+	for n := range residents {
+		add(func(b *bot, ctx context.Context) { b.reside(ctx, c.lasting[n%len(c.lasting)]) })
+	}
+	for range r.options.bots - residents {
+		add((*bot).roam)
+	}
+	add((*bot).govern)
+	add(func(b *bot, ctx context.Context) { b.visit(ctx, r.ids["cabin"], math.MaxInt) })
+	for _, code := range wrappedWorlds {
+		add(func(b *bot, ctx context.Context) { b.visit(ctx, r.ids[code], 20) })
+	}
+	add(func(b *bot, ctx context.Context) { b.relocate(ctx, r.ids["barge"]) })
+	return c
 }
 
 func (c *crowd) world(dice *rand.Rand) string {
@@ -74,7 +84,7 @@ func (c *crowd) world(dice *rand.Rand) string {
 func (b *bot) govern(ctx context.Context) {
 	c := b.crowd
 	if len(c.passing) < passingWorlds {
-		proxy, err := b.api.CreateProxy(ctx, wire.NewProxy{Name: c.log.Unique(), Profile: "chaos", Region: []string{"near", "far"}[b.dice.IntN(2)]})
+		proxy, err := b.api.CreateProxy(ctx, wire.NewProxy{Name: c.log.Unique(), Profile: "linked", Region: []string{"near", "far"}[b.dice.IntN(2)]})
 		if err == nil {
 			c.mu.Lock()
 			defer c.mu.Unlock()

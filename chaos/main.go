@@ -36,21 +36,21 @@ func main() {
 }
 
 func dispatch() error {
-	if len(os.Args) == 2 && os.Args[1] == "game" {
-		return game.Run()
+	if len(os.Args) == 2 && game.Programs[game.Kind(os.Args[1])] != nil {
+		return game.Programs[game.Kind(os.Args[1])]()
 	}
 	var o options
 	flag.Uint64Var(&o.seed, "seed", 1, "chooses the faults, their order and their lengths")
 	flag.BoolVar(&o.alone, "alone", true, "give each fault a round of its own")
-	flag.IntVar(&o.mixed, "mixed", 6, "then play this many rounds of three faults at once")
-	flag.IntVar(&o.bots, "bots", 30, "how many play")
+	flag.IntVar(&o.mixed, "mixed", oneDeck, "then play this many rounds of four faults at once")
+	flag.IntVar(&o.bots, "bots", 33, "how many play in the linked games")
 	flag.StringVar(&o.only, "only", "", "play only these `rounds`, such as redis-stale,game-killed+slow-replies, from: "+faultNames())
 	flag.StringVar(&o.binary, "binary", "", "run the worldtree at this `path` (default a fresh build)")
 	flag.StringVar(&o.old, "old", "", "begin with the earlier release at this `path`, which a rolling restart then upgrades")
 	flag.StringVar(&o.at, "keep", "", "keep the record and the logs in this new `folder`; a run that fails always keeps them")
 	without := flag.String("without", "", "take out this `guard`, or all in turn, and expect its promise to break: "+guardNames())
-	if flag.Parse(); flag.NArg() > 0 || o.bots < 12 || o.bots > 500 || o.mixed < 0 || o.mixed > 1000 {
-		return errors.New("give only flags, with 12 to 500 bots and at most 1000 mixed rounds; -help lists them")
+	if flag.Parse(); flag.NArg() > 0 || o.bots < 15 || o.bots > 500 || o.mixed < 0 || o.mixed > 1000 {
+		return errors.New("give only flags, with 15 to 500 bots and at most 1000 mixed rounds; -help lists them")
 	}
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
@@ -105,12 +105,10 @@ func run(ctx context.Context, o options, dir string) (_ []record.Entry, err erro
 	if err := r.open(ctx); err != nil {
 		return nil, err
 	}
-	c, err := r.gather(ctx)
-	if err != nil {
-		return nil, err
-	}
+	c := r.gather(ctx)
 	r.Later(c.disperse)
-	r.watch(ctx)
+	r.background(ctx, r.watch)
+	r.background(ctx, r.watchFolders)
 
 	for n, round := range rounds {
 		fmt.Fprintf(os.Stderr, "round %d of %d: %s\n", n+1, len(rounds), strings.ReplaceAll(round.name(), "+", " + "))

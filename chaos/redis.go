@@ -8,36 +8,53 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net"
 	"net/url"
 	"regexp"
 	"slices"
-	"strings"
 	"time"
 
+	"github.com/worldtree/worldtree/chaos/game"
 	"github.com/worldtree/worldtree/internal/cache"
 )
 
-// inventory lists every key, with its time to live and, if it is an instance's seats, who has
-// them and which of those hold one that has not lapsed.
+// inventory lists every key, with its time to live and the seats that it records.
+// An earlier release keeps each instance's seats in a set of their own.
 var inventory = cache.NewScript(`
 local keys = {}
 for _, key in ipairs(redis.call('KEYS', '*')) do
-  local base, seats = key:match('(.*:)members:'), {}
-  for _, player in ipairs(base and redis.call('SMEMBERS', key) or {}) do
-    seats[player] = tonumber(redis.call('ZSCORE', base .. 'holds', player) or 0) > tonumber(ARGV[1])
+  local base, name = key:match('(.*}:)(.*)')
+  local seats = {}
+  local function note(instance, player, deadlines, hold)
+    seats[instance] = seats[instance] or {}
+    seats[instance][player] = tonumber(redis.call('ZSCORE', base .. deadlines, hold) or 0) > tonumber(ARGV[1])
   end
-  keys[key] = {ttl = redis.call('PTTL', key), held = next(seats) and seats}
+  if name == 'index' then
+    for _, member in ipairs(redis.call('ZRANGEBYLEX', key, '[members:', '(members;')) do
+      local instance, player = member:match('^members:(.-)\t(.*)')
+      note(instance, player, 'deadlines', 'hold:' .. player)
+    end
+  elseif name and name:find('^members:') then
+    for _, player in ipairs(redis.call('SMEMBERS', key)) do note(name:match(':(.*)'), player, 'holds', player) end
+  end
+  keys[key] = {ttl = redis.call('PTTL', key), seats = next(seats) and seats}
 end
 return next(keys) and cjson.encode(keys) or '{}'`)
 
-// keyParts are a key's proxy and, for some, its instance.
-var keyParts = regexp.MustCompile(`\{(.*)\}:(?:(?:members|roster):(.*))?`)
+// proxyInKey finds the id of the proxy that a key belongs to.
+var proxyInKey = regexp.MustCompile(`\{([0-9a-f-]{36})\}:`)
+
+// accepted is the replies to AUTH, one command and QUIT.
+var accepted = regexp.MustCompile(`^\+OK\r\n(\+OK|:\d+)\r\n\+OK\r\n$`)
 
 type redisKey struct {
-	TTL  int64
-	Held map[string]bool
+	TTL   int64
+	Seats seating
 }
+
+// seating says, by instance and player, whether a seat is held for somebody who may yet come. Otherwise it is taken, or has lapsed.
+type seating map[string]map[string]bool
 
 func (r *rig) redisKeys(ctx context.Context) (keys map[string]redisKey, err error) {
 	redis, err := cache.Connect(r.redis.URL())
@@ -52,33 +69,48 @@ func (r *rig) redisKeys(ctx context.Context) (keys map[string]redisKey, err erro
 	return keys, json.Unmarshal([]byte(call.Reply), &keys)
 }
 
-// auditRedis expects the seats to be those that the games report, and a sleeping proxy to have only keys that are about to expire.
-func (r *rig) auditRedis(ctx context.Context, awake map[string]bool, rosters map[string][]string) error {
-	keys, err := r.redisKeys(ctx)
-	seats := map[string][]string{}
+func seatsIn(keys map[string]redisKey) seating {
+	seats := seating{}
+	for _, key := range keys {
+		maps.Copy(seats, key.Seats)
+	}
+	return seats
+}
+
+// auditKeys expects the seats to be those that the games report, and a sleeping proxy to have only keys that are about to expire.
+func auditKeys(keys map[string]redisKey, awake map[string]bool, games map[string]running) (err error) {
 	for name, key := range keys {
-		parts := keyParts.FindStringSubmatch(name)
+		parts := proxyInKey.FindStringSubmatch(name)
 		if parts == nil || key.TTL >= 0 && key.TTL <= (10*time.Second).Milliseconds() {
 			continue
 		}
-		if _, runs := rosters[parts[2]]; !awake[parts[1]] || parts[2] != "" && !runs {
+		if !awake[parts[1]] {
 			err = errors.Join(err, fmt.Errorf("the Redis key %s is left over", name))
 		}
-		for player, held := range key.Held {
-			if !held || slices.Contains(rosters[parts[2]], player) {
-				seats[parts[2]] = append(seats[parts[2]], player)
+		for instance := range key.Seats {
+			if _, runs := games[instance]; !runs {
+				err = errors.Join(err, fmt.Errorf("the Redis key %s has seats of instance %s, which does not run", name, instance))
 			}
 		}
 	}
-	for instance, roster := range rosters {
-		if slices.Sort(seats[instance]); !slices.Equal(seats[instance], roster) {
-			err = errors.Join(err, fmt.Errorf("Redis gives the seats of instance %s to %v, but it has %v", instance, seats[instance], roster))
+	seats := seatsIn(keys)
+	for instance, g := range games {
+		// Redis does not know who a wrapped game's players are, only how many.
+		named := g.Kind != game.Wrapped
+		var taken []string
+		for player, held := range seats[instance] {
+			if !held || named && slices.Contains(g.Players, player) {
+				taken = append(taken, player)
+			}
+		}
+		if slices.Sort(taken); len(taken) != len(g.Players) || named && !slices.Equal(taken, g.Players) {
+			err = errors.Join(err, fmt.Errorf("Redis gives the seats of instance %s to %v, but it has %v", instance, taken, g.Players))
 		}
 	}
 	return err
 }
 
-// tellRedis sends a command that no script may.
+// tellRedis sends a command whose reply is of no interest, unless it is an error.
 func (r *rig) tellRedis(ctx context.Context, command string) error {
 	u, _ := url.Parse(r.redis.URL()) // made by local
 	conn, err := new(net.Dialer).DialContext(ctx, "tcp", u.Host)
@@ -89,7 +121,7 @@ func (r *rig) tellRedis(ctx context.Context, command string) error {
 	password, _ := u.User.Password()
 	fmt.Fprintf(conn, "AUTH %s\r\n%s\r\nQUIT\r\n", password, command)
 	replies, err := io.ReadAll(conn)
-	if err == nil && string(replies) != strings.Repeat("+OK\r\n", 3) {
+	if err == nil && !accepted.Match(replies) {
 		return fmt.Errorf("%s: Redis said %q", command, replies)
 	}
 	return err

@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -26,56 +27,31 @@ import (
 	"github.com/worldtree/worldtree/sdk/go/client"
 )
 
-const (
-	linkTimeout = 11 * time.Second
-
-	settings = `
-providers:
-  - {name: near, kind: process, region: near, dir: run, ports: 18000-18499}
-  - {name: far, kind: hosts, region: far}
-link_timeout: %s
-limits: {proxies_per_player: 100000}
-`
-	// An earlier release may not know this key.
-	shutdown = "shutdown: {delay: 500ms, spread: 1s}\n"
-	// The zones are small, so that they are often full.
-	worlds = `
-builds: [{name: chaos, command: [%q, game], env: {%s: %q}, ports: {game: 7777/tcp}}]
-blueprint: [{build: chaos, max: 100}]
-profiles:
-  - name: chaos
-    build: chaos
-    player_created: true
-    idle: 2s
-    seat_hold: 4s
-    start_timeout: 10s
-    drain: 3s
-    zones:
-      - {name: town, max_players: 4, max_shards: 2}
-      - {name: fields, max_players: 3}
-      - {name: crypt, kind: dungeon, max_players: 2}
-proxies:
-  - {code: keep, name: Keep, profile: chaos, region: near, always_on: true}
-  - {code: outpost, name: Outpost, profile: chaos, region: far}
-`
-)
-
-// rig is the installation: the stores, three replicas behind a balancer, and two hosts.
+// rig is the installation: the stores, three replicas behind a balancer, two hosts, and servers that register themselves.
 type rig struct {
 	child.Cleanups
 	options
-	dir, secret string
-	log         *record.Log
-	tokens      *auth.Tokens
+	// self is this program, which is also the games.
+	dir, self, secret string
+	log               *record.Log
+	tokens            *auth.Tokens
 
-	postgres *local.Postgres
-	redis    *local.Redis
-	replicas [3]*replica
+	// ids gives the declared proxies' by their codes.
+	ids map[string]string
+
+	// postgres is the writer, which a failover replaces. databaseURL is the first one's.
+	postgres                 *local.Postgres
+	postgresDir, databaseURL string
+	redis                    *local.Redis
+	replicas                 [3]*replica
+	servers                  [8]*server
 	// front leads to the balancer, for bots and games, and hosts does for the hosts.
 	front, hosts *relay.Relay
-	// admin and db reach the balancer and PostgreSQL past every relay.
-	admin *client.Client
-	db    *pgxpool.Pool
+	firewall     firewall
+	// admin and db reach the balancer and PostgreSQL whatever befalls the networks. writer is db's way there.
+	admin  *client.Client
+	db     *pgxpool.Pool
+	writer *relay.Relay
 
 	// A fault holds the lock of what it breaks.
 	postgresInUse, redisInUse, replicasInUse sync.Mutex
@@ -86,6 +62,8 @@ type replica struct {
 	*child.Child
 	name, address   string
 	postgres, redis *relay.Relay
+	// current is Child, for those who do not hold replicasInUse.
+	current atomic.Pointer[child.Child]
 }
 
 func (r *rig) records() string { return filepath.Join(r.dir, "record") }
@@ -103,11 +81,12 @@ func (r *rig) open(ctx context.Context) (err error) {
 	}
 	r.Later(func() error {
 		for _, card := range game.Running(r.records()) {
-			_ = syscall.Kill(card.PID, syscall.SIGKILL) // fails only if it has ended
+			_ = syscall.Kill(linkHolder(card), syscall.SIGKILL) // these fail only if it has ended
+			_ = syscall.Kill(card.PID, syscall.SIGKILL)
 		}
 		return nil
 	})
-	for _, step := range []func(context.Context) error{r.openStores, r.openReplicas, r.apply, r.openHosts} {
+	for _, step := range []func(context.Context) error{r.openStores, r.openReplicas, r.apply, r.openHosts, r.openServers} {
 		if err := step(ctx); err != nil {
 			return err
 		}
@@ -119,15 +98,20 @@ func (r *rig) openStores(ctx context.Context) (err error) {
 	if local.RedisProgram() == "" {
 		return errors.New("a chaos run needs a real Redis; install redis-server or valkey-server")
 	}
-	if r.postgres, err = local.StartPostgres(ctx, local.PostgresOptions{Dir: filepath.Join(r.dir, "postgres")}); err != nil {
+	r.postgresDir = filepath.Join(r.dir, "postgres")
+	if r.postgres, err = local.StartPostgres(ctx, local.PostgresOptions{Dir: r.postgresDir}); err != nil {
 		return err
 	}
-	r.Later(r.postgres.Stop)
+	r.Later(func() error { return r.postgres.Stop() })
+	r.databaseURL = r.postgres.URL()
+	if r.writer, err = r.relay(hostOf(r.databaseURL)); err != nil {
+		return err
+	}
 	if r.redis, err = local.StartRedis(ctx, filepath.Join(r.dir, "redis")); err != nil {
 		return err
 	}
 	r.Later(r.redis.Stop)
-	if r.db, err = pgxpool.New(ctx, r.postgres.URL()); err == nil {
+	if r.db, err = pgxpool.New(ctx, through(r.writer, r.databaseURL)); err == nil {
 		r.Later(func() error { r.db.Close(); return nil })
 	}
 	return err
@@ -140,7 +124,7 @@ func (r *rig) openReplicas(ctx context.Context) (err error) {
 		if p.address, err = freeAddress(); err != nil {
 			return err
 		}
-		if p.postgres, err = r.relay(hostOf(r.postgres.URL())); err != nil {
+		if p.postgres, err = r.relay(hostOf(r.databaseURL)); err != nil {
 			return err
 		}
 		if p.redis, err = r.relay(hostOf(r.redis.URL())); err != nil {
@@ -154,7 +138,7 @@ func (r *rig) openReplicas(ctx context.Context) (err error) {
 			return nil
 		})
 	}
-	b, err := balance(addresses)
+	b, err := balance(addresses, &r.firewall)
 	if err != nil {
 		return err
 	}
@@ -183,13 +167,14 @@ func (r *rig) start(ctx context.Context, binary string, replicas ...*replica) (e
 	}
 	for _, p := range replicas {
 		env := []string{
-			"WORLDTREE_DATABASE_URL=" + through(p.postgres, r.postgres.URL()), "WORLDTREE_REDIS_URL=" + through(p.redis, r.redis.URL()),
+			"WORLDTREE_DATABASE_URL=" + through(p.postgres, r.databaseURL), "WORLDTREE_REDIS_URL=" + through(p.redis, r.redis.URL()),
 			"WORLDTREE_SECRET=" + r.secret, "WORLDTREE_URL=http://" + r.front.Addr().String(),
 		}
 		p.Child, err = child.Start(filepath.Join(r.dir, p.name+".log"), env, binary, "serve", "--listen", p.address, "--config", config)
 		if err != nil {
 			return err
 		}
+		p.current.Store(p.Child)
 	}
 	for _, p := range replicas {
 		err = errors.Join(err, p.Await(ctx, client.New("http://"+p.address, "").Ready))
@@ -203,14 +188,6 @@ func (r *rig) restart(ctx context.Context, p *replica) (err error) {
 		if err = r.start(ctx, r.binary, p); err == nil || p.Child == nil || !p.Ended() || child.Pause(ctx, 200*time.Millisecond) != nil {
 			break
 		}
-	}
-	return err
-}
-
-func (r *rig) apply(ctx context.Context) error {
-	self, err := os.Executable()
-	if err == nil {
-		_, err = r.admin.Apply(ctx, "worlds.yaml", fmt.Appendf(nil, worlds, self, game.EnvDir, r.records()), false)
 	}
 	return err
 }
@@ -230,6 +207,14 @@ func (r *rig) openHosts(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// background runs work until the rig is closed.
+func (r *rig) background(ctx context.Context, work func(context.Context)) {
+	ctx, cancel := context.WithCancel(ctx)
+	var working sync.WaitGroup
+	r.Later(func() error { cancel(); working.Wait(); return nil })
+	working.Go(func() { work(ctx) })
 }
 
 func (r *rig) token(role auth.Role, sub string) string {

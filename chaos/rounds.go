@@ -4,6 +4,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -17,10 +18,13 @@ import (
 )
 
 const (
-	faultsAtOnce = 3
+	faultsAtOnce = 4
 	// recovery is how long after a round's last fault all must be well.
 	recovery = 15 * time.Second
 )
+
+// oneDeck is how many mixed rounds it takes to play every fault.
+var oneDeck = (len(faults) + faultsAtOnce - 1) / faultsAtOnce
 
 // round is faults that strike together.
 type round struct {
@@ -72,7 +76,9 @@ func (d round) name() string {
 }
 
 // play lets the crowd get going, strikes, and waits until all is well again.
-func (d round) play(ctx context.Context, r *rig, c *crowd) error {
+func (d round) play(ctx context.Context, r *rig, c *crowd) (err error) {
+	var afterwards child.Cleanups
+	defer func() { err = errors.Join(err, afterwards.Close()) }()
 	c.still.Store(false)
 	if err := child.Pause(ctx, 2*time.Second); err != nil {
 		return err
@@ -84,7 +90,7 @@ func (d round) play(ctx context.Context, r *rig, c *crowd) error {
 			allowed = recovery + linkTimeout
 		}
 		strikes.Go(func() error {
-			s := strike{ctx, r, rand.New(rand.NewPCG(d.seed, uint64(n))), f.name}
+			s := strike{ctx, c, rand.New(rand.NewPCG(d.seed, uint64(n))), f.name, &afterwards}
 			if n > 0 {
 				s.wait(0, 2*time.Second)
 			}

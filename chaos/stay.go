@@ -26,15 +26,16 @@ type stay struct {
 	leaving atomic.Bool
 }
 
-// enter shows a ticket, and returns nil unless it is let in.
-func (b *bot) enter(proxy, address, ticket string, patience time.Duration) *stay {
+// enter shows a pass, and returns nil unless it is let in.
+func (b *bot) enter(proxy, address string, pass game.Ask, patience time.Duration) *stay {
 	conn, err := net.DialTimeout("tcp", address, askTimeout)
 	if err != nil {
 		return nil
 	}
 	s := &stay{proxy: proxy, conn: conn, answers: make(chan game.Answer, 1), ended: make(chan struct{})}
 	go s.listen(b)
-	if welcome, _ := s.askWithin(game.Ask{Do: game.Enter, Player: b.name, Ticket: ticket}, patience); welcome.Visit == 0 {
+	pass.Do, pass.Player = game.Enter, b.name
+	if welcome, _ := s.askWithin(pass, patience); welcome.Visit == 0 {
 		s.hangUp()
 		return nil
 	}

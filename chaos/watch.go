@@ -4,7 +4,6 @@ package main
 
 import (
 	"context"
-	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -14,7 +13,10 @@ import (
 )
 
 const (
-	twinsQuery = `SELECT proxy_id::text, '' FROM game_server_collections WHERE state <> 'archived' GROUP BY 1 HAVING count(*) > 1`
+	twinsQuery = `
+SELECT 'proxy ' || proxy_id, 'live collections' FROM game_server_collections WHERE state <> 'archived' GROUP BY 1 HAVING count(*) > 1
+UNION ALL SELECT 'the server at ' || c.address, 'live instances' FROM registry_claims c JOIN game_server_instances i ON i.id = c.instance_id
+	WHERE i.ended_at IS NULL AND NOT c.replaced GROUP BY 1 HAVING count(*) > 1`
 	// An archived collection is its row, its instances, and the visits that are still open in them.
 	archivedQuery = `
 SELECT c.id::text, md5(concat(c::text, (SELECT string_agg(i::text, '' ORDER BY i.id) FROM game_server_instances i WHERE i.collection_id = c.id),
@@ -24,15 +26,10 @@ FROM game_server_collections c WHERE c.state = 'archived' AND (c.archived_at > n
 
 // watch looks at the collections in PostgreSQL itself, which it can do even while no replica runs.
 func (r *rig) watch(ctx context.Context) {
-	ctx, cancel := context.WithCancel(ctx)
-	var watching sync.WaitGroup
-	r.Later(func() error { cancel(); watching.Wait(); return nil })
-	watching.Go(func() {
-		looks := map[string]string{}
-		for n := 0; child.Pause(ctx, 200*time.Millisecond) == nil; n++ {
-			_ = r.look(ctx, looks, n%25 == 0) // PostgreSQL may be down; the last look must succeed
-		}
-	})
+	looks := map[string]string{}
+	for n := 0; child.Pause(ctx, 200*time.Millisecond) == nil; n++ {
+		_ = r.look(ctx, looks, n%25 == 0) // PostgreSQL may be down; the last look must succeed
+	}
 }
 
 // look records twins, and each archived collection that is not as looks has it.
@@ -41,8 +38,8 @@ func (r *rig) look(ctx context.Context, looks map[string]string, all bool) error
 	if err != nil {
 		return err
 	}
-	for proxy := range twins {
-		r.log.Note(record.Entry{Kind: record.Twins, Proxy: proxy})
+	for who, what := range twins {
+		r.log.Note(record.Entry{Kind: record.Twins, Detail: who + " had several " + what})
 	}
 	archived, err := r.pairs(ctx, archivedQuery, all)
 	for id, look := range archived {

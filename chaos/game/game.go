@@ -1,18 +1,18 @@
 //go:build unix
 
-// Package game is the game server of a chaos run. It is written on the Go SDK, saves all the time,
-// records each call, and can be told to misbehave.
+// Package game has the game servers of a chaos run. They save all the time, record each call,
+// and can be told to misbehave.
 package game
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
 	"net"
-	"net/url"
-	"os"
 	"os/signal"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -24,86 +24,122 @@ import (
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
-// WorldKey names the world's one save, which all its shards write.
-const WorldKey = "main"
+const (
+	// WorldKey names the world's save that all its shards write.
+	WorldKey = "main"
+	// LargeKey names a binary save that is too large for a connection's buffers.
+	LargeKey  = "large"
+	largeSize = 32 << 20
+)
 
+// room is one instance of a game on the Go SDK.
 type room struct {
 	*sdk.Server
 	log     *record.Log
 	network *relay.Relay
-	deaf    atomic.Bool
+	orders
 	// open ends, with the reason, when everybody must go.
 	open  context.Context
 	close context.CancelCauseFunc
 
 	mu     sync.Mutex
 	visits map[*sdk.Visit]bool
+	calls  map[*record.Entry]bool
 	// busy is shared by the visits, so that whoever takes it has waited for their last saves.
 	busy sync.RWMutex
 }
 
-// Run is the game's whole life.
-func Run() error {
-	assignment, err := sdk.FromEnv()
-	if err != nil {
-		return err
-	}
-	listener, err := net.Listen("tcp", "127.0.0.1:"+os.Getenv("PORT_GAME"))
-	if err != nil {
-		return err
-	}
-	dir := os.Getenv(EnvDir)
-	card, err := Card{PID: os.Getpid(), Instance: assignment.InstanceID, Address: listener.Addr().String()}.post(dir)
-	if err != nil {
-		return err
-	}
-	defer card.Close()
+// orders is how a game has been told to stop, and whether it is stopping.
+type orders struct{ deaf, delayed, draining atomic.Bool }
 
-	r := &room{visits: map[*sdk.Visit]bool{}}
+// obey reports whether the game is to stop as it was asked to, once it is time.
+func (o *orders) obey() bool {
+	o.draining.Store(true)
+	if o.delayed.Load() {
+		time.Sleep(drainDelay)
+	}
+	return !o.deaf.Load()
+}
+
+func (o *orders) take(do string) {
+	switch do {
+	case Deafen:
+		o.deaf.Store(true)
+	case Delay:
+		o.delayed.Store(true)
+	}
+}
+
+func runLinked() error {
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
+	defer stop()
+	return sdk.Run(ctx, func(ctx context.Context, i sdk.Instance) error { return play(ctx, Linked, i) })
+}
+
+// play serves an instance until it is over, or ctx ends.
+func play(ctx context.Context, kind Kind, i sdk.Instance) error {
+	port, err := i.Port("game")
+	if err != nil {
+		return err
+	}
+	listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port))
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	card := Card{Kind: kind, Instance: i.InstanceID, Address: listener.Addr().String()}
+	posted, err := card.post()
+	if err != nil {
+		return err
+	}
+	defer posted.Close()
+
+	r := &room{visits: map[*sdk.Visit]bool{}, calls: map[*record.Entry]bool{}}
 	r.open, r.close = context.WithCancelCause(context.Background())
-	if r.log, err = record.Open(dir, fmt.Sprint("game-", assignment.InstanceID, "-", os.Getpid())); err != nil {
+	if r.log, err = card.openLog(); err != nil {
 		return err
 	}
-	if err := r.link(assignment); err != nil {
+	// A relay of the game's own lets one game be cut off.
+	if r.network, err = relay.To(strings.TrimPrefix(i.URL, "http://")); err != nil {
 		return err
 	}
-	go func() {
-		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
-			go r.serve(conn)
-		}
-	}()
+	defer r.network.Close()
+	i.URL = "http://" + r.network.Addr().String()
+	if r.Server, err = sdk.Connect(ctx, i.Assignment, sdk.Options{OnDrain: r.drain}); err != nil {
+		return err
+	}
+	defer r.Close()
+	go accept(listener, r.serve)
 	r.Ready()
-	r.awaitEnd()
+	r.awaitEnd(ctx)
 	return nil
 }
 
-// link goes through a relay of the game's own, so that one game can be cut off.
-func (r *room) link(a wire.Assignment) error {
-	manager, err := url.Parse(a.URL)
-	if err != nil {
-		return err
+func accept(listener net.Listener, serve func(first Ask, in *json.Decoder, out *json.Encoder)) {
+	for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+		go func() {
+			defer conn.Close()
+			var first Ask
+			if in := json.NewDecoder(conn); in.Decode(&first) == nil {
+				serve(first, in, json.NewEncoder(conn))
+			}
+		}()
 	}
-	if r.network, err = relay.To(manager.Host); err != nil {
-		return err
-	}
-	a.URL = "http://" + r.network.Addr().String()
-	r.Server, err = sdk.Connect(context.Background(), a, sdk.Options{OnDrain: func(s *sdk.Server, d wire.Drain) {
-		if !r.deaf.Load() {
-			r.close(fmt.Errorf("drain: %s", d.Reason))
-			r.busy.Lock()
-			defer r.busy.Unlock()
-			_ = s.Done(context.Background(), "drained") // the deadline ends it otherwise
-		}
-	}})
-	return err
 }
 
-func (r *room) awaitEnd() {
-	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, syscall.SIGTERM)
+func (r *room) drain(s *sdk.Server, d wire.Drain) {
+	if r.obey() {
+		r.close(fmt.Errorf("drain: %s", d.Reason))
+		r.busy.Lock()
+		defer r.busy.Unlock()
+		_ = s.Done(context.Background(), "drained") // the deadline ends it otherwise
+	}
+}
+
+func (r *room) awaitEnd(ctx context.Context) {
 	why := "over"
 	select {
-	case <-signals:
+	case <-ctx.Done():
 		why = "SIGTERM"
 	case <-r.Over():
 	}
@@ -114,33 +150,37 @@ func (r *room) awaitEnd() {
 	time.Sleep(50 * time.Millisecond) // for the goodbyes
 }
 
-func (r *room) serve(conn net.Conn) {
-	defer conn.Close()
-	in, out := json.NewDecoder(conn), json.NewEncoder(conn)
-	var first Ask
-	if in.Decode(&first) != nil {
-		return
-	}
+func (r *room) serve(first Ask, in *json.Decoder, out *json.Encoder) {
+	r.take(first.Do)
 	switch first.Do {
 	case Enter:
 		r.host(first, in, out)
 		return
 	case CutOff, Restore:
 		r.network.Held.Store(first.Do == CutOff)
-	case Deafen:
-		r.deaf.Store(true)
+	case Upload:
+		go func() { // the asker looks for it
+			_, _ = r.SaveBytes(patient, wire.ScopeWorld, LargeKey, 0, bytes.NewReader(make([]byte, largeSize)), largeSize)
+		}()
 	}
-	_ = out.Encode(Answer{Collection: r.Start().CollectionID, Instance: r.Start().InstanceID, Players: r.players()}) // the asker notices
+	_ = out.Encode(r.state()) // the asker notices
 }
 
-func (r *room) players() (names []string) {
+func (r *room) state() Answer {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	a := Answer{Draining: r.draining.Load()}
 	for v := range r.visits {
-		names = append(names, v.Player)
+		a.Players = append(a.Players, v.Player)
 	}
-	slices.Sort(names)
-	return slices.Compact(names)
+	slices.Sort(a.Players)
+	a.Players = slices.Compact(a.Players)
+	for call := range r.calls {
+		if a.Unanswered.IsZero() || call.Call.Before(a.Unanswered) {
+			a.Unanswered = call.Call
+		}
+	}
+	return a
 }
 
 func (r *room) keep(v *sdk.Visit, inside bool) {

@@ -75,7 +75,7 @@ func (r *room) do(v *sdk.Visit, ask Ask) (a Answer) {
 		call := r.begin(record.Entry{Kind: record.Travel, Player: v.Player, Visit: v.Number, Detail: ask.Zone})
 		a.Tickets = &wire.Tickets{}
 		*a.Tickets, err = r.Travel(patient, sdk.Trip{Zone: ask.Zone, Wait: time.Second}, v)
-		r.log.End(call, outcome(err))
+		r.end(call, err)
 	}
 	if err != nil {
 		return Answer{Refused: outcome(err)}
@@ -90,7 +90,7 @@ func (r *room) admit(ask Ask) (*sdk.Visit, error) {
 		call.Player, call.Visit, call.Value = v.Player, v.Number, Value(v.Data)
 		r.keep(v, true)
 	}
-	r.log.End(call, outcome(err))
+	r.end(call, err)
 	return v, err
 }
 
@@ -99,7 +99,7 @@ type saver func(context.Context, *sdk.Visit, sdk.PlayerSave) error
 func (r *room) save(v *sdk.Visit, how saver) error {
 	call := r.begin(record.Entry{Kind: record.SavePlayer, Player: v.Player, Visit: v.Number, Value: r.log.Unique()})
 	err := how(patient, v, sdk.PlayerSave{Data: call.Value})
-	r.log.End(call, outcome(err))
+	r.end(call, err)
 	return err
 }
 
@@ -113,12 +113,12 @@ func (r *room) build() error {
 	call := r.begin(record.Entry{Kind: record.Load})
 	saved, err := r.Load(patient, wire.ScopeWorld, WorldKey)
 	call.Revision, call.Value = saved.Revision, Value(saved.Data)
-	if r.log.End(call, outcome(err)); err != nil {
+	if r.end(call, err); err != nil {
 		return err
 	}
 	call = r.begin(record.Entry{Kind: record.Save, Revision: saved.Revision, Value: r.log.Unique()})
 	_, err = r.Save(patient, wire.ScopeWorld, WorldKey, saved.Revision, call.Value)
-	r.log.End(call, outcome(err))
+	r.end(call, err)
 	return err
 }
 
@@ -128,7 +128,20 @@ func (r *room) here(e record.Entry) record.Entry {
 	return e
 }
 
-func (r *room) begin(e record.Entry) *record.Entry { return r.log.Begin(r.here(e)) }
+func (r *room) begin(e record.Entry) *record.Entry {
+	call := r.log.Begin(r.here(e))
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.calls[call] = true
+	return call
+}
+
+func (r *room) end(call *record.Entry, err error) {
+	r.log.End(call, outcome(err))
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.calls, call)
+}
 
 func outcome(err error) string {
 	if err == nil {

@@ -11,7 +11,7 @@ import (
 // Relay listens on loopback and passes each connection on. Its zero state is a sound network.
 type Relay struct {
 	net.Listener
-	target string
+	target atomic.Pointer[string]
 
 	// Held keeps back all that is sent either way. It arrives afterwards, even if its sender has hung up.
 	Held atomic.Bool
@@ -27,7 +27,8 @@ func To(target string) (*Relay, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Relay{Listener: listener, target: target}
+	r := &Relay{Listener: listener}
+	r.Redirect(target)
 	go func() {
 		for {
 			caller, err := listener.Accept()
@@ -40,9 +41,12 @@ func To(target string) (*Relay, error) {
 	return r, nil
 }
 
+// Redirect sends new connections elsewhere, as a changed DNS record does. Those that are open stay as they are.
+func (r *Relay) Redirect(target string) { r.target.Store(&target) }
+
 func (r *Relay) serve(caller net.Conn) {
 	defer caller.Close()
-	callee, err := net.Dial("tcp", r.target)
+	callee, err := net.Dial("tcp", *r.target.Load())
 	if err != nil {
 		return
 	}
