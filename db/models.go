@@ -244,6 +244,16 @@ type RegistryClaim struct {
 	Replaced    bool
 }
 
+type Restore struct {
+	ProxyID          string
+	ID               string
+	CollectionID     string
+	SavesDone        int64
+	SavesTotal       int64
+	UndoCollectionID *string
+	Failure          string
+}
+
 type WebhookEvent struct {
 	Sequence     int64
 	ID           string

@@ -62,7 +62,7 @@ const exportSaves = `-- name: ExportSaves :many
 SELECT s.scope, s.key, s.persona, s.revision, s.area, s.positions, s.blob_id, substring(s.data FROM 1 FOR 16384)::bytea AS head,
        (b.folder_size IS NOT NULL)::boolean AS folder,
        coalesce(b.size, octet_length(s.data), 0)::bigint AS size, coalesce(b.sha256, encode(sha256(s.data), 'hex'), '')::text AS sha256
-FROM saves s LEFT JOIN blobs b ON b.id = s.blob_id
+FROM saves s LEFT JOIN LATERAL (SELECT o.size, o.sha256, o.folder_size FROM blobs o WHERE o.id = s.blob_id OFFSET 0) b ON true
 WHERE s.proxy_id = $1 AND (s.scope, s.key, s.persona) > ($2::text, $3::text, $4::text)
 ORDER BY s.scope, s.key, s.persona LIMIT 100
 `
@@ -88,7 +88,7 @@ type ExportSavesRow struct {
 	Sha256    string
 }
 
-// Only the head of each JSON save comes along, which bounds a page.
+// Only the head of each JSON save comes along, which bounds a page. OFFSET keeps each blob a look-up in the index.
 func (q *Queries) ExportSaves(ctx context.Context, arg ExportSavesParams) ([]ExportSavesRow, error) {
 	rows, err := q.db.Query(ctx, exportSaves,
 		arg.ProxyID,
@@ -127,8 +127,8 @@ func (q *Queries) ExportSaves(ctx context.Context, arg ExportSavesParams) ([]Exp
 }
 
 const foldersExist = `-- name: FoldersExist :one
-SELECT EXISTS (SELECT FROM saves s JOIN blobs b ON b.id = s.blob_id
-               WHERE s.proxy_id = $1 AND s.scope = 'zone' AND b.folder_size IS NOT NULL)
+SELECT EXISTS (SELECT FROM saves s
+               WHERE s.proxy_id = $1 AND s.scope = 'zone' AND (SELECT b.folder_size FROM blobs b WHERE b.id = s.blob_id) IS NOT NULL)
 `
 
 func (q *Queries) FoldersExist(ctx context.Context, proxyID string) (bool, error) {
@@ -139,8 +139,8 @@ func (q *Queries) FoldersExist(ctx context.Context, proxyID string) (bool, error
 }
 
 const foldersRevise = `-- name: FoldersRevise :exec
-UPDATE saves s SET revision = s.revision + 1 FROM blobs b
-WHERE s.proxy_id = $1 AND s.scope = 'zone' AND b.id = s.blob_id AND b.folder_size IS NOT NULL
+UPDATE saves s SET revision = s.revision + 1
+WHERE s.proxy_id = $1 AND s.scope = 'zone' AND (SELECT b.folder_size FROM blobs b WHERE b.id = s.blob_id) IS NOT NULL
 `
 
 // To a machine with work that it never uploaded, a restore is a save even if it changed nothing.
@@ -253,15 +253,42 @@ func (q *Queries) NewestCollection(ctx context.Context, proxyID string) (Collect
 
 const pastSavesPrune = `-- name: PastSavesPrune :execrows
 DELETE FROM past_saves WHERE ctid = ANY (ARRAY(
-    SELECT p.ctid FROM past_saves p WHERE p.proxy_id = $1 AND p.until_era <= $2 LIMIT $3::integer))
+    SELECT b.ctid FROM (
+        SELECT p.ctid, coalesce(sum(octet_length(p.data)) OVER (ORDER BY p.until_era ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING), 0) AS before
+        FROM past_saves p WHERE p.proxy_id = $1 AND p.until_era <= $2 ORDER BY p.until_era LIMIT $3::integer) b
+    WHERE b.before < $4::bigint))
 `
 
-func (q *Queries) PastSavesPrune(ctx context.Context, proxyID string, keptFrom int, most int) (int64, error) {
-	result, err := q.db.Exec(ctx, pastSavesPrune, proxyID, keptFrom, most)
+type PastSavesPruneParams struct {
+	ProxyID   string
+	KeptFrom  int
+	Most      int
+	MostBytes int64
+}
+
+func (q *Queries) PastSavesPrune(ctx context.Context, arg PastSavesPruneParams) (int64, error) {
+	result, err := q.db.Exec(ctx, pastSavesPrune,
+		arg.ProxyID,
+		arg.KeptFrom,
+		arg.Most,
+		arg.MostBytes,
+	)
 	if err != nil {
 		return 0, err
 	}
 	return result.RowsAffected(), nil
+}
+
+const preferIndexes = `-- name: PreferIndexes :exec
+SELECT set_config('enable_seqscan', 'off', true), set_config('enable_bitmapscan', 'off', true),
+       set_config('enable_sort', 'off', true), set_config('jit', 'off', true)
+`
+
+// Until the transaction ends, rows are read from an index in its order. To statistics that do not know a world yet it is
+// nearly empty, and a plan made for that reads all of it for each page or row. JIT would be set off by the penalties' cost.
+func (q *Queries) PreferIndexes(ctx context.Context) error {
+	_, err := q.db.Exec(ctx, preferIndexes)
+	return err
 }
 
 const retentionAdvance = `-- name: RetentionAdvance :one
@@ -508,30 +535,6 @@ func (q *Queries) SaveWriterLock(ctx context.Context, id string) (bool, error) {
 	var live bool
 	err := row.Scan(&live)
 	return live, err
-}
-
-const savesBringBack = `-- name: SavesBringBack :exec
-INSERT INTO saves AS s (proxy_id, scope, key, persona, revision, era, data, area, positions, blob_id)
-SELECT p.proxy_id, p.scope, p.key, p.persona, 1, $1::integer, p.data, p.area, p.positions, p.blob_id
-FROM past_saves p WHERE p.proxy_id = $2 AND p.era <= $3 AND p.until_era > $3
-ON CONFLICT (proxy_id, scope, key, persona) DO UPDATE SET revision = s.revision + 1, era = excluded.era, data = excluded.data,
-    area = excluded.area, instance_id = NULL, positions = excluded.positions, blob_id = excluded.blob_id
-`
-
-func (q *Queries) SavesBringBack(ctx context.Context, era int, proxyID string, target int) error {
-	_, err := q.db.Exec(ctx, savesBringBack, era, proxyID, target)
-	return err
-}
-
-const savesDropNewer = `-- name: SavesDropNewer :exec
-DELETE FROM saves s WHERE s.proxy_id = $1 AND s.era > $2 AND NOT EXISTS (
-    SELECT FROM past_saves p WHERE p.proxy_id = s.proxy_id AND p.scope = s.scope AND p.key = s.key AND p.persona = s.persona
-    AND p.era <= $2 AND p.until_era > $2)
-`
-
-func (q *Queries) SavesDropNewer(ctx context.Context, proxyID string, target int) error {
-	_, err := q.db.Exec(ctx, savesDropNewer, proxyID, target)
-	return err
 }
 
 const transferNote = `-- name: TransferNote :exec

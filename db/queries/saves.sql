@@ -26,6 +26,12 @@ RETURNING s.revision;
 -- name: TryLock :one
 SELECT pg_try_advisory_xact_lock(@key::bigint);
 
+-- name: PreferIndexes :exec
+-- Until the transaction ends, rows are read from an index in its order. To statistics that do not know a world yet it is
+-- nearly empty, and a plan made for that reads all of it for each page or row. JIT would be set off by the penalties' cost.
+SELECT set_config('enable_seqscan', 'off', true), set_config('enable_bitmapscan', 'off', true),
+       set_config('enable_sort', 'off', true), set_config('jit', 'off', true);
+
 -- name: RetentionOf :many
 SELECT proxy_id, kept_from FROM retention WHERE proxy_id = ANY (@ids::uuid[]);
 
@@ -52,7 +58,10 @@ UPDATE retention SET due = false WHERE proxy_id = @proxy_id;
 
 -- name: PastSavesPrune :execrows
 DELETE FROM past_saves WHERE ctid = ANY (ARRAY(
-    SELECT p.ctid FROM past_saves p WHERE p.proxy_id = @proxy_id AND p.until_era <= @kept_from LIMIT @most::integer));
+    SELECT b.ctid FROM (
+        SELECT p.ctid, coalesce(sum(octet_length(p.data)) OVER (ORDER BY p.until_era ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING), 0) AS before
+        FROM past_saves p WHERE p.proxy_id = @proxy_id AND p.until_era <= @kept_from ORDER BY p.until_era LIMIT @most::integer) b
+    WHERE b.before < @most_bytes::bigint));
 
 -- name: NewestCollection :one
 SELECT * FROM game_server_collections WHERE proxy_id = @proxy_id ORDER BY era DESC LIMIT 1;
@@ -64,26 +73,14 @@ VALUES (@id, @proxy_id, @era, 'archived', @reason, @now, @now);
 -- name: EraBegin :one
 UPDATE game_server_proxies SET era = era + 1 WHERE id = @id RETURNING era;
 
--- name: SavesDropNewer :exec
-DELETE FROM saves s WHERE s.proxy_id = @proxy_id AND s.era > @target AND NOT EXISTS (
-    SELECT FROM past_saves p WHERE p.proxy_id = s.proxy_id AND p.scope = s.scope AND p.key = s.key AND p.persona = s.persona
-    AND p.era <= @target AND p.until_era > @target);
-
--- name: SavesBringBack :exec
-INSERT INTO saves AS s (proxy_id, scope, key, persona, revision, era, data, area, positions, blob_id)
-SELECT p.proxy_id, p.scope, p.key, p.persona, 1, @era::integer, p.data, p.area, p.positions, p.blob_id
-FROM past_saves p WHERE p.proxy_id = @proxy_id AND p.era <= @target AND p.until_era > @target
-ON CONFLICT (proxy_id, scope, key, persona) DO UPDATE SET revision = s.revision + 1, era = excluded.era, data = excluded.data,
-    area = excluded.area, instance_id = NULL, positions = excluded.positions, blob_id = excluded.blob_id;
-
 -- name: FoldersRevise :exec
 -- To a machine with work that it never uploaded, a restore is a save even if it changed nothing.
-UPDATE saves s SET revision = s.revision + 1 FROM blobs b
-WHERE s.proxy_id = @proxy_id AND s.scope = 'zone' AND b.id = s.blob_id AND b.folder_size IS NOT NULL;
+UPDATE saves s SET revision = s.revision + 1
+WHERE s.proxy_id = @proxy_id AND s.scope = 'zone' AND (SELECT b.folder_size FROM blobs b WHERE b.id = s.blob_id) IS NOT NULL;
 
 -- name: FoldersExist :one
-SELECT EXISTS (SELECT FROM saves s JOIN blobs b ON b.id = s.blob_id
-               WHERE s.proxy_id = @proxy_id AND s.scope = 'zone' AND b.folder_size IS NOT NULL);
+SELECT EXISTS (SELECT FROM saves s
+               WHERE s.proxy_id = @proxy_id AND s.scope = 'zone' AND (SELECT b.folder_size FROM blobs b WHERE b.id = s.blob_id) IS NOT NULL);
 
 -- name: TransferNote :exec
 UPDATE game_server_instances SET transfer_until = @until::timestamptz WHERE id = @id AND state NOT IN ('stopped', 'failed');
@@ -93,11 +90,11 @@ SELECT rule, player, reason, created_at FROM access_rules
 WHERE proxy_id = @proxy_id AND (rule, player) > (@after_rule::text, @after_player::text) ORDER BY rule, player LIMIT 200;
 
 -- name: ExportSaves :many
--- Only the head of each JSON save comes along, which bounds a page.
+-- Only the head of each JSON save comes along, which bounds a page. OFFSET keeps each blob a look-up in the index.
 SELECT s.scope, s.key, s.persona, s.revision, s.area, s.positions, s.blob_id, substring(s.data FROM 1 FOR 16384)::bytea AS head,
        (b.folder_size IS NOT NULL)::boolean AS folder,
        coalesce(b.size, octet_length(s.data), 0)::bigint AS size, coalesce(b.sha256, encode(sha256(s.data), 'hex'), '')::text AS sha256
-FROM saves s LEFT JOIN blobs b ON b.id = s.blob_id
+FROM saves s LEFT JOIN LATERAL (SELECT o.size, o.sha256, o.folder_size FROM blobs o WHERE o.id = s.blob_id OFFSET 0) b ON true
 WHERE s.proxy_id = @proxy_id AND (s.scope, s.key, s.persona) > (@after_scope::text, @after_key::text, @after_persona::text)
 ORDER BY s.scope, s.key, s.persona LIMIT 100;
 

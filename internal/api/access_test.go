@@ -72,6 +72,7 @@ func TestEveryRouteForEveryRole(t *testing.T) {
 		{"GET /v1/proxies/{proxy}/folder", owners, 404, nil},
 		{"PUT /v1/proxies/{proxy}/folder", "admin", 422, "not an archive"},
 		{"POST /v1/proxies/{proxy}/restore", owners, 409, object{"collection_id": seat.CollectionID}},
+		{"GET /v1/proxies/{proxy}/restore", owners, 404, nil},
 		{"GET /v1/proxies/{proxy}/export", "admin", 200, nil},
 		{"POST /v1/proxies/import", "admin", 422, "not an export"},
 		{"GET /v1/proxies/{proxy}/players", owners, 200, nil},

@@ -8,7 +8,6 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/labstack/echo/v4"
 
-	"github.com/worldtree/worldtree/db"
 	"github.com/worldtree/worldtree/internal/chunk"
 	"github.com/worldtree/worldtree/internal/metrics"
 	"github.com/worldtree/worldtree/internal/saves"
@@ -25,8 +24,8 @@ func (a streams) wrapperRoutes() {
 			o.RequestBody = &huma.RequestBody{Content: takes}
 		}
 		o.Responses = map[string]*huma.Response{"200": {Description: "Done.", Content: gives}}
-		a.linked(o, func(c *paced, by db.InstanceGetRow) error {
-			f, err := a.saves.FolderOf(by)
+		a.linked(o, func(c *paced, t *saves.Transfer) error {
+			f, err := t.Folder()
 			if err != nil {
 				return err
 			}
@@ -39,7 +38,7 @@ func (a streams) wrapperRoutes() {
 
 	add(describe("getLinkFolder", "GET /v1/link/folder", "Describe the newest snapshot of this instance's folder"),
 		nil, jsonOf[wire.Folder](a.API), func(c *paced, f saves.Folder) error {
-			c.progress.Note(c.Request().Context()) // the wrapper is about to look through the folder
+			c.transfer.Note(c.Request().Context()) // the wrapper is about to look through the folder
 			head, err := f.Head(c.Request().Context())
 			if err != nil {
 				return err
@@ -47,7 +46,7 @@ func (a streams) wrapperRoutes() {
 			return c.JSON(http.StatusOK, head)
 		})
 	add(describe("getLinkSnapshot", "GET /v1/link/folder/snapshot", "Read that snapshot"),
-		nil, raw(bytesType), func(c *paced, f saves.Folder) error { return a.download(c, f.Name) })
+		nil, raw(bytesType), func(c *paced, f saves.Folder) error { return a.download(c, c.transfer, f.Name) })
 	add(describe("putLinkSnapshot", "PUT /v1/link/folder/snapshot", "Replace a revision of it", "revision", "upload"),
 		raw(bytesType), jsonOf[wire.Save](a.API), a.commitSnapshot)
 	add(describe("findLinkChunks", "POST /v1/link/folder/missing", "Ask which chunks the world lacks", "upload"),

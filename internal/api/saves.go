@@ -18,11 +18,6 @@ type readingSave struct {
 	Character string `query:"character" doc:"For the scope player."`
 }
 
-type restoring struct {
-	ProxyPath
-	Body wire.Restore
-}
-
 func (a *API) saveRoutes() {
 	route(a, op("getSave", "GET /v1/proxies/{proxy}/saves/{scope}/{key}", staff, "Saves", "Read a save; revision 0 and null if there is none"),
 		func(ctx context.Context, by call, in *readingSave) (*body[wire.Save], error) {
@@ -37,9 +32,6 @@ func (a *API) saveRoutes() {
 			return reply(wire.Save{Revision: row.Revision, Data: row.Data, Size: row.Size, SHA256: row.Sha256}, err)
 		})
 	s := saves.New(a.Catalog, a.Config.Saves)
-	route(a, op("restoreProxy", "POST /v1/proxies/{proxy}/restore", signedIn, "Saves", "Put a sleeping world that you own back to the end of a collection"),
-		func(ctx context.Context, by call, in *restoring) (*body[wire.Restored], error) {
-			return reply(s.Restore(ctx, by.Caller, in.Proxy, in.Body.CollectionID))
-		})
-	streams{a, s}.routes()
+	a.restoreRoutes(s)
+	streams{a, s, saves.NewGames(a.Catalog, a.Config.Saves)}.routes()
 }

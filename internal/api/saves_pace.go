@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"sync/atomic"
 	"time"
 
 	"github.com/labstack/echo/v4"
@@ -22,8 +23,10 @@ var errBroken = world.Refuse(wire.Unavailable, "the transfer broke off or stood 
 type paced struct {
 	echo.Context
 	ended bool
-	// progress is nil unless the stream is an instance's.
-	progress *saves.Progress
+	// transfer is nil unless the stream is an instance's.
+	transfer *saves.Transfer
+	// onCaller is set while the stream waits for the caller. At any other time the caller waits for the manager.
+	onCaller atomic.Bool
 }
 
 func (p *paced) Read(b []byte) (int, error) {
@@ -31,7 +34,9 @@ func (p *paced) Read(b []byte) (int, error) {
 		return 0, io.EOF
 	}
 	_ = http.NewResponseController(p.Response()).SetReadDeadline(time.Now().Add(idleTimeout)) // a dead connection fails the read too
+	p.onCaller.Store(true)
 	n, err := p.Request().Body.Read(b)
+	p.onCaller.Store(false)
 	if p.ended = errors.Is(err, io.EOF); err != nil && !p.ended {
 		err = errBroken
 	}
@@ -41,7 +46,9 @@ func (p *paced) Read(b []byte) (int, error) {
 
 func (p *paced) Write(b []byte) (int, error) {
 	_ = http.NewResponseController(p.Response()).SetWriteDeadline(time.Now().Add(idleTimeout)) // a dead connection fails the write too
+	p.onCaller.Store(true)
 	n, err := p.Response().Write(b)
+	p.onCaller.Store(false)
 	if err != nil {
 		err = errBroken
 	}
@@ -50,8 +57,8 @@ func (p *paced) Write(b []byte) (int, error) {
 }
 
 func (p *paced) moved(bytes int) {
-	if bytes > 0 && p.progress != nil {
-		p.progress.Note(p.Request().Context())
+	if bytes > 0 && p.transfer != nil {
+		p.transfer.Note(p.Request().Context())
 	}
 }
 

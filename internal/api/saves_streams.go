@@ -28,6 +28,7 @@ const (
 type streams struct {
 	*API
 	saves *saves.Saves
+	games *saves.Games
 }
 
 func raw(mediaType string) map[string]*huma.MediaType {
@@ -50,8 +51,8 @@ func (a streams) routes() {
 
 	get := withParams(op("getLinkSave", "GET /v1/link/saves/{scope}/{key}", anyone, tag, "Read a save as raw bytes"))
 	get.Responses = content()
-	a.linkedSave(get, func(c *paced, by db.InstanceGetRow) error {
-		return a.download(c, db.SaveGetParams{ProxyID: by.Instance.ProxyID, Scope: c.Param("scope"), Key: c.Param("key")})
+	a.linkedSave(get, func(c *paced, t *saves.Transfer) error {
+		return a.download(c, t, db.SaveGetParams{ProxyID: t.By.Instance.ProxyID, Scope: c.Param("scope"), Key: c.Param("key")})
 	})
 
 	read := withParams(op("getSaveContent", "GET /v1/proxies/{proxy}/saves/{scope}/{key}/content", staff, tag, "Download a save"), "character")
@@ -63,7 +64,7 @@ func (a streams) routes() {
 			return err
 		}
 		name.ProxyID = p.ID
-		return a.download(&paced{Context: c}, name)
+		return a.download(&paced{Context: c}, a.saves, name)
 	})
 
 	export := withParams(op("exportProxy", "GET /v1/proxies/{proxy}/export", admins, tag, "Export a world with its saves"))
@@ -128,31 +129,14 @@ func (a streams) signed(o huma.Operation, handle func(echo.Context, call) error)
 	})
 }
 
-// linked registers a transfer that takes a link token.
-func (a streams) linked(o huma.Operation, handle func(*paced, db.InstanceGetRow) error) {
-	o.Description, o.Security = "For game servers, with the JWT_TOKEN that they were given.", o.Security[:1]
-	a.document(o)
-	a.echo.Add(o.Method, strings.NewReplacer("{", ":", "}", "").Replace(o.Path), func(c echo.Context) error {
-		return unread(c, a.within(transfers, machines, func() error {
-			by, err := a.Links.Instance(c.Request().Context(), bearer(c.Request()))
-			t := trailOf(c)
-			t.Proxy, t.Collection, t.Instance = by.Instance.ProxyID, by.Instance.CollectionID, by.Instance.ID
-			if err := cmp.Or(err, checkQuery(c, o)); err != nil {
-				return err
-			}
-			return handle(&paced{Context: c, progress: a.saves.ProgressOf(by.Instance)}, by)
-		}))
-	})
-}
-
 // linkedSave is linked for a binary save, which is the whole of its transfer.
-func (a streams) linkedSave(o huma.Operation, handle func(*paced, db.InstanceGetRow) error) {
-	a.linked(o, func(c *paced, by db.InstanceGetRow) error {
+func (a streams) linkedSave(o huma.Operation, handle func(*paced, *saves.Transfer) error) {
+	a.linked(o, func(c *paced, t *saves.Transfer) error {
 		if err := saves.CheckShared(c.Param("scope"), c.Param("key")); err != nil {
 			return err
 		}
-		defer c.progress.End(context.WithoutCancel(c.Request().Context()))
-		return handle(c, by)
+		defer t.End(context.WithoutCancel(c.Request().Context()))
+		return handle(c, t)
 	})
 }
 
@@ -164,28 +148,33 @@ func replacedRevision(c echo.Context) (int64, error) {
 	return revision, nil
 }
 
-func (a streams) upload(c *paced, by db.InstanceGetRow) (err error) {
-	defer func() { err = a.Links.RecordRefusal(by.Instance.ID, c.Param("scope"), c.Param("key"), err) }()
+func (a streams) upload(c *paced, t *saves.Transfer) (err error) {
+	defer func() { err = a.Links.RecordRefusal(t.By.Instance.ID, c.Param("scope"), c.Param("key"), err) }()
 	revision, err := replacedRevision(c)
 	if err != nil {
 		return err
 	}
 	r := c.Request()
 	u := saves.Upload{
-		By: by, Scope: c.Param("scope"), Key: c.Param("key"), Revision: revision,
+		Scope: c.Param("scope"), Key: c.Param("key"), Revision: revision,
 		Size: r.ContentLength, SHA256: r.Header.Get(wire.HeaderSHA256), Body: c,
 	}
-	saved, err := a.saves.Put(r.Context(), u)
+	saved, err := t.Put(r.Context(), u)
 	a.Metrics.Saves.WithLabelValues(metrics.Outcome(err)).Inc()
 	if err != nil {
 		return err
 	}
-	a.Links.Changed(by.Instance, u.Scope, u.Key, saved.Revision)
+	a.Links.Changed(t.By.Instance, u.Scope, u.Key, saved.Revision)
 	return c.JSON(http.StatusOK, saved)
 }
 
-func (a streams) download(c *paced, name db.SaveGetParams) error {
-	return a.cutOnFailure(c, a.saves.Download(c.Request().Context(), name, func(save wire.Save) io.Writer {
+// downloader is whose slots a download takes.
+type downloader interface {
+	Download(ctx context.Context, name db.SaveGetParams, begin func(wire.Save) io.Writer) error
+}
+
+func (a streams) download(c *paced, from downloader, name db.SaveGetParams) error {
+	return a.cutOnFailure(c, from.Download(c.Request().Context(), name, func(save wire.Save) io.Writer {
 		header := c.Response().Header()
 		header.Set("Content-Type", bytesType)
 		header.Set("Content-Length", strconv.FormatInt(save.Size, 10))

@@ -13,11 +13,21 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/worldtree/worldtree/sdk/go/client"
+	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
 func (a *app) restoreProxy() *cobra.Command {
 	return a.remote("restore PROXY COLLECTION", "Put a sleeping proxy's saves back to the end of a collection", func(ctx context.Context, c *client.Client, args []string) error {
-		done, err := c.Restore(ctx, args[0], args[1])
+		running := false
+		done, err := c.RestoreWithProgress(ctx, args[0], args[1], func(r wire.Restored) {
+			running = true
+			if r.SavesTotal > 0 {
+				a.note("Restored %d of %d saves so far.", r.SavesDone, r.SavesTotal)
+			}
+		})
+		if running && ctx.Err() != nil {
+			a.note("The restore goes on in the manager; GET /v1/proxies/%s/restore says how it ends.", args[0])
+		}
 		if err != nil {
 			return err
 		}

@@ -38,13 +38,6 @@ func (s *Saves) findFolder(ctx context.Context, r FolderRequest) (row db.ProxyWi
 	return row, channel, nil
 }
 
-func (s *Saves) folderLimit(by auth.Caller) turns {
-	if by.Staff() {
-		return s.staffFolders
-	}
-	return s.playerFolders
-}
-
 // DownloadFolder writes the newest snapshot as a tar, to the writer that begin returns.
 func (s *Saves) DownloadFolder(ctx context.Context, r FolderRequest, begin func(code string) io.Writer) error {
 	row, channel, err := s.findFolder(ctx, r)
@@ -52,7 +45,7 @@ func (s *Saves) DownloadFolder(ctx context.Context, r FolderRequest, begin func(
 		return err
 	}
 	p, key := row.Proxy, folderKey(channel)
-	return s.folderLimit(r.By).do(ctx, func() error {
+	return s.folders.of(r.By).do(ctx, func() error {
 		head, held, err := s.open(ctx, db.SaveGetParams{ProxyID: p.ID, Scope: wire.ScopeZone, Key: key})
 		switch {
 		case world.CodeOf(err) == wire.NotFound:
@@ -90,7 +83,7 @@ func (s *Saves) ReplaceFolder(ctx context.Context, r FolderRequest, body io.Read
 	if _, err := lastRun(ctx, s.Store.Queries, p); err != nil { // now, rather than after all of the upload
 		return done, err
 	}
-	err = s.folderLimit(r.By).do(ctx, func() error {
+	err = s.folders.of(r.By).do(ctx, func() error {
 		return s.withBlob(ctx, p.ID, func(files *blob) error {
 			entries, err := files.writeArchive(ctx, p.ID, body)
 			if err != nil {
@@ -112,6 +105,9 @@ func (s *Saves) ReplaceFolder(ctx context.Context, r FolderRequest, body io.Read
 func (s *Saves) commitFolder(ctx context.Context, by auth.Caller, proxyID, channel string, w written) (wire.FolderReplaced, error) {
 	done := wire.FolderReplaced{Size: *w.folderSize}
 	err := s.Change(ctx, proxyID, func(q *db.Queries) (err error) {
+		if err := lockEra(ctx, q, proxyID); err != nil {
+			return err
+		}
 		if done.UndoCollectionID, err = s.undoPoint(ctx, q, proxyID, "the saves before a folder's upload"); err != nil {
 			return err
 		}

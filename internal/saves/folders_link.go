@@ -15,19 +15,19 @@ import (
 
 // Folder is an instance's way to its shard's folder, and to no other.
 type Folder struct {
-	saves *Saves
-	by    db.InstanceGetRow
+	transfer *Transfer
+	saves    *Saves
 	// Name is the save that holds its snapshot.
 	Name db.SaveGetParams
 }
 
-// FolderOf refuses a dungeon, whose folder is not kept.
-func (s *Saves) FolderOf(by db.InstanceGetRow) (Folder, error) {
-	i := by.Instance
+// Folder refuses a dungeon, whose folder is not kept.
+func (t *Transfer) Folder() (Folder, error) {
+	i := t.By.Instance
 	if i.Kind != world.Area {
 		return Folder{}, world.Refuse(wire.Invalid, "a dungeon's folder is not kept; only an area has one")
 	}
-	return Folder{s, by, db.SaveGetParams{ProxyID: i.ProxyID, Scope: wire.ScopeZone, Key: folderKey(world.Channel(i.Zone, i.Shard))}}, nil
+	return Folder{t, t.saves, db.SaveGetParams{ProxyID: i.ProxyID, Scope: wire.ScopeZone, Key: folderKey(world.Channel(i.Zone, i.Shard))}}, nil
 }
 
 func notASnapshot(key string) error {
@@ -44,7 +44,7 @@ func (f Folder) Head(ctx context.Context) (wire.Folder, error) {
 	case !head.Folder:
 		return wire.Folder{}, notASnapshot(f.Name.Key)
 	}
-	i := f.by.Instance
+	i := f.transfer.By.Instance
 	return wire.Folder{
 		// A copy of a database has the same worlds, and may share a machine.
 		ID:       fmt.Sprintf("%s-%s-%d-%.8s", i.ProxyID, i.Zone, i.Shard, f.saves.Installation.ID),
@@ -57,7 +57,7 @@ func (f Folder) upload(ctx context.Context, id string, work func(*blob) error) e
 	if !world.IsID(id) {
 		return world.Invalid("upload", "must be a UUID, new for each snapshot")
 	}
-	return f.saves.transfers.do(ctx, func() error {
+	return f.transfer.uploading(ctx, func() error {
 		b, err := f.saves.openBlob(ctx, f.saves.Store.Queries, f.Name.ProxyID, id)
 		if err == nil {
 			err = work(b)
@@ -105,7 +105,7 @@ func (f Folder) GetChunks(ctx context.Context, body io.Reader, w io.Writer) erro
 	if err != nil {
 		return err
 	}
-	return f.saves.transfers.do(ctx, func() error {
+	return f.transfer.downloading(ctx, func() error {
 		return source{f.saves, f.saves.Store.Queries, f.Name.ProxyID}.each(ctx, refs, func(encoded []byte) error {
 			_, err := w.Write(encoded)
 			return err
@@ -129,8 +129,8 @@ func (s source) each(ctx context.Context, refs []chunk.Ref, take func(encoded []
 
 // Commit replaces a revision with a snapshot whose chunks are all in, and ends the upload that brought them.
 func (f Folder) Commit(ctx context.Context, uploadID string, revision int64, body io.Reader) (wire.Save, error) {
-	u := Upload{By: f.by, Scope: f.Name.Scope, Key: f.Name.Key, Revision: revision}
-	saved, err := f.saves.put(ctx, u, func(b *blob) (written, error) { return b.writeSnapshot(ctx, f.Name.ProxyID, body) })
+	u := Upload{Scope: f.Name.Scope, Key: f.Name.Key, Revision: revision}
+	saved, err := f.transfer.put(ctx, u, func(b *blob) (written, error) { return b.writeSnapshot(ctx, f.Name.ProxyID, body) })
 	if err == nil && world.IsID(uploadID) {
 		f.saves.abandon(ctx, f.Name.ProxyID, uploadID)
 	}
@@ -139,7 +139,7 @@ func (f Folder) Commit(ctx context.Context, uploadID string, revision int64, bod
 
 // Report logs what a wrapper says. Work that was set aside is also put on record, since only a person can look after it.
 func (f Folder) Report(ctx context.Context, r wire.FolderReport) error {
-	i, host := f.by.Instance, f.by.Container.Host
+	i, host := f.transfer.By.Instance, f.transfer.By.Container.Host
 	log := f.saves.Log.With("proxy", i.ProxyID, "collection", i.CollectionID, "instance", i.ID, "container", i.ContainerID, "host", host)
 	if r.Failure != "" {
 		f.saves.Metrics.Saves.WithLabelValues(string(wire.Invalid)).Inc()

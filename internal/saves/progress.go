@@ -22,8 +22,7 @@ type Progress struct {
 	noted      bool
 }
 
-// ProgressOf is for one request of an instance.
-func (s *Saves) ProgressOf(i db.Instance) *Progress {
+func (s *Saves) progressOf(i db.Instance) *Progress {
 	p := &Progress{saves: s, instanceID: i.ID}
 	if i.TransferUntil != nil {
 		p.until = *i.TransferUntil
@@ -47,5 +46,9 @@ func (p *Progress) End(ctx context.Context) {
 
 func (p *Progress) record(ctx context.Context, lasts time.Duration) {
 	p.until = p.saves.Clock.Now().Add(lasts)
-	p.saves.Report(p.saves.Store.TransferNote(ctx, p.until, p.instanceID), "record a transfer's progress", "instance", p.instanceID)
+	err := p.saves.Store.TransferNote(ctx, p.until, p.instanceID)
+	if err != nil {
+		p.saves.NoteDelay(p.instanceID)
+	}
+	p.saves.Report(err, "record a transfer's progress", "instance", p.instanceID)
 }

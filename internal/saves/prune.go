@@ -10,7 +10,6 @@ import (
 
 const (
 	pruneEvery      = 3 * time.Second
-	savesPerStep    = 500
 	chunksPerStep   = 64
 	refsPerStep     = 20_000
 	spareUndoPoints = 100
@@ -56,7 +55,11 @@ func (s *Saves) prune(ctx context.Context) (bool, error) {
 		if err != nil {
 			return err
 		}
-		if pruned, err := q.PastSavesPrune(ctx, proxyID, keptFrom, savesPerStep); err != nil || pruned == savesPerStep {
+		if err := q.PreferIndexes(ctx); err != nil {
+			return err
+		}
+		batch := db.PastSavesPruneParams{ProxyID: proxyID, KeptFrom: keptFrom, Most: batchSaves, MostBytes: batchBytes}
+		if pruned, err := q.PastSavesPrune(ctx, batch); err != nil || pruned > 0 {
 			return err
 		}
 		return q.RetentionSettle(ctx, proxyID)

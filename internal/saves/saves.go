@@ -2,7 +2,6 @@
 package saves
 
 import (
-	"context"
 	"time"
 
 	"github.com/worldtree/worldtree/internal/catalog"
@@ -18,46 +17,37 @@ var tuning = chunk.Tuning{BatchSize: 512 << 10}
 
 const (
 	// sliceSize is how much of a JSON save is read at once.
-	sliceSize    = 256 << 10
+	sliceSize = 256 << 10
+	// maxTransfers holds apart for games' uploads, games' downloads and staff's downloads.
 	maxTransfers = 24
-	// maxQueries leaves most of the database's pool to other work.
+	// maxQueries holds apart for games and for people, and leaves half of the database's pool to other work.
 	maxQueries = 3
 	// maxMoves counts exports and imports, each of which has a connection of its own.
 	maxMoves = 2
 	// maxFolders counts the folders that staff download or replace. Players have as many of their own.
 	maxFolders = 4
-	turnWait   = 20 * time.Second
+	// maxRestores is counted like maxFolders. Each has a connection of its own.
+	maxRestores = 4
+	slotTimeout = 20 * time.Second
 )
 
 // Saves is one replica's share of the work.
 type Saves struct {
 	*catalog.Catalog
-	config                      config.Saves
-	transfers, queries, moves   turns
-	staffFolders, playerFolders turns
+	config                    config.Saves
+	downloads, queries, moves slots
+	folders, restores         roleSlots
 }
 
 // New returns the saves of the catalog's proxies.
 func New(c *catalog.Catalog, limits config.Saves) *Saves {
 	return &Saves{
 		Catalog: c, config: limits,
-		transfers: make(turns, maxTransfers), queries: make(turns, maxQueries), moves: make(turns, maxMoves),
-		staffFolders: make(turns, maxFolders), playerFolders: make(turns, maxFolders),
-	}
-}
-
-// turns lets as many calls run at once as it has room.
-type turns chan struct{}
-
-func (t turns) do(ctx context.Context, work func() error) error {
-	select {
-	case t <- struct{}{}:
-		defer func() { <-t }()
-		return work()
-	case <-time.After(turnWait):
-		return world.Refuse(wire.Unavailable, "too many saves are being transferred; try again shortly")
-	case <-ctx.Done():
-		return ctx.Err()
+		downloads: newSlots(maxTransfers, slotTimeout, "downloads"),
+		queries:   newSlots(maxQueries, slotTimeout, "transfers"),
+		moves:     newSlots(maxMoves, slotTimeout, "exports and imports"),
+		folders:   newRoleSlots(maxFolders, "transfers of folders"),
+		restores:  newRoleSlots(maxRestores, "restores"),
 	}
 }
 

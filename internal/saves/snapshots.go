@@ -99,16 +99,33 @@ func (b *blob) receiveChunks(ctx context.Context, body io.Reader) error {
 		if len(batch) == 0 {
 			break
 		}
-		total, err := b.q.BlobGrow(ctx, int64(size), b.id)
-		if err == nil {
-			err = refusalOf(snapshot.CheckSize(0, total, int64(b.saves.config.MaxFolderSize)))
-		}
-		if err == nil {
-			err = b.Put(ctx, batch)
-		}
-		if err != nil {
+		if err := b.add(ctx, batch); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// add stores chunks. Only new ones count towards the limit, so that an upload which is repeated through an outage stays below it.
+func (b *blob) add(ctx context.Context, batch []chunk.Packed) error {
+	refs := make([]chunk.Ref, len(batch))
+	for i, p := range batch {
+		refs[i] = p.Ref
+	}
+	missing, err := b.Missing(ctx, refs)
+	if err != nil || len(missing) == 0 {
+		return err
+	}
+	if err := b.Put(ctx, batch); err != nil {
+		return err
+	}
+	var size int64
+	for _, ref := range missing {
+		size += int64(ref.Size)
+	}
+	total, err := b.q.BlobGrow(ctx, size, b.id)
+	if err != nil {
+		return err
+	}
+	return refusalOf(snapshot.CheckSize(0, total, int64(b.saves.config.MaxFolderSize)))
 }

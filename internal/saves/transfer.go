@@ -17,7 +17,6 @@ import (
 
 // Upload is a binary save on its way in.
 type Upload struct {
-	By         db.InstanceGetRow
 	Scope, Key string
 	// Revision is the one that it replaces.
 	Revision int64
@@ -36,15 +35,15 @@ func CheckShared(scope, key string) error {
 }
 
 // Put stores an upload. The old save stands until the last byte is in.
-func (s *Saves) Put(ctx context.Context, u Upload) (saved wire.Save, err error) {
+func (t *Transfer) Put(ctx context.Context, u Upload) (saved wire.Save, err error) {
 	if sum, err := hex.DecodeString(u.SHA256); u.SHA256 != "" && (err != nil || len(sum) != sha256.Size) {
 		return saved, world.Invalid(wire.HeaderSHA256, "must be 64 hex digits; correct it or leave it out")
 	}
-	if err := cmp.Or(CheckShared(u.Scope, u.Key), s.checkSize(u.Size)); err != nil {
+	if err := cmp.Or(CheckShared(u.Scope, u.Key), t.saves.checkSize(u.Size)); err != nil {
 		return saved, err
 	}
-	return s.put(ctx, u, func(b *blob) (written, error) {
-		w, err := b.write(ctx, u.Body, s.checkSize)
+	return t.put(ctx, u, func(b *blob) (written, error) {
+		w, err := b.write(ctx, u.Body, t.saves.checkSize)
 		if err == nil && u.SHA256 != "" && !strings.EqualFold(u.SHA256, w.sha256) {
 			err = world.Invalid(wire.HeaderSHA256, "does not match the body, whose checksum is %s; nothing was saved, so send it again", w.sha256)
 		}
@@ -53,19 +52,20 @@ func (s *Saves) Put(ctx context.Context, u Upload) (saved wire.Save, err error) 
 }
 
 // put makes a new blob, which write fills, the save that u names.
-func (s *Saves) put(ctx context.Context, u Upload, write func(*blob) (written, error)) (saved wire.Save, err error) {
-	if err := u.checkRevision(ctx, s.Store.Queries); err != nil {
+func (t *Transfer) put(ctx context.Context, u Upload, write func(*blob) (written, error)) (saved wire.Save, err error) {
+	s := t.saves
+	if err := t.checkRevision(ctx, s.Store.Queries, u); err != nil {
 		return saved, err
 	}
-	err = s.transfers.do(ctx, func() error {
-		return s.withBlob(ctx, u.By.Instance.ProxyID, func(b *blob) error {
+	err = t.uploading(ctx, func() error {
+		return s.withBlob(ctx, t.By.Instance.ProxyID, func(b *blob) error {
 			w, err := write(b)
 			if err != nil {
 				return err
 			}
 			saved = wire.Save{Size: w.size, SHA256: w.sha256}
 			return s.Store.Tx(ctx, func(q *db.Queries) (err error) {
-				saved.Revision, err = u.commit(ctx, q, w)
+				saved.Revision, err = t.commit(ctx, q, u, w)
 				return err
 			})
 		})
@@ -73,8 +73,8 @@ func (s *Saves) put(ctx context.Context, u Upload, write func(*blob) (written, e
 	return saved, err
 }
 
-func (u Upload) checkRevision(ctx context.Context, q *db.Queries) error {
-	stands, err := q.SaveRevision(ctx, u.By.Instance.ProxyID, u.Scope, u.Key)
+func (t *Transfer) checkRevision(ctx context.Context, q *db.Queries, u Upload) error {
+	stands, err := q.SaveRevision(ctx, t.By.Instance.ProxyID, u.Scope, u.Key)
 	if err == nil && stands != u.Revision {
 		return world.SaveConflict(u.Revision, stands)
 	}
@@ -82,9 +82,9 @@ func (u Upload) checkRevision(ctx context.Context, q *db.Queries) error {
 }
 
 // commit swaps the save's pointer, under the locks that a link's save takes.
-func (u Upload) commit(ctx context.Context, q *db.Queries, w written) (int64, error) {
-	proxyID := u.By.Instance.ProxyID
-	if live, err := q.SaveWriterLock(ctx, u.By.Instance.ID); err != nil {
+func (t *Transfer) commit(ctx context.Context, q *db.Queries, u Upload, w written) (int64, error) {
+	proxyID := t.By.Instance.ProxyID
+	if live, err := q.SaveWriterLock(ctx, t.By.Instance.ID); err != nil {
 		return 0, err
 	} else if !live {
 		return 0, world.Refuse(wire.InstanceOver, "this instance is over, so nothing was saved; the game should exit")
@@ -92,34 +92,36 @@ func (u Upload) commit(ctx context.Context, q *db.Queries, w written) (int64, er
 	if err := store.LockSave(ctx, q, proxyID, u.Scope, u.Key); err != nil {
 		return 0, err
 	}
-	if err := u.checkRevision(ctx, q); err != nil {
+	if err := t.checkRevision(ctx, q, u); err != nil {
 		return 0, err
 	}
 	if err := w.seal(ctx, q); err != nil {
 		return 0, err
 	}
-	return q.SavePointAt(ctx, db.SavePointAtParams{ProxyID: proxyID, Scope: u.Scope, Key: u.Key, Era: u.By.Era, BlobID: &w.id})
+	return q.SavePointAt(ctx, db.SavePointAtParams{ProxyID: proxyID, Scope: u.Scope, Key: u.Key, Era: t.By.Era, BlobID: &w.id})
 }
 
 // Download writes a save, binary or JSON, to the writer that begin returns. A newer save does not disturb it.
 func (s *Saves) Download(ctx context.Context, name db.SaveGetParams, begin func(wire.Save) io.Writer) error {
-	return s.transfers.do(ctx, func() error {
-		head, held, err := s.open(ctx, name)
-		if err != nil {
+	return s.downloads.do(ctx, func() error { return s.download(ctx, name, begin) })
+}
+
+func (s *Saves) download(ctx context.Context, name db.SaveGetParams, begin func(wire.Save) io.Writer) error {
+	head, held, err := s.open(ctx, name)
+	if err != nil {
+		return err
+	}
+	content := s.readPieces(ctx, head.Size, func(start int64) ([]byte, error) {
+		return s.slice(ctx, s.Store.Queries, name, head.Revision, start)
+	})
+	if held != nil {
+		if content, err = s.readBlob(ctx, held.q, held.id); err != nil {
 			return err
 		}
-		content := s.readPieces(ctx, head.Size, func(start int64) ([]byte, error) {
-			return s.slice(ctx, s.Store.Queries, name, head.Revision, start)
-		})
-		if held != nil {
-			if content, err = s.readBlob(ctx, held.q, held.id); err != nil {
-				return err
-			}
-			content = held.holding(ctx, content)
-		}
-		_, err = io.Copy(begin(wire.Save{Revision: head.Revision, Size: head.Size, SHA256: head.Sha256}), content)
-		return err
-	})
+		content = held.holding(ctx, content)
+	}
+	_, err = io.Copy(begin(wire.Save{Revision: head.Revision, Size: head.Size, SHA256: head.Sha256}), content)
+	return err
 }
 
 // open describes a save, and holds its blob if it has one.

@@ -108,6 +108,8 @@ type request struct {
 	body any
 	wait time.Duration
 	key  string // Idempotency-Key
+	// async asks for a 202 in place of a long wait.
+	async bool
 }
 
 // fetch makes a call that is safe to repeat, and decodes its answer.
@@ -167,6 +169,9 @@ func (c *Client) build(ctx context.Context, r request) (req *http.Request, err e
 			return nil, fmt.Errorf("encode the request: %w", err)
 		}
 		header.Set("Content-Type", "application/json")
+	}
+	if r.async {
+		header.Set("Prefer", "respond-async")
 	}
 	if r.key != "" {
 		header.Set("Idempotency-Key", r.key)

@@ -9,13 +9,6 @@ import (
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
-// Restore puts a sleeping proxy back to the end of one of its collections. It is tried once,
-// since a repeat would name another collection to undo it with.
-func (c *Client) Restore(ctx context.Context, proxy, collectionID string) (wire.Restored, error) {
-	body, _, err := c.send(ctx, request{method: http.MethodPost, path: route("proxies", proxy, "restore"), body: wire.Restore{CollectionID: collectionID}})
-	return decode[wire.Restored](body, err)
-}
-
 // Export writes a proxy with its saves to w. After an error, what was written is of no use.
 func (c *Client) Export(ctx context.Context, proxy string, w io.Writer) error {
 	return c.downloadTar(ctx, request{method: http.MethodGet, path: route("proxies", proxy, "export")}, w)

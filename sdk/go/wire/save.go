@@ -22,11 +22,23 @@ type Restore struct {
 	CollectionID string `json:"collection_id"`
 }
 
-// Restored answers a Restore.
+// The states of a restore.
+const (
+	RestoreRunning = "running"
+	RestoreDone    = "done"
+	RestoreFailed  = "failed"
+)
+
+// Restored answers a Restore, or says how far one is.
 type Restored struct {
 	ProxyID          string `json:"proxy_id"`
 	CollectionID     string `json:"collection_id"`
-	UndoCollectionID string `json:"undo_collection_id" doc:"Restore this one to undo."`
+	UndoCollectionID string `json:"undo_collection_id" doc:"Restore this one to undo. Empty until the restore is done."`
+	ID               string `json:"id"`
+	State            string `json:"state" enum:"running,done,failed" doc:"The saves change only once it is done, and then all at once."`
+	SavesDone        int64  `json:"saves_done"`
+	SavesTotal       int64  `json:"saves_total" doc:"How many saves it brings back or removes; 0 until they are counted."`
+	Detail           string `json:"detail,omitempty" doc:"Why it failed."`
 }
 
 // Folder is the newest snapshot of an instance's folder, as its wrapper is told. With none, Revision is 0.
