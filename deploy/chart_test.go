@@ -103,6 +103,7 @@ func TestTheLeastValuesGiveAPrivateManager(t *testing.T) {
 	assert.ElementsMatch(t, []string{
 		"ConfigMap worldtree", "Deployment worldtree", "PodDisruptionBudget worldtree", "Service worldtree",
 		"ServiceAccount worldtree", "Role default/worldtree.backend", "RoleBinding default/worldtree.backend",
+		"ClusterRole /worldtree.backend", "ClusterRoleBinding /worldtree.backend",
 	}, slices.Collect(maps.Keys(all)))
 	c := all.config(t)
 	assert.False(t, c.Auth.Guests)
@@ -174,7 +175,16 @@ func TestEveryOptionAtOnce(t *testing.T) {
 			binding.at("roleRef name").is(t, "worldtree.backend")
 			binding.at("subjects").is(t, "[{kind: ServiceAccount, name: worldtree, namespace: backend}]")
 		}
-		assert.Len(t, slices.DeleteFunc(slices.Collect(maps.Keys(all)), func(key string) bool { return !strings.Contains(key, "Role") }), 4)
+		assert.Len(t, slices.DeleteFunc(slices.Collect(maps.Keys(all)), func(key string) bool { return !strings.Contains(key, "Role") }), 6)
+	})
+	t.Run("nodes may be read, unless that is turned off", func(t *testing.T) {
+		rules := objectsOf(t, read(t, "agones/rbac-nodes.yaml"))["ClusterRole /worldtree-nodes"].at("rules")
+		require.NotEmpty(t, rules.items())
+		assert.Equal(t, rules, all["ClusterRole /worldtree.backend"].at("rules"))
+		binding := all["ClusterRoleBinding /worldtree.backend"]
+		binding.at("roleRef name").is(t, "worldtree.backend")
+		binding.at("subjects").is(t, "[{kind: ServiceAccount, name: worldtree, namespace: backend}]")
+		assert.NotContains(t, render(t, "rbac: {nodes: false}"), "ClusterRole /worldtree.backend")
 	})
 	t.Run("the ServiceMonitor leads to metrics_listen", func(t *testing.T) {
 		assert.Equal(t, ":9400", all.config(t).MetricsListen)

@@ -45,6 +45,8 @@ serviceAccount:
   annotations: {}
 rbac:
   create: true
+  # A ClusterRole to list and watch nodes, with which an agones provider moves games off a cordoned one.
+  nodes: true
 service:
   type: ClusterIP
   annotations: {}
