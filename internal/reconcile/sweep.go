@@ -55,7 +55,7 @@ func (l *Loop) hurry(ctx context.Context, capacity <-chan struct{}) {
 	for wait(ctx, time.Hour, capacity) {
 		proxyIDs, err := l.Store.ContainersHurry(ctx, hurried)
 		if err == nil && len(proxyIDs) > 0 {
-			err = l.Store.AgendaMark(ctx, proxyIDs)
+			err = l.Store.Mark(ctx, proxyIDs...)
 			l.Bus.Local(bus.Hint{Kind: bus.Due})
 		}
 		l.Report(err, "wake waiting containers")

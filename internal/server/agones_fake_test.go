@@ -31,7 +31,8 @@ proxies:
 func fakeCluster(t *testing.T, name string) (*agonestest.Cluster, reconcile.Provider) {
 	cluster := agonestest.New(t, func(ctx context.Context, values map[string]string) {
 		a := wire.Assignment{URL: values[wire.KeyURL], Token: values[wire.KeyToken], InstanceID: values[wire.KeyInstance], Map: values[wire.KeyMap]}
-		if server, err := game.Connect(ctx, a, game.Options{}); err == nil {
+		finish := func(s *game.Server, _ wire.Drain) { _ = s.Done(ctx, "") }
+		if server, err := game.Connect(ctx, a, game.Options{OnDrain: finish}); err == nil {
 			defer server.Close()
 			server.Ready()
 			<-ctx.Done()
@@ -47,8 +48,7 @@ func TestAnEmptyFleetQueuesPlayersAndALostReplyIsAdopted(t *testing.T) {
 	cluster, p := fakeCluster(t, "eu")
 	cluster.Set(agonestest.Faults{Booting: true})
 	w := worldtest.New(t, fleetWorlds, worldtest.Providers(p))
-	awaitReason(w, "ada", "one", wire.ReasonNoCapacity)
-	require.Equal(t, 1, w.Count(`SELECT count(*) FROM game_server_containers WHERE reason LIKE '%has no ready server'`))
+	require.Contains(t, awaitNoCapacity(t, w, "ada", "one"), "has no ready server")
 	cluster.Set(agonestest.Faults{})
 	w.Seat("ada", "one")
 

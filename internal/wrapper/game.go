@@ -127,7 +127,13 @@ func (g *Game) serveSDK(values map[string]string, ended chan<- error) error {
 		listeners, values[name] = append(listeners, listener), strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
 	}
 	l := g.launch
-	g.sdk = sidecar.New(sidecar.GameServer{Name: l.Build.Name, Address: values["bind"], Ports: l.Ports, Health: l.Build.HealthCheck()})
+	first, err := l.Build.FirstValues()
+	if err != nil {
+		return err
+	}
+	g.sdk = sidecar.New(sidecar.GameServer{
+		Name: l.Build.Name, Address: values["bind"], Ports: l.Ports, Health: l.Build.HealthCheck(), First: first,
+	})
 	go func() { ended <- g.sdk.Serve(g.life, listeners[0], listeners[1]) }()
 	return nil
 }
