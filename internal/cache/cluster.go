@@ -63,14 +63,14 @@ func (c *cluster) run(ctx context.Context, calls []*Call) {
 	evaluate(ctx, c.redis.Pipeline(), calls, wholeSlot)
 }
 
-// wholeSlot declares a second key, in the same slot, that never exists. While the slot is being
+// wholeSlot declares one more key, in the same slot, that never exists. While the slot is being
 // moved, Redis then refuses the script with TRYAGAIN. Otherwise it would run on the new node with
 // only some of its keys, and write others whose arrival then halts the move with BUSYKEY.
-func wholeSlot(key string) []string {
-	if strings.Contains(key, "}") {
-		return []string{key, key + "~"}
+func wholeSlot(call *Call) []string {
+	if strings.Contains(call.Key, "}") {
+		return append(call.keys(), call.Key+"~")
 	}
-	return []string{key, "{" + key + "}~"}
+	return append(call.keys(), "{"+call.Key+"}~")
 }
 
 // probe fails only if no master can be written to.

@@ -53,17 +53,17 @@ func ConnectWatching(url string, watch func(address string, err error)) (Client,
 
 func (c client) Run(ctx context.Context, calls []*Call) { c.run(ctx, calls) }
 
-func evaluate(ctx context.Context, pipe redis.Pipeliner, calls []*Call, keys func(string) []string) {
+func evaluate(ctx context.Context, pipe redis.Pipeliner, calls []*Call, keys func(*Call) []string) {
 	replies := make([]*redis.Cmd, len(calls))
 	for i, call := range calls {
-		replies[i] = pipe.EvalSha(ctx, call.Script.hash, keys(call.Key), call.Args...)
+		replies[i] = pipe.EvalSha(ctx, call.Script.hash, keys(call), call.Args...)
 	}
 	_, _ = pipe.Exec(ctx) // each reply has its own error
 
 	// Scripts vanish on a restart or failover, and in a pipeline nothing reloads them.
 	for i, call := range calls {
 		if redis.HasErrorPrefix(replies[i].Err(), "NOSCRIPT") {
-			replies[i] = pipe.Eval(ctx, call.Script.source, keys(call.Key), call.Args...)
+			replies[i] = pipe.Eval(ctx, call.Script.source, keys(call), call.Args...)
 		}
 	}
 	_, _ = pipe.Exec(ctx)

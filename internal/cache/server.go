@@ -39,7 +39,7 @@ func (s *server) renew(demoted *redis.Client) {
 
 func (s *server) run(ctx context.Context, calls []*Call) {
 	node := s.current()
-	evaluate(ctx, node.Pipeline(), calls, func(key string) []string { return []string{key} })
+	evaluate(ctx, node.Pipeline(), calls, (*Call).keys)
 	if slices.ContainsFunc(calls, func(call *Call) bool { return says(call.Err, "READONLY ") }) {
 		s.renew(node)
 	}

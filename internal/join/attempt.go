@@ -49,10 +49,14 @@ func (j *Joiner) attempt(ctx context.Context, id string, seat seater, asker aske
 
 func (j *Joiner) run(ctx context.Context, e *catalog.Entry, seat seater, ask *seats.Request) (seats.Answer, error) {
 	answer, err := seat(ctx, e.ID, ask)
-	if err == nil && answer.Status == seats.Where {
-		if ask.Last, err = j.lastArea(ctx, e.ID, ask.Entry.Players[0]); err == nil {
-			answer, err = seat(ctx, e.ID, ask)
+	// The script asks for what it turns out to need, and for each thing once.
+	for err == nil && (answer.Status == seats.Where || answer.Status == seats.Describe) {
+		if answer.Status == seats.Describe {
+			ask.Describe(e.Profile, answer.Zone)
+		} else if ask.Last, err = j.lastArea(ctx, e.ID, ask.Entry.Players[0]); err != nil {
+			break
 		}
+		answer, err = seat(ctx, e.ID, ask)
 	}
 	switch {
 	case err != nil:

@@ -136,6 +136,7 @@ func newRequest(e *catalog.Entry, players []string, zone string, now time.Time) 
 		Terms: e.Terms(), Zones: e.Zones, First: e.Profile.FirstArea().Name, Claim: world.GroupClaim(players),
 		Entry: seats.Entry{Zone: zone, Revision: e.Revision, HoldMS: e.Profile.SeatHold.Std().Milliseconds()},
 	}
+	ask.Describe(e.Profile, zone)
 	for _, player := range players {
 		ask.Entry.Players = append(ask.Entry.Players, seats.Member{ID: player, Ticket: newTicket(now)})
 	}

@@ -14,6 +14,7 @@ const redial = 15 * time.Second
 // balance is one zone's supply against its demand. Growing and shrinking read the same one,
 // so that neither undoes the other.
 type balance struct {
+	zone              world.Zone
 	minShards, active int
 	// welcoming holds the shards with room under their soft cap, and crowded says that one has reached it.
 	welcoming map[string]bool
@@ -25,8 +26,8 @@ type balance struct {
 
 // weigh counts starting instances as supply, so that a slow start is not ordered twice.
 func (p *planner) weigh(z world.Zone) *balance {
-	b := &balance{welcoming: map[string]bool{}, awaited: map[string]bool{}}
-	active := slices.DeleteFunc(slices.Clone(p.zones[z.Name]), func(i Instance) bool { return !i.active() })
+	b := &balance{zone: z, welcoming: map[string]bool{}, awaited: map[string]bool{}}
+	active := slices.DeleteFunc(slices.Clone(p.zones[z.Name]), func(i Instance) bool { return !i.active() || !i.serves(z) })
 	if z.Kind == world.Dungeon {
 		b.active = len(active)
 		b.matchClaims(p.Queues[z.Name], active)
@@ -112,6 +113,9 @@ func (b *balance) wanted() []Start {
 
 // spare takes an empty instance out of the supply, unless the rules would then start it again.
 func (b *balance) spare(i Instance) bool {
+	if !i.serves(b.zone) {
+		return true
+	}
 	lastRoom := b.crowded && len(b.welcoming) == count(b.welcoming[i.ID])
 	if b.awaited[i.ID] || i.Claim == "" && (b.active <= b.minShards || lastRoom || len(b.lacking) > 0) {
 		return false

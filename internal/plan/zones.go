@@ -17,6 +17,9 @@ const (
 
 func (i Instance) active() bool { return i.State != wire.Draining && !i.Retired }
 
+// serves reports whether the instance is of the zone's kind. One from before an apply changed that only sees its players out.
+func (i Instance) serves(z world.Zone) bool { return (i.Claim != "") == (z.Kind == world.Dungeon) }
+
 func (i Instance) used() int {
 	if i.Seats == nil {
 		return i.Players
@@ -42,7 +45,7 @@ func (p *planner) grow() {
 		if z.MaxShards > 0 {
 			room := z.MaxShards
 			for _, i := range live {
-				room -= count(!i.Retired || z.MaxShards == 1)
+				room -= count(i.serves(z) && (!i.Retired || z.MaxShards == 1))
 			}
 			wanted = wanted[:min(len(wanted), max(room, 0))]
 		}

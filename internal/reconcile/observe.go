@@ -45,7 +45,7 @@ func (l *Loop) observe(ctx context.Context, v *view) error {
 			live = append(live, row.Instance.ID)
 		}
 	}
-	seen, err := l.Seats.Observe(ctx, v.turn.ProxyID, seats.TermsOf(v.proxy), live, v.Now, v.Collection == nil)
+	seen, err := l.Seats.Observe(ctx, v.turn.ProxyID, seats.TermsOf(v.proxy), v.Profile, live, v.Now, v.Collection == nil)
 	if err != nil {
 		return err
 	}

@@ -4,13 +4,12 @@ import (
 	"bytes"
 	"cmp"
 
-	"github.com/worldtree/worldtree/internal/cache"
 	"github.com/worldtree/worldtree/internal/world"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
 // arriveScript has the general join as a function, whose library costs nothing until it is called.
-var arriveScript = cache.NewScript("local function join(arg)\n" + withLibrary("join") + "\nend\n" + source("arrive"))
+var arriveScript = proxyScript("local function join(arg)\n" + withLibrary("join") + "\nend\n" + source("arrive"))
 
 // alone reports whether a request is one player's own plain join, which is all that arrive.lua takes.
 func (r *Request) alone() bool {
@@ -27,7 +26,7 @@ func (r *Request) sharesScript(other *Request) bool {
 }
 
 func (r *Request) appendShared(args []any) []any {
-	return append(args, r.Revision, r.Cap, r.Entry.HoldMS, &r.Entry.Zone, &r.First, r.AskToQueue, []byte(r.Zones))
+	return append(args, r.Revision, r.Cap, r.Access, r.Entry.HoldMS, &r.Entry.Zone, &r.First, r.AskToQueue, []byte(r.Zones))
 }
 
 func (r *Request) appendOwn(args []any) []any {

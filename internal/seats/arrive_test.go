@@ -106,7 +106,7 @@ func TestJoinsThatShareAScriptNeitherOversellNorSeatTwice(t *testing.T) {
 			})
 		}
 		crowd.Wait()
-		seen, err := m.Observe(t.Context(), "proxy", m.terms, []string{"town-0", "town-1"}, time.Now(), false)
+		seen, err := m.Observe(t.Context(), "proxy", m.terms, profile, []string{"town-0", "town-1"}, time.Now(), false)
 		require.NoError(t, err)
 		require.Equal(t, want, seen.Shards["town-0"].Used+seen.Shards["town-1"].Used)
 		require.Equal(t, len(players)-want, seen.Queues["town"].Players+seen.Queues["*"].Players)

@@ -4,12 +4,11 @@ import (
 	"encoding/json"
 	"time"
 
-	"github.com/worldtree/worldtree/internal/cache"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
 // doorsScript does the passages, which are what links ask in every visit. They wait for nothing, and take effect in the order asked.
-var doorsScript = cache.NewScript(withLibrary("doors"))
+var doorsScript = proxyScript(withLibrary("doors"))
 
 // Hold is the held seat behind a ticket.
 type Hold struct {

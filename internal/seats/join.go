@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/worldtree/worldtree/db"
-	"github.com/worldtree/worldtree/internal/world"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
@@ -44,6 +43,8 @@ type Request struct {
 	Most int `json:"most,omitempty"`
 	// Returning answers Crowded unless the leader has a seat or a place already.
 	Returning bool `json:"returning,omitempty"`
+
+	described []string
 }
 
 // Entry is those who are seated together, all or none. The first is their leader.
@@ -74,27 +75,12 @@ type Last struct {
 	Instance string `json:"instance,omitempty"`
 }
 
-// DescribeZones tells the scripts a profile's zones.
-func DescribeZones(p world.Profile) json.RawMessage {
-	type zone struct {
-		Dungeon    bool `json:"dungeon,omitempty"`
-		Open       bool `json:"open,omitempty"`
-		MaxPlayers int  `json:"max_players"`
-		MaxShards  int  `json:"max_shards"`
-	}
-	zones := map[string]zone{}
-	for _, z := range p.Zones {
-		zones[z.Name] = zone{z.Kind == world.Dungeon, z.Open, z.MaxPlayers, z.MaxShards}
-	}
-	text, _ := json.Marshal(zones) // plain values cannot fail
-	return text
-}
-
 // The statuses of an Answer, besides wire.StatusReady and wire.StatusQueued.
 const (
 	None     = "none"      // no seat and no place
 	Stale    = "stale"     // read the proxy again
 	Where    = "where"     // give Last
+	Describe = "describe"  // call Request.Describe for Zone
 	Private  = "private"   // the friend is in a dungeon of strangers
 	NotOpen  = "not_open"  // the friend's zone is not open
 	Crowded  = "crowded"   // see Most and Returning
@@ -199,6 +185,11 @@ func (s *Seats) UnqueueTravel(ctx context.Context, proxyID string, players ...st
 	return s.do(ctx, "cancel", proxyID, whom{Players: players, Travel: true, Places: true})
 }
 
+// Bar takes away a player's ticket to a party's dungeon, and their way back into it, until the party brings them in again.
+func (s *Seats) Bar(ctx context.Context, proxyID, instanceID, player string) error {
+	return s.do(ctx, "bar", proxyID, map[string]string{"instance": instanceID, "player": player})
+}
+
 // Revise makes every replica read the proxy again. If the change raised its access revision,
 // the places and tickets that are out become void.
 func (s *Seats) Revise(ctx context.Context, proxyID string, t Terms) error {
@@ -206,6 +197,6 @@ func (s *Seats) Revise(ctx context.Context, proxyID string, t Terms) error {
 }
 
 func (s *Seats) do(ctx context.Context, name, proxyID string, arg any) error {
-	_, err := s.run(ctx, name, proxyID, arg)
+	_, err := s.runToEnd(ctx, name, proxyID, arg)
 	return err
 }

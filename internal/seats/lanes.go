@@ -15,6 +15,8 @@ const (
 	laneCount = 2
 	laneBatch = 256
 	laneRoom  = 50_000
+	// runSize is how many arrivals or passages share one run of a script, which blocks Redis for all of them.
+	runSize = 64
 )
 
 var laneSeed = maphash.MakeSeed()
@@ -28,6 +30,8 @@ type call struct {
 	arg     []byte
 	arrival *Request
 	passage []any
+	// ofProxy says that its own script uses a proxy's keys. Any other uses the one key that proxyID names.
+	ofProxy bool
 
 	// It ends with then, which must not block, or else by closing done.
 	then func(line string, err error)
@@ -100,7 +104,8 @@ func (s *Seats) send(calls []*call) {
 func (s *Seats) group(calls []*call) (runs []*run) {
 	var channel, now any = s.channel, s.clock.Now().UnixMilli()
 	begin := func(c *call, script *cache.Script, room int) *run {
-		r := &run{Call: cache.Call{Script: script, Key: s.key(c.proxyID), Args: append(make([]any, 0, 2+room), channel, now)}}
+		r := &run{Call: cache.Call{Script: script, Args: append(make([]any, 0, 2+room), channel, now)}}
+		s.declare(c, &r.Call)
 		runs = append(runs, r)
 		return r
 	}
@@ -109,13 +114,13 @@ func (s *Seats) group(calls []*call) (runs []*run) {
 		var r *run
 		switch {
 		case c.arrival != nil:
-			if r = arrivals[c.proxyID]; r == nil || !r.calls[0].arrival.sharesScript(c.arrival) {
+			if r = arrivals[c.proxyID]; r == nil || len(r.calls) == runSize || !r.calls[0].arrival.sharesScript(c.arrival) {
 				r = begin(c, arriveScript, 30)
 				r.Args, arrivals[c.proxyID] = c.arrival.appendShared(r.Args), r
 			}
 			r.Args = c.arrival.appendOwn(r.Args)
 		case c.passage != nil:
-			if r = passages[c.proxyID]; r == nil {
+			if r = passages[c.proxyID]; r == nil || len(r.calls) == runSize {
 				r = begin(c, doorsScript, 30)
 				passages[c.proxyID] = r
 			}

@@ -33,9 +33,10 @@ const shardSize = 3
 var (
 	players = []string{"p0", "p1", "p2", "p3", "p4", "p5", "p6", "p7", "p8", "p9", "p10", "p11"}
 	shards  = map[string]string{"town-0": "town", "town-1": "town", "cave-0": "cave"}
-	zones   = seats.DescribeZones(world.Profile{Zones: []world.Zone{
+	profile = world.Profile{Zones: []world.Zone{
 		{Name: "town", MaxPlayers: shardSize, Open: true}, {Name: "cave", MaxPlayers: shardSize, Open: true},
-	}})
+	}}
+	zones = seats.DescribeZones(profile)
 )
 
 // model is what the games and players know, apart from Redis.
@@ -86,10 +87,15 @@ func play(t *testing.T, url string, seed uint64, steps int) {
 	}
 
 	clk.Advance(2 * time.Hour)
-	_, err = m.Observe(t.Context(), "proxy", m.terms, nil, clk.Now(), true)
+	_, err = m.Observe(t.Context(), "proxy", m.terms, profile, nil, clk.Now(), false)
+	require.NoError(t, err)
+	for _, left := range contents(t, client, "wt:"+installation[:8]+":{proxy}:") {
+		require.Regexp(t, `^(|arrivals|demand|seen|sweep|zones|origin:.*)$`, left, "all that has ended leaves no record")
+	}
+	_, err = m.Observe(t.Context(), "proxy", m.terms, profile, nil, clk.Now(), true)
 	require.NoError(t, err)
 	for key, left := range teststores.Lifetimes(t, url, "wt:"+installation[:8]+":{proxy}:") {
-		require.Regexp(t, `:(access|closed:.*)$`, key)
+		require.Regexp(t, `:(access|closed)$`, key)
 		require.Positive(t, left, key)
 	}
 }

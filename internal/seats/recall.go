@@ -1,14 +1,21 @@
 package seats
 
-import "context"
+import (
+	"context"
+
+	"github.com/worldtree/worldtree/internal/cache"
+)
+
+var recallScript = cache.NewScript(readArg + source("recall"))
 
 // Remember notes for an hour the proxy that a player's quick play led to.
 func (s *Seats) Remember(ctx context.Context, player, proxyID string) error {
-	return s.do(ctx, "recall", "player:"+player, map[string]string{"proxy": proxyID})
+	_, err := s.runCall(ctx, &call{proxyID: "player:" + player, script: recallScript}, map[string]string{"proxy": proxyID})
+	return err
 }
 
 // Recall returns what Remember noted, or "".
 func (s *Seats) Recall(ctx context.Context, player string) (proxyID string, err error) {
-	reply, err := s.run(ctx, "recall", "player:"+player, struct{}{})
+	reply, err := s.runCall(ctx, &call{proxyID: "player:" + player, script: recallScript}, struct{}{})
 	return reply.Proxy, err
 }

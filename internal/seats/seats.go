@@ -29,6 +29,12 @@ func source(name string) string {
 	return string(text)
 }
 
+// proxyScript is a script that uses a proxy's keys.
+func proxyScript(body string) *cache.Script { return cache.NewScript(source("keys") + body) }
+
+// readArg begins a script that takes one argument, in JSON.
+const readArg = "local arg = cjson.decode(ARGV[3])\n"
+
 // withLibrary joins a script to the library that all share.
 func withLibrary(name string) string {
 	return source("records") + source("seating") + source("queue") + source(name)
@@ -54,8 +60,8 @@ func New(client cache.Client, installation string, clk *clock.Clock, due func(pr
 	for n := range s.lanes {
 		s.lanes[n] = batch.Queue[*call]{Flush: s.send, Size: laneBatch, Room: laneRoom, Yield: true}
 	}
-	for name := range strings.FieldsSeq("join status cancel revise renew pause withdraw explain observe queues recall") {
-		s.scripts[name] = cache.NewScript("local arg = cjson.decode(ARGV[3])\n" + withLibrary(name))
+	for name := range strings.FieldsSeq("join status cancel revise renew pause withdraw explain observe queues bar") {
+		s.scripts[name] = proxyScript(readArg + withLibrary(name))
 	}
 	return s
 }
@@ -79,6 +85,9 @@ var (
 
 func unavailable(cause error) error { return world.Unavailable("Redis", cause) }
 
+// cursor is how far a script has got through each of the sets that it reports.
+type cursor map[string]string
+
 // reply is what any script may return.
 type reply struct {
 	Observation
@@ -88,18 +97,40 @@ type reply struct {
 	Proxy   string            `json:"proxy"`
 	Busy    bool              `json:"busy"`
 	Due     bool              `json:"due"`
+	// More says that the script stopped short of its end, so as not to block Redis, and must be run again.
+	// One that reports in parts is then given After, and the zones in Describe.
+	More     bool     `json:"more"`
+	After    cursor   `json:"after"`
+	Describe []string `json:"describe"`
 }
 
+// run runs one of a proxy's scripts once.
 func (s *Seats) run(ctx context.Context, name, proxyID string, arg any) (reply, error) {
-	text, err := json.Marshal(arg)
+	r, err := s.runCall(ctx, &call{proxyID: proxyID, script: s.scripts[name], ofProxy: true}, arg)
+	if err != nil {
+		return r, fmt.Errorf("script %s: %w", name, err)
+	}
+	return r, nil
+}
+
+// runToEnd repeats a script until it has nothing more to do. Other calls get their turn in between.
+func (s *Seats) runToEnd(ctx context.Context, name, proxyID string, arg any) (reply, error) {
+	for {
+		if r, err := s.run(ctx, name, proxyID, arg); err != nil || !r.More {
+			return r, err
+		}
+	}
+}
+
+func (s *Seats) runCall(ctx context.Context, c *call, arg any) (_ reply, err error) {
+	if c.arg, err = json.Marshal(arg); err != nil {
+		return reply{}, err
+	}
+	line, err := s.await(ctx, c)
 	if err != nil {
 		return reply{}, err
 	}
-	line, err := s.await(ctx, &call{proxyID: proxyID, script: s.scripts[name], arg: text})
-	if err != nil {
-		return reply{}, fmt.Errorf("script %s: %w", name, err)
-	}
-	return s.read(proxyID, line)
+	return s.read(c.proxyID, line)
 }
 
 func (s *Seats) read(proxyID, line string) (r reply, err error) {
@@ -111,5 +142,3 @@ func (s *Seats) read(proxyID, line string) (r reply, err error) {
 	}
 	return r, nil
 }
-
-func (s *Seats) key(proxyID string) string { return s.prefix + "{" + proxyID + "}:" }

@@ -1,6 +1,10 @@
 -- Gives up the places and held seats of arg.players: with arg.ticket only that hold, with arg.travel only a travel's,
 -- with arg.places no hold.
 for _, id in ipairs(arg.players) do
+  if exhausted() then
+    out.more = true
+    break
+  end
   local entry, p = place(id), player(id)
   if entry and not arg.ticket and (entry.travel or not arg.travel) then
     -- A join of the player's own may have shared a travel's place. It queues again.

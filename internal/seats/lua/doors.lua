@@ -6,18 +6,20 @@ local FIRST, EACH = 3, 6
 
 -- Reads in one call each the holders of the tickets, and then all the players.
 local tickets, holders, ids = {}, {}, {}
-for n = FIRST, #ARGV, EACH do table.insert(ARGV[n] == 'redeem' and tickets or ids, ARGV[n + 2]) end
-for n, id in ipairs(tickets[1] and call('HMGET', base .. 'tickets', unpack(tickets)) or {}) do
+for n = FIRST, #ARGV, EACH do
+  if ARGV[n] == 'redeem' then table.insert(tickets, 'ticket:' .. ARGV[n + 2]) else table.insert(ids, ARGV[n + 2]) end
+end
+for n, id in ipairs(tickets[1] and call('HMGET', RECORDS, unpack(tickets)) or {}) do
   holders[tickets[n]] = id
   if id then table.insert(ids, id) end
 end
-for n, text in ipairs(ids[1] and call('HMGET', base .. 'players', unpack(ids)) or {}) do
+for n, text in ipairs(ids[1] and call('HMGET', PLAYERS, unpack(ids)) or {}) do
   if text then players[ids[n]] = cjson.decode(text) end
 end
 
 -- Finds the hold behind a ticket, if it is for that instance. Only PostgreSQL spends a ticket.
 local function redeem(at, ticket)
-  local id = holders[ticket]
+  local id = holders['ticket:' .. ticket]
   local hold = id and holding(player(id))
   if not hold or hold.ticket ~= ticket or hold.instance ~= at then return '' end
   local _, cap = terms()
@@ -30,7 +32,7 @@ local function leave(at, id, visit, hold)
   local taken = p.at[at]
   if not taken or taken.visit > visit then return end
   local here = hold > 0 and whereabouts(p)
-  if here and here.id == at and not holding(p) then
+  if here and here.id == at and not holding(p) and not barred(here, id) then
     rehold(p, {instance = at, deadline = now + hold, rev = 0, character = taken.character, by = p.id})
     out.due = true
   end

@@ -1,5 +1,5 @@
 -- Records why players wait, by zone.
-call('HSET', base .. 'meta', 'reasons', arg.reasons)
-prolong('meta')
-moved = call('EXISTS', base .. 'entries') == 1
+create()
+call('HSET', RECORDS, 'reasons', arg.reasons)
+moved = size('lines') > 0
 return finish()

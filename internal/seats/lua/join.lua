@@ -7,7 +7,7 @@ end
 
 local known = terms()
 if known and known > arg.rev then return answer('stale') end
-revise(arg.rev, arg.cap)
+revise()
 
 local entry = arg.entry
 local me = player(leader(entry))
@@ -21,7 +21,7 @@ local function crowd()
   for _, id in ipairs(names(entry)) do
     if not present(player(id)) and not place(id) then newcomers = newcomers + 1 end
   end
-  return newcomers, call('HLEN', base .. 'players') + tonumber(call('HGET', base .. 'lines', GATE) or 0) + newcomers
+  return newcomers, population() + waiting_in(GATE) + newcomers
 end
 
 if arg.most then
@@ -44,7 +44,7 @@ end
 local function own_seat()
   local i, taken = whereabouts(me)
   if me.hold then i, taken = instance(me.hold.instance), me.hold end
-  if not i or not playing(taken) then return nil end
+  if not i or not playing(taken) or barred(i, me.id) then return nil end
   return (not i.claim or (offered(i) and (alone or i.claim == arg.claim))) and i or nil
 end
 
@@ -57,19 +57,25 @@ if arg.with then
 end
 
 local own = own_seat()
-local last = get('last', me.id .. '\n' .. (mine.character or '')) or arg.last
+local last = decode(call('HGET', LAST, me.id .. '\n' .. (mine.character or ''))) or arg.last
 entry.zone = entry.zone or (friend and friend.zone) or (old and playing(old.players[1]) and old.zone) or (own and own.zone)
 if not entry.zone then
   if not last then return answer('where') end
+  if undescribed(last.zone) then return answer('describe', last.zone) end
   entry.zone = arg.zones[last.zone] and not arg.zones[last.zone].dungeon and last.zone or arg.first
 end
 
+if undescribed(entry.zone) then return answer('describe', entry.zone) end
 local zone = arg.zones[entry.zone]
 if not zone then -- it has left the profile since
   entry.zone, friend, own = arg.first, nil, nil
   zone = arg.zones[entry.zone]
 end
 if friend and not zone.open and not arg.mate and not (own and own.zone == entry.zone) then return answer('not_open', entry.zone) end
+if old and old.zone == entry.zone and obsolete(old, zone) then
+  dequeue(old)
+  old = nil
+end
 if #entry.players > zone.max_players then return answer('too_large', entry.zone) end
 entry.max_shards, entry.last, entry.beside = zone.max_shards, last and last.instance, friend and friend.id
 if zone.dungeon then
@@ -88,15 +94,16 @@ if repeated then
   end
   old.rev, old.beside = math.max(old.rev, entry.rev), entry.beside or old.beside
   old.position = entry.position or old.position
+  old.max_shards = entry.max_shards
   entry = old
-  put('entries', leader(entry), entry)
-  call('ZADD', base .. 'polls', now + PLACE_KEPT, leader(entry))
+  put('entry:' .. leader(entry), entry)
+  keep_place(entry)
 end
 
 local function try()
   if entry.gated or not passes(entry) then return nil end
-  local first = call('ZRANGE', base .. 'line:' .. entry.zone, 0, 0)[1]
-  return choose(entry, entry.claim or not first or first == leader(entry))
+  local first = items('line:' .. entry.zone, '1')[1]
+  return choose(entry, entry.claim or not first or entry_leader(first) == leader(entry))
 end
 
 local function leave_places()
@@ -111,7 +118,7 @@ local function served()
   if #entry.players > 1 or entry.by ~= me.id then
     out.answer.tickets = {}
     for _, id in ipairs(names(entry)) do out.answer.tickets[id] = (player(id).hold or {}).ticket end
-    hint('seated', names(entry))
+    notify(entry)
   end
   return finish()
 end
@@ -136,7 +143,7 @@ end
 
 -- A lone shard, or their dungeon, keeps its version for as long as somebody plays there.
 local function other_version()
-  local id = not entry.claim and zone.max_shards == 1 and call('SMEMBERS', base .. 'shards:' .. entry.zone)[1]
+  local id = not entry.claim and zone.max_shards == 1 and items(shards(entry), '1')[1]
   local only = entry.claim and dungeon(entry) or id and instance(id)
   return only and only.version ~= entry.version and used(only) > 0
 end
@@ -153,8 +160,7 @@ if not repeated then
   if old and leader(old) == me.id and old.zone == entry.zone then entry.arrival = old.arrival end
   leave_places()
   enqueue(entry)
-  call('ZADD', base .. 'polls', now + PLACE_KEPT, leader(entry))
-  prolong('meta', 'entries', 'queued', 'lines', 'polls', 'players', 'line:' .. line(entry))
+  keep_place(entry)
   fill()
 end
 if not place(me.id) then return served() end
@@ -163,6 +169,6 @@ out.answer = waiting(entry)
 hint('queued', names(entry))
 
 -- Until a pass has seen this demand, every caller makes sure that one is due.
-local meta = call('HMGET', base .. 'meta', 'demand', 'seen')
+local meta = call('HMGET', RECORDS, 'demand', 'seen')
 out.answer.unseen, out.due = meta[1] ~= meta[2], nil
 return finish()

@@ -1,61 +1,87 @@
 -- Brings the cache into line with what a pass read from PostgreSQL at arg.read_at, and reports seats and queues.
-local MOST_ENTRIES, MOST_REMEMBERED = 1000, 200000
+-- A large proxy takes several runs: some to clean up, and then some that each report a part.
+local MOST_ENTRIES, MOST_PLAYERS, MOST_REMEMBERED = 1000, 3000, 200000
 
-revise(arg.rev, arg.cap)
-local live, shards = {}, {}
-for _, id in ipairs(arg.live or {}) do live[id] = true end
-for _, id in ipairs(call('HKEYS', base .. 'instances')) do
-  if not live[id] and instance(id).born < arg.read_at then withdraw(id) end
-end
-expire()
-if arg.asleep then -- nobody travels from a world that has stopped, and a stale Redis may have brought void places back
-  for _, text in ipairs(call('HVALS', base .. 'entries')) do
-    local entry = cjson.decode(text)
-    if entry.travel or entry.rev < arg.access then dequeue(entry) end
+local function withdraw_ended()
+  local live = {}
+  for _, id in ipairs(arg.live or {}) do live[id] = true end
+  for _, id in ipairs(items('instances')) do
+    if not live[id] and instance(id).born < arg.read_at and (exhausted() or not withdraw(id)) then return false end
   end
+  return true
 end
-freed = true
-fill()
 
-for _, id in ipairs(call('HKEYS', base .. 'instances')) do
+-- Nobody travels from a world that has stopped.
+local function drop_travels()
+  return not arg.asleep or each('travels', function(id) dequeue(get('entry:' .. id)) end)
+end
+
+local function serve_lines()
+  freed[GATE] = true
+  fill()
+  return each('unserved', function(name)
+    remove('unserved', name)
+    freed[name] = true
+    fill()
+  end) and not out.unserved
+end
+
+local function report_instance(id)
   local i = instance(id)
-  shards[id] = {used = used(i), offered = offered(i), joinable = i.joinable, vacant = i.vacant}
-  prolong('members:' .. id, 'roster:' .. id, 'open:' .. i.zone, 'shards:' .. i.zone)
-  if i.unticketed then prolong('unticketed:' .. id) end
+  out.shards = out.shards or {}
+  out.shards[id] = {used = used(i), offered = offered(i), joinable = i.joinable, vacant = i.vacant}
 end
-if next(shards) then out.shards = shards end
 
-local lines = call('HGETALL', base .. 'lines')
-for n = 1, #lines, 2 do
-  local name, queue = lines[n], {players = tonumber(lines[n + 1])}
-  local key = base .. 'line:' .. name
-  -- A line of lone players for an area needs no detail, however long it is.
-  if name ~= GATE and (head(name).claim or call('ZCARD', key) ~= queue.players) then
-    queue.groups = {}
-    for at, first in ipairs(call('ZRANGE', key, 0, MOST_ENTRIES - 1)) do
-      local entry = get('entries', first)
-      queue.groups[at] = {size = #entry.players, claim = entry.claim, members = entry.claim and names(entry)}
+-- Lists a line's first entries. If some are obsolete it drops them and returns nil, and the line must be read again.
+local function groups(name, zone)
+  local list, players, dropped = {}, 0, false
+  for _, item in ipairs(items('line:' .. name, MOST_ENTRIES)) do
+    local entry = entry_of(item)
+    if obsolete(entry, zone) then
+      dequeue(entry)
+      dropped = true
     end
+    list[#list + 1], players = {size = #entry.players, claim = entry.claim, members = entry.claim and names(entry)}, players + #entry.players
+    if players >= MOST_PLAYERS or (dropped and exhausted()) then break end
+  end
+  return not dropped and list or nil
+end
+
+local function report_line(name)
+  if name ~= GATE and undescribed(name) then
+    out.describe = true
+    return false
+  end
+  local queue, zone = {players = waiting_in(name)}, arg.zones[name] or false
+  -- A line of lone players for an area needs no detail, however long it is.
+  if name ~= GATE and (not zone or zone.dungeon or head(name).claim or size('line:' .. name) ~= queue.players) then
+    queue.groups = groups(name, zone)
+    if not queue.groups then return false end
   end
   out.queues = out.queues or {}
   out.queues[name] = queue
-  prolong('line:' .. name)
 end
 
-for _, key in ipairs({'holds', 'polls'}) do
-  local soonest = tonumber(call('ZRANGE', base .. key, 0, 0, 'WITHSCORES')[2] or 0)
-  if soonest > 0 then out.expiry = math.min(soonest, out.expiry or soonest) end
+revise()
+if not arg.after then
+  out.more = not (withdraw_ended() and expire() and sweep() and drop_travels() and serve_lines()) or nil
+  local demand = call('HGET', RECORDS, 'demand')
+  if demand and not out.more then call('HSET', RECORDS, 'seen', demand) end
 end
-if call('HLEN', base .. 'last') > MOST_REMEMBERED then call('UNLINK', base .. 'last') end
+if not out.more and resume('instances', report_instance) then resume('lines', report_line) end
+if out.describe then out.describe = items('lines', 200, out.after.lines) end
 
-if arg.asleep and not out.queues and not out.shards then
-  call('UNLINK', base .. 'meta', base .. 'last', base .. 'cards')
-  call('PEXPIRE', base .. 'access', 10000)
-else
-  local meta = call('HMGET', base .. 'meta', 'demand', 'reasons')
-  if meta[1] then call('HSET', base .. 'meta', 'seen', meta[1]) end
-  out.reasons = meta[2] or nil
-  prolong('access', 'meta', 'instances', 'cards', 'claims', 'players', 'tickets', 'holds', 'last', 'entries', 'queued', 'lines', 'polls')
+if arg.asleep and size('lines') + size('instances') == 0 then
+  destroy()
+  call('UNLINK', LAST)
+  call('PEXPIRE', ACCESS, 10000)
+elseif not out.more then
+  local soonest = call('ZRANGE', DEADLINES, 0, 0, 'WITHSCORES')
+  if soonest[1] and soonest[1] ~= '' then out.expiry = tonumber(soonest[2]) end
+  if call('HLEN', LAST) > MOST_REMEMBERED then call('UNLINK', LAST) end
+  out.reasons = call('HGET', RECORDS, 'reasons') or nil
+  prolong(ACCESS, LAST)
 end
-out.due = nil
+-- The pass is under way, so another is due only if seats that it has counted as free are given away now.
+out.due = next(freed) and true or nil
 return finish()

@@ -1,6 +1,6 @@
 -- The queue: a line for each zone, and before them the gate, where newcomers wait for room under the cap.
 
-local GATE, PLACE_KEPT = '*', 30000
+local PLACE_KEPT = 30000
 
 local function line(entry)
   return entry.gated and GATE or entry.zone
@@ -16,57 +16,96 @@ local function names(entry)
   return list
 end
 
+-- An entry's item in its line. The digits put the items in the order of arrival.
+local function line_item(entry)
+  return string.format('%013d', entry.arrival) .. leader(entry)
+end
+
+local function entry_leader(item)
+  return string.sub(item, 14)
+end
+
+local function entry_of(item)
+  return item and get('entry:' .. entry_leader(item))
+end
+
 local function place(id)
-  local first = call('HGET', base .. 'queued', id)
-  return first and get('entries', first) or nil
+  local first = call('HGET', RECORDS, 'queued:' .. id)
+  return first and get('entry:' .. first) or nil
 end
 
 local function head(name)
-  local first = call('ZRANGE', base .. 'line:' .. name, 0, 0)[1]
-  return first and get('entries', first) or nil
+  return entry_of(items('line:' .. name, '1')[1])
 end
 
-local function demand()
-  call('HINCRBY', base .. 'meta', 'demand', 1)
-  out.due = true
+local function waiting_in(name)
+  return get('waiting:' .. name) or 0
+end
+
+local function keep_place(entry)
+  call('ZADD', DEADLINES, now + PLACE_KEPT, 'place:' .. leader(entry))
 end
 
 local function enqueue(entry)
-  entry.arrival = entry.arrival or call('HINCRBY', base .. 'meta', 'arrivals', 1)
-  put('entries', leader(entry), entry)
-  call('ZADD', base .. 'line:' .. line(entry), entry.arrival, leader(entry))
-  call('HINCRBY', base .. 'lines', line(entry), #entry.players)
+  create()
+  entry.arrival = entry.arrival or call('HINCRBY', RECORDS, 'arrivals', 1)
+  put('entry:' .. leader(entry), entry)
+  add('line:' .. line(entry), line_item(entry))
+  if call('HINCRBY', RECORDS, 'waiting:' .. line(entry), #entry.players) == #entry.players then add('lines', line(entry)) end
+  if entry.travel then add('travels', leader(entry)) end
   for _, id in ipairs(names(entry)) do
-    call('HSET', base .. 'queued', id, leader(entry))
+    call('HSET', RECORDS, 'queued:' .. id, leader(entry))
     if not entry.gated then
       player(id).waits = true
       keep(player(id))
     end
   end
-  demand()
+  call('HINCRBY', RECORDS, 'demand', 1)
+  out.due = true
 end
 
-local moved = false
+-- Whether a line has moved, and the players who have got a seat or lost their place. finish announces both.
+local moved, notified = false, {}
+
+local function notify(entry)
+  for _, who in ipairs(entry.players) do notified[#notified + 1] = who.id end
+end
 
 local function unline(entry)
-  call('ZREM', base .. 'line:' .. line(entry), leader(entry))
-  if call('HINCRBY', base .. 'lines', line(entry), -#entry.players) <= 0 then
-    call('HDEL', base .. 'lines', line(entry))
+  remove('line:' .. line(entry), line_item(entry))
+  if call('HINCRBY', RECORDS, 'waiting:' .. line(entry), -#entry.players) <= 0 then
+    call('HDEL', RECORDS, 'waiting:' .. line(entry))
+    remove('lines', line(entry))
     out.due = true
   end
-  moved, freed = true, true
+  moved, freed[line(entry)] = true, true
 end
 
 local function dequeue(entry)
   unline(entry)
-  call('HDEL', base .. 'entries', leader(entry))
-  call('ZREM', base .. 'polls', leader(entry))
+  call('HDEL', RECORDS, 'entry:' .. leader(entry))
+  call('ZREM', DEADLINES, 'place:' .. leader(entry))
+  if entry.travel then remove('travels', leader(entry)) end
   for _, id in ipairs(names(entry)) do
-    call('HDEL', base .. 'queued', id)
+    call('HDEL', RECORDS, 'queued:' .. id)
     player(id).waits = nil
     keep(player(id))
   end
-  hint('seated', names(entry))
+  notify(entry)
+end
+
+-- Says whether an entry or a hold was got before the last change of access. A travel is of players who are in the world already.
+local function void(got)
+  local _, _, before = terms()
+  return got.rev < before and not got.travel
+end
+
+-- Says whether the world has changed so that an entry can never be seated as it is, and would block its line.
+-- zone is its zone as it now is, false if that has left the profile, or nil if the script was not told.
+local function obsolete(entry, zone)
+  local _, cap = terms()
+  if void(entry) or zone == false or (entry.gated and cap and cap > 0 and #entry.players > cap) then return true end
+  return zone and (#entry.players > zone.max_players or (not entry.claim) ~= (not zone.dungeon))
 end
 
 -- Says whether the entry may pass the gate. Those who are in the world already always may.
@@ -78,8 +117,8 @@ local function passes(entry, turn)
     if not present(player(who.id)) then newcomers = newcomers + 1 end
   end
   if newcomers == 0 then return true end
-  turn = turn or call('EXISTS', base .. 'line:' .. GATE) == 0
-  return cap and turn and call('HLEN', base .. 'players') + newcomers <= cap
+  turn = turn or waiting_in(GATE) == 0
+  return cap and turn and population() + newcomers <= cap
 end
 
 local function serve(entry)
@@ -91,49 +130,87 @@ local function serve(entry)
   return i
 end
 
--- Gives freed seats to those who have waited longest. A dungeon's line has no order to keep:
+-- Moves the head of a line on, and says whether it could. A dungeon's line has no order to keep:
 -- each entry waits for an instance of its own, whose renewal serves it.
+local function advance(entry)
+  if obsolete(entry) then
+    dequeue(entry)
+  elseif not entry.gated then
+    return not entry.claim and serve(entry)
+  elseif passes(entry, true) then
+    unline(entry)
+    entry.gated = nil
+    enqueue(entry)
+    freed[entry.zone] = true
+    if entry.claim then serve(entry) end
+  else
+    return false
+  end
+  return true
+end
+
+-- Gives freed seats to those who have waited longest. What it has no time for is left to a pass.
 local function fill()
-  while freed do
-    freed = false
-    for _, name in ipairs(call('HKEYS', base .. 'lines')) do
-      local entry = head(name)
-      while entry do
-        if name == GATE and passes(entry, true) then
-          unline(entry)
-          entry.gated = nil
-          enqueue(entry)
-          if entry.claim then serve(entry) end
-        elseif name == GATE or entry.claim or not serve(entry) then
-          break
-        end
-        entry = head(name)
-      end
+  while next(freed) do
+    local name = next(freed)
+    freed[name] = nil
+    local entry = head(name)
+    if entry and exhausted() then
+      add('unserved', name)
+      out.unserved = true
+    elseif entry then
+      advance(entry) -- which marks the line again if it moves
     end
   end
 end
 
+-- Drops the holds and places that have run out, and says whether it had time for all.
 local function expire()
-  for _, id in ipairs(call('ZRANGEBYSCORE', base .. 'holds', '-inf', now, 'LIMIT', 0, 1000)) do
-    if player(id).hold then rehold(player(id), nil) else call('ZREM', base .. 'holds', id) end
+  while not exhausted() do
+    local due = call('ZRANGEBYSCORE', DEADLINES, '-inf', now, 'LIMIT', '0', '1')[1]
+    if not due then return true end
+    local kind, id = string.match(due, '^(%a+):(.*)')
+    if kind == 'hold' then rehold(player(id), nil) else dequeue(get('entry:' .. id)) end
   end
-  for _, id in ipairs(call('ZRANGEBYSCORE', base .. 'polls', '-inf', now, 'LIMIT', 0, 1000)) do
-    local entry = get('entries', id)
-    if entry then dequeue(entry) else call('ZREM', base .. 'polls', id) end
-  end
+  return false
 end
+
+-- Drops the places and tickets that are void, going on from where the last run stopped, and says whether it has finished.
+local function sweep()
+  local _, _, before = terms()
+  local state = get('sweep')
+  if not state or state.before < before then state = {before = before, after = 'line:'} end
+  if not exists or not state.after then return true end
+  while state.after and not exhausted() do
+    -- The lines and the instances' members are next to each other in INDEX.
+    local found = call('ZRANGEBYLEX', INDEX, '(' .. state.after, '(members;', 'LIMIT', '0', '100')
+    if not found[1] then state.after = nil end
+    for _, member in ipairs(found) do
+      if exhausted() then break end
+      local set, item = string.match(member, '^(%a+)[^\t]*\t(.*)')
+      local entry, hold = set == 'line' and entry_of(item), set == 'members' and player(item).hold
+      if entry and void(entry) then dequeue(entry) end
+      if hold and hold.ticket and void(hold) then rehold(player(item), nil) end
+      state.after = member
+    end
+  end
+  put('sweep', state)
+  return not state.after
+end
+
+local reasons
 
 local function why(entry)
   if entry.gated then return {reason = 'full'} end
-  local reasons = get('meta', 'reasons') or {}
+  reasons = reasons or get('reasons') or {}
   if reasons[GATE] or reasons[entry.zone] then return reasons[GATE] or reasons[entry.zone] end
-  local full = entry.max_shards > 0 and call('SCARD', base .. 'shards:' .. entry.zone) >= entry.max_shards
+  local full = entry.max_shards > 0 and size(shards(entry)) >= entry.max_shards
   return {reason = (full or (entry.claim and offered(dungeon(entry)))) and 'full' or 'starting'}
 end
 
 local function waiting(entry)
-  local position = call('ZRANK', base .. 'line:' .. line(entry), leader(entry)) + 1
-  if entry.gated then position = position + call('ZCARD', base .. 'line:' .. entry.zone) end
+  local position = size('line:' .. line(entry), line_item(entry))
+  if entry.gated then position = position + size('line:' .. entry.zone) end
   local because = why(entry)
   return {status = 'queued', position = position, reason = because.reason, detail = because.detail, by = entry.by}
 end
@@ -147,6 +224,9 @@ end
 
 local function finish()
   fill()
+  out.due = out.due or out.unserved
+  if notified[1] then hint('seated', notified) end
   if moved then hint('moved') end
   return next(out) and cjson.encode(out) or '{}'
 end
+

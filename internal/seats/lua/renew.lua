@@ -1,63 +1,92 @@
 -- Offers an instance for arg.life milliseconds, and makes its taken seats match arg.roster and its players without tickets.
 local i, old = arg.instance, instance(arg.instance.id)
-if tonumber(call('GET', base .. 'closed:' .. i.id) or 0) > now or (old and old.link > i.link) then return finish() end
+if tonumber(call('ZSCORE', CLOSED, i.id) or 0) > now or (old and old.link > i.link) then return finish() end
+create()
+
+local function origin(zone)
+  if not get('origin:' .. zone) then call('HSET', RECORDS, 'origin:' .. zone, call('HINCRBY', RECORDS, 'zones', 1) * ZONE_SPAN) end
+  return get('origin:' .. zone)
+end
 
 i.fresh, i.born, i.vacant = now + arg.life, old and old.born or now, old and old.vacant or now
-if i.claim then i.members = old and old.members or {} end
+i.origin = old and old.origin or origin(i.zone)
+if i.claim then i.members, i.barred = old and old.members or {}, old and old.barred end
 instances[i.id] = i
+if not old then add('instances', i.id) end
 if i.claim and not old then
-  call('HSET', base .. 'claims', i.zone .. '|' .. i.claim, i.id)
+  call('HSET', RECORDS, claim_field(i.zone, i.claim), i.id)
   for _, member in ipairs(arg.members or {}) do
     i.members[member] = true
-    call('HSET', base .. 'claims', i.zone .. '|player:' .. member, i.id)
+    call('HSET', RECORDS, claim_field(i.zone, 'player:' .. member), i.id)
   end
 end
-put('instances', i.id, i)
-call('HSET', base .. 'cards', i.id, string.format('%d %d %d %s%s', i.fresh, i.soft, i.max, i.soft_cap and '!' or '+', i.offer))
-call(i.retired and 'SREM' or 'SADD', base .. 'shards:' .. i.zone, i.id)
+call('HSET', RECORDS, 'card:' .. i.id, string.format('%d %d %d %s%s', i.fresh, i.soft, i.max, i.soft_cap and '!' or '+', i.offer))
+if i.retired then remove(shards(i), i.id) else add(shards(i), i.id) end
 if not offered(old) or old.joinable ~= i.joinable then out.due = true end
 
--- Those who hold a seat here and take none yet, the one who has held it longest last.
+-- Those who hold a seat here and take none yet, the one who has held it longest last. It looks at only so many members.
 local function holders()
   local found = {}
-  for _, id in ipairs(call('ZREVRANGE', base .. 'holds', 0, -1)) do
+  for _, id in ipairs(items('members:' .. i.id, 500, '\r')) do -- past the ids that are made up below
     local p = player(id)
     if holding(p) and p.hold.instance == i.id and not p.at[i.id] then found[#found + 1] = p end
   end
+  table.sort(found, function(a, b) return a.hold.deadline > b.hold.deadline end)
   return found
 end
 
 -- Each player without a ticket takes a seat, so that every rule about room and emptiness covers them.
 -- Where tickets are never spent, a newcomer is taken to be whoever has held a seat longest. That player is then
 -- not counted twice, and a repeat of their join finds them seated. Any other gets an id that no player can have.
-local function seat_unticketed(count)
-  local key = base .. 'unticketed:' .. i.id
-  local seated = call('LLEN', key)
-  for _ = count + 1, seated do exit(player(call('RPOP', key)), i.id) end
+local function match_unticketed(count)
+  local set = 'unticketed:' .. i.id
+  local seated = size(set)
+  if seated > count then
+    return (each(set, function(item) exit(player(string.sub(item, 8)), i.id) end, string.format('%07d', count + 1)))
+  end
   local expected = count > seated and arg.no_tickets and holders() or {}
-  for n = seated + 1, count do
-    local p = table.remove(expected) or player('\n' .. i.id .. ' ' .. n)
-    call('RPUSH', key, p.id)
-    p.at[i.id] = {visit = 0}
+  for slot = seated + 1, count do
+    local p = table.remove(expected) or player('\n' .. i.id .. ' ' .. slot)
+    reseat(p, i.id, {visit = 0, slot = slot})
     occupy(p, i)
     rehold(p, nil)
+    if slot < count and exhausted() then return false end
   end
+  return true
 end
-if i.unticketed or (old and old.unticketed) then seat_unticketed(i.unticketed or 0) end
 
-local had, flat = {}, call('HGETALL', base .. 'roster:' .. i.id)
-for n = 1, #flat, 2 do had[flat[n]] = tonumber(flat[n + 1]) end
-for _, who in ipairs(arg.roster or {}) do
-  if had[who.player] ~= who.visit then enter(i, who) end
-  had[who.player] = nil
+local function match_roster()
+  local had, latest = {}, {}
+  for _, item in ipairs(items('roster:' .. i.id)) do had[item] = true end
+  for _, who in ipairs(arg.roster or {}) do -- it may have several closed visits of one player
+    if not latest[who.player] or latest[who.player].visit < who.visit then latest[who.player] = who end
+  end
+  for _, who in pairs(latest) do
+    local _, item = listing(who.player, '', {visit = who.visit, closed = not who.character})
+    if not had[item] then
+      if exhausted() then return false end
+      enter(i, who)
+    end
+    had[item] = nil
+  end
+  for item in pairs(had) do
+    local id = string.match(item, '^(.*)\t')
+    if not latest[id] then
+      if exhausted() then return false end
+      exit(player(id), i.id)
+    end
+  end
+  return true
 end
-for id in pairs(had) do exit(player(id), i.id) end
+
+put('instance:' .. i.id, i)
+out.more = not (match_unticketed(i.unticketed or 0) and match_roster()) or nil
 rank(i)
 
 expire()
-for member in pairs(i.members or {}) do
+for member in pairs(not out.more and i.members or {}) do
   local entry = place(member)
   if entry and entry.claim and not entry.gated and entry.zone == i.zone then serve(entry) end
 end
-freed = true
+freed[i.zone] = true
 return finish()
