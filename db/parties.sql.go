@@ -10,6 +10,55 @@ import (
 	"time"
 )
 
+const dungeonKnows = `-- name: DungeonKnows :one
+SELECT EXISTS (
+    SELECT FROM game_server_instances i WHERE i.claim = $1 AND i.claim <> '' AND i.ended_at IS NULL
+    AND ($2::text = ANY (i.members) OR EXISTS (SELECT FROM visits v WHERE v.instance_id = i.id AND v.player = $2))
+)
+`
+
+// Whether a live dungeon of the claim was started for the player, or has had them.
+func (q *Queries) DungeonKnows(ctx context.Context, claim string, player string) (bool, error) {
+	row := q.db.QueryRow(ctx, dungeonKnows, claim, player)
+	var exists bool
+	err := row.Scan(&exists)
+	return exists, err
+}
+
+const dungeonsExclude = `-- name: DungeonsExclude :many
+UPDATE game_server_instances i SET members = array_remove(i.members, $1::text)
+WHERE i.id = ANY (ARRAY(
+    SELECT d.id FROM game_server_instances d WHERE d.claim = $2 AND d.claim <> '' AND d.ended_at IS NULL ORDER BY d.id FOR NO KEY UPDATE
+))
+RETURNING i.id, i.proxy_id
+`
+
+type DungeonsExcludeRow struct {
+	ID      string
+	ProxyID string
+}
+
+// Strikes a player from the live dungeons of a claim, which it locks in the order that admissions do.
+func (q *Queries) DungeonsExclude(ctx context.Context, player string, claim string) ([]DungeonsExcludeRow, error) {
+	rows, err := q.db.Query(ctx, dungeonsExclude, player, claim)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	items := []DungeonsExcludeRow{}
+	for rows.Next() {
+		var i DungeonsExcludeRow
+		if err := rows.Scan(&i.ID, &i.ProxyID); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const partyAdd = `-- name: PartyAdd :exec
 INSERT INTO party_members (party_id, player) VALUES ($1, $2)
 `
@@ -71,7 +120,7 @@ func (q *Queries) PartyAsks(ctx context.Context, partyID string) ([]PartyAsksRow
 }
 
 const partyCreate = `-- name: PartyCreate :one
-INSERT INTO parties (code, create_key, touched_at) VALUES ($1, $2, $3) RETURNING id
+INSERT INTO parties (code, create_key, touched_at, led_at) VALUES ($1, $2, $3, $3) RETURNING id
 `
 
 func (q *Queries) PartyCreate(ctx context.Context, code string, createKey string, now time.Time) (string, error) {
@@ -96,6 +145,24 @@ DELETE FROM party_asks WHERE party_id = $1 AND asked_at < $2
 
 func (q *Queries) PartyForgetAsks(ctx context.Context, partyID string, before time.Time) error {
 	_, err := q.db.Exec(ctx, partyForgetAsks, partyID, before)
+	return err
+}
+
+const partyKick = `-- name: PartyKick :exec
+INSERT INTO party_kicks (party_id, player) VALUES ($1, $2) ON CONFLICT DO NOTHING
+`
+
+func (q *Queries) PartyKick(ctx context.Context, partyID string, player string) error {
+	_, err := q.db.Exec(ctx, partyKick, partyID, player)
+	return err
+}
+
+const partyLed = `-- name: PartyLed :exec
+UPDATE parties SET touched_at = $1, led_at = $1 WHERE id = $2
+`
+
+func (q *Queries) PartyLed(ctx context.Context, now time.Time, iD string) error {
+	_, err := q.db.Exec(ctx, partyLed, now, iD)
 	return err
 }
 
@@ -132,7 +199,7 @@ func (q *Queries) PartyLock(ctx context.Context, code string, player string) ([]
 }
 
 const partyOf = `-- name: PartyOf :one
-SELECT p.id, p.code, p.create_key, p.touched_at,
+SELECT p.id, p.code, p.create_key, p.touched_at, p.led_at,
     ARRAY(SELECT m.player FROM party_members m WHERE m.party_id = p.id ORDER BY m.arrival)::text[] AS members
 FROM parties p JOIN party_members me ON me.party_id = p.id
 WHERE me.player = $1
@@ -143,6 +210,7 @@ type PartyOfRow struct {
 	Code      string
 	CreateKey string
 	TouchedAt time.Time
+	LedAt     time.Time
 	Members   []string
 }
 
@@ -154,9 +222,20 @@ func (q *Queries) PartyOf(ctx context.Context, player string) (PartyOfRow, error
 		&i.Code,
 		&i.CreateKey,
 		&i.TouchedAt,
+		&i.LedAt,
 		&i.Members,
 	)
 	return i, err
+}
+
+const partyPromote = `-- name: PartyPromote :exec
+UPDATE party_members m SET arrival = (SELECT min(o.arrival) - 1 FROM party_members o WHERE o.party_id = m.party_id)
+WHERE m.player = $1
+`
+
+func (q *Queries) PartyPromote(ctx context.Context, player string) error {
+	_, err := q.db.Exec(ctx, partyPromote, player)
+	return err
 }
 
 const partyRecode = `-- name: PartyRecode :exec
@@ -235,4 +314,24 @@ func (q *Queries) PartyUninvite(ctx context.Context, player string, proxyID stri
 		return nil, err
 	}
 	return items, nil
+}
+
+const partyUnkick = `-- name: PartyUnkick :exec
+DELETE FROM party_kicks WHERE party_id = $1 AND player = $2
+`
+
+func (q *Queries) PartyUnkick(ctx context.Context, partyID string, player string) error {
+	_, err := q.db.Exec(ctx, partyUnkick, partyID, player)
+	return err
+}
+
+const playedSince = `-- name: PlayedSince :one
+SELECT EXISTS (SELECT FROM visits WHERE player = $1 AND (closed_at IS NULL OR closed_at > $2::timestamptz))
+`
+
+func (q *Queries) PlayedSince(ctx context.Context, player string, since time.Time) (bool, error) {
+	row := q.db.QueryRow(ctx, playedSince, player, since)
+	var exists bool
+	err := row.Scan(&exists)
+	return exists, err
 }

@@ -1,5 +1,5 @@
 -- name: PartyOf :one
-SELECT p.id, p.code, p.create_key, p.touched_at,
+SELECT p.id, p.code, p.create_key, p.touched_at, p.led_at,
     ARRAY(SELECT m.player FROM party_members m WHERE m.party_id = p.id ORDER BY m.arrival)::text[] AS members
 FROM parties p JOIN party_members me ON me.party_id = p.id
 WHERE me.player = @player;
@@ -11,10 +11,20 @@ WHERE p.code = @code OR p.id = (SELECT m.party_id FROM party_members m WHERE m.p
 ORDER BY p.id FOR UPDATE;
 
 -- name: PartyCreate :one
-INSERT INTO parties (code, create_key, touched_at) VALUES (@code, @create_key, @now) RETURNING id;
+INSERT INTO parties (code, create_key, touched_at, led_at) VALUES (@code, @create_key, @now, @now) RETURNING id;
 
 -- name: PartyTouch :exec
 UPDATE parties SET touched_at = @now WHERE id = @id;
+
+-- name: PartyLed :exec
+UPDATE parties SET touched_at = @now, led_at = @now WHERE id = @id;
+
+-- name: PartyPromote :exec
+UPDATE party_members m SET arrival = (SELECT min(o.arrival) - 1 FROM party_members o WHERE o.party_id = m.party_id)
+WHERE m.player = @player;
+
+-- name: PlayedSince :one
+SELECT EXISTS (SELECT FROM visits WHERE player = @player AND (closed_at IS NULL OR closed_at > @since::timestamptz));
 
 -- name: PartyRecode :exec
 UPDATE parties SET code = @code WHERE id = @id;
@@ -53,3 +63,24 @@ FROM game_server_collections c
 WHERE c.proxy_id = @proxy_id AND c.state <> 'archived' AND i.collection_id = c.id
     AND i.ended_at IS NULL AND i.state = 'starting' AND i.claim = @claim
 RETURNING i.id;
+
+-- name: PartyKick :exec
+INSERT INTO party_kicks (party_id, player) VALUES (@party_id, @player) ON CONFLICT DO NOTHING;
+
+-- name: PartyUnkick :exec
+DELETE FROM party_kicks WHERE party_id = @party_id AND player = @player;
+
+-- name: DungeonKnows :one
+-- Whether a live dungeon of the claim was started for the player, or has had them.
+SELECT EXISTS (
+    SELECT FROM game_server_instances i WHERE i.claim = @claim AND i.claim <> '' AND i.ended_at IS NULL
+    AND (@player::text = ANY (i.members) OR EXISTS (SELECT FROM visits v WHERE v.instance_id = i.id AND v.player = @player))
+);
+
+-- name: DungeonsExclude :many
+-- Strikes a player from the live dungeons of a claim, which it locks in the order that admissions do.
+UPDATE game_server_instances i SET members = array_remove(i.members, @player::text)
+WHERE i.id = ANY (ARRAY(
+    SELECT d.id FROM game_server_instances d WHERE d.claim = @claim AND d.claim <> '' AND d.ended_at IS NULL ORDER BY d.id FOR NO KEY UPDATE
+))
+RETURNING i.id, i.proxy_id;

@@ -34,9 +34,9 @@ type joiningParty struct {
 	Code string `path:"code" doc:"The party's code, in any letter case."`
 }
 
-type kickingMember struct {
+type namingMember struct {
 	ForPlayer
-	Member string `path:"player" doc:"The member to kick."`
+	Member string `path:"player" doc:"The member's id, percent-encoded."`
 }
 
 // asPlayer gives a handler the player whom the call is for.
@@ -82,7 +82,12 @@ func (a *API) partyRoutes() {
 		}))
 
 	route(a, op("kickFromParty", "DELETE /v1/party/members/{player}", signedIn, tag, "As the leader, kick a member and change the code"),
-		asPlayer(func(ctx context.Context, player string, in *kickingMember) (*struct{}, error) {
+		asPlayer(func(ctx context.Context, player string, in *namingMember) (*struct{}, error) {
 			return nil, parties.Kick(ctx, player, in.Member)
+		}))
+
+	route(a, op("promoteInParty", "POST /v1/party/members/{player}/promote", signedIn, tag, "Make a member the leader, as the leader or once they have gone"),
+		asPlayer(func(ctx context.Context, player string, in *namingMember) (*body[wire.Party], error) {
+			return reply(parties.Promote(ctx, player, in.Member))
 		}))
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/worldtree/worldtree/internal/bus"
 	"github.com/worldtree/worldtree/internal/join"
+	"github.com/worldtree/worldtree/internal/party"
 	"github.com/worldtree/worldtree/internal/seats"
 	"github.com/worldtree/worldtree/internal/socket"
 	"github.com/worldtree/worldtree/internal/store"
@@ -21,6 +22,8 @@ const (
 	// evictionWait is how long a player's last game gets to save them before they are let into the next.
 	evictionWait = 1500 * time.Millisecond
 	maxTicket    = 64
+	// kicked is the outcome of an admission to the dungeon of a party that has kicked the player.
+	kicked store.Outcome = "kicked"
 )
 
 var ticketFaults = map[store.Outcome]string{
@@ -28,6 +31,7 @@ var ticketFaults = map[store.Outcome]string{
 	store.Spent:    "the ticket has been used",
 	store.Revoked:  "access to the world has changed since the ticket was issued",
 	store.Full:     "there is no room",
+	kicked:         "the player was kicked from the party whose dungeon this is",
 }
 
 func badTicket(why string) error {
@@ -88,6 +92,12 @@ func (s *session) knock(m wire.Admit, hold *seats.Hold, evicted int64) {
 					}
 					s.Evict(s.open, *a.From, wire.Presence{Player: hold.Player, Visit: *a.Visit}, reason)
 					s.knock(m, hold, *a.Visit)
+				})
+			case a.Outcome == kicked: // Redis had lost that, and would offer the dungeon again
+				s.aside(func() {
+					err := party.Parties{Backend: s.Backend}.Exclude(context.Background(), s.row.Instance.Claim, hold.Player)
+					s.report(err, "keep a kicked player out of a dungeon")
+					s.failCounted("admit", m.ID, badTicket(ticketFaults[kicked]))
 				})
 			default:
 				s.report(s.Seats.Void(context.Background(), s.fence.ProxyID, hold.Player, m.Ticket), "void a ticket")

@@ -66,27 +66,6 @@ func (p Parties) Leave(ctx context.Context, player string) error {
 	return err
 }
 
-// Kick takes a member out of the leader's party, and changes the code that they know.
-func (p Parties) Kick(ctx context.Context, leader, member string) error {
-	_, err := p.change(ctx, leader, "", func(t *turn) error {
-		switch {
-		case t.own == nil:
-			return ErrNone
-		case t.own.Members[0] != leader:
-			return world.Refuse(wire.Forbidden, "only the party's leader may kick; ask %q", t.own.Members[0])
-		case member == leader:
-			return world.Refuse(wire.Invalid, "a leader cannot kick themselves; leave with DELETE /v1/party")
-		case !slices.Contains(t.own.Members, member):
-			return nil
-		}
-		if err := t.q.PartyRecode(ctx, catalog.NewCode(), t.own.ID); err != nil {
-			return err
-		}
-		return t.remove(ctx, member)
-	})
-	return err
-}
-
 // turn is one change, with its parties locked.
 type turn struct {
 	Parties
@@ -115,6 +94,9 @@ func (p Parties) change(ctx context.Context, player, code string, work func(*tur
 		}
 		if after = show(row); len(t.told) > 0 {
 			t.told = append(t.told, row.Members...)
+		}
+		if after.Leader == player {
+			return q.PartyLed(ctx, p.Clock.Now(), row.ID)
 		}
 		return q.PartyTouch(ctx, p.Clock.Now(), row.ID)
 	})
@@ -148,6 +130,9 @@ func (t *turn) move(ctx context.Context, player, partyID string) error {
 		return err
 	}
 	t.told = append(t.told, player)
+	if err := t.q.PartyUnkick(ctx, partyID, player); err != nil {
+		return err
+	}
 	return t.q.PartyAdd(ctx, partyID, player)
 }
 
@@ -165,6 +150,9 @@ func (t *turn) remove(ctx context.Context, member string) error {
 	}
 	if err := t.q.PartyRemove(ctx, member); err != nil {
 		return err
+	}
+	if member == t.own.Members[0] {
+		return t.q.PartyLed(ctx, t.Clock.Now(), t.own.ID)
 	}
 	return t.q.PartyTouch(ctx, t.Clock.Now(), t.own.ID)
 }

@@ -31,7 +31,9 @@ func (p Parties) Of(ctx context.Context, player string) (*wire.Party, error) {
 		return nil, err
 	}
 	// Reading counts as use, but most reads need not write.
-	if now := p.Clock.Now(); now.Sub(row.TouchedAt) > day {
+	if now := p.Clock.Now(); row.Members[0] == player && now.Sub(row.LedAt) > time.Minute {
+		err = p.Store.PartyLed(ctx, now, row.ID)
+	} else if now.Sub(row.TouchedAt) > day {
 		err = p.Store.PartyTouch(ctx, now, row.ID)
 	}
 	return new(show(row)), err

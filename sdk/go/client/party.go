@@ -47,3 +47,8 @@ func (p Party) Kick(ctx context.Context, member string) error {
 	_, err := p.c.repeat(ctx, request{method: http.MethodDelete, path: route("party", "members", member), query: p.query})
 	return err
 }
+
+// Promote makes a member the leader. It is for the leader, or for any member once the leader has gone.
+func (p Party) Promote(ctx context.Context, member string) (wire.Party, error) {
+	return fetch[wire.Party](ctx, p.c, request{method: http.MethodPost, path: route("party", "members", member, "promote"), query: p.query})
+}
