@@ -29,12 +29,13 @@ local function origin_of(zone)
 end
 
 -- Returns the shard that the player last played on, else the best, and its seats left under the soft cap.
-local function shard(origin, last)
+local function shard(zone, last)
+  local origin = origin_of(zone)
   local score = last ~= '' and call('ZSCORE', OPEN, last)
   if score and math.abs(score - origin) < ZONE_SPAN / 2 then return last, score - origin end
-  local found = not past_soft_cap[origin] and call('ZRANGEBYSCORE', OPEN, origin + 1, origin + ZONE_SPAN / 2, 'WITHSCORES', 'LIMIT', '0', '1')
+  local found = not past_soft_cap[zone] and call('ZRANGEBYSCORE', OPEN, origin + 1, origin + ZONE_SPAN / 2, 'WITHSCORES', 'LIMIT', '0', '1')
   if not found or not found[1] then
-    past_soft_cap[origin], found = true, call('ZREVRANGEBYSCORE', OPEN, origin, origin - ZONE_SPAN / 2, 'WITHSCORES', 'LIMIT', '0', '1')
+    past_soft_cap[zone], found = true, call('ZREVRANGEBYSCORE', OPEN, origin, origin - ZONE_SPAN / 2, 'WITHSCORES', 'LIMIT', '0', '1')
   end
   return found[1], found[2] and found[2] - origin
 end
@@ -60,7 +61,7 @@ local function seat_newcomers(room)
     if new and zone == UNKNOWN then
       answers[n] = '{"answer":{"status":"where"}}'
     elseif new and origin_of(zone) then
-      local at, left = shard(origin_of(zone), last)
+      local at, left = shard(zone, last)
       if at then cards[at] = cards[at] or call('HGET', RECORDS, 'card:' .. at) end
       local fresh, soft, max, mark, offer = string.match(cards[at] or '', '^(%d+) (%d+) (%d+) (.)()')
       if fresh and fresh + 0 > now then
