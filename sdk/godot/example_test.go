@@ -106,7 +106,7 @@ func testExample(t *testing.T, p project) {
 func testOwnWorld(t *testing.T, p project) {
 	w := newWorld(t, p)
 	require.Equal(t, []string{
-		"mine: true", "typo: invalid", "locked: password_required", "members: 2", "kick: ok 1", "leave: ok not_found", "give up: ok",
+		"renew: ok", "mine: true", "typo: invalid", "locked: password_required", "members: 2", "kick: ok 1", "leave: ok not_found", "give up: ok",
 	}, p.probe(t, w.URL, "own_world").finish())
 
 	server := p.start(t, []string{"WORLDTREE_URL=" + w.URL, "JWT_TOKEN=made-up"}, "res://example/server.tscn")

@@ -31,6 +31,7 @@ func TestGodot(t *testing.T) {
 		"values and large saves":                  testValues,
 		"notices":                                 testNotices,
 		"silence, and a refused nameless dial":    testSilence,
+		"a proxy's refusals, and a long drain":    testOthersTrouble,
 		"pages, retries and refusals":             testPages,
 		"a join outlasts outages until cancelled": testQueue,
 	} {

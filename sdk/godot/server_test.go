@@ -6,6 +6,7 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -144,4 +145,31 @@ func testSilence(t *testing.T, p project) {
 	}
 	greet(t, m).End()
 	require.Equal(t, []string{"lost: the dial failed", "lost: three heartbeats went unanswered", "over"}, r.finish())
+}
+
+func testOthersTrouble(t *testing.T, p project) {
+	m := gametest.New(t)
+	refusals := make(chan int, 4)
+	for _, status := range []int{410, 410, 401, 403} { // dials alternate between two ways of sending the token
+		refusals <- status
+	}
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		select {
+		case status := <-refusals:
+			http.Error(w, `{"code":"blocked"}`, status)
+		default:
+			r.Header.Set("Authorization", "Bearer token")
+			m.ServeHTTP(w, r)
+		}
+	}))
+	t.Cleanup(proxy.Close)
+	r := p.probe(t, proxy.URL+"/prefix/", "last_save")
+	r.expected = []string{"Invalid status code", "response headers"}
+	l := greet(t, m)
+	l.Send(`{"type":"drain","reason":"idle","seconds":1}`)
+	for began := time.Now(); time.Since(began) < 1100*time.Millisecond; {
+		l.Refuse(l.Expect("save"), wire.Unavailable)
+	}
+	l.Reply(l.Expect("save"), "saved", `"revision":1`)
+	require.Equal(t, []string{"lost: the dial failed", "saved: ok"}, r.finish())
 }

@@ -33,6 +33,12 @@ func visit_in_order() -> void:
 	print("later: ", (await server.load_save("world", "main")).code)
 
 
+func last_save() -> void:
+	await server.link()
+	await server.draining
+	print("saved: ", await server.write_save("world", "main", 0, "last"))
+
+
 func lost_answers() -> void:
 	await server.link()
 	for _attempt: int in 3:
@@ -95,6 +101,7 @@ func queue() -> void:
 func own_world() -> void:
 	await client.sign_in_as_guest()
 	var created: WorldtreeResult = await client.create_proxy({"name": "Mine, all mine", "profile": "mine", "password": "x"})
+	print("renew: ", await client.renew_guest())
 	print("mine: ", (await client.list_proxies({"mine": true})).proxies[0]["id"] == created.body["id"])
 	print("typo: ", (await client.join("mine", {"pasword": "x"})).code)
 	var party: WorldtreeParty = await client.create_party()

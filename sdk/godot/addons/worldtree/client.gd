@@ -57,10 +57,12 @@ func _process(_delta: float) -> void:
 
 ## Makes a new player and sets [member token]. Keep the token: it is the guest's only key to their saves.
 func sign_in_as_guest() -> WorldtreeResult:
-	var result: WorldtreeResult = await request(HTTPClient.METHOD_POST, "/v1/guest")
-	if result.ok:
-		token = result.body.get("token", "")
-	return result
+	return _adopt(await request(HTTPClient.METHOD_POST, "/v1/guest"))
+
+
+## Sets [member token] to a new one for the same guest. Keep it in place of the old one. A failure changes nothing.
+func renew_guest() -> WorldtreeResult:
+	return _adopt(await request(HTTPClient.METHOD_POST, "/v1/guest/renew"))
 
 
 ## Lists up to [param limit] worlds, reading on past the manager's short and empty pages.
@@ -231,3 +233,9 @@ func _on_event(event: Dictionary) -> void:
 		"ticket":
 			seated.emit(WorldtreeSeat.new(WorldtreeResult.success(event)))
 	event_received.emit(event)
+
+
+func _adopt(guest: WorldtreeResult) -> WorldtreeResult:
+	if guest.ok:
+		token = guest.body.get("token", "")
+	return guest

@@ -8,6 +8,7 @@ extends Node
 ## Disconnect the player and call [method leave], at once. Emitted once for a visit.
 signal evicted(visit: WorldtreeVisit, reason: String)
 ## Warn the players, save, and call [method done] within [param seconds]. Emitted once.
+## The manager allows longer while it cannot store saves, so do not quit on a timer of your own.
 signal draining(reason: String, seconds: int)
 ## Another instance wrote a save.
 signal changed(scope: String, key: String, revision: int)
