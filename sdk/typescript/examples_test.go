@@ -12,6 +12,7 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -40,6 +41,13 @@ func playExamples(t *testing.T, project string) {
 	ada.expect("ada is in the camp with 0 gold")
 	bob.expect("bob is in the camp with 0 gold")
 	ada.ask("dig", "you have 1 gold")
+
+	// A game that listened on every address would hold its port on this one too.
+	beside, err := net.Listen("tcp", fmt.Sprint("127.0.0.2:", w.Seat("cy", "mine").Connection.Ports["game"]))
+	require.NotErrorIs(t, err, syscall.EADDRINUSE, "the example listens only on WORLDTREE_BIND")
+	if err == nil { // not every system has that address
+		require.NoError(t, beside.Close())
+	}
 
 	w.Stop()
 	ada.say("dig")
@@ -88,7 +96,7 @@ func runBuilds(t *testing.T, dir string, mayStart <-chan struct{}) worldtest.Opt
 		defer running.Done()
 		<-mayStart
 		game := exec.CommandContext(t.Context(), g.Build.Command[0], g.Build.Command[1:]...)
-		game.Dir, game.Env = dir, append(os.Environ(), fmt.Sprint("PORT_GAME=", portOf(g.Container.ID)))
+		game.Dir, game.Env = dir, append(os.Environ(), "WORLDTREE_BIND=127.0.0.1", fmt.Sprint("PORT_GAME=", portOf(g.Container.ID)))
 		for key, value := range g.Assignment.Values() {
 			game.Env = append(game.Env, key+"="+value)
 		}

@@ -1,6 +1,6 @@
 // A small game server. A player sends their ticket, and then "dig" or "travel ZONE".
 import { once } from "node:events";
-import { codeOf, fromEnv, port, Server, type Visit } from "@worldtree/sdk/game";
+import { bindAddress, codeOf, fromEnv, port, Server, type Visit } from "@worldtree/sdk/game";
 import { WebSocketServer, type WebSocket } from "ws";
 
 interface Miner {
@@ -14,6 +14,7 @@ let draining = false;
 const server = await Server.connect(fromEnv(), {
   onEvict: (_, visit, reason) => part(visit, { say: `evicted: ${reason}` }),
   onAnnounce: (_, { message }) => miners.forEach(({ socket }) => tell(socket, { say: message })),
+  // These saves have no timeout: while the manager cannot store them, it extends the drain.
   onDrain: async (server) => {
     draining = true;
     await Promise.allSettled([...miners.keys()].map((visit) => part(visit, { say: "the mine is closing" })));
@@ -85,7 +86,7 @@ async function welcome(socket: WebSocket, ticket: string): Promise<void> {
   tell(socket, { say: `${visit.player} is in the ${zone} with ${miner.gold} gold` });
 }
 
-const door = new WebSocketServer({ port: port("game"), maxPayload: 1024 }).on("connection", (socket) => {
+const door = new WebSocketServer({ host: bindAddress(), port: port("game"), maxPayload: 1024 }).on("connection", (socket) => {
   socket.on("error", console.error);
   socket.once("message", (ticket) =>
     welcome(socket, String(ticket)).catch((error: Error) => {

@@ -33,6 +33,8 @@ export interface Proxy {
   state: "sleeping" | "starting" | "running" | "stopping" | "ended";
   players: number;
   max_players: number | null;
+  /** Open to joins, and with fewer players than its cap and its areas can hold. An older manager leaves it out. */
+  has_room?: boolean;
   /** Null while the proxy sleeps. */
   collection_id: string | null;
   created_at: string;

@@ -89,6 +89,30 @@ test("a refused dial is repeated only after its Retry-After", async (t) => {
   assert(second - first > 950, `the dials came at ${times.join(", ")}`);
 });
 
+test("a proxy's 401 or 410 ends no game", async (t) => {
+  const { relay, server, assignment } = await wake(t);
+  server.close();
+  const answers: [number, string][] = [[410, '{"code":"gone"}'], [401, '{"code":"unauthenticated"}'], [0, ""]];
+  const answerNext = (): void => void ([relay.refusing, relay.refusalBody] = answers.shift() ?? [0, ""]);
+  answerNext();
+  (await Server.connect(assignment, { warn: answerNext })).close();
+  assert.deepEqual(answers, []);
+});
+
+test("a last save is repeated past the drain's seconds", async (t) => {
+  let saved: Promise<number> | undefined;
+  const { relay } = await wake(t, { onDrain: (server) => (saved = server.save("world", "main", 0, "last")) });
+  const until = performance.now() + 1200;
+  relay.up = (frame, socket) => {
+    if (frame.type !== "save" || performance.now() > until) return frame;
+    return void socket.send(JSON.stringify({ type: "error", id: frame.id, code: "unavailable", detail: "read-only" }));
+  };
+  relay.say({ type: "drain", reason: "idle", seconds: 1 });
+  await eventually("the drain", () => saved !== undefined);
+  assert.equal(await saved, 1);
+  assert(performance.now() > until);
+});
+
 test("three unanswered heartbeats end a link", async (t) => {
   const warnings: string[] = [];
   const { relay } = await wake(t, { warn: (text) => warnings.push(text) });

@@ -50,6 +50,7 @@ export class Relay {
   down: (frame: Frame) => Frame | undefined = (frame) => frame;
   /** Refuses handshakes with this status, and a Retry-After of 1 s. */
   refusing = 0;
+  refusalBody = "";
   readonly #sockets = new WebSocketServer({ noServer: true });
 
   static async start(t: TestContext): Promise<Relay> {
@@ -57,13 +58,14 @@ export class Relay {
     const http = createServer((request, response) => void relay.#serve(request, response).catch(() => response.destroy()));
     http.on("upgrade", (request, socket, head) => {
       socket.on("error", () => undefined);
-      const refuse = (status?: number): void => void socket.end(`HTTP/1.1 ${status} No\r\nRetry-After: 1\r\nContent-Length: 0\r\n\r\n`);
-      if (relay.refusing) return refuse(relay.refusing);
+      const refuse = (status: number | undefined, body: string): void =>
+        void socket.end(`HTTP/1.1 ${status} No\r\nRetry-After: 1\r\nContent-Length: ${Buffer.byteLength(body)}\r\n\r\n${body}`);
+      if (relay.refusing) return refuse(relay.refusing, relay.refusalBody);
       const { authorization } = request.headers;
       const far = new WebSocket(url.replace("http", "ws") + request.url, { headers: authorization ? { authorization } : {} });
       far.on("error", () => socket.end());
-      far.on("unexpected-response", (_, { statusCode }) => {
-        refuse(statusCode);
+      far.on("unexpected-response", async (_, response) => {
+        refuse(response.statusCode, await text(response));
         far.terminate();
       });
       far.on("open", () => relay.#sockets.handleUpgrade(request, socket, head, (near) => relay.#join(near, far)));

@@ -60,6 +60,11 @@ export class Client {
     return this.#http.fetch({ method: "POST", path: route(["guest"]), signal });
   }
 
+  /** Gives the calling guest a new token. Keep it in place of the old one. */
+  renewGuest({ signal }: Abortable = {}): Promise<Guest> {
+    return this.#http.fetch({ method: "POST", path: route(["guest", "renew"]), signal });
+  }
+
   /** Says whose the token is. */
   me({ signal }: Abortable = {}): Promise<Me> {
     return this.#get(["me"], signal);

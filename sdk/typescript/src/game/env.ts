@@ -17,3 +17,8 @@ export function port(name: string): number {
   if (!/^[1-9]\d*$/.test(text) || Number(text) > 65535) throw new Problem("invalid", `${key} must be a number from 1 to 65535`);
   return Number(text);
 }
+
+/** The address to listen on, or undefined for every address, as Node's servers take it. */
+export function bindAddress(): string | undefined {
+  return process.env.WORLDTREE_BIND || undefined;
+}

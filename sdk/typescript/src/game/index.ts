@@ -2,6 +2,6 @@ export { Json } from "../json.js";
 export { codeOf, Problem } from "../problem.js";
 export type { Abortable } from "../wait.js";
 export type { Connection, Save, Scope } from "../wire.js";
-export { fromEnv, port } from "./env.js";
+export { bindAddress, fromEnv, port } from "./env.js";
 export type * from "./messages.js";
 export { Server, type PlayerSave, type ServerOptions, type Trip } from "./server.js";

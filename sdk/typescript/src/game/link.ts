@@ -1,3 +1,4 @@
+import type { IncomingMessage } from "node:http";
 import { WebSocket } from "ws";
 import { member } from "../json.js";
 import { baseOf, Problem } from "../problem.js";
@@ -11,6 +12,24 @@ const maxUnanswered = 3;
 const steadyAfter = 1000;
 /** In seconds. A game that stays away much longer is taken for dead. */
 const maxRetryAfter = 20;
+
+const maxProblem = 4096;
+/** The refusals that can end a game, by HTTP status. The link's close codes are these plus 4000. */
+const finalCodes: Record<number, string | undefined> = { 401: "unauthenticated", 410: "instance_over" };
+
+/** Gives a refused dial's final code only if the answer is the manager's own: a proxy on the way may answer anything. */
+async function refusalCode(response: IncomingMessage): Promise<string | undefined> {
+  const expected = finalCodes[response.statusCode ?? 0];
+  if (!expected) return undefined;
+  try {
+    let body = "";
+    for await (const chunk of response) if ((body += String(chunk)).length > maxProblem) return undefined;
+    const { title, status, code, detail } = JSON.parse(body) as Record<string, unknown>;
+    return title && detail && status === response.statusCode && code === expected ? expected : undefined;
+  } catch {
+    return undefined;
+  }
+}
 
 /** What the link needs of the game. */
 export interface Game {
@@ -69,10 +88,12 @@ export class Link {
     const socket = (this.#socket = new WebSocket(this.#url, { headers, maxPayload: maxFrame, perMessageDeflate: false }));
     socket.on("open", () => this.#send({ type: "hello", ...this.#game.roster() }));
     socket.on("message", (data) => this.#read(String(data)));
-    socket.on("unexpected-response", (_, { statusCode = 0, headers }) => {
-      this.#closed(statusCode, `the answer was ${statusCode}`, retryAfterOf(headers["retry-after"], maxRetryAfter));
+    socket.on("unexpected-response", async (_, response) => {
+      const code = await refusalCode(response);
+      if (socket !== this.#socket) return;
+      this.#closed(code, `the answer was ${response.statusCode}`, retryAfterOf(response.headers["retry-after"], maxRetryAfter));
     });
-    socket.on("close", (code) => this.#closed(code - 4000, `the socket closed with ${code}`));
+    socket.on("close", (code) => this.#closed(finalCodes[code - 4000], `the socket closed with ${code}`));
     socket.on("error", (error) => this.#dropped(error.message || error.name));
     this.#timer = setTimeout(() => this.#dropped("the manager did not answer"), openTimeout);
   }
@@ -127,10 +148,9 @@ export class Link {
     this.#socket?.send(JSON.stringify(message));
   }
 
-  /** The link's close codes are its HTTP statuses plus 4000. */
-  #closed(status: number, fault: string, retryAfter = 0): void {
-    if (status === 410) this.end(new Problem("instance_over", "the instance is over"));
-    else if (status === 401 && !this.#everLinked) {
+  #closed(code: string | undefined, fault: string, retryAfter = 0): void {
+    if (code === "instance_over") this.end(new Problem("instance_over", "the instance is over"));
+    else if (code === "unauthenticated" && !this.#everLinked) {
       this.end(new Problem("unauthenticated", "the manager refused JWT_TOKEN; use the token that this instance was given"));
     } else this.#dropped(fault, retryAfter);
   }

@@ -48,7 +48,7 @@ export interface Tickets {
   channel: string;
 }
 
-/** The instance must save and be done within `seconds`. */
+/** The instance should save and be done within `seconds`. The manager allows longer while it cannot store saves, so set no timeout by it. */
 export interface Drain {
   reason: string;
   seconds: number;
