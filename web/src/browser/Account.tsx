@@ -1,7 +1,8 @@
 import type { JSX } from "preact";
 import { Dialog, Field } from "../ui";
 import { Form, Refusal, useAction } from "./action";
-import { displayName, me, rename, signIn, signOut } from "./session";
+import { earlierGuests, newGuest, resumeEarlierGuest } from "./guests";
+import { asking, displayName, identify, me, rename, signIn, signOut } from "./session";
 import { Share } from "./Share";
 
 /** NameField edits the display name, as the field `name`. */
@@ -23,8 +24,11 @@ function TokenForm({ onDone }: { onDone(): void }): JSX.Element {
   );
 }
 
-/** SignIn asks for a token, where guests are off. */
-export function SignIn({ onDone }: { onDone(signedIn: boolean): void }): JSX.Element {
+interface Asked {
+  onDone(yes: boolean): void;
+}
+
+function SignIn({ onDone }: Asked): JSX.Element {
   return (
     <Dialog title="Sign in to play" onClose={() => onDone(false)}>
       <div class="stack">
@@ -33,6 +37,63 @@ export function SignIn({ onDone }: { onDone(signedIn: boolean): void }): JSX.Ele
       </div>
     </Dialog>
   );
+}
+
+function RefusedGuest({ guests, onDone }: Asked & { guests: boolean }): JSX.Element {
+  const { error, run } = useAction();
+  const retry = async (): Promise<void> => {
+    await identify();
+    if (!me.get()) throw new Error("The server still refuses your guest.");
+    onDone(true);
+  };
+  return (
+    <Dialog title="Your guest was refused" onClose={() => onDone(false)}>
+      <p class="muted">This may pass. The key to your worlds and saves stays in this browser, whatever you choose.</p>
+      <div class="buttons">
+        <button class="primary" onClick={() => run(retry)}>
+          Try again
+        </button>
+        {guests && <button onClick={() => run(() => newGuest().then(retry))}>Play as a new guest</button>}
+      </div>
+      <Refusal text={error} />
+      <details>
+        <summary>Sign in with a token</summary>
+        <TokenForm onDone={() => onDone(true)} />
+      </details>
+    </Dialog>
+  );
+}
+
+function Switch({ from, to, onDone }: Asked & { from: string; to: string }): JSX.Element {
+  return (
+    <Dialog title="Switch to another player?" onClose={() => onDone(false)}>
+      <p>
+        You are signed in as <bdi>{from}</bdi>. This link signs you in as <bdi>{to}</bdi>.
+      </p>
+      <p class="muted">What you play and make from then on is that player’s. Switch only if that is you.</p>
+      <div class="buttons">
+        <button class="primary" onClick={() => onDone(false)}>
+          Stay as I am
+        </button>
+        <button onClick={() => onDone(true)}>Switch</button>
+      </div>
+    </Dialog>
+  );
+}
+
+/** Questions shows the session's open question, if there is one. */
+export function Questions(): JSX.Element | null {
+  const open = asking.use();
+  switch (open?.about) {
+    case "token":
+      return <SignIn onDone={open.answer} />;
+    case "refused-guest":
+      return <RefusedGuest guests={open.guests} onDone={open.answer} />;
+    case "switch":
+      return <Switch from={open.from} to={open.to} onDone={open.answer} />;
+    default:
+      return null;
+  }
 }
 
 /** Account shows who the player is, and lets them be somebody else. */
@@ -51,6 +112,9 @@ export function Account({ onClose }: { onClose(): void }): JSX.Element {
         </Form>
         {who && <Share label="Player id" text={who.player} />}
         {who?.guest && <p class="muted">You are a guest. This browser holds the only key to your worlds and saves.</p>}
+        {(!who || who.guest) && earlierGuests().length > 0 && (
+          <button onClick={() => run(() => resumeEarlierGuest().then(identify))}>Return to your earlier guest</button>
+        )}
         {who && !who.guest ? (
           <button onClick={() => run(signOut)}>Sign out</button>
         ) : (

@@ -3,14 +3,14 @@ import "./browser.css";
 import { render, type JSX } from "preact";
 import { useEffect } from "preact/hooks";
 import { useEvents } from "../lib/events";
-import { SignIn } from "./Account";
-import { attempt, farewell, find, hearJoin, knock } from "./join/attempt";
+import { Questions } from "./Account";
+import { attempt, farewell, find, hearJoin, knock, leave } from "./join/attempt";
 import { JoinDialog } from "./join/JoinDialog";
 import { Play } from "./join/Play";
 import { takeFragment } from "./links";
 import { Lobby, panel } from "./Lobby";
 import { party, readParty } from "./party";
-import { asking, identify, me, signIn } from "./session";
+import { identify, me, signInByLink } from "./session";
 import { explain } from "./words";
 
 // An outage is shown by the page's banner, and the resync that follows it tries again.
@@ -22,7 +22,7 @@ async function arrive(): Promise<void> {
   const [token, world, invite] = ["token", "join", "party"].map((key) => fragment.get(key));
   await catchUp();
   try {
-    if (token) await signIn(token);
+    if (token) await signInByLink(token, leave);
     if (invite) panel.set({ name: "party", invite });
     if (world) knock(await find(world));
   } catch (error) {
@@ -32,7 +32,6 @@ async function arrive(): Promise<void> {
 
 function App(): JSX.Element {
   const now = attempt.use();
-  const answer = asking.use();
   useEffect(() => void readParty(), [me.use()]);
   useEvents((event) => {
     if (event.type === "party") party.set(event.party ?? null);
@@ -50,7 +49,6 @@ function App(): JSX.Element {
     <>
       <Lobby />
       {now && <JoinDialog now={now} />}
-      {answer && <SignIn onDone={answer} />}
     </>
   );
 }
@@ -58,4 +56,12 @@ function App(): JSX.Element {
 void arrive();
 addEventListener("hashchange", () => void arrive());
 const root = document.getElementById("app");
-if (root) render(<App />, root);
+if (root) {
+  render(
+    <>
+      <App />
+      <Questions />
+    </>,
+    root,
+  );
+}

@@ -1,5 +1,6 @@
 import { api, client, codeOf, ok, setToken } from "../lib/api";
 import { toast } from "../ui";
+import { newGuest, renewGuest } from "./guests";
 import { recall, remember, store } from "./store";
 
 /** Me is who is signed in. */
@@ -12,41 +13,76 @@ export interface Me {
 /** me is null until a token has been accepted. */
 export const me = store<Me | null>(null);
 
-/** asking is set while the page asks for a token, to the function that takes the outcome. */
-export const asking = store<((signedIn: boolean) => void) | null>(null);
+/** Question is what the page must ask before it knows who plays. */
+export type Question = { about: "token" } | { about: "refused-guest"; guests: boolean } | { about: "switch"; from: string; to: string };
+
+/** asking is the open question, with the function that takes its outcome. */
+export const asking = store<(Question & { answer(yes: boolean): void }) | null>(null);
+
+function ask(question: Question): Promise<boolean> {
+  asking.get()?.answer(false);
+  return new Promise((resolve) => {
+    const answer = (yes: boolean): void => {
+      if (asking.get()?.answer === answer) asking.set(null);
+      resolve(yes);
+    };
+    asking.set({ ...question, answer });
+  });
+}
 
 // A guest token is the only key to its saves, so a token from elsewhere is kept beside it, never over it.
 const slot = (): string => (recall("token") ? "token" : "guest");
 
-/** identify signs in with the stored token, and drops one that the manager refuses. */
+function becomeNobody(): void {
+  setToken(null);
+  me.set(null);
+}
+
+/** identify signs in with the stored token. A given token that is refused is dropped; a guest's is kept for the next try. */
 export async function identify(): Promise<void> {
+  await renewGuest();
   const key = slot();
   const token = recall(key);
-  if (!token) {
-    setToken(null);
-    me.set(null);
-    return;
-  }
-  try {
-    const { player, role } = await client.as(token).me();
-    if (token !== recall(slot())) return;
-    setToken(token);
-    if (me.get()?.player !== player || me.get()?.role !== role) me.set({ player, role, guest: key === "guest" });
-  } catch (error) {
+  if (!token) return becomeNobody();
+  const holder = await client.as(token).me().catch((error: unknown) => {
     if (codeOf(error) !== "unauthenticated") throw error;
+  });
+  if (token !== recall(slot())) return identify();
+  if (holder) {
+    const { player, role } = holder;
+    const [was, guest] = [me.get(), key === "guest"];
+    setToken(token);
+    if (was?.player !== player || was.role !== role || was.guest !== guest) me.set({ player, role, guest });
+  } else if (key === "guest") {
+    becomeNobody();
+  } else {
     remember(key, null);
     toast("Your sign-in has expired.");
     await identify();
   }
 }
 
-/** signIn takes a token that the player was given. A bad one changes nothing. */
-export async function signIn(text: string): Promise<void> {
+async function check(text: string): Promise<{ token: string; player: string }> {
   const token = text.trim().replace(/^Bearer\s+/i, "");
   if (!/^[\w-]+\.[\w-]+\.[\w-]+$/.test(token)) throw new Error("That is not a token. Copy the whole of it.");
-  await client.as(token).me();
-  remember("token", token);
+  return { token, player: (await client.as(token).me()).player };
+}
+
+/** signIn takes a token that the player was given. A bad one changes nothing. */
+export async function signIn(text: string): Promise<void> {
+  remember("token", (await check(text)).token);
   await identify();
+}
+
+/** signInByLink is signIn for a link, which anybody may have sent. It asks before it replaces another player. */
+export async function signInByLink(text: string, beforeSwitch: () => void): Promise<void> {
+  const [{ token, player }] = await Promise.all([check(text), identify()]);
+  const from = me.get()?.player;
+  if (from && from !== player) {
+    if (!(await ask({ about: "switch", from, to: player }))) return;
+    beforeSwitch();
+  }
+  await signIn(token);
 }
 
 /** signOut forgets a given token, which leaves the guest, if there was one. */
@@ -57,7 +93,7 @@ export async function signOut(): Promise<void> {
 
 let pending: Promise<boolean> | null = null;
 
-/** signedIn makes a guest, or asks for a token where guests are off. It is false if the player declines. */
+/** signedIn makes a guest, or asks what to do if guests are off or the stored one is refused. It is false if the player declines. */
 export function signedIn(): Promise<boolean> {
   if (me.get()) return Promise.resolve(true);
   return (pending ??= enrol().finally(() => (pending = null)));
@@ -66,12 +102,11 @@ export function signedIn(): Promise<boolean> {
 async function enrol(): Promise<boolean> {
   await identify();
   if (me.get()) return true;
-  if (!(await ok(api.GET("/v1/site"))).guests) {
-    return new Promise<boolean>((resolve) => asking.set(resolve)).finally(() => asking.set(null));
-  }
-  const { token } = await client.guest();
-  // Another tab may have made one meanwhile.
-  if (!recall("guest")) remember("guest", token);
+  const refused = recall("guest") !== null;
+  const { guests } = await ok(api.GET("/v1/site"));
+  if (refused) return ask({ about: "refused-guest", guests });
+  if (!guests) return ask({ about: "token" });
+  if (!recall("guest")) await newGuest();
   await identify();
   return me.get() !== null;
 }

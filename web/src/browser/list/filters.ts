@@ -61,9 +61,14 @@ export function narrowed(f: Filters): boolean {
   return Boolean(f.q ?? f.mode ?? f.region ?? f.state ?? f.has_password ?? f.has_room);
 }
 
-/** hasRoom goes by a world's own cap. The manager also knows what its zones can hold. */
+/** hasRoom is what the manager says. During an upgrade an older replica may not say. */
 export function hasRoom(world: Proxy): boolean {
-  return !world.closed && world.players < (world.max_players ?? Infinity);
+  return world.has_room ?? !world.closed;
+}
+
+/** fold comes close to how the manager compares names. JavaScript has no Unicode case folding of its own. */
+function fold(name: string): string {
+  return name.normalize("NFKD").toLowerCase().replaceAll("ß", "ss").replaceAll("ς", "σ").replaceAll("i\u0307", "i").normalize("NFC");
 }
 
 /** matches says whether a world from an event belongs in the list. */
@@ -71,7 +76,7 @@ export function matches(world: Proxy, f: Filters, player: string | undefined): b
   return (
     world.state !== "ended" &&
     (f.mine ? world.owner === player : world.public) &&
-    world.name.toLowerCase().includes(f.q?.trim().toLowerCase() ?? "") &&
+    fold(world.name).includes(fold(f.q?.trim() ?? "")) &&
     (!f.mode || world.mode === f.mode) &&
     (!f.region || world.region === f.region) &&
     (!f.state || world.state === f.state) &&
@@ -82,7 +87,7 @@ export function matches(world: Proxy, f: Filters, player: string | undefined): b
 
 /** before says whether one world sorts ahead of another. */
 export function before(a: Proxy, b: Proxy, f: Filters): boolean {
-  if (f.sort === "name") return a.name.toLowerCase() < b.name.toLowerCase();
+  if (f.sort === "name") return fold(a.name) < fold(b.name);
   if (f.sort === "created") return Date.parse(a.created_at) > Date.parse(b.created_at);
   return a.players > b.players;
 }
