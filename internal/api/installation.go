@@ -22,6 +22,7 @@ type health struct {
 func (a *API) installationRoutes() {
 	const tag = "Installation"
 	a.guestRoutes()
+	route(a, op("prove", "GET /v1/proof", anyone, tag, "Prove that the manager at a URL holds the secret, before a token is made for it"), a.prove)
 
 	apply := op("apply", "POST /v1/apply", admins, tag, "Create or update what a worlds.yaml declares, all or nothing")
 	apply.MaxBodyBytes = world.MaxYAML

@@ -40,10 +40,14 @@ func (a *app) bots() *cobra.Command {
 		if o.Client, err = a.anonymous(); err != nil {
 			return err
 		}
-		if a.secretWithheld() {
-			a.note("The bots play as guests. %s", withheldNote)
-		} else if o.Token, err = botTokens(o.Duration); err != nil {
+		tokens, err := a.findSigner(ctx, o.Client)
+		switch {
+		case err != nil:
 			return err
+		case tokens != nil:
+			o.Token = botTokens(tokens, o.Duration)
+		case os.Getenv(envSecret) != "":
+			a.note("The bots play as guests. %s", withheldNote)
 		}
 		report, err := bots.Run(ctx, o)
 		switch code := client.CodeOf(err); {
@@ -68,7 +72,7 @@ func (a *app) bots() *cobra.Command {
 	}
 	cmd.Long = cmd.Short + ".\n\nEach bot joins, walks, counts, travels, now and then drops and resumes, and leaves. It fails if a bot's\n" +
 		"counter is lost or goes back. In a game other than the demo, the bots only hold seats and give them up.\n" +
-		"They are guests, unless WORLDTREE_SECRET is set and --url names no other manager. Their saves stay in the world."
+		"They are guests, unless WORLDTREE_SECRET is set. Their saves stay in the world."
 	cmd.Example = "  worldtree bots main -n 500 --duration 1m\n  worldtree bots --quickplay arena -n 300"
 	a.urlFlag(cmd)
 	a.jsonFlag(cmd)
@@ -81,17 +85,11 @@ func (a *app) bots() *cobra.Command {
 	return cmd
 }
 
-// botTokens returns nil, for guests, if there is no secret.
-func botTokens(duration time.Duration) (mint func(int) (string, error), err error) {
-	if secret := os.Getenv(envSecret); secret != "" {
-		var tokens *auth.Tokens
-		tokens, err = auth.New(secret)
-		run := rand.Text()[:8] // so that two runs do not evict each other
-		mint = func(bot int) (string, error) {
-			return tokens.Mint(auth.Player, fmt.Sprintf("bot-%s-%d", run, bot), duration+time.Hour)
-		}
+func botTokens(tokens *auth.Tokens, duration time.Duration) func(int) (string, error) {
+	run := rand.Text()[:8] // so that two runs do not evict each other
+	return func(bot int) (string, error) {
+		return tokens.Mint(auth.Player, fmt.Sprintf("bot-%s-%d", run, bot), duration+time.Hour)
 	}
-	return mint, err
 }
 
 func (a *app) noteBots(r bots.Report) {

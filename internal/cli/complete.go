@@ -89,7 +89,7 @@ func (a *app) fromManager(list func(ctx context.Context, c *client.Client) []cho
 		// The line is not confirmed yet, so another manager gets only a token that is on it.
 		token := a.token
 		if !a.elsewhere() {
-			token, _ = a.findToken(completionTokenLife) // without one, what is public is offered
+			token, _ = a.findToken(cmd.Context(), c, completionTokenLife) // without one, what is public is offered
 		}
 		ctx, cancel := context.WithTimeout(cmd.Context(), completionWait)
 		defer cancel()

@@ -3,9 +3,11 @@ package cli
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -28,7 +30,7 @@ const (
 	defaultData   = ".worldtree"
 
 	tokenRemedy  = "Set WORLDTREE_TOKEN to the admin token that `worldtree dev` printed, or to one from `worldtree token --role admin --sub NAME`."
-	withheldNote = "No token is made from WORLDTREE_SECRET for a --url other than WORLDTREE_URL. If it is this manager's secret, set WORLDTREE_URL instead."
+	withheldNote = "No token was made from WORLDTREE_SECRET, since --url did not prove that it holds that secret. If you trust it, set WORLDTREE_URL instead."
 )
 
 // remote makes a command that calls a manager.
@@ -39,19 +41,19 @@ func (a *app) remote(use, short string, run func(ctx context.Context, c *client.
 			return err
 		}
 		// One that is made here must outlast the longest drain.
-		token, err := a.findToken(25 * time.Hour)
+		token, err := a.findToken(ctx, c, 25*time.Hour)
 		if err != nil {
 			return err
 		}
 		err = run(ctx, c.As(token), args)
-		if token == "" && a.secretWithheld() && client.CodeOf(err) == wire.Unauthenticated {
+		if token == "" && os.Getenv(envSecret) != "" && client.CodeOf(err) == wire.Unauthenticated {
 			return fmt.Errorf("%w\n%s", err, withheldNote)
 		}
 		return err
 	})
 	a.urlFlag(cmd)
 	a.jsonFlag(cmd)
-	cmd.Flags().StringVar(&a.token, "token", "", "the caller's token (default $WORLDTREE_TOKEN, else an admin's made from $WORLDTREE_SECRET, but not for another --url)")
+	cmd.Flags().StringVar(&a.token, "token", "", "the caller's token (default $WORLDTREE_TOKEN, else an admin's made from $WORLDTREE_SECRET)")
 	return cmd
 }
 
@@ -75,19 +77,36 @@ func (a *app) elsewhere() bool {
 	return a.url != "" && strings.TrimRight(a.url, "/") != strings.TrimRight(usualURL(), "/")
 }
 
-// secretWithheld reports whether there is a secret that must sign nothing for this call:
-// whoever answers at --url could use the token against the secret's own manager.
-func (a *app) secretWithheld() bool { return os.Getenv(envSecret) != "" && a.elsewhere() }
+// findSigner returns nil if there is no secret, or if --url names another manager that cannot prove that it holds it:
+// whoever answers there could use a token against the secret's own manager.
+func (a *app) findSigner(ctx context.Context, c *client.Client) (*auth.Tokens, error) {
+	secret := os.Getenv(envSecret)
+	if secret == "" {
+		return nil, nil
+	}
+	tokens, err := auth.New(secret)
+	if err != nil || !a.elsewhere() {
+		return tokens, err
+	}
+	nonce := rand.Text()
+	answer, err := c.Proof(ctx, nonce)
+	if _, unreachable := errors.AsType[*client.Unreachable](err); unreachable {
+		return nil, err
+	}
+	if !slices.Contains(answer.Proofs, tokens.Proofs(c.URL(), nonce)[0]) {
+		return nil, nil
+	}
+	return tokens, nil
+}
 
 // findToken returns "" if there is none: browsing needs none, and the manager says what does.
 // A token that it makes lasts for ttl.
-func (a *app) findToken(ttl time.Duration) (string, error) {
-	token, secret := cmp.Or(a.token, os.Getenv(envToken)), os.Getenv(envSecret)
-	if token != "" || secret == "" || a.secretWithheld() {
+func (a *app) findToken(ctx context.Context, c *client.Client, ttl time.Duration) (string, error) {
+	if token := cmp.Or(a.token, os.Getenv(envToken)); token != "" {
 		return token, nil
 	}
-	tokens, err := auth.New(secret)
-	if err != nil {
+	tokens, err := a.findSigner(ctx, c)
+	if tokens == nil {
 		return "", err
 	}
 	return tokens.Mint(auth.Admin, "cli", ttl)

@@ -19,6 +19,11 @@ func (c *Client) RenewGuest(ctx context.Context) (wire.Guest, error) {
 	return fetch[wire.Guest](ctx, c, request{method: http.MethodPost, path: route("guest", "renew")})
 }
 
+// Proof asks the manager to show that it holds its secrets, and that the client's URL is its own.
+func (c *Client) Proof(ctx context.Context, nonce string) (wire.Proof, error) {
+	return fetch[wire.Proof](ctx, c, request{method: http.MethodGet, path: route("proof"), query: queryOf("url", c.base, "nonce", nonce)})
+}
+
 // Apply creates or updates all that a worlds.yaml holds, or nothing. Errors call the file by name. For admins.
 func (c *Client) Apply(ctx context.Context, name string, file []byte, dryRun bool) (wire.Applied, error) {
 	query := queryOf("file", name, "dry_run", ifSet(dryRun))
