@@ -67,6 +67,7 @@ linters:
             - "**/internal/seats/**"
             - "**/internal/bus/**"
             - "**/internal/auth/**"
+            - "**/internal/quota/**"
             - "**/internal/runner/**"
             - "**/internal/proctree/**"
             - "**/internal/sidecar/**"

@@ -49,6 +49,7 @@ func TestEveryRouteForEveryRole(t *testing.T) {
 		{"GET /v1/events", anyone, 101, nil},
 		{"GET /v1/link", "", 101, nil},
 		{"GET /v1/site", anyone, 200, nil},
+		{"GET /v1/proof", anyone, 422, nil},
 		{"GET /v1/me", signedIn, 200, nil},
 		{"GET /v1/profiles", anyone, 200, nil},
 		{"GET /v1/proxies", anyone, 200, nil},
