@@ -34,8 +34,9 @@ func closeQueue(ctx context.Context, r *rig) ([]result, error) {
 
 	var scripts [2]samples
 	for n, waiting := range []int{100_000, 1_000} {
-		s := seats.New(client, uuid.NewString(), &clock.Clock{}, func(string) {})
-		if err := errors.Join(fillQueue(ctx, s, waiting), direct.Do(ctx, "SLOWLOG", "RESET").Err()); err != nil {
+		clk := &clock.Clock{}
+		s := seats.New(client, uuid.NewString(), clk, func(string) {})
+		if err := errors.Join(fillQueue(ctx, s, clk, waiting), direct.Do(ctx, "SLOWLOG", "RESET").Err()); err != nil {
 			return nil, err
 		}
 		if err := s.Revise(ctx, "proxy", seats.Terms{Revision: 2, Access: 2}); err != nil {
@@ -63,11 +64,13 @@ func closeQueue(ctx context.Context, r *rig) ([]result, error) {
 	}}, nil
 }
 
-func fillQueue(ctx context.Context, s *seats.Seats, players int) error {
+func fillQueue(ctx context.Context, s *seats.Seats, clk *clock.Clock, players int) error {
 	zones := seats.DescribeZones(world.Profile{Zones: []world.Zone{{Name: "field", Kind: world.Area, MaxPlayers: 1}}})
 	var joins errgroup.Group
 	joins.SetLimit(256)
+	began := clk.Now()
 	for range players {
+		clk.Advance(began.Sub(clk.Now())) // so that no place runs out on a slow machine
 		joins.Go(func() error {
 			id := uuid.NewString()
 			_, err := s.Join(ctx, "proxy", &seats.Request{
@@ -82,7 +85,7 @@ func fillQueue(ctx context.Context, s *seats.Seats, players int) error {
 	}
 	lines, err := s.Queues(ctx, "proxy")
 	if err == nil && (len(lines) != 1 || lines[0].Players != players) {
-		return fmt.Errorf("%d should wait, but the queue is %v; places last 30 s, so use a quieter machine", players, lines)
+		return fmt.Errorf("%d should wait, but the queue is %v", players, lines)
 	}
 	return err
 }

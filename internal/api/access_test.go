@@ -90,6 +90,7 @@ func TestEveryRouteForEveryRole(t *testing.T) {
 		{"POST /v1/parties", signedIn, 201, nil},
 		{"GET /v1/party", signedIn, 200, nil},
 		{"POST /v1/parties/{code}/join", signedIn, 404, nil},
+		{"POST /v1/party/members/{player}/promote", signedIn, 404, nil},
 		{"DELETE /v1/party/members/{player}", signedIn, 204, nil},
 		{"DELETE /v1/party", signedIn, 204, nil},
 		{"GET /v1/collections", "admin", 200, nil},
