@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -31,11 +32,16 @@ type restored struct {
 }
 
 func (a *API) restoreRoutes(s *saves.Saves) {
-	running, stop := context.WithCancel(context.Background())
+	// It is made at the first call, since routes that are only described have no Serving.
+	running := sync.OnceValue(func() context.Context {
+		ctx, stop := context.WithCancel(context.Background())
+		context.AfterFunc(a.Serving, func() { time.AfterFunc(restoreGrace, stop) })
+		return ctx
+	})
 	begin := op("restoreProxy", "POST /v1/proxies/{proxy}/restore", signedIn, "Saves", "Put a sleeping world that you own back to the end of a collection")
 	begin.Responses = map[string]*huma.Response{"202": {Description: "It goes on; GET says how far it is.", Content: jsonOf[wire.Restored](a)}}
 	route(a, begin, func(ctx context.Context, by call, in *restoring) (*restored, error) {
-		r, err := s.Restore(ctx, running, by.Caller, in.Proxy, in.Body.CollectionID)
+		r, err := s.Restore(ctx, running(), by.Caller, in.Proxy, in.Body.CollectionID)
 		if err != nil {
 			return nil, err
 		}
@@ -45,7 +51,6 @@ func (a *API) restoreRoutes(s *saves.Saves) {
 		func(ctx context.Context, by call, in *ProxyPath) (*body[wire.Restored], error) {
 			return reply(s.LatestRestore(ctx, by.Caller, in.Proxy))
 		})
-	context.AfterFunc(a.Serving, func() { time.AfterFunc(restoreGrace, stop) })
 }
 
 func awaitRestore(ctx context.Context, r *saves.Restore, async bool) (*restored, error) {
