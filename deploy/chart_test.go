@@ -177,7 +177,7 @@ func TestEveryOptionAtOnce(t *testing.T) {
 		}
 		assert.Len(t, slices.DeleteFunc(slices.Collect(maps.Keys(all)), func(key string) bool { return !strings.Contains(key, "Role") }), 6)
 	})
-	t.Run("nodes may be read, unless that is turned off", func(t *testing.T) {
+	t.Run("nodes may be read unless that is turned off", func(t *testing.T) {
 		rules := objectsOf(t, read(t, "agones/rbac-nodes.yaml"))["ClusterRole /worldtree-nodes"].at("rules")
 		require.NotEmpty(t, rules.items())
 		assert.Equal(t, rules, all["ClusterRole /worldtree.backend"].at("rules"))
