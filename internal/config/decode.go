@@ -18,11 +18,22 @@ import (
 // decode fills the struct at target by its json tags, and keeps what the file leaves out.
 // It reports whether the result is whole enough to be worth checking further.
 func decode(r *report, data []byte, target any) bool {
-	root := document(r, data)
-	if root == nil {
+	text, ok := checkedText(r, data)
+	if !ok {
 		return false
 	}
-	d := &decoder{report: r, budget: budgetPerByte*len(data) + spareBudget}
+	if root, list := cutList(text); root != nil {
+		if whole := walk(r, root, list, len(data), target); !list.miscut {
+			return whole
+		}
+		r.reset()
+	}
+	root := document(r, text)
+	return root != nil && walk(r, root, nil, len(data), target)
+}
+
+func walk(r *report, root *yaml.Node, list *longList, size int, target any) bool {
+	d := &decoder{report: r, long: list, budget: budgetPerByte*size + spareBudget}
 	d.value(root, "", root.Line, reflect.ValueOf(target).Elem())
 	return !d.gaveUp && !d.faulty[""]
 }
@@ -118,10 +129,11 @@ func (d *decoder) scalar(text, path string, v reflect.Value) {
 
 func (d *decoder) list(n *yaml.Node, path string, v reflect.Value) {
 	v.SetZero()
-	for i, entry := range n.Content {
+	for entry := range d.long.entries(n) {
 		if d.gaveUp || d.more {
 			return
 		}
+		i := v.Len()
 		v.Grow(1)
 		v.SetLen(i + 1)
 		if isNull(entry) && resolve(entry).Value == "" {

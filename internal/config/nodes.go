@@ -21,6 +21,7 @@ const (
 // decoder walks YAML nodes, through aliases and merge keys, at a bounded cost.
 type decoder struct {
 	*report
+	long          *longList
 	budget, depth int
 	gaveUp        bool
 }

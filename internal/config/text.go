@@ -53,20 +53,22 @@ func readAtMost(open func() (io.ReadCloser, error), limit int64) ([]byte, error)
 	return io.ReadAll(io.LimitReader(file, limit))
 }
 
-// document returns the file's one document, or reports why there is none.
-func document(r *report, data []byte) *yaml.Node {
+// checkedText returns a file's text, or reports why it is not fit to parse.
+func checkedText(r *report, data []byte) (text string, ok bool) {
 	if len(data) > world.MaxYAML {
 		r.addAt(1, wire.TooLarge, "", tooLarge)
-		return nil
+		return "", false
 	}
-	text := cleanText(data)
-	if !checkCharacters(r, text) {
-		return nil
-	}
+	text = cleanText(data)
 	if n := countEntries(text); n > maxEntries {
 		r.addAt(1, wire.TooLarge, "", fmt.Sprintf("has about %d keys and list entries, and the limit is %d; split it", n, maxEntries))
-		return nil
+		return "", false
 	}
+	return text, checkCharacters(r, text)
+}
+
+// document returns a text's one document, or reports why there is none.
+func document(r *report, text string) *yaml.Node {
 	var root *yaml.Node
 	for parser := yaml.NewDecoder(strings.NewReader(text)); ; {
 		var doc yaml.Node

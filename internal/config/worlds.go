@@ -53,6 +53,9 @@ func (w *Worlds) complete(r *report) {
 		}
 	}
 	for i, p := range w.Proxies {
+		if r.more {
+			break
+		}
 		path := item("proxies", i)
 		if p.Code == "" {
 			r.add(path+".code", "is missing; give one, by which the next apply finds this proxy again")
