@@ -31,7 +31,7 @@ type cut struct{ file, old, new string }
 const (
 	worldsSQL = "migrations/00001_worlds.sql"
 	visitsSQL = "migrations/00002_visits_and_saves.sql"
-	admitSQL  = "migrations/00021_unticketed_and_unsaved.sql"
+	admitSQL  = "migrations/00023_kicks_and_allow_lists.sql"
 )
 
 var guards = []guard{
@@ -53,7 +53,7 @@ var guards = []guard{
 		{"migrations/00015_repeated_leaves.sql", " AND v.closed_at IS NULL", ""},
 	}},
 	{"revision", 3, "slow-replies", []cut{{"migrations/00005_blobs_and_snapshots.sql", "IF latest <> _revision THEN", "IF false THEN"}}},
-	{"outage", 4, "all-replicas-down", []cut{{"internal/plan/faults.go", "later(i.SeenAt, p.Watching)", "i.SeenAt"}}},
+	{"outage", 4, "all-replicas-down", []cut{{"internal/plan/faults.go", "later(i.SeenAt, served)", "i.SeenAt"}}},
 	{"stop", 5, "game-ignores-drain", []cut{{"internal/reconcile/containers.go", "p.Stop(ctx, providerID, stopGrace)", "ctx.Err()"}}},
 }
 
