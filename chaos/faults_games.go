@@ -141,12 +141,11 @@ func (s strike) killServers() error {
 }
 
 // beginDrains archives a linked world and a wrapped one, and returns between the drains and the last saves, which must succeed.
-func (s strike) beginDrains() error {
-	var cards []game.Card
+func (s strike) beginDrains() (cards []game.Card, _ error) {
 	for _, code := range []string{lastingWorlds[s.dice.IntN(len(lastingWorlds))], "cabin"} {
 		card, err := s.gameOf(code)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		cards = append(cards, card)
 	}
@@ -154,14 +153,14 @@ func (s strike) beginDrains() error {
 		_, _ = card.Tell(game.Delay) // it may have ended just now
 		s.log.Note(record.Entry{Kind: record.Drain, Value: s.name, Instance: card.Instance})
 		if err := s.archive(card, new(wire.Duration(roomyDrain))); err != nil {
-			return err
+			return nil, err
 		}
 	}
 	playing := func(card game.Card) bool { state, err := card.Tell(game.Who); return err == nil && !state.Draining }
 	for late := time.Now().Add(5 * time.Second); time.Now().Before(late) && slices.ContainsFunc(cards, playing); {
 		s.wait(0, 100*time.Millisecond)
 	}
-	return nil
+	return cards, nil
 }
 
 // gameOf returns a game of a world that has players, once there is one.

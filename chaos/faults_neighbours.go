@@ -99,8 +99,12 @@ func (s strike) watchMemory(d time.Duration) error {
 	return nil
 }
 
-// downloadSlowly has a service begin many downloads of a large save and read none, while two worlds drain.
+// downloadSlowly has a service begin many downloads of a large save and read none. Two worlds must drain meanwhile.
 func (s strike) downloadSlowly() error {
+	s.postgresInUse.Lock() // an outage would be a reason for a drain to take longer
+	defer s.postgresInUse.Unlock()
+	s.replicasInUse.Lock()
+	defer s.replicasInUse.Unlock()
 	if err := s.until(s.ensureLargeSave); err != nil {
 		return err
 	}
@@ -110,10 +114,25 @@ func (s strike) downloadSlowly() error {
 	for n := range slowDownloads * len(s.replicas) {
 		downloads.Go(func() error { return s.stallDownload(ctx, s.replicas[n%len(s.replicas)]) })
 	}
-	err := s.beginDrains()
-	s.wait(roomyDrain+time.Second, roomyDrain+time.Second)
+	draining, err := s.beginDrains()
+	s.expect(func() error { return s.awaitEnds(draining, 2*roomyDrain) })
 	hangUp()
 	return errors.Join(err, downloads.Wait())
+}
+
+func (s strike) awaitEnds(cards []game.Card, within time.Duration) error {
+	deadline := time.Now().Add(within)
+	for _, card := range cards {
+		for {
+			if i, err := s.admin.Instance(s.ctx, card.Instance); err == nil && i.EndedAt != nil {
+				break
+			}
+			if time.Now().After(deadline) || child.Pause(s.ctx, 200*time.Millisecond) != nil {
+				return fmt.Errorf("the %s instance %s was still draining after %s", card.Kind, card.Instance, within)
+			}
+		}
+	}
+	return nil
 }
 
 // ensureLargeSave succeeds if the world keep has the large save. Otherwise it asks a game for it.

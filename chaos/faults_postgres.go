@@ -39,7 +39,7 @@ func (s strike) makeReadOnly() error {
 	set := func(ctx context.Context, value string) error {
 		return execute(ctx, s.postgres, "ALTER SYSTEM SET default_transaction_read_only = "+value, "SELECT pg_reload_conf()")
 	}
-	if err := s.beginDrains(); err != nil {
+	if _, err := s.beginDrains(); err != nil {
 		return err
 	}
 	err := set(s.ctx, "on")
@@ -54,7 +54,7 @@ var otherTables = []string{"game_server_instances", "game_server_containers", "g
 func (s strike) lock(table string) error {
 	s.postgresInUse.Lock()
 	defer s.postgresInUse.Unlock()
-	if err := s.beginDrains(); err != nil {
+	if _, err := s.beginDrains(); err != nil {
 		return err
 	}
 	conn, err := pgx.Connect(s.ctx, s.postgres.URL())
