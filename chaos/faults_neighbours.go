@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -69,7 +70,8 @@ func (s strike) runGreedy(code string) error {
 		})
 	}
 	s.log.Note(record.Entry{Kind: record.Fault, Value: s.name, Proxy: s.ids[code]})
-	if err := keepAwake(true); err != nil {
+	greed := game.GreedFile(s.records(), code)
+	if err := errors.Join(os.WriteFile(greed, nil, 0o600), keepAwake(true)); err != nil {
 		return err
 	}
 	if err := s.until(func(context.Context) error {
@@ -81,7 +83,7 @@ func (s strike) runGreedy(code string) error {
 		return err
 	}
 	s.expect(func() error { return s.watchMemory(linkTimeout + time.Second) })
-	return keepAwake(false)
+	return errors.Join(os.Remove(greed), keepAwake(false))
 }
 
 func (s strike) watchMemory(d time.Duration) error {
@@ -202,8 +204,12 @@ func (s strike) wakeSmallWorlds(guest *client.Client) int64 {
 	var joins sync.WaitGroup
 	for n := 1; n < smallWorlds; n++ {
 		joins.Go(func() {
-			if _, err := guest.Join(ctx, fmt.Sprint("small-", n), wire.Join{}, 0); err == nil {
+			code := fmt.Sprint("small-", n)
+			if _, err := guest.Join(ctx, code, wire.Join{}, 0); err == nil {
 				woken.Add(1)
+			} else if client.CodeOf(err) != wire.RateLimited {
+				// A join that met an outage may have left a place, which outlasts the time to settle. An audit finds one that stays.
+				_ = s.insist(s.ctx, func(ctx context.Context) error { return guest.GiveUp(ctx, code) })
 			}
 		})
 	}

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/coder/websocket"
@@ -27,6 +28,9 @@ const (
 
 // EnvReplica is the URL of the replica that an Unread game dials. The run's relays would slow it to what PostgreSQL can store.
 const EnvReplica = "CHAOS_REPLICA"
+
+// GreedFile exists for as long as the games of a map are to send saves. A drain would not stop them.
+func GreedFile(dir, gameMap string) string { return filepath.Join(dir, gameMap+".greed") }
 
 // runGreedy speaks the link itself, since the SDK always reads. It goes on until its provider ends it.
 func runGreedy() error {
@@ -67,8 +71,12 @@ func overload(link *websocket.Conn, reads bool) error {
 	data, heartbeats := noise(size), time.Tick(time.Second)
 	var save []byte
 	for {
+		room := unanswered
+		if _, err := os.Stat(GreedFile(os.Getenv(EnvDir), os.Getenv(wire.KeyMap))); err != nil {
+			room = nil
+		}
 		select {
-		case unanswered <- struct{}{}:
+		case room <- struct{}{}:
 			save = fmt.Appendf(save[:0], `{"type":"save","id":1,"scope":"zone","key":%q,"revision":0,"data":"%s"}`, rand.Text(), data)
 			send(save)
 		case <-heartbeats:
