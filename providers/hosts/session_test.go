@@ -54,11 +54,15 @@ func TestAHostsLastBuildOfManyStarts(t *testing.T) {
 func TestABuildPastWhatAHostTakesIsRefused(t *testing.T) {
 	t.Parallel()
 	s, large := newSite(t, everywhere, wire.BlueprintRule{Build: "large"}), game
-	large.Name, large.Env = "large", map[string]string{"TEXT": strings.Repeat("x", protocol.MaxMessage/2)}
+	large.Name = "large"
 	s.revise(large)
+	// PostgreSQL makes the text, since sending it can outlast the store's timeout on a busy machine.
+	_, err := s.sql.Exec(t.Context(), `UPDATE build_revisions
+		SET spec = spec || jsonb_build_object('env', jsonb_build_object('TEXT', repeat('x', $1))) WHERE build = 'large'`, protocol.MaxMessage/2)
+	require.NoError(t, err)
 	s.dial("a", protocol.Hello{})
 	s.awaitHost("a", func(h wire.Host) bool { return len(h.Faults) == 1 && strings.Contains(h.Faults[0], "not given 1") })
-	_, err := s.Start(t.Context(), uuid.NewString(), large, providers.Assignment{})
+	_, err = s.Start(t.Context(), uuid.NewString(), large, providers.Assignment{})
 	require.ErrorIs(t, err, providers.ErrRefused)
 	require.ErrorContains(t, err, "a host takes at most")
 	s.start()
