@@ -904,6 +904,26 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/party/members/{player}/promote": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Make a member the leader, as the leader or once they have gone
+         * @description For the role player or service or admin.
+         */
+        post: operations["promoteInParty"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/players/{player}": {
         parameters: {
             query?: never;
@@ -936,6 +956,26 @@ export interface paths {
          * @description For anyone.
          */
         get: operations["listProfiles"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/proof": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Prove that the manager at a URL holds the secret, before a token is made for it
+         * @description For anyone.
+         */
+        get: operations["prove"];
         put?: never;
         post?: never;
         delete?: never;
@@ -1279,7 +1319,11 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        get?: never;
+        /**
+         * See how far the latest restore of a world that you own is
+         * @description For the role player or service or admin.
+         */
+        get: operations["getRestore"];
         put?: never;
         /**
          * Put a sleeping world that you own back to the end of a collection
@@ -1803,6 +1847,8 @@ export interface components {
             spares: number;
             /** @enum {string} */
             state: "pulling" | "ready" | "failed";
+            /** @description The failure may pass, so starts wait, and it does not count against the revision. */
+            temporary?: boolean;
         };
         HostLoad: {
             /** Format: int64 */
@@ -2033,7 +2079,7 @@ export interface components {
             code: string;
             id: string;
             leader: string;
-            /** @description In the order of their joining, the leader first. */
+            /** @description The leader first, and then those who would lead next. */
             members: string[];
         };
         Problem: {
@@ -2054,6 +2100,10 @@ export interface components {
             /** @description Its worlds can have no password, allow list or ban. */
             unticketed: boolean;
             zones: components["schemas"]["Zone"][];
+        };
+        Proof: {
+            /** @description One for each secret that the manager accepts. */
+            proofs: string[] | null;
         };
         ProviderLoad: {
             /**
@@ -2278,8 +2328,23 @@ export interface components {
         };
         Restored: {
             collection_id: string;
+            /** @description Why it failed. */
+            detail?: string;
+            id: string;
             proxy_id: string;
-            /** @description Restore this one to undo. */
+            /** Format: int64 */
+            saves_done: number;
+            /**
+             * Format: int64
+             * @description How many saves it brings back or removes; 0 until they are counted.
+             */
+            saves_total: number;
+            /**
+             * @description The saves change only once it is done, and then all at once.
+             * @enum {string}
+             */
+            state: "running" | "done" | "failed";
+            /** @description Restore this one to undo. Empty until the restore is done. */
             undo_collection_id: string;
         };
         Revision: {
@@ -3971,7 +4036,7 @@ export interface operations {
             };
             header?: never;
             path: {
-                /** @description The member to kick. */
+                /** @description The member's id, percent-encoded. */
                 player: string;
             };
             cookie?: never;
@@ -3984,6 +4049,41 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content?: never;
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    promoteInParty: {
+        parameters: {
+            query?: {
+                /** @description Whom to act for, if not the caller. For services and admins. */
+                player?: string;
+            };
+            header?: never;
+            path: {
+                /** @description The member's id, percent-encoded. */
+                player: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Party"];
+                };
             };
             /** @description Error */
             default: {
@@ -4044,6 +4144,40 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["PageProfile"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    prove: {
+        parameters: {
+            query: {
+                /** @description The URL at which the caller reaches the manager. */
+                url: string;
+                /** @description Random text, so that an earlier answer cannot be replayed. */
+                nonce: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Proof"];
                 };
             };
             /** @description Error */
@@ -4845,10 +4979,45 @@ export interface operations {
             };
         };
     };
-    restoreProxy: {
+    getRestore: {
         parameters: {
             query?: never;
             header?: never;
+            path: {
+                /** @description An id or a code, in any letter case. */
+                proxy: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Restored"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    restoreProxy: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description With respond-async, a restore that takes more than a second is answered 202. */
+                Prefer?: string;
+            };
             path: {
                 /** @description An id or a code, in any letter case. */
                 proxy: string;
@@ -4870,13 +5039,13 @@ export interface operations {
                     "application/json": components["schemas"]["Restored"];
                 };
             };
-            /** @description Error */
-            default: {
+            /** @description It goes on; GET says how far it is. */
+            202: {
                 headers: {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/problem+json": components["schemas"]["Problem"];
+                    "application/json": components["schemas"]["Restored"];
                 };
             };
         };
