@@ -4,6 +4,7 @@ import (
 	"encoding"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"reflect"
 	"regexp"
 	"slices"
@@ -134,6 +135,10 @@ func (d *decoder) list(n *yaml.Node, path string, v reflect.Value) {
 			return
 		}
 		i := v.Len()
+		if i == maxListLength {
+			d.giveUp(entry.Line, fmt.Sprintf("has a list of more than %d entries; split it", maxListLength))
+			return
+		}
 		v.Grow(1)
 		v.SetLen(i + 1)
 		if isNull(entry) && resolve(entry).Value == "" {

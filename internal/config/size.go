@@ -6,6 +6,9 @@ import "strings"
 // The shortest proxies that fill 4 MiB have about 650,000.
 const maxEntries = 700_000
 
+// maxListLength bounds what a list is decoded into. It is above what fits in a file, if each entry is a valid proxy.
+const maxListLength = 200_000
+
 // countEntries is at least the number of entries in a text's lists and mappings. It comes before the parser,
 // so it also counts the punctuation in strings and comments.
 func countEntries(text string) (n int) {

@@ -25,3 +25,17 @@ func TestTheShortestProxiesReachTheLimitInBytesFirst(t *testing.T) {
 		require.Less(t, countEntries(strings.Repeat(entry, world.MaxYAML/len(entry))), maxEntries, form)
 	}
 }
+
+func TestProxiesWithMuchDataAreReadInPieces(t *testing.T) {
+	text, tiles := "proxies:\n", strings.Repeat("0,", 30_000)
+	for n := range 24 {
+		text += fmt.Sprintf("- {code: c%d, name: a, profile: p, data: [%s]}\n", n, tiles)
+	}
+	require.Greater(t, countEntries(text), maxEntries)
+	worlds, err := ParseWorlds("worlds.yaml", []byte(text))
+	require.NoError(t, err)
+	require.Len(t, worlds.Proxies, 24)
+
+	_, err = ParseWorlds("worlds.yaml", []byte("proxies:\n"+strings.Repeat("- {}\n", maxListLength+1)))
+	require.ErrorContains(t, err, "has a list of more than 200000 entries")
+}

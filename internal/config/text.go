@@ -60,15 +60,15 @@ func checkedText(r *report, data []byte) (text string, ok bool) {
 		return "", false
 	}
 	text = cleanText(data)
-	if n := countEntries(text); n > maxEntries {
-		r.addAt(1, wire.TooLarge, "", fmt.Sprintf("has about %d keys and list entries, and the limit is %d; split it", n, maxEntries))
-		return "", false
-	}
 	return text, checkCharacters(r, text)
 }
 
 // document returns a text's one document, or reports why there is none.
 func document(r *report, text string) *yaml.Node {
+	if n := countEntries(text); n > maxEntries {
+		r.addAt(1, wire.TooLarge, "", fmt.Sprintf("has about %d keys and list entries, and the limit is %d; split it", n, maxEntries))
+		return nil
+	}
 	var root *yaml.Node
 	for parser := yaml.NewDecoder(strings.NewReader(text)); ; {
 		var doc yaml.Node
