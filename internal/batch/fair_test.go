@@ -103,6 +103,7 @@ func TestAnOwnersItemsKeepTheirOrderAcrossWorkers(t *testing.T) {
 				time.Sleep(time.Duration(random.IntN(4)) * time.Millisecond)
 			}
 			time.Sleep(time.Hour)
+			synctest.Wait()
 			require.Equal(t, added, flushed)
 		})
 	}
