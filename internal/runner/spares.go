@@ -31,7 +31,11 @@ type spare struct {
 func (r *Runner) recipe(b providers.Build) string {
 	// Raw JSON is all that could fail to encode, and only a Fleet has any.
 	b.Agones = nil
-	text, _ := json.Marshal([]any{b, b.Revision, r.options.Host, r.options.Bind, r.options.PortLow, r.options.PortHigh})
+	parts := []any{b, b.Revision, r.options.Host, r.options.PortLow, r.options.PortHigh}
+	if r.options.Bind != defaultBind(r.options.Host) { // so that the spares of format 1 still fit
+		parts = append(parts, r.options.Bind)
+	}
+	text, _ := json.Marshal(parts)
 	return fmt.Sprintf("%x", sha256.Sum256(text))
 }
 

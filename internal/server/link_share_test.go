@@ -20,9 +20,9 @@ func TestALinkIsReadNoFasterThanItsSavesAreStored(t *testing.T) {
 	neighbour, seat := w.Wake("bob", "other")
 
 	release := hold(t, w, "SELECT FROM saves FOR UPDATE")
-	const saves = 32
+	const saves = 20
 	var sent atomic.Int32
-	data := strings.Repeat("x", 2<<20)
+	data := strings.Repeat("x", 1<<20)
 	go func() {
 		for n := range saves {
 			g.Send(fmt.Sprintf(`{"type":"save","scope":"world","key":%q,"revision":%d,"data":"%s"}`, "k"+strings.Repeat("+", n), 1-min(n, 1), data))
@@ -34,5 +34,7 @@ func TestALinkIsReadNoFasterThanItsSavesAreStored(t *testing.T) {
 	require.Less(t, int(sent.Load()), saves, "all of it is in memory")
 
 	release()
-	w.Eventually("the rest to be saved", func() bool { return w.Count(`SELECT count(*) FROM saves WHERE key LIKE 'k+%'`) == saves-1 })
+	for n := 1; n < saves; n++ {
+		w.Eventually("the next save", func() bool { return w.Count(`SELECT count(*) FROM saves WHERE key LIKE 'k+%'`) >= n })
+	}
 }

@@ -66,6 +66,7 @@ test("a wrapped world gives its address, offers no password or ban, lists names 
   await staff.getByText(unsaved).nth(1).waitFor();
   await shot(staff, "wrapped-console-history");
   await button(owner, "History").click();
-  await owner.getByText(unsaved).waitFor();
+  await owner.getByText("Not saved: the last save was not made").waitFor();
+  assert.equal(await owner.getByText(unsaved).count(), 0, "a game's own words are for staff");
   await shot(owner, "wrapped-history");
 });

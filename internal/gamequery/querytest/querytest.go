@@ -12,8 +12,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -48,8 +48,11 @@ func script(t testing.TB, name string, args ...string) []string {
 	if err != nil {
 		t.Skip("Node.js is not installed")
 	}
-	_, source, _, _ := runtime.Caller(0)
-	dir := filepath.Join(filepath.Dir(source), "testdata")
+	source, err := exec.Command("go", "list", "-f", "{{.Dir}}", "github.com/worldtree/worldtree/internal/gamequery/querytest").Output()
+	if err != nil {
+		t.Fatalf("find the query peers: %v", err)
+	}
+	dir := filepath.Join(strings.TrimSpace(string(source)), "testdata")
 	if _, err := os.Stat(filepath.Join(dir, "node_modules")); err != nil {
 		t.Skip("the query peers are not installed: run make test, or npm ci in " + dir)
 	}
