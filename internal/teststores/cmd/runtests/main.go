@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"runtime"
 	"strings"
 
 	"github.com/worldtree/worldtree/internal/teststores"
@@ -35,7 +36,8 @@ func run(r *report, race bool, args []string) error {
 	if err != nil {
 		return err
 	}
-	flags := []string{"test", "-json", "-count=1"}
+	// Many tests wait for real processes, so more packages run at once than there are processors. make vet does the vetting.
+	flags := []string{"test", "-json", "-count=1", "-vet=off", "-timeout=20m", fmt.Sprint("-p=", runtime.GOMAXPROCS(0)+2)}
 	if race && canRace() {
 		flags = append(flags, "-race")
 	} else if race {
