@@ -8,7 +8,7 @@ import (
 )
 
 // Fair is a Queue that many owners share. Each owner's items are flushed in order, and never in two flushes at once.
-// Owners get equal shares by weight, and heavy items have workers of their own, so no owner waits for another's backlog.
+// Owners get equal shares by weight, and heavy items have a worker of their own, so no owner waits for another's backlog.
 // Set its fields before the first Add.
 type Fair[T any] struct {
 	Flush func([]T)
@@ -17,7 +17,7 @@ type Fair[T any] struct {
 	Size int
 	// Once Room is taken up, Add refuses the owners who would have more than an equal share of it.
 	Room int
-	// Workers is how many flushes of light items may be under way, and how many of heavy ones.
+	// Workers is how many flushes of light items may be under way. Heavy ones go one at a time, which leaves processors for the others.
 	Workers int
 
 	mu           sync.Mutex
@@ -83,7 +83,7 @@ func (f *Fair[T]) schedule(o *owner[T]) {
 	c.arrivals++
 	o.due, o.arrival = max(c.clock, o.due)+float64(f.Weigh(o.waiting[0])), c.arrivals
 	heap.Push(c, o)
-	if c.workers < f.Workers {
+	if c.workers == 0 || c == &f.light && c.workers < f.Workers {
 		c.workers++
 		go f.work(c)
 	}

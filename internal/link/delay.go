@@ -42,12 +42,18 @@ func (s *session) noteDelay() { s.NoteDelay(s.fence.InstanceID) }
 func (h *Hub) answersBeats() bool { return h.Outage() < h.LinkTimeout/4 }
 
 // catchUp holds the read loop until the link's earlier requests are finished.
-// The game's heartbeats are stuck behind what has not been read, so it counts as heard, and is answered.
 func (s *session) catchUp() {
-	began, done := time.Now(), make(chan struct{})
+	done := make(chan struct{})
 	s.then(func() { close(done) })
+	s.holdReading(func() { <-done })
+}
+
+// holdReading has the read loop wait. The game's heartbeats are stuck behind what has not been read,
+// so meanwhile it counts as heard, and is answered.
+func (s *session) holdReading(wait func()) {
+	began := time.Now()
 	stop := s.whileSlow(s.standInForBeat)
-	<-done
+	wait()
 	stop()
 	if s.unread += time.Since(began); s.unread >= s.heartbeat()/2 { // many short waits add up
 		s.unread = 0

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"runtime"
 	"sync"
 	"time"
 	"unicode/utf8"
@@ -107,7 +108,7 @@ func (s *session) handle(frame []byte, whole bool) (_ json.RawMessage, refusal e
 	}
 	var m frequent
 	var h wire.Header
-	err := json.Unmarshal(frame, &m)
+	err := s.parse(frame, &m)
 	parsed := err == nil
 	if h = m.Header; !parsed { // the fault may be in a field that this type of message does not have
 		err = json.Unmarshal(frame, &h)
@@ -141,6 +142,17 @@ func (s *session) handle(frame []byte, whole bool) (_ json.RawMessage, refusal e
 		return h.ID, s.leave(wire.Leave{Header: h, Player: m.Player, Visit: m.Visit, Data: m.Data, Position: m.Position, Reconnect: m.Reconnect})
 	}
 	return h.ID, handler(s, frame)
+}
+
+// largeParses lets large messages take only half of the processors, so that the small ones of other games find one free.
+var largeParses = make(chan struct{}, max(runtime.GOMAXPROCS(0)/2, 1))
+
+func (s *session) parse(frame []byte, m *frequent) error {
+	if len(frame) > maxLent {
+		s.holdReading(func() { largeParses <- struct{}{} })
+		defer func() { <-largeParses }()
+	}
+	return json.Unmarshal(frame, m)
 }
 
 // frequent has the fields of `save`, `admit` and `leave`, so that these are parsed only once.

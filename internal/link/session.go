@@ -67,7 +67,7 @@ type session struct {
 	greeted  bool
 	lastBeat knownBeat
 	received int           // bytes since the last catchUp
-	unread   time.Duration // time spent in catchUp since the last heartbeat
+	unread   time.Duration // time spent in holdReading since the last heartbeat
 
 	// The rest belongs to the steps.
 	answers    [][]byte

@@ -20,7 +20,7 @@ func TestALinkIsReadNoFasterThanItsSavesAreStored(t *testing.T) {
 	neighbour, seat := w.Wake("bob", "other")
 
 	release := hold(t, w, "SELECT FROM saves FOR UPDATE")
-	const saves = 20
+	const saves = 40
 	var sent atomic.Int32
 	data := strings.Repeat("x", 1<<20)
 	go func() {

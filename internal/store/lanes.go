@@ -13,7 +13,7 @@ import (
 )
 
 // What links ask of the database runs in lanes. An instance is in one lane at a time, so its requests commit
-// in the order sent. What a lane takes shares a transaction and a round trip. Large saves have as many lanes again.
+// in the order sent. What a lane takes shares a transaction and a round trip. Large saves have one more lane.
 const (
 	laneCount      = 2
 	opBytes        = 4 << 10 // what an operation weighs without its data

@@ -46,7 +46,7 @@ func Open(ctx context.Context, url string, clk *clock.Clock) (*Store, error) {
 		size = config.MaxConns
 	}
 	s := &Store{clock: clk}
-	for pool, conns := range map[**pgxpool.Pool]int32{&s.main: size, &s.reader: max(size/3, 1), &s.links: 2 * laneCount, &s.probe: 1} {
+	for pool, conns := range map[**pgxpool.Pool]int32{&s.main: size, &s.reader: max(size/3, 1), &s.links: laneCount + 1, &s.probe: 1} {
 		sized := config.Copy()
 		sized.MaxConns, sized.MinConns, sized.MinIdleConns = conns, 0, 0
 		if pool == &s.reader {
