@@ -27,22 +27,12 @@ linters:
         - name: package-comments
         - name: receiver-naming
         - name: unreachable-code
-    # The layers are words, plumbing, jobs, edges and assembly. Each may import its own and those
-    # before it. Tests may import any.
+    # Each folder is a layer; docs/architecture.md draws them. Tests may import any.
     depguard:
       rules:
-        words:
+        world:
           list-mode: lax
-          files:
-            - "!$test"
-            - "**/internal/world/**"
-            - "**/internal/plan/**"
-            - "**/internal/config/**"
-            - "**/internal/clock/**"
-            - "**/internal/batch/**"
-            - "**/internal/starter/**"
-            - "**/internal/version/**"
-            - "**/providers/*.go"
+          files: ["!$test", "**/internal/world/**", "**/internal/config/**", "**/providers/*.go"]
           deny:
             - {pkg: github.com/worldtree/worldtree/internal/, desc: words and decisions do no I/O}
             - {pkg: github.com/worldtree/worldtree/providers/, desc: words and decisions do no I/O}
@@ -50,120 +40,53 @@ linters:
             - {pkg: github.com/worldtree/worldtree/migrations, desc: words and decisions do no I/O}
             - {pkg: github.com/jackc/pgx, desc: words and decisions do no I/O}
             - {pkg: github.com/redis/go-redis, desc: words and decisions do no I/O}
-          allow:
-            - github.com/worldtree/worldtree/internal/world$
-            - github.com/worldtree/worldtree/internal/plan$
-            - github.com/worldtree/worldtree/internal/config$
-            - github.com/worldtree/worldtree/internal/clock$
-            - github.com/worldtree/worldtree/internal/batch$
-        plumbing:
+          allow: [github.com/worldtree/worldtree/internal/world, github.com/worldtree/worldtree/internal/config]
+        infra:
           list-mode: lax
-          files:
-            - "!$test"
-            - "**/internal/store/**"
-            - "**/internal/socket/**"
-            - "**/internal/cache/**"
-            - "**/internal/backend/**"
-            - "**/internal/seats/**"
-            - "**/internal/bus/**"
-            - "**/internal/auth/**"
-            - "**/internal/quota/**"
-            - "**/internal/runner/**"
-            - "**/internal/proctree/**"
-            - "**/internal/sidecar/**"
-            - "**/internal/archive/**"
-            - "**/internal/chunk/**"
-            - "**/internal/snapshot/**"
-            - "**/internal/folder/**"
-            - "**/internal/disk/**"
-            - "**/internal/wrapper/**"
-            - "**/internal/local/**"
-            - "**/internal/child/**"
-            - "**/internal/outbound/**"
-            - "**/internal/gamequery/**"
-            - "**/internal/rcon/**"
-            - "**/internal/metrics/**"
-            - "**/internal/teststores/**"
-            - "**/providers/*/**"
+          files: ["!$test", "**/internal/infra/**"]
           deny:
-            - {pkg: github.com/worldtree/worldtree/internal/catalog, desc: it is in a later layer}
-            - {pkg: github.com/worldtree/worldtree/internal/collections, desc: it is in a later layer}
-            - {pkg: github.com/worldtree/worldtree/internal/saves, desc: it is in a later layer}
-            - {pkg: github.com/worldtree/worldtree/internal/party, desc: it is in a later layer}
-            - {pkg: github.com/worldtree/worldtree/internal/join, desc: it is in a later layer}
-            - {pkg: github.com/worldtree/worldtree/internal/link, desc: it is in a later layer}
-            - {pkg: github.com/worldtree/worldtree/internal/events, desc: it is in a later layer}
-            - {pkg: github.com/worldtree/worldtree/internal/overview, desc: it is in a later layer}
-            - {pkg: github.com/worldtree/worldtree/internal/quickplay, desc: it is in a later layer}
-            - {pkg: github.com/worldtree/worldtree/internal/retention, desc: it is in a later layer}
-            - {pkg: github.com/worldtree/worldtree/internal/webhooks, desc: it is in a later layer}
-            - {pkg: github.com/worldtree/worldtree/internal/reconcile, desc: it is in a later layer}
-            - {pkg: github.com/worldtree/worldtree/internal/api, desc: it is in a later layer}
-            - {pkg: github.com/worldtree/worldtree/internal/agent, desc: it is in a later layer}
+            - {pkg: github.com/worldtree/worldtree/internal/manager, desc: it is in a later layer}
+            - {pkg: github.com/worldtree/worldtree/internal/host, desc: it is in a later layer}
+            - {pkg: github.com/worldtree/worldtree/internal/cli, desc: it is in a later layer}
             - {pkg: github.com/worldtree/worldtree/internal/demo, desc: it is in a later layer}
-            - {pkg: github.com/worldtree/worldtree/internal/bots, desc: it is in a later layer}
-            - {pkg: github.com/worldtree/worldtree/internal/checkgame, desc: it is in a later layer}
-            - {pkg: github.com/worldtree/worldtree/internal/server, desc: it is in a later layer}
-            - {pkg: github.com/worldtree/worldtree/internal/dev, desc: it is in a later layer}
-            - {pkg: github.com/worldtree/worldtree/internal/doctor, desc: it is in a later layer}
-            - {pkg: github.com/worldtree/worldtree/internal/cli, desc: it is in a later layer}
-            - {pkg: github.com/worldtree/worldtree/internal/worldtest, desc: it is in a later layer}
-        jobs:
+            - {pkg: github.com/worldtree/worldtree/internal/testkit, desc: it is in a later layer}
+            - {pkg: github.com/worldtree/worldtree/providers/, desc: it is in a later layer}
+        host:
           list-mode: lax
-          files:
-            - "!$test"
-            - "**/internal/catalog/**"
-            - "**/internal/collections/**"
-            - "**/internal/saves/**"
-            - "**/internal/party/**"
-            - "**/internal/join/**"
-            - "**/internal/link/**"
-            - "**/internal/events/**"
-            - "**/internal/overview/**"
-            - "**/internal/quickplay/**"
-            - "**/internal/retention/**"
-            - "**/internal/webhooks/**"
-            - "**/internal/reconcile/**"
+          files: ["!$test", "**/internal/host/**"]
           deny:
-            - {pkg: github.com/worldtree/worldtree/internal/api, desc: it is in a later layer}
-            - {pkg: github.com/worldtree/worldtree/internal/agent, desc: it is in a later layer}
+            - {pkg: github.com/worldtree/worldtree/internal/manager, desc: what runs beside games has no store and no manager}
+            - {pkg: github.com/worldtree/worldtree/internal/cli, desc: what runs beside games has no store and no manager}
+            - {pkg: github.com/worldtree/worldtree/internal/demo, desc: what runs beside games has no store and no manager}
+            - {pkg: github.com/worldtree/worldtree/internal/testkit, desc: what runs beside games has no store and no manager}
+            - {pkg: github.com/worldtree/worldtree/db, desc: what runs beside games has no store and no manager}
+            - {pkg: github.com/worldtree/worldtree/internal/infra/postgres, desc: what runs beside games has no store and no manager}
+            - {pkg: github.com/worldtree/worldtree/internal/infra/redis, desc: what runs beside games has no store and no manager}
+        manager:
+          list-mode: lax
+          files: ["!$test", "**/internal/manager/**"]
+          deny:
+            - {pkg: github.com/worldtree/worldtree/internal/host, desc: it belongs to another program}
+            - {pkg: github.com/worldtree/worldtree/internal/cli, desc: it belongs to another program}
+            - {pkg: github.com/worldtree/worldtree/internal/demo, desc: it belongs to another program}
+            - {pkg: github.com/worldtree/worldtree/internal/testkit, desc: it belongs to another program}
+        providers:
+          list-mode: lax
+          files: ["!$test", "**/providers/*/**"]
+          deny:
+            - {pkg: github.com/worldtree/worldtree/internal/manager/api, desc: it is in a later layer}
+            - {pkg: github.com/worldtree/worldtree/internal/cli, desc: it is in a later layer}
             - {pkg: github.com/worldtree/worldtree/internal/demo, desc: it is in a later layer}
-            - {pkg: github.com/worldtree/worldtree/internal/bots, desc: it is in a later layer}
-            - {pkg: github.com/worldtree/worldtree/internal/checkgame, desc: it is in a later layer}
-            - {pkg: github.com/worldtree/worldtree/internal/server, desc: it is in a later layer}
-            - {pkg: github.com/worldtree/worldtree/internal/dev, desc: it is in a later layer}
-            - {pkg: github.com/worldtree/worldtree/internal/doctor, desc: it is in a later layer}
-            - {pkg: github.com/worldtree/worldtree/internal/cli, desc: it is in a later layer}
-            - {pkg: github.com/worldtree/worldtree/internal/worldtest, desc: it is in a later layer}
-        edges:
-          list-mode: lax
-          files:
-            - "!$test"
-            - "**/internal/api/**"
-            - "**/internal/agent/**"
-            - "**/internal/demo/**"
-            - "**/internal/bots/**"
-            - "**/internal/checkgame/**"
-          deny:
-            - {pkg: github.com/worldtree/worldtree/internal/server, desc: it is in a later layer}
-            - {pkg: github.com/worldtree/worldtree/internal/dev, desc: it is in a later layer}
-            - {pkg: github.com/worldtree/worldtree/internal/doctor, desc: it is in a later layer}
-            - {pkg: github.com/worldtree/worldtree/internal/cli, desc: it is in a later layer}
-            - {pkg: github.com/worldtree/worldtree/internal/worldtest, desc: it is in a later layer}
         reconcile:
           list-mode: lax
-          files:
-            - "!$test"
-            - "**/internal/reconcile/**"
+          files: ["!$test", "**/internal/manager/reconcile/**"]
           deny:
-            - {pkg: github.com/worldtree/worldtree/internal/link, desc: the two meet only in the stores}
+            - {pkg: github.com/worldtree/worldtree/internal/manager/link, desc: the two meet only in the stores}
         link:
           list-mode: lax
-          files:
-            - "!$test"
-            - "**/internal/link/**"
+          files: ["!$test", "**/internal/manager/link/**"]
           deny:
-            - {pkg: github.com/worldtree/worldtree/internal/reconcile, desc: the two meet only in the stores}
+            - {pkg: github.com/worldtree/worldtree/internal/manager/reconcile, desc: the two meet only in the stores}
         sdk:
           list-mode: strict
           files: ["!$test", "**/sdk/go/**"]

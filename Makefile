@@ -10,8 +10,8 @@ STORES ?= cluster,pgbouncer sentinel,valkey
 
 # npm writes this file last, so it says when a folder was installed.
 INSTALLED := node_modules/.package-lock.json
-NODE_GAME := internal/sidecar/testdata/node/$(INSTALLED)
-QUERY_PEERS := internal/gamequery/querytest/testdata/$(INSTALLED)
+NODE_GAME := internal/host/agonessdk/testdata/node/$(INSTALLED)
+QUERY_PEERS := internal/testkit/querytest/testdata/$(INSTALLED)
 NPM_BIN := node_modules/.bin
 BUILD_PAGES := NODE_ENV=production $(NPM_BIN)/vite build --logLevel warn
 API_TYPES := $(NPM_BIN)/openapi-typescript web/openapi.json --default-non-nullable=false
@@ -29,8 +29,8 @@ build: ## Build bin/worldtree
 run: build ## Run everything on this machine (ARGS="-f worlds.yaml")
 	@exec bin/worldtree dev $(ARGS)
 
-test: test-packages ## Run the tests on a PostgreSQL and a Redis of their own (PKGS=./internal/seats ARGS="-run Join")
-	@go run ./internal/teststores/cmd/runtests $(if $(NO_SKIPS),-no-skips) -- $(PKGS) $(ARGS)
+test: test-packages ## Run the tests on a PostgreSQL and a Redis of their own (PKGS=./internal/infra/seats ARGS="-run Join")
+	@go run ./internal/tools/runtests $(if $(NO_SKIPS),-no-skips) -- $(PKGS) $(ARGS)
 
 # A test whose npm packages are missing skips itself, and says why.
 test-packages:
@@ -39,13 +39,13 @@ test-packages:
 	fi
 
 test-stores: ## Run the stores' tests on Redis Cluster, Sentinel, Valkey and PgBouncer (STORES="cluster sentinel,valkey")
-	@for kinds in $(STORES); do WORLDTREE_TEST_STORES=$$kinds go run ./internal/teststores/cmd/runtests -no-race -- \
-		./internal/seats ./internal/api ./internal/server ./internal/doctor ./internal/webhooks ./providers/registry ./providers/hosts $(ARGS) || exit; done
+	@for kinds in $(STORES); do WORLDTREE_TEST_STORES=$$kinds go run ./internal/tools/runtests -no-race -- \
+		./internal/infra/seats ./internal/manager/api ./internal/e2e ./internal/cli/doctor ./internal/manager/webhooks ./providers/registry ./providers/hosts $(ARGS) || exit; done
 
 test-agones: ## Run the tests that need a cluster with Agones (WORLDTREE_TEST_KUBECONFIG=path WORLDTREE_TEST_LISTEN=address)
 	$(if $(WORLDTREE_TEST_KUBECONFIG),,$(error Set WORLDTREE_TEST_KUBECONFIG to the kubeconfig of a test cluster that runs Agones))
 	WORLDTREE_TEST_KUBECONFIG="$$(realpath "$$WORLDTREE_TEST_KUBECONFIG")" && \
-		go test -tags cluster -run Cluster -count 1 -p 1 -timeout 30m ./providers/agones/... ./internal/server $(ARGS)
+		go test -tags cluster -run Cluster -count 1 -p 1 -timeout 30m ./providers/agones/... ./internal/e2e $(ARGS)
 
 vet: ## Run go vet, on the cluster tests too
 	go vet -tags cluster $(PKGS)
@@ -64,18 +64,18 @@ web: $(INSTALLED) ## Build the pages into web/dist, which the binary embeds
 		$(BUILD_PAGES) --outDir "$$fresh/dist" && rm -rf web/dist && mv "$$fresh/dist" web/dist
 
 web-types: $(INSTALLED) ## Write web/openapi.json and the pages' API types from the routes
-	document=$$(go run ./internal/api/cmd/openapi) && printf '%s\n' "$$document" >web/openapi.json
+	document=$$(go run ./internal/tools/openapi) && printf '%s\n' "$$document" >web/openapi.json
 	$(API_TYPES) --output web/src/lib/schema.ts
 
 generate: $(SQLC) ## Write all generated code: db/, schemas/, the API's types and web/dist
 	$(SQLC) generate
-	go run ./internal/schemagen schemas
+	go run ./internal/tools/schemagen schemas
 	$(MAKE) --no-print-directory web-types web
 
 check-generated: $(SQLC) $(INSTALLED) ## Fail if generated code is stale
 	$(SQLC) diff
 	@fresh=$$(mktemp -d) && trap 'rm -rf "$$fresh"' EXIT && \
-		go run ./internal/api/cmd/openapi >"$$fresh/openapi.json" && go run ./internal/schemagen "$$fresh" && \
+		go run ./internal/tools/openapi >"$$fresh/openapi.json" && go run ./internal/tools/schemagen "$$fresh" && \
 		$(API_TYPES) --output "$$fresh/schema.ts" && \
 		$(BUILD_PAGES) --outDir "$$fresh/dist" && \
 		{ diff -q "$$fresh/openapi.json" web/openapi.json && diff -q "$$fresh/schema.ts" web/src/lib/schema.ts && \
@@ -93,7 +93,7 @@ fuzz: ## Fuzz each parser in turn (FUZZTIME=20s)
 		go test "./$${file%/*}" -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 10x || exit 1; done
 
 dist: ## Build the release archives into dist/ (TARGETS="linux/amd64 windows/amd64" VERSION=v1.0.0)
-	go run ./internal/dist $(if $(VERSION),-version "$(VERSION)") $(TARGETS)
+	go run ./internal/tools/dist $(if $(VERSION),-version "$(VERSION)") $(TARGETS)
 
 clean: ## Remove the binary and the tools, but not the worlds in .worldtree
 	rm -rf bin dist .tools

@@ -6,27 +6,27 @@ import (
 	"fmt"
 
 	"github.com/google/uuid"
-	"github.com/redis/go-redis/v9"
+	goredis "github.com/redis/go-redis/v9"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/worldtree/worldtree/internal/cache"
-	"github.com/worldtree/worldtree/internal/clock"
-	"github.com/worldtree/worldtree/internal/seats"
+	"github.com/worldtree/worldtree/internal/infra/clock"
+	"github.com/worldtree/worldtree/internal/infra/redis"
+	"github.com/worldtree/worldtree/internal/infra/seats"
 	"github.com/worldtree/worldtree/internal/world"
 )
 
 // closeQueue times, by Redis's own slow log, each script that voids a long queue.
 func closeQueue(ctx context.Context, r *rig) ([]result, error) {
-	client, err := cache.Connect(r.redis.URL())
+	client, err := redis.Connect(r.redis.URL())
 	if err != nil {
 		return nil, err
 	}
 	defer client.Close()
-	options, err := redis.ParseURL(r.redis.URL())
+	options, err := goredis.ParseURL(r.redis.URL())
 	if err != nil {
 		return nil, err
 	}
-	direct := redis.NewClient(options)
+	direct := goredis.NewClient(options)
 	defer direct.Close()
 	if err := direct.Do(ctx, "CONFIG", "SET", "slowlog-log-slower-than", 1000, "slowlog-max-len", 100_000).Err(); err != nil {
 		return nil, err

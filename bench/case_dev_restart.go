@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/worldtree/worldtree/internal/local"
+	"github.com/worldtree/worldtree/internal/infra/localdb"
 )
 
 // devRestart times `worldtree dev` on a folder that it has used before, against PostgreSQL's own restart.
@@ -16,8 +16,8 @@ func devRestart(ctx context.Context, r *rig) ([]result, error) {
 	data := filepath.Join(r.dir, "data")
 	r.Later(func() (err error) { // a dev that had to be killed leaves its stores running
 		for _, store := range []string{filepath.Join(data, "postgres"), filepath.Join(data, "redis")} {
-			if local.Holds(store) {
-				err = errors.Join(err, local.Reap(store))
+			if localdb.Holds(store) {
+				err = errors.Join(err, localdb.Reap(store))
 			}
 		}
 		return err

@@ -7,8 +7,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/worldtree/worldtree/internal/child"
-	"github.com/worldtree/worldtree/internal/testcluster"
+	"github.com/worldtree/worldtree/internal/testkit/child"
+	"github.com/worldtree/worldtree/internal/testkit/cluster"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
@@ -88,18 +88,18 @@ func (r *rig) onFleet(ctx context.Context, count, rounds int, join wire.Join) (m
 // fleet is a manager whose one build has a Fleet of a fixed size.
 type fleet struct {
 	*manager
-	cluster      *testcluster.Cluster
+	cluster      *cluster.Cluster
 	installation string
 	size         int
 }
 
 func (r *rig) fleet(ctx context.Context, size int) (*fleet, error) {
-	cluster, err := testcluster.Open()
+	k8s, err := cluster.Open()
 	if err != nil {
 		return nil, err
 	}
-	at := site{settings: fmt.Sprintf(fleetSettings, cluster.Kubeconfig, cluster.Namespace), worlds: fmt.Sprintf(fleetWorlds, cluster.Image, size)}
-	if at.listen, at.url, err = testcluster.Manager(); err != nil {
+	at := site{settings: fmt.Sprintf(fleetSettings, k8s.Kubeconfig, k8s.Namespace), worlds: fmt.Sprintf(fleetWorlds, k8s.Image, size)}
+	if at.listen, at.url, err = cluster.Manager(); err != nil {
 		return nil, err
 	}
 	s, err := r.newStores(ctx)
@@ -112,9 +112,9 @@ func (r *rig) fleet(ctx context.Context, size int) (*fleet, error) {
 		if err != nil {
 			return err
 		}
-		return cluster.Clean(ctx, installation)
+		return k8s.Clean(ctx, installation)
 	})
-	f := &fleet{cluster: cluster, size: size}
+	f := &fleet{cluster: k8s, size: size}
 	if f.manager, err = r.serveAt(ctx, s, at); err != nil {
 		return nil, err
 	}

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/worldtree/worldtree/internal/child"
+	"github.com/worldtree/worldtree/internal/testkit/child"
 )
 
 // idleMemory reads a manager's resident memory before and after it has hashed passwords,

@@ -6,7 +6,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/worldtree/worldtree/internal/child"
+	"github.com/worldtree/worldtree/internal/testkit/child"
 )
 
 // joinTrips counts what a join to a running public world asks of each store.

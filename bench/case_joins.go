@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/worldtree/worldtree/internal/auth"
+	"github.com/worldtree/worldtree/internal/infra/auth"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 

@@ -13,7 +13,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/worldtree/worldtree/db"
-	"github.com/worldtree/worldtree/internal/auth"
+	"github.com/worldtree/worldtree/internal/infra/auth"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 

@@ -17,7 +17,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/worldtree/worldtree/internal/auth"
+	"github.com/worldtree/worldtree/internal/infra/auth"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 

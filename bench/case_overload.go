@@ -12,8 +12,8 @@ import (
 
 	"github.com/coder/websocket"
 
-	"github.com/worldtree/worldtree/internal/auth"
-	"github.com/worldtree/worldtree/internal/child"
+	"github.com/worldtree/worldtree/internal/infra/auth"
+	"github.com/worldtree/worldtree/internal/testkit/child"
 )
 
 const (

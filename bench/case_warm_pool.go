@@ -9,7 +9,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/worldtree/worldtree/db"
-	"github.com/worldtree/worldtree/internal/child"
+	"github.com/worldtree/worldtree/internal/testkit/child"
 	"github.com/worldtree/worldtree/providers/process"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )

@@ -3,7 +3,7 @@ package main
 import (
 	"os"
 
-	"github.com/worldtree/worldtree/internal/child"
+	"github.com/worldtree/worldtree/internal/testkit/child"
 )
 
 // spawn runs worldtree until the case ends.

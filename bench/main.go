@@ -14,7 +14,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/worldtree/worldtree/internal/testcluster"
+	"github.com/worldtree/worldtree/internal/testkit/cluster"
 )
 
 // caseTimeout bounds one case, however slow the machine.
@@ -108,7 +108,7 @@ func run(chosen []benchCase, binary string, quick bool) (err error) {
 		if ctx.Err() != nil {
 			return errors.New("interrupted")
 		}
-		if errors.Is(failure, testcluster.ErrNone) {
+		if errors.Is(failure, cluster.ErrNone) {
 			fmt.Fprintf(os.Stderr, "%s was not run: %v\n", c.name, failure)
 		} else if results = append(results, got...); failure != nil {
 			err = errors.Join(err, fmt.Errorf("%s: %w", c.name, failure))

@@ -12,8 +12,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/worldtree/worldtree/internal/child"
-	"github.com/worldtree/worldtree/internal/local"
+	"github.com/worldtree/worldtree/internal/infra/localdb"
+	"github.com/worldtree/worldtree/internal/testkit/child"
 )
 
 // rig is what the cases share: the binary, a scratch folder, and the stores.
@@ -21,15 +21,15 @@ type rig struct {
 	child.Cleanups
 	binary, dir string
 	quick       bool
-	postgres    *local.Postgres
-	redis       *local.Redis
+	postgres    *localdb.Postgres
+	redis       *localdb.Redis
 }
 
 // stores are the URLs of one installation's PostgreSQL and Redis.
 type stores struct{ database, redis string }
 
 func (r *rig) open(ctx context.Context) (err error) {
-	if local.RedisProgram() == "" {
+	if localdb.RedisProgram() == "" {
 		return errors.New("figures need a real Redis; install redis-server or valkey-server")
 	}
 	if r.dir, err = os.MkdirTemp("", "worldtree-bench-"); err != nil {
@@ -44,7 +44,7 @@ func (r *rig) open(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if r.postgres, err = local.StartPostgres(ctx, local.PostgresOptions{Dir: filepath.Join(dir, "postgres")}); err != nil {
+	if r.postgres, err = localdb.StartPostgres(ctx, localdb.PostgresOptions{Dir: filepath.Join(dir, "postgres")}); err != nil {
 		return err
 	}
 	r.Later(r.postgres.Stop)
@@ -61,7 +61,7 @@ func (r *rig) measure(ctx context.Context, c benchCase) (results []result, err e
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, own.Close()) }()
-	if own.redis, err = local.StartRedis(ctx, filepath.Join(own.dir, "redis")); err != nil {
+	if own.redis, err = localdb.StartRedis(ctx, filepath.Join(own.dir, "redis")); err != nil {
 		return nil, err
 	}
 	own.Later(own.redis.Stop)

@@ -13,7 +13,7 @@ import (
 
 	"github.com/worldtree/worldtree/sdk/go/wire"
 
-	"github.com/worldtree/worldtree/internal/child"
+	"github.com/worldtree/worldtree/internal/testkit/child"
 )
 
 // loneGame starts the demo under a stand-in manager, which answers from memory.

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/worldtree/worldtree/chaos/game"
-	"github.com/worldtree/worldtree/internal/auth"
+	"github.com/worldtree/worldtree/internal/infra/auth"
 	"github.com/worldtree/worldtree/sdk/go/client"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )

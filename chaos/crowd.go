@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/worldtree/worldtree/chaos/record"
-	"github.com/worldtree/worldtree/internal/child"
+	"github.com/worldtree/worldtree/internal/testkit/child"
 	"github.com/worldtree/worldtree/sdk/go/client"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )

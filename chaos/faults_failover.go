@@ -13,7 +13,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/worldtree/worldtree/internal/local"
+	"github.com/worldtree/worldtree/internal/infra/localdb"
 )
 
 // failOver swaps the writer and a standby, while the replicas' URL still leads to the old writer. That comes back as
@@ -60,7 +60,7 @@ func (s strike) failOver() error {
 }
 
 // startStandby copies the writer into a folder with pg_basebackup, and starts it there.
-func (s strike) startStandby(dir string) (*local.Postgres, error) {
+func (s strike) startStandby(dir string) (*localdb.Postgres, error) {
 	var bin string
 	if err := s.until(func(ctx context.Context) error {
 		return s.db.QueryRow(ctx, "SELECT setting FROM pg_config WHERE name = 'BINDIR'").Scan(&bin)
@@ -78,7 +78,7 @@ func (s strike) startStandby(dir string) (*local.Postgres, error) {
 	if err := os.Link(filepath.Join(s.postgresDir, "password"), filepath.Join(dir, "password")); err != nil {
 		return nil, err
 	}
-	return local.StartPostgres(s.ctx, local.PostgresOptions{Dir: dir, Programs: []string{bin}})
+	return localdb.StartPostgres(s.ctx, localdb.PostgresOptions{Dir: dir, Programs: []string{bin}})
 }
 
 // ownLike gives a tree to the owner of another, who is not the caller if that is root.
@@ -92,7 +92,7 @@ func ownLike(model, dir string) error {
 	})
 }
 
-func (s strike) awaitStandbyOf(writer *local.Postgres) error {
+func (s strike) awaitStandbyOf(writer *localdb.Postgres) error {
 	return s.until(func(ctx context.Context) error {
 		return execute(ctx, writer, "DO $$ BEGIN ASSERT EXISTS (SELECT FROM pg_stat_replication WHERE state = 'streaming'), 'no standby follows'; END $$")
 	})

@@ -14,7 +14,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/worldtree/worldtree/chaos/record"
-	"github.com/worldtree/worldtree/internal/local"
+	"github.com/worldtree/worldtree/internal/infra/localdb"
 )
 
 func (s strike) restartPostgres(crash bool) (err error) {
@@ -69,7 +69,7 @@ func (s strike) lock(table string) error {
 }
 
 // execute runs statements on a connection of their own, each in its own transaction.
-func execute(ctx context.Context, p *local.Postgres, statements ...string) error {
+func execute(ctx context.Context, p *localdb.Postgres, statements ...string) error {
 	conn, err := pgx.Connect(ctx, p.URL())
 	if err != nil {
 		return err

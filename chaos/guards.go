@@ -13,7 +13,7 @@ import (
 	"strings"
 
 	"github.com/worldtree/worldtree/chaos/check"
-	"github.com/worldtree/worldtree/internal/child"
+	"github.com/worldtree/worldtree/internal/testkit/child"
 )
 
 // guard is code that keeps a promise. A build without it must break that promise in the given rounds,
@@ -37,7 +37,7 @@ const (
 var guards = []guard{
 	{"room", 1, "redis-stale,redis-emptied", []cut{
 		{admitSQL, "WHERE player <> _player) >= i.seats THEN", "WHERE false) >= i.seats THEN"},
-		{"internal/seats/lua/seating.lua", "used(i) + need <= i.max", "used(i) + need <= i.max + 1"},
+		{"internal/infra/seats/lua/seating.lua", "used(i) + need <= i.max", "used(i) + need <= i.max + 1"},
 	}},
 	{"ticket", 1, "slow-replies", []cut{
 		{visitsSQL, " CONSTRAINT a_ticket_admits_once UNIQUE", ""},
@@ -47,14 +47,14 @@ var guards = []guard{
 		{worldsSQL, "CREATE UNIQUE INDEX one_live_collection_per_proxy", "CREATE INDEX one_live_collection_per_proxy"},
 		{worldsSQL, "CREATE UNIQUE INDEX one_live_instance_per_channel", "CREATE INDEX one_live_instance_per_channel"},
 		{"db/agenda.sql.go", " AND a.leased_until < now()", ""},
-		{"internal/reconcile/apply.go", "return some(a.q.AgendaHold(ctx, backoff, a.proxy.ID, a.turn.Epoch))", "_ = backoff; return nil"},
+		{"internal/manager/reconcile/apply.go", "return some(a.q.AgendaHold(ctx, backoff, a.proxy.ID, a.turn.Epoch))", "_ = backoff; return nil"},
 	}},
 	{"visit", 3, "game-cut-off,game-cut-off", []cut{
 		{"migrations/00015_repeated_leaves.sql", " AND v.closed_at IS NULL", ""},
 	}},
 	{"revision", 3, "slow-replies", []cut{{"migrations/00005_blobs_and_snapshots.sql", "IF latest <> _revision THEN", "IF false THEN"}}},
-	{"outage", 4, "all-replicas-down", []cut{{"internal/plan/faults.go", "later(i.SeenAt, served)", "i.SeenAt"}}},
-	{"stop", 5, "game-ignores-drain", []cut{{"internal/reconcile/containers.go", "p.Stop(ctx, providerID, stopGrace)", "ctx.Err()"}}},
+	{"outage", 4, "all-replicas-down", []cut{{"internal/world/plan/faults.go", "later(i.SeenAt, served)", "i.SeenAt"}}},
+	{"stop", 5, "game-ignores-drain", []cut{{"internal/manager/reconcile/containers.go", "p.Stop(ctx, providerID, stopGrace)", "ctx.Err()"}}},
 }
 
 func guardNames() string {

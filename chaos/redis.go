@@ -16,12 +16,12 @@ import (
 	"time"
 
 	"github.com/worldtree/worldtree/chaos/game"
-	"github.com/worldtree/worldtree/internal/cache"
+	"github.com/worldtree/worldtree/internal/infra/redis"
 )
 
 // inventory lists every key, with its time to live and the seats that it records.
 // An earlier release keeps each instance's seats in a set of their own.
-var inventory = cache.NewScript(`
+var inventory = redis.NewScript(`
 local keys = {}
 for _, key in ipairs(redis.call('KEYS', '*')) do
   local base, name = key:match('(.*}:)(.*)')
@@ -57,13 +57,13 @@ type redisKey struct {
 type seating map[string]map[string]bool
 
 func (r *rig) redisKeys(ctx context.Context) (keys map[string]redisKey, err error) {
-	redis, err := cache.Connect(r.redis.URL())
+	client, err := redis.Connect(r.redis.URL())
 	if err != nil {
 		return nil, err
 	}
-	defer redis.Close()
-	call := &cache.Call{Script: inventory, Key: "any", Args: []any{time.Now().UnixMilli()}}
-	if redis.Run(ctx, []*cache.Call{call}); call.Err != nil {
+	defer client.Close()
+	call := &redis.Call{Script: inventory, Key: "any", Args: []any{time.Now().UnixMilli()}}
+	if client.Run(ctx, []*redis.Call{call}); call.Err != nil {
 		return nil, call.Err
 	}
 	return keys, json.Unmarshal([]byte(call.Reply), &keys)

@@ -21,9 +21,9 @@ import (
 	"github.com/worldtree/worldtree/chaos/game"
 	"github.com/worldtree/worldtree/chaos/record"
 	"github.com/worldtree/worldtree/chaos/relay"
-	"github.com/worldtree/worldtree/internal/auth"
-	"github.com/worldtree/worldtree/internal/child"
-	"github.com/worldtree/worldtree/internal/local"
+	"github.com/worldtree/worldtree/internal/infra/auth"
+	"github.com/worldtree/worldtree/internal/infra/localdb"
+	"github.com/worldtree/worldtree/internal/testkit/child"
 	"github.com/worldtree/worldtree/sdk/go/client"
 )
 
@@ -40,9 +40,9 @@ type rig struct {
 	ids map[string]string
 
 	// postgres is the writer, which a failover replaces. databaseURL is the first one's.
-	postgres                 *local.Postgres
+	postgres                 *localdb.Postgres
 	postgresDir, databaseURL string
-	redis                    *local.Redis
+	redis                    *localdb.Redis
 	replicas                 [3]*replica
 	servers                  [8]*server
 	// front leads to the balancer, for bots and games, and hosts does for the hosts.
@@ -95,11 +95,11 @@ func (r *rig) open(ctx context.Context) (err error) {
 }
 
 func (r *rig) openStores(ctx context.Context) (err error) {
-	if local.RedisProgram() == "" {
+	if localdb.RedisProgram() == "" {
 		return errors.New("a chaos run needs a real Redis; install redis-server or valkey-server")
 	}
 	r.postgresDir = filepath.Join(r.dir, "postgres")
-	if r.postgres, err = local.StartPostgres(ctx, local.PostgresOptions{Dir: r.postgresDir}); err != nil {
+	if r.postgres, err = localdb.StartPostgres(ctx, localdb.PostgresOptions{Dir: r.postgresDir}); err != nil {
 		return err
 	}
 	r.Later(func() error { return r.postgres.Stop() })
@@ -107,7 +107,7 @@ func (r *rig) openStores(ctx context.Context) (err error) {
 	if r.writer, err = r.relay(hostOf(r.databaseURL)); err != nil {
 		return err
 	}
-	if r.redis, err = local.StartRedis(ctx, filepath.Join(r.dir, "redis")); err != nil {
+	if r.redis, err = localdb.StartRedis(ctx, filepath.Join(r.dir, "redis")); err != nil {
 		return err
 	}
 	r.Later(r.redis.Stop)

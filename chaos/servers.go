@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"github.com/worldtree/worldtree/chaos/game"
-	"github.com/worldtree/worldtree/internal/auth"
-	"github.com/worldtree/worldtree/internal/child"
+	"github.com/worldtree/worldtree/internal/infra/auth"
+	"github.com/worldtree/worldtree/internal/testkit/child"
 )
 
 // server is a machine whose game registers itself. The rig is its supervisor.

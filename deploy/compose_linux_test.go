@@ -19,13 +19,13 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/worldtree/worldtree/internal/auth"
-	"github.com/worldtree/worldtree/internal/child"
 	"github.com/worldtree/worldtree/internal/cli"
 	"github.com/worldtree/worldtree/internal/demo/player"
-	"github.com/worldtree/worldtree/internal/proctree"
-	"github.com/worldtree/worldtree/internal/store"
-	"github.com/worldtree/worldtree/internal/teststores"
+	"github.com/worldtree/worldtree/internal/host/proctree"
+	"github.com/worldtree/worldtree/internal/infra/auth"
+	"github.com/worldtree/worldtree/internal/infra/postgres"
+	"github.com/worldtree/worldtree/internal/testkit/child"
+	"github.com/worldtree/worldtree/internal/testkit/stores"
 	"github.com/worldtree/worldtree/sdk/go/client"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
@@ -122,8 +122,8 @@ func startContainer(t *testing.T, service tree, configuration string) *container
 			c.publish(net.JoinHostPort(port.at("host_ip").text(), port.at("published").text()), fmt.Sprint(port.at("target").value))
 		}
 	}
-	c.attach("WORLDTREE_DATABASE_URL", teststores.Migrated(t, store.Migrate), "127.0.0.1:5432")
-	c.attach("WORLDTREE_REDIS_URL", teststores.Redis(t), "127.0.0.1:6379")
+	c.attach("WORLDTREE_DATABASE_URL", stores.Migrated(t, postgres.Migrate), "127.0.0.1:5432")
+	c.attach("WORLDTREE_REDIS_URL", stores.Redis(t), "127.0.0.1:6379")
 
 	mark := "TMPDIR=" + c.dir // which games inherit, so that they can end with the container
 	c.cmd.Env = append(c.cmd.Env, mark, "PATH="+os.Getenv("PATH"), networkVariable+"="+string(must(json.Marshal(c.network))))

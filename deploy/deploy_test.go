@@ -12,10 +12,10 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/worldtree/worldtree/internal/teststores"
+	"github.com/worldtree/worldtree/internal/testkit/stores"
 )
 
-func TestMain(m *testing.M) { teststores.Main(m) }
+func TestMain(m *testing.M) { stores.Main(m) }
 
 // program returns the first of the names that is installed, or skips the test.
 func program(t *testing.T, names ...string) string {

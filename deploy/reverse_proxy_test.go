@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/worldtree/worldtree/examples"
-	"github.com/worldtree/worldtree/internal/worldtest"
+	"github.com/worldtree/worldtree/internal/testkit/worldtest"
 )
 
 func TestTheSitesOwnSocketOpensBehindNginx(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/worldtree/worldtree/internal/child"
+	"github.com/worldtree/worldtree/internal/testkit/child"
 )
 
 const unitPath = "systemd/worldtree-host.service"

@@ -24,10 +24,10 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/worldtree/worldtree/internal/teststores"
+	"github.com/worldtree/worldtree/internal/testkit/stores"
 )
 
-func TestMain(m *testing.M) { teststores.Main(m) }
+func TestMain(m *testing.M) { stores.Main(m) }
 
 var blockPattern = regexp.MustCompile("(?s)(?:<!-- (given|run by|not run): ([^\n]*) -->\n *)?```sh\n(.*?)```")
 
@@ -120,7 +120,7 @@ func session(t *testing.T, bin, script string) {
 	free, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
 	require.NoError(t, free.Close())
-	listen, database, redis, done := free.Addr().String(), teststores.Database(t), teststores.RealRedis(t), filepath.Join(dir, "done")
+	listen, database, redis, done := free.Addr().String(), stores.Database(t), stores.RealRedis(t), filepath.Join(dir, "done")
 	script = regexp.MustCompile(`postgres://localhost\S*`).ReplaceAllLiteralString(script, "'"+database+"'")
 	script = regexp.MustCompile(`redis://localhost\S*`).ReplaceAllLiteralString(script, "'"+redis+"'")
 	script = strings.ReplaceAll(script, "127.0.0.1:7400", listen)

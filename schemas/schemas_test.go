@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/worldtree/worldtree/internal/cli/starter"
 	"github.com/worldtree/worldtree/internal/config"
-	"github.com/worldtree/worldtree/internal/starter"
 	"github.com/worldtree/worldtree/schemas"
 )
 

@@ -14,12 +14,12 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/worldtree/worldtree/examples"
-	"github.com/worldtree/worldtree/internal/auth"
-	"github.com/worldtree/worldtree/internal/teststores"
-	"github.com/worldtree/worldtree/internal/worldtest"
+	"github.com/worldtree/worldtree/internal/infra/auth"
+	"github.com/worldtree/worldtree/internal/testkit/stores"
+	"github.com/worldtree/worldtree/internal/testkit/worldtest"
 )
 
-func TestMain(m *testing.M) { teststores.Main(m) }
+func TestMain(m *testing.M) { stores.Main(m) }
 
 // TestBrowser runs each script of tests/ in Chromium, against a manager of its own.
 func TestBrowser(t *testing.T) {

@@ -14,10 +14,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/worldtree/worldtree/examples"
-	"github.com/worldtree/worldtree/internal/agent"
-	"github.com/worldtree/worldtree/internal/auth"
 	"github.com/worldtree/worldtree/internal/config"
-	"github.com/worldtree/worldtree/internal/worldtest"
+	"github.com/worldtree/worldtree/internal/host/agent"
+	"github.com/worldtree/worldtree/internal/infra/auth"
+	"github.com/worldtree/worldtree/internal/testkit/worldtest"
 )
 
 // The host is given only builds that nobody plays, since here `worldtree` would be the test's own binary.

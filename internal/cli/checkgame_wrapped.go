@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/worldtree/worldtree/internal/checkgame"
+	"github.com/worldtree/worldtree/internal/cli/checkgame"
 	"github.com/worldtree/worldtree/internal/world"
 )
 

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/worldtree/worldtree/internal/dev"
+	"github.com/worldtree/worldtree/internal/cli/dev"
 )
 
 func (a *app) dev() *cobra.Command {

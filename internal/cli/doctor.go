@@ -8,13 +8,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/worldtree/worldtree/internal/doctor"
-	"github.com/worldtree/worldtree/internal/server"
+	"github.com/worldtree/worldtree/internal/cli/doctor"
+	"github.com/worldtree/worldtree/internal/manager"
 	"github.com/worldtree/worldtree/providers"
 )
 
 func (a *app) doctor() *cobra.Command {
-	o := doctor.Options{OpenProvider: server.OpenProvider}
+	o := doctor.Options{OpenProvider: manager.OpenProvider}
 	cmd := a.command("doctor", "Check what serve needs, and say how to fix what is wrong", func(ctx context.Context, _ []string) error {
 		o.DatabaseURL, o.RedisURL, o.Secret, o.URL = os.Getenv(envDatabase), os.Getenv(envRedis), os.Getenv(envSecret), os.Getenv(envURL)
 		findings := doctor.Examine(ctx, o)

@@ -15,7 +15,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/worldtree/worldtree/internal/agent"
+	"github.com/worldtree/worldtree/internal/host/agent"
 )
 
 func (a *app) host() *cobra.Command {

@@ -13,8 +13,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/worldtree/worldtree/internal/dev"
-	"github.com/worldtree/worldtree/internal/starter"
+	"github.com/worldtree/worldtree/internal/cli/dev"
+	"github.com/worldtree/worldtree/internal/cli/starter"
 	"github.com/worldtree/worldtree/schemas"
 )
 

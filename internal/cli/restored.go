@@ -8,10 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/worldtree/worldtree/internal/cache"
-	"github.com/worldtree/worldtree/internal/clock"
-	"github.com/worldtree/worldtree/internal/seats"
-	"github.com/worldtree/worldtree/internal/store"
+	"github.com/worldtree/worldtree/internal/infra/clock"
+	"github.com/worldtree/worldtree/internal/infra/postgres"
+	"github.com/worldtree/worldtree/internal/infra/redis"
+	"github.com/worldtree/worldtree/internal/infra/seats"
 )
 
 func (a *app) restored() *cobra.Command {
@@ -40,7 +40,7 @@ func settleRestored(ctx context.Context, apart, force bool) (stopped int64, err 
 	if err := needEnv(needed...); err != nil {
 		return 0, err
 	}
-	database, err := store.OpenRestored(ctx, os.Getenv(envDatabase))
+	database, err := postgres.OpenRestored(ctx, os.Getenv(envDatabase))
 	if err != nil {
 		return 0, err
 	}
@@ -61,7 +61,7 @@ func settleRestored(ctx context.Context, apart, force bool) (stopped int64, err 
 
 // purgeRedis drops what is newer than the backup: revisions that would make every join stale, tickets and held seats.
 func purgeRedis(ctx context.Context, installation string, force bool) error {
-	redis, err := cache.Connect(os.Getenv(envRedis))
+	redis, err := redis.Connect(os.Getenv(envRedis))
 	if err != nil {
 		return err
 	}

@@ -10,10 +10,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/worldtree/worldtree/internal/auth"
 	"github.com/worldtree/worldtree/internal/config"
-	"github.com/worldtree/worldtree/internal/server"
-	"github.com/worldtree/worldtree/internal/store"
+	"github.com/worldtree/worldtree/internal/infra/auth"
+	"github.com/worldtree/worldtree/internal/infra/postgres"
+	"github.com/worldtree/worldtree/internal/manager"
 	"github.com/worldtree/worldtree/sdk/go/client"
 )
 
@@ -39,8 +39,8 @@ func (a *app) serve() *cobra.Command {
 	return cmd
 }
 
-func serverOptions(path string) (options server.Options, err error) {
-	options = server.Options{
+func serverOptions(path string) (options manager.Options, err error) {
+	options = manager.Options{
 		DatabaseURL: os.Getenv(envDatabase), RedisURL: os.Getenv(envRedis),
 		Secret: os.Getenv(envSecret), URL: os.Getenv(envURL), Config: config.Default(),
 	}
@@ -61,7 +61,7 @@ func serverOptions(path string) (options server.Options, err error) {
 	return options, nil
 }
 
-func serve(ctx context.Context, listen string, options server.Options) error {
+func serve(ctx context.Context, listen string, options manager.Options) error {
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", listen)
 	if err != nil {
 		return fmt.Errorf("%w; give --listen a free address, such as 127.0.0.1:7401", err)
@@ -70,7 +70,7 @@ func serve(ctx context.Context, listen string, options server.Options) error {
 	if options.URL == "" {
 		options.URL = localURL(listener.Addr())
 	}
-	s, err := server.Open(ctx, options)
+	s, err := manager.Open(ctx, options)
 	if err != nil {
 		return err
 	}
@@ -92,7 +92,7 @@ func (a *app) migrate() *cobra.Command {
 		if err := needEnv(envDatabase); err != nil {
 			return err
 		}
-		version, err := store.Migrate(ctx, os.Getenv(envDatabase))
+		version, err := postgres.Migrate(ctx, os.Getenv(envDatabase))
 		if err != nil {
 			return err
 		}

@@ -13,7 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/worldtree/worldtree/internal/auth"
+	"github.com/worldtree/worldtree/internal/infra/auth"
 )
 
 func (a *app) mint() *cobra.Command {

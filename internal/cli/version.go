@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/worldtree/worldtree/internal/version"
+	"github.com/worldtree/worldtree/internal/infra/version"
 )
 
 type versionInfo struct {

@@ -16,8 +16,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/worldtree/worldtree/internal/config"
-	"github.com/worldtree/worldtree/internal/folder"
-	"github.com/worldtree/worldtree/internal/wrapper"
+	"github.com/worldtree/worldtree/internal/host/folder"
+	"github.com/worldtree/worldtree/internal/host/wrapper"
 	"github.com/worldtree/worldtree/providers"
 	"github.com/worldtree/worldtree/sdk/go/game"
 )

@@ -15,7 +15,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/worldtree/worldtree/internal/testcluster"
+	"github.com/worldtree/worldtree/internal/testkit/cluster"
 	"github.com/worldtree/worldtree/providers"
 	"github.com/worldtree/worldtree/providers/agones"
 	"github.com/worldtree/worldtree/providers/providertest"
@@ -23,11 +23,11 @@ import (
 )
 
 func TestClusterPassesTheSuite(t *testing.T) {
-	cluster, err := testcluster.Open()
+	k8s, err := cluster.Open()
 	require.NoError(t, err)
 	providertest.Run(t, func(t *testing.T, capacity int) providertest.Backend {
 		build := providers.Build{
-			Name: "suite", Revision: 1, Image: cluster.Image, SDK: providers.SDKAgones,
+			Name: "suite", Revision: 1, Image: k8s.Image, SDK: providers.SDKAgones,
 			Ports: map[string]providers.Port{"game": {Number: 7777, Protocol: "tcp"}, "beacon": {Number: 12345, Protocol: "udp"}},
 			Warm:  capacity, InstancesPerContainer: 1,
 			// The quantity is a bare number, as people write it for a Pod.
@@ -36,9 +36,9 @@ func TestClusterPassesTheSuite(t *testing.T) {
 		return providertest.Backend{
 			Build: build,
 			Open: func(installation string) providers.Provider {
-				t.Cleanup(func() { require.NoError(t, cluster.Clean(context.Background(), installation)) })
+				t.Cleanup(func() { require.NoError(t, k8s.Clean(context.Background(), installation)) })
 				p, err := agones.New(agones.Options{
-					Installation: installation, Namespace: cluster.Namespace, Kubeconfig: cluster.Kubeconfig, Log: slog.New(slog.DiscardHandler),
+					Installation: installation, Namespace: k8s.Namespace, Kubeconfig: k8s.Kubeconfig, Log: slog.New(slog.DiscardHandler),
 				})
 				require.NoError(t, err)
 				require.NoError(t, p.Prepare(t.Context(), []providers.Build{build}))
@@ -49,10 +49,10 @@ func TestClusterPassesTheSuite(t *testing.T) {
 					return providers.Assignment{}, err
 				}
 				// The demo does not tell its assignment, but it opens its port only once it has read one.
-				a, err := cluster.Annotations(ctx, c.ProviderID)
+				a, err := k8s.Annotations(ctx, c.ProviderID)
 				return providers.Assignment{URL: a[wire.KeyURL], Token: a[wire.KeyToken], InstanceID: a[wire.KeyInstance], Map: a[wire.KeyMap]}, err
 			},
-			Crash: func(c providers.Container) error { return cluster.Crash(t.Context(), c.ProviderID) },
+			Crash: func(c providers.Container) error { return k8s.Crash(t.Context(), c.ProviderID) },
 		}
 	})
 }

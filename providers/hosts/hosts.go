@@ -10,10 +10,10 @@ import (
 	"time"
 
 	"github.com/worldtree/worldtree/db"
-	"github.com/worldtree/worldtree/internal/backend"
-	"github.com/worldtree/worldtree/internal/batch"
-	"github.com/worldtree/worldtree/internal/bus"
 	"github.com/worldtree/worldtree/internal/config"
+	"github.com/worldtree/worldtree/internal/infra/batch"
+	"github.com/worldtree/worldtree/internal/infra/bus"
+	"github.com/worldtree/worldtree/internal/manager/backend"
 	"github.com/worldtree/worldtree/internal/world"
 	"github.com/worldtree/worldtree/providers"
 	"github.com/worldtree/worldtree/providers/hosts/protocol"

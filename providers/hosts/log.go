@@ -7,10 +7,10 @@ import (
 	"io/fs"
 	"time"
 
-	"github.com/worldtree/worldtree/internal/backend"
-	"github.com/worldtree/worldtree/internal/bus"
-	"github.com/worldtree/worldtree/internal/socket"
-	"github.com/worldtree/worldtree/internal/store"
+	"github.com/worldtree/worldtree/internal/infra/bus"
+	"github.com/worldtree/worldtree/internal/infra/postgres"
+	"github.com/worldtree/worldtree/internal/infra/socket"
+	"github.com/worldtree/worldtree/internal/manager/backend"
 	"github.com/worldtree/worldtree/internal/world"
 	"github.com/worldtree/worldtree/providers/hosts/protocol"
 	"github.com/worldtree/worldtree/sdk/go/wire"
@@ -38,7 +38,7 @@ func (p *Provider) Log(ctx context.Context, providerID string, limit int) ([]byt
 func readLog(ctx context.Context, b *backend.Backend, host, containerID string, limit int) ([]byte, error) {
 	h, err := b.Store.HostGet(ctx, host)
 	switch {
-	case store.Missing(err):
+	case postgres.Missing(err):
 		return nil, fs.ErrNotExist
 	case err != nil:
 		return nil, err

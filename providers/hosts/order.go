@@ -7,8 +7,8 @@ import (
 	"sync"
 
 	"github.com/worldtree/worldtree/db"
-	"github.com/worldtree/worldtree/internal/bus"
-	"github.com/worldtree/worldtree/internal/store"
+	"github.com/worldtree/worldtree/internal/infra/bus"
+	"github.com/worldtree/worldtree/internal/infra/postgres"
 	"github.com/worldtree/worldtree/providers"
 	"github.com/worldtree/worldtree/providers/hosts/protocol"
 )
@@ -98,7 +98,7 @@ func (p *Provider) place(ctx context.Context, q *db.Queries, s survey, r request
 
 // lockPlacement has replicas and admins go one by one, so that no host is picked by what it was a moment ago.
 func lockPlacement(ctx context.Context, q *db.Queries) error {
-	return store.Lock(ctx, q, "hosts", "placement")
+	return postgres.Lock(ctx, q, "hosts", "placement")
 }
 
 func buildFor(packed providers.Build, warm int) protocol.Build {

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/worldtree/worldtree/db"
-	"github.com/worldtree/worldtree/internal/store"
+	"github.com/worldtree/worldtree/internal/infra/postgres"
 	"github.com/worldtree/worldtree/providers"
 	"github.com/worldtree/worldtree/providers/hosts/protocol"
 )
@@ -23,7 +23,7 @@ func TestABurstWaitsForTheLockOnOneConnection(t *testing.T) {
 	var starts, begun sync.WaitGroup
 	tx, err := s.sql.Begin(t.Context())
 	require.NoError(t, err)
-	require.NoError(t, store.Lock(t.Context(), db.New(tx), "hosts", "placement"))
+	require.NoError(t, postgres.Lock(t.Context(), db.New(tx), "hosts", "placement"))
 	begun.Add(burst)
 	for range burst {
 		starts.Go(func() {

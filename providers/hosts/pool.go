@@ -6,10 +6,10 @@ import (
 	"io/fs"
 
 	"github.com/worldtree/worldtree/db"
-	"github.com/worldtree/worldtree/internal/auth"
-	"github.com/worldtree/worldtree/internal/backend"
-	"github.com/worldtree/worldtree/internal/bus"
-	"github.com/worldtree/worldtree/internal/store"
+	"github.com/worldtree/worldtree/internal/infra/auth"
+	"github.com/worldtree/worldtree/internal/infra/bus"
+	"github.com/worldtree/worldtree/internal/infra/postgres"
+	"github.com/worldtree/worldtree/internal/manager/backend"
 	"github.com/worldtree/worldtree/internal/world"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
@@ -42,7 +42,7 @@ func (pool Pool) Get(ctx context.Context, name string) (wire.Host, error) {
 		return wire.Host{}, errNoHost
 	}
 	row, err := pool.Backend.Store.Reader.HostShow(ctx, name)
-	if store.Missing(err) {
+	if postgres.Missing(err) {
 		err = errNoHost
 	}
 	return pool.show(row), err
@@ -112,7 +112,7 @@ func (pool Pool) change(ctx context.Context, by auth.Caller, action, name string
 			return err
 		}
 		h, err := q.HostLock(ctx, name)
-		if store.Missing(err) {
+		if postgres.Missing(err) {
 			return errNoHost
 		} else if err != nil {
 			return err

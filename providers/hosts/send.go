@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/worldtree/worldtree/db"
-	"github.com/worldtree/worldtree/internal/bus"
-	"github.com/worldtree/worldtree/internal/socket"
-	"github.com/worldtree/worldtree/internal/store"
+	"github.com/worldtree/worldtree/internal/infra/bus"
+	"github.com/worldtree/worldtree/internal/infra/postgres"
+	"github.com/worldtree/worldtree/internal/infra/socket"
 	"github.com/worldtree/worldtree/internal/world"
 	"github.com/worldtree/worldtree/providers/hosts/protocol"
 	"github.com/worldtree/worldtree/sdk/go/wire"
@@ -54,7 +54,7 @@ func (s *session) send(ctx context.Context) {
 func (s *session) sendOrders(ctx context.Context) error {
 	h, err := s.b.Store.HostGet(ctx, s.name)
 	switch {
-	case store.Missing(err):
+	case postgres.Missing(err):
 		s.socket.End(socket.TryLater, "the manager has forgotten this host")
 	case err != nil:
 		return err

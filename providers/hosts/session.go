@@ -17,11 +17,11 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/worldtree/worldtree/db"
-	"github.com/worldtree/worldtree/internal/auth"
-	"github.com/worldtree/worldtree/internal/backend"
-	"github.com/worldtree/worldtree/internal/bus"
-	"github.com/worldtree/worldtree/internal/socket"
-	"github.com/worldtree/worldtree/internal/store"
+	"github.com/worldtree/worldtree/internal/infra/auth"
+	"github.com/worldtree/worldtree/internal/infra/bus"
+	"github.com/worldtree/worldtree/internal/infra/postgres"
+	"github.com/worldtree/worldtree/internal/infra/socket"
+	"github.com/worldtree/worldtree/internal/manager/backend"
 	"github.com/worldtree/worldtree/internal/world"
 	"github.com/worldtree/worldtree/providers/hosts/protocol"
 	"github.com/worldtree/worldtree/sdk/go/wire"
@@ -83,7 +83,7 @@ func (pool Pool) admit(ctx context.Context, name string) error {
 	}
 	return excusing(pool.Backend, name, func() error {
 		h, err := pool.Backend.Store.HostGet(ctx, name)
-		if store.Missing(err) {
+		if postgres.Missing(err) {
 			return nil
 		} else if Mode(h.Mode) == Revoked {
 			return errRevoked
@@ -136,7 +136,7 @@ func (s *session) turnAway(why error) {
 func (s *session) connect(ctx context.Context, by auth.Caller, row db.HostConnectParams) error {
 	return s.b.Store.Tx(ctx, func(q *db.Queries) error {
 		switch known, err := q.HostLock(ctx, s.name); {
-		case store.Missing(err):
+		case postgres.Missing(err):
 		case err != nil:
 			return err
 		case Mode(known.Mode) == Revoked:

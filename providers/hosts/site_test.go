@@ -23,13 +23,13 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/worldtree/worldtree/db"
-	"github.com/worldtree/worldtree/internal/agent"
-	"github.com/worldtree/worldtree/internal/auth"
-	"github.com/worldtree/worldtree/internal/backend"
-	"github.com/worldtree/worldtree/internal/bus"
-	"github.com/worldtree/worldtree/internal/clock"
-	"github.com/worldtree/worldtree/internal/store"
-	"github.com/worldtree/worldtree/internal/teststores"
+	"github.com/worldtree/worldtree/internal/host/agent"
+	"github.com/worldtree/worldtree/internal/infra/auth"
+	"github.com/worldtree/worldtree/internal/infra/bus"
+	"github.com/worldtree/worldtree/internal/infra/clock"
+	"github.com/worldtree/worldtree/internal/infra/postgres"
+	"github.com/worldtree/worldtree/internal/manager/backend"
+	"github.com/worldtree/worldtree/internal/testkit/stores"
 	"github.com/worldtree/worldtree/internal/world"
 	"github.com/worldtree/worldtree/providers"
 	"github.com/worldtree/worldtree/providers/hosts"
@@ -60,7 +60,7 @@ func TestMain(m *testing.M) {
 		fmt.Println(providertest.Play("127.0.0.1:"+os.Args[2], providertest.FromEnvironment))
 		os.Exit(1)
 	}
-	teststores.Main(m)
+	stores.Main(m)
 }
 
 // site is an installation of two replicas. Hosts dial the one, and the test calls the other.
@@ -74,7 +74,7 @@ type site struct {
 }
 
 func newSite(t *testing.T, rules ...wire.BlueprintRule) *site {
-	s := &site{T: t, clock: &clock.Clock{}, database: teststores.Migrated(t, store.Migrate)}
+	s := &site{T: t, clock: &clock.Clock{}, database: stores.Migrated(t, postgres.Migrate)}
 	var err error
 	s.sql, err = pgx.Connect(t.Context(), s.database)
 	require.NoError(t, err)
@@ -118,7 +118,7 @@ func callerOf(r *http.Request) auth.Caller {
 }
 
 func (s *site) replica() hosts.Pool {
-	b, err := backend.Open(s.Context(), s.database, teststores.Redis(s.T), s.clock, slog.New(slog.DiscardHandler))
+	b, err := backend.Open(s.Context(), s.database, stores.Redis(s.T), s.clock, slog.New(slog.DiscardHandler))
 	require.NoError(s, err)
 	ctx, stop := context.WithCancel(context.Background())
 	subscribed := make(chan struct{}, 1)

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/worldtree/worldtree/db"
-	"github.com/worldtree/worldtree/internal/bus"
-	"github.com/worldtree/worldtree/internal/store"
+	"github.com/worldtree/worldtree/internal/infra/bus"
+	"github.com/worldtree/worldtree/internal/infra/postgres"
 	"github.com/worldtree/worldtree/providers"
 )
 
@@ -53,7 +53,7 @@ func (p *Provider) started(ctx context.Context, host, id string) (providers.Cont
 	k := row.HostContainer
 	c := containerOf(host, id, k.Address, k.Ports, k.Exit)
 	switch {
-	case store.Missing(err), err == nil && k.Stopped:
+	case postgres.Missing(err), err == nil && k.Stopped:
 		return c, fmt.Errorf("it was stopped while host %s was starting it", host)
 	case err != nil:
 		return c, fmt.Errorf("host %s did not answer: %w", host, err)
@@ -75,7 +75,7 @@ func (p *Provider) await(ctx context.Context, host, id string, done func(db.Host
 	defer p.b.Bus.Wake(bus.HostReport, id, wake)()
 	for {
 		row, err := p.b.Store.HostContainerGet(ctx, host, id)
-		if store.Missing(err) || err == nil && (done(row.HostContainer) || !heard(row.Host, p.b.Clock.Now())) {
+		if postgres.Missing(err) || err == nil && (done(row.HostContainer) || !heard(row.Host, p.b.Clock.Now())) {
 			return row, err
 		}
 		select {

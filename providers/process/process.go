@@ -3,7 +3,7 @@
 package process
 
 import (
-	"github.com/worldtree/worldtree/internal/runner"
+	"github.com/worldtree/worldtree/internal/host/runner"
 	"github.com/worldtree/worldtree/providers"
 )
 

@@ -11,10 +11,10 @@ import (
 	"time"
 
 	"github.com/worldtree/worldtree/db"
-	"github.com/worldtree/worldtree/internal/auth"
-	"github.com/worldtree/worldtree/internal/backend"
-	"github.com/worldtree/worldtree/internal/bus"
-	"github.com/worldtree/worldtree/internal/store"
+	"github.com/worldtree/worldtree/internal/infra/auth"
+	"github.com/worldtree/worldtree/internal/infra/bus"
+	"github.com/worldtree/worldtree/internal/infra/postgres"
+	"github.com/worldtree/worldtree/internal/manager/backend"
 	"github.com/worldtree/worldtree/internal/world"
 	"github.com/worldtree/worldtree/providers"
 	"github.com/worldtree/worldtree/sdk/go/wire"
@@ -65,7 +65,7 @@ func (pool Pool) Register(ctx context.Context, by auth.Caller, r wire.Registrati
 	}
 	var replaced []string
 	err = pool.Backend.Store.Tx(ctx, func(q *db.Queries) (err error) {
-		if err = store.Lock(ctx, q, "registry", row.Address); err != nil {
+		if err = postgres.Lock(ctx, q, "registry", row.Address); err != nil {
 			return err
 		}
 		if err = checkHolder(ctx, q, by, address); err != nil {
@@ -126,7 +126,7 @@ func (pool Pool) KeepAlive(ctx context.Context, by auth.Caller, at string, k wir
 		return nil, err
 	}
 	text, err := b.Store.RegistryAssignment(ctx, address.String(), by.ID)
-	if store.Missing(err) {
+	if postgres.Missing(err) {
 		return nil, world.Refuse(wire.NotFound, "this server was allocated, has expired or never registered; register it again once it is free")
 	} else if err != nil {
 		return nil, err

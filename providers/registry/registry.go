@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/worldtree/worldtree/db"
-	"github.com/worldtree/worldtree/internal/backend"
-	"github.com/worldtree/worldtree/internal/bus"
+	"github.com/worldtree/worldtree/internal/infra/bus"
+	"github.com/worldtree/worldtree/internal/manager/backend"
 	"github.com/worldtree/worldtree/providers"
 )
 

@@ -20,11 +20,11 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/require"
 
-	"github.com/worldtree/worldtree/internal/auth"
-	"github.com/worldtree/worldtree/internal/backend"
-	"github.com/worldtree/worldtree/internal/clock"
-	"github.com/worldtree/worldtree/internal/store"
-	"github.com/worldtree/worldtree/internal/teststores"
+	"github.com/worldtree/worldtree/internal/infra/auth"
+	"github.com/worldtree/worldtree/internal/infra/clock"
+	"github.com/worldtree/worldtree/internal/infra/postgres"
+	"github.com/worldtree/worldtree/internal/manager/backend"
+	"github.com/worldtree/worldtree/internal/testkit/stores"
 	"github.com/worldtree/worldtree/internal/world"
 	"github.com/worldtree/worldtree/providers"
 	"github.com/worldtree/worldtree/providers/providertest"
@@ -32,7 +32,7 @@ import (
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
-func TestMain(m *testing.M) { teststores.Main(m) }
+func TestMain(m *testing.M) { stores.Main(m) }
 
 var (
 	options = registry.Options{Name: "pool", Region: "eu", CallbackNetworks: []netip.Prefix{netip.MustParsePrefix("127.0.0.1/32")}}
@@ -47,8 +47,8 @@ type rig struct {
 }
 
 func open(t *testing.T) rig {
-	url := teststores.Migrated(t, store.Migrate)
-	b, err := backend.Open(t.Context(), url, teststores.Redis(t), &clock.Clock{}, slog.New(slog.DiscardHandler))
+	url := stores.Migrated(t, postgres.Migrate)
+	b, err := backend.Open(t.Context(), url, stores.Redis(t), &clock.Clock{}, slog.New(slog.DiscardHandler))
 	require.NoError(t, err)
 	t.Cleanup(b.Close)
 	p := registry.New(b, options)

@@ -12,12 +12,12 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/worldtree/worldtree/internal/teststores"
-	"github.com/worldtree/worldtree/internal/worldtest"
+	"github.com/worldtree/worldtree/internal/testkit/stores"
+	"github.com/worldtree/worldtree/internal/testkit/worldtest"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
-func TestMain(m *testing.M) { teststores.Main(m) }
+func TestMain(m *testing.M) { stores.Main(m) }
 
 func TestThePackedSDK(t *testing.T) {
 	project := install(t)

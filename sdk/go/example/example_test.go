@@ -15,18 +15,18 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/worldtree/worldtree/internal/auth"
-	"github.com/worldtree/worldtree/internal/checkgame"
-	"github.com/worldtree/worldtree/internal/reconcile"
-	"github.com/worldtree/worldtree/internal/teststores"
-	"github.com/worldtree/worldtree/internal/worldtest"
+	"github.com/worldtree/worldtree/internal/cli/checkgame"
+	"github.com/worldtree/worldtree/internal/infra/auth"
+	"github.com/worldtree/worldtree/internal/manager/reconcile"
+	"github.com/worldtree/worldtree/internal/testkit/stores"
+	"github.com/worldtree/worldtree/internal/testkit/worldtest"
 	"github.com/worldtree/worldtree/providers"
 	"github.com/worldtree/worldtree/providers/process"
 	"github.com/worldtree/worldtree/sdk/go/game/gametest"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
-func TestMain(m *testing.M) { teststores.Main(m) }
+func TestMain(m *testing.M) { stores.Main(m) }
 
 func TestExample(t *testing.T) {
 	bin := t.TempDir()

@@ -1,0 +1,74 @@
+package runner
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"io/fs"
+	"os"
+	"regexp"
+
+	"github.com/worldtree/worldtree/internal/host/proctree"
+	"github.com/worldtree/worldtree/internal/world"
+)
+
+const (
+	// tokenMargin is read before a log's tail, so that a token which the cut would split is seen whole.
+	tokenMargin = 4 << 10
+	// traceSize holds a long stack trace, and the error above it.
+	traceSize = 64 << 10
+)
+
+// anyJWT finds a link token once its container's record is gone.
+var anyJWT = regexp.MustCompile(`eyJ[\w-]+\.[\w-]+\.[\w-]+`)
+
+// Log returns at most the last limit bytes that a container printed, without its link token.
+func (r *Runner) Log(_ context.Context, id string, limit int) ([]byte, error) {
+	rec, err := r.dir.read(id)
+	if !validID.MatchString(id) || (err == nil && rec.Installation != r.options.Installation) {
+		return nil, fs.ErrNotExist
+	}
+	return tail(r.dir.logPath(id), max(limit, 0), rec.Token)
+}
+
+func tail(path string, limit int, token string) ([]byte, error) {
+	wanted := min(limit, 2*maxTextLog) + tokenMargin
+	text, err := readEnd(path, wanted)
+	if err != nil {
+		return nil, err
+	}
+	older, _ := readEnd(path+rotated, wanted-len(text)) // Most logs have no such file.
+	text = mask(append(older, text...), token)
+	return text[max(len(text)-limit, 0):], nil
+}
+
+func readEnd(path string, limit int) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	from := max(info.Size()-int64(limit), 0)
+	return io.ReadAll(io.NewSectionReader(file, from, info.Size()-from))
+}
+
+// mask stars out tokens. The text keeps its length, which keeps a margin out of what is shown.
+func mask(text []byte, token string) []byte {
+	stars := func(secret []byte) []byte { return bytes.Repeat([]byte("*"), len(secret)) }
+	if token != "" {
+		text = bytes.ReplaceAll(text, []byte(token), stars([]byte(token)))
+	}
+	return anyJWT.ReplaceAllFunc(text, stars)
+}
+
+var masks = regexp.MustCompile(`\*{4,}`)
+
+// errorLine is the line of a game's last output that best says why it ended, fit to show.
+func (r *Runner) errorLine(rec record) string {
+	text, _ := tail(r.dir.logPath(rec.ID), traceSize, rec.Token)
+	return world.Tidy(proctree.ErrorLine(masks.ReplaceAll(text, []byte("***"))))
+}

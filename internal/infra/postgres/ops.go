@@ -1,0 +1,191 @@
+package postgres
+
+import (
+	"crypto/sha256"
+	"slices"
+	"time"
+
+	"github.com/worldtree/worldtree/sdk/go/wire"
+)
+
+// Fence names one link of one instance. An operation succeeds only while the instance is live and the link its newest.
+type Fence struct {
+	ProxyID    string
+	InstanceID string
+	Link       int
+	Era        int
+}
+
+// Outcome is what the database made of an operation.
+type Outcome string
+
+// The outcomes.
+const (
+	OK        Outcome = "ok"
+	Over      Outcome = "over"
+	Replaced  Outcome = "replaced"
+	Stopping  Outcome = "stopping"
+	Spent     Outcome = "spent"
+	Revoked   Outcome = "revoked"
+	Full      Outcome = "full"
+	Elsewhere Outcome = "elsewhere"
+	Stale     Outcome = "stale"
+	Conflict  Outcome = "conflict"
+)
+
+// Entry is a ticket at the door.
+type Entry struct {
+	Player, Character, Ticket string
+	// Revision is the proxy's when the ticket was issued.
+	Revision int64
+	// Capped is set when the proxy has a max_players, which makes its admissions take turns.
+	Capped bool
+	// Listed is who the game may have in it, and Ahead whose admissions it has yet to hear of.
+	// They fill seats even if their visits have been closed.
+	Listed, Ahead []string
+	// Evicted is the player's open visit, if its time to save is up.
+	Evicted int64
+	// Arrival is a travel's arrival point as JSON, or empty.
+	Arrival string
+}
+
+// arrive makes an arrival point the player's position in an area, if their visit was opened just now.
+const arrive = `UPDATE saves s SET positions = s.positions || jsonb_build_object(s.area, $3::text) FROM visits v
+WHERE v.ticket = $1 AND v.opened_at = $2 AND s.instance_id = v.instance_id
+  AND (s.proxy_id, s.scope, s.key, s.persona) = (v.proxy_id, 'player', v.player, v.persona)`
+
+// Admission is the result of Admit. With Elsewhere, Visit and From name the player's open visit.
+// With OK, From is set if that visit had to be closed.
+type Admission struct {
+	Op
+	Outcome  Outcome
+	Visit    *int64
+	From     *string
+	Data     []byte
+	Position []byte
+}
+
+// Admit spends a ticket, opens the player's next visit and reads their save.
+func (s *Store) Admit(f Fence, e Entry) *Admission {
+	ticket := sha256.Sum256([]byte(e.Ticket))
+	a, now := &Admission{}, s.clock.Now()
+	a.Op = Op{
+		instanceID: f.InstanceID,
+		locks:      []int64{saveLock(f, wire.ScopePlayer, e.Player)},
+		sql:        "SELECT * FROM admit($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)",
+		args:       []any{f.InstanceID, f.Link, f.Era, e.Player, e.Character, ticket[:16], e.Revision, append(slices.Clip(e.Listed), e.Ahead...), e.Evicted, now},
+		results:    []any{&a.Outcome, &a.Visit, &a.From, &a.Data, &a.Position},
+	}
+	if e.Arrival != "" {
+		a.thenSQL, a.thenArgs = arrive, []any{ticket[:16], now, e.Arrival}
+	} else if e.Evicted == 0 {
+		a.entry = &setEntry{f, e, ticket[:16], now}
+	}
+	if e.Capped {
+		a.locks = append(a.locks, lockKey("cap", f.ProxyID))
+	}
+	s.submit(&a.Op)
+	return a
+}
+
+// Written is the result of a save. After a Conflict, Revision is the one that stands.
+type Written struct {
+	Op
+	Outcome  Outcome
+	Revision int64
+}
+
+// SavePlayer stores the data and position that are not nil, and closes the visit if the player is leaving.
+func (s *Store) SavePlayer(f Fence, who wire.Presence, data, position []byte, leaving bool) *Written {
+	var closedAt *time.Time
+	if leaving {
+		closedAt = new(s.clock.Now())
+	}
+	w := written(f, saveLock(f, wire.ScopePlayer, who.Player), len(data),
+		"SELECT * FROM save_player($1, $2, $3, $4, $5, $6, $7, $8)", who.Player, who.Visit, data, position, closedAt)
+	if len(data) <= largestInSet {
+		w.save = &setSave{f, who.Player, who.Visit, data, position, closedAt}
+	}
+	s.submit(&w.Op)
+	return w
+}
+
+// SaveShared replaces a world or zone save, if it is still at revision.
+func (s *Store) SaveShared(f Fence, scope, key string, revision int64, data []byte) *Written {
+	w := written(f, saveLock(f, scope, key), len(data), "SELECT * FROM save_shared($1, $2, $3, $4, $5, $6, $7)", scope, key, revision, data)
+	s.submit(&w.Op)
+	return w
+}
+
+func written(f Fence, lock int64, bytes int, sql string, args ...any) *Written {
+	w := &Written{}
+	w.Op = Op{
+		instanceID: f.InstanceID, locks: []int64{lock}, bytes: bytes, sql: sql,
+		args:    append([]any{f.InstanceID, f.Link, f.Era}, args...),
+		results: []any{&w.Outcome, &w.Revision},
+	}
+	return w
+}
+
+func saveLock(f Fence, scope, key string) int64 { return lockKey("save", f.ProxyID, scope, key) }
+
+// Pulse is the result of Beat: the instance as the database has it.
+type Pulse struct {
+	Op
+	Outcome    Outcome
+	State      wire.State
+	Reason     string
+	DrainUntil *time.Time
+	Strained   bool
+	Retired    bool
+	// Closed counts the visits that the roster left out. The three lists are those still open.
+	Closed     int
+	Players    []string
+	Visits     []int64
+	Characters []string
+}
+
+// Beat records that the game was heard at seenAt. If settled is given, it closes the visits
+// opened before then that the roster leaves out.
+func (s *Store) Beat(f Fence, roster []wire.Presence, settled *time.Time, seenAt time.Time) *Pulse {
+	players, visits := make([]string, len(roster)), make([]int64, len(roster))
+	for i, present := range roster {
+		players[i], visits[i] = present.Player, present.Visit
+	}
+	p := &Pulse{}
+	p.Op = Op{
+		instanceID: f.InstanceID,
+		bytes:      rosterBytes * len(roster),
+		sql:        "SELECT * FROM beat($1, $2, $3, $4, $5, $6)",
+		args:       []any{f.InstanceID, f.Link, players, visits, settled, seenAt},
+		results:    []any{&p.Outcome, &p.State, &p.Reason, &p.DrainUntil, &p.Closed, &p.Retired, &p.Strained, &p.Players, &p.Visits, &p.Characters},
+	}
+	s.submit(&p.Op)
+	return p
+}
+
+// Recorded is the result of an operation that has only an outcome.
+type Recorded struct {
+	Op
+	Outcome Outcome
+}
+
+// RecordUnticketed replaces what an instance's game reports of its players without tickets.
+func (s *Store) RecordUnticketed(f Fence, u wire.Unticketed) *Recorded {
+	return s.record(f.InstanceID, "SELECT record_unticketed($1, $2, $3, $4, $5)", f.Link, u.Count, u.Names, s.clock.Now())
+}
+
+// maxRefusedSaves is how many of an instance's refused saves are told apart.
+const maxRefusedSaves = 100
+
+// RecordRefusedSave notes a refusal, by which the instance ends unsaved unless that save is written after all.
+func (s *Store) RecordRefusedSave(instanceID, scope, key, reason string) *Recorded {
+	return s.record(instanceID, "SELECT record_refused_save($1, $2, $3, $4, $5)", scope, key, reason, maxRefusedSaves)
+}
+
+func (s *Store) record(instanceID, sql string, args ...any) *Recorded {
+	r := &Recorded{}
+	r.Op = Op{instanceID: instanceID, sql: sql, args: append([]any{instanceID}, args...), results: []any{&r.Outcome}}
+	s.submit(&r.Op)
+	return r
+}

@@ -1,0 +1,142 @@
+package api
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/labstack/echo/v4"
+
+	"github.com/worldtree/worldtree/internal/manager/join"
+	"github.com/worldtree/worldtree/internal/world"
+	"github.com/worldtree/worldtree/sdk/go/wire"
+)
+
+const waitDoc = "How long to wait, such as 30s. At most 60s."
+
+var jsonType = []string{"application/json"}
+
+type givingUp struct {
+	ProxyPath
+	Players []string `query:"players,explode" doc:"Whose places and seats to give up. For services."`
+}
+
+func (a *API) joinRoutes() {
+	// The join is the hottest route, so it skips huma's reflection.
+	o := op("join", "POST /v1/proxies/{proxy}/join", signedIn, "Joining", "Get a seat, waking the world if it sleeps")
+	o.Description += " Repeating the call keeps the place in the queue, or the seat and its unused ticket. While queued, repeat it at least every 10 s."
+	o.Parameters = []*huma.Param{
+		{Name: "proxy", In: "path", Required: true, Schema: &huma.Schema{Type: "string"}, Description: "An id or a code, in any letter case."},
+		{Name: "wait", In: "query", Schema: &huma.Schema{Type: "string"}, Description: waitDoc},
+	}
+	o.RequestBody = &huma.RequestBody{Content: jsonOf[wire.Join](a)}
+	o.Responses = map[string]*huma.Response{
+		"200": {Description: "A seat is held.", Content: jsonOf[wire.Joined](a)},
+		"202": {Description: "A place in the queue is kept.", Content: jsonOf[wire.Joined](a)},
+	}
+	a.plain(o, a.join)
+
+	route(a, op("giveUp", "DELETE /v1/proxies/{proxy}/join", signedIn, "Joining", "Give up a place in the queue, or a held seat"),
+		func(ctx context.Context, by call, in *givingUp) (*struct{}, error) {
+			return nil, a.Joiner.GiveUp(ctx, join.Request{By: by.Caller, Proxy: in.Proxy, Join: wire.Join{Players: in.Players}})
+		})
+}
+
+func (a *API) join(c echo.Context, by call) error {
+	p, err := a.admit(c, joins, by.Caller, world.MaxBody)
+	if err != nil {
+		return err
+	}
+	defer p.leave()
+	r := join.Request{By: by.Caller, Address: by.address, Proxy: c.Param("proxy")}
+	asked, err := onlyWait(c.Request().URL.RawQuery)
+	if err != nil {
+		return err
+	}
+	if err := readJSON(c, &r.Join); err != nil {
+		return err
+	}
+	r.Wait = p.wait(asked)
+	result, err := a.Joiner.Join(c.Request().Context(), r)
+	if err != nil {
+		return err
+	}
+	text, err := result.JSON()
+	if err != nil {
+		return err
+	}
+	w := c.Response()
+	w.Header()["Content-Type"] = jsonType
+	if result.Status == wire.StatusQueued {
+		pace(w.Header(), asked, r.Wait)
+		w.WriteHeader(http.StatusAccepted)
+	}
+	_, err = w.Write(append(text, '\n'))
+	return err
+}
+
+func onlyWait(rawQuery string) (time.Duration, error) {
+	if rawQuery == "" {
+		return 0, nil
+	}
+	query, err := url.ParseQuery(rawQuery)
+	wait := query.Get("wait")
+	if delete(query, "wait"); err != nil || len(query) > 0 {
+		return 0, world.Refuse(wire.Invalid, "a join's query takes only wait; the rest goes in its JSON body")
+	}
+	return parseWait(wait)
+}
+
+// parseWait reads a duration, or a bare number of seconds.
+func parseWait(text string) (time.Duration, error) {
+	if text == "" {
+		return 0, nil
+	}
+	if _, err := strconv.ParseFloat(text, 64); err == nil {
+		text += "s"
+	}
+	wait, err := time.ParseDuration(text)
+	if err != nil || wait < 0 || wait > world.MaxWait {
+		return 0, world.Invalid("wait", "must be a duration from 0s to 60s, such as 30s")
+	}
+	return wait, nil
+}
+
+// readJSON reads an optional body, and refuses unknown keys.
+func readJSON(c echo.Context, into any) error {
+	r := c.Request()
+	if err := checkLength(r, world.MaxBody); err != nil || r.ContentLength == 0 {
+		return err
+	}
+	text, err := io.ReadAll(io.LimitReader(r.Body, world.MaxBody+1))
+	if err != nil {
+		return world.Refuse(wire.Invalid, "the request body did not arrive whole; send it again")
+	}
+	if err := world.CheckSize("the request body", len(text), world.MaxBody); err != nil {
+		return err
+	}
+
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.DisallowUnknownFields()
+	err = decoder.Decode(into)
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
+		return world.Invalid(wrong.Field, "has the wrong type; /openapi.json describes the route")
+	}
+	switch {
+	case errors.Is(err, io.EOF):
+		return nil
+	case err != nil:
+		return world.Refuse(wire.Invalid, "the body must be one JSON object with known keys: %s", world.Tidy(strings.TrimPrefix(err.Error(), "json: ")))
+	case len(bytes.TrimSpace(text[decoder.InputOffset():])) > 0:
+		return world.Refuse(wire.Invalid, "the body must be one JSON object; remove what follows it")
+	}
+	return nil
+}

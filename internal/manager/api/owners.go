@@ -1,0 +1,135 @@
+package api
+
+import (
+	"context"
+
+	"github.com/worldtree/worldtree/internal/manager/catalog"
+	"github.com/worldtree/worldtree/sdk/go/wire"
+)
+
+// PlayerPath names a player of a proxy in a route.
+type PlayerPath struct {
+	ProxyPath
+	Player string `path:"player" doc:"The player's id, percent-encoded."`
+}
+
+type ruling struct {
+	PlayerPath
+	Body *wire.Grounds
+}
+
+func (in *ruling) by(by call) catalog.Ruling {
+	return catalog.Ruling{By: by.Caller, Proxy: in.Proxy, Player: in.Player, Reason: orZero(in.Body).Reason}
+}
+
+type listingPlayers struct {
+	ProxyPath
+	Paging
+}
+
+type kickingUnticketed struct {
+	ProxyPath
+	Body wire.UnticketedKick
+}
+
+type announcing struct {
+	ProxyPath
+	Key  string `header:"Idempotency-Key" maxLength:"256" doc:"A repeated request with the same key is announced once."`
+	Body wire.Announcement
+}
+
+func (a *API) ownerRoutes() {
+	const tag = "Owners"
+	route(a, op("listPlayers", "GET /v1/proxies/{proxy}/players", signedIn, tag, "List who is in a world that you own"),
+		func(ctx context.Context, by call, in *listingPlayers) (*body[wire.Page[wire.Visitor]], error) {
+			return byPlayer(ctx, a, by, "players", in, a.Catalog.Visitors, func(v wire.Visitor) string { return v.Player })
+		})
+	route(a, op("kickPlayer", "POST /v1/proxies/{proxy}/players/{player}/kick", signedIn, tag, "Put a player out; they may join again"), a.kickPlayer)
+
+	route(a, op("listUnticketed", "GET /v1/proxies/{proxy}/unticketed", signedIn, tag,
+		"List the reported names of players without tickets"),
+		func(ctx context.Context, by call, in *listingPlayers) (*body[wire.Page[wire.UnticketedPlayer]], error) {
+			return byPlayer(ctx, a, by, "unticketed", in, a.Catalog.Unticketed, catalog.UnticketedMark)
+		})
+	// The name is in the body, since a game may allow one, such as "..", that no path can carry.
+	route(a, op("kickUnticketed", "POST /v1/proxies/{proxy}/unticketed/kick", signedIn, tag,
+		"Have a game disconnect a name that it reports"),
+		func(ctx context.Context, by call, in *kickingUnticketed) (*struct{}, error) {
+			r := catalog.Ruling{By: by.Caller, Proxy: in.Proxy, Player: in.Body.Name, Reason: in.Body.Reason}
+			return nil, a.Catalog.KickUnticketed(ctx, r)
+		})
+
+	route(a, op("listBans", "GET /v1/proxies/{proxy}/bans", signedIn, tag, "List the banned players"), a.listRules(catalog.Ban))
+	route(a, op("banPlayer", "PUT /v1/proxies/{proxy}/bans/{player}", signedIn, tag, "Put a player out and keep them out"), a.banPlayer)
+	route(a, op("unbanPlayer", "DELETE /v1/proxies/{proxy}/bans/{player}", signedIn, tag, "Lift a ban"), a.deleteRule(catalog.Ban))
+
+	route(a, op("listAllowed", "GET /v1/proxies/{proxy}/allowed", signedIn, tag, "Read the allow list"), a.listRules(catalog.Allow))
+	route(a, op("allowPlayer", "PUT /v1/proxies/{proxy}/allowed/{player}", signedIn, tag, "Add a player to the allow list"),
+		func(ctx context.Context, by call, in *ruling) (*struct{}, error) {
+			_, err := a.Catalog.PutRule(ctx, catalog.Allow, in.by(by))
+			return nil, err
+		})
+	route(a, op("disallowPlayer", "DELETE /v1/proxies/{proxy}/allowed/{player}", signedIn, tag, "Take a player off the allow list"), a.deleteRule(catalog.Allow))
+
+	route(a, op("announce", "POST /v1/proxies/{proxy}/announce", signedIn, tag, "Send a message to every shard of a running world"),
+		func(ctx context.Context, by call, in *announcing) (*struct{}, error) {
+			return nil, a.Catalog.Tell(ctx, by.Caller, in.Proxy, in.Body.Message, in.Key)
+		})
+}
+
+func (a *API) kickPlayer(ctx context.Context, by call, in *ruling) (*struct{}, error) {
+	r := in.by(by)
+	p, err := a.Catalog.Authorize(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	if err := a.Catalog.AuditRuling(ctx, a.Store.Queries, "player.kick", p.ID, r); err != nil {
+		return nil, err
+	}
+	return nil, a.Links.Kick(ctx, p.ID, r.Player, evictionReason("kicked", r))
+}
+
+func (a *API) banPlayer(ctx context.Context, by call, in *ruling) (*struct{}, error) {
+	r := in.by(by)
+	proxyID, err := a.Catalog.PutRule(ctx, catalog.Ban, r)
+	if err != nil {
+		return nil, err
+	}
+	return nil, a.Links.Kick(ctx, proxyID, r.Player, evictionReason("banned", r))
+}
+
+// evictionReason puts the manager's word first, so that an owner's text cannot pass for another reason.
+func evictionReason(word string, r catalog.Ruling) string {
+	if r.Reason == "" {
+		return word
+	}
+	return word + ": " + r.Reason
+}
+
+func (a *API) deleteRule(rule catalog.Rule) func(context.Context, call, *PlayerPath) (*struct{}, error) {
+	return func(ctx context.Context, by call, in *PlayerPath) (*struct{}, error) {
+		return nil, a.Catalog.DeleteRule(ctx, rule, catalog.Ruling{By: by.Caller, Proxy: in.Proxy, Player: in.Player})
+	}
+}
+
+func (a *API) listRules(rule catalog.Rule) func(context.Context, call, *listingPlayers) (*body[wire.Page[wire.AccessRule]], error) {
+	read := func(ctx context.Context, proxyID, after string, limit int) ([]wire.AccessRule, error) {
+		return a.Catalog.Rules(ctx, proxyID, rule, after, limit)
+	}
+	return func(ctx context.Context, by call, in *listingPlayers) (*body[wire.Page[wire.AccessRule]], error) {
+		return byPlayer(ctx, a, by, string(rule), in, read, func(r wire.AccessRule) string { return r.Player })
+	}
+}
+
+// byPlayer reads one page of an owner's list, which runs in the order of the players' ids.
+func byPlayer[Item any](ctx context.Context, a *API, by call, list string, in *listingPlayers,
+	read func(ctx context.Context, proxyID, after string, limit int) ([]Item, error), mark func(Item) string,
+) (*body[wire.Page[Item]], error) {
+	p, err := a.Catalog.Managed(ctx, by.Caller, in.Proxy)
+	if err != nil {
+		return nil, err
+	}
+	return page(a, list, in.Paging, func(after *string, limit int) ([]Item, error) {
+		return read(ctx, p.ID, orZero(after), limit)
+	}, mark)
+}

@@ -1,0 +1,118 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"net/http"
+	"strings"
+
+	"github.com/worldtree/worldtree/db"
+	"github.com/worldtree/worldtree/internal/infra/postgres"
+	"github.com/worldtree/worldtree/internal/manager/catalog"
+	"github.com/worldtree/worldtree/internal/world"
+	"github.com/worldtree/worldtree/sdk/go/wire"
+)
+
+// ProxyPath names a proxy in a route.
+type ProxyPath struct {
+	Proxy string `path:"proxy" doc:"An id or a code, in any letter case."`
+}
+
+type browsing struct {
+	Paging
+	Q           string `query:"q" doc:"Part of the name, in any letter case."`
+	Profile     string `query:"profile"`
+	Mode        string `query:"mode"`
+	Region      string `query:"region"`
+	State       string `query:"state" enum:"sleeping,starting,running,stopping,ended" doc:"Ended proxies are listed only with all or mine."`
+	HasPassword string `query:"has_password" enum:"true,false"`
+	HasRoom     string `query:"has_room" enum:"true,false" doc:"Open to joins, and with fewer players than its cap and its areas can hold."`
+	Mine        bool   `query:"mine" doc:"The caller's own, private ones too."`
+	All         bool   `query:"all" doc:"Private and ended ones too. For admins."`
+	Sort        string `query:"sort" enum:"players,name,created" default:"players" doc:"Most players first, by name, or newest first."`
+}
+
+type creating struct {
+	Key  string `header:"Idempotency-Key" maxLength:"256" doc:"A repeated request with the same key returns the same proxy."`
+	Body wire.NewProxy
+}
+
+type patching struct {
+	ProxyPath
+	Body proxyPatch
+}
+
+func (a *API) proxyRoutes() {
+	const tag = "Proxies"
+	route(a, op("listProxies", "GET /v1/proxies", anyone, tag, "Browse the worlds, without waking any"), a.browse)
+	route(a, withStatus(op("createProxy", "POST /v1/proxies", signedIn, tag, "Create a world"), http.StatusCreated),
+		func(ctx context.Context, by call, in *creating) (*body[wire.Proxy], error) {
+			return reply(a.Catalog.Create(ctx, catalog.Creation{NewProxy: in.Body, By: by.Caller, Address: by.address, Key: in.Key}))
+		})
+	route(a, op("getProxy", "GET /v1/proxies/{proxy}", anyone, tag, "Read a world by its id or code"),
+		func(ctx context.Context, by call, in *ProxyPath) (*body[wire.Proxy], error) {
+			return reply(a.Catalog.Get(ctx, by.Caller, in.Proxy))
+		})
+	route(a, op("updateProxy", "PATCH /v1/proxies/{proxy}", signedIn, tag, "Change a world that you own"),
+		func(ctx context.Context, by call, in *patching) (*body[wire.Proxy], error) {
+			return reply(a.Catalog.Update(ctx, by.Caller, in.Proxy, wire.ProxyPatch(in.Body)))
+		})
+	route(a, op("endProxy", "DELETE /v1/proxies/{proxy}", signedIn, tag, "End a world that you own; its history stays"),
+		func(ctx context.Context, by call, in *ProxyPath) (*struct{}, error) {
+			return nil, a.Catalog.End(ctx, by.Caller, in.Proxy)
+		})
+	route(a, op("listProfiles", "GET /v1/profiles", anyone, tag, "List the kinds of world that you may create"),
+		func(ctx context.Context, by call, _ *struct{}) (*body[wire.Page[wire.Profile]], error) {
+			profiles, err := a.Catalog.Profiles(ctx, by.Caller)
+			return reply(wire.Page[wire.Profile]{Items: profiles}, err)
+		})
+}
+
+func (a *API) browse(ctx context.Context, by call, in *browsing) (*body[wire.Page[wire.Proxy]], error) {
+	filter, err := in.filter(by)
+	if err != nil {
+		return nil, err
+	}
+	// A short page may have a next one, so the cursor comes from the store and not from the last item.
+	list := "proxies " + in.Sort
+	var next *postgres.Bookmark
+	shown, err := page(a, list, in.Paging, func(after *postgres.Bookmark, _ int) (proxies []wire.Proxy, err error) {
+		var views []db.ProxyViewsRow
+		views, next, err = a.Store.Browse(ctx, filter, in.Sort, after, in.Limit)
+		for _, v := range views {
+			proxies = append(proxies, catalog.Show(v, by.Caller))
+		}
+		return proxies, err
+	}, nil)
+	if err == nil && next != nil {
+		text, _ := json.Marshal(next) // plain values cannot fail
+		shown.Body.NextCursor = new(base64.RawURLEncoding.EncodeToString(append(a.seal(list, text), text...)))
+	}
+	return shown, err
+}
+
+func (in *browsing) filter(by call) (f postgres.Filter, err error) {
+	f = postgres.Filter{
+		Search: strings.TrimSpace(in.Q), Profile: in.Profile, Mode: in.Mode, Region: in.Region, State: wire.State(in.State),
+		HasPassword: optional(in.HasPassword), HasRoom: optional(in.HasRoom),
+		Private: in.Mine || in.All, Ended: in.All || in.Mine && wire.State(in.State) == wire.Ended,
+	}
+	if in.Mine {
+		f.Owner, err = by.ID, signedIn.check(by.Caller)
+	}
+	if in.All {
+		err = admins.check(by.Caller)
+	}
+	return f, cmp.Or(err,
+		world.CheckText("q", in.Q, world.MaxName), world.CheckText("profile", in.Profile, world.MaxName),
+		world.CheckText("mode", in.Mode, world.MaxName), world.CheckText("region", in.Region, world.MaxName))
+}
+
+func optional(flag string) *bool {
+	if flag == "" {
+		return nil
+	}
+	return new(flag == "true")
+}

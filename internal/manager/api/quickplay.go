@@ -1,0 +1,71 @@
+package api
+
+import (
+	"context"
+	"net/http"
+	"sync"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/labstack/echo/v4"
+
+	"github.com/worldtree/worldtree/internal/manager/quickplay"
+	"github.com/worldtree/worldtree/internal/world"
+	"github.com/worldtree/worldtree/sdk/go/wire"
+)
+
+func (a *API) quickplayRoutes() {
+	matcher := sync.OnceValue(a.matcher) // routes are also registered with no stores, to describe them
+	route(a, op("listRegions", "GET /v1/regions", anyone, "Joining", "List the regions that have room, and where to ping them"),
+		func(ctx context.Context, _ call, _ *struct{}) (*body[wire.Page[wire.Region]], error) {
+			regions, err := matcher().Regions.List(ctx)
+			return reply(wire.Page[wire.Region]{Items: regions}, err)
+		})
+
+	o := op("quickPlay", "POST /v1/quickplay", signedIn, "Joining", "Get a seat in the best open public world, making one if there is none")
+	o.Description += " Repeating the call keeps the seat or the place. While queued, repeat it at least every 10 s."
+	o.Parameters = []*huma.Param{{Name: "wait", In: "query", Schema: &huma.Schema{Type: "string"}, Description: waitDoc}}
+	o.RequestBody = &huma.RequestBody{Required: true, Content: jsonOf[wire.QuickPlay](a)}
+	o.Responses = map[string]*huma.Response{
+		"200": {Description: "A seat is held.", Content: jsonOf[wire.QuickPlayed](a)},
+		"202": {Description: "A place in the queue is kept.", Content: jsonOf[wire.QuickPlayed](a)},
+	}
+	a.plain(o, func(c echo.Context, by call) error { return a.quickPlay(c, by, matcher()) })
+}
+
+func (a *API) matcher() *quickplay.Matcher {
+	pingURLs := map[string]string{}
+	for _, p := range a.Config.Providers {
+		pingURLs[p.Name] = p.PingURL
+	}
+	regions := &quickplay.Regions{Backend: a.Backend}
+	for _, p := range a.Loop.Providers {
+		regions.Providers = append(regions.Providers, quickplay.Provider{Name: p.Name, Region: p.Region, PingURL: pingURLs[p.Name], Provider: p.Provider})
+	}
+	return &quickplay.Matcher{Joiner: a.Joiner, Regions: regions}
+}
+
+func (a *API) quickPlay(c echo.Context, by call, m *quickplay.Matcher) error {
+	p, err := a.admit(c, joins, by.Caller, world.MaxBody)
+	if err != nil {
+		return err
+	}
+	defer p.leave()
+	r := quickplay.Request{By: by.Caller, Address: by.address}
+	asked, err := onlyWait(c.Request().URL.RawQuery)
+	if err != nil {
+		return err
+	}
+	if err := readJSON(c, &r.QuickPlay); err != nil {
+		return err
+	}
+	r.Wait = p.wait(asked)
+	played, err := m.Play(c.Request().Context(), r)
+	if err != nil {
+		return err
+	}
+	if played.Status == wire.StatusQueued {
+		pace(c.Response().Header(), asked, r.Wait)
+		return c.JSON(http.StatusAccepted, &played)
+	}
+	return c.JSON(http.StatusOK, &played)
+}

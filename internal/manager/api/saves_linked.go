@@ -1,0 +1,69 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/labstack/echo/v4"
+
+	"github.com/worldtree/worldtree/internal/manager/saves"
+)
+
+// delayCheck is how often a game's transfer is asked whom it waits for.
+const delayCheck = 250 * time.Millisecond
+
+// linked registers a transfer that takes a link token. The time that the manager keeps it waiting, for a slot or for
+// the database, or by a refusal that the game must retry, does not count against the instance's deadlines.
+func (a streams) linked(o huma.Operation, handle func(*paced, *saves.Transfer) error) {
+	o.Description, o.Security = "For game servers, with the JWT_TOKEN that they were given.", o.Security[:1]
+	a.document(o)
+	a.echo.Add(o.Method, strings.NewReplacer("{", ":", "}", "").Replace(o.Path), func(c echo.Context) error {
+		instanceID, _, err := a.Links.Links.Verify(bearer(c.Request()))
+		if err != nil {
+			return unread(c, err)
+		}
+		stream := &paced{Context: c}
+		serving, stop := context.WithCancel(c.Request().Context())
+		defer stop()
+		go a.noteDelays(serving, stream, instanceID)
+
+		err = a.within(transfers, machines, func() error { return a.serveLinked(stream, o, handle) })
+		if !errors.Is(err, errBroken) && serving.Err() == nil { // those are the game's own doing
+			a.Links.Excuse(instanceID, err)
+		}
+		return unread(c, err)
+	})
+}
+
+func (a streams) serveLinked(c *paced, o huma.Operation, handle func(*paced, *saves.Transfer) error) error {
+	by, err := a.Links.Instance(c.Request().Context(), bearer(c.Request()))
+	trail := trailOf(c.Context)
+	trail.Proxy, trail.Collection, trail.Instance = by.Instance.ProxyID, by.Instance.CollectionID, by.Instance.ID
+	if err := cmp.Or(err, checkQuery(c, o)); err != nil {
+		return err
+	}
+	return a.games.Serve(by, func(t *saves.Transfer) error {
+		c.transfer = t
+		return handle(c, t)
+	})
+}
+
+// noteDelays puts off an instance's deadlines whenever its stream waits for the manager, until ctx ends.
+func (a streams) noteDelays(ctx context.Context, stream *paced, instanceID string) {
+	tick := time.NewTicker(delayCheck)
+	defer tick.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick.C:
+			if !stream.onCaller.Load() {
+				a.NoteDelay(instanceID)
+			}
+		}
+	}
+}

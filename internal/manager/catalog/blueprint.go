@@ -1,0 +1,96 @@
+package catalog
+
+import (
+	"context"
+	"slices"
+
+	"github.com/worldtree/worldtree/db"
+	"github.com/worldtree/worldtree/internal/infra/auth"
+	"github.com/worldtree/worldtree/internal/infra/bus"
+	"github.com/worldtree/worldtree/internal/infra/postgres"
+	"github.com/worldtree/worldtree/internal/world"
+	"github.com/worldtree/worldtree/providers"
+	"github.com/worldtree/worldtree/sdk/go/wire"
+)
+
+// Blueprint returns which builds each host runs.
+func (c *Catalog) Blueprint(ctx context.Context) (wire.Blueprint, error) {
+	row, err := c.Store.BlueprintGet(ctx)
+	return wire.Blueprint(row), err
+}
+
+// PutBlueprint replaces the revision that next names. Asking for the rules that
+// already hold changes nothing and is no conflict, so a call is safe to repeat.
+func (c *Catalog) PutBlueprint(ctx context.Context, by auth.Caller, next wire.Blueprint) (wire.Blueprint, error) {
+	if err := world.CheckRules("rules", next.Rules); err != nil {
+		return wire.Blueprint{}, err
+	}
+	now := wire.Blueprint{Rules: append([]wire.BlueprintRule{}, next.Rules...)}
+	err := c.Store.Tx(ctx, func(q *db.Queries) error {
+		builds, err := lockBuilds(ctx, q)
+		if err != nil {
+			return err
+		}
+		stored, err := q.BlueprintGet(ctx)
+		if now.Revision = stored.Revision; err != nil || sameRules(stored.Rules, now.Rules) {
+			return err
+		}
+		if next.Revision != stored.Revision {
+			return world.Refuse(wire.Conflict, "the blueprint is at revision %d, not %d; read it again, and make your change to that", stored.Revision, next.Revision)
+		}
+		if err := world.CheckRuleBuilds("rules", now.Rules, builds); err != nil {
+			return err
+		}
+		if now.Revision, err = q.BlueprintPut(ctx, now.Rules); err != nil {
+			return err
+		}
+		if err := q.AgendaMarkAll(ctx); err != nil {
+			return err
+		}
+		return c.Audit(ctx, q, by, "blueprint", "", map[string]any{"revision": now.Revision, "rules": now.Rules})
+	})
+	if err != nil {
+		return wire.Blueprint{}, err
+	}
+	c.Bus.Publish(bus.Hint{Kind: bus.Catalog})
+	c.Bus.Local(bus.Hint{Kind: bus.Due})
+	return now, nil
+}
+
+// lockBuilds returns the builds, and keeps others from changing them or the blueprint until the transaction ends.
+func lockBuilds(ctx context.Context, q *db.Queries) (map[string]providers.Build, error) {
+	if err := postgres.Lock(ctx, q, "apply", ""); err != nil {
+		return nil, err
+	}
+	rows, err := q.BuildList(ctx)
+	builds := map[string]providers.Build{}
+	for _, b := range rows {
+		builds[b.Build] = b.Spec
+	}
+	return builds, err
+}
+
+func (a *application) putBlueprint(ctx context.Context) error {
+	stored, err := a.q.BlueprintGet(ctx)
+	if err != nil {
+		return err
+	}
+	if err := a.file.CheckBlueprint(stored.Rules, a.builds); err != nil || a.file.Blueprint == nil {
+		return err
+	}
+	rules := append([]wire.BlueprintRule{}, *a.file.Blueprint...)
+	var fields []string
+	if !sameRules(stored.Rules, rules) {
+		fields = []string{"rules"}
+	}
+	if a.note("blueprint", "blueprint", true, fields) {
+		_, err = a.q.BlueprintPut(ctx, rules)
+	}
+	return err
+}
+
+func sameRules(a, b []wire.BlueprintRule) bool {
+	return slices.EqualFunc(a, b, func(x, y wire.BlueprintRule) bool {
+		return x.Build == y.Build && x.Region == y.Region && x.Warm == y.Warm && x.Max == y.Max && slices.Equal(x.Hosts, y.Hosts)
+	})
+}

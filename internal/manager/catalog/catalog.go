@@ -1,0 +1,162 @@
+// Package catalog keeps builds, profiles and proxies: who may see them, change them and join them.
+package catalog
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+	"golang.org/x/sync/singleflight"
+
+	"github.com/worldtree/worldtree/db"
+	"github.com/worldtree/worldtree/internal/config"
+	"github.com/worldtree/worldtree/internal/infra/auth"
+	"github.com/worldtree/worldtree/internal/infra/bus"
+	"github.com/worldtree/worldtree/internal/infra/postgres"
+	"github.com/worldtree/worldtree/internal/manager/backend"
+	"github.com/worldtree/worldtree/internal/world"
+	"github.com/worldtree/worldtree/sdk/go/wire"
+)
+
+const cached = 20_000
+
+// Catalog is one replica's view of the catalog.
+type Catalog struct {
+	*backend.Backend
+	passwords *auth.Passwords
+	limits    config.Limits
+	creates   *auth.Limiter
+	announces *auth.Limiter
+	regions   []string
+
+	ids     *lru.Cache[string, string] // by code, which changes hands only when a proxy is deleted
+	entries *lru.Cache[string, *Entry]
+	reads   singleflight.Group
+}
+
+// New returns the catalog. regions are the providers'; an empty one serves any.
+func New(b *backend.Backend, passwords *auth.Passwords, limits config.Limits, regions []string) *Catalog {
+	c := &Catalog{Backend: b, passwords: passwords, limits: limits, creates: auth.NewLimiter(limits.CreatesPerMinute, b.Clock.Now)}
+	c.announces = auth.NewLimiter(announcesPerMinute, b.Clock.Now)
+	c.regions = slices.Compact(slices.Sorted(slices.Values(regions)))
+	c.ids, _ = lru.New[string, string](cached) // only a size below 1 fails
+	c.entries, _ = lru.New[string, *Entry](cached)
+	b.Bus.Listen(bus.Access, bus.All, func(h bus.Hint) {
+		for _, id := range h.Keys {
+			c.entries.Remove(id)
+		}
+	})
+	for _, kind := range []bus.Kind{bus.Catalog, bus.Missed} {
+		b.Bus.Listen(kind, bus.All, func(bus.Hint) {
+			c.entries.Purge()
+			c.ids.Purge()
+		})
+	}
+	return c
+}
+
+var errNoProxy = world.Refuse(wire.NotFound, "no proxy has this id or code; GET /v1/proxies lists the public ones")
+
+// ID turns an id or a code, in any letter case, into an id. The proxy of an id may not exist.
+func (c *Catalog) ID(ctx context.Context, ref string) (string, error) {
+	ref = strings.ToLower(ref)
+	if id, ok := c.ids.Get(ref); ok {
+		return id, nil
+	}
+	if world.IsID(ref) {
+		return ref, nil
+	}
+	if !world.IsCode(ref) {
+		return "", errNoProxy
+	}
+	id, err := c.Store.ProxyIDByCode(ctx, ref)
+	if err == nil {
+		c.ids.Add(strings.Clone(ref), id)
+	}
+	return id, found(err)
+}
+
+func found(err error) error {
+	if postgres.Missing(err) {
+		return errNoProxy
+	}
+	return err
+}
+
+// Get returns a proxy as the caller may see it. Having its id or code is enough.
+func (c *Catalog) Get(ctx context.Context, by auth.Caller, ref string) (wire.Proxy, error) {
+	id, err := c.ID(ctx, ref)
+	if err != nil {
+		return wire.Proxy{}, err
+	}
+	views, err := c.Store.ProxyViews(ctx, []string{id})
+	if err != nil {
+		return wire.Proxy{}, err
+	}
+	if len(views) == 0 {
+		return wire.Proxy{}, errNoProxy
+	}
+	return Show(views[0], by), nil
+}
+
+// Managed returns a proxy that the caller may run as its owner.
+func (c *Catalog) Managed(ctx context.Context, by auth.Caller, ref string) (db.Proxy, error) {
+	id, err := c.ID(ctx, ref)
+	if err != nil {
+		return db.Proxy{}, err
+	}
+	p, err := c.Store.ProxyGet(ctx, id)
+	if err != nil {
+		return p, found(err)
+	}
+	return p, CheckOwner(by, p.Owner)
+}
+
+// CheckOwner lets through a proxy's owner, a service, which acts for any owner, and an admin.
+func CheckOwner(by auth.Caller, owner string) error {
+	if by.Role == auth.Admin || owner != "" && (by.Role == auth.Service || by.Role == auth.Player && by.ID == owner) {
+		return nil
+	}
+	return world.Refuse(wire.Forbidden, "only the proxy's owner or an admin may do this")
+}
+
+// Insider reports whether the caller sees a proxy's data and needs no password for it.
+func Insider(by auth.Caller, owner string) bool {
+	return by.Staff() || by.Role == auth.Player && by.ID == owner
+}
+
+// Show returns a proxy as the caller may see it.
+func Show(v db.ProxyViewsRow, by auth.Caller) wire.Proxy {
+	p := wire.Proxy{
+		ID: v.ID, Code: v.Code, Name: v.Name, Description: v.Description, Profile: v.Profile, Mode: v.Mode, Map: v.Map,
+		Region: v.Region, Owner: v.Owner, Public: v.Public, HasPassword: v.HasPassword, Closed: v.Closed, AlwaysOn: v.AlwaysOn,
+		EndsWithCollection: v.EndsWithCollection, EndsWithAnyInstance: v.EndsWithAnyInstance,
+		Unticketed: v.Unticketed,
+		AllowList:  v.AllowList, State: v.State, Players: v.Players, CollectionID: v.CollectionID, CreatedAt: v.CreatedAt.UTC(),
+	}
+	if v.MaxPlayers > 0 {
+		p.MaxPlayers = &v.MaxPlayers
+	}
+	if v.CollectionID == nil {
+		p.Players = 0 // the count follows a moment later
+	}
+	p.HasRoom = !p.Closed && p.Players < v.Capacity
+	if Insider(by, v.Owner) {
+		p.Data = v.Data
+	}
+	return p
+}
+
+// check refuses a proxy that its profile or this installation cannot run.
+func (c *Catalog) check(n wire.NewProxy, profile world.Profile) error {
+	if n.Region != "" && !slices.Contains(c.regions, n.Region) && !slices.Contains(c.regions, "") {
+		return world.Invalid("region", "%q has no provider; choose from %s, or leave it out to run anywhere", n.Region, strings.Join(c.regions, ", "))
+	}
+	return profile.CheckMap(n.Map)
+}
+
+// Ended is the refusal of a proxy that has ended.
+func Ended(name string) error {
+	return world.Refuse(wire.ProxyEnded, "the world %q has ended; only its history is left", name)
+}

@@ -1,0 +1,144 @@
+// Package events serves /v1/events: it turns the bus's hints into what each watcher may see.
+package events
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/worldtree/worldtree/internal/infra/auth"
+	"github.com/worldtree/worldtree/internal/infra/batch"
+	"github.com/worldtree/worldtree/internal/infra/bus"
+	"github.com/worldtree/worldtree/internal/infra/socket"
+	"github.com/worldtree/worldtree/internal/manager/catalog"
+	"github.com/worldtree/worldtree/internal/manager/collections"
+	"github.com/worldtree/worldtree/sdk/go/wire"
+)
+
+// coalesce is the least time between two events about one thing.
+const coalesce = 250 * time.Millisecond
+
+// Hub holds this replica's watchers.
+type Hub struct {
+	*collections.Collections
+	tokens *auth.Tokens
+
+	proxies, runs, lines, members, missed batch.Set
+	places                                batch.Queue[lookup]
+	sockets                               socket.Group
+
+	mu       sync.RWMutex
+	watchers map[*watcher]auth.Caller
+	byPlayer map[string][]*watcher
+	admins   int
+	// waiting is what each watching player was last told of their place, by proxy.
+	waiting map[string]map[string]wire.Joined
+}
+
+// New returns a hub that follows the bus.
+func New(c *collections.Collections, tokens *auth.Tokens) *Hub {
+	h := &Hub{
+		Collections: c, tokens: tokens,
+		watchers: map[*watcher]auth.Caller{}, byPlayer: map[string][]*watcher{}, waiting: map[string]map[string]wire.Joined{},
+	}
+	h.sockets.Quiet = true
+	h.proxies = batch.Set{Flush: h.sendProxies, Pause: coalesce}
+	h.runs = batch.Set{Flush: h.sendCollections, Pause: coalesce}
+	h.lines = batch.Set{Flush: h.lookAtLines, Pause: coalesce}
+	h.members = batch.Set{Flush: h.sendParties}
+	h.places = batch.Queue[lookup]{Flush: h.sendPlaces, Room: maxLookups, Weigh: func(l lookup) int { return 1 + len(l.players) }}
+	h.missed = batch.Set{Flush: func([]string) { h.resync() }, Pause: time.Second}
+	for kind, hear := range map[bus.Kind]func(bus.Hint){
+		bus.Proxy:      func(hint bus.Hint) { h.proxies.Add(hint.Keys...) },
+		bus.Collection: func(hint bus.Hint) { h.runs.Add(hint.Keys...) },
+		bus.Moved:      func(hint bus.Hint) { h.lines.Add(hint.Keys...) },
+		bus.Seated:     h.lookAtPlayers,
+		bus.Queued:     h.lookAtPlayers,
+		bus.Party:      h.lookAtMembers,
+		bus.Unlisted:   func(hint bus.Hint) { h.unlist(hint.Keys[0]) },
+		bus.Missed:     func(bus.Hint) { h.resync() },
+	} {
+		c.Bus.Listen(kind, bus.All, hear)
+	}
+	return h
+}
+
+// broadcast sends each watcher the frame that is meant for them, if there is one.
+func (h *Hub) broadcast(frameFor func(auth.Caller) []byte) {
+	h.mu.RLock()
+	defer h.mu.RUnlock()
+	for w, caller := range h.watchers {
+		if frame := frameFor(caller); frame != nil {
+			w.Send(frame)
+		}
+	}
+}
+
+func (h *Hub) resync() {
+	frame := socket.Encode(wire.Event{Type: wire.EventResync})
+	h.broadcast(func(auth.Caller) []byte { return frame })
+}
+
+func (h *Hub) unlist(proxyID string) {
+	frame := socket.Encode(wire.Event{Type: wire.EventUnlisted, ProxyID: proxyID})
+	h.broadcast(func(auth.Caller) []byte { return frame })
+}
+
+func (h *Hub) audience() (all, admins int) {
+	h.mu.RLock()
+	defer h.mu.RUnlock()
+	return len(h.watchers), h.admins
+}
+
+func (h *Hub) sendProxies(ids []string) {
+	if all, _ := h.audience(); all == 0 {
+		return
+	}
+	for some := range slices.Chunk(ids, 500) {
+		views, err := h.Store.Reader.ProxyViews(context.Background(), some)
+		if h.Report(err, "read changed proxies"); err != nil {
+			h.resync()
+			return
+		}
+		for _, v := range views {
+			event := func(by auth.Caller) []byte {
+				return socket.Encode(wire.Event{Type: wire.EventProxy, ProxyID: v.ID, Proxy: new(catalog.Show(v, by))})
+			}
+			var public []byte
+			if v.Public {
+				public = event(auth.Caller{})
+			}
+			inside := sync.OnceValue(func() []byte { return event(auth.Caller{Role: auth.Admin}) })
+			h.broadcast(func(by auth.Caller) []byte {
+				if by.Role == auth.Admin || by.ID == v.Owner && catalog.Insider(by, v.Owner) {
+					return inside()
+				}
+				return public
+			})
+			if v.CollectionID != nil {
+				h.runs.Add(*v.CollectionID) // its counts have changed too
+			}
+		}
+	}
+}
+
+func (h *Hub) sendCollections(ids []string) {
+	if _, admins := h.audience(); admins == 0 {
+		return
+	}
+	for _, id := range ids {
+		c, err := h.Get(context.Background(), auth.Caller{Role: auth.Admin}, id)
+		if h.Report(err, "read a changed collection"); err != nil {
+			h.resync()
+			return
+		}
+		frame := socket.Encode(wire.Event{Type: wire.EventCollection, ProxyID: c.ProxyID, Collection: &c})
+		h.broadcast(func(by auth.Caller) []byte {
+			if by.Role != auth.Admin {
+				return nil
+			}
+			return frame
+		})
+	}
+}

@@ -1,0 +1,31 @@
+package link
+
+import (
+	"context"
+	"math"
+
+	"github.com/worldtree/worldtree/internal/infra/postgres"
+	"github.com/worldtree/worldtree/internal/world/plan"
+	"github.com/worldtree/worldtree/sdk/go/wire"
+)
+
+// tellDrain tells the game how long it has, once for each deadline. If it fails, the next pulse tries again.
+func (s *session) tellDrain(pulse *postgres.Pulse) {
+	if s.drainUntil.Equal(*pulse.DrainUntil) {
+		return
+	}
+	deadline, now := *pulse.DrainUntil, s.Clock.Now()
+	if deadline.Sub(now) < plan.DrainGrace { // an outage may have used its time up
+		row, err := s.Store.InstanceGet(context.Background(), s.fence.InstanceID)
+		if err != nil {
+			s.endOn(err)
+			return
+		}
+		drainAt := *row.Instance.DrainAt
+		upSince, _ := s.Health()
+		deadline = plan.DrainDeadline(drainAt, deadline, upSince, s.DelayedAt(s.fence.InstanceID))
+	}
+	s.drainUntil = *pulse.DrainUntil
+	seconds := max(math.Round(deadline.Sub(now).Seconds()), 1)
+	s.reply(wire.Drain{Header: wire.Header{Type: "drain"}, Reason: pulse.Reason, Seconds: int(seconds)})
+}

@@ -1,0 +1,123 @@
+// Package link serves the WebSocket that each instance keeps to the manager.
+package link
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/coder/websocket"
+
+	"github.com/worldtree/worldtree/db"
+	"github.com/worldtree/worldtree/internal/infra/auth"
+	"github.com/worldtree/worldtree/internal/infra/batch"
+	"github.com/worldtree/worldtree/internal/infra/postgres"
+	"github.com/worldtree/worldtree/internal/infra/socket"
+	"github.com/worldtree/worldtree/internal/manager/backend"
+	"github.com/worldtree/worldtree/internal/manager/join"
+	"github.com/worldtree/worldtree/internal/world"
+	"github.com/worldtree/worldtree/sdk/go/wire"
+)
+
+const authTimeout = 10 * time.Second
+
+var errOver = world.Refuse(wire.InstanceOver, "this instance is over; the game should exit")
+
+// Hub holds this replica's links.
+type Hub struct {
+	*backend.Backend
+	Joiner      *join.Joiner
+	Links       *auth.Links
+	LinkTimeout time.Duration
+	// URL is where games reach the manager.
+	URL string
+
+	sessions  socket.Group
+	beats     batch.Queue[*session]
+	beatsOnce sync.Once
+}
+
+// heartbeat is how often games must report: often enough to miss three and still redial in time.
+func (h *Hub) heartbeat() time.Duration {
+	return min(max((h.LinkTimeout/6).Truncate(time.Second), time.Second), 5*time.Second)
+}
+
+// Instance returns the live instance that a link token names.
+func (h *Hub) Instance(ctx context.Context, token string) (db.InstanceGetRow, error) {
+	instanceID, containerID, err := h.Links.Verify(token)
+	if err != nil {
+		return db.InstanceGetRow{}, err
+	}
+	row, err := h.Store.InstanceGet(ctx, instanceID)
+	if postgres.Missing(err) || err == nil && (row.Instance.EndedAt != nil || row.Container.ID != containerID) {
+		return row, errOver
+	}
+	h.Excuse(instanceID, err)
+	return row, err
+}
+
+// Accept upgrades a request and serves the link in the background until it drops or serving ends.
+// With no token, the game's first message must be `auth`.
+func (h *Hub) Accept(serving context.Context, w http.ResponseWriter, r *http.Request, token string) error {
+	var row db.InstanceGetRow
+	if token != "" {
+		var err error
+		if row, err = h.Instance(r.Context(), token); err != nil {
+			return err
+		}
+	}
+	if r.Header.Get("Upgrade") == "" {
+		if token == "" {
+			return world.Refuse(wire.Unauthenticated, "open a WebSocket here, with the JWT_TOKEN that the game was given")
+		}
+		return world.Refuse(wire.Invalid, "this route is a WebSocket; send an upgrade request")
+	}
+	h.sessions.Serve(serving, w, r, 1<<20, func(conn *socket.Socket) {
+		var err error
+		if token == "" {
+			row, err = h.awaitAuth(context.WithoutCancel(serving), conn)
+		}
+		if err == nil {
+			err = h.serve(serving, conn, row)
+		}
+		if err != nil {
+			refuse(conn, err)
+		}
+	})
+	return nil
+}
+
+// Wait returns when every link has ended and its last requests are settled.
+func (h *Hub) Wait() { h.sessions.Wait() }
+
+func (h *Hub) awaitAuth(ctx context.Context, conn *socket.Socket) (db.InstanceGetRow, error) {
+	ctx, cancel := context.WithTimeout(ctx, authTimeout)
+	defer cancel()
+	var first wire.Auth
+	if _, frame, err := conn.Read(ctx); err != nil || json.Unmarshal(frame, &first) != nil || first.Type != "auth" {
+		return db.InstanceGetRow{}, world.Refuse(wire.Unauthenticated, `send the link token in an Authorization header, or {"type":"auth","token":…} first`)
+	}
+	return h.Instance(ctx, first.Token)
+}
+
+// refuse says why a link cannot be served, and closes it with the matching code.
+func refuse(conn *socket.Socket, err error) {
+	code := socket.TryLater
+	switch world.CodeOf(err) {
+	case wire.InstanceOver:
+		code = wire.CloseOver
+	case wire.Unauthenticated:
+		code = wire.CloseUnauthenticated
+	}
+	if code != wire.CloseOver { // that code says it all
+		conn.SendNow(failure(nil, err))
+	}
+	_ = conn.Close(websocket.StatusCode(code), string(world.CodeOf(err)))
+}
+
+func failure(id json.RawMessage, err error) []byte {
+	refusal := world.AsRefusal(err)
+	return socket.Encode(wire.Failure{Header: wire.Header{Type: "error", ID: id}, Code: refusal.Code, Detail: refusal.Detail})
+}

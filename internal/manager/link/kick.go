@@ -1,0 +1,45 @@
+package link
+
+import (
+	"context"
+
+	"github.com/worldtree/worldtree/db"
+	"github.com/worldtree/worldtree/internal/infra/bus"
+	"github.com/worldtree/worldtree/internal/infra/postgres"
+	"github.com/worldtree/worldtree/sdk/go/wire"
+)
+
+// Kick takes a player's place, held seat and visit away. Their game gets a moment to save them first.
+func (h *Hub) Kick(ctx context.Context, proxyID, player, reason string) error {
+	ctx = context.WithoutCancel(ctx) // a caller who hangs up must not cut the last save short
+	if err := h.Seats.Cancel(ctx, proxyID, player); err != nil {
+		return err
+	}
+	// The lock waits out an admission that is under way.
+	var visit db.KickFindVisitRow
+	err := h.Store.PlayerTx(ctx, proxyID, player, func(q *db.Queries) (err error) {
+		visit, err = q.KickFindVisit(ctx, proxyID, player)
+		return err
+	})
+	if postgres.Missing(err) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+
+	h.Evict(ctx, visit.InstanceID, wire.Presence{Player: player, Visit: visit.Number}, reason)
+	var closed int64
+	err = h.Store.PlayerTx(ctx, proxyID, player, func(q *db.Queries) (err error) {
+		closed, err = q.KickCloseVisit(ctx, db.KickCloseVisitParams{ProxyID: proxyID, Player: player, Number: visit.Number, Now: h.Clock.Now()})
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	if closed > 0 {
+		h.Bus.Say(bus.Instance, visit.InstanceID)
+		h.Recount(proxyID)
+	}
+	// A travel, or a drop that crossed the eviction, may have held a seat since.
+	return h.Seats.Cancel(ctx, proxyID, player)
+}

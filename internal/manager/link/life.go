@@ -1,0 +1,96 @@
+package link
+
+import (
+	"cmp"
+	"context"
+	"maps"
+
+	"github.com/worldtree/worldtree/db"
+	"github.com/worldtree/worldtree/internal/infra/postgres"
+	"github.com/worldtree/worldtree/internal/world"
+	"github.com/worldtree/worldtree/sdk/go/wire"
+)
+
+const maxPorts = 64
+
+func (s *session) ready(m wire.Readiness) error {
+	if len(m.Ports) > maxPorts {
+		return world.Invalid("ports", "names %d; the limit is %d", len(m.Ports), maxPorts)
+	}
+	for name, port := range m.Ports {
+		if err := world.CheckRequired("a port's name", name, world.MaxName); err != nil {
+			return err
+		}
+		if port < 1 || port > 65535 {
+			return world.Invalid("ports."+name, "must be from 1 to 65535")
+		}
+	}
+	if err := world.CheckText("provider_id", m.ProviderID, world.MaxKey); err != nil {
+		return err
+	}
+	s.then(func() {
+		if s.connection == nil {
+			s.readiness = &m
+			s.recordReady()
+		}
+	})
+	return nil
+}
+
+// recordReady makes the instance ready once the game has said so and its provider has said where it runs,
+// which can come in either order. Until it succeeds, each pulse calls it again.
+func (s *session) recordReady() {
+	if s.readiness == nil {
+		return
+	}
+	ctx := context.Background()
+	var connection wire.Connection
+	var recorded int64
+	err := s.change(ctx, func(q *db.Queries, row db.InstanceGetRow) (err error) {
+		if row.Container.State != wire.Running {
+			return nil
+		}
+		ports := row.Build.SlotPorts(row.Container.Ports, row.Instance.Slot)
+		maps.Copy(ports, s.readiness.Ports)
+		connection = row.Build.Connection(row.Container.Host, ports)
+		recorded, err = q.InstanceReady(ctx, db.InstanceReadyParams{
+			ID: s.fence.InstanceID, Now: s.Clock.Now(), Connection: &connection, ProviderID: cmp.Or(s.readiness.ProviderID, row.Container.ProviderID),
+		})
+		if err != nil || recorded == 0 {
+			return err
+		}
+		if err := q.BuildProve(ctx, s.Clock.Now(), row.Container.Build, row.Container.BuildRevision); err != nil {
+			return err
+		}
+		return q.CollectionRun(ctx, row.Instance.CollectionID)
+	})
+	if world.CodeOf(err) == wire.Internal {
+		s.report(err, "record that an instance is ready")
+	}
+	if s.endOn(err); err == nil && recorded == 1 {
+		s.readiness, s.connection = nil, &connection
+		s.Metrics.InstanceStartTime.Observe(s.Clock.Now().Sub(s.row.Instance.CreatedAt).Seconds())
+		s.Log.Info("instance ready", append(s.ids(), "channel", world.Channel(s.row.Instance.Zone, s.row.Instance.Shard))...)
+		s.renew(&postgres.Pulse{}) // nobody can have been admitted yet
+		s.Announce(s.fence.ProxyID, s.row.Instance.CollectionID)
+	}
+}
+
+// change runs work with the instance locked, if it is live and this is its newest link.
+func (s *session) change(ctx context.Context, work func(*db.Queries, db.InstanceGetRow) error) error {
+	return s.Change(ctx, s.fence.ProxyID, func(q *db.Queries) error {
+		if _, err := q.InstancesLock(ctx, []string{s.fence.InstanceID}); err != nil {
+			return err
+		}
+		row, err := q.InstanceGet(ctx, s.fence.InstanceID)
+		switch {
+		case err != nil:
+			return err
+		case row.Instance.EndedAt != nil:
+			return errOver
+		case row.Instance.Link != s.fence.Link:
+			return errReplaced
+		}
+		return work(q, row)
+	})
+}

@@ -1,0 +1,261 @@
+package link
+
+import (
+	"context"
+	"maps"
+	"time"
+
+	"github.com/worldtree/worldtree/internal/infra/postgres"
+	"github.com/worldtree/worldtree/internal/infra/seats"
+	"github.com/worldtree/worldtree/internal/infra/socket"
+	"github.com/worldtree/worldtree/internal/world"
+	"github.com/worldtree/worldtree/sdk/go/wire"
+)
+
+const (
+	// A roster may be older than the `leave` that overtook it, by about this much.
+	leaveLag = time.Second
+	// A roster may list this many more than the instance holds.
+	spareRoster = 10_000
+	// maxKnownBeat is the largest heartbeat that a link remembers.
+	maxKnownBeat = 16 << 10
+	// lotsPerBeat is how many lots of routine heartbeats are recorded in the time between two of one game.
+	lotsPerBeat = 10
+)
+
+var heartbeatFrame = socket.Encode(wire.Header{Type: "heartbeat"})
+
+func (s *session) hello(m wire.Roster) error {
+	if err := s.checkRoster(&m); err != nil {
+		return err
+	}
+	row, err := s.Store.ProxyWithProfile(s.open, s.fence.ProxyID)
+	if err != nil {
+		s.Excuse(s.fence.InstanceID, err)
+		return err
+	}
+	i := s.row.Instance
+	start := wire.Start{
+		Header: wire.Header{Type: "start", ID: m.ID}, InstanceID: i.ID, CollectionID: i.CollectionID,
+		Channel: world.Channel(i.Zone, i.Shard), Zone: i.Zone, Kind: i.Kind, Map: i.Map, MaxPlayers: i.MaxPlayers,
+		HeartbeatSeconds: int(s.heartbeat().Seconds()),
+		Proxy:            wire.StartProxy{ID: row.Proxy.ID, Name: row.Proxy.Name, Mode: row.Proxy.Mode, Data: row.Proxy.Data},
+	}
+	if i.State == wire.Starting && s.row.Build.Wrap != nil {
+		left := s.row.Container.AttemptAt.Add(row.Profile.StartTimeout.Std()).Sub(s.Clock.Now())
+		start.ReadyWithin = max(left.Round(time.Millisecond), time.Millisecond).Seconds()
+	}
+	for _, z := range row.Profile.Zones {
+		start.Zones = append(start.Zones, wire.StartZone{Name: z.Name, Kind: z.Kind, Map: row.Profile.MapOf(z, row.Proxy.Map)})
+	}
+	s.seatHold.Store(int64(row.Profile.SeatHold))
+	s.reply(start)
+	if !s.greeted {
+		s.greeted = true
+		s.listen()
+	}
+	// No visit is closed yet: the game may be about to send again a `leave` that the last link lost.
+	s.takeRoster(m, false, false)
+	return nil
+}
+
+// knownBeat is a heartbeat that was sound. Most are the same as the last, to the byte.
+type knownBeat struct {
+	frame  string
+	roster wire.Roster
+}
+
+func (s *session) firstBeat(frame []byte) error {
+	return decoded(func(s *session, m wire.Roster) error {
+		if err := s.checkRoster(&m); err != nil {
+			return err
+		}
+		if len(frame) <= maxKnownBeat {
+			s.lastBeat = knownBeat{string(frame), m}
+		}
+		s.beat(m)
+		return nil
+	})(s, frame)
+}
+
+// beatAgain takes a repeated heartbeat without parsing it, and reports whether frame was one.
+func (s *session) beatAgain(frame []byte) bool {
+	if len(frame) == 0 || string(frame) != s.lastBeat.frame {
+		return false
+	}
+	s.started()
+	defer s.finished()
+	if pending := s.pending.Load(); pending <= 0 || pending > maxPending {
+		return false
+	}
+	s.beat(s.lastBeat.roster)
+	return true
+}
+
+func (s *session) beat(m wire.Roster) {
+	s.unread = 0
+	answer := s.answersBeats()
+	if answer && m.ID != nil { // somebody waits for this one
+		s.conn.Send(socket.Encode(m.Header))
+	}
+	s.takeRoster(m, true, answer && m.ID == nil)
+}
+
+// checkRoster refuses a roster that is not sound, and otherwise leaves it with a clean Unticketed.
+func (s *session) checkRoster(m *wire.Roster) (err error) {
+	if most := s.row.Instance.MaxPlayers + spareRoster; len(m.Players) > most {
+		return world.Invalid("players", "lists %d; the limit is %d", len(m.Players), most)
+	}
+	for _, present := range m.Players {
+		if err := world.CheckRequired("players[].player", present.Player, world.MaxKey); err != nil {
+			return err
+		}
+	}
+	m.Unticketed, err = cleanUnticketed(m.Unticketed)
+	return err
+}
+
+// settled is the time before which a visit must be in a roster that is heard at now.
+func (s *session) settled(now time.Time) time.Time { return now.Add(-2 * s.heartbeat()) }
+
+// takeRoster records a roster, and if closing, closes the visits that it leaves out.
+// A heartbeat that changes nothing is held back with its answer, so that many share their round trips.
+func (s *session) takeRoster(m wire.Roster, closing, answer bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.releaseBeat()
+	maps.DeleteFunc(s.left, func(_ wire.Presence, at time.Time) bool { return !at.IsZero() && time.Since(at) > leaveLag })
+	seenAt := s.Clock.Now()
+	joinable, listed := m.Joinable == nil || *m.Joinable, s.listed.after(m.Players, s.left, s.settled(seenAt))
+	changed := s.takeUnticketed(m.Unticketed)
+	routine := closing && !changed && joinable == s.joinable && listed.same(s.listed)
+	s.heard, s.joinable, s.listed = time.Now(), joinable, listed
+	var settled *time.Time
+	if closing {
+		settled = new(s.settled(seenAt))
+	}
+	s.heldBeat = func() func() {
+		if answer {
+			s.conn.Send(heartbeatFrame)
+		}
+		pulse := s.Store.Beat(s.fence, m.Players, settled, seenAt)
+		return func() { s.follow(pulse, m.Players) }
+	}
+	if routine {
+		s.holdBeat(s)
+	} else {
+		s.releaseBeat()
+	}
+}
+
+// releaseBeat sends the heartbeat that is held back, if any, on its way. The caller has s.mu.
+func (s *session) releaseBeat() {
+	if submit := s.heldBeat; submit != nil {
+		s.heldBeat = nil
+		s.started()
+		s.steps.Add(step{run: submit()})
+	}
+}
+
+// holdBeat has a session's heartbeat released: at once if it comes alone, and in a crowd with the next lot.
+func (h *Hub) holdBeat(s *session) {
+	h.beatsOnce.Do(func() {
+		h.beats.Flush = func(sessions []*session) {
+			for _, s := range sessions {
+				s.mu.Lock()
+				s.releaseBeat()
+				s.mu.Unlock()
+			}
+			time.Sleep(h.heartbeat() / lotsPerBeat)
+		}
+	})
+	h.beats.Add(s)
+}
+
+// refresh reads the instance's row again, between heartbeats.
+func (s *session) refresh() {
+	if s.stale.Swap(true) {
+		return
+	}
+	s.then(func() {
+		s.stale.Store(false)
+		s.order(func() func() {
+			pulse := s.Store.Beat(s.fence, nil, nil, s.Clock.Now().Add(-time.Since(s.heard)))
+			return func() { s.follow(pulse, nil) }
+		})
+	})
+}
+
+// follow acts on the instance as the database has it. reported is the roster that came with the pulse.
+func (s *session) follow(pulse *postgres.Pulse, reported []wire.Presence) {
+	if err := s.fenced(&pulse.Op, &pulse.Outcome); err != nil {
+		if world.CodeOf(err) == wire.Internal {
+			s.report(err, "record a heartbeat")
+		}
+		s.endOn(err)
+		return
+	}
+	clear(s.visits)
+	for n, player := range pulse.Players {
+		s.visits[player] = pulse.Visits[n]
+	}
+	maps.DeleteFunc(s.evicting, func(player string, visit int64) bool { return s.visits[player] != visit })
+	if pulse.Closed > 0 {
+		s.Recount(s.fence.ProxyID)
+	}
+	for _, present := range reported {
+		if s.visits[present.Player] != present.Visit && !s.hasLeft(present) {
+			s.reply(wire.Evict{Header: wire.Header{Type: "evict"}, Player: present.Player, Visit: present.Visit, Reason: "visit_closed"})
+		}
+	}
+
+	switch pulse.State {
+	case wire.Starting:
+		s.recordReady()
+		s.assign()
+	case wire.Ready:
+		s.renew(pulse)
+		s.assign()
+	case wire.Draining:
+		s.tellDrain(pulse)
+	}
+}
+
+func (s *session) hasLeft(present wire.Presence) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	_, left := s.left[present]
+	return left
+}
+
+// renew offers the instance for three heartbeats from when the game was last heard.
+func (s *session) renew(pulse *postgres.Pulse) {
+	i := s.row.Instance
+	if s.connection == nil { // an older link recorded it
+		row, err := s.Store.InstanceGet(context.Background(), i.ID)
+		if s.report(err, "read an instance"); err != nil {
+			return
+		}
+		s.connection = row.Instance.Connection
+	}
+	offer := seats.Offer{
+		Where: wire.Joined{CollectionID: i.CollectionID, InstanceID: i.ID, Channel: world.Channel(i.Zone, i.Shard), Connection: s.connection},
+		Zone:  i.Zone, Version: s.row.Build.Version, Link: s.fence.Link, MaxPlayers: i.MaxPlayers, SoftCap: i.SoftCap, Claim: i.Claim, Members: i.Members,
+		Unticketed: s.unticketed,
+	}
+	for n, player := range pulse.Players {
+		offer.Roster = append(offer.Roster, seats.Occupant{Player: player, Visit: pulse.Visits[n], Character: &pulse.Characters[n]})
+	}
+	s.mu.Lock()
+	offer.Retired = pulse.Retired
+	offer.Joinable, offer.Life = s.joinable && !pulse.Retired && !pulse.Strained, 3*s.heartbeat()-time.Since(s.heard)
+	for present := range s.listed {
+		if _, open := s.visits[present.Player]; !open { // a closed visit fills a seat until it is gone
+			offer.Roster = append(offer.Roster, seats.Occupant{Player: present.Player, Visit: present.Visit})
+		}
+	}
+	s.mu.Unlock()
+	if offer.Life > 0 {
+		s.report(s.Seats.Renew(context.Background(), s.fence.ProxyID, offer), "renew an offer")
+	}
+}

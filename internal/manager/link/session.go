@@ -1,0 +1,247 @@
+package link
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/worldtree/worldtree/db"
+	"github.com/worldtree/worldtree/internal/infra/batch"
+	"github.com/worldtree/worldtree/internal/infra/bus"
+	"github.com/worldtree/worldtree/internal/infra/postgres"
+	"github.com/worldtree/worldtree/internal/infra/socket"
+	"github.com/worldtree/worldtree/internal/world"
+	"github.com/worldtree/worldtree/sdk/go/wire"
+)
+
+const (
+	// maxPending is how many of one link's requests may be under way.
+	maxPending = 4096
+	// settleTimeout is how long a link that is to move may go on having requests under way.
+	settleTimeout = 3 * time.Second
+	// lastWords keeps the close apart from the last answer, since Godot drops what arrives together with it.
+	lastWords = 100 * time.Millisecond
+	// dismissed is added to pending when the link is sent away, which keeps it below 0.
+	dismissed = -1 << 30
+)
+
+// session is one link. Its read loop waits only for the link's share: it hands each request to the database's lane and
+// queues a step, which waits for the result, updates Redis and replies. Steps run one at a time,
+// in the order in which their requests commit.
+type session struct {
+	*Hub
+	conn  *socket.Socket
+	fence postgres.Fence
+	row   db.InstanceGetRow
+	// open ends when the link drops. What has reached the database is finished regardless.
+	open context.Context
+	// serving ends when the replica begins to send its links away.
+	serving context.Context
+
+	steps   batch.Queue[step]
+	pending atomic.Int32
+	work    sync.WaitGroup
+	stale   atomic.Bool // a refresh is queued
+	moving  atomic.Bool // the link ends as soon as nothing is under way
+
+	// mu keeps lane and steps in one order, and guards what the game has reported.
+	mu       sync.Mutex
+	closed   bool
+	heard    time.Time
+	joinable bool
+	listed   listed
+	left     map[wire.Presence]time.Time
+	// reported is the players without tickets as last sent to the database, or nil if that is not known.
+	reported *wire.Unticketed
+	// knocking is the players whose admissions are in the lane, oldest first.
+	knocking []string
+	// heldBeat submits a heartbeat that waits for others. Whatever follows it on this link releases it first.
+	heldBeat func() (step func())
+
+	seatHold atomic.Int64
+
+	// These belong to the read loop.
+	greeted  bool
+	lastBeat knownBeat
+	received int           // bytes since the last catchUp
+	unread   time.Duration // time spent in holdReading since the last heartbeat
+
+	// The rest belongs to the steps.
+	answers    [][]byte
+	visits     map[string]int64
+	evicting   map[string]int64
+	readiness  *wire.Readiness // set until it is recorded
+	connection *wire.Connection
+	drainUntil time.Time
+	unticketed int // the count that the database has
+}
+
+func (h *Hub) serve(serving context.Context, conn *socket.Socket, row db.InstanceGetRow) error {
+	i := row.Instance
+	link, err := h.Store.InstanceLink(context.Background(), h.Clock.Now(), i.ID, i.ContainerID)
+	if postgres.Missing(err) {
+		return errOver
+	} else if err != nil {
+		h.Excuse(i.ID, err)
+		return err
+	}
+	if link > 1 {
+		h.Bus.Say(bus.Instance, i.ID) // the older link learns that it is replaced
+	}
+
+	open, drop := context.WithCancel(context.Background())
+	s := &session{
+		Hub: h, conn: conn, row: row, open: open, serving: serving,
+		fence: postgres.Fence{ProxyID: i.ProxyID, InstanceID: i.ID, Link: link, Era: row.Era},
+		heard: time.Now(), joinable: true, connection: i.Connection, unticketed: i.Unticketed,
+		listed: listed{}, left: map[wire.Presence]time.Time{}, visits: map[string]int64{}, evicting: map[string]int64{},
+	}
+	if link == 1 {
+		s.reported = &wire.Unticketed{} // no earlier link can have reported any
+	}
+	s.steps.Flush = s.take
+	conn.OnTurn(s.move)
+	s.Metrics.Links.Inc()
+	s.Log.Debug("link opened", s.ids()...)
+	s.read()
+	s.Log.Debug("link closed", s.ids()...)
+	s.Metrics.Links.Dec()
+	drop()
+	s.mu.Lock()
+	s.releaseBeat()
+	s.closed = true
+	s.mu.Unlock()
+	s.work.Wait()
+	s.unlink()
+	return nil
+}
+
+// move sends the game to another replica, at the first moment when all its requests are answered.
+func (s *session) move() {
+	if !s.moving.Swap(true) {
+		s.then(func() {}) // so that an idle link has something to finish
+		time.AfterFunc(settleTimeout, s.conn.Dismiss)
+	}
+}
+
+// listen follows the hints about this instance until the link drops.
+func (s *session) listen() {
+	refresh := func(bus.Hint) { s.refresh() }
+	stops := []func(){
+		s.Bus.Listen(bus.Instance, s.fence.InstanceID, refresh),
+		s.Bus.Listen(bus.Missed, bus.All, refresh),
+		s.Bus.Listen(bus.Evict, s.fence.InstanceID, s.onEvict),
+		s.Bus.Listen(bus.Tell, s.fence.InstanceID, s.onTell),
+		s.Bus.Listen(bus.Tell, s.fence.ProxyID, s.onTell),
+	}
+	context.AfterFunc(s.open, func() {
+		for _, stop := range stops {
+			stop()
+		}
+	})
+}
+
+func (s *session) onTell(h bus.Hint) {
+	if h.Except != s.fence.InstanceID && (h.Zone == "" || h.Zone == s.row.Instance.Zone) {
+		s.conn.Send(h.Message)
+	}
+}
+
+// unlink stops tickets to a game that may have died, and has its provider asked.
+func (s *session) unlink() {
+	ctx := context.Background()
+	s.report(s.Seats.Pause(ctx, s.fence.ProxyID, s.fence.InstanceID, s.fence.Link), "pause an offer")
+	if newest, _ := s.Store.InstanceUnlink(ctx, s.fence.InstanceID, s.fence.Link); newest == 1 {
+		s.Bus.Local(bus.Hint{Kind: bus.Sweep})
+		s.report(s.Mark(ctx, s.fence.ProxyID), "mark a proxy")
+	}
+}
+
+// order calls submit under the lock and queues the step that it returns.
+func (s *session) order(submit func() func()) {
+	s.orderStep(func() step { return step{run: submit()} })
+}
+
+func (s *session) orderStep(submit func() step) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.closed {
+		s.releaseBeat()
+		s.started()
+		s.steps.Add(submit())
+	}
+}
+
+// then queues a step that has no request of its own in the lane.
+func (s *session) then(step func()) { s.order(func() func() { return step }) }
+
+// aside runs work that may wait, apart from the read loop and the steps.
+func (s *session) aside(work func()) {
+	s.started()
+	go func() {
+		defer s.finished()
+		work()
+	}()
+}
+
+func (s *session) started() {
+	s.pending.Add(1)
+	s.work.Add(1)
+}
+
+func (s *session) finished() {
+	if s.pending.Add(-1) == 0 && s.moving.Load() && s.pending.CompareAndSwap(0, dismissed) {
+		time.AfterFunc(lastWords, s.conn.Dismiss)
+	}
+	s.work.Done()
+}
+
+// fenced returns the error of an operation that did not commit, or that the fence stopped, and then ends the link.
+func (s *session) fenced(op *postgres.Op, outcome *postgres.Outcome) error {
+	if err := op.Wait(); err != nil {
+		return err
+	}
+	switch *outcome {
+	case postgres.Over:
+		return errOver
+	case postgres.Replaced:
+		return errReplaced
+	}
+	return nil
+}
+
+var errReplaced = world.Refuse(wire.Unavailable, "a newer link has replaced this one; send the request there")
+
+func (s *session) reply(message any) { s.conn.SendNow(socket.Encode(message)) }
+
+// fail answers a request with an error, and ends the link if the error does.
+func (s *session) fail(id json.RawMessage, err error) {
+	if world.CodeOf(err) == wire.Internal {
+		s.report(err, "answer a game")
+	}
+	s.conn.SendNow(failure(id, err))
+	s.endOn(err)
+}
+
+func (s *session) endOn(err error) {
+	switch {
+	case errors.Is(err, errOver):
+		s.conn.End(wire.CloseOver, string(wire.InstanceOver))
+	case errors.Is(err, errReplaced):
+		s.conn.End(wire.CloseReplaced, "replaced")
+	default:
+		s.Excuse(s.fence.InstanceID, err)
+		if world.CodeOf(err) == wire.Unavailable && (s.serving.Err() != nil || s.Outdated()) {
+			s.move() // out of turn, since only another replica can do better
+		}
+	}
+}
+
+func (s *session) report(err error, doing string) {
+	if err != nil {
+		s.Report(err, doing, s.ids()...)
+	}
+}

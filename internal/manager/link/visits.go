@@ -1,0 +1,244 @@
+package link
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/worldtree/worldtree/internal/infra/bus"
+	"github.com/worldtree/worldtree/internal/infra/postgres"
+	"github.com/worldtree/worldtree/internal/infra/seats"
+	"github.com/worldtree/worldtree/internal/infra/socket"
+	"github.com/worldtree/worldtree/internal/manager/join"
+	"github.com/worldtree/worldtree/internal/manager/party"
+	"github.com/worldtree/worldtree/internal/world"
+	"github.com/worldtree/worldtree/sdk/go/wire"
+)
+
+const (
+	// evictionWait is how long a player's last game gets to save them before they are let into the next.
+	evictionWait = 1500 * time.Millisecond
+	maxTicket    = 64
+	// kicked is the outcome of an admission to the dungeon of a party that has kicked the player.
+	kicked postgres.Outcome = "kicked"
+)
+
+var ticketFaults = map[postgres.Outcome]string{
+	postgres.Stopping: "this instance takes nobody now",
+	postgres.Spent:    "the ticket has been used",
+	postgres.Revoked:  "access to the world has changed since the ticket was issued",
+	postgres.Full:     "there is no room",
+	kicked:            "the player was kicked from the party whose dungeon this is",
+}
+
+func badTicket(why string) error {
+	return world.Refuse(wire.BadTicket, "%s; the player should join again", why)
+}
+
+func (s *session) admit(m wire.Admit) error {
+	if m.Ticket == "" || len(m.Ticket) > maxTicket {
+		return badTicket("that is not a ticket")
+	}
+	s.started()
+	s.Seats.Redeem(s.fence.ProxyID, s.fence.InstanceID, m.Ticket, func(hold *seats.Hold, err error) {
+		defer s.finished()
+		if err == nil && hold == nil {
+			err = badTicket("the ticket is unknown, used, expired or for another instance")
+		}
+		if err != nil {
+			s.aside(func() { s.failCounted("admit", m.ID, err) })
+			return
+		}
+		s.knock(m, hold, 0)
+	})
+	return nil
+}
+
+// knock tries the admission. evicted is the player's visit elsewhere whose time to save is up, or 0.
+func (s *session) knock(m wire.Admit, hold *seats.Hold, evicted int64) {
+	entry := postgres.Entry{Player: hold.Player, Character: hold.Character, Ticket: m.Ticket, Revision: hold.Revision, Capped: hold.Capped, Evicted: evicted}
+	if hold.Travel {
+		entry.Revision = math.MaxInt64 // a new password or a closing does not strand those who are inside
+		entry.Arrival = hold.Position
+	}
+	s.orderStep(func() step {
+		entry.Listed, entry.Ahead = s.listed.players(), s.knocking
+		s.knocking = append(s.knocking, hold.Player)
+		a := s.Store.Admit(s.fence, entry)
+		var taken <-chan error
+		begin := func() {
+			if s.fenced(&a.Op, &a.Outcome) == nil && a.Outcome == postgres.OK {
+				taken = s.seat(m, hold, *a.Visit)
+			}
+			s.mu.Lock()
+			s.knocking = s.knocking[1:]
+			s.mu.Unlock()
+		}
+		return step{op: &a.Op, begin: begin, run: func() {
+			switch err := s.fenced(&a.Op, &a.Outcome); {
+			case err != nil:
+				s.failCounted("admit", m.ID, err)
+			case a.Outcome == postgres.OK:
+				s.report(<-taken, "take a seat")
+				s.admitted(m, hold, a)
+			case a.Outcome == postgres.Elsewhere:
+				s.aside(func() {
+					reason := "signed_in_elsewhere"
+					if hold.Travel {
+						reason = "travel"
+					}
+					s.Evict(s.open, *a.From, wire.Presence{Player: hold.Player, Visit: *a.Visit}, reason)
+					s.knock(m, hold, *a.Visit)
+				})
+			case a.Outcome == kicked: // Redis had lost that, and would offer the dungeon again
+				s.aside(func() {
+					err := party.Parties{Backend: s.Backend}.Exclude(context.Background(), s.row.Instance.Claim, hold.Player)
+					s.report(err, "keep a kicked player out of a dungeon")
+					s.failCounted("admit", m.ID, badTicket(ticketFaults[kicked]))
+				})
+			default:
+				s.report(s.Seats.Void(context.Background(), s.fence.ProxyID, hold.Player, m.Ticket), "void a ticket")
+				s.failCounted("admit", m.ID, badTicket(ticketFaults[a.Outcome]))
+			}
+		}}
+	})
+}
+
+// seat takes the seat of a visit that has been opened.
+func (s *session) seat(m wire.Admit, hold *seats.Hold, visit int64) <-chan error {
+	who := wire.Presence{Player: hold.Player, Visit: visit}
+	s.visits[who.Player] = visit
+	s.mu.Lock()
+	s.listed[who] = s.Clock.Now()
+	s.mu.Unlock()
+	return s.Seats.Enter(s.fence.ProxyID, s.fence.InstanceID, who, hold.Character, m.Ticket)
+}
+
+func (s *session) admitted(m wire.Admit, hold *seats.Hold, a *postgres.Admission) {
+	s.count("admit", nil)
+	if seconds, known := join.Waited(m.Ticket, s.Clock.Now()); known && !hold.Travel {
+		s.Metrics.TimeToEnter.Observe(seconds)
+	}
+	if hold.Position != "" {
+		a.Position = []byte(hold.Position)
+	}
+	s.answer(wire.Admitted{
+		Header: wire.Header{Type: "admitted", ID: m.ID}, Player: hold.Player, Character: hold.Character, Visit: *a.Visit, Data: a.Data, Position: a.Position,
+	})
+	s.Recount(s.fence.ProxyID)
+	if a.From != nil {
+		s.Bus.Say(bus.Instance, *a.From)
+	}
+}
+
+// Evict asks an instance's game to let a player go, and waits a moment for their `leave`.
+func (h *Hub) Evict(ctx context.Context, instanceID string, who wire.Presence, reason string) {
+	left := make(chan struct{}, 1)
+	defer h.Bus.Wake(bus.Left, visitKey(instanceID, who), left)()
+	message := socket.Encode(wire.Evict{Header: wire.Header{Type: "evict"}, Player: who.Player, Visit: who.Visit, Reason: reason})
+	h.Bus.Publish(bus.Hint{Kind: bus.Evict, Keys: []string{instanceID}, Message: message})
+	select {
+	case <-left:
+	case <-ctx.Done():
+	case <-time.After(evictionWait):
+	}
+}
+
+func visitKey(instanceID string, who wire.Presence) string {
+	return fmt.Sprint(instanceID, " ", who.Visit, " ", who.Player)
+}
+
+func (s *session) onEvict(h bus.Hint) {
+	var who wire.Presence
+	if json.Unmarshal(h.Message, &who) != nil {
+		return
+	}
+	s.order(func() func() {
+		// The row is asked, since the player may have left just now, or have come by an older link.
+		pulse := s.Store.Beat(s.fence, nil, nil, s.Clock.Now().Add(-time.Since(s.heard)))
+		return func() {
+			if s.fenced(&pulse.Op, &pulse.Outcome) != nil {
+				return
+			}
+			if at := slices.Index(pulse.Players, who.Player); at < 0 || pulse.Visits[at] != who.Visit {
+				s.Bus.Say(bus.Left, visitKey(s.fence.InstanceID, who))
+				return
+			}
+			s.evicting[who.Player] = who.Visit
+			s.conn.SendNow(h.Message)
+		}
+	})
+}
+
+func (s *session) leave(m wire.Leave) error {
+	who := wire.Presence{Player: m.Player, Visit: m.Visit}
+	data, position := given(m.Data), given(m.Position)
+	if err := checkPlayerSave("player", who, data, position); err != nil {
+		return err
+	}
+	s.orderStep(func() step {
+		s.left[who] = time.Time{}
+		delete(s.listed, who)
+		w := s.Store.SavePlayer(s.fence, who, data, position, true)
+		var err error
+		var freed <-chan error
+		begin := func() {
+			err = s.fenced(&w.Op, &w.Outcome)
+			s.mu.Lock()
+			s.left[who] = time.Now()
+			lingers := s.listed.hasEarlier(who)
+			s.mu.Unlock()
+			if err == nil {
+				freed = s.free(who, m.Reconnect && w.Outcome == postgres.OK, lingers)
+			}
+		}
+		return step{op: &w.Op, begin: begin, run: func() {
+			if err == nil {
+				s.freed(freed, w.Outcome)
+			}
+			if err == nil && w.Outcome == postgres.Stale && (data != nil || position != nil) {
+				err = staleVisit(who)
+			}
+			s.count(leaveKind(data, position), err)
+			if err != nil {
+				s.fail(m.ID, err)
+			} else if m.ID != nil {
+				s.answer(wire.Header{Type: "left", ID: m.ID})
+			}
+		}}
+	})
+	return nil
+}
+
+// free gives up the seat of a visit that is over, or holds it for a player who was dropped.
+// It returns nil if the seat stays taken, by an earlier visit of theirs that lingers in the game.
+func (s *session) free(who wire.Presence, dropped, lingers bool) <-chan error {
+	evicted := s.evicting[who.Player] == who.Visit
+	if evicted {
+		delete(s.evicting, who.Player)
+		s.Bus.Say(bus.Left, visitKey(s.fence.InstanceID, who))
+	}
+	if s.visits[who.Player] == who.Visit {
+		delete(s.visits, who.Player)
+	}
+	var hold time.Duration
+	if dropped && !evicted {
+		hold = time.Duration(s.seatHold.Load())
+	} else if lingers {
+		return nil
+	}
+	return s.Seats.Exit(s.fence.ProxyID, s.fence.InstanceID, who, hold)
+}
+
+func (s *session) freed(exit <-chan error, outcome postgres.Outcome) {
+	if exit != nil {
+		s.report(<-exit, "free a seat")
+	}
+	if outcome == postgres.Stale { // it may have been what kept a later visit's seat taken
+		s.refresh()
+	}
+	s.Recount(s.fence.ProxyID)
+}

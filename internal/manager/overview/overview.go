@@ -1,0 +1,136 @@
+// Package overview is what an operator looks at: the installation's figures, now and over
+// the last hour, how full the providers are, and where a player is.
+package overview
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/worldtree/worldtree/internal/manager/backend"
+	"github.com/worldtree/worldtree/sdk/go/wire"
+)
+
+const (
+	// A sample bears the time at which its step ends.
+	step = 10 * time.Second
+	kept = time.Hour
+	// settle is how long the replicas get to write a step before it is shown.
+	settle = 2 * time.Second
+	// recent is what the joins of "now" are averaged over.
+	recent = time.Minute
+)
+
+// Overview records this replica's share of the figures, and reads everybody's.
+type Overview struct {
+	*backend.Backend
+	Providers []Provider
+
+	tally
+	last lastReading
+	mu   sync.Mutex
+	// unwritten keeps the joins of an outage in the steps in which they happened.
+	unwritten map[time.Time]*counts
+}
+
+// Run writes a sample at the end of each step, until ctx ends.
+func (o *Overview) Run(ctx context.Context) {
+	for {
+		now := o.Clock.Now()
+		end := stepOf(now)
+		select {
+		case <-time.After(end.Sub(now)):
+			o.Report(o.writeJoins(ctx, end), "record joins")
+			o.Report(o.Store.GaugesSample(ctx, end), "record the gauges")
+			o.Report(o.Store.SamplesPrune(ctx, end.Add(-kept-step)), "prune the samples")
+		case <-ctx.Done():
+			last, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+			defer cancel()
+			o.Report(o.writeJoins(last, end), "record joins")
+			return
+		}
+	}
+}
+
+func stepOf(t time.Time) time.Time { return t.UTC().Truncate(step).Add(step) }
+
+func (o *Overview) writeJoins(ctx context.Context, end time.Time) error {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if taken := o.take(); taken != (counts{}) {
+		if o.unwritten == nil {
+			o.unwritten = map[time.Time]*counts{}
+		}
+		if earlier := o.unwritten[end]; earlier != nil {
+			taken.add(earlier[:])
+		}
+		o.unwritten[end] = &taken
+	}
+	var err error
+	for at, c := range o.unwritten {
+		if err == nil {
+			err = o.Store.JoinsAdd(ctx, at, c[:])
+		}
+		if err == nil || end.Sub(at) > kept {
+			delete(o.unwritten, at)
+		}
+	}
+	return err
+}
+
+// Read returns the figures of all replicas together.
+func (o *Overview) Read(ctx context.Context) (wire.Overview, error) {
+	now := o.Clock.Now().UTC()
+	if err := o.writeJoins(context.WithoutCancel(ctx), stepOf(now)); err != nil {
+		return wire.Overview{}, err
+	}
+	g, err := o.Store.Reader.GaugesNow(ctx)
+	if err != nil {
+		return wire.Overview{}, err
+	}
+	view := wire.Overview{
+		Now:       wire.Figures{At: now, Players: g.Players, ProxiesRunning: g.Proxies, Instances: g.Starting + g.Ready + g.Draining, Queued: g.Queued},
+		Instances: wire.InstanceCounts{Starting: g.Starting, Ready: g.Ready, Draining: g.Draining},
+		Step:      int(step.Seconds()),
+	}
+	if view.Series, err = o.history(ctx, &view.Now); err != nil {
+		return wire.Overview{}, err
+	}
+	view.Providers, err = o.loads(ctx)
+	return view, err
+}
+
+// history returns the series, and adds the recent joins to now.
+func (o *Overview) history(ctx context.Context, now *wire.Figures) ([]wire.Figures, error) {
+	first := stepOf(now.At.Add(-settle - kept))
+	series := make([]wire.Figures, kept/step)
+	for i := range series {
+		series[i].At = first.Add(time.Duration(i) * step)
+	}
+	gauges, err := o.Store.Reader.GaugesSince(ctx, first)
+	if err != nil {
+		return nil, err
+	}
+	for _, g := range gauges {
+		if i := int(g.At.Sub(first) / step); i < len(series) {
+			f := &series[i]
+			f.Players, f.ProxiesRunning, f.Instances, f.Queued = g.Players, g.Proxies, g.Instances, g.Queued
+		}
+	}
+
+	joins, err := o.Store.Reader.JoinsSince(ctx, first)
+	since := now.At.Add(-recent).Truncate(step)
+	var lately counts
+	for _, row := range joins {
+		if row.At.After(since) {
+			lately.add(row.Counts)
+		}
+		if i := int(row.At.Sub(first) / step); i < len(series) {
+			var c counts
+			c.add(row.Counts)
+			c.show(&series[i], step)
+		}
+	}
+	lately.show(now, now.At.Sub(since))
+	return series, err
+}

@@ -1,0 +1,60 @@
+// Package party keeps parties: who is in which, and who leads.
+//
+// A change first takes its player's turn, so that nobody else can put them in a party,
+// and then locks the rows of the parties that it is about.
+package party
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/worldtree/worldtree/db"
+	"github.com/worldtree/worldtree/internal/infra/postgres"
+	"github.com/worldtree/worldtree/internal/manager/backend"
+	"github.com/worldtree/worldtree/sdk/go/wire"
+)
+
+const (
+	day = 24 * time.Hour
+	// abandoned is how long a party that nobody uses is kept.
+	abandoned = 30 * day
+)
+
+// Parties serves parties. It has no state of its own.
+type Parties struct{ *backend.Backend }
+
+// Of returns the player's party, or nil if they are in none.
+func (p Parties) Of(ctx context.Context, player string) (*wire.Party, error) {
+	row, err := find(ctx, p.Store.Queries, player)
+	if row == nil {
+		return nil, err
+	}
+	// Reading counts as use, but most reads need not write.
+	if now := p.Clock.Now(); row.Members[0] == player && now.Sub(row.LedAt) > time.Minute {
+		err = p.Store.PartyLed(ctx, now, row.ID)
+	} else if now.Sub(row.TouchedAt) > day {
+		err = p.Store.PartyTouch(ctx, now, row.ID)
+	}
+	return new(show(row)), err
+}
+
+// Has reports whether there is a party, and all the players are in it.
+func Has(party *wire.Party, players ...string) bool {
+	return party != nil && !slices.ContainsFunc(players, func(player string) bool { return !slices.Contains(party.Members, player) })
+}
+
+func find(ctx context.Context, q *db.Queries, player string) (*db.PartyOfRow, error) {
+	row, err := q.PartyOf(ctx, player)
+	switch {
+	case postgres.Missing(err):
+		return nil, nil
+	case err != nil:
+		return nil, err
+	}
+	return &row, nil
+}
+
+func show(row *db.PartyOfRow) wire.Party {
+	return wire.Party{ID: row.ID, Code: row.Code, Leader: row.Members[0], Members: row.Members}
+}

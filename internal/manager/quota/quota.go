@@ -1,0 +1,134 @@
+// Package quota bounds what one player and one address take across worlds and replicas.
+//
+// The counts are ledgers in Redis, whose charges end by themselves. A ledger that is lost starts again from nothing,
+// and one that is unreachable refuses nobody.
+package quota
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/worldtree/worldtree/internal/config"
+	"github.com/worldtree/worldtree/internal/infra/auth"
+	"github.com/worldtree/worldtree/internal/infra/seats"
+	"github.com/worldtree/worldtree/internal/manager/backend"
+	"github.com/worldtree/worldtree/internal/world"
+)
+
+const (
+	day = 24 * time.Hour
+	// maxLife keeps worlds that idle for hours from using up an honest player's quota.
+	maxLife = 15 * time.Minute
+)
+
+// Quotas charges callers for what they take.
+type Quotas struct {
+	*backend.Backend
+	Limits *config.Limits
+}
+
+// Payer is who is charged. Address comes from auth.AddressKey.
+type Payer struct {
+	auth.Caller
+	Address string
+}
+
+// account is a player's or an address's share of one quota.
+type account struct {
+	quota, kind, name string
+	most              int
+}
+
+// accounts lists who pays. Staff do not, since they act for any number of players.
+func (q Quotas) accounts(by Payer, quota string, perPlayer, perAddress int) (list [2]account, count int) {
+	list = [2]account{{quota, "player", by.ID, perPlayer}, {quota, "address", by.Address, perAddress}}
+	switch {
+	case by.Staff():
+		return list, 0
+	case q.Limits.Exempts(by.Address):
+		return list, 1
+	}
+	return list, 2
+}
+
+// Charge is what a call has been charged. The zero value is nothing.
+type Charge struct {
+	receipts []seats.Receipt
+	recent   *Recent
+	noted    [2]note
+}
+
+// Wake charges for a place in the queue of a zone, which may start a game. claim is a dungeon's, and is ignored for an area.
+func (q Quotas) Wake(ctx context.Context, by Payer, proxyID string, profile world.Profile, zone, claim string) (Charge, error) {
+	item := proxyID + "/" + zone
+	if z, _ := profile.Zone(zone); z.Kind == world.Dungeon {
+		item += "/" + claim
+	}
+	accounts, count := q.accounts(by, "woken", q.Limits.WakesPerPlayer, q.Limits.WakesPerAddress)
+	return q.chargeAll(ctx, accounts[:count], item, awakeFor(profile))
+}
+
+// Create charges for a new proxy. Ending it gives nothing back, since its rows stay.
+func (q Quotas) Create(ctx context.Context, by Payer, proxyID string) (Charge, error) {
+	perPlayer := max(q.Limits.CreatesPerDay, q.Limits.ProxiesPerPlayer) // a player may always make as many as they may own
+	accounts, count := q.accounts(by, "created", perPlayer, q.Limits.AddressCreatesPerDay)
+	return q.chargeAll(ctx, accounts[:count], proxyID, day)
+}
+
+// Hold charges for a seat or a place in a proxy, which keeps it awake. Every join comes here, so Redis is
+// asked, and profile called, only for an account that recent has seen in unusually many proxies.
+func (q Quotas) Hold(ctx context.Context, recent *Recent, by Payer, proxyID string, profile func() (world.Profile, error)) (Charge, error) {
+	c, now := Charge{recent: recent}, q.Clock.Now()
+	accounts, count := q.accounts(by, "joined", q.Limits.WorldsPerPlayer, q.Limits.WorldsPerAddress)
+	for i, a := range accounts[:count] {
+		var proxies int
+		if c.noted[i], proxies = recent.count(a, proxyID, now); proxies <= a.most/4 {
+			continue
+		}
+		p, err := profile()
+		if err == nil {
+			err = q.charge(ctx, &c, a, proxyID, awakeFor(p))
+		}
+		if err != nil {
+			q.Refund(ctx, c)
+			return Charge{}, err
+		}
+	}
+	recent.accept(c.noted, now)
+	return c, nil
+}
+
+// Refund takes back the charge for something that did not happen.
+func (q Quotas) Refund(ctx context.Context, c Charge) {
+	if c.recent != nil {
+		c.recent.forget(c.noted)
+	}
+	for _, receipt := range c.receipts {
+		q.Report(q.Seats.Refund(context.WithoutCancel(ctx), receipt), "refund a quota")
+	}
+}
+
+// awakeFor is how long one join that is never used keeps a world awake, and so how long it is charged.
+func awakeFor(p world.Profile) time.Duration { return min(p.SeatHold.Std()+p.Idle.Std(), maxLife) }
+
+func (q Quotas) chargeAll(ctx context.Context, accounts []account, item string, life time.Duration) (c Charge, _ error) {
+	for _, a := range accounts {
+		if err := q.charge(ctx, &c, a, item, life); err != nil {
+			q.Refund(ctx, c)
+			return Charge{}, err
+		}
+	}
+	return c, nil
+}
+
+func (q Quotas) charge(ctx context.Context, c *Charge, a account, item string, life time.Duration) error {
+	// A caller who hangs up must not pass for a Redis that is unreachable, which would make the call free.
+	receipt, wait, err := q.Seats.Charge(context.WithoutCancel(ctx), a.quota+":"+a.kind+":"+a.name, item, life, a.most)
+	q.Report(err, "charge a quota")
+	if wait > 0 {
+		return world.RateLimited(wait, fmt.Sprintf("this %s has %s too many worlds lately (the limit is %d)", a.kind, a.quota, a.most))
+	}
+	c.receipts = append(c.receipts, receipt)
+	return nil
+}

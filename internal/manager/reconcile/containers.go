@@ -1,0 +1,240 @@
+package reconcile
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/worldtree/worldtree/db"
+	"github.com/worldtree/worldtree/internal/infra/bus"
+	"github.com/worldtree/worldtree/internal/infra/postgres"
+	"github.com/worldtree/worldtree/internal/world"
+	"github.com/worldtree/worldtree/internal/world/plan"
+	"github.com/worldtree/worldtree/providers"
+	"github.com/worldtree/worldtree/sdk/go/wire"
+)
+
+const (
+	// stopGrace is short, since a container is stopped only after its drain.
+	stopGrace = 3 * time.Second
+	// doubt is how long a provider whose Start failed is tried after the others.
+	doubt  = 30 * time.Second
+	maxLog = 256 << 10
+)
+
+// launch is a container whose row is committed, to be started.
+type launch struct {
+	containerID, instanceID, proxyID, collectionID string
+	build                                          providers.Build
+	region, mapName                                string
+	// waited is for how long no provider has had room.
+	waited time.Duration
+}
+
+func (c launch) ids() []any {
+	return []any{"proxy", c.proxyID, "collection", c.collectionID, "instance", c.instanceID, "container", c.containerID}
+}
+
+func (c launch) tags() providers.Tags {
+	tags := providers.Tags{Proxy: c.proxyID, Collection: c.collectionID}
+	if c.build.InstancesPerContainer <= 1 {
+		tags.Instance = c.instanceID
+	}
+	return tags
+}
+
+// launch offers a container to each provider that fits, until one takes it, and records the outcome.
+func (l *Loop) launch(running context.Context, c launch) {
+	ctx := context.WithoutCancel(running) // an outcome that is known is worth recording
+	call, cancel := context.WithTimeout(providers.WithTags(ctx, c.tags()), plan.StartCall)
+	defer cancel()
+	assignment := providers.Assignment{URL: l.URL, Token: l.Links.Mint(c.instanceID, c.containerID), InstanceID: c.instanceID, Map: c.mapName}
+
+	c.build.Region = c.region
+	var excuses []string
+	full := false
+	for _, p := range l.fitting(c.build, c.region) {
+		began := time.Now()
+		started, err := p.Start(call, c.containerID, c.build.Packed(), assignment)
+		l.countStart(p, err, time.Since(began))
+		switch {
+		case err == nil:
+			l.Log.Info("container started", append(c.ids(), "provider", p.Name, "provider_id", started.ProviderID, "build", c.build.Name, "revision", c.build.Revision)...)
+			l.place(running, p, started, c.proxyID, c.instanceID)
+		case errors.Is(err, providers.ErrNoCapacity), errors.Is(err, providers.ErrRefused):
+			excuses, full = append(excuses, p.Name+": "+err.Error()), full || errors.Is(err, providers.ErrNoCapacity)
+			continue
+		case errors.Is(err, providers.ErrPassedOver):
+			l.Report(l.Store.ContainerExcuse(ctx, true, c.containerID), "pass a server over", c.ids()...)
+			l.ended(ctx, c.proxyID, c.containerID, p.Name+": "+err.Error())
+		case !l.adopt(running, p, c):
+			l.doubted.Store(p.Name, l.Clock.Now().Add(doubt))
+			if !errors.Is(err, providers.ErrBadBuild) {
+				l.Report(l.Store.ContainerExcuse(ctx, false, c.containerID), "record a provider's fault", c.ids()...)
+			}
+			l.ended(ctx, c.proxyID, c.containerID, fmt.Sprintf("provider %s could not start it: %v", p.Name, err))
+		}
+		return
+	}
+	excuse := world.Tidy(strings.Join(excuses, "; "))
+	if !full {
+		l.ended(ctx, c.proxyID, c.containerID, cmp.Or(excuse, unfit(c)))
+		return
+	}
+	if c.waited == 0 {
+		l.Log.Warn("no provider has room for a container", append(c.ids(), "reason", excuse)...)
+	}
+	retryAt := l.Clock.Now().Add(min(500*time.Millisecond+c.waited/4, 5*time.Second))
+	l.Report(l.Change(ctx, c.proxyID, func(q *db.Queries) error {
+		return q.ContainerPostpone(ctx, retryAt, excuse, c.containerID)
+	}), "postpone a container", c.ids()...)
+}
+
+func unfit(c launch) string {
+	where := ""
+	if c.region != "" {
+		where = fmt.Sprintf(" in region %q", c.region)
+	}
+	return fmt.Sprintf("no provider can run build %q%s; add one to worldtree.yaml, or give the build what a provider needs, such as a command", c.build.Name, where)
+}
+
+// fitting lists the providers for a build and region in their configured order, those in doubt last.
+func (l *Loop) fitting(b providers.Build, region string) []Provider {
+	var sound, doubted []Provider
+	for _, p := range l.Providers {
+		until, found := l.doubted.Load(p.Name)
+		switch {
+		case !p.Fits(b) || !p.Serves(region):
+		case found && l.Clock.Now().Before(until.(time.Time)):
+			doubted = append(doubted, p)
+		default:
+			sound = append(sound, p)
+		}
+	}
+	return append(sound, doubted...)
+}
+
+// adopt looks for a container whose Start had no clear outcome.
+func (l *Loop) adopt(running context.Context, p Provider, c launch) bool {
+	ctx, cancel := context.WithTimeout(running, time.Second)
+	defer cancel()
+	listed, err := p.List(ctx)
+	at := slices.IndexFunc(listed, func(found providers.Container) bool { return found.ID == c.containerID && found.Exit == "" })
+	if err != nil || at < 0 {
+		return false
+	}
+	l.place(running, p, listed[at], c.proxyID, c.instanceID)
+	return true
+}
+
+// place records where a container runs, and stops it if it was given up meanwhile.
+// If the record fails, the sweep tries again.
+func (l *Loop) place(running context.Context, p Provider, c providers.Container, proxyID string, instanceIDs ...string) {
+	if c.Ports == nil {
+		c.Ports = map[string]int{}
+	}
+	ctx := context.WithoutCancel(running)
+	placement := db.ContainerPlaceParams{ID: c.ID, Provider: p.Name, ProviderID: c.ProviderID, Host: c.Host, Ports: c.Ports, Mapped: c.Mapped}
+	if c.LinkWithin > 0 {
+		placement.LinkBy = new(l.Clock.Now().Add(c.LinkWithin))
+	}
+	row, err := l.Store.ContainerPlace(ctx, placement)
+	switch {
+	case postgres.Missing(err), err == nil && row.State == wire.Stopping:
+		l.stop(running, p.Name, c.ID, c.ProviderID)
+	case err != nil:
+		l.Report(err, "record a container", "proxy", proxyID, "container", c.ID)
+	default:
+		l.Announce(proxyID, row.CollectionID, instanceIDs...) // its game may have said ready already
+		if !row.AttemptAt.Equal(row.CreatedAt) {
+			l.Nudge(proxyID) // its players no longer wait for capacity
+		}
+	}
+}
+
+// stop stops a container in the background. If that fails, the sweep tries again.
+func (l *Loop) stop(running context.Context, provider, containerID, providerID string) {
+	p, ok := l.provider(provider)
+	if !ok {
+		return
+	}
+	if _, busy := l.stopping.LoadOrStore(providerID, true); busy {
+		return
+	}
+	l.calls.Go(func() {
+		defer l.stopping.Delete(providerID)
+		ctx, cancel := context.WithTimeout(running, stopGrace+10*time.Second)
+		defer cancel()
+		if err := p.Stop(ctx, providerID, stopGrace); err != nil {
+			if running.Err() == nil {
+				row, _ := l.row(running, containerID) // a stray has none
+				l.Log.Warn("could not stop a container", "proxy", row.ProxyID, "collection", row.CollectionID, "container", containerID,
+					"provider", p.Name, "provider_id", providerID, "error", err)
+			}
+		} else if row, err := l.row(ctx, containerID); err == nil && row.State == wire.Stopping {
+			l.ended(context.WithoutCancel(ctx), row.ProxyID, containerID, "")
+		}
+	})
+}
+
+// row reads a container by the id on a provider's label, which may be anything.
+func (l *Loop) row(ctx context.Context, id string) (db.Container, error) {
+	if world.IsID(id) {
+		if row, err := l.Store.ContainerGet(ctx, id); !postgres.Missing(err) {
+			return row, err
+		}
+	}
+	return db.Container{State: wire.Gone}, nil
+}
+
+// ended records that a container has gone. The next pass fails the instances that it held.
+func (l *Loop) ended(ctx context.Context, proxyID, containerID, reason string) {
+	var collectionID string
+	err := l.Change(ctx, proxyID, func(q *db.Queries) (err error) {
+		collectionID, err = endContainer(ctx, q, containerID, reason, l.Clock.Now())
+		return err
+	})
+	l.Report(err, "record a container's end", "proxy", proxyID, "container", containerID)
+	if err == nil && collectionID != "" {
+		l.Bus.Say(bus.Collection, collectionID)
+	}
+}
+
+func endContainer(ctx context.Context, q *db.Queries, id, reason string, now time.Time) (collectionID string, err error) {
+	row, err := q.ContainerEnd(ctx, now, world.Tidy(reason), id)
+	if postgres.Missing(err) {
+		return "", nil
+	}
+	return row.CollectionID, err
+}
+
+func (l *Loop) provider(name string) (Provider, bool) {
+	at := slices.IndexFunc(l.Providers, func(p Provider) bool { return p.Name == name })
+	if at < 0 {
+		return Provider{}, false
+	}
+	return l.Providers[at], true
+}
+
+// ContainerLog returns the end of a container's output, where its provider keeps that.
+func (l *Loop) ContainerLog(ctx context.Context, id string) ([]byte, error) {
+	row, err := l.row(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	if row.ID == "" {
+		return nil, world.Refuse(wire.NotFound, "there is no such container; GET /v1/containers lists them")
+	}
+	p, _ := l.provider(row.Provider)
+	if reader, ok := p.Provider.(providers.LogReader); ok {
+		if text, err := reader.Log(ctx, row.ProviderID, maxLog); !errors.Is(err, fs.ErrNotExist) {
+			return text, err
+		}
+	}
+	return nil, world.Refuse(wire.NotFound, "this container has no log: it never started, its log was pruned, or its provider keeps none")
+}

@@ -1,0 +1,141 @@
+// Package reconcile is the loop that makes what should run, run: it observes a proxy, plans, and applies.
+// Every replica runs it, and there is no leader.
+package reconcile
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/worldtree/worldtree/db"
+	"github.com/worldtree/worldtree/internal/infra/auth"
+	"github.com/worldtree/worldtree/internal/infra/batch"
+	"github.com/worldtree/worldtree/internal/infra/bus"
+	"github.com/worldtree/worldtree/internal/manager/backend"
+	"github.com/worldtree/worldtree/providers"
+)
+
+const (
+	lease = 5 * time.Second
+	// passes is how many may be under way. Those claimed together share their reads, and most write nothing.
+	passes = 32
+	// writers is how many of them may be in a transaction, which leaves connections for everything else.
+	writers = 6
+	// poll finds the work that falls due with time, or that a dead replica left.
+	poll = 250 * time.Millisecond
+)
+
+// Provider is a provider as it was configured. With no Region it serves every region.
+type Provider struct {
+	Name, Region string
+	providers.Provider
+}
+
+// Serves reports whether the provider may have servers in a region. An empty one is anywhere.
+func (p Provider) Serves(region string) bool {
+	_, regional := p.Provider.(providers.Regional)
+	return regional || region == "" || p.Region == "" || p.Region == region
+}
+
+// Loop is one replica's share of the work.
+type Loop struct {
+	*backend.Backend
+	Providers []Provider
+	Links     *auth.Links
+	// URL is where games reach the manager.
+	URL         string
+	LinkTimeout time.Duration
+
+	writers   chan struct{}
+	releases  batch.Queue[*release]
+	closing   atomic.Bool
+	preparing sync.RWMutex
+	// calls are the provider calls under way, which no pass waits for.
+	calls    sync.WaitGroup
+	stopping sync.Map // container id
+	doubted  sync.Map // provider name -> until when
+}
+
+// Run works until ctx ends, and then waits for the starts that are under way.
+func (l *Loop) Run(ctx context.Context) {
+	l.writers, l.releases.Flush = make(chan struct{}, writers), l.releaseUnmarked
+	var wg sync.WaitGroup
+	for _, p := range l.Providers {
+		l.zeroStarts(p)
+		wg.Go(func() { l.watch(ctx, p) })
+		if preparer, ok := p.Provider.(providers.Preparer); ok {
+			wg.Go(func() { l.prepare(ctx, p, preparer) })
+		}
+	}
+	l.claim(ctx, &wg)
+	wg.Wait()
+	l.calls.Wait()
+}
+
+// Close makes this replica stop every collection that it looks at, and start none.
+func (l *Loop) Close() { l.closing.Store(true) }
+
+func (l *Loop) claim(ctx context.Context, wg *sync.WaitGroup) {
+	wake, missed := make(chan struct{}, 1), make(chan struct{}, 1)
+	defer l.Bus.Wake(bus.Due, bus.All, wake)()
+	defer l.Bus.Wake(bus.Missed, bus.All, missed)()
+	ticker := time.NewTicker(poll)
+	defer ticker.Stop()
+
+	var busy atomic.Int32
+	// With less than half the room free it claims nothing, so that a backlog is taken in lots.
+	finished := func() {
+		if busy.Add(-1) == passes/2 {
+			l.due()
+		}
+	}
+	for {
+		if _, err := l.Health(); err == nil && ctx.Err() == nil && busy.Load() <= passes/2 {
+			room := passes - int(busy.Load())
+			// A claim that was cancelled might still commit, and leave leases that nobody gives back.
+			due, err := l.Store.AgendaClaim(context.WithoutCancel(ctx), lease.Seconds(), l.Clock.Now(), room)
+			l.Report(err, "claim due proxies")
+			if busy.Add(int32(len(due))); len(due) == room {
+				l.due() // there may be more, and others may have finished meanwhile
+			}
+			if len(due) > 0 {
+				wg.Go(func() { l.take(ctx, due, finished) })
+			}
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-missed:
+			l.Report(l.Store.AgendaMarkAll(ctx), "mark every live proxy")
+			l.Report(l.Store.AgendaRevisit(ctx, l.Clock.Now()), "mark the proxies that have just fallen asleep")
+		case <-wake:
+		case <-ticker.C:
+		}
+	}
+}
+
+func (l *Loop) due() { l.Bus.Local(bus.Hint{Kind: bus.Due}) }
+
+// take makes a pass over each proxy, and calls finished as each gives its lease back.
+func (l *Loop) take(running context.Context, turns []db.Agenda, finished func()) {
+	// A shutdown lets the passes finish, so that they leave no lease to run out.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(running), lease)
+	defer cancel()
+	began, now := time.Now(), l.Clock.Now()
+	var wg sync.WaitGroup
+	for _, v := range l.read(ctx, turns...) {
+		wg.Go(func() {
+			defer finished()
+			l.countLag(v.turn, now)
+			next, err := l.pass(ctx, running, v)
+			l.Metrics.LoopPass.Observe(time.Since(began).Seconds())
+			if err != nil {
+				l.Report(err, "finish a pass", "proxy", v.turn.ProxyID)
+				next = l.Clock.Now().Add(time.Second)
+			}
+			l.giveBack(ctx, v.turn, next)
+		})
+	}
+	wg.Wait()
+}

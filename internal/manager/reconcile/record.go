@@ -1,0 +1,107 @@
+package reconcile
+
+import (
+	"errors"
+	"time"
+
+	"github.com/worldtree/worldtree/db"
+	"github.com/worldtree/worldtree/internal/world/plan"
+	"github.com/worldtree/worldtree/providers"
+	"github.com/worldtree/worldtree/sdk/go/wire"
+)
+
+const (
+	// markedBack is how far a mark dates its proxy back, by the database's clock, which is within skew of ours.
+	markedBack = time.Minute
+	skew       = 5 * time.Second
+)
+
+// countLag records how long a proxy waited for its pass.
+func (l *Loop) countLag(turn db.Agenda, now time.Time) {
+	lag := now.Sub(turn.DueAt)
+	if lag > markedBack-skew {
+		lag = max(lag-markedBack, 0)
+	}
+	if turn.DueAt.Unix() > 0 { // a proxy that was to be dropped has no time
+		l.Metrics.LoopLag.Observe(lag.Seconds())
+	}
+}
+
+// zeroStarts begins a provider's series, so that a rate sees their first rise.
+func (l *Loop) zeroStarts(p Provider) {
+	for _, err := range []error{nil, providers.ErrNoCapacity, providers.ErrRefused, providers.ErrPassedOver, errors.ErrUnsupported} {
+		l.Metrics.ContainerStarts.WithLabelValues(p.Name, startOutcome(err))
+	}
+}
+
+func (l *Loop) countStart(p Provider, err error, took time.Duration) {
+	l.Metrics.ContainerStarts.WithLabelValues(p.Name, startOutcome(err)).Inc()
+	l.Metrics.ProviderStartTime.WithLabelValues(p.Name).Observe(took.Seconds())
+}
+
+func startOutcome(err error) string {
+	switch {
+	case err == nil:
+		return "started"
+	case errors.Is(err, providers.ErrNoCapacity):
+		return "no_capacity"
+	case errors.Is(err, providers.ErrRefused):
+		return "refused"
+	case errors.Is(err, providers.ErrPassedOver):
+		return "passed_over"
+	}
+	return "failed"
+}
+
+func (l *Loop) countList(p Provider, err error) {
+	up := 1.0
+	if err != nil {
+		up = 0
+	}
+	l.Metrics.ProviderUp.WithLabelValues(p.Name).Set(up)
+}
+
+// record counts and logs what a committed plan has done.
+func (l *Loop) record(v *view, p plan.Plan, done *applied) {
+	log := l.Log.With("proxy", v.proxy.ID, "collection", done.collectionID)
+	l.Metrics.InstanceStarts.Add(float64(len(p.Start)))
+	ends := make(map[string]plan.End, len(p.End))
+	for _, e := range p.End {
+		ends[e.ID] = e
+	}
+	for _, i := range v.Instances {
+		switch e, ended := ends[i.ID]; {
+		case e.State == wire.Failed:
+			phase := "running"
+			if i.ReadyAt.IsZero() {
+				phase = "starting"
+			}
+			l.Metrics.InstanceFailures.WithLabelValues(phase).Inc()
+			log.Warn("instance failed", "instance", i.ID, "container", i.ContainerID, "reason", e.Reason)
+		case ended:
+			log.Info("instance stopped", "instance", i.ID, "container", i.ContainerID, "reason", e.Reason)
+		}
+		if reason := done.unsavedEnds[i.ID]; reason != "" {
+			l.ReportUnsaved(reason, "proxy", v.proxy.ID, "collection", done.collectionID,
+				"instance", i.ID, "container", i.ContainerID)
+		}
+	}
+	if done.stalled {
+		l.Metrics.RolloutStalls.Inc()
+		log.Warn("a build's new revision does not start, so the last one that did is serving", "build", v.build.Name, "revision", v.build.Revision, "reason", p.Blame.Reason)
+	}
+	switch {
+	case p.Open:
+		l.Metrics.Collections.WithLabelValues("started").Inc()
+		log.Info("collection started")
+	case p.Stop != nil:
+		log.Info("collection stopping", "reason", p.Stop.Reason)
+	case p.Archive:
+		l.Metrics.Collections.WithLabelValues("archived").Inc()
+		if v.unsaved == "" {
+			log.Info("collection archived")
+		} else {
+			log.Warn("collection archived", "saved", false, "reason", v.unsaved)
+		}
+	}
+}

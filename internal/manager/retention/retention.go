@@ -1,0 +1,89 @@
+// Package retention forgets old history, old entries of the audit log and ended proxies, and ends unused ones.
+package retention
+
+import (
+	"context"
+	"time"
+
+	"github.com/worldtree/worldtree/db"
+	"github.com/worldtree/worldtree/internal/config"
+	"github.com/worldtree/worldtree/internal/manager/backend"
+)
+
+const (
+	lookEvery        = time.Minute
+	rowsPerStep      = 500
+	instancesPerStep = 100
+)
+
+// step forgets a few rows that ended before a time, and says how many. It skips those that are locked.
+type step func(ctx context.Context, before time.Time, most int) (int64, error)
+
+// Run forgets what is older than keep allows, until ctx ends. Replicas share the work.
+func Run(ctx context.Context, b *backend.Backend, keep config.Retention) {
+	if keep.History == config.Forever && keep.Audit == config.Forever && keep.Ended == config.Forever {
+		return
+	}
+	ended := endedProxies(b)
+	everyMinute(ctx, b, func(now time.Time) {
+		b.Report(forget(ctx, now, keep.Audit, b.Store.OldAuditForget), "forget old audit entries")
+		// In this order, since each holds on to the next.
+		b.Report(forget(ctx, now, keep.History, instances(b), b.Store.OldContainersForget, b.Store.OldCollectionsForget), "forget old history")
+		b.Report(forget(ctx, now, keep.Ended, ended), "delete ended proxies")
+	})
+}
+
+// everyMinute goes by the replica's clock, which tests move.
+func everyMinute(ctx context.Context, b *backend.Backend, look func(now time.Time)) {
+	for next := (time.Time{}); rest(ctx, time.Second); {
+		if now := b.Clock.Now(); now.After(next) {
+			next = now.Add(lookEvery)
+			look(now)
+		}
+	}
+}
+
+// forget repeats each step until it finds nothing, and rests for twice as long as it works.
+func forget(ctx context.Context, now time.Time, age config.Age, steps ...step) error {
+	for age != config.Forever && len(steps) > 0 {
+		began := time.Now()
+		forgotten, err := steps[0](ctx, now.Add(-time.Duration(age)), rowsPerStep)
+		if err != nil || !rest(ctx, 2*time.Since(began)) {
+			return err
+		}
+		if forgotten == 0 {
+			steps = steps[1:]
+		}
+	}
+	return nil
+}
+
+// instances forgets ended instances, each after its visits.
+func instances(b *backend.Backend) step {
+	return func(ctx context.Context, before time.Time, most int) (forgotten int64, err error) {
+		err = b.Store.Tx(ctx, func(q *db.Queries) error {
+			ids, err := q.OldInstancesClaim(ctx, before, instancesPerStep)
+			if forgotten = 0; err != nil || len(ids) == 0 {
+				return err
+			}
+			visits, err := q.OldVisitsForget(ctx, ids, most)
+			if err != nil {
+				return err
+			}
+			emptied, err := q.OldInstancesForget(ctx, ids)
+			forgotten = visits + emptied
+			return err
+		})
+		return forgotten, err
+	}
+}
+
+// rest reports false if ctx has ended.
+func rest(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
+}

@@ -1,0 +1,59 @@
+// Package saves is what happens to saves apart from the link: binary saves, folders, restores, retention, export and import.
+package saves
+
+import (
+	"time"
+
+	"github.com/worldtree/worldtree/internal/config"
+	"github.com/worldtree/worldtree/internal/infra/chunk"
+	"github.com/worldtree/worldtree/internal/manager/catalog"
+	"github.com/worldtree/worldtree/internal/world"
+	"github.com/worldtree/worldtree/sdk/go/wire"
+)
+
+// A transfer holds one batch at a time, so this and maxTransfers bound the memory of all of them together.
+// It makes its queries itself, since an export or an import has one connection.
+var tuning = chunk.Tuning{BatchSize: 512 << 10}
+
+const (
+	// sliceSize is how much of a JSON save is read at once.
+	sliceSize = 256 << 10
+	// maxTransfers holds apart for games' uploads, games' downloads and staff's downloads.
+	maxTransfers = 24
+	// maxQueries holds apart for games and for people, and leaves half of the database's pool to other work.
+	maxQueries = 3
+	// maxMoves counts exports and imports, each of which has a connection of its own.
+	maxMoves = 2
+	// maxFolders counts the folders that staff download or replace. Players have as many of their own.
+	maxFolders = 4
+	// maxRestores is counted like maxFolders. Each has a connection of its own.
+	maxRestores = 4
+	slotTimeout = 20 * time.Second
+)
+
+// Saves is one replica's share of the work.
+type Saves struct {
+	*catalog.Catalog
+	config                    config.Saves
+	downloads, queries, moves slots
+	folders, restores         roleSlots
+}
+
+// New returns the saves of the catalog's proxies.
+func New(c *catalog.Catalog, limits config.Saves) *Saves {
+	return &Saves{
+		Catalog: c, config: limits,
+		downloads: newSlots(maxTransfers, slotTimeout, "downloads"),
+		queries:   newSlots(maxQueries, slotTimeout, "transfers"),
+		moves:     newSlots(maxMoves, slotTimeout, "exports and imports"),
+		folders:   newRoleSlots(maxFolders, "transfers of folders"),
+		restores:  newRoleSlots(maxRestores, "restores"),
+	}
+}
+
+func (s *Saves) checkSize(size int64) error {
+	if limit := int64(s.config.MaxSize); size > limit {
+		return world.Refuse(wire.TooLarge, "the save is past the limit of %d bytes; make it smaller, or raise saves.max_size in worldtree.yaml", limit)
+	}
+	return nil
+}

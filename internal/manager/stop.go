@@ -1,0 +1,44 @@
+package manager
+
+import (
+	"context"
+	"net"
+	"net/http"
+	"time"
+)
+
+// callTimeout is how long calls may take to finish once the listener has closed.
+const callTimeout = 15 * time.Second
+
+// leave turns /readyz, and serves on while balancers notice.
+func (s *Server) leave(at net.Addr) {
+	tcp, _ := at.(*net.TCPAddr)
+	delay := s.api.Config.Shutdown.DelayOn(tcp == nil || tcp.IP.IsLoopback())
+	close(s.leaving)
+	s.Backend.Log.Info("stopping", "delay", delay.String())
+	select {
+	case <-time.After(delay):
+	case <-s.exit.Hurry:
+	}
+}
+
+// finish closes the listener, lets calls finish, and sends the sockets to other replicas.
+func (s *Server) finish(server *http.Server) (err error) {
+	patience, cancel := context.WithTimeout(context.Background(), callTimeout)
+	defer cancel()
+	go func() {
+		select {
+		case <-s.exit.Hurry:
+			cancel()
+		case <-patience.Done():
+		}
+	}()
+	server.RegisterOnShutdown(s.stop) // after the listener has closed, so that no socket comes back here
+	if server.Shutdown(patience) != nil {
+		err = server.Close()
+	}
+	s.api.Links.Wait()
+	s.api.Events.Wait()
+	s.exit.Wait()
+	return err
+}

@@ -1,4 +1,0 @@
-package sidecar
-
-// Pinged reports whether a health call has come in the present period.
-func (s *Sidecar) Pinged() bool { return s.pinged.Load() }

@@ -1,0 +1,69 @@
+// Command runtests is `make test`: it runs go test with one PostgreSQL and one Redis for all
+// packages, and says what failed and what was skipped.
+//
+//	runtests [-no-skips] [-no-race] -- [go test arguments]
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+	"runtime"
+	"strings"
+
+	"github.com/worldtree/worldtree/internal/testkit/stores"
+)
+
+func main() {
+	noSkips := flag.Bool("no-skips", false, "fail if a test is skipped")
+	noRace := flag.Bool("no-race", false, "leave out the race detector")
+	flag.Parse()
+	// Ctrl-C ends go test, after which this program still reports and cleans up.
+	signal.Notify(make(chan os.Signal, 1), os.Interrupt)
+
+	r := newReport(os.Stdout)
+	err := errors.Join(run(r, !*noRace, flag.Args()), stores.Close())
+	if !r.finish(err, *noSkips) {
+		os.Exit(1)
+	}
+}
+
+func run(r *report, race bool, args []string) error {
+	stores, err := stores.Share()
+	if err != nil {
+		return err
+	}
+	// Many tests wait for real processes, so more packages run at once than there are processors. make vet does the vetting.
+	flags := []string{"test", "-json", "-count=1", "-vet=off", "-timeout=20m", fmt.Sprint("-p=", runtime.GOMAXPROCS(0)+2)}
+	if race && canRace() {
+		flags = append(flags, "-race")
+	} else if race {
+		r.notes = append(r.notes, "the race detector: it needs cgo and a C compiler")
+	}
+	cmd := exec.Command("go", append(flags, args...)...)
+	cmd.Env, cmd.Stderr = append(os.Environ(), stores...), os.Stderr
+	events, err := cmd.StdoutPipe()
+	if err != nil {
+		return err
+	}
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	if err := errors.Join(r.read(events), cmd.Wait()); err != nil {
+		return fmt.Errorf("go test: %w", err)
+	}
+	return nil
+}
+
+func canRace() bool {
+	out, err := exec.Command("go", "env", "CGO_ENABLED", "CC").Output()
+	values := strings.Fields(string(out))
+	if err != nil || len(values) < 2 || values[0] != "1" {
+		return false
+	}
+	_, err = exec.LookPath(values[1])
+	return err == nil
+}
