@@ -35,6 +35,10 @@ for _, key in ipairs(redis.call('KEYS', '*')) do
       local instance, player = member:match('^members:(.-)\t(.*)')
       note(instance, player, 'deadlines', 'hold:' .. player)
     end
+    for _, member in ipairs(redis.call('ZRANGEBYLEX', key, '[unticketed:', '(unticketed;')) do
+      local instance, player = member:match('^unticketed:(.-)\t%d%d%d%d%d%d%d(.*)')
+      seats[instance][player] = false -- it is taken, even if a repeated join holds it too
+    end
   elseif name and name:find('^members:') then
     for _, player in ipairs(redis.call('SMEMBERS', key)) do note(name:match(':(.*)'), player, 'holds', player) end
   end

@@ -258,10 +258,10 @@ func TestAnOutageIsAnswered503AndEndsNoGame(t *testing.T) {
 			if store == "PostgreSQL" {
 				g.Save("world", "k", 0, "1").Refused(wire.Unavailable)
 			}
-			w.Eventually("the outage to be seen", func() bool { return w.Server.Backend.Outage() > 0 })
+			w.Eventually("the outage to be seen", func() bool { return w.Server.Backend.Health.Outage() > 0 })
 
 			cable.Restore()
-			w.Eventually("the outage to end", func() bool { return w.Server.Backend.Outage() == 0 })
+			w.Eventually("the outage to end", func() bool { return w.Server.Backend.Health.Outage() == 0 })
 			w.Enter("bob", "other")
 			g.Leave(ada, "1").Is("left")
 		})

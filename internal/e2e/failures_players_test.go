@@ -41,7 +41,7 @@ func TestAJoinThatMeetsAnIdleStopGetsALiveInstance(t *testing.T) {
 	for round := range 200 {
 		g, ada := w.Enter("ada", "home")
 		g.Leave(ada, "").Is("left")
-		require.NoError(t, w.Server.Backend.Mark(t.Context(), id))
+		require.NoError(t, w.Server.Backend.Agenda.Enqueue(t.Context(), id))
 		time.Sleep(time.Duration(round%20) * 200 * time.Microsecond) // moves the next join across the stop
 	}
 	w.AwaitProxy("home", wire.Sleeping)
@@ -64,7 +64,7 @@ func TestAGlanceWakesNothing(t *testing.T) {
 		_, err = ada.Join(t.Context(), "home", join, 0)
 		require.Equal(t, code, client.CodeOf(err))
 	}
-	require.NoError(t, w.Server.Backend.Mark(t.Context(), w.Proxy("home").ID))
+	require.NoError(t, w.Server.Backend.Agenda.Enqueue(t.Context(), w.Proxy("home").ID))
 	w.Settle()
 	require.Empty(t, w.History("home"))
 }

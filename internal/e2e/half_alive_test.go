@@ -110,7 +110,7 @@ func TestAGameThatWaitsForALockedRowIsNeitherSilentNorLate(t *testing.T) {
 
 	release := hold(t, w, "SELECT FROM saves FOR UPDATE")
 	g.Send(`{"type":"save","id":1,"scope":"world","key":"k","revision":1,"data":"last"}`)
-	w.Eventually("the other replica to hear of the delay", func() bool { return !other.DelayedAt(g.Assignment.InstanceID).IsZero() })
+	w.Eventually("the other replica to hear of the delay", func() bool { return !other.Delays.Last(g.Assignment.InstanceID).IsZero() })
 	neighbour.Admit(seat.Ticket)
 	g.Expect("error").Refused(wire.Unavailable)
 

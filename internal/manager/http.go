@@ -12,7 +12,6 @@ type connKey struct{}
 
 // listen serves the API on the listener. The channel says why it stopped.
 func (s *Server) listen(listener net.Listener) (*http.Server, <-chan error) {
-	routes := s.api.Handler()
 	server := &http.Server{
 		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
 		ErrorLog: slog.NewLogLogger(s.Backend.Log.Handler(), slog.LevelWarn),
@@ -21,7 +20,7 @@ func (s *Server) listen(listener net.Listener) (*http.Server, <-chan error) {
 			c.idleSince.Store(inCall)
 			c.used.Store(true)
 			defer c.rest()
-			routes.ServeHTTP(w, r)
+			s.routes.ServeHTTP(w, r)
 		}),
 		ConnContext: func(ctx context.Context, c net.Conn) context.Context { return context.WithValue(ctx, connKey{}, c) },
 		ConnState: func(c net.Conn, state http.ConnState) {
@@ -32,7 +31,7 @@ func (s *Server) listen(listener net.Listener) (*http.Server, <-chan error) {
 	}
 	served := make(chan error, 1)
 	go func() {
-		all := newConns(listener, s.api.Config.Limits.IdleConnections)
+		all := newConns(listener, s.config.Limits.IdleConnections)
 		ctx, cancel := context.WithCancel(context.Background())
 		defer cancel()
 		go all.watch(ctx)

@@ -13,13 +13,13 @@ var self = auth.Caller{ID: "worldtree", Role: auth.Admin}
 
 // Apply applies a worlds.yaml.
 func (s *Server) Apply(ctx context.Context, name string, text []byte) (wire.Applied, error) {
-	return s.api.Catalog.Apply(ctx, self, name, text, false)
+	return s.services.Catalog.Apply(ctx, self, name, text, false)
 }
 
 // ArchiveAll starts nothing new, drains every collection, and returns when every container has gone.
 // It is for an installation's only replica, and needs Serve to be running.
 func (s *Server) ArchiveAll(ctx context.Context, reason string) error {
-	s.api.Loop.Close()
+	s.services.Loop.Close()
 	for quiet := 0; quiet < 2; { // twice, since a pass that began before Close may still start something
 		live, err := s.Backend.Store.CollectionsLive(ctx)
 		if err != nil {
@@ -27,7 +27,7 @@ func (s *Server) ArchiveAll(ctx context.Context, reason string) error {
 		}
 		for _, c := range live {
 			if c.State != wire.Stopping {
-				if err := s.api.Collections.Stop(ctx, self, c, wire.Stop{Reason: reason}); err != nil {
+				if err := s.services.Collections.Stop(ctx, self, c, wire.Stop{Reason: reason}); err != nil {
 					return err
 				}
 			}
@@ -45,8 +45,8 @@ func (s *Server) ArchiveAll(ctx context.Context, reason string) error {
 		case <-time.After(50 * time.Millisecond):
 		}
 	}
-	return s.api.Loop.DropSpares(ctx)
+	return s.services.Loop.DropSpares(ctx)
 }
 
 // KillAll stops every container at once, without a drain.
-func (s *Server) KillAll(ctx context.Context) error { return s.api.Loop.Kill(ctx) }
+func (s *Server) KillAll(ctx context.Context) error { return s.services.Loop.Kill(ctx) }

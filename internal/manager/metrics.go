@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/worldtree/worldtree/internal/infra/metrics"
+	"github.com/worldtree/worldtree/internal/infra/version"
 )
 
 // listenForMetrics returns nil if there is no address.
@@ -38,9 +39,9 @@ func (s *Server) serveMetrics(ctx context.Context) {
 		return
 	}
 	m := s.Backend.Metrics
-	m.Collect(s.api.Overview.Measure)
+	m.Collect(s.services.Overview.Measure)
 	m.Collect(func(scrape metrics.Scrape) {
-		scrape.Gauge("build_info", "Always 1. The labels say what runs.", 1, "version", s.api.Version, "goversion", runtime.Version())
+		scrape.Gauge("build_info", "Always 1. The labels say what runs.", 1, "version", version.String(), "goversion", runtime.Version())
 	})
 	server := &http.Server{
 		Handler: m.Handler(), ReadHeaderTimeout: 10 * time.Second, WriteTimeout: 30 * time.Second, IdleTimeout: 5 * time.Minute,
@@ -49,6 +50,6 @@ func (s *Server) serveMetrics(ctx context.Context) {
 	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
 	s.Backend.Log.Info("serving metrics", "address", s.MetricsAddress())
 	if err := server.Serve(s.private); ctx.Err() == nil {
-		s.Backend.Report(err, "serve metrics")
+		s.Backend.Log.Report(err, "serve metrics")
 	}
 }

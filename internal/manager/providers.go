@@ -53,7 +53,7 @@ func openProvider(b *backend.Backend, c config.Provider) (providers.Provider, er
 	case config.KindHosts:
 		return hosts.New(b, hosts.Options{Name: c.Name, Region: c.Region, Timeout: c.HostTimeout.Std()}), nil
 	default:
-		return OpenProvider(c, b.Installation.ID, b.Log)
+		return OpenProvider(c, b.Installation.ID, b.Log.Logger)
 	}
 }
 
@@ -100,9 +100,9 @@ func keepPlaces(ctx context.Context, b *backend.Backend, all []reconcile.Provide
 		for _, p := range all {
 			switch tied, ok := p.Provider.(placed); {
 			case ok && stopping:
-				b.Report(b.Store.PlaceLeave(context.WithoutCancel(ctx), p.Name, tied.Place()), "give up a provider's place")
+				b.Log.Report(b.Store.PlaceLeave(context.WithoutCancel(ctx), p.Name, tied.Place()), "give up a provider's place")
 			case ok:
-				b.Report(claimPlace(ctx, b, p.Name, tied), "keep a provider's place", "provider", p.Name)
+				b.Log.Report(claimPlace(ctx, b, p.Name, tied), "keep a provider's place", "provider", p.Name)
 			}
 		}
 	}

@@ -13,7 +13,7 @@ const callTimeout = 15 * time.Second
 // leave turns /readyz, and serves on while balancers notice.
 func (s *Server) leave(at net.Addr) {
 	tcp, _ := at.(*net.TCPAddr)
-	delay := s.api.Config.Shutdown.DelayOn(tcp == nil || tcp.IP.IsLoopback())
+	delay := s.config.Shutdown.DelayOn(tcp == nil || tcp.IP.IsLoopback())
 	close(s.leaving)
 	s.Backend.Log.Info("stopping", "delay", delay.String())
 	select {
@@ -37,8 +37,8 @@ func (s *Server) finish(server *http.Server) (err error) {
 	if server.Shutdown(patience) != nil {
 		err = server.Close()
 	}
-	s.api.Links.Wait()
-	s.api.Events.Wait()
+	s.services.Links.Wait()
+	s.services.Events.Wait()
 	s.exit.Wait()
 	return err
 }

@@ -120,7 +120,7 @@ func (pool Pool) change(ctx context.Context, by auth.Caller, action, name string
 		if err := work(q, h); err != nil {
 			return err
 		}
-		return b.Audit(ctx, q, by, action, "", map[string]any{"host": name})
+		return b.Audit.Record(ctx, q, by, action, "", map[string]any{"host": name})
 	})
 	if err == nil {
 		b.Bus.Say(bus.Host, name)

@@ -40,7 +40,7 @@ func (s *session) send(ctx context.Context) {
 	defer ticker.Stop()
 	for {
 		// A query is left to finish, since cancelling one costs its connection.
-		s.b.Report(s.sendOrders(context.WithoutCancel(ctx)), "read a host's orders", "host", s.name)
+		s.b.Log.Report(s.sendOrders(context.WithoutCancel(ctx)), "read a host's orders", "host", s.name)
 		select {
 		case <-ctx.Done():
 			return

@@ -119,7 +119,7 @@ func (s *session) greet(ctx context.Context, among []*Provider, by auth.Caller, 
 	case errors.Is(err, errOtherRegion):
 		s.turnAway(err)
 	case err != nil:
-		s.b.Report(err, "record a host", "host", s.name)
+		s.b.Log.Report(err, "record a host", "host", s.name)
 		s.socket.End(socket.TryLater, "the manager could not record this host")
 	default:
 		s.b.Log.Info("a host has connected", "host", s.name, "provider", row.Provider, "region", row.Region, "address", row.Address)
@@ -185,7 +185,7 @@ func (s *session) serve(ctx context.Context, first protocol.Up) {
 	for up, ok := first, true; ok; up, ok = s.read(ctx) {
 		if up.Report != nil {
 			err := excusing(s.b, s.name, func() error { return s.record(ctx, *up.Report) })
-			s.b.Report(err, "record a host's report", "host", s.name) // the next says it all again
+			s.b.Log.Report(err, "record a host's report", "host", s.name) // the next says it all again
 		}
 		if up.Log != nil {
 			s.answerLog(*up.Log)
@@ -194,6 +194,6 @@ func (s *session) serve(ctx context.Context, first protocol.Up) {
 	s.socket.Drop()
 	stop()
 	wg.Wait()
-	s.b.Report(s.b.Store.HostDisconnect(ctx, s.name, s.id), "record that a host has gone", "host", s.name)
+	s.b.Log.Report(s.b.Store.HostDisconnect(ctx, s.name, s.id), "record that a host has gone", "host", s.name)
 	s.b.Log.Info("a host has disconnected", "host", s.name)
 }

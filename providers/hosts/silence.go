@@ -23,10 +23,10 @@ func excusing(b *backend.Backend, host string, work func() error) error {
 	for {
 		select {
 		case <-slow.C:
-			b.NoteDelay(delayID(host))
+			b.Delays.Note(delayID(host))
 		case err := <-done:
 			if err != nil && !errors.Is(err, errRevoked) && !errors.Is(err, errOtherRegion) {
-				b.NoteDelay(delayID(host))
+				b.Delays.Note(delayID(host))
 			}
 			return err
 		}
@@ -37,14 +37,14 @@ func excusing(b *backend.Backend, host string, work func() error) error {
 // or if any replica heard it or one of its games and could not record that.
 func (p *Provider) abandon(ctx context.Context) error {
 	cutoff := p.b.Clock.Now().Add(-p.o.Timeout)
-	if since, err := p.b.Health(); err != nil || since.After(cutoff) {
+	if since, err := p.b.Health.UpSince(); err != nil || since.After(cutoff) {
 		return nil
 	}
 	silent, err := p.b.Store.HostsSilent(ctx, p.o.Name, cutoff)
 	if err != nil {
 		return err
 	}
-	delayed := func(id string) bool { return p.b.DelayedAt(id).After(cutoff) }
+	delayed := func(id string) bool { return p.b.Delays.Last(id).After(cutoff) }
 	for _, h := range silent {
 		if delayed(delayID(h.Name)) || slices.ContainsFunc(h.InstanceIds, delayed) {
 			continue

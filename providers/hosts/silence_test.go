@@ -27,7 +27,7 @@ func TestAHostThatWasHeardIsNotSilent(t *testing.T) {
 			advanced := s.clock.Now()
 			s.eventually(func(t *assert.CollectT) {
 				a.say(func(*protocol.Report) {})
-				require.True(t, s.pool.Backend.DelayedAt("host a").After(advanced))
+				require.True(t, s.pool.Backend.Delays.Last("host a").After(advanced))
 			})
 			require.Equal(t, c, s.only())
 

@@ -41,7 +41,7 @@ func (p *Provider) Start(ctx context.Context, id string, b providers.Build, a pr
 			// If this fails, a container that does start is listed, and stopped as an orphan.
 			_, failure := p.withdraw(context.WithoutCancel(ctx), host, id)
 			tags := providers.TagsOf(ctx)
-			p.b.Report(failure, "withdraw an order", "host", host, "proxy", tags.Proxy, "collection", tags.Collection, "container", id)
+			p.b.Log.Report(failure, "withdraw an order", "host", host, "proxy", tags.Proxy, "collection", tags.Collection, "container", id)
 			return providers.Container{}, err
 		}
 	}

@@ -88,7 +88,7 @@ func (p *Provider) Watch(ctx context.Context, hint func(providers.Hint)) {
 		case <-time.After(pause):
 		}
 		cleared, err := b.Store.RegistryClearExpired(ctx, b.Clock.Now(), clearBatch)
-		b.Report(err, "clear expired servers")
+		b.Log.Report(err, "clear expired servers")
 		if pause = clearEvery; cleared == clearBatch {
 			pause = 10 * time.Millisecond
 		}

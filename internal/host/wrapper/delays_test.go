@@ -23,7 +23,7 @@ func TestTheLastSnapshotOutlastsADatabaseThatRefusesWrites(t *testing.T) {
 	require.NoError(t, err)
 	for range 4 {
 		since := s.Clock.Now()
-		s.Eventually("another refusal", func() bool { return s.Server.Backend.DelayedAt(seat.InstanceID).After(since) })
+		s.Eventually("another refusal", func() bool { return s.Server.Backend.Delays.Last(seat.InstanceID).After(since) })
 		s.Advance(4 * time.Second)
 	}
 	_, err = s.DB.Exec(t.Context(), `DROP FUNCTION refuse CASCADE`)

@@ -68,7 +68,6 @@ const (
 // Tokens mints and verifies callers' tokens.
 type Tokens struct {
 	signer
-	usual   *usual
 	secrets []string
 	issuers []*issuer
 }
@@ -92,7 +91,7 @@ func New(secret string, accepted ...string) (*Tokens, error) {
 		}
 		keys.Keys = append(keys.Keys, []byte(other))
 	}
-	t := &Tokens{signer: newSigner([]byte(secret), jwt.WithExpirationRequired()), usual: newUsual([]byte(secret))}
+	t := &Tokens{signer: newSigner([]byte(secret), jwt.WithExpirationRequired())}
 	t.accepted, t.secrets = keys, append([]string{secret}, accepted...)
 	return t, nil
 }
@@ -139,11 +138,8 @@ func (t *Tokens) Mint(role Role, sub string, ttl time.Duration, regions ...strin
 // Verify returns a token's holder. Its refusals never quote the token.
 // It waits only if an issuer's token names a key that is not known yet.
 func (t *Tokens) Verify(token string) (by Caller, err error) {
-	by, ok := t.usual.verify(token)
-	if !ok {
-		if by, err = t.holder(token); err != nil {
-			return t.outsider(token, err)
-		}
+	if by, err = t.holder(token); err != nil {
+		return t.outsider(token, err)
 	}
 	if by.Role = cmp.Or(by.Role, Player); !by.Role.known() {
 		return Caller{}, refuseToken("has an unknown role; give it " + roleNames)

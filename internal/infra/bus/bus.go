@@ -138,6 +138,13 @@ func (b *Bus) Local(h Hint) {
 	}
 }
 
+// Announce tells every replica that a collection, and perhaps some of its instances, changed state.
+func (b *Bus) Announce(proxyID, collectionID string, instanceIDs ...string) {
+	b.Say(Instance, instanceIDs...)
+	b.Say(Collection, collectionID)
+	b.Say(Proxy, proxyID)
+}
+
 func (b *Bus) send(payloads [][]byte) {
 	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
 	defer cancel()

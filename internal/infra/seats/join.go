@@ -3,8 +3,6 @@ package seats
 import (
 	"context"
 	"encoding/json"
-	"strconv"
-	"strings"
 
 	"github.com/worldtree/worldtree/db"
 	"github.com/worldtree/worldtree/sdk/go/wire"
@@ -113,24 +111,12 @@ func (a Answer) Joined(proxyID string) (j wire.Joined) {
 	if a.Offer != "" {
 		_ = json.Unmarshal([]byte(a.Offer), &j) // written by Renew
 	}
-	j.Status, j.Ticket, j.ExpiresIn = a.Status, a.Ticket, a.seconds()
+	j.Status, j.Ticket, j.ExpiresIn = a.Status, a.Ticket, int((a.TTL+999)/1000)
 	j.Position, j.Reason, j.Detail = a.Position, a.Reason, a.Detail
 	if c := j.Connection; c != nil && c.LaunchURL != "" {
 		c.LaunchURL = wire.FillURL(wire.FillURL(c.LaunchURL, "{proxy}", proxyID), "{ticket}", a.Ticket)
 	}
 	return j
-}
-
-func (a Answer) seconds() int { return int((a.TTL + 999) / 1000) }
-
-// PlainJSON returns the JSON of Joined without reading the offer, or nil unless the answer is a ticket and an offer with nothing to fill in.
-func (a Answer) PlainJSON() []byte {
-	if a.Ticket == "" || !strings.HasPrefix(a.Offer, `{"collection_id"`) || strings.Contains(a.Offer, `launch_url"`) {
-		return nil
-	}
-	text := append(append(make([]byte, 0, 128+len(a.Offer)), `{"status":"ready","ticket":"`...), a.Ticket...) // which is base64url
-	text = strconv.AppendInt(append(text, `","expires_in":`...), int64(a.seconds()), 10)
-	return append(append(text, ','), a.Offer[1:]...)
 }
 
 // Join holds seats for the entry or queues it. Repeating it keeps the seats or the place.

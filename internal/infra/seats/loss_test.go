@@ -15,6 +15,7 @@ import (
 	"github.com/worldtree/worldtree/internal/infra/redis"
 	"github.com/worldtree/worldtree/internal/infra/seats"
 	"github.com/worldtree/worldtree/internal/testkit/stores"
+	"github.com/worldtree/worldtree/internal/world"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
@@ -143,4 +144,28 @@ func (m *model) requireHealed(now time.Time) {
 	if len(newcomers) > 0 {
 		require.NoError(m.t, m.Cancel(m.t.Context(), "proxy", newcomers...))
 	}
+}
+
+func TestAJoinThatNoPassSeesLeavesNoLastingKey(t *testing.T) {
+	url, installation := stores.RealRedis(t), uuid.NewString()
+	client, err := redis.Connect(url)
+	require.NoError(t, err)
+	defer client.Close()
+	s := seats.New(client, installation, &clock.Clock{}, func(string) {})
+	lifetimes := func() map[string]time.Duration { return stores.Lifetimes(t, url, "wt:"+installation[:8]+":{proxy}:") }
+
+	answer, err := s.Join(t.Context(), "proxy", &seats.Request{
+		Terms: seats.Terms{Revision: 1}, First: "town", Last: &seats.Last{},
+		Zones: seats.DescribeZones(world.Profile{Zones: []world.Zone{{Name: "town", Kind: world.Area, MaxPlayers: 1}}}),
+		Entry: seats.Entry{Players: []seats.Member{{ID: "ada", Ticket: "t"}}, By: "ada", Revision: 1},
+	})
+	require.NoError(t, err)
+	require.Equal(t, wire.StatusQueued, answer.Status)
+	require.Len(t, lifetimes(), 6)
+	for key, life := range lifetimes() {
+		require.Positive(t, life, key)
+		require.Less(t, life, time.Minute, key)
+	}
+	require.NoError(t, s.Cancel(t.Context(), "proxy", "ada"))
+	require.Len(t, lifetimes(), 1, "only the revision is left")
 }

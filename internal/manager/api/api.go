@@ -11,8 +11,13 @@ import (
 	"github.com/danielgtaylor/huma/v2/adapters/humaecho"
 	"github.com/labstack/echo/v4"
 
+	"github.com/worldtree/worldtree/db"
 	"github.com/worldtree/worldtree/internal/config"
 	"github.com/worldtree/worldtree/internal/infra/auth"
+	"github.com/worldtree/worldtree/internal/infra/clock"
+	"github.com/worldtree/worldtree/internal/infra/metrics"
+	"github.com/worldtree/worldtree/internal/infra/postgres"
+	"github.com/worldtree/worldtree/internal/infra/seats"
 	"github.com/worldtree/worldtree/internal/manager/backend"
 	"github.com/worldtree/worldtree/internal/manager/catalog"
 	"github.com/worldtree/worldtree/internal/manager/collections"
@@ -20,29 +25,62 @@ import (
 	"github.com/worldtree/worldtree/internal/manager/join"
 	"github.com/worldtree/worldtree/internal/manager/link"
 	"github.com/worldtree/worldtree/internal/manager/overview"
+	"github.com/worldtree/worldtree/internal/manager/party"
+	"github.com/worldtree/worldtree/internal/manager/quickplay"
 	"github.com/worldtree/worldtree/internal/manager/reconcile"
+	"github.com/worldtree/worldtree/internal/manager/saves"
 	"github.com/worldtree/worldtree/internal/world"
+	"github.com/worldtree/worldtree/providers/hosts"
+	"github.com/worldtree/worldtree/providers/registry"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 	"github.com/worldtree/worldtree/web"
 )
 
-// API is the jobs that the routes call.
-type API struct {
-	*backend.Backend
-	Config      config.Config
+// Services are what the routes call.
+type Services struct {
 	Tokens      *auth.Tokens
 	Catalog     *catalog.Catalog
+	Parties     *party.Parties
 	Joiner      *join.Joiner
+	Matcher     *quickplay.Matcher
+	Regions     *quickplay.Regions
 	Collections *collections.Collections
+	Saves       *saves.Saves
+	Games       *saves.Games
 	Loop        *reconcile.Loop
 	Links       *link.Hub
 	Events      *events.Hub
 	Overview    *overview.Overview
-	Version     string
+	Hosts       hosts.Pool
+	Registry    registry.Pool
+}
+
+// Options is what the routes must know of their replica.
+type Options struct {
+	Config config.Config
+	// URL is where games reach the manager.
+	URL     string
+	Version string
 	// Serving ends when the replica begins to stop.
 	Serving context.Context
 	// Leaving is closed before that, when /readyz begins to refuse.
 	Leaving <-chan struct{}
+	// Restoring ends when the restores that still run must give up.
+	Restoring context.Context
+}
+
+// API is the routes of one replica.
+type API struct {
+	store        *postgres.Store
+	seats        *seats.Seats
+	clock        *clock.Clock
+	log          backend.Log
+	metrics      *metrics.Metrics
+	installation db.Installation
+	health       *backend.Health
+	delays       *backend.Delays
+	Services
+	Options
 
 	echo    *echo.Echo
 	huma    huma.API
@@ -56,9 +94,14 @@ type API struct {
 	debug bool
 }
 
-// Handler registers the routes.
-func (a *API) Handler() http.Handler {
-	a.guests = auth.NewLimiter(a.Config.Limits.GuestsPerMinute, a.Clock.Now)
+// New registers the routes.
+func New(b *backend.Backend, services Services, o Options) http.Handler {
+	a := &API{
+		store: b.Store, seats: b.Seats, clock: b.Clock, log: b.Log, metrics: b.Metrics,
+		installation: b.Installation, health: b.Health, delays: b.Delays,
+		Services: services, Options: o,
+	}
+	a.guests = auth.NewLimiter(a.Config.Limits.GuestsPerMinute, a.clock.Now)
 	a.echo = echo.New()
 	a.echo.HTTPErrorHandler = a.answerError
 	a.load, a.trusted = newLoad(a.Config.Limits), trust(a.Config.TrustedProxies)
@@ -70,7 +113,7 @@ func (a *API) Handler() http.Handler {
 	a.routes()
 	a.serveOpenAPI()
 	a.traceRoutes()
-	a.Metrics.Collect(a.load.measure)
+	a.metrics.Collect(a.load.measure)
 	return a.echo
 }
 

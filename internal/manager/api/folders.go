@@ -18,7 +18,7 @@ import (
 const foldersTag = "Folders"
 
 // wrapperRoutes are how a wrapper loads and saves its folder. docs/saves.md has the formats.
-func (a streams) wrapperRoutes() {
+func (a *API) wrapperRoutes() {
 	add := func(o huma.Operation, takes, gives map[string]*huma.MediaType, handle func(*paced, saves.Folder) error) {
 		if takes != nil {
 			o.RequestBody = &huma.RequestBody{Content: takes}
@@ -37,7 +37,7 @@ func (a streams) wrapperRoutes() {
 	}
 
 	add(describe("getLinkFolder", "GET /v1/link/folder", "Describe the newest snapshot of this instance's folder"),
-		nil, jsonOf[wire.Folder](a.API), func(c *paced, f saves.Folder) error {
+		nil, jsonOf[wire.Folder](a), func(c *paced, f saves.Folder) error {
 			c.transfer.Note(c.Request().Context()) // the wrapper is about to look through the folder
 			head, err := f.Head(c.Request().Context())
 			if err != nil {
@@ -48,7 +48,7 @@ func (a streams) wrapperRoutes() {
 	add(describe("getLinkSnapshot", "GET /v1/link/folder/snapshot", "Read that snapshot"),
 		nil, raw(bytesType), func(c *paced, f saves.Folder) error { return a.download(c, c.transfer, f.Name) })
 	add(describe("putLinkSnapshot", "PUT /v1/link/folder/snapshot", "Replace a revision of it", "revision", "upload"),
-		raw(bytesType), jsonOf[wire.Save](a.API), a.commitSnapshot)
+		raw(bytesType), jsonOf[wire.Save](a), a.commitSnapshot)
 	add(describe("findLinkChunks", "POST /v1/link/folder/missing", "Ask which chunks the world lacks", "upload"),
 		raw(bytesType), raw(bytesType), func(c *paced, f saves.Folder) error {
 			missing, err := f.Missing(c.Request().Context(), c.QueryParam("upload"), c)
@@ -67,7 +67,7 @@ func (a streams) wrapperRoutes() {
 			return a.cutOnFailure(c, f.GetChunks(c.Request().Context(), c, c))
 		})
 	add(describe("reportLinkFolder", "POST /v1/link/folder/report", "Report a failed snapshot, or work that was set aside"),
-		jsonOf[wire.FolderReport](a.API), nil, func(c *paced, f saves.Folder) error {
+		jsonOf[wire.FolderReport](a), nil, func(c *paced, f saves.Folder) error {
 			var report wire.FolderReport
 			if json.NewDecoder(io.LimitReader(c, world.MaxBody)).Decode(&report) != nil {
 				return world.Refuse(wire.Invalid, "the body must be a JSON object with set_aside or failure")
@@ -76,13 +76,13 @@ func (a streams) wrapperRoutes() {
 		})
 }
 
-func (a streams) commitSnapshot(c *paced, f saves.Folder) error {
+func (a *API) commitSnapshot(c *paced, f saves.Folder) error {
 	revision, err := replacedRevision(c)
 	if err != nil {
 		return err
 	}
 	saved, err := f.Commit(c.Request().Context(), c.QueryParam("upload"), revision, c)
-	a.Metrics.Saves.WithLabelValues(metrics.Outcome(err)).Inc()
+	a.metrics.Saves.WithLabelValues(metrics.Outcome(err)).Inc()
 	if err != nil {
 		return err
 	}
@@ -90,20 +90,20 @@ func (a streams) commitSnapshot(c *paced, f saves.Folder) error {
 }
 
 // folderRoutes are how people download and replace a world's folder.
-func (a streams) folderRoutes() {
+func (a *API) folderRoutes() {
 	get := withParams(op("getFolder", "GET /v1/proxies/{proxy}/folder", signedIn, foldersTag, "Download the folder of a world that you own"), "channel")
 	get.Responses = map[string]*huma.Response{"200": {Description: "The newest snapshot.", Content: raw(tarType)}}
 	a.signed(get, func(c echo.Context, by call) error {
 		which := saves.FolderRequest{By: by.Caller, Proxy: c.Param("proxy"), Channel: c.QueryParam("channel")}
-		return a.cutOnFailure(c, a.saves.DownloadFolder(c.Request().Context(), which, attachment(c, ".folder.tar")))
+		return a.cutOnFailure(c, a.Saves.DownloadFolder(c.Request().Context(), which, attachment(c, ".folder.tar")))
 	})
 
 	put := withParams(op("putFolder", "PUT /v1/proxies/{proxy}/folder", signedIn, foldersTag, "Replace a sleeping world's folder from a tar or zip"), "channel")
 	put.RequestBody = &huma.RequestBody{Content: raw(bytesType)}
-	put.Responses = map[string]*huma.Response{"200": {Description: "The folder is replaced.", Content: jsonOf[wire.FolderReplaced](a.API)}}
+	put.Responses = map[string]*huma.Response{"200": {Description: "The folder is replaced.", Content: jsonOf[wire.FolderReplaced](a)}}
 	a.signed(put, func(c echo.Context, by call) error {
 		which := saves.FolderRequest{By: by.Caller, Proxy: c.Param("proxy"), Channel: c.QueryParam("channel")}
-		replaced, err := a.saves.ReplaceFolder(c.Request().Context(), which, &paced{Context: c})
+		replaced, err := a.Saves.ReplaceFolder(c.Request().Context(), which, &paced{Context: c})
 		if err != nil {
 			return err
 		}

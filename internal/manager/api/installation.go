@@ -35,7 +35,7 @@ func (a *API) installationRoutes() {
 		func(context.Context, call, *struct{}) (*body[health], error) { return reply(health{"ok"}, nil) })
 	route(a, op("readyz", "GET /readyz", anyone, tag, "Say whether this replica should get requests"),
 		func(context.Context, call, *struct{}) (*body[health], error) {
-			_, err := a.Health()
+			_, err := a.health.UpSince()
 			select {
 			case <-a.Leaving:
 				err = world.Refuse(wire.Unavailable, "this replica is stopping; use another")
@@ -51,7 +51,7 @@ func (a *API) audit(ctx context.Context, _ call, in *ProxyFilter) (*body[wire.Pa
 		return nil, err
 	}
 	return page(a, "audit", in.Paging, func(after *int64, limit int) ([]wire.AuditEntry, error) {
-		rows, err := a.Store.Reader.AuditList(ctx, cmp.Or(orZero(after), math.MaxInt64), proxyID, limit)
+		rows, err := a.store.Reader.AuditList(ctx, cmp.Or(orZero(after), math.MaxInt64), proxyID, limit)
 		entries := make([]wire.AuditEntry, len(rows))
 		for i, row := range rows {
 			entries[i] = wire.AuditEntry{ID: row.ID, At: row.At.UTC(), Actor: row.Actor, Role: row.Role, Action: row.Action, ProxyID: row.ProxyID, Detail: row.Detail}

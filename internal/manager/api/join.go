@@ -22,8 +22,6 @@ import (
 
 const waitDoc = "How long to wait, such as 30s. At most 60s."
 
-var jsonType = []string{"application/json"}
-
 type givingUp struct {
 	ProxyPath
 	Players []string `query:"players,explode" doc:"Whose places and seats to give up. For services."`
@@ -69,18 +67,11 @@ func (a *API) join(c echo.Context, by call) error {
 	if err != nil {
 		return err
 	}
-	text, err := result.JSON()
-	if err != nil {
-		return err
-	}
-	w := c.Response()
-	w.Header()["Content-Type"] = jsonType
 	if result.Status == wire.StatusQueued {
-		pace(w.Header(), asked, r.Wait)
-		w.WriteHeader(http.StatusAccepted)
+		pace(c.Response().Header(), asked, r.Wait)
+		return c.JSON(http.StatusAccepted, result.Joined())
 	}
-	_, err = w.Write(append(text, '\n'))
-	return err
+	return c.JSON(http.StatusOK, result.Joined())
 }
 
 func onlyWait(rawQuery string) (time.Duration, error) {

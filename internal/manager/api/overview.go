@@ -37,6 +37,6 @@ func (a *API) listQueues(ctx context.Context, by call, in *ProxyPath) (*body[wir
 	if err != nil {
 		return nil, err
 	}
-	queues, err := a.Seats.Queues(ctx, p.ID)
+	queues, err := a.seats.Queues(ctx, p.ID)
 	return reply(wire.Queues{Items: queues}, err)
 }

@@ -83,7 +83,7 @@ func (a *API) kickPlayer(ctx context.Context, by call, in *ruling) (*struct{}, e
 	if err != nil {
 		return nil, err
 	}
-	if err := a.Catalog.AuditRuling(ctx, a.Store.Queries, "player.kick", p.ID, r); err != nil {
+	if err := a.Catalog.AuditRuling(ctx, a.store.Queries, "player.kick", p.ID, r); err != nil {
 		return nil, err
 	}
 	return nil, a.Links.Kick(ctx, p.ID, r.Player, evictionReason("kicked", r))

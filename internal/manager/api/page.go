@@ -38,7 +38,7 @@ func page[Item, Bookmark any](a *API, list string, p Paging, read func(after *Bo
 }
 
 func (a *API) seal(list string, text []byte) []byte {
-	mac := hmac.New(sha256.New, a.Installation.LinkKey)
+	mac := hmac.New(sha256.New, a.installation.LinkKey)
 	mac.Write([]byte("cursor\n" + list + "\n"))
 	mac.Write(text)
 	return mac.Sum(nil)[:sealBytes]

@@ -52,16 +52,15 @@ func asPlayer[In interface{ actor(call) (string, error) }, Out any](handle func(
 
 func (a *API) partyRoutes() {
 	const tag = "Parties"
-	parties := party.Parties{Backend: a.Backend}
 
 	route(a, withStatus(op("createParty", "POST /v1/parties", signedIn, tag, "Start a party, leaving any other"), http.StatusCreated),
 		asPlayer(func(ctx context.Context, player string, in *creatingParty) (*body[wire.Party], error) {
-			return reply(parties.Create(ctx, player, in.Key))
+			return reply(a.Parties.Create(ctx, player, in.Key))
 		}))
 
 	route(a, op("getParty", "GET /v1/party", signedIn, tag, "Read the caller's party"),
 		asPlayer(func(ctx context.Context, player string, _ *ForPlayer) (*body[wire.Party], error) {
-			p, err := parties.Of(ctx, player)
+			p, err := a.Parties.Of(ctx, player)
 			switch {
 			case err != nil:
 				return nil, err
@@ -73,21 +72,21 @@ func (a *API) partyRoutes() {
 
 	route(a, op("joinParty", "POST /v1/parties/{code}/join", signedIn, tag, "Join a party by its code, leaving any other"),
 		asPlayer(func(ctx context.Context, player string, in *joiningParty) (*body[wire.Party], error) {
-			return reply(parties.Join(ctx, player, in.Code))
+			return reply(a.Parties.Join(ctx, player, in.Code))
 		}))
 
 	route(a, op("leaveParty", "DELETE /v1/party", signedIn, tag, "Leave the caller's party"),
 		asPlayer(func(ctx context.Context, player string, _ *ForPlayer) (*struct{}, error) {
-			return nil, parties.Leave(ctx, player)
+			return nil, a.Parties.Leave(ctx, player)
 		}))
 
 	route(a, op("kickFromParty", "DELETE /v1/party/members/{player}", signedIn, tag, "As the leader, kick a member and change the code"),
 		asPlayer(func(ctx context.Context, player string, in *namingMember) (*struct{}, error) {
-			return nil, parties.Kick(ctx, player, in.Member)
+			return nil, a.Parties.Kick(ctx, player, in.Member)
 		}))
 
 	route(a, op("promoteInParty", "POST /v1/party/members/{player}/promote", signedIn, tag, "Make a member the leader, as the leader or once they have gone"),
 		asPlayer(func(ctx context.Context, player string, in *namingMember) (*body[wire.Party], error) {
-			return reply(parties.Promote(ctx, player, in.Member))
+			return reply(a.Parties.Promote(ctx, player, in.Member))
 		}))
 }

@@ -5,7 +5,6 @@ import (
 	"net"
 	"net/http"
 	"strconv"
-	"strings"
 
 	"github.com/worldtree/worldtree/internal/world"
 	"github.com/worldtree/worldtree/sdk/go/wire"
@@ -18,7 +17,7 @@ type proving struct {
 
 // prove answers only for the manager's own URLs, so that a stranger gains nothing by passing the question on.
 func (a *API) prove(ctx context.Context, _ call, in *proving) (*body[wire.Proof], error) {
-	own := in.URL == strings.TrimRight(a.Loop.URL, "/")
+	own := in.URL == a.URL
 	if local, ok := ctx.Value(http.LocalAddrContextKey).(*net.TCPAddr); ok {
 		own = own || in.URL == "http://"+local.String() || local.IP.IsLoopback() && in.URL == "http://localhost:"+strconv.Itoa(local.Port)
 	}

@@ -80,7 +80,7 @@ func (a *API) browse(ctx context.Context, by call, in *browsing) (*body[wire.Pag
 	var next *postgres.Bookmark
 	shown, err := page(a, list, in.Paging, func(after *postgres.Bookmark, _ int) (proxies []wire.Proxy, err error) {
 		var views []db.ProxyViewsRow
-		views, next, err = a.Store.Browse(ctx, filter, in.Sort, after, in.Limit)
+		views, next, err = a.store.Browse(ctx, filter, in.Sort, after, in.Limit)
 		for _, v := range views {
 			proxies = append(proxies, catalog.Show(v, by.Caller))
 		}

@@ -3,7 +3,6 @@ package api
 import (
 	"context"
 	"net/http"
-	"sync"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/labstack/echo/v4"
@@ -14,10 +13,9 @@ import (
 )
 
 func (a *API) quickplayRoutes() {
-	matcher := sync.OnceValue(a.matcher) // routes are also registered with no stores, to describe them
 	route(a, op("listRegions", "GET /v1/regions", anyone, "Joining", "List the regions that have room, and where to ping them"),
 		func(ctx context.Context, _ call, _ *struct{}) (*body[wire.Page[wire.Region]], error) {
-			regions, err := matcher().Regions.List(ctx)
+			regions, err := a.Regions.List(ctx)
 			return reply(wire.Page[wire.Region]{Items: regions}, err)
 		})
 
@@ -29,22 +27,10 @@ func (a *API) quickplayRoutes() {
 		"200": {Description: "A seat is held.", Content: jsonOf[wire.QuickPlayed](a)},
 		"202": {Description: "A place in the queue is kept.", Content: jsonOf[wire.QuickPlayed](a)},
 	}
-	a.plain(o, func(c echo.Context, by call) error { return a.quickPlay(c, by, matcher()) })
+	a.plain(o, a.quickPlay)
 }
 
-func (a *API) matcher() *quickplay.Matcher {
-	pingURLs := map[string]string{}
-	for _, p := range a.Config.Providers {
-		pingURLs[p.Name] = p.PingURL
-	}
-	regions := &quickplay.Regions{Backend: a.Backend}
-	for _, p := range a.Loop.Providers {
-		regions.Providers = append(regions.Providers, quickplay.Provider{Name: p.Name, Region: p.Region, PingURL: pingURLs[p.Name], Provider: p.Provider})
-	}
-	return &quickplay.Matcher{Joiner: a.Joiner, Regions: regions}
-}
-
-func (a *API) quickPlay(c echo.Context, by call, m *quickplay.Matcher) error {
+func (a *API) quickPlay(c echo.Context, by call) error {
 	p, err := a.admit(c, joins, by.Caller, world.MaxBody)
 	if err != nil {
 		return err
@@ -59,7 +45,7 @@ func (a *API) quickPlay(c echo.Context, by call, m *quickplay.Matcher) error {
 		return err
 	}
 	r.Wait = p.wait(asked)
-	played, err := m.Play(c.Request().Context(), r)
+	played, err := a.Matcher.Play(c.Request().Context(), r)
 	if err != nil {
 		return err
 	}

@@ -15,7 +15,6 @@ import (
 
 	"github.com/worldtree/worldtree/internal/infra/auth"
 	"github.com/worldtree/worldtree/internal/world"
-	"github.com/worldtree/worldtree/providers/registry"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
@@ -38,7 +37,7 @@ func (a *API) registryRoutes() {
 	o = op("deregisterServer", "DELETE /registry/servers/{addr}", registrants, tag, "Withdraw a waiting server")
 	o.Parameters = address
 	a.registryRoute(o, http.StatusNoContent, nil, func(c echo.Context, by call) (any, error) {
-		return nil, a.pool().Deregister(c.Request().Context(), by.Caller, strings.TrimSuffix(c.Param("addr"), "/"))
+		return nil, a.Registry.Deregister(c.Request().Context(), by.Caller, strings.TrimSuffix(c.Param("addr"), "/"))
 	})
 
 	o = op("allocateServer", "POST /registry/allocate", staff, tag, "Take a registered server, with no world on it")
@@ -48,19 +47,9 @@ func (a *API) registryRoutes() {
 	route(a, op("listRegisteredServers", "GET /v1/registry/servers", admins, tag, "List the servers that wait to be allocated"),
 		func(ctx context.Context, _ call, in *struct{ Paging }) (*body[wire.Page[wire.RegisteredServer]], error) {
 			return page(a, "registry", in.Paging, func(after *string, limit int) ([]wire.RegisteredServer, error) {
-				return a.pool().Servers(ctx, orZero(after), limit)
+				return a.Registry.Servers(ctx, orZero(after), limit)
 			}, func(s wire.RegisteredServer) string { return s.Address })
 		})
-}
-
-func (a *API) pool() registry.Pool {
-	pool := registry.Pool{Backend: a.Backend}
-	for _, p := range a.Loop.Providers {
-		if found, ok := p.Provider.(*registry.Provider); ok {
-			pool.Providers = append(pool.Providers, found)
-		}
-	}
-	return pool
 }
 
 func (a *API) registerServer(c echo.Context, by call) (any, error) {
@@ -68,7 +57,7 @@ func (a *API) registerServer(c echo.Context, by call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return a.pool().Register(c.Request().Context(), by.Caller, in)
+	return a.Registry.Register(c.Request().Context(), by.Caller, in)
 }
 
 func (a *API) keepServerAlive(c echo.Context, by call) (any, error) {
@@ -76,7 +65,7 @@ func (a *API) keepServerAlive(c echo.Context, by call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	assignment, err := a.pool().KeepAlive(c.Request().Context(), by.Caller, c.Param("addr"), in)
+	assignment, err := a.Registry.KeepAlive(c.Request().Context(), by.Caller, c.Param("addr"), in)
 	c.Set(assignmentKey, assignment)
 	return nil, err
 }
@@ -86,7 +75,7 @@ func (a *API) allocateServer(c echo.Context, _ call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return a.pool().Allocate(c.Request().Context(), in)
+	return a.Registry.Allocate(c.Request().Context(), in)
 }
 
 // registryRoute registers a route in the manner that other registries' clients expect:

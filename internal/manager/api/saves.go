@@ -6,7 +6,6 @@ import (
 
 	"github.com/worldtree/worldtree/db"
 	"github.com/worldtree/worldtree/internal/infra/postgres"
-	"github.com/worldtree/worldtree/internal/manager/saves"
 	"github.com/worldtree/worldtree/internal/world"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
@@ -25,13 +24,12 @@ func (a *API) saveRoutes() {
 			if err := cmp.Or(err, world.CheckSaveKey(in.Scope, in.Key), world.CheckText("character", in.Character, world.MaxName)); err != nil {
 				return nil, err
 			}
-			row, err := a.Store.Reader.SaveGet(ctx, db.SaveGetParams{ProxyID: p.ID, Scope: in.Scope, Key: in.Key, Persona: in.Character})
+			row, err := a.store.Reader.SaveGet(ctx, db.SaveGetParams{ProxyID: p.ID, Scope: in.Scope, Key: in.Key, Persona: in.Character})
 			if postgres.Missing(err) {
 				err = nil
 			}
 			return reply(wire.Save{Revision: row.Revision, Data: row.Data, Size: row.Size, SHA256: row.Sha256}, err)
 		})
-	s := saves.New(a.Catalog, a.Config.Saves)
-	a.restoreRoutes(s)
-	streams{a, s, saves.NewGames(a.Catalog, a.Config.Saves)}.routes()
+	a.restoreRoutes()
+	a.streamRoutes()
 }

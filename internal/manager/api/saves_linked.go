@@ -18,11 +18,11 @@ const delayCheck = 250 * time.Millisecond
 
 // linked registers a transfer that takes a link token. The time that the manager keeps it waiting, for a slot or for
 // the database, or by a refusal that the game must retry, does not count against the instance's deadlines.
-func (a streams) linked(o huma.Operation, handle func(*paced, *saves.Transfer) error) {
+func (a *API) linked(o huma.Operation, handle func(*paced, *saves.Transfer) error) {
 	o.Description, o.Security = "For game servers, with the JWT_TOKEN that they were given.", o.Security[:1]
 	a.document(o)
 	a.echo.Add(o.Method, strings.NewReplacer("{", ":", "}", "").Replace(o.Path), func(c echo.Context) error {
-		instanceID, _, err := a.Links.Links.Verify(bearer(c.Request()))
+		instanceID, _, err := a.Links.Tokens.Verify(bearer(c.Request()))
 		if err != nil {
 			return unread(c, err)
 		}
@@ -39,21 +39,21 @@ func (a streams) linked(o huma.Operation, handle func(*paced, *saves.Transfer) e
 	})
 }
 
-func (a streams) serveLinked(c *paced, o huma.Operation, handle func(*paced, *saves.Transfer) error) error {
+func (a *API) serveLinked(c *paced, o huma.Operation, handle func(*paced, *saves.Transfer) error) error {
 	by, err := a.Links.Instance(c.Request().Context(), bearer(c.Request()))
 	trail := trailOf(c.Context)
 	trail.Proxy, trail.Collection, trail.Instance = by.Instance.ProxyID, by.Instance.CollectionID, by.Instance.ID
 	if err := cmp.Or(err, checkQuery(c, o)); err != nil {
 		return err
 	}
-	return a.games.Serve(by, func(t *saves.Transfer) error {
+	return a.Games.Serve(by, func(t *saves.Transfer) error {
 		c.transfer = t
 		return handle(c, t)
 	})
 }
 
 // noteDelays puts off an instance's deadlines whenever its stream waits for the manager, until ctx ends.
-func (a streams) noteDelays(ctx context.Context, stream *paced, instanceID string) {
+func (a *API) noteDelays(ctx context.Context, stream *paced, instanceID string) {
 	tick := time.NewTicker(delayCheck)
 	defer tick.Stop()
 	for {
@@ -62,7 +62,7 @@ func (a streams) noteDelays(ctx context.Context, stream *paced, instanceID strin
 			return
 		case <-tick.C:
 			if !stream.onCaller.Load() {
-				a.NoteDelay(instanceID)
+				a.delays.Note(instanceID)
 			}
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"net/http"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -13,12 +12,8 @@ import (
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
-const (
-	// asyncAfter is how long a restore may take and still be answered whole to a caller who prefers not to wait.
-	asyncAfter = time.Second
-	// restoreGrace is how long a restore may go on once its replica has begun to stop.
-	restoreGrace = 10 * time.Second
-)
+// asyncAfter is how long a restore may take and still be answered whole to a caller who prefers not to wait.
+const asyncAfter = time.Second
 
 type restoring struct {
 	ProxyPath
@@ -31,17 +26,11 @@ type restored struct {
 	Body   wire.Restored
 }
 
-func (a *API) restoreRoutes(s *saves.Saves) {
-	// It is made at the first call, since routes that are only described have no Serving.
-	running := sync.OnceValue(func() context.Context {
-		ctx, stop := context.WithCancel(context.Background())
-		context.AfterFunc(a.Serving, func() { time.AfterFunc(restoreGrace, stop) })
-		return ctx
-	})
+func (a *API) restoreRoutes() {
 	begin := op("restoreProxy", "POST /v1/proxies/{proxy}/restore", signedIn, "Saves", "Put a sleeping world that you own back to the end of a collection")
 	begin.Responses = map[string]*huma.Response{"202": {Description: "It goes on; GET says how far it is.", Content: jsonOf[wire.Restored](a)}}
 	route(a, begin, func(ctx context.Context, by call, in *restoring) (*restored, error) {
-		r, err := s.Restore(ctx, running(), by.Caller, in.Proxy, in.Body.CollectionID)
+		r, err := a.Saves.Restore(ctx, a.Restoring, by.Caller, in.Proxy, in.Body.CollectionID)
 		if err != nil {
 			return nil, err
 		}
@@ -49,7 +38,7 @@ func (a *API) restoreRoutes(s *saves.Saves) {
 	})
 	route(a, op("getRestore", "GET /v1/proxies/{proxy}/restore", signedIn, "Saves", "See how far the latest restore of a world that you own is"),
 		func(ctx context.Context, by call, in *ProxyPath) (*body[wire.Restored], error) {
-			return reply(s.LatestRestore(ctx, by.Caller, in.Proxy))
+			return reply(a.Saves.LatestRestore(ctx, by.Caller, in.Proxy))
 		})
 }
 

@@ -24,18 +24,11 @@ const (
 	tarType   = "application/x-tar"
 )
 
-// streams are the routes whose bodies are too large to hold.
-type streams struct {
-	*API
-	saves *saves.Saves
-	games *saves.Games
-}
-
 func raw(mediaType string) map[string]*huma.MediaType {
 	return map[string]*huma.MediaType{mediaType: {Schema: &huma.Schema{Type: "string", Format: "binary"}}}
 }
 
-func (a streams) routes() {
+func (a *API) streamRoutes() {
 	a.wrapperRoutes()
 	a.folderRoutes()
 
@@ -46,7 +39,7 @@ func (a streams) routes() {
 
 	put := withParams(op("putLinkSave", "PUT /v1/link/saves/{scope}/{key}", anyone, tag, "Replace a revision of a save with raw bytes"), "revision")
 	put.RequestBody = &huma.RequestBody{Content: raw(bytesType)}
-	put.Responses = map[string]*huma.Response{"200": {Description: "The save is committed.", Content: jsonOf[wire.Save](a.API)}}
+	put.Responses = map[string]*huma.Response{"200": {Description: "The save is committed.", Content: jsonOf[wire.Save](a)}}
 	a.linkedSave(put, a.upload)
 
 	get := withParams(op("getLinkSave", "GET /v1/link/saves/{scope}/{key}", anyone, tag, "Read a save as raw bytes"))
@@ -64,21 +57,21 @@ func (a streams) routes() {
 			return err
 		}
 		name.ProxyID = p.ID
-		return a.download(&paced{Context: c}, a.saves, name)
+		return a.download(&paced{Context: c}, a.Saves, name)
 	})
 
 	export := withParams(op("exportProxy", "GET /v1/proxies/{proxy}/export", admins, tag, "Export a world with its saves"))
 	export.Responses = map[string]*huma.Response{"200": {Description: "The export.", Content: raw(tarType)}}
 	a.signed(export, func(c echo.Context, by call) error {
-		return a.cutOnFailure(c, a.saves.Export(c.Request().Context(), by.Caller, c.Param("proxy"), attachment(c, ".worldtree.tar")))
+		return a.cutOnFailure(c, a.Saves.Export(c.Request().Context(), by.Caller, c.Param("proxy"), attachment(c, ".worldtree.tar")))
 	})
 
 	in := withParams(op("importProxy", "POST /v1/proxies/import", admins, tag, "Create a world from an export"), "code", "profile", "region", "map")
 	in.RequestBody = &huma.RequestBody{Content: raw(tarType)}
-	in.Responses = map[string]*huma.Response{"201": {Description: "The new proxy.", Content: jsonOf[wire.Proxy](a.API)}}
+	in.Responses = map[string]*huma.Response{"201": {Description: "The new proxy.", Content: jsonOf[wire.Proxy](a)}}
 	a.signed(in, func(c echo.Context, by call) error {
 		with := saves.Overrides{Code: c.QueryParam("code"), Profile: c.QueryParam("profile"), Region: c.QueryParam("region"), Map: c.QueryParam("map")}
-		p, err := a.saves.Import(c.Request().Context(), by.Caller, with, &paced{Context: c})
+		p, err := a.Saves.Import(c.Request().Context(), by.Caller, with, &paced{Context: c})
 		if err != nil {
 			return err
 		}
@@ -118,7 +111,7 @@ func attachment(c echo.Context, suffix string) func(code string) io.Writer {
 }
 
 // signed registers a transfer for a caller who has signed in.
-func (a streams) signed(o huma.Operation, handle func(echo.Context, call) error) {
+func (a *API) signed(o huma.Operation, handle func(echo.Context, call) error) {
 	a.plain(o, func(c echo.Context, by call) error {
 		return unread(c, a.within(transfers, tierOf(by.Caller), func() error {
 			if err := checkQuery(c, o); err != nil {
@@ -130,7 +123,7 @@ func (a streams) signed(o huma.Operation, handle func(echo.Context, call) error)
 }
 
 // linkedSave is linked for a binary save, which is the whole of its transfer.
-func (a streams) linkedSave(o huma.Operation, handle func(*paced, *saves.Transfer) error) {
+func (a *API) linkedSave(o huma.Operation, handle func(*paced, *saves.Transfer) error) {
 	a.linked(o, func(c *paced, t *saves.Transfer) error {
 		if err := saves.CheckShared(c.Param("scope"), c.Param("key")); err != nil {
 			return err
@@ -148,7 +141,7 @@ func replacedRevision(c echo.Context) (int64, error) {
 	return revision, nil
 }
 
-func (a streams) upload(c *paced, t *saves.Transfer) (err error) {
+func (a *API) upload(c *paced, t *saves.Transfer) (err error) {
 	defer func() { err = a.Links.RecordRefusal(t.By.Instance.ID, c.Param("scope"), c.Param("key"), err) }()
 	revision, err := replacedRevision(c)
 	if err != nil {
@@ -160,7 +153,7 @@ func (a streams) upload(c *paced, t *saves.Transfer) (err error) {
 		Size: r.ContentLength, SHA256: r.Header.Get(wire.HeaderSHA256), Body: c,
 	}
 	saved, err := t.Put(r.Context(), u)
-	a.Metrics.Saves.WithLabelValues(metrics.Outcome(err)).Inc()
+	a.metrics.Saves.WithLabelValues(metrics.Outcome(err)).Inc()
 	if err != nil {
 		return err
 	}
@@ -173,7 +166,7 @@ type downloader interface {
 	Download(ctx context.Context, name db.SaveGetParams, begin func(wire.Save) io.Writer) error
 }
 
-func (a streams) download(c *paced, from downloader, name db.SaveGetParams) error {
+func (a *API) download(c *paced, from downloader, name db.SaveGetParams) error {
 	return a.cutOnFailure(c, from.Download(c.Request().Context(), name, func(save wire.Save) io.Writer {
 		header := c.Response().Header()
 		header.Set("Content-Type", bytesType)
@@ -186,7 +179,7 @@ func (a streams) download(c *paced, from downloader, name db.SaveGetParams) erro
 }
 
 // cutOnFailure breaks the connection under an answer that has begun, so that nobody takes a part for the whole.
-func (a streams) cutOnFailure(c echo.Context, err error) error {
+func (a *API) cutOnFailure(c echo.Context, err error) error {
 	if err != nil && c.Response().Committed {
 		a.answerError(err, c) // which now only logs
 		panic(http.ErrAbortHandler)

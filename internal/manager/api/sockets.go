@@ -16,7 +16,7 @@ func (a *API) socketRoutes() {
 	events.Description += ` A browser sends {"type":"auth","token":…} first, and again to renew. Admins see every change.`
 	events.Responses = map[string]*huma.Response{"101": {Description: "A stream of events.", Content: jsonOf[wire.Event](a)}}
 	a.huma.OpenAPI().Components.Schemas.Map()["Event"].Required = []string{"type"} // only a join always has a status
-	all := &watchers{load: a.load, limits: &a.Config.Limits, now: func() time.Time { return a.Clock.Now() }, byAddress: map[string]int{}}
+	all := &watchers{load: a.load, limits: &a.Config.Limits, now: func() time.Time { return a.clock.Now() }, byAddress: map[string]int{}}
 	a.plain(events, func(c echo.Context, by call) error {
 		room, err := all.enter(by)
 		if err != nil {

@@ -42,13 +42,13 @@ type traced struct {
 var parameter = regexp.MustCompile(`:(\w+)`)
 
 func (a *API) traceRoutes() {
-	a.debug = a.Log.Enabled(context.Background(), slog.LevelDebug)
-	a.refusals = auth.NewLimiter(refusalsPerMinute, a.Clock.Now)
-	a.traced = map[pattern]*traced{{}: {name: "other", succeeded: a.Metrics.Successes("other")}}
+	a.debug = a.log.Enabled(context.Background(), slog.LevelDebug)
+	a.refusals = auth.NewLimiter(refusalsPerMinute, a.clock.Now)
+	a.traced = map[pattern]*traced{{}: {name: "other", succeeded: a.metrics.Successes("other")}}
 	for _, r := range a.echo.Routes() {
 		name := r.Method + " " + parameter.ReplaceAllString(strings.TrimSuffix(r.Path, "/"), "{$1}")
 		a.traced[pattern{r.Method, r.Path}] = &traced{
-			name: name, succeeded: a.Metrics.Successes(name),
+			name: name, succeeded: a.metrics.Successes(name),
 			join:  name == "POST /v1/proxies/{proxy}/join" || name == "POST /v1/quickplay",
 			probe: r.Path == "/healthz" || r.Path == "/readyz",
 		}
@@ -75,7 +75,7 @@ func trailOf(c echo.Context) *trail {
 func (a *API) trace(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		r := c.Request()
-		c.Response().Header()[requestHeader] = requestID(r)
+		c.Response().Header().Set(requestHeader, requestID(r))
 		route := a.traced[pattern{r.Method, c.Path()}]
 		if route == nil {
 			route = a.traced[pattern{}]
@@ -102,16 +102,16 @@ func (a *API) trace(next echo.HandlerFunc) echo.HandlerFunc {
 func (a *API) record(c echo.Context, route *traced, began time.Time) {
 	t, status := trailOf(c), c.Response().Status
 	outcome := outcomeOf(t.err, status)
-	a.Metrics.Requests.WithLabelValues(route.name, outcome).Inc()
+	a.metrics.Requests.WithLabelValues(route.name, outcome).Inc()
 	if !route.join && status != http.StatusSwitchingProtocols {
-		a.Metrics.RequestTime.WithLabelValues(route.name).Observe(time.Since(began).Seconds())
+		a.metrics.RequestTime.WithLabelValues(route.name).Observe(time.Since(began).Seconds())
 	}
 
 	level, message := slog.LevelDebug, "request refused"
 	switch dryRun, _ := strconv.ParseBool(c.QueryParam("dry_run")); {
 	case outcome == string(wire.Internal):
 		level, message = slog.LevelError, "could not answer a request"
-		a.Metrics.Errors.Inc()
+		a.metrics.Errors.Inc()
 	case route.probe:
 		return
 	case outcome != metrics.OK:
@@ -127,8 +127,8 @@ func (a *API) record(c echo.Context, route *traced, began time.Time) {
 	default:
 		message = "request served"
 	}
-	if ctx := c.Request().Context(); a.Log.Enabled(ctx, level) {
-		a.Log.LogAttrs(ctx, level, message, a.describeRequest(c, route, outcome)...)
+	if ctx := c.Request().Context(); a.log.Enabled(ctx, level) {
+		a.log.LogAttrs(ctx, level, message, a.describeRequest(c, route, outcome)...)
 	}
 }
 

@@ -7,16 +7,18 @@ import (
 
 	"github.com/worldtree/worldtree/internal/infra/batch"
 	"github.com/worldtree/worldtree/internal/infra/bus"
+	"github.com/worldtree/worldtree/internal/infra/clock"
 )
 
-// delayed is a hint that names who is being kept waiting. It goes by Redis, since PostgreSQL is what keeps them.
+// delayed is a hint that names who is being kept waiting. It goes by Redis, since PostgreSQL may be the cause.
 const delayed bus.Kind = "delayed"
 
 // delayLife is how long a delay is remembered, at least.
 const delayLife = time.Hour
 
-// delays are the times at which instances and hosts were last kept waiting by any replica.
-type delays struct {
+// Delays are the times at which instances and hosts were last kept waiting by any replica.
+type Delays struct {
+	clock *clock.Clock
 	noted batch.Set
 
 	mu     sync.Mutex
@@ -24,31 +26,33 @@ type delays struct {
 	pruned time.Time
 }
 
-// NoteDelay tells every replica that the manager has just been slow or unable to serve an instance or a host,
-// so that none of them holds the time against it. Repeat it for as long as that lasts.
-func (b *Backend) NoteDelay(id string) { b.delays.noted.Add(id) }
-
-// DelayedAt returns when NoteDelay last named id, or zero.
-func (b *Backend) DelayedAt(id string) time.Time {
-	b.delays.mu.Lock()
-	defer b.delays.mu.Unlock()
-	return b.delays.at[id]
+func newDelays(hints *bus.Bus, clk *clock.Clock) *Delays {
+	d := &Delays{clock: clk, at: map[string]time.Time{}}
+	d.noted = batch.Set{Flush: func(ids []string) { hints.Say(delayed, ids...) }, Pause: 200 * time.Millisecond}
+	hints.Listen(delayed, bus.All, d.record)
+	return d
 }
 
-func (b *Backend) followDelays() {
-	d := &b.delays
-	d.at = map[string]time.Time{}
-	d.noted = batch.Set{Flush: func(ids []string) { b.Bus.Say(delayed, ids...) }, Pause: 200 * time.Millisecond}
-	b.Bus.Listen(delayed, bus.All, func(h bus.Hint) {
-		now := b.Clock.Now()
-		d.mu.Lock()
-		defer d.mu.Unlock()
-		for _, id := range h.Keys {
-			d.at[id] = now
-		}
-		if now.Sub(d.pruned) > delayLife {
-			d.pruned = now
-			maps.DeleteFunc(d.at, func(_ string, at time.Time) bool { return now.Sub(at) > delayLife })
-		}
-	})
+// Note tells every replica that the manager has just been slow or unable to serve an instance or a host,
+// so that none of them holds the time against it. Repeat it for as long as that lasts.
+func (d *Delays) Note(id string) { d.noted.Add(id) }
+
+// Last returns when Note last named id, or zero.
+func (d *Delays) Last(id string) time.Time {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.at[id]
+}
+
+func (d *Delays) record(h bus.Hint) {
+	now := d.clock.Now()
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, id := range h.Keys {
+		d.at[id] = now
+	}
+	if now.Sub(d.pruned) > delayLife {
+		d.pruned = now
+		maps.DeleteFunc(d.at, func(_ string, at time.Time) bool { return now.Sub(at) > delayLife })
+	}
 }

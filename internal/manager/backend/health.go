@@ -7,9 +7,13 @@ import (
 	"sync"
 	"time"
 
+	"log/slog"
+
 	"github.com/worldtree/worldtree/internal/infra/bus"
+	"github.com/worldtree/worldtree/internal/infra/clock"
 	"github.com/worldtree/worldtree/internal/infra/metrics"
 	"github.com/worldtree/worldtree/internal/infra/postgres"
+	"github.com/worldtree/worldtree/internal/infra/seats"
 	"github.com/worldtree/worldtree/internal/world"
 )
 
@@ -24,7 +28,14 @@ const (
 
 var errUnprobed = errors.New("the last probe is too old")
 
-type health struct {
+// Health is what the probes of both stores have found.
+type Health struct {
+	store *postgres.Store
+	seats *seats.Seats
+	bus   *bus.Bus
+	clock *clock.Clock
+	log   *slog.Logger
+
 	mu     sync.Mutex
 	err    error
 	goodAt time.Time // on the monotonic clock
@@ -35,29 +46,29 @@ type health struct {
 	causes []string
 }
 
-// Health returns since when this replica and both stores have been up, or why they are not.
-func (b *Backend) Health() (time.Time, error) {
-	b.health.mu.Lock()
-	defer b.health.mu.Unlock()
-	if b.health.err == nil && time.Since(b.health.goodAt) > probeGap {
+// UpSince returns since when this replica and both stores have been up, or why they are not.
+func (h *Health) UpSince() (time.Time, error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.err == nil && time.Since(h.goodAt) > probeGap {
 		return time.Time{}, world.Unavailable("this replica", errUnprobed)
 	}
-	return b.health.since, b.health.err
+	return h.since, h.err
 }
 
-// Outage returns how long a store has been away.
-func (b *Backend) Outage() time.Duration {
-	b.health.mu.Lock()
-	defer b.health.mu.Unlock()
-	if b.health.err == nil {
+// Outage returns how long a store has been unreachable.
+func (h *Health) Outage() time.Duration {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.err == nil {
 		return 0
 	}
-	return time.Since(b.health.goodAt)
+	return time.Since(h.goodAt)
 }
 
 // Outdated reports whether a newer program has migrated the schema beyond what this one can serve.
-func (b *Backend) Outdated() bool {
-	_, err := b.Health()
+func (h *Health) Outdated() bool {
+	_, err := h.UpSince()
 	return outdated(err)
 }
 
@@ -66,64 +77,60 @@ func outdated(err error) bool {
 	return is
 }
 
-func (b *Backend) measure(s metrics.Scrape) {
-	b.health.mu.Lock()
-	up := map[string]bool{"postgres": b.health.postgres, "redis": b.health.redis}
-	b.health.mu.Unlock()
+func (h *Health) measure(s metrics.Scrape) {
+	h.mu.Lock()
+	up := map[string]bool{"postgres": h.postgres, "redis": h.redis}
+	h.mu.Unlock()
 	for name, answered := range up {
 		s.Flag("store_up", "Whether the store passed this replica's last probe.", answered, "store", name)
 	}
 }
 
-// Run probes the stores and carries hints until ctx ends.
-func (b *Backend) Run(ctx context.Context) {
-	var wg sync.WaitGroup
-	defer wg.Wait()
-	wg.Go(func() { b.Bus.Run(ctx) })
+func (h *Health) run(ctx context.Context) {
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case <-time.After(probeEvery):
-			_ = b.probe(context.WithoutCancel(ctx)) // kept for Health
+			_ = h.probe(context.WithoutCancel(ctx)) // kept for UpSince
 		}
 	}
 }
 
-func (b *Backend) probe(ctx context.Context) error {
+func (h *Health) probe(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	redis := make(chan error, 1)
-	go func() { redis <- b.Seats.Probe(ctx) }()
-	postgresErr, redisErr := b.Store.Probe(ctx), <-redis
+	go func() { redis <- h.seats.Probe(ctx) }()
+	postgresErr, redisErr := h.store.Probe(ctx), <-redis
 	err := errors.Join(postgresErr, redisErr)
 
-	b.health.mu.Lock()
-	b.health.postgres, b.health.redis = postgresErr == nil, redisErr == nil
-	failed, wasOutdated := b.health.err != nil, outdated(b.health.err)
-	back := err == nil && (failed || time.Since(b.health.goodAt) > probeGap)
-	if b.health.err = err; err == nil {
-		b.health.goodAt = time.Now()
+	h.mu.Lock()
+	h.postgres, h.redis = postgresErr == nil, redisErr == nil
+	failed, wasOutdated := h.err != nil, outdated(h.err)
+	back := err == nil && (failed || time.Since(h.goodAt) > probeGap)
+	if h.err = err; err == nil {
+		h.goodAt = time.Now()
 	}
 	if back {
-		b.health.since, b.health.causes = b.Clock.Now(), nil
+		h.since, h.causes = h.clock.Now(), nil
 	}
-	newCause := err != nil && len(b.health.causes) < maxCauses && !slices.Contains(b.health.causes, err.Error())
+	newCause := err != nil && len(h.causes) < maxCauses && !slices.Contains(h.causes, err.Error())
 	if newCause {
-		b.health.causes = append(b.health.causes, err.Error())
+		h.causes = append(h.causes, err.Error())
 	}
-	b.health.mu.Unlock()
+	h.mu.Unlock()
 
 	switch {
 	case outdated(err) && !wasOutdated:
-		b.Log.Error("this replica is too old for the database, and serves no more", "error", err)
+		h.log.Error("this replica is too old for the database, and serves no more", "error", err)
 	case newCause && !outdated(err):
-		b.Log.Warn("a store is away", "error", err)
+		h.log.Warn("a store is away", "error", err)
 	case back && failed:
-		b.Log.Info("the stores are back")
+		h.log.Info("the stores are back")
 	}
 	if back {
-		b.Bus.Local(bus.Hint{Kind: bus.Missed})
+		h.bus.Local(bus.Hint{Kind: bus.Missed})
 	}
 	return err
 }

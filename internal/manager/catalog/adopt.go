@@ -14,7 +14,7 @@ func (c *Catalog) Adopt(ctx context.Context, n wire.NewProxy) (db.ProxyCreatePar
 	if err := world.CheckProxy(n); err != nil {
 		return db.ProxyCreateParams{}, err
 	}
-	profile, err := c.Store.ProfileGet(ctx, n.Profile)
+	profile, err := c.store.ProfileGet(ctx, n.Profile)
 	if postgres.Missing(err) {
 		err = world.Invalid("profile", "%q does not exist here; apply a worlds.yaml that has it, or name another with --profile (?profile=)", n.Profile)
 	}

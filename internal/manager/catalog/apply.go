@@ -44,7 +44,7 @@ func (c *Catalog) Apply(ctx context.Context, by auth.Caller, name string, text [
 	if err != nil {
 		return wire.Applied{}, err
 	}
-	if _, err := c.Health(); err != nil {
+	if _, err := c.health.UpSince(); err != nil {
 		return wire.Applied{}, err
 	}
 	hashes, err := c.hashAll(ctx, file.Proxies)
@@ -52,10 +52,10 @@ func (c *Catalog) Apply(ctx context.Context, by auth.Caller, name string, text [
 		return wire.Applied{}, err
 	}
 	var a *application
-	err = c.Store.Tx(ctx, func(q *db.Queries) error {
+	err = c.store.Tx(ctx, func(q *db.Queries) error {
 		a = &application{Catalog: c, q: q, by: by, file: file, hashes: hashes, changes: []wire.Change{}, restrictable: map[string]bool{}}
 		for _, step := range []func(context.Context) error{
-			a.read, a.putBuilds, a.putBlueprint, a.putProfiles, a.createProxies, a.updateProxies, a.checkRestrictions, a.audit,
+			a.read, a.putBuilds, a.putBlueprint, a.putProfiles, a.createProxies, a.updateProxies, a.checkRestrictions, a.auditChanges,
 		} {
 			if err := step(ctx); err != nil {
 				return err
@@ -77,14 +77,14 @@ func (c *Catalog) Apply(ctx context.Context, by auth.Caller, name string, text [
 
 // announce follows the commit.
 func (a *application) announce(ctx context.Context) error {
-	a.Bus.Publish(bus.Hint{Kind: bus.Catalog})
+	a.bus.Publish(bus.Hint{Kind: bus.Catalog})
 	if slices.ContainsFunc(a.changes, func(c wire.Change) bool { return c.Action == "updated" && c.Kind != "proxy" }) {
 		// In the transaction this would lock every live world until the commit. If it fails, the periodic pass makes up for it.
-		a.Report(a.Store.AgendaMarkAll(ctx), "mark every live proxy")
+		a.log.Report(a.store.AgendaMarkAll(ctx), "mark every live proxy")
 	}
-	a.Bus.Local(bus.Hint{Kind: bus.Due})
+	a.bus.Local(bus.Hint{Kind: bus.Due})
 	for ids := range slices.Chunk(a.created, batchSize) {
-		a.Bus.Say(bus.Proxy, ids...)
+		a.bus.Say(bus.Proxy, ids...)
 	}
 	var err error
 	for batch := range slices.Chunk(a.revised, batchSize) {
@@ -137,10 +137,10 @@ func (a *application) putBuild(ctx context.Context, b providers.Build) error {
 	// These two change no game, so they roll nothing.
 	if !existed || slices.ContainsFunc(fields, func(field string) bool { return field != "warm" && field != "rollout_deadline" }) {
 		a.note("build", b.Name, existed, fields)
-		params := db.BuildReviseParams{Name: b.Name, Spec: b, Unticketed: b.Unticketed(), Now: a.Clock.Now()}
+		params := db.BuildReviseParams{Name: b.Name, Spec: b, Unticketed: b.Unticketed(), Now: a.clock.Now()}
 		return a.q.BuildRevise(ctx, params)
 	}
-	stalled, err := a.q.BuildRetry(ctx, a.Clock.Now(), b.Name)
+	stalled, err := a.q.BuildRetry(ctx, a.clock.Now(), b.Name)
 	if stalled == 1 {
 		fields = append(fields, "retried")
 	}
@@ -162,13 +162,13 @@ func (a *application) putProfiles(ctx context.Context) error {
 	return nil
 }
 
-func (a *application) audit(ctx context.Context) error {
+func (a *application) auditChanges(ctx context.Context) error {
 	// A created proxy has an entry of its own.
 	made := slices.DeleteFunc(slices.Clone(a.changes), func(c wire.Change) bool {
 		return c.Action != "updated" && (c.Action != "created" || c.Kind == "proxy")
 	})
 	for batch := range slices.Chunk(made, batchSize) {
-		if err := a.Audit(ctx, a.q, a.by, "apply", "", map[string]any{"changes": batch}); err != nil {
+		if err := a.audit.Record(ctx, a.q, a.by, "apply", "", map[string]any{"changes": batch}); err != nil {
 			return err
 		}
 	}

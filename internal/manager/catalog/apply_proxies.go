@@ -43,7 +43,7 @@ func (c *Catalog) hashAll(ctx context.Context, entries []wire.NewProxy) ([]strin
 			hashes = hashes[:len(hashes)+len(batch)]
 			continue
 		}
-		existing, err := storedByCode(ctx, c.Store.Queries, batch)
+		existing, err := storedByCode(ctx, c.store.Queries, batch)
 		if err != nil {
 			return nil, err
 		}
@@ -153,13 +153,13 @@ func (a *application) insertAll(ctx context.Context, rows []db.ProxyCreateParams
 	// The last goes through Audit, which also tells the request's log line that something has changed.
 	last := len(rows) - 1
 	err = a.q.AuditCreations(ctx, db.AuditCreationsParams{
-		At: a.Clock.Now(), Actor: a.by.ID, Role: string(a.by.Role),
+		At: a.clock.Now(), Actor: a.by.ID, Role: string(a.by.Role),
 		Ids: all.Ids[:last], Names: all.Names[:last], Profiles: all.Profiles[:last],
 	})
 	if err != nil {
 		return err
 	}
-	return a.Audit(ctx, a.q, a.by, "proxy.create", rows[last].ID, map[string]any{"name": rows[last].Name, "profile": rows[last].Profile})
+	return a.audit.Record(ctx, a.q, a.by, "proxy.create", rows[last].ID, map[string]any{"name": rows[last].Name, "profile": rows[last].Profile})
 }
 
 // updateProxies comes late, since it locks each proxy until the commit. It takes them by id, as all who lock several do.

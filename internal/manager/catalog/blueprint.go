@@ -15,7 +15,7 @@ import (
 
 // Blueprint returns which builds each host runs.
 func (c *Catalog) Blueprint(ctx context.Context) (wire.Blueprint, error) {
-	row, err := c.Store.BlueprintGet(ctx)
+	row, err := c.store.BlueprintGet(ctx)
 	return wire.Blueprint(row), err
 }
 
@@ -26,7 +26,7 @@ func (c *Catalog) PutBlueprint(ctx context.Context, by auth.Caller, next wire.Bl
 		return wire.Blueprint{}, err
 	}
 	now := wire.Blueprint{Rules: append([]wire.BlueprintRule{}, next.Rules...)}
-	err := c.Store.Tx(ctx, func(q *db.Queries) error {
+	err := c.store.Tx(ctx, func(q *db.Queries) error {
 		builds, err := lockBuilds(ctx, q)
 		if err != nil {
 			return err
@@ -47,13 +47,13 @@ func (c *Catalog) PutBlueprint(ctx context.Context, by auth.Caller, next wire.Bl
 		if err := q.AgendaMarkAll(ctx); err != nil {
 			return err
 		}
-		return c.Audit(ctx, q, by, "blueprint", "", map[string]any{"revision": now.Revision, "rules": now.Rules})
+		return c.audit.Record(ctx, q, by, "blueprint", "", map[string]any{"revision": now.Revision, "rules": now.Rules})
 	})
 	if err != nil {
 		return wire.Blueprint{}, err
 	}
-	c.Bus.Publish(bus.Hint{Kind: bus.Catalog})
-	c.Bus.Local(bus.Hint{Kind: bus.Due})
+	c.bus.Publish(bus.Hint{Kind: bus.Catalog})
+	c.bus.Local(bus.Hint{Kind: bus.Due})
 	return now, nil
 }
 

@@ -12,18 +12,18 @@ import (
 
 // Builds lists every build with its rollout.
 func (c *Catalog) Builds(ctx context.Context) ([]wire.Build, error) {
-	rows, err := c.Store.Reader.BuildsProgress(ctx)
+	rows, err := c.store.Reader.BuildsProgress(ctx)
 	if err != nil {
 		return nil, err
 	}
-	inUse, err := c.Store.Reader.BuildsInUse(ctx)
+	inUse, err := c.store.Reader.BuildsInUse(ctx)
 	byTarget := map[string][]db.BuildsInUseRow{}
 	for _, use := range inUse {
 		byTarget[use.Target] = append(byTarget[use.Target], use)
 	}
 	builds := make([]wire.Build, len(rows))
 	for i, row := range rows {
-		builds[i] = progress(row, byTarget[row.Name], c.Clock.Now())
+		builds[i] = progress(row, byTarget[row.Name], c.clock.Now())
 	}
 	return builds, err
 }

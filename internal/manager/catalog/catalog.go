@@ -13,8 +13,11 @@ import (
 	"github.com/worldtree/worldtree/internal/config"
 	"github.com/worldtree/worldtree/internal/infra/auth"
 	"github.com/worldtree/worldtree/internal/infra/bus"
+	"github.com/worldtree/worldtree/internal/infra/clock"
 	"github.com/worldtree/worldtree/internal/infra/postgres"
+	"github.com/worldtree/worldtree/internal/infra/seats"
 	"github.com/worldtree/worldtree/internal/manager/backend"
+	"github.com/worldtree/worldtree/internal/manager/quota"
 	"github.com/worldtree/worldtree/internal/world"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
@@ -23,7 +26,16 @@ const cached = 20_000
 
 // Catalog is one replica's view of the catalog.
 type Catalog struct {
-	*backend.Backend
+	store  *postgres.Store
+	seats  *seats.Seats
+	bus    *bus.Bus
+	clock  *clock.Clock
+	log    backend.Log
+	agenda *backend.Agenda
+	audit  backend.Audit
+	health *backend.Health
+	quotas *quota.Quotas
+
 	passwords *auth.Passwords
 	limits    config.Limits
 	creates   *auth.Limiter
@@ -36,8 +48,15 @@ type Catalog struct {
 }
 
 // New returns the catalog. regions are the providers'; an empty one serves any.
-func New(b *backend.Backend, passwords *auth.Passwords, limits config.Limits, regions []string) *Catalog {
-	c := &Catalog{Backend: b, passwords: passwords, limits: limits, creates: auth.NewLimiter(limits.CreatesPerMinute, b.Clock.Now)}
+func New(
+	b *backend.Backend, quotas *quota.Quotas, passwords *auth.Passwords, limits config.Limits, regions []string,
+) *Catalog {
+	c := &Catalog{
+		store: b.Store, seats: b.Seats, bus: b.Bus, clock: b.Clock, log: b.Log,
+		agenda: b.Agenda, audit: b.Audit, health: b.Health,
+		quotas: quotas, passwords: passwords, limits: limits,
+	}
+	c.creates = auth.NewLimiter(limits.CreatesPerMinute, b.Clock.Now)
 	c.announces = auth.NewLimiter(announcesPerMinute, b.Clock.Now)
 	c.regions = slices.Compact(slices.Sorted(slices.Values(regions)))
 	c.ids, _ = lru.New[string, string](cached) // only a size below 1 fails
@@ -70,7 +89,7 @@ func (c *Catalog) ID(ctx context.Context, ref string) (string, error) {
 	if !world.IsCode(ref) {
 		return "", errNoProxy
 	}
-	id, err := c.Store.ProxyIDByCode(ctx, ref)
+	id, err := c.store.ProxyIDByCode(ctx, ref)
 	if err == nil {
 		c.ids.Add(strings.Clone(ref), id)
 	}
@@ -90,7 +109,7 @@ func (c *Catalog) Get(ctx context.Context, by auth.Caller, ref string) (wire.Pro
 	if err != nil {
 		return wire.Proxy{}, err
 	}
-	views, err := c.Store.ProxyViews(ctx, []string{id})
+	views, err := c.store.ProxyViews(ctx, []string{id})
 	if err != nil {
 		return wire.Proxy{}, err
 	}
@@ -106,7 +125,7 @@ func (c *Catalog) Managed(ctx context.Context, by auth.Caller, ref string) (db.P
 	if err != nil {
 		return db.Proxy{}, err
 	}
-	p, err := c.Store.ProxyGet(ctx, id)
+	p, err := c.store.ProxyGet(ctx, id)
 	if err != nil {
 		return p, found(err)
 	}

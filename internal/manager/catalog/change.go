@@ -40,7 +40,7 @@ func (c *Catalog) Update(ctx context.Context, by auth.Caller, ref string, patch 
 		if err := c.checkChange(ctx, q, p, next); err != nil {
 			return p, err
 		}
-		if err := c.Audit(ctx, q, by, "proxy.update", p.ID, map[string]any{"fields": changedFields(p, next)}); err != nil {
+		if err := c.audit.Record(ctx, q, by, "proxy.update", p.ID, map[string]any{"fields": changedFields(p, next)}); err != nil {
 			return p, err
 		}
 		return update(ctx, q, p, next)
@@ -61,21 +61,21 @@ func (c *Catalog) End(ctx context.Context, by auth.Caller, ref string) error {
 		if p.EndedAt != nil {
 			return p, nil
 		}
-		if err := c.Audit(ctx, q, by, "proxy.end", p.ID, nil); err != nil {
+		if err := c.audit.Record(ctx, q, by, "proxy.end", p.ID, nil); err != nil {
 			return p, err
 		}
-		return q.ProxyEnd(ctx, c.Clock.Now(), p.ID)
+		return q.ProxyEnd(ctx, c.clock.Now(), p.ID)
 	})
 }
 
 // Revise runs a change that returns the proxy with its revision raised, and publishes it.
 func (c *Catalog) Revise(ctx context.Context, id string, change func(*db.Queries, db.Proxy) (db.Proxy, error)) error {
 	// Without Redis the change could commit but not be acknowledged, so it is not begun.
-	if _, err := c.Health(); err != nil {
+	if _, err := c.health.UpSince(); err != nil {
 		return err
 	}
 	var before, after db.Proxy
-	err := c.Change(ctx, id, func(q *db.Queries) (err error) {
+	err := c.agenda.Change(ctx, id, func(q *db.Queries) (err error) {
 		if before, err = q.ProxyGet(ctx, id); err == nil {
 			after, err = change(q, before)
 		}
@@ -104,14 +104,14 @@ func (c *Catalog) publish(ctx context.Context, revisions ...revision) error {
 	ids := make([]string, len(revisions))
 	for i, r := range revisions {
 		ids[i] = r.id
-		scripts.Go(func() error { return c.Seats.Revise(ctx, r.id, r.terms) })
+		scripts.Go(func() error { return c.seats.Revise(ctx, r.id, r.terms) })
 	}
 	err := scripts.Wait()
-	c.Bus.Say(bus.Access, ids...)
-	c.Bus.Say(bus.Proxy, ids...)
+	c.bus.Say(bus.Access, ids...)
+	c.bus.Say(bus.Proxy, ids...)
 	for _, r := range revisions {
 		if r.unlisted {
-			c.Bus.Say(bus.Unlisted, r.id)
+			c.bus.Say(bus.Unlisted, r.id)
 		}
 	}
 	return err

@@ -28,9 +28,6 @@ type Creation struct {
 
 func (r Creation) payer() quota.Payer { return quota.Payer{Caller: r.By, Address: r.Address} }
 
-// Quotas returns what callers are charged with.
-func (c *Catalog) Quotas() quota.Quotas { return quota.Quotas{Backend: c.Backend, Limits: &c.limits} }
-
 // notCommitted reports whether a transaction has failed. One whose caller hung up may have committed all the same.
 func notCommitted(ctx context.Context, err error) bool { return err != nil && ctx.Err() == nil }
 
@@ -45,7 +42,7 @@ func (c *Catalog) Create(ctx context.Context, r Creation) (wire.Proxy, error) {
 	if r.Key != "" {
 		// A replay is answered before it can count against the rate.
 		key, _ := r.fingerprint()
-		if earlier, err := c.Store.ProxyByRequestKey(ctx, key); err == nil {
+		if earlier, err := c.store.ProxyByRequestKey(ctx, key); err == nil {
 			return c.replay(ctx, r, earlier)
 		} else if !postgres.Missing(err) {
 			return wire.Proxy{}, err
@@ -65,12 +62,12 @@ func (c *Catalog) Create(ctx context.Context, r Creation) (wire.Proxy, error) {
 		}
 	}
 
-	charge, err := c.Quotas().Create(ctx, r.payer(), row.ID)
+	charge, err := c.quotas.Create(ctx, r.payer(), row.ID)
 	if err != nil {
 		return wire.Proxy{}, err
 	}
 	var earlier db.Proxy
-	err = c.Store.Tx(ctx, func(q *db.Queries) (err error) {
+	err = c.store.Tx(ctx, func(q *db.Queries) (err error) {
 		// One caller's creations take turns, which settles both the quota and a repeated key.
 		if err := postgres.Lock(ctx, q, "create", r.By.ID); err != nil {
 			return err
@@ -84,7 +81,7 @@ func (c *Catalog) Create(ctx context.Context, r Creation) (wire.Proxy, error) {
 		return c.insert(ctx, q, r.By, row)
 	})
 	if earlier.ID != "" || notCommitted(ctx, err) {
-		c.Quotas().Refund(ctx, charge)
+		c.quotas.Refund(ctx, charge)
 	}
 	switch {
 	case err != nil:
@@ -95,8 +92,8 @@ func (c *Catalog) Create(ctx context.Context, r Creation) (wire.Proxy, error) {
 		}
 		return c.replay(ctx, r, earlier)
 	}
-	c.Bus.Local(bus.Hint{Kind: bus.Due})
-	c.Bus.Say(bus.Proxy, row.ID)
+	c.bus.Local(bus.Hint{Kind: bus.Due})
+	c.bus.Say(bus.Proxy, row.ID)
 	return c.Get(ctx, r.By, row.ID)
 }
 
@@ -104,7 +101,7 @@ func (c *Catalog) admissible(ctx context.Context, r Creation) (world.Profile, er
 	if err := world.CheckProxy(r.NewProxy); err != nil {
 		return world.Profile{}, err
 	}
-	profile, err := c.Store.ProfileGet(ctx, r.Profile)
+	profile, err := c.store.ProfileGet(ctx, r.Profile)
 	switch {
 	case postgres.Missing(err):
 		return profile, world.Invalid("profile", "%q does not exist; GET /v1/profiles lists those that you may create", r.Profile)
@@ -137,7 +134,7 @@ func (c *Catalog) newRow(n wire.NewProxy, profile world.Profile) db.ProxyCreateP
 		ID: uuid.NewString(), Code: cmp.Or(n.Code, NewCode()), Name: n.Name, Description: n.Description, Profile: n.Profile,
 		Mode: cmp.Or(n.Mode, profile.Mode), Map: n.Map, Region: n.Region, Owner: n.Owner, Public: n.Public == nil || *n.Public,
 		AlwaysOn: n.AlwaysOn, EndsWithCollection: n.EndsWithCollection, EndsWithAnyInstance: n.EndsWithAnyInstance,
-		Data: stored(n.Data), MaxPlayers: n.MaxPlayers, AllowList: n.AllowList, CreatedAt: c.Clock.Now(),
+		Data: stored(n.Data), MaxPlayers: n.MaxPlayers, AllowList: n.AllowList, CreatedAt: c.clock.Now(),
 	}
 }
 
@@ -174,7 +171,7 @@ func (c *Catalog) insert(ctx context.Context, q *db.Queries, by auth.Caller, row
 	if err != nil {
 		return err
 	}
-	return c.Audit(ctx, q, by, "proxy.create", row.ID, map[string]any{"name": row.Name, "profile": row.Profile})
+	return c.audit.Record(ctx, q, by, "proxy.create", row.ID, map[string]any{"name": row.Name, "profile": row.Profile})
 }
 
 // fingerprint leaves the password out, since a quick hash of it would undo the slow one.

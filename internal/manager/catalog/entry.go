@@ -47,7 +47,7 @@ func (c *Catalog) Lookup(ctx context.Context, id string, since time.Time) (*Entr
 
 func (c *Catalog) read(ctx context.Context, id string) (*Entry, error) {
 	began := time.Now()
-	row, err := c.Store.ProxyWithProfile(ctx, id)
+	row, err := c.store.ProxyWithProfile(ctx, id)
 	if err != nil {
 		return nil, found(err)
 	}

@@ -10,11 +10,11 @@ import (
 
 // Profiles lists the kinds of world, with what a client needs to create and join one.
 func (c *Catalog) Profiles(ctx context.Context, by auth.Caller) ([]wire.Profile, error) {
-	rows, err := c.Store.Reader.ProfileList(ctx)
+	rows, err := c.store.Reader.ProfileList(ctx)
 	if err != nil {
 		return nil, err
 	}
-	unticketed, err := c.Store.Reader.UnticketedProfiles(ctx)
+	unticketed, err := c.store.Reader.UnticketedProfiles(ctx)
 	shown := []wire.Profile{}
 	for _, row := range rows {
 		p := row.Spec

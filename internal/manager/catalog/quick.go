@@ -22,7 +22,7 @@ func (c *Catalog) CreateQuick(ctx context.Context, r Creation, profile world.Pro
 	row := c.newRow(wire.NewProxy{Profile: profile.Name, Mode: r.Mode, Region: r.Region}, profile)
 	row.Name = "Quick play " + strings.ToUpper(row.Code[:4])
 	var wake, creation quota.Charge
-	err = c.Store.Tx(ctx, func(q *db.Queries) (err error) {
+	err = c.store.Tx(ctx, func(q *db.Queries) (err error) {
 		id = ""
 		if err := postgres.Lock(ctx, q, "quickplay", row.Profile+"\n"+row.Mode); err != nil {
 			return err
@@ -31,7 +31,7 @@ func (c *Catalog) CreateQuick(ctx context.Context, r Creation, profile world.Pro
 			return err
 		}
 		// The join that follows is charged for the same wake. Asking now makes no world for a player who may not wake it.
-		if wake, err = c.Quotas().Wake(ctx, r.payer(), row.ID, profile, profile.FirstArea().Name, ""); err != nil {
+		if wake, err = c.quotas.Wake(ctx, r.payer(), row.ID, profile, profile.FirstArea().Name, ""); err != nil {
 			return err
 		}
 		// Only a crowd fills the worlds of the profile's own mode, but one player can name any number of others.
@@ -39,7 +39,7 @@ func (c *Catalog) CreateQuick(ctx context.Context, r Creation, profile world.Pro
 			if wait, ok := c.creates.Take(r.Address); !ok {
 				return world.RateLimited(wait, "too many worlds were created from this address")
 			}
-			if creation, err = c.Quotas().Create(ctx, r.payer(), row.ID); err != nil {
+			if creation, err = c.quotas.Create(ctx, r.payer(), row.ID); err != nil {
 				return err
 			}
 		}
@@ -50,13 +50,13 @@ func (c *Catalog) CreateQuick(ctx context.Context, r Creation, profile world.Pro
 		return q.QuickProxyAdd(ctx, id)
 	})
 	if notCommitted(ctx, err) {
-		c.Quotas().Refund(ctx, wake)
-		c.Quotas().Refund(ctx, creation)
+		c.quotas.Refund(ctx, wake)
+		c.quotas.Refund(ctx, creation)
 	}
 	if err != nil || id == "" {
 		return "", err
 	}
-	c.Bus.Say(bus.Proxy, id)
+	c.bus.Say(bus.Proxy, id)
 	return id, nil
 }
 
@@ -68,10 +68,10 @@ func (c *Catalog) EndUnused(ctx context.Context, id string, since time.Time) err
 		if taken, err := q.QuickProxyTakeUnused(ctx, id, since); err != nil || taken == 0 {
 			return p, cmp.Or(err, errInUse)
 		}
-		if err := c.Audit(ctx, q, auth.Caller{ID: "retention", Role: auth.Admin}, "proxy.end", id, nil); err != nil {
+		if err := c.audit.Record(ctx, q, auth.Caller{ID: "retention", Role: auth.Admin}, "proxy.end", id, nil); err != nil {
 			return p, err
 		}
-		return q.ProxyEnd(ctx, c.Clock.Now(), id)
+		return q.ProxyEnd(ctx, c.clock.Now(), id)
 	})
 	if errors.Is(err, errInUse) {
 		return nil

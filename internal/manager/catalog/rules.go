@@ -33,7 +33,7 @@ func (s ruleSet) has(rule Rule, player string) bool {
 }
 
 func (c *Catalog) readRules(ctx context.Context, id string) (ruleSet, error) {
-	rows, err := c.Store.AccessRulesOf(ctx, id)
+	rows, err := c.store.AccessRulesOf(ctx, id)
 	rules := make(ruleSet, len(rows))
 	for _, row := range rows {
 		rules[row] = struct{}{}
@@ -92,7 +92,7 @@ func (c *Catalog) PutRule(ctx context.Context, rule Rule, r Ruling) (string, err
 		if others >= maxRules {
 			return 0, world.Refuse(wire.Conflict, "this world has %d bans and allowed players, which is the limit; remove one first", maxRules)
 		}
-		return q.AccessRulePut(ctx, db.AccessRulePutParams{ProxyID: p.ID, Rule: string(rule), Player: r.Player, Reason: r.Reason, CreatedAt: c.Clock.Now()})
+		return q.AccessRulePut(ctx, db.AccessRulePutParams{ProxyID: p.ID, Rule: string(rule), Player: r.Player, Reason: r.Reason, CreatedAt: c.clock.Now()})
 	})
 	return p.ID, err
 }
@@ -105,7 +105,7 @@ func (c *Catalog) DeleteRule(ctx context.Context, rule Rule, r Ruling) error {
 		return q.AccessRuleDelete(ctx, p.ID, string(rule), r.Player)
 	})
 	if err == nil && rule == Allow && p.AllowList && r.Player != p.Owner {
-		return c.Seats.Cancel(context.WithoutCancel(ctx), p.ID, r.Player)
+		return c.seats.Cancel(context.WithoutCancel(ctx), p.ID, r.Player)
 	}
 	return err
 }
@@ -133,12 +133,12 @@ func (c *Catalog) reviseRules(ctx context.Context, r Ruling, action string, writ
 
 // AuditRuling records a ruling.
 func (c *Catalog) AuditRuling(ctx context.Context, q *db.Queries, action, proxyID string, r Ruling) error {
-	return c.Audit(ctx, q, r.By, action, proxyID, map[string]any{"player": r.Player, "reason": r.Reason})
+	return c.audit.Record(ctx, q, r.By, action, proxyID, map[string]any{"player": r.Player, "reason": r.Reason})
 }
 
 // Rules lists a proxy's bans or allowed players whose id follows after.
 func (c *Catalog) Rules(ctx context.Context, proxyID string, rule Rule, after string, limit int) ([]wire.AccessRule, error) {
-	rows, err := c.Store.Reader.AccessRuleList(ctx, db.AccessRuleListParams{ProxyID: proxyID, Rule: string(rule), After: after, Most: limit})
+	rows, err := c.store.Reader.AccessRuleList(ctx, db.AccessRuleListParams{ProxyID: proxyID, Rule: string(rule), After: after, Most: limit})
 	rules := make([]wire.AccessRule, len(rows))
 	for i, row := range rows {
 		rules[i] = wire.AccessRule{Player: row.Player, Reason: row.Reason, CreatedAt: row.CreatedAt.UTC()}

@@ -13,7 +13,7 @@ import (
 
 // Unticketed lists the names that a proxy's games report, from those whose UnticketedMark follows after.
 func (c *Catalog) Unticketed(ctx context.Context, proxyID, after string, limit int) ([]wire.UnticketedPlayer, error) {
-	rows, err := c.Store.Reader.UnticketedOn(ctx, proxyID, after, limit)
+	rows, err := c.store.Reader.UnticketedOn(ctx, proxyID, after, limit)
 	players := make([]wire.UnticketedPlayer, len(rows))
 	for i, row := range rows {
 		players[i] = wire.UnticketedPlayer{
@@ -29,7 +29,7 @@ func UnticketedMark(p wire.UnticketedPlayer) string { return p.Name + " " + p.In
 // KickUnticketed asks the games that report a name, which is r.Player, to disconnect that player.
 func (c *Catalog) KickUnticketed(ctx context.Context, r Ruling) error {
 	p, err := c.Managed(ctx, r.By, r.Proxy)
-	_, outage := c.Health() // without Redis, only this replica's games would hear it
+	_, outage := c.health.UpSince() // without Redis, only this replica's games would hear it
 	err = cmp.Or(err, world.CheckRequired("name", r.Player, world.MaxName),
 		world.CheckText("reason", r.Reason, maxReason), outage)
 	if err != nil {
@@ -38,7 +38,7 @@ func (c *Catalog) KickUnticketed(ctx context.Context, r Ruling) error {
 	if err := c.checkConsole(ctx, p.ID, "kick", func(c providers.Console) string { return c.Kick }); err != nil {
 		return err
 	}
-	instanceIDs, err := c.Store.UnticketedFind(ctx, p.ID, r.Player)
+	instanceIDs, err := c.store.UnticketedFind(ctx, p.ID, r.Player)
 	if err != nil {
 		return err
 	}
@@ -46,19 +46,19 @@ func (c *Catalog) KickUnticketed(ctx context.Context, r Ruling) error {
 		return world.Refuse(wire.NotFound,
 			"no game of this world reports the name %q, so they may have left; list the names again", r.Player)
 	}
-	err = c.Audit(ctx, c.Store.Queries, r.By, "unticketed.kick", p.ID, map[string]any{"name": r.Player, "reason": r.Reason})
+	err = c.audit.Record(ctx, c.store.Queries, r.By, "unticketed.kick", p.ID, map[string]any{"name": r.Player, "reason": r.Reason})
 	if err != nil {
 		return err
 	}
 	kick := wire.Kick{Header: wire.Header{Type: "kick"}, Name: r.Player, Reason: r.Reason}
 	frame, _ := json.Marshal(kick) // plain values cannot fail
-	c.Bus.Publish(bus.Hint{Kind: bus.Tell, Keys: instanceIDs, Message: frame})
+	c.bus.Publish(bus.Hint{Kind: bus.Tell, Keys: instanceIDs, Message: frame})
 	return nil
 }
 
 // checkConsole refuses a command that one of a proxy's wrapped games has no console line for.
 func (c *Catalog) checkConsole(ctx context.Context, proxyID, command string, line func(providers.Console) string) error {
-	running, err := c.Store.BuildsRunning(ctx, proxyID)
+	running, err := c.store.BuildsRunning(ctx, proxyID)
 	for _, b := range running {
 		if b.Wrap != nil && line(b.Wrap.Console) == "" {
 			return world.Refuse(wire.Invalid, "this world's game has no command to %s; "+

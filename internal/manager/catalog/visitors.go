@@ -21,7 +21,7 @@ const (
 
 // Visitors lists those in a proxy whose id follows after.
 func (c *Catalog) Visitors(ctx context.Context, proxyID, after string, limit int) ([]wire.Visitor, error) {
-	rows, err := c.Store.Reader.PlayersOn(ctx, proxyID, after, limit)
+	rows, err := c.store.Reader.PlayersOn(ctx, proxyID, after, limit)
 	visitors := make([]wire.Visitor, len(rows))
 	for i, row := range rows {
 		visitors[i] = wire.Visitor{
@@ -38,7 +38,7 @@ func (c *Catalog) Tell(ctx context.Context, by auth.Caller, ref, message, key st
 	if err != nil {
 		return err
 	}
-	_, outage := c.Health() // without Redis, only this replica's games would hear it
+	_, outage := c.health.UpSince() // without Redis, only this replica's games would hear it
 	if err := cmp.Or(CheckOwner(by, p.Owner), world.CheckRequired("message", message, maxMessage),
 		world.CheckText("Idempotency-Key", key, world.MaxKey), outage); err != nil {
 		return err
@@ -53,7 +53,7 @@ func (c *Catalog) Tell(ctx context.Context, by auth.Caller, ref, message, key st
 		return err
 	}
 	var repeated bool
-	err = c.Store.Tx(ctx, func(q *db.Queries) (err error) {
+	err = c.store.Tx(ctx, func(q *db.Queries) (err error) {
 		if repeated, err = announcedBefore(ctx, q, p.ID, by, key); err != nil || repeated {
 			return err
 		}
@@ -62,11 +62,11 @@ func (c *Catalog) Tell(ctx context.Context, by auth.Caller, ref, message, key st
 				return world.RateLimited(wait, "you have made too many announcements")
 			}
 		}
-		return c.Audit(ctx, q, by, "proxy.announce", p.ID, map[string]any{"message": message, "key": key})
+		return c.audit.Record(ctx, q, by, "proxy.announce", p.ID, map[string]any{"message": message, "key": key})
 	})
 	if err == nil && !repeated {
 		frame, _ := json.Marshal(wire.Announce{Header: wire.Header{Type: "announce"}, Message: message, From: by.ID}) // plain values cannot fail
-		c.Bus.Publish(bus.Hint{Kind: bus.Tell, Keys: []string{p.ID}, Message: frame})
+		c.bus.Publish(bus.Hint{Kind: bus.Tell, Keys: []string{p.ID}, Message: frame})
 	}
 	return err
 }

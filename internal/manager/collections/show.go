@@ -40,7 +40,7 @@ func (q Query) before() (time.Time, string) {
 // List returns collections without their instances.
 func (c *Collections) List(ctx context.Context, q Query) ([]wire.Collection, error) {
 	at, id := q.before()
-	rows, err := c.Store.Reader.CollectionList(ctx, db.CollectionListParams{BeforeAt: at, BeforeID: id, ProxyID: q.ProxyID, InState: q.State, Page: q.Limit})
+	rows, err := c.store.Reader.CollectionList(ctx, db.CollectionListParams{BeforeAt: at, BeforeID: id, ProxyID: q.ProxyID, InState: q.State, Page: q.Limit})
 	if err != nil {
 		return nil, err
 	}
@@ -55,7 +55,7 @@ func (c *Collections) List(ctx context.Context, q Query) ([]wire.Collection, err
 
 // keptFrom returns the oldest era whose saves each proxy still has.
 func (c *Collections) keptFrom(ctx context.Context, proxyIDs ...string) (map[string]int, error) {
-	rows, err := c.Store.Reader.RetentionOf(ctx, proxyIDs)
+	rows, err := c.store.Reader.RetentionOf(ctx, proxyIDs)
 	kept := make(map[string]int, len(rows))
 	for _, row := range rows {
 		kept[row.ProxyID] = row.KeptFrom
@@ -70,7 +70,7 @@ func (c *Collections) Instances(ctx context.Context, q Query) ([]wire.Instance, 
 
 func (c *Collections) instances(ctx context.Context, q Query, only *string) ([]wire.Instance, error) {
 	at, id := q.before()
-	rows, err := c.Store.Reader.InstanceList(ctx, db.InstanceListParams{
+	rows, err := c.store.Reader.InstanceList(ctx, db.InstanceListParams{
 		BeforeAt: at, BeforeID: id, ID: only, ProxyID: q.ProxyID, CollectionID: q.CollectionID, InState: q.State, Page: q.Limit,
 	})
 	for n := range rows {
@@ -84,7 +84,7 @@ func (c *Collections) instances(ctx context.Context, q Query, only *string) ([]w
 // Containers returns containers.
 func (c *Collections) Containers(ctx context.Context, q Query) ([]wire.Container, error) {
 	at, id := q.before()
-	rows, err := c.Store.Reader.ContainerList(ctx, db.ContainerListParams{BeforeAt: at, BeforeID: id, ProxyID: q.ProxyID, InState: q.State, Page: q.Limit})
+	rows, err := c.store.Reader.ContainerList(ctx, db.ContainerListParams{BeforeAt: at, BeforeID: id, ProxyID: q.ProxyID, InState: q.State, Page: q.Limit})
 	return each(rows, showContainer), err
 }
 
@@ -131,7 +131,7 @@ func (c *Collections) Get(ctx context.Context, by auth.Caller, id string) (wire.
 
 func (c *Collections) owned(ctx context.Context, by auth.Caller, id string) (db.Collection, error) {
 	if world.IsID(id) {
-		if row, err := c.Store.CollectionGet(ctx, id); err == nil {
+		if row, err := c.store.CollectionGet(ctx, id); err == nil {
 			return row.Collection, catalog.CheckOwner(by, row.Owner)
 		} else if !postgres.Missing(err) {
 			return db.Collection{}, err

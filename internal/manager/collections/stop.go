@@ -9,6 +9,9 @@ import (
 	"github.com/worldtree/worldtree/db"
 	"github.com/worldtree/worldtree/internal/infra/auth"
 	"github.com/worldtree/worldtree/internal/infra/bus"
+	"github.com/worldtree/worldtree/internal/infra/clock"
+	"github.com/worldtree/worldtree/internal/infra/postgres"
+	"github.com/worldtree/worldtree/internal/infra/seats"
 	"github.com/worldtree/worldtree/internal/manager/backend"
 	"github.com/worldtree/worldtree/internal/world"
 	"github.com/worldtree/worldtree/internal/world/plan"
@@ -20,9 +23,23 @@ const linger = 4 * time.Second
 
 // Collections serves collections, instances and containers.
 type Collections struct {
-	*backend.Backend
-	// Stopping is closed when the replica stops, which ends every wait.
-	Stopping <-chan struct{}
+	store  *postgres.Store
+	seats  *seats.Seats
+	bus    *bus.Bus
+	clock  *clock.Clock
+	log    backend.Log
+	agenda *backend.Agenda
+	audit  backend.Audit
+	// stopping is closed when the replica stops, which ends every wait.
+	stopping <-chan struct{}
+}
+
+// New returns the collections of an installation.
+func New(b *backend.Backend, stopping <-chan struct{}) *Collections {
+	return &Collections{
+		store: b.Store, seats: b.Seats, bus: b.Bus, clock: b.Clock, log: b.Log,
+		agenda: b.Agenda, audit: b.Audit, stopping: stopping,
+	}
 }
 
 // Archive begins to stop a collection, in whatever state, and waits up to wait for it to be archived.
@@ -48,12 +65,12 @@ func (c *Collections) Stop(ctx context.Context, by auth.Caller, row db.Collectio
 	stop.Reason = cmp.Or(stop.Reason, "archived by "+by.ID)
 	// Said first, so that the pass that this change brings about has the last word.
 	if row.State != wire.Stopping {
-		c.Report(c.Seats.Explain(ctx, row.ProxyID, "", map[string]plan.Reason{plan.Everywhere: {Reason: wire.ReasonStopping}}), "explain a stop")
+		c.log.Report(c.seats.Explain(ctx, row.ProxyID, "", map[string]plan.Reason{plan.Everywhere: {Reason: wire.ReasonStopping}}), "explain a stop")
 	}
 	return c.drain(ctx, row.ProxyID, row.ID, stop, func(q *db.Queries) ([]string, error) {
 		began, err := q.CollectionStop(ctx, stop.Reason, row.ID)
 		if began == 1 {
-			err = c.Audit(ctx, q, by, "collection.archive", row.ProxyID, map[string]any{"collection_id": row.ID, "reason": stop.Reason})
+			err = c.audit.Record(ctx, q, by, "collection.archive", row.ProxyID, map[string]any{"collection_id": row.ID, "reason": stop.Reason})
 		}
 		if err != nil || began == 0 && stop.Drain == nil {
 			return nil, err
@@ -70,7 +87,7 @@ func (c *Collections) Drain(ctx context.Context, by auth.Caller, id string, stop
 	}
 	stop.Reason = cmp.Or(stop.Reason, "drained by "+by.ID)
 	err = c.drain(ctx, i.ProxyID, i.CollectionID, stop, func(q *db.Queries) ([]string, error) {
-		return []string{i.ID}, c.Audit(ctx, q, by, "instance.drain", i.ProxyID, map[string]any{"instance_id": i.ID, "reason": stop.Reason})
+		return []string{i.ID}, c.audit.Record(ctx, q, by, "instance.drain", i.ProxyID, map[string]any{"instance_id": i.ID, "reason": stop.Reason})
 	})
 	if err != nil {
 		return i, err
@@ -88,7 +105,7 @@ func checkStop(stop wire.Stop) error {
 // drain drains the instances that choose names, in its transaction.
 func (c *Collections) drain(ctx context.Context, proxyID, collectionID string, stop wire.Stop, choose func(*db.Queries) ([]string, error)) error {
 	var ids []string
-	err := c.Change(ctx, proxyID, func(q *db.Queries) (err error) {
+	err := c.agenda.Change(ctx, proxyID, func(q *db.Queries) (err error) {
 		if ids, err = choose(q); err != nil {
 			return err
 		}
@@ -99,7 +116,7 @@ func (c *Collections) drain(ctx context.Context, proxyID, collectionID string, s
 		if _, err := q.InstancesLock(ctx, ids); err != nil {
 			return err
 		}
-		now := c.Clock.Now()
+		now := c.clock.Now()
 		until := now.Add(cmp.Or(stop.Drain, &proxy.Profile.Drain).Std())
 		_, err = q.InstancesDrain(ctx, db.InstancesDrainParams{Ids: ids, Reason: stop.Reason, Now: now, Until: until})
 		return err
@@ -108,18 +125,18 @@ func (c *Collections) drain(ctx context.Context, proxyID, collectionID string, s
 		return err
 	}
 	// If this fails, the next pass does it, and until then an admission refuses the tickets.
-	c.Report(c.Seats.Withdraw(ctx, proxyID, ids...), "withdraw instances", "proxy", proxyID)
-	c.Announce(proxyID, collectionID, ids...)
+	c.log.Report(c.seats.Withdraw(ctx, proxyID, ids...), "withdraw instances", "proxy", proxyID)
+	c.bus.Announce(proxyID, collectionID, ids...)
 	return nil
 }
 
 func (c *Collections) awaitArchive(ctx context.Context, id string, wait time.Duration) {
 	changed := make(chan struct{}, 1)
-	defer c.Bus.Wake(bus.Collection, id, changed)()
+	defer c.bus.Wake(bus.Collection, id, changed)()
 	deadline := time.After(wait)
 	for lingered := (<-chan time.Time)(nil); wait > 0; {
-		if row, err := c.Store.CollectionGet(ctx, id); err == nil && row.Collection.State == wire.Archived {
-			if remain, _ := c.Store.ContainersRemain(ctx, &id); !remain {
+		if row, err := c.store.CollectionGet(ctx, id); err == nil && row.Collection.State == wire.Archived {
+			if remain, _ := c.store.ContainersRemain(ctx, &id); !remain {
 				return
 			}
 			if lingered == nil {
@@ -133,7 +150,7 @@ func (c *Collections) awaitArchive(ctx context.Context, id string, wait time.Dur
 			continue
 		case <-deadline:
 		case <-lingered:
-		case <-c.Stopping:
+		case <-c.stopping:
 		case <-ctx.Done():
 		}
 		return

@@ -10,9 +10,13 @@ import (
 	"github.com/worldtree/worldtree/internal/infra/auth"
 	"github.com/worldtree/worldtree/internal/infra/batch"
 	"github.com/worldtree/worldtree/internal/infra/bus"
+	"github.com/worldtree/worldtree/internal/infra/postgres"
+	"github.com/worldtree/worldtree/internal/infra/seats"
 	"github.com/worldtree/worldtree/internal/infra/socket"
+	"github.com/worldtree/worldtree/internal/manager/backend"
 	"github.com/worldtree/worldtree/internal/manager/catalog"
 	"github.com/worldtree/worldtree/internal/manager/collections"
+	"github.com/worldtree/worldtree/internal/manager/party"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
@@ -21,8 +25,12 @@ const coalesce = 250 * time.Millisecond
 
 // Hub holds this replica's watchers.
 type Hub struct {
-	*collections.Collections
-	tokens *auth.Tokens
+	store       *postgres.Store
+	seats       *seats.Seats
+	log         backend.Log
+	collections *collections.Collections
+	parties     *party.Parties
+	tokens      *auth.Tokens
 
 	proxies, runs, lines, members, missed batch.Set
 	places                                batch.Queue[lookup]
@@ -37,9 +45,9 @@ type Hub struct {
 }
 
 // New returns a hub that follows the bus.
-func New(c *collections.Collections, tokens *auth.Tokens) *Hub {
+func New(b *backend.Backend, c *collections.Collections, parties *party.Parties, tokens *auth.Tokens) *Hub {
 	h := &Hub{
-		Collections: c, tokens: tokens,
+		store: b.Store, seats: b.Seats, log: b.Log, collections: c, parties: parties, tokens: tokens,
 		watchers: map[*watcher]auth.Caller{}, byPlayer: map[string][]*watcher{}, waiting: map[string]map[string]wire.Joined{},
 	}
 	h.sockets.Quiet = true
@@ -59,7 +67,7 @@ func New(c *collections.Collections, tokens *auth.Tokens) *Hub {
 		bus.Unlisted:   func(hint bus.Hint) { h.unlist(hint.Keys[0]) },
 		bus.Missed:     func(bus.Hint) { h.resync() },
 	} {
-		c.Bus.Listen(kind, bus.All, hear)
+		b.Bus.Listen(kind, bus.All, hear)
 	}
 	return h
 }
@@ -96,8 +104,8 @@ func (h *Hub) sendProxies(ids []string) {
 		return
 	}
 	for some := range slices.Chunk(ids, 500) {
-		views, err := h.Store.Reader.ProxyViews(context.Background(), some)
-		if h.Report(err, "read changed proxies"); err != nil {
+		views, err := h.store.Reader.ProxyViews(context.Background(), some)
+		if h.log.Report(err, "read changed proxies"); err != nil {
 			h.resync()
 			return
 		}
@@ -128,8 +136,8 @@ func (h *Hub) sendCollections(ids []string) {
 		return
 	}
 	for _, id := range ids {
-		c, err := h.Get(context.Background(), auth.Caller{Role: auth.Admin}, id)
-		if h.Report(err, "read a changed collection"); err != nil {
+		c, err := h.collections.Get(context.Background(), auth.Caller{Role: auth.Admin}, id)
+		if h.log.Report(err, "read a changed collection"); err != nil {
 			h.resync()
 			return
 		}

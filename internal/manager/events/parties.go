@@ -5,7 +5,6 @@ import (
 
 	"github.com/worldtree/worldtree/internal/infra/bus"
 	"github.com/worldtree/worldtree/internal/infra/socket"
-	"github.com/worldtree/worldtree/internal/manager/party"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
@@ -24,8 +23,8 @@ func (h *Hub) sendParties(players []string) {
 	frames := map[string][]byte{}
 	for _, player := range players {
 		if frames[player] == nil {
-			p, err := party.Parties{Backend: h.Backend}.Of(context.Background(), player)
-			if h.Report(err, "read a changed party"); err != nil {
+			p, err := h.parties.Of(context.Background(), player)
+			if h.log.Report(err, "read a changed party"); err != nil {
 				h.resync()
 				return
 			}

@@ -50,8 +50,8 @@ func (h *Hub) sendPlaces(lookups []lookup) {
 	for proxyID, players := range byProxy {
 		slices.Sort(players)
 		for some := range slices.Chunk(slices.Compact(players), 200) {
-			answers, err := h.Seats.Status(context.Background(), proxyID, some...)
-			h.Report(err, "read places in a queue")
+			answers, err := h.seats.Status(context.Background(), proxyID, some...)
+			h.log.Report(err, "read places in a queue")
 			for player, answer := range answers {
 				h.tell(proxyID, player, answer.Joined(proxyID))
 			}

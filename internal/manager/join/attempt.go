@@ -21,7 +21,7 @@ type seater func(ctx context.Context, proxyID string, ask *seats.Request) (seats
 // attempt asks once. For a running world whose entry is cached, that is one script and no query.
 func (j *Joiner) attempt(ctx context.Context, id string, seat seater, asker asker) (seats.Answer, error) {
 	began := time.Now()
-	e, err := j.Lookup(ctx, id, time.Time{})
+	e, err := j.catalog.Lookup(ctx, id, time.Time{})
 	for tries := 0; err == nil && tries < 5; tries++ {
 		ask, refusal := asker(e)
 		if refusal == nil {
@@ -29,7 +29,7 @@ func (j *Joiner) attempt(ctx context.Context, id string, seat seater, asker aske
 			if err != nil || answer.Status != seats.Stale {
 				return answer, err
 			}
-			e, err = j.Lookup(ctx, id, time.Now())
+			e, err = j.catalog.Lookup(ctx, id, time.Now())
 			if err != nil {
 				return answer, err
 			}
@@ -40,7 +40,7 @@ func (j *Joiner) attempt(ctx context.Context, id string, seat seater, asker aske
 			return seats.Answer{}, refusal
 		}
 		cached := e
-		if e, err = j.Lookup(ctx, id, began); err == nil && e.Revision == cached.Revision && world.CodeOf(refusal) == wire.WrongPassword {
+		if e, err = j.catalog.Lookup(ctx, id, began); err == nil && e.Revision == cached.Revision && world.CodeOf(refusal) == wire.WrongPassword {
 			return seats.Answer{}, refusal // one guess is counted once
 		}
 	}
@@ -62,13 +62,13 @@ func (j *Joiner) run(ctx context.Context, e *catalog.Entry, seat seater, ask *se
 	case err != nil:
 		return answer, err
 	case answer.Unseen:
-		return answer, j.Mark(ctx, e.ID)
+		return answer, j.agenda.Enqueue(ctx, e.ID)
 	}
 	return answer, refusal(e, ask, answer)
 }
 
 func (j *Joiner) lastArea(ctx context.Context, proxyID string, who seats.Member) (*seats.Last, error) {
-	row, err := j.Store.LastArea(ctx, proxyID, who.ID, *cmp.Or(who.Character, new("")))
+	row, err := j.store.LastArea(ctx, proxyID, who.ID, *cmp.Or(who.Character, new("")))
 	if postgres.Missing(err) {
 		err = nil
 	}

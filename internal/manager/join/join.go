@@ -4,13 +4,18 @@ package join
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"time"
 
 	"github.com/worldtree/worldtree/internal/infra/auth"
+	"github.com/worldtree/worldtree/internal/infra/bus"
+	"github.com/worldtree/worldtree/internal/infra/clock"
+	"github.com/worldtree/worldtree/internal/infra/metrics"
+	"github.com/worldtree/worldtree/internal/infra/postgres"
 	"github.com/worldtree/worldtree/internal/infra/seats"
+	"github.com/worldtree/worldtree/internal/manager/backend"
 	"github.com/worldtree/worldtree/internal/manager/catalog"
+	"github.com/worldtree/worldtree/internal/manager/party"
 	"github.com/worldtree/worldtree/internal/manager/quota"
 	"github.com/worldtree/worldtree/internal/world"
 	"github.com/worldtree/worldtree/sdk/go/wire"
@@ -18,14 +23,35 @@ import (
 
 // Joiner serves joins.
 type Joiner struct {
-	*catalog.Catalog
+	store   *postgres.Store
+	seats   *seats.Seats
+	bus     *bus.Bus
+	clock   *clock.Clock
+	log     backend.Log
+	metrics *metrics.Metrics
+	agenda  *backend.Agenda
+	catalog *catalog.Catalog
+	parties *party.Parties
+	quotas  *quota.Quotas
+	Options
+}
+
+// Options is the rest of what a Joiner needs.
+type Options struct {
 	Passwords *auth.Passwords
 	// Stopping is closed when the replica stops, which ends every wait.
 	Stopping <-chan struct{}
 	// Count is told of each join: how long its first answer took, and how long with its waiting.
 	Count func(status string, err error, service, whole time.Duration)
+}
 
-	recent quota.Recent
+// New returns one replica's Joiner.
+func New(b *backend.Backend, c *catalog.Catalog, parties *party.Parties, quotas *quota.Quotas, o Options) *Joiner {
+	return &Joiner{
+		store: b.Store, seats: b.Seats, bus: b.Bus, clock: b.Clock, log: b.Log,
+		metrics: b.Metrics, agenda: b.Agenda,
+		catalog: c, parties: parties, quotas: quotas, Options: o,
+	}
 }
 
 // Request is one call to join.
@@ -63,16 +89,6 @@ func (r Result) Joined() wire.Joined {
 	return joined
 }
 
-// JSON encodes Joined, which for most seats need not be made.
-func (r Result) JSON() ([]byte, error) {
-	if r.named == "" {
-		if text := r.PlainJSON(); text != nil {
-			return text, nil
-		}
-	}
-	return json.Marshal(r.Joined())
-}
-
 // Join holds a seat or a place in the queue. A refused join changes nothing and wakes nothing.
 func (j *Joiner) Join(ctx context.Context, r Request) (Result, error) {
 	result, err := j.join(ctx, &r)
@@ -88,15 +104,15 @@ func (j *Joiner) join(ctx context.Context, r *Request) (result Result, err error
 	if err := r.check(); err != nil {
 		return result, err
 	}
-	if result.proxyID, err = j.ID(ctx, r.Proxy); err != nil {
+	if result.proxyID, err = j.catalog.ID(ctx, r.Proxy); err != nil {
 		return result, err
 	}
 	if len(r.Players) > 0 {
 		result.named = r.leader()
 	}
 	result.Answer, err = j.seat(ctx, result.proxyID, r)
-	if seconds, known := Waited(result.Ticket, j.Clock.Now()); known && err == nil {
-		j.Metrics.TimeToSeat.Observe(seconds)
+	if seconds, known := Waited(result.Ticket, j.clock.Now()); known && err == nil {
+		j.metrics.TimeToSeat.Observe(seconds)
 	}
 	return result, err
 }
@@ -121,7 +137,7 @@ func (j *Joiner) seat(ctx context.Context, id string, r *Request) (seats.Answer,
 			return answer, nil
 		}
 		// A member who left has cost the party its place. The others queue again.
-		if !errors.Is(err, errCancelled) || !r.Party || r.party == nil || !j.parties().Changed(ctx, r.party, r.By.ID) {
+		if !errors.Is(err, errCancelled) || !r.Party || r.party == nil || !j.parties.Changed(ctx, r.party, r.By.ID) {
 			return answer, err
 		}
 	}
@@ -132,12 +148,12 @@ func (j *Joiner) GiveUp(ctx context.Context, r Request) error {
 	if err := r.check(); err != nil {
 		return err
 	}
-	id, err := j.ID(ctx, r.Proxy)
+	id, err := j.catalog.ID(ctx, r.Proxy)
 	if err == nil {
-		_, err = j.Lookup(ctx, id, time.Time{})
+		_, err = j.catalog.Lookup(ctx, id, time.Time{})
 	}
 	if err != nil {
 		return err
 	}
-	return j.Seats.Cancel(ctx, id, r.players()...)
+	return j.seats.Cancel(ctx, id, r.players()...)
 }

@@ -10,11 +10,9 @@ import (
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
-func (j *Joiner) parties() party.Parties { return party.Parties{Backend: j.Backend} }
-
 // claimOf names the dungeon of one or more players: their party's if they are all in one, else their own.
 func (j *Joiner) claimOf(ctx context.Context, players []string) (string, error) {
-	p, err := j.parties().Of(ctx, players[0])
+	p, err := j.parties.Of(ctx, players[0])
 	if party.Has(p, players...) {
 		return world.PartyClaim(p.ID), err
 	}
@@ -27,7 +25,7 @@ func (j *Joiner) readParty(ctx context.Context, r *Request) error {
 	if r.party = nil; !r.Party && r.With == "" {
 		return nil
 	}
-	p, err := j.parties().Of(ctx, r.leader())
+	p, err := j.parties.Of(ctx, r.leader())
 	switch {
 	case err != nil:
 		return err
@@ -45,10 +43,10 @@ func (j *Joiner) readParty(ctx context.Context, r *Request) error {
 func (j *Joiner) seatsFor(r *Request) seater {
 	return func(ctx context.Context, proxyID string, ask *seats.Request) (answer seats.Answer, err error) {
 		if r.party == nil || len(r.Players) > 0 {
-			return j.Seats.Join(ctx, proxyID, ask)
+			return j.seats.Join(ctx, proxyID, ask)
 		}
-		err = j.parties().Ask(ctx, r.party, r.By.ID, proxyID, func() (err error) {
-			answer, err = j.Seats.Join(ctx, proxyID, ask)
+		err = j.parties.Ask(ctx, r.party, r.By.ID, proxyID, func() (err error) {
+			answer, err = j.seats.Join(ctx, proxyID, ask)
 			return err
 		})
 		if errors.Is(err, party.ErrChanged) {
@@ -61,7 +59,7 @@ func (j *Joiner) seatsFor(r *Request) seater {
 // given answers a player who has sent no password with the seat or place that somebody else got for them.
 // It only reads, so that it cannot get them anything more. If there is none, the refusal stands.
 func (j *Joiner) given(ctx context.Context, proxyID, player string, refusal error) (seats.Answer, error) {
-	answers, err := j.Seats.Status(ctx, proxyID, player)
+	answers, err := j.seats.Status(ctx, proxyID, player)
 	if err != nil {
 		return seats.Answer{}, err
 	}

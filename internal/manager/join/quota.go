@@ -16,8 +16,8 @@ func (j *Joiner) withinQuota(r *Request, seat seater) seater {
 		return seat
 	}
 	return func(ctx context.Context, proxyID string, ask *seats.Request) (seats.Answer, error) {
-		quotas, by := j.Quotas(), quota.Payer{Caller: r.By, Address: r.Address}
-		hold, err := quotas.Hold(ctx, &j.recent, by, proxyID, func() (world.Profile, error) { return j.profileOf(ctx, proxyID) })
+		by := quota.Payer{Caller: r.By, Address: r.Address}
+		hold, err := j.quotas.Hold(ctx, by, proxyID, func() (world.Profile, error) { return j.profileOf(ctx, proxyID) })
 		if err != nil {
 			return seats.Answer{}, err
 		}
@@ -27,7 +27,7 @@ func (j *Joiner) withinQuota(r *Request, seat seater) seater {
 			answer, err = j.queue(ctx, by, seat, proxyID, ask, answer.Zone)
 		}
 		if gotNothing(answer, err) {
-			quotas.Refund(ctx, hold)
+			j.quotas.Refund(ctx, hold)
 		}
 		return answer, err
 	}
@@ -39,20 +39,20 @@ func (j *Joiner) queue(ctx context.Context, by quota.Payer, seat seater, proxyID
 	if err != nil {
 		return seats.Answer{}, err
 	}
-	wake, err := j.Quotas().Wake(ctx, by, proxyID, profile, zone, ask.Claim)
+	wake, err := j.quotas.Wake(ctx, by, proxyID, profile, zone, ask.Claim)
 	if err != nil {
 		return seats.Answer{}, err
 	}
 	ask.AskToQueue = false
 	answer, err := seat(ctx, proxyID, ask)
 	if gotNothing(answer, err) {
-		j.Quotas().Refund(ctx, wake)
+		j.quotas.Refund(ctx, wake)
 	}
 	return answer, err
 }
 
 func (j *Joiner) profileOf(ctx context.Context, proxyID string) (world.Profile, error) {
-	e, err := j.Lookup(ctx, proxyID, time.Time{})
+	e, err := j.catalog.Lookup(ctx, proxyID, time.Time{})
 	if err != nil {
 		return world.Profile{}, err
 	}

@@ -86,7 +86,7 @@ func (j *Joiner) request(ctx context.Context, e *catalog.Entry, r *Request) (*se
 	if err := j.checkPassword(ctx, e, r); err != nil {
 		return nil, err
 	}
-	ask, err := newRequest(e, r.players(), r.Zone, j.Clock.Now())
+	ask, err := newRequest(e, r.players(), r.Zone, j.clock.Now())
 	if err != nil {
 		return nil, err
 	}

@@ -32,7 +32,7 @@ func (j *Joiner) Travel(ctx context.Context, t Trip) (wire.Joined, error) {
 		if e.EndedAt != nil {
 			return nil, catalog.Ended(e.Name)
 		}
-		ask, err := newRequest(e, t.Players, t.Zone, j.Clock.Now())
+		ask, err := newRequest(e, t.Players, t.Zone, j.clock.Now())
 		if err != nil {
 			return nil, err
 		}
@@ -53,11 +53,11 @@ func (j *Joiner) Travel(ctx context.Context, t Trip) (wire.Joined, error) {
 		return ask, nil
 	}
 	answer, err := j.repeat(ctx, t.ProxyID, t.Players[0], time.Now().Add(t.Wait), func() (seats.Answer, error) {
-		return j.attempt(ctx, t.ProxyID, j.Seats.Join, request)
+		return j.attempt(ctx, t.ProxyID, j.seats.Join, request)
 	})
 	switch {
 	case world.CodeOf(err) == wire.StaleVisit && visits != nil:
-		j.Report(j.Seats.UnqueueTravel(ctx, t.ProxyID, t.Players...), "give up a travel's place", "proxy", t.ProxyID)
+		j.log.Report(j.seats.UnqueueTravel(ctx, t.ProxyID, t.Players...), "give up a travel's place", "proxy", t.ProxyID)
 		return wire.Joined{}, err
 	case err != nil:
 		return wire.Joined{}, err
@@ -71,7 +71,7 @@ func (j *Joiner) Travel(ctx context.Context, t Trip) (wire.Joined, error) {
 
 // travellers returns each player's open visit, which must be the same as before, if that is given.
 func (j *Joiner) travellers(ctx context.Context, t Trip, before []db.VisitsOpenRow) ([]db.VisitsOpenRow, error) {
-	open, err := j.Store.VisitsOpen(ctx, t.InstanceID, t.Players)
+	open, err := j.store.VisitsOpen(ctx, t.InstanceID, t.Players)
 	if err != nil {
 		return nil, err
 	}
@@ -92,7 +92,7 @@ func (j *Joiner) stay(ctx context.Context, t Trip, answer seats.Answer) error {
 	case <-j.Stopping:
 	case <-ctx.Done():
 	default:
-		if err := j.Seats.CancelTravel(ctx, t.ProxyID, t.Players...); err != nil {
+		if err := j.seats.CancelTravel(ctx, t.ProxyID, t.Players...); err != nil {
 			return err
 		}
 		why := answer.Reason

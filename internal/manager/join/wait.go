@@ -30,14 +30,14 @@ func (j *Joiner) repeat(ctx context.Context, id, leader string, until time.Time,
 
 	wake := make(chan struct{}, 1)
 	var cancelled atomic.Bool
-	defer j.Bus.Listen(bus.Cancelled, leader, func(h bus.Hint) { cancelled.CompareAndSwap(false, h.Proxy == id) })()
-	defer j.Bus.Wake(bus.Seated, leader, wake)()
-	defer j.Bus.Wake(bus.Access, id, wake)()
-	defer j.Bus.Wake(bus.Missed, bus.All, wake)()
+	defer j.bus.Listen(bus.Cancelled, leader, func(h bus.Hint) { cancelled.CompareAndSwap(false, h.Proxy == id) })()
+	defer j.bus.Wake(bus.Seated, leader, wake)()
+	defer j.bus.Wake(bus.Access, id, wake)()
+	defer j.bus.Wake(bus.Missed, bus.All, wake)()
 	deadline := time.After(time.Until(until))
 
 	// The seat may have come before anybody listened. Trying again to find out would mark the proxy due twice.
-	now, err := j.Seats.Status(ctx, id, leader)
+	now, err := j.seats.Status(ctx, id, leader)
 	if err != nil || now[leader].Status != wire.StatusQueued || now[leader].Reason != answer.Reason {
 		select {
 		case wake <- struct{}{}:
@@ -58,7 +58,7 @@ func (j *Joiner) repeat(ctx context.Context, id, leader string, until time.Time,
 		}
 		// A hint can come late, and be about an earlier place.
 		if cancelled.Swap(false) {
-			if now, err := j.Seats.Status(ctx, id, leader); err != nil || now[leader].Status == seats.None {
+			if now, err := j.seats.Status(ctx, id, leader); err != nil || now[leader].Status == seats.None {
 				return answer, cmp.Or[error](err, errCancelled)
 			}
 		}

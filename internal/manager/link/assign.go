@@ -12,7 +12,7 @@ func (s *session) assign() {
 	if build.InstancesPerContainer <= 1 {
 		return
 	}
-	waiting, err := s.Store.InstancesAssign(context.Background(), s.fence.InstanceID, s.fence.Link, container)
+	waiting, err := s.store.InstancesAssign(context.Background(), s.fence.InstanceID, s.fence.Link, container)
 	s.report(err, "assign further instances")
 	for _, i := range waiting {
 		if i.Mapped {
@@ -22,7 +22,7 @@ func (s *session) assign() {
 		}
 		s.reply(wire.Assign{
 			Header:     wire.Header{Type: "assign"},
-			Assignment: wire.Assignment{URL: s.URL, Token: s.Links.Mint(i.ID, container), InstanceID: i.ID, Map: i.Map},
+			Assignment: wire.Assignment{URL: s.URL, Token: s.Tokens.Mint(i.ID, container), InstanceID: i.ID, Map: i.Map},
 			Ports:      build.SlotPorts(i.Ports, i.Slot),
 		})
 	}

@@ -15,7 +15,7 @@ const linkShare = 1 << 20
 // Excuse keeps an instance's deadlines from running, if err says that the manager could not serve it.
 func (h *Hub) Excuse(instanceID string, err error) {
 	if code := world.CodeOf(err); code == wire.Unavailable || code == wire.Internal {
-		h.NoteDelay(instanceID)
+		h.delays.Note(instanceID)
 	}
 }
 
@@ -36,10 +36,10 @@ func (h *Hub) whileSlow(slow func()) (stop func()) {
 	}
 }
 
-func (s *session) noteDelay() { s.NoteDelay(s.fence.InstanceID) }
+func (s *session) noteDelay() { s.delays.Note(s.fence.InstanceID) }
 
 // answersBeats is false once this replica has been cut off from a store for a while: silence sends the game to another in time.
-func (h *Hub) answersBeats() bool { return h.Outage() < h.LinkTimeout/4 }
+func (h *Hub) answersBeats() bool { return h.health.Outage() < h.LinkTimeout/4 }
 
 // catchUp holds the read loop until the link's earlier requests are finished.
 func (s *session) catchUp() {

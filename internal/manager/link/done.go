@@ -26,15 +26,15 @@ func (s *session) done(m wire.Done) error {
 		}
 		switch ended.State {
 		case wire.Failed:
-			s.Metrics.InstanceFailures.WithLabelValues("starting").Inc()
-			s.Log.Warn("instance failed", append(s.ids(), "reason", ended.Reason)...)
+			s.metrics.InstanceFailures.WithLabelValues("starting").Inc()
+			s.log.Warn("instance failed", append(s.ids(), "reason", ended.Reason)...)
 		case wire.Stopped:
-			s.Log.Info("instance stopped", append(s.ids(), "reason", ended.Reason)...)
+			s.log.Info("instance stopped", append(s.ids(), "reason", ended.Reason)...)
 		}
-		s.ReportUnsaved(ended.Unsaved, s.ids()...)
-		s.report(s.Seats.Withdraw(ctx, s.fence.ProxyID, s.fence.InstanceID), "withdraw an instance")
-		s.Announce(s.fence.ProxyID, s.row.Instance.CollectionID)
-		s.Bus.Local(bus.Hint{Kind: bus.Sweep})
+		s.log.ReportUnsaved(ended.Unsaved, s.ids()...)
+		s.report(s.seats.Withdraw(ctx, s.fence.ProxyID, s.fence.InstanceID), "withdraw an instance")
+		s.bus.Announce(s.fence.ProxyID, s.row.Instance.CollectionID)
+		s.bus.Local(bus.Hint{Kind: bus.Sweep})
 		s.endOn(errOver)
 	})
 	return nil
@@ -62,7 +62,7 @@ func (s *session) recordDone(
 		}
 	}
 
-	end := db.InstanceEndParams{ID: i.ID, State: wire.Stopped, Reason: cmp.Or(reason, "done"), Now: s.Clock.Now()}
+	end := db.InstanceEndParams{ID: i.ID, State: wire.Stopped, Reason: cmp.Or(reason, "done"), Now: s.clock.Now()}
 	switch {
 	case i.State == wire.Starting && !i.Further:
 		if row.Build.Wrap == nil || reason == "" { // the wrapper's reason says as much, and may need all the room

@@ -14,16 +14,16 @@ func (s *session) tellDrain(pulse *postgres.Pulse) {
 	if s.drainUntil.Equal(*pulse.DrainUntil) {
 		return
 	}
-	deadline, now := *pulse.DrainUntil, s.Clock.Now()
+	deadline, now := *pulse.DrainUntil, s.clock.Now()
 	if deadline.Sub(now) < plan.DrainGrace { // an outage may have used its time up
-		row, err := s.Store.InstanceGet(context.Background(), s.fence.InstanceID)
+		row, err := s.store.InstanceGet(context.Background(), s.fence.InstanceID)
 		if err != nil {
 			s.endOn(err)
 			return
 		}
 		drainAt := *row.Instance.DrainAt
-		upSince, _ := s.Health()
-		deadline = plan.DrainDeadline(drainAt, deadline, upSince, s.DelayedAt(s.fence.InstanceID))
+		upSince, _ := s.health.UpSince()
+		deadline = plan.DrainDeadline(drainAt, deadline, upSince, s.delays.Last(s.fence.InstanceID))
 	}
 	s.drainUntil = *pulse.DrainUntil
 	seconds := max(math.Round(deadline.Sub(now).Seconds()), 1)

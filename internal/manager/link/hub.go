@@ -13,10 +13,15 @@ import (
 	"github.com/worldtree/worldtree/db"
 	"github.com/worldtree/worldtree/internal/infra/auth"
 	"github.com/worldtree/worldtree/internal/infra/batch"
+	"github.com/worldtree/worldtree/internal/infra/bus"
+	"github.com/worldtree/worldtree/internal/infra/clock"
+	"github.com/worldtree/worldtree/internal/infra/metrics"
 	"github.com/worldtree/worldtree/internal/infra/postgres"
+	"github.com/worldtree/worldtree/internal/infra/seats"
 	"github.com/worldtree/worldtree/internal/infra/socket"
 	"github.com/worldtree/worldtree/internal/manager/backend"
 	"github.com/worldtree/worldtree/internal/manager/join"
+	"github.com/worldtree/worldtree/internal/manager/party"
 	"github.com/worldtree/worldtree/internal/world"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
@@ -27,16 +32,40 @@ var errOver = world.Refuse(wire.InstanceOver, "this instance is over; the game s
 
 // Hub holds this replica's links.
 type Hub struct {
-	*backend.Backend
-	Joiner      *join.Joiner
-	Links       *auth.Links
-	LinkTimeout time.Duration
-	// URL is where games reach the manager.
-	URL string
+	store     *postgres.Store
+	seats     *seats.Seats
+	bus       *bus.Bus
+	clock     *clock.Clock
+	log       backend.Log
+	metrics   *metrics.Metrics
+	agenda    *backend.Agenda
+	health    *backend.Health
+	delays    *backend.Delays
+	occupancy *backend.Occupancy
+	joiner    *join.Joiner
+	parties   *party.Parties
+	Options
 
 	sessions  socket.Group
 	beats     batch.Queue[*session]
 	beatsOnce sync.Once
+}
+
+// Options is the rest of what a Hub needs.
+type Options struct {
+	Tokens      *auth.Links
+	LinkTimeout time.Duration
+	// URL is where games reach the manager.
+	URL string
+}
+
+// New returns a hub with no links.
+func New(b *backend.Backend, joiner *join.Joiner, parties *party.Parties, o Options) *Hub {
+	return &Hub{
+		store: b.Store, seats: b.Seats, bus: b.Bus, clock: b.Clock, log: b.Log,
+		metrics: b.Metrics, agenda: b.Agenda, health: b.Health, delays: b.Delays, occupancy: b.Occupancy,
+		joiner: joiner, parties: parties, Options: o,
+	}
 }
 
 // heartbeat is how often games must report: often enough to miss three and still redial in time.
@@ -46,11 +75,11 @@ func (h *Hub) heartbeat() time.Duration {
 
 // Instance returns the live instance that a link token names.
 func (h *Hub) Instance(ctx context.Context, token string) (db.InstanceGetRow, error) {
-	instanceID, containerID, err := h.Links.Verify(token)
+	instanceID, containerID, err := h.Tokens.Verify(token)
 	if err != nil {
 		return db.InstanceGetRow{}, err
 	}
-	row, err := h.Store.InstanceGet(ctx, instanceID)
+	row, err := h.store.InstanceGet(ctx, instanceID)
 	if postgres.Missing(err) || err == nil && (row.Instance.EndedAt != nil || row.Container.ID != containerID) {
 		return row, errOver
 	}

@@ -12,12 +12,12 @@ import (
 // Kick takes a player's place, held seat and visit away. Their game gets a moment to save them first.
 func (h *Hub) Kick(ctx context.Context, proxyID, player, reason string) error {
 	ctx = context.WithoutCancel(ctx) // a caller who hangs up must not cut the last save short
-	if err := h.Seats.Cancel(ctx, proxyID, player); err != nil {
+	if err := h.seats.Cancel(ctx, proxyID, player); err != nil {
 		return err
 	}
 	// The lock waits out an admission that is under way.
 	var visit db.KickFindVisitRow
-	err := h.Store.PlayerTx(ctx, proxyID, player, func(q *db.Queries) (err error) {
+	err := h.store.PlayerTx(ctx, proxyID, player, func(q *db.Queries) (err error) {
 		visit, err = q.KickFindVisit(ctx, proxyID, player)
 		return err
 	})
@@ -29,17 +29,17 @@ func (h *Hub) Kick(ctx context.Context, proxyID, player, reason string) error {
 
 	h.Evict(ctx, visit.InstanceID, wire.Presence{Player: player, Visit: visit.Number}, reason)
 	var closed int64
-	err = h.Store.PlayerTx(ctx, proxyID, player, func(q *db.Queries) (err error) {
-		closed, err = q.KickCloseVisit(ctx, db.KickCloseVisitParams{ProxyID: proxyID, Player: player, Number: visit.Number, Now: h.Clock.Now()})
+	err = h.store.PlayerTx(ctx, proxyID, player, func(q *db.Queries) (err error) {
+		closed, err = q.KickCloseVisit(ctx, db.KickCloseVisitParams{ProxyID: proxyID, Player: player, Number: visit.Number, Now: h.clock.Now()})
 		return err
 	})
 	if err != nil {
 		return err
 	}
 	if closed > 0 {
-		h.Bus.Say(bus.Instance, visit.InstanceID)
-		h.Recount(proxyID)
+		h.bus.Say(bus.Instance, visit.InstanceID)
+		h.occupancy.Refresh(proxyID)
 	}
 	// A travel, or a drop that crossed the eviction, may have held a seat since.
-	return h.Seats.Cancel(ctx, proxyID, player)
+	return h.seats.Cancel(ctx, proxyID, player)
 }

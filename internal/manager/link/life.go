@@ -54,12 +54,12 @@ func (s *session) recordReady() {
 		maps.Copy(ports, s.readiness.Ports)
 		connection = row.Build.Connection(row.Container.Host, ports)
 		recorded, err = q.InstanceReady(ctx, db.InstanceReadyParams{
-			ID: s.fence.InstanceID, Now: s.Clock.Now(), Connection: &connection, ProviderID: cmp.Or(s.readiness.ProviderID, row.Container.ProviderID),
+			ID: s.fence.InstanceID, Now: s.clock.Now(), Connection: &connection, ProviderID: cmp.Or(s.readiness.ProviderID, row.Container.ProviderID),
 		})
 		if err != nil || recorded == 0 {
 			return err
 		}
-		if err := q.BuildProve(ctx, s.Clock.Now(), row.Container.Build, row.Container.BuildRevision); err != nil {
+		if err := q.BuildProve(ctx, s.clock.Now(), row.Container.Build, row.Container.BuildRevision); err != nil {
 			return err
 		}
 		return q.CollectionRun(ctx, row.Instance.CollectionID)
@@ -69,16 +69,16 @@ func (s *session) recordReady() {
 	}
 	if s.endOn(err); err == nil && recorded == 1 {
 		s.readiness, s.connection = nil, &connection
-		s.Metrics.InstanceStartTime.Observe(s.Clock.Now().Sub(s.row.Instance.CreatedAt).Seconds())
-		s.Log.Info("instance ready", append(s.ids(), "channel", world.Channel(s.row.Instance.Zone, s.row.Instance.Shard))...)
+		s.metrics.InstanceStartTime.Observe(s.clock.Now().Sub(s.row.Instance.CreatedAt).Seconds())
+		s.log.Info("instance ready", append(s.ids(), "channel", world.Channel(s.row.Instance.Zone, s.row.Instance.Shard))...)
 		s.renew(&postgres.Pulse{}) // nobody can have been admitted yet
-		s.Announce(s.fence.ProxyID, s.row.Instance.CollectionID)
+		s.bus.Announce(s.fence.ProxyID, s.row.Instance.CollectionID)
 	}
 }
 
 // change runs work with the instance locked, if it is live and this is its newest link.
 func (s *session) change(ctx context.Context, work func(*db.Queries, db.InstanceGetRow) error) error {
-	return s.Change(ctx, s.fence.ProxyID, func(q *db.Queries) error {
+	return s.agenda.Change(ctx, s.fence.ProxyID, func(q *db.Queries) error {
 		if _, err := q.InstancesLock(ctx, []string{s.fence.InstanceID}); err != nil {
 			return err
 		}

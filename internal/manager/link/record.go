@@ -10,9 +10,9 @@ import (
 func (h *Hub) count(kind string, err error) {
 	switch kind {
 	case "admit":
-		h.Metrics.Admissions.WithLabelValues(metrics.Outcome(err)).Inc()
+		h.metrics.Admissions.WithLabelValues(metrics.Outcome(err)).Inc()
 	case "save":
-		h.Metrics.Saves.WithLabelValues(metrics.Outcome(err)).Inc()
+		h.metrics.Saves.WithLabelValues(metrics.Outcome(err)).Inc()
 	}
 }
 

@@ -29,7 +29,7 @@ func (s *session) hello(m wire.Roster) error {
 	if err := s.checkRoster(&m); err != nil {
 		return err
 	}
-	row, err := s.Store.ProxyWithProfile(s.open, s.fence.ProxyID)
+	row, err := s.store.ProxyWithProfile(s.open, s.fence.ProxyID)
 	if err != nil {
 		s.Excuse(s.fence.InstanceID, err)
 		return err
@@ -42,7 +42,7 @@ func (s *session) hello(m wire.Roster) error {
 		Proxy:            wire.StartProxy{ID: row.Proxy.ID, Name: row.Proxy.Name, Mode: row.Proxy.Mode, Data: row.Proxy.Data},
 	}
 	if i.State == wire.Starting && s.row.Build.Wrap != nil {
-		left := s.row.Container.AttemptAt.Add(row.Profile.StartTimeout.Std()).Sub(s.Clock.Now())
+		left := s.row.Container.AttemptAt.Add(row.Profile.StartTimeout.Std()).Sub(s.clock.Now())
 		start.ReadyWithin = max(left.Round(time.Millisecond), time.Millisecond).Seconds()
 	}
 	for _, z := range row.Profile.Zones {
@@ -125,7 +125,7 @@ func (s *session) takeRoster(m wire.Roster, closing, answer bool) {
 	defer s.mu.Unlock()
 	s.releaseBeat()
 	maps.DeleteFunc(s.left, func(_ wire.Presence, at time.Time) bool { return !at.IsZero() && time.Since(at) > leaveLag })
-	seenAt := s.Clock.Now()
+	seenAt := s.clock.Now()
 	joinable, listed := m.Joinable == nil || *m.Joinable, s.listed.after(m.Players, s.left, s.settled(seenAt))
 	changed := s.takeUnticketed(m.Unticketed)
 	routine := closing && !changed && joinable == s.joinable && listed.same(s.listed)
@@ -138,7 +138,7 @@ func (s *session) takeRoster(m wire.Roster, closing, answer bool) {
 		if answer {
 			s.conn.Send(heartbeatFrame)
 		}
-		pulse := s.Store.Beat(s.fence, m.Players, settled, seenAt)
+		pulse := s.store.Beat(s.fence, m.Players, settled, seenAt)
 		return func() { s.follow(pulse, m.Players) }
 	}
 	if routine {
@@ -180,7 +180,7 @@ func (s *session) refresh() {
 	s.then(func() {
 		s.stale.Store(false)
 		s.order(func() func() {
-			pulse := s.Store.Beat(s.fence, nil, nil, s.Clock.Now().Add(-time.Since(s.heard)))
+			pulse := s.store.Beat(s.fence, nil, nil, s.clock.Now().Add(-time.Since(s.heard)))
 			return func() { s.follow(pulse, nil) }
 		})
 	})
@@ -201,7 +201,7 @@ func (s *session) follow(pulse *postgres.Pulse, reported []wire.Presence) {
 	}
 	maps.DeleteFunc(s.evicting, func(player string, visit int64) bool { return s.visits[player] != visit })
 	if pulse.Closed > 0 {
-		s.Recount(s.fence.ProxyID)
+		s.occupancy.Refresh(s.fence.ProxyID)
 	}
 	for _, present := range reported {
 		if s.visits[present.Player] != present.Visit && !s.hasLeft(present) {
@@ -232,7 +232,7 @@ func (s *session) hasLeft(present wire.Presence) bool {
 func (s *session) renew(pulse *postgres.Pulse) {
 	i := s.row.Instance
 	if s.connection == nil { // an older link recorded it
-		row, err := s.Store.InstanceGet(context.Background(), i.ID)
+		row, err := s.store.InstanceGet(context.Background(), i.ID)
 		if s.report(err, "read an instance"); err != nil {
 			return
 		}
@@ -256,6 +256,6 @@ func (s *session) renew(pulse *postgres.Pulse) {
 	}
 	s.mu.Unlock()
 	if offer.Life > 0 {
-		s.report(s.Seats.Renew(context.Background(), s.fence.ProxyID, offer), "renew an offer")
+		s.report(s.seats.Renew(context.Background(), s.fence.ProxyID, offer), "renew an offer")
 	}
 }

@@ -55,7 +55,7 @@ func (s *session) load(m wire.Load) error {
 func (s *session) find(m wire.Load) (row db.SaveGetRow, err error) {
 	which := db.SaveGetParams{ProxyID: s.fence.ProxyID, Scope: m.Scope, Key: m.Key}
 	if m.Scope == wire.ScopePlayer {
-		open, err := s.Store.VisitsOpen(s.open, s.fence.InstanceID, []string{m.Key})
+		open, err := s.store.VisitsOpen(s.open, s.fence.InstanceID, []string{m.Key})
 		if err != nil {
 			return row, err
 		}
@@ -63,7 +63,7 @@ func (s *session) find(m wire.Load) (row db.SaveGetRow, err error) {
 			which.Persona = open[0].Persona
 		}
 	}
-	return s.Store.SaveGet(s.open, which)
+	return s.store.SaveGet(s.open, which)
 }
 
 func (s *session) save(m wire.Write) error {
@@ -82,9 +82,9 @@ func (s *session) save(m wire.Write) error {
 	s.order(func() func() {
 		var w *postgres.Written
 		if m.Scope == wire.ScopePlayer {
-			w = s.Store.SavePlayer(s.fence, who, m.Data, position, false)
+			w = s.store.SavePlayer(s.fence, who, m.Data, position, false)
 		} else {
-			w = s.Store.SaveShared(s.fence, m.Scope, m.Key, m.Revision, m.Data)
+			w = s.store.SaveShared(s.fence, m.Scope, m.Key, m.Revision, m.Data)
 		}
 		return func() { s.saved(m, w) }
 	})
@@ -115,5 +115,5 @@ func (h *Hub) Changed(by db.Instance, scope, key string, revision int64) {
 	if scope == wire.ScopeZone {
 		hint.Zone = by.Zone
 	}
-	h.Bus.Publish(hint)
+	h.bus.Publish(hint)
 }

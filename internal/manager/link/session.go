@@ -81,7 +81,7 @@ type session struct {
 
 func (h *Hub) serve(serving context.Context, conn *socket.Socket, row db.InstanceGetRow) error {
 	i := row.Instance
-	link, err := h.Store.InstanceLink(context.Background(), h.Clock.Now(), i.ID, i.ContainerID)
+	link, err := h.store.InstanceLink(context.Background(), h.clock.Now(), i.ID, i.ContainerID)
 	if postgres.Missing(err) {
 		return errOver
 	} else if err != nil {
@@ -89,7 +89,7 @@ func (h *Hub) serve(serving context.Context, conn *socket.Socket, row db.Instanc
 		return err
 	}
 	if link > 1 {
-		h.Bus.Say(bus.Instance, i.ID) // the older link learns that it is replaced
+		h.bus.Say(bus.Instance, i.ID) // the older link learns that it is replaced
 	}
 
 	open, drop := context.WithCancel(context.Background())
@@ -104,11 +104,11 @@ func (h *Hub) serve(serving context.Context, conn *socket.Socket, row db.Instanc
 	}
 	s.steps.Flush = s.take
 	conn.OnTurn(s.move)
-	s.Metrics.Links.Inc()
-	s.Log.Debug("link opened", s.ids()...)
+	s.metrics.Links.Inc()
+	s.log.Debug("link opened", s.ids()...)
 	s.read()
-	s.Log.Debug("link closed", s.ids()...)
-	s.Metrics.Links.Dec()
+	s.log.Debug("link closed", s.ids()...)
+	s.metrics.Links.Dec()
 	drop()
 	s.mu.Lock()
 	s.releaseBeat()
@@ -131,11 +131,11 @@ func (s *session) move() {
 func (s *session) listen() {
 	refresh := func(bus.Hint) { s.refresh() }
 	stops := []func(){
-		s.Bus.Listen(bus.Instance, s.fence.InstanceID, refresh),
-		s.Bus.Listen(bus.Missed, bus.All, refresh),
-		s.Bus.Listen(bus.Evict, s.fence.InstanceID, s.onEvict),
-		s.Bus.Listen(bus.Tell, s.fence.InstanceID, s.onTell),
-		s.Bus.Listen(bus.Tell, s.fence.ProxyID, s.onTell),
+		s.bus.Listen(bus.Instance, s.fence.InstanceID, refresh),
+		s.bus.Listen(bus.Missed, bus.All, refresh),
+		s.bus.Listen(bus.Evict, s.fence.InstanceID, s.onEvict),
+		s.bus.Listen(bus.Tell, s.fence.InstanceID, s.onTell),
+		s.bus.Listen(bus.Tell, s.fence.ProxyID, s.onTell),
 	}
 	context.AfterFunc(s.open, func() {
 		for _, stop := range stops {
@@ -153,10 +153,10 @@ func (s *session) onTell(h bus.Hint) {
 // unlink stops tickets to a game that may have died, and has its provider asked.
 func (s *session) unlink() {
 	ctx := context.Background()
-	s.report(s.Seats.Pause(ctx, s.fence.ProxyID, s.fence.InstanceID, s.fence.Link), "pause an offer")
-	if newest, _ := s.Store.InstanceUnlink(ctx, s.fence.InstanceID, s.fence.Link); newest == 1 {
-		s.Bus.Local(bus.Hint{Kind: bus.Sweep})
-		s.report(s.Mark(ctx, s.fence.ProxyID), "mark a proxy")
+	s.report(s.seats.Pause(ctx, s.fence.ProxyID, s.fence.InstanceID, s.fence.Link), "pause an offer")
+	if newest, _ := s.store.InstanceUnlink(ctx, s.fence.InstanceID, s.fence.Link); newest == 1 {
+		s.bus.Local(bus.Hint{Kind: bus.Sweep})
+		s.report(s.agenda.Enqueue(ctx, s.fence.ProxyID), "mark a proxy")
 	}
 }
 
@@ -234,7 +234,7 @@ func (s *session) endOn(err error) {
 		s.conn.End(wire.CloseReplaced, "replaced")
 	default:
 		s.Excuse(s.fence.InstanceID, err)
-		if world.CodeOf(err) == wire.Unavailable && (s.serving.Err() != nil || s.Outdated()) {
+		if world.CodeOf(err) == wire.Unavailable && (s.serving.Err() != nil || s.health.Outdated()) {
 			s.move() // out of turn, since only another replica can do better
 		}
 	}
@@ -242,6 +242,6 @@ func (s *session) endOn(err error) {
 
 func (s *session) report(err error, doing string) {
 	if err != nil {
-		s.Report(err, doing, s.ids()...)
+		s.log.Report(err, doing, s.ids()...)
 	}
 }

@@ -31,7 +31,7 @@ func (s *session) travel(m wire.Travel) error {
 	}
 	s.then(func() {
 		s.aside(func() {
-			switch seat, err := s.Joiner.Travel(s.open, trip); {
+			switch seat, err := s.joiner.Travel(s.open, trip); {
 			case s.open.Err() != nil:
 			case err != nil:
 				s.fail(m.ID, err)

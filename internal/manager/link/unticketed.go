@@ -37,7 +37,7 @@ func (s *session) takeUnticketed(u *wire.Unticketed) bool {
 		return false
 	}
 	s.reported = u
-	recorded := s.Store.RecordUnticketed(s.fence, *u)
+	recorded := s.store.RecordUnticketed(s.fence, *u)
 	s.started()
 	s.steps.Add(step{run: func() {
 		if err := s.fenced(&recorded.Op, &recorded.Outcome); err != nil {
@@ -49,8 +49,8 @@ func (s *session) takeUnticketed(u *wire.Unticketed) bool {
 			s.mu.Unlock()
 		} else if s.unticketed != u.Count {
 			s.unticketed = u.Count
-			s.Recount(s.fence.ProxyID)
-			s.Nudge(s.fence.ProxyID)
+			s.occupancy.Refresh(s.fence.ProxyID)
+			s.agenda.EnqueueAsync(s.fence.ProxyID)
 		}
 	}})
 	return true

@@ -13,7 +13,6 @@ import (
 	"github.com/worldtree/worldtree/internal/infra/seats"
 	"github.com/worldtree/worldtree/internal/infra/socket"
 	"github.com/worldtree/worldtree/internal/manager/join"
-	"github.com/worldtree/worldtree/internal/manager/party"
 	"github.com/worldtree/worldtree/internal/world"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
@@ -43,7 +42,7 @@ func (s *session) admit(m wire.Admit) error {
 		return badTicket("that is not a ticket")
 	}
 	s.started()
-	s.Seats.Redeem(s.fence.ProxyID, s.fence.InstanceID, m.Ticket, func(hold *seats.Hold, err error) {
+	s.seats.Redeem(s.fence.ProxyID, s.fence.InstanceID, m.Ticket, func(hold *seats.Hold, err error) {
 		defer s.finished()
 		if err == nil && hold == nil {
 			err = badTicket("the ticket is unknown, used, expired or for another instance")
@@ -67,7 +66,7 @@ func (s *session) knock(m wire.Admit, hold *seats.Hold, evicted int64) {
 	s.orderStep(func() step {
 		entry.Listed, entry.Ahead = s.listed.players(), s.knocking
 		s.knocking = append(s.knocking, hold.Player)
-		a := s.Store.Admit(s.fence, entry)
+		a := s.store.Admit(s.fence, entry)
 		var taken <-chan error
 		begin := func() {
 			if s.fenced(&a.Op, &a.Outcome) == nil && a.Outcome == postgres.OK {
@@ -95,12 +94,12 @@ func (s *session) knock(m wire.Admit, hold *seats.Hold, evicted int64) {
 				})
 			case a.Outcome == kicked: // Redis had lost that, and would offer the dungeon again
 				s.aside(func() {
-					err := party.Parties{Backend: s.Backend}.Exclude(context.Background(), s.row.Instance.Claim, hold.Player)
+					err := s.parties.Exclude(context.Background(), s.row.Instance.Claim, hold.Player)
 					s.report(err, "keep a kicked player out of a dungeon")
 					s.failCounted("admit", m.ID, badTicket(ticketFaults[kicked]))
 				})
 			default:
-				s.report(s.Seats.Void(context.Background(), s.fence.ProxyID, hold.Player, m.Ticket), "void a ticket")
+				s.report(s.seats.Void(context.Background(), s.fence.ProxyID, hold.Player, m.Ticket), "void a ticket")
 				s.failCounted("admit", m.ID, badTicket(ticketFaults[a.Outcome]))
 			}
 		}}
@@ -112,15 +111,15 @@ func (s *session) seat(m wire.Admit, hold *seats.Hold, visit int64) <-chan error
 	who := wire.Presence{Player: hold.Player, Visit: visit}
 	s.visits[who.Player] = visit
 	s.mu.Lock()
-	s.listed[who] = s.Clock.Now()
+	s.listed[who] = s.clock.Now()
 	s.mu.Unlock()
-	return s.Seats.Enter(s.fence.ProxyID, s.fence.InstanceID, who, hold.Character, m.Ticket)
+	return s.seats.Enter(s.fence.ProxyID, s.fence.InstanceID, who, hold.Character, m.Ticket)
 }
 
 func (s *session) admitted(m wire.Admit, hold *seats.Hold, a *postgres.Admission) {
 	s.count("admit", nil)
-	if seconds, known := join.Waited(m.Ticket, s.Clock.Now()); known && !hold.Travel {
-		s.Metrics.TimeToEnter.Observe(seconds)
+	if seconds, known := join.Waited(m.Ticket, s.clock.Now()); known && !hold.Travel {
+		s.metrics.TimeToEnter.Observe(seconds)
 	}
 	if hold.Position != "" {
 		a.Position = []byte(hold.Position)
@@ -128,18 +127,18 @@ func (s *session) admitted(m wire.Admit, hold *seats.Hold, a *postgres.Admission
 	s.answer(wire.Admitted{
 		Header: wire.Header{Type: "admitted", ID: m.ID}, Player: hold.Player, Character: hold.Character, Visit: *a.Visit, Data: a.Data, Position: a.Position,
 	})
-	s.Recount(s.fence.ProxyID)
+	s.occupancy.Refresh(s.fence.ProxyID)
 	if a.From != nil {
-		s.Bus.Say(bus.Instance, *a.From)
+		s.bus.Say(bus.Instance, *a.From)
 	}
 }
 
 // Evict asks an instance's game to let a player go, and waits a moment for their `leave`.
 func (h *Hub) Evict(ctx context.Context, instanceID string, who wire.Presence, reason string) {
 	left := make(chan struct{}, 1)
-	defer h.Bus.Wake(bus.Left, visitKey(instanceID, who), left)()
+	defer h.bus.Wake(bus.Left, visitKey(instanceID, who), left)()
 	message := socket.Encode(wire.Evict{Header: wire.Header{Type: "evict"}, Player: who.Player, Visit: who.Visit, Reason: reason})
-	h.Bus.Publish(bus.Hint{Kind: bus.Evict, Keys: []string{instanceID}, Message: message})
+	h.bus.Publish(bus.Hint{Kind: bus.Evict, Keys: []string{instanceID}, Message: message})
 	select {
 	case <-left:
 	case <-ctx.Done():
@@ -158,13 +157,13 @@ func (s *session) onEvict(h bus.Hint) {
 	}
 	s.order(func() func() {
 		// The row is asked, since the player may have left just now, or have come by an older link.
-		pulse := s.Store.Beat(s.fence, nil, nil, s.Clock.Now().Add(-time.Since(s.heard)))
+		pulse := s.store.Beat(s.fence, nil, nil, s.clock.Now().Add(-time.Since(s.heard)))
 		return func() {
 			if s.fenced(&pulse.Op, &pulse.Outcome) != nil {
 				return
 			}
 			if at := slices.Index(pulse.Players, who.Player); at < 0 || pulse.Visits[at] != who.Visit {
-				s.Bus.Say(bus.Left, visitKey(s.fence.InstanceID, who))
+				s.bus.Say(bus.Left, visitKey(s.fence.InstanceID, who))
 				return
 			}
 			s.evicting[who.Player] = who.Visit
@@ -182,7 +181,7 @@ func (s *session) leave(m wire.Leave) error {
 	s.orderStep(func() step {
 		s.left[who] = time.Time{}
 		delete(s.listed, who)
-		w := s.Store.SavePlayer(s.fence, who, data, position, true)
+		w := s.store.SavePlayer(s.fence, who, data, position, true)
 		var err error
 		var freed <-chan error
 		begin := func() {
@@ -219,7 +218,7 @@ func (s *session) free(who wire.Presence, dropped, lingers bool) <-chan error {
 	evicted := s.evicting[who.Player] == who.Visit
 	if evicted {
 		delete(s.evicting, who.Player)
-		s.Bus.Say(bus.Left, visitKey(s.fence.InstanceID, who))
+		s.bus.Say(bus.Left, visitKey(s.fence.InstanceID, who))
 	}
 	if s.visits[who.Player] == who.Visit {
 		delete(s.visits, who.Player)
@@ -230,7 +229,7 @@ func (s *session) free(who wire.Presence, dropped, lingers bool) <-chan error {
 	} else if lingers {
 		return nil
 	}
-	return s.Seats.Exit(s.fence.ProxyID, s.fence.InstanceID, who, hold)
+	return s.seats.Exit(s.fence.ProxyID, s.fence.InstanceID, who, hold)
 }
 
 func (s *session) freed(exit <-chan error, outcome postgres.Outcome) {
@@ -240,5 +239,5 @@ func (s *session) freed(exit <-chan error, outcome postgres.Outcome) {
 	if outcome == postgres.Stale { // it may have been what kept a later visit's seat taken
 		s.refresh()
 	}
-	s.Recount(s.fence.ProxyID)
+	s.occupancy.Refresh(s.fence.ProxyID)
 }

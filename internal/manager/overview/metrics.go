@@ -61,11 +61,11 @@ func (o *Overview) Measure(s metrics.Scrape) {
 func (o *Overview) reading() reading {
 	o.last.Lock()
 	defer o.last.Unlock()
-	if o.Clock.Now().Sub(o.last.at).Abs() >= readingLife {
+	if o.clock.Now().Sub(o.last.at).Abs() >= readingLife {
 		r := &o.last.reading
 		r.err = o.read(r)
-		r.at = o.Clock.Now()
-		o.Report(r.err, "read the gauges")
+		r.at = o.clock.Now()
+		o.log.Report(r.err, "read the gauges")
 	}
 	return o.last.reading
 }
@@ -73,10 +73,10 @@ func (o *Overview) reading() reading {
 func (o *Overview) read(r *reading) (err error) {
 	ctx, cancel := context.WithTimeout(context.Background(), readingTimeout)
 	defer cancel()
-	if r.gauges, err = o.Store.Reader.GaugesNow(ctx); err != nil {
+	if r.gauges, err = o.store.Reader.GaugesNow(ctx); err != nil {
 		return err
 	}
-	if r.trouble, err = o.Store.Reader.TroubleNow(ctx, o.Clock.Now()); err != nil {
+	if r.trouble, err = o.store.Reader.TroubleNow(ctx, o.clock.Now()); err != nil {
 		return err
 	}
 	r.loads, err = o.loads(ctx)

@@ -7,7 +7,11 @@ import (
 	"sync"
 	"time"
 
+	"github.com/worldtree/worldtree/internal/infra/clock"
+	"github.com/worldtree/worldtree/internal/infra/postgres"
+	"github.com/worldtree/worldtree/internal/infra/seats"
 	"github.com/worldtree/worldtree/internal/manager/backend"
+	"github.com/worldtree/worldtree/internal/manager/party"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
@@ -23,8 +27,12 @@ const (
 
 // Overview records this replica's share of the figures, and reads everybody's.
 type Overview struct {
-	*backend.Backend
-	Providers []Provider
+	store     *postgres.Store
+	seats     *seats.Seats
+	clock     *clock.Clock
+	log       backend.Log
+	parties   *party.Parties
+	providers []Provider
 
 	tally
 	last lastReading
@@ -33,20 +41,25 @@ type Overview struct {
 	unwritten map[time.Time]*counts
 }
 
+// New returns one replica's Overview.
+func New(b *backend.Backend, parties *party.Parties, all []Provider) *Overview {
+	return &Overview{store: b.Store, seats: b.Seats, clock: b.Clock, log: b.Log, parties: parties, providers: all}
+}
+
 // Run writes a sample at the end of each step, until ctx ends.
 func (o *Overview) Run(ctx context.Context) {
 	for {
-		now := o.Clock.Now()
+		now := o.clock.Now()
 		end := stepOf(now)
 		select {
 		case <-time.After(end.Sub(now)):
-			o.Report(o.writeJoins(ctx, end), "record joins")
-			o.Report(o.Store.GaugesSample(ctx, end), "record the gauges")
-			o.Report(o.Store.SamplesPrune(ctx, end.Add(-kept-step)), "prune the samples")
+			o.log.Report(o.writeJoins(ctx, end), "record joins")
+			o.log.Report(o.store.GaugesSample(ctx, end), "record the gauges")
+			o.log.Report(o.store.SamplesPrune(ctx, end.Add(-kept-step)), "prune the samples")
 		case <-ctx.Done():
 			last, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
 			defer cancel()
-			o.Report(o.writeJoins(last, end), "record joins")
+			o.log.Report(o.writeJoins(last, end), "record joins")
 			return
 		}
 	}
@@ -69,7 +82,7 @@ func (o *Overview) writeJoins(ctx context.Context, end time.Time) error {
 	var err error
 	for at, c := range o.unwritten {
 		if err == nil {
-			err = o.Store.JoinsAdd(ctx, at, c[:])
+			err = o.store.JoinsAdd(ctx, at, c[:])
 		}
 		if err == nil || end.Sub(at) > kept {
 			delete(o.unwritten, at)
@@ -80,11 +93,11 @@ func (o *Overview) writeJoins(ctx context.Context, end time.Time) error {
 
 // Read returns the figures of all replicas together.
 func (o *Overview) Read(ctx context.Context) (wire.Overview, error) {
-	now := o.Clock.Now().UTC()
+	now := o.clock.Now().UTC()
 	if err := o.writeJoins(context.WithoutCancel(ctx), stepOf(now)); err != nil {
 		return wire.Overview{}, err
 	}
-	g, err := o.Store.Reader.GaugesNow(ctx)
+	g, err := o.store.Reader.GaugesNow(ctx)
 	if err != nil {
 		return wire.Overview{}, err
 	}
@@ -107,7 +120,7 @@ func (o *Overview) history(ctx context.Context, now *wire.Figures) ([]wire.Figur
 	for i := range series {
 		series[i].At = first.Add(time.Duration(i) * step)
 	}
-	gauges, err := o.Store.Reader.GaugesSince(ctx, first)
+	gauges, err := o.store.Reader.GaugesSince(ctx, first)
 	if err != nil {
 		return nil, err
 	}
@@ -118,7 +131,7 @@ func (o *Overview) history(ctx context.Context, now *wire.Figures) ([]wire.Figur
 		}
 	}
 
-	joins, err := o.Store.Reader.JoinsSince(ctx, first)
+	joins, err := o.store.Reader.JoinsSince(ctx, first)
 	since := now.At.Add(-recent).Truncate(step)
 	var lately counts
 	for _, row := range joins {

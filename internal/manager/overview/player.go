@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/worldtree/worldtree/internal/infra/seats"
-	"github.com/worldtree/worldtree/internal/manager/party"
 	"github.com/worldtree/worldtree/internal/world"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
@@ -37,12 +36,12 @@ func (o *Overview) Find(ctx context.Context, player string) (w wire.Whereabouts,
 	if w.Recent, err = o.stays(ctx, player, false, mostRecent); err != nil {
 		return w, err
 	}
-	w.Party, err = party.Parties{Backend: o.Backend}.Of(ctx, player)
+	w.Party, err = o.parties.Of(ctx, player)
 	return w, err
 }
 
 func (o *Overview) stays(ctx context.Context, player string, open bool, most int) ([]wire.Stay, error) {
-	rows, err := o.Store.Reader.VisitsOfPlayer(ctx, player, open, most)
+	rows, err := o.store.Reader.VisitsOfPlayer(ctx, player, open, most)
 	stays := make([]wire.Stay, len(rows))
 	for i, row := range rows {
 		stays[i] = wire.Stay{
@@ -57,7 +56,7 @@ func (o *Overview) stays(ctx context.Context, player string, open bool, most int
 }
 
 func (o *Overview) standings(ctx context.Context, w *wire.Whereabouts) error {
-	awake, err := o.Store.Reader.ProxiesAwake(ctx, mostAsked)
+	awake, err := o.store.Reader.ProxiesAwake(ctx, mostAsked)
 	if err != nil {
 		return err
 	}
@@ -70,7 +69,7 @@ func (o *Overview) standings(ctx context.Context, w *wire.Whereabouts) error {
 	for range min(askers, len(awake)) {
 		asking.Go(func() {
 			for i := int(next.Add(1)) - 1; i < len(awake); i = int(next.Add(1)) - 1 {
-				found, err := o.Seats.Status(ctx, awake[i].ID, w.Player)
+				found, err := o.seats.Status(ctx, awake[i].ID, w.Player)
 				if err != nil {
 					missed.Store(true)
 					return

@@ -20,22 +20,22 @@ type Provider struct {
 }
 
 func (o *Overview) loads(ctx context.Context) ([]wire.ProviderLoad, error) {
-	placed, err := o.Store.Reader.ContainersPlaced(ctx)
+	placed, err := o.store.Reader.ContainersPlaced(ctx)
 	if err != nil {
 		return nil, err
 	}
-	unplaced, err := o.Store.Reader.ContainersUnplaced(ctx)
+	unplaced, err := o.store.Reader.ContainersUnplaced(ctx)
 	if err != nil {
 		return nil, err
 	}
-	serving, err := o.Store.Reader.BuildsServing(ctx)
+	serving, err := o.store.Reader.BuildsServing(ctx)
 	if err != nil {
 		return nil, err
 	}
 
-	loads := make([]wire.ProviderLoad, len(o.Providers))
+	loads := make([]wire.ProviderLoad, len(o.providers))
 	var asking sync.WaitGroup
-	for i, p := range o.Providers {
+	for i, p := range o.providers {
 		load := &loads[i]
 		load.Name, load.Kind, load.Region = p.Name, p.Kind, p.Region
 		for _, row := range placed {

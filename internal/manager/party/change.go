@@ -17,19 +17,19 @@ import (
 var ErrNone = world.Refuse(wire.NotFound, "the player is in no party; create one, or join one by its code")
 
 // Create puts the player in a new party. A repeat, known by its key or by their being alone in theirs, returns that.
-func (p Parties) Create(ctx context.Context, player, key string) (wire.Party, error) {
+func (p *Parties) Create(ctx context.Context, player, key string) (wire.Party, error) {
 	if err := world.CheckText("Idempotency-Key", key, world.MaxKey); err != nil {
 		return wire.Party{}, err
 	}
 	// Each new party clears away a few abandoned ones, so they cannot pile up.
-	if err := p.Store.PartySweep(ctx, p.Clock.Now().Add(-abandoned)); err != nil {
+	if err := p.store.PartySweep(ctx, p.clock.Now().Add(-abandoned)); err != nil {
 		return wire.Party{}, err
 	}
 	return p.change(ctx, player, "", func(t *turn) error {
 		if t.own != nil && (len(t.own.Members) == 1 || key != "" && key == t.own.CreateKey && t.own.Members[0] == player) {
 			return nil
 		}
-		id, err := t.q.PartyCreate(ctx, catalog.NewCode(), key, p.Clock.Now())
+		id, err := t.q.PartyCreate(ctx, catalog.NewCode(), key, p.clock.Now())
 		if err != nil {
 			return err
 		}
@@ -38,7 +38,7 @@ func (p Parties) Create(ctx context.Context, player, key string) (wire.Party, er
 }
 
 // Join moves the player to the party with the code. If that is refused they stay in the one they were in.
-func (p Parties) Join(ctx context.Context, player, code string) (wire.Party, error) {
+func (p *Parties) Join(ctx context.Context, player, code string) (wire.Party, error) {
 	if err := world.CheckText("code", code, world.MaxName); err != nil {
 		return wire.Party{}, err
 	}
@@ -61,14 +61,14 @@ func (p Parties) Join(ctx context.Context, player, code string) (wire.Party, err
 }
 
 // Leave takes the player out of their party, if they are in one.
-func (p Parties) Leave(ctx context.Context, player string) error {
+func (p *Parties) Leave(ctx context.Context, player string) error {
 	_, err := p.change(ctx, player, "", func(t *turn) error { return t.remove(ctx, player) })
 	return err
 }
 
 // turn is one change, with its parties locked.
 type turn struct {
-	Parties
+	*Parties
 	q *db.Queries
 	// own is the player's party as it was, or nil. named is the id of the one with the code, or empty.
 	own   *db.PartyOfRow
@@ -78,9 +78,9 @@ type turn struct {
 }
 
 // change runs work in the player's turn, and returns the party that they are in afterwards.
-func (p Parties) change(ctx context.Context, player, code string, work func(*turn) error) (after wire.Party, err error) {
+func (p *Parties) change(ctx context.Context, player, code string, work func(*turn) error) (after wire.Party, err error) {
 	var t *turn
-	err = p.Store.Tx(ctx, func(q *db.Queries) (err error) {
+	err = p.store.Tx(ctx, func(q *db.Queries) (err error) {
 		t = &turn{Parties: p, q: q}
 		if err := t.begin(ctx, player, code); err != nil {
 			return err
@@ -96,14 +96,14 @@ func (p Parties) change(ctx context.Context, player, code string, work func(*tur
 			t.told = append(t.told, row.Members...)
 		}
 		if after.Leader == player {
-			return q.PartyLed(ctx, p.Clock.Now(), row.ID)
+			return q.PartyLed(ctx, p.clock.Now(), row.ID)
 		}
-		return q.PartyTouch(ctx, p.Clock.Now(), row.ID)
+		return q.PartyTouch(ctx, p.clock.Now(), row.ID)
 	})
 	if err == nil {
-		p.Bus.Say(bus.Instance, t.dungeons...)
+		p.bus.Say(bus.Instance, t.dungeons...)
 		slices.Sort(t.told)
-		p.Bus.Say(bus.Party, slices.Compact(t.told)...)
+		p.bus.Say(bus.Party, slices.Compact(t.told)...)
 	}
 	return after, err
 }
@@ -152,7 +152,7 @@ func (t *turn) remove(ctx context.Context, member string) error {
 		return err
 	}
 	if member == t.own.Members[0] {
-		return t.q.PartyLed(ctx, t.Clock.Now(), t.own.ID)
+		return t.q.PartyLed(ctx, t.clock.Now(), t.own.ID)
 	}
-	return t.q.PartyTouch(ctx, t.Clock.Now(), t.own.ID)
+	return t.q.PartyTouch(ctx, t.clock.Now(), t.own.ID)
 }

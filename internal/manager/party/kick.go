@@ -12,7 +12,7 @@ import (
 
 // Kick takes a member out of the leader's party and its dungeons, and changes the code that they know.
 // Leaving first does not save their way back into a dungeon.
-func (p Parties) Kick(ctx context.Context, leader, member string) error {
+func (p *Parties) Kick(ctx context.Context, leader, member string) error {
 	if err := world.CheckRequired("player", member, world.MaxKey); err != nil {
 		return err
 	}
@@ -28,7 +28,7 @@ func (p Parties) Kick(ctx context.Context, leader, member string) error {
 		return t.kick(ctx, member)
 	})
 	if err == nil { // the kick stands even if this fails, since the admission is refused
-		p.Report(p.Exclude(context.WithoutCancel(ctx), world.PartyClaim(after.ID), member), "keep a kicked player out of a dungeon")
+		p.log.Report(p.Exclude(context.WithoutCancel(ctx), world.PartyClaim(after.ID), member), "keep a kicked player out of a dungeon")
 	}
 	return err
 }
@@ -50,10 +50,10 @@ func (t *turn) kick(ctx context.Context, member string) error {
 }
 
 // Exclude stops a party's dungeons being offered to a player whom it has kicked, so that they get one of their own.
-func (p Parties) Exclude(ctx context.Context, claim, player string) error {
-	dungeons, err := p.Store.DungeonsExclude(ctx, player, claim)
+func (p *Parties) Exclude(ctx context.Context, claim, player string) error {
+	dungeons, err := p.store.DungeonsExclude(ctx, player, claim)
 	for _, d := range dungeons {
-		err = errors.Join(err, p.Seats.Bar(ctx, d.ProxyID, d.ID, player))
+		err = errors.Join(err, p.seats.Bar(ctx, d.ProxyID, d.ID, player))
 	}
 	return err
 }

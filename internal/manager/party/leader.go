@@ -13,7 +13,7 @@ import (
 const leaderTimeout = 5 * time.Minute
 
 // Promote makes a member the leader. The leader may do so, and any member once the leader has gone.
-func (p Parties) Promote(ctx context.Context, player, member string) (wire.Party, error) {
+func (p *Parties) Promote(ctx context.Context, player, member string) (wire.Party, error) {
 	return p.change(ctx, player, "", func(t *turn) error {
 		switch {
 		case t.own == nil:
@@ -31,12 +31,12 @@ func (p Parties) Promote(ctx context.Context, player, member string) (wire.Party
 		if err := t.q.PartyPromote(ctx, member); err != nil {
 			return err
 		}
-		return t.q.PartyLed(ctx, p.Clock.Now(), t.own.ID)
+		return t.q.PartyLed(ctx, p.clock.Now(), t.own.ID)
 	})
 }
 
 func (t *turn) checkLeaderGone(ctx context.Context) error {
-	leader, since := t.own.Members[0], t.Clock.Now().Add(-leaderTimeout)
+	leader, since := t.own.Members[0], t.clock.Now().Add(-leaderTimeout)
 	played, err := t.q.PlayedSince(ctx, leader, since)
 	if err == nil && (played || t.own.LedAt.After(since)) {
 		return world.Refuse(wire.Forbidden, "the party's leader, %q, has played or used the party in the last %.0f minutes; "+

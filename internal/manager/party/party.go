@@ -10,7 +10,10 @@ import (
 	"time"
 
 	"github.com/worldtree/worldtree/db"
+	"github.com/worldtree/worldtree/internal/infra/bus"
+	"github.com/worldtree/worldtree/internal/infra/clock"
 	"github.com/worldtree/worldtree/internal/infra/postgres"
+	"github.com/worldtree/worldtree/internal/infra/seats"
 	"github.com/worldtree/worldtree/internal/manager/backend"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
@@ -22,19 +25,30 @@ const (
 )
 
 // Parties serves parties. It has no state of its own.
-type Parties struct{ *backend.Backend }
+type Parties struct {
+	store *postgres.Store
+	seats *seats.Seats
+	bus   *bus.Bus
+	clock *clock.Clock
+	log   backend.Log
+}
+
+// New returns the parties of an installation.
+func New(b *backend.Backend) *Parties {
+	return &Parties{store: b.Store, seats: b.Seats, bus: b.Bus, clock: b.Clock, log: b.Log}
+}
 
 // Of returns the player's party, or nil if they are in none.
-func (p Parties) Of(ctx context.Context, player string) (*wire.Party, error) {
-	row, err := find(ctx, p.Store.Queries, player)
+func (p *Parties) Of(ctx context.Context, player string) (*wire.Party, error) {
+	row, err := find(ctx, p.store.Queries, player)
 	if row == nil {
 		return nil, err
 	}
 	// Reading counts as use, but most reads need not write.
-	if now := p.Clock.Now(); row.Members[0] == player && now.Sub(row.LedAt) > time.Minute {
-		err = p.Store.PartyLed(ctx, now, row.ID)
+	if now := p.clock.Now(); row.Members[0] == player && now.Sub(row.LedAt) > time.Minute {
+		err = p.store.PartyLed(ctx, now, row.ID)
 	} else if now.Sub(row.TouchedAt) > day {
-		err = p.Store.PartyTouch(ctx, now, row.ID)
+		err = p.store.PartyTouch(ctx, now, row.ID)
 	}
 	return new(show(row)), err
 }

@@ -16,10 +16,10 @@ var ErrChanged = errors.New("the party has changed")
 // Ask runs ask, which asks a proxy for seats in the party's name, while nobody can leave the party.
 // So a member who goes has either gone before, which is ErrChanged, or is taken out of the queue after.
 // ask must not use PostgreSQL.
-func (p Parties) Ask(ctx context.Context, party *wire.Party, asker, proxyID string, ask func() error) error {
+func (p *Parties) Ask(ctx context.Context, party *wire.Party, asker, proxyID string, ask func() error) error {
 	// The note has its own commit, since what Redis has done stays done.
 	if err := p.unchanged(ctx, party, asker, func(q *db.Queries) error {
-		now := p.Clock.Now()
+		now := p.clock.Now()
 		if err := q.PartyForgetAsks(ctx, party.ID, now.Add(-day)); err != nil {
 			return err
 		}
@@ -31,12 +31,12 @@ func (p Parties) Ask(ctx context.Context, party *wire.Party, asker, proxyID stri
 }
 
 // Changed reports whether somebody has left a party since it was read. It waits for a change that is under way.
-func (p Parties) Changed(ctx context.Context, party *wire.Party, member string) bool {
+func (p *Parties) Changed(ctx context.Context, party *wire.Party, member string) bool {
 	return errors.Is(p.unchanged(ctx, party, member, func(*db.Queries) error { return nil }), ErrChanged)
 }
 
-func (p Parties) unchanged(ctx context.Context, party *wire.Party, member string, work func(*db.Queries) error) error {
-	return p.Store.Tx(ctx, func(q *db.Queries) error {
+func (p *Parties) unchanged(ctx context.Context, party *wire.Party, member string, work func(*db.Queries) error) error {
+	return p.store.Tx(ctx, func(q *db.Queries) error {
 		t := turn{Parties: p, q: q}
 		if err := t.begin(ctx, member, ""); err != nil {
 			return err
@@ -56,12 +56,12 @@ func (t *turn) unqueue(ctx context.Context, member string) error {
 		return err
 	}
 	for _, ask := range asks {
-		answers, err := t.Seats.Status(ctx, ask.ProxyID, member)
+		answers, err := t.seats.Status(ctx, ask.ProxyID, member)
 		if err != nil {
 			return err
 		}
 		if a := answers[member]; slices.Contains(ask.Askers, a.By) && (a.Status == wire.StatusQueued || a.By != member) {
-			if err := t.Seats.Cancel(ctx, ask.ProxyID, member); err != nil {
+			if err := t.seats.Cancel(ctx, ask.ProxyID, member); err != nil {
 				return err
 			}
 		}

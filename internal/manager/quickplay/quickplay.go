@@ -9,6 +9,9 @@ import (
 
 	"github.com/worldtree/worldtree/internal/infra/auth"
 	"github.com/worldtree/worldtree/internal/infra/postgres"
+	"github.com/worldtree/worldtree/internal/infra/seats"
+	"github.com/worldtree/worldtree/internal/manager/backend"
+	"github.com/worldtree/worldtree/internal/manager/catalog"
 	"github.com/worldtree/worldtree/internal/manager/join"
 	"github.com/worldtree/worldtree/internal/world"
 	"github.com/worldtree/worldtree/sdk/go/wire"
@@ -23,8 +26,17 @@ const (
 
 // Matcher serves quick plays.
 type Matcher struct {
-	*join.Joiner
-	Regions *Regions
+	store   *postgres.Store
+	seats   *seats.Seats
+	log     backend.Log
+	catalog *catalog.Catalog
+	joiner  *join.Joiner
+	regions *Regions
+}
+
+// New returns one replica's Matcher.
+func New(b *backend.Backend, c *catalog.Catalog, joiner *join.Joiner, regions *Regions) *Matcher {
+	return &Matcher{store: b.Store, seats: b.Seats, log: b.Log, catalog: c, joiner: joiner, regions: regions}
 }
 
 // Request is one call to quick play.
@@ -63,7 +75,7 @@ func (m *Matcher) Play(ctx context.Context, r Request) (wire.QuickPlayed, error)
 		played, err = s.await(ctx, played, began.Add(r.Wait))
 	}
 	if err == nil || ctx.Err() == nil { // a caller who hung up is no failure
-		m.Count(played.Status, err, answered, time.Since(began))
+		m.joiner.Count(played.Status, err, answered, time.Since(began))
 	}
 	return played, err
 }
@@ -73,7 +85,7 @@ func (m *Matcher) begin(ctx context.Context, r Request) (*search, error) {
 	if err := r.check(); err != nil {
 		return nil, err
 	}
-	profile, err := m.Store.ProfileGet(ctx, r.Profile)
+	profile, err := m.store.ProfileGet(ctx, r.Profile)
 	if postgres.Missing(err) {
 		return nil, world.Invalid("profile", "%q does not exist; each world in GET /v1/proxies names its own", r.Profile)
 	} else if err != nil {
@@ -81,13 +93,13 @@ func (m *Matcher) begin(ctx context.Context, r Request) (*search, error) {
 	}
 	r.Mode = cmp.Or(r.Mode, profile.Mode)
 	s := &search{Matcher: m, Request: r, profile: profile, tried: []string{}}
-	if s.players, err = m.Group(ctx, s.joining("", 0)); err != nil {
+	if s.players, err = m.joiner.Group(ctx, s.joining("", 0)); err != nil {
 		return nil, err
 	}
 	if first := profile.FirstArea(); len(s.players) > first.MaxPlayers {
 		return nil, world.Refuse(wire.PartyTooLarge, "a group of %d cannot fit in zone %q, whose instances hold %d; split it", len(s.players), first.Name, first.MaxPlayers)
 	}
-	s.held, err = m.Seats.Recall(ctx, r.By.ID)
+	s.held, err = m.seats.Recall(ctx, r.By.ID)
 	return s, err
 }
 
@@ -128,7 +140,7 @@ func (s *search) await(ctx context.Context, played wire.QuickPlayed, deadline ti
 
 func (s *search) over(ctx context.Context) bool {
 	select {
-	case <-s.Stopping:
+	case <-s.joiner.Stopping:
 		return true
 	default:
 		return ctx.Err() != nil

@@ -10,6 +10,8 @@ import (
 
 	"golang.org/x/sync/singleflight"
 
+	"github.com/worldtree/worldtree/internal/infra/clock"
+	"github.com/worldtree/worldtree/internal/infra/postgres"
 	"github.com/worldtree/worldtree/internal/manager/backend"
 	"github.com/worldtree/worldtree/providers"
 	"github.com/worldtree/worldtree/sdk/go/wire"
@@ -29,11 +31,18 @@ type Provider struct {
 
 // Regions is one replica's view of where there is room.
 type Regions struct {
-	*backend.Backend
-	Providers []Provider
+	store     *postgres.Store
+	clock     *clock.Clock
+	log       backend.Log
+	providers []Provider
 
 	surveys sync.Map // of survey, by build
 	asking  singleflight.Group
+}
+
+// NewRegions returns the regions of some providers.
+func NewRegions(b *backend.Backend, all []Provider) *Regions {
+	return &Regions{store: b.Store, clock: b.Clock, log: b.Log, providers: all}
 }
 
 type survey struct {
@@ -50,13 +59,13 @@ func (r *Regions) List(ctx context.Context) ([]wire.Region, error) {
 // withRoom returns the regions with room for a build, or for any if that is "".
 // A nameless one stands for the providers that serve every region. The result is shared.
 func (r *Regions) withRoom(ctx context.Context, build string) ([]wire.Region, error) {
-	if known, ok := r.surveys.Load(build); ok && r.Clock.Now().Before(known.(survey).expires) {
+	if known, ok := r.surveys.Load(build); ok && r.clock.Now().Before(known.(survey).expires) {
 		return known.(survey).regions, nil
 	}
 	result, err, _ := r.asking.Do(build, func() (any, error) {
 		regions, err := r.survey(context.WithoutCancel(ctx), build)
 		if err == nil {
-			r.surveys.Store(build, survey{regions, r.Clock.Now().Add(surveyLife)})
+			r.surveys.Store(build, survey{regions, r.clock.Now().Add(surveyLife)})
 		}
 		return regions, err
 	})
@@ -64,11 +73,11 @@ func (r *Regions) withRoom(ctx context.Context, build string) ([]wire.Region, er
 }
 
 func (r *Regions) survey(ctx context.Context, build string) ([]wire.Region, error) {
-	serving, err := r.Store.BuildsServing(ctx)
+	serving, err := r.store.BuildsServing(ctx)
 	if err != nil {
 		return nil, err
 	}
-	placed, err := r.Store.ContainersPlaced(ctx)
+	placed, err := r.store.ContainersPlaced(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -79,9 +88,9 @@ func (r *Regions) survey(ctx context.Context, build string) ([]wire.Region, erro
 
 	ctx, cancel := context.WithTimeout(ctx, surveyTimeout)
 	defer cancel()
-	answers := make([][]wire.Region, len(r.Providers))
+	answers := make([][]wire.Region, len(r.providers))
 	var asking sync.WaitGroup
-	for i, p := range r.Providers {
+	for i, p := range r.providers {
 		var fitting []providers.Build
 		for _, row := range serving {
 			if row.Spec.Revision = row.Revision; p.Fits(row.Spec) {
@@ -90,7 +99,7 @@ func (r *Regions) survey(ctx context.Context, build string) ([]wire.Region, erro
 		}
 		asking.Go(func() {
 			if regions, err := p.regions(ctx, fitting, build, running[p.Name]); err != nil {
-				r.Log.Debug("could not ask a provider for its room", "provider", p.Name, "error", err)
+				r.log.Debug("could not ask a provider for its room", "provider", p.Name, "error", err)
 			} else {
 				answers[i] = regions
 			}

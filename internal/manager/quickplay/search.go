@@ -71,7 +71,7 @@ func (s *search) find(ctx context.Context, worst float64) (wire.QuickPlayed, err
 		if create {
 			limit = rank.ofRegion(region)
 		}
-		worlds, err := s.untried(ctx, s.Store.Queries, rank, limit)
+		worlds, err := s.untried(ctx, s.store.Queries, rank, limit)
 		if err == nil && len(worlds) == 0 {
 			if !create {
 				break
@@ -91,11 +91,11 @@ func (s *search) find(ctx context.Context, worst float64) (wire.QuickPlayed, err
 }
 
 func (s *search) rank(ctx context.Context) (ranking, error) {
-	room, err := s.Regions.withRoom(ctx, s.profile.Build)
+	room, err := s.regions.withRoom(ctx, s.profile.Build)
 	if err != nil {
 		return ranking{}, err
 	}
-	troubles, err := s.Store.QuickTroubles(ctx, s.Profile)
+	troubles, err := s.store.QuickTroubles(ctx, s.Profile)
 	return newRanking(s.Pings, room, troubles), err
 }
 
@@ -110,7 +110,7 @@ func (s *search) untried(ctx context.Context, q *db.Queries, rank ranking, worst
 // create returns a new world, or those that others have made since the last look.
 func (s *search) create(ctx context.Context, rank ranking, region string) (worlds []db.QuickWorldsRow, err error) {
 	creation := catalog.Creation{NewProxy: wire.NewProxy{Mode: s.Mode, Region: region}, By: s.By, Address: s.Address}
-	id, err := s.CreateQuick(ctx, creation, s.profile, func(q *db.Queries) (needed bool, err error) {
+	id, err := s.catalog.CreateQuick(ctx, creation, s.profile, func(q *db.Queries) (needed bool, err error) {
 		worlds, err = s.untried(ctx, q, rank, rank.ofRegion(region))
 		return len(worlds) == 0, err
 	})
@@ -128,7 +128,7 @@ func (s *search) joining(id string, wait time.Duration) join.Request {
 func (s *search) try(ctx context.Context, id string, wait time.Duration, quick join.Quick) (wire.QuickPlayed, error) {
 	s.tried = append(s.tried, id)
 	quick.Profile, quick.Mode = s.Profile, s.Mode
-	joined, given, err := s.Try(ctx, s.joining(id, wait), quick)
+	joined, given, err := s.joiner.Try(ctx, s.joining(id, wait), quick)
 	if code := world.CodeOf(err); errors.Is(err, join.ErrPassed) || code == wire.Banned || code == wire.PartyTooLarge || code == wire.NotFound {
 		err = errNone
 	}
@@ -137,7 +137,7 @@ func (s *search) try(ctx context.Context, id string, wait time.Duration, quick j
 	}
 	s.given = given
 	ctx = context.WithoutCancel(ctx) // the seat is theirs, so a repeat must find it
-	e, err := s.Lookup(ctx, id, time.Time{})
+	e, err := s.catalog.Lookup(ctx, id, time.Time{})
 	if err != nil {
 		return wire.QuickPlayed{}, err
 	}
@@ -147,12 +147,12 @@ func (s *search) try(ctx context.Context, id string, wait time.Duration, quick j
 // hold notes the players' world for their next call, and gives up what the caller had in another.
 func (s *search) hold(ctx context.Context, id string) error {
 	for _, player := range s.players {
-		if err := s.Seats.Remember(ctx, player, id); err != nil {
+		if err := s.seats.Remember(ctx, player, id); err != nil {
 			return err
 		}
 	}
 	if s.held != "" && s.held != id {
-		s.Report(s.Seats.Cancel(ctx, s.held, s.players...), "give up a place", "proxy", s.held)
+		s.log.Report(s.seats.Cancel(ctx, s.held, s.players...), "give up a place", "proxy", s.held)
 	}
 	s.held = id
 	return nil

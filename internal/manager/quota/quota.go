@@ -11,6 +11,7 @@ import (
 
 	"github.com/worldtree/worldtree/internal/config"
 	"github.com/worldtree/worldtree/internal/infra/auth"
+	"github.com/worldtree/worldtree/internal/infra/clock"
 	"github.com/worldtree/worldtree/internal/infra/seats"
 	"github.com/worldtree/worldtree/internal/manager/backend"
 	"github.com/worldtree/worldtree/internal/world"
@@ -24,8 +25,16 @@ const (
 
 // Quotas charges callers for what they take.
 type Quotas struct {
-	*backend.Backend
-	Limits *config.Limits
+	seats  *seats.Seats
+	clock  *clock.Clock
+	log    backend.Log
+	limits config.Limits
+	recent recentJoins
+}
+
+// New returns the quotas of one replica.
+func New(b *backend.Backend, limits config.Limits) *Quotas {
+	return &Quotas{seats: b.Seats, clock: b.Clock, log: b.Log, limits: limits}
 }
 
 // Payer is who is charged. Address comes from auth.AddressKey.
@@ -41,12 +50,12 @@ type account struct {
 }
 
 // accounts lists who pays. Staff do not, since they act for any number of players.
-func (q Quotas) accounts(by Payer, quota string, perPlayer, perAddress int) (list [2]account, count int) {
+func (q *Quotas) accounts(by Payer, quota string, perPlayer, perAddress int) (list [2]account, count int) {
 	list = [2]account{{quota, "player", by.ID, perPlayer}, {quota, "address", by.Address, perAddress}}
 	switch {
 	case by.Staff():
 		return list, 0
-	case q.Limits.Exempts(by.Address):
+	case q.limits.Exempts(by.Address):
 		return list, 1
 	}
 	return list, 2
@@ -55,35 +64,34 @@ func (q Quotas) accounts(by Payer, quota string, perPlayer, perAddress int) (lis
 // Charge is what a call has been charged. The zero value is nothing.
 type Charge struct {
 	receipts []seats.Receipt
-	recent   *Recent
 	noted    [2]note
 }
 
 // Wake charges for a place in the queue of a zone, which may start a game. claim is a dungeon's, and is ignored for an area.
-func (q Quotas) Wake(ctx context.Context, by Payer, proxyID string, profile world.Profile, zone, claim string) (Charge, error) {
+func (q *Quotas) Wake(ctx context.Context, by Payer, proxyID string, profile world.Profile, zone, claim string) (Charge, error) {
 	item := proxyID + "/" + zone
 	if z, _ := profile.Zone(zone); z.Kind == world.Dungeon {
 		item += "/" + claim
 	}
-	accounts, count := q.accounts(by, "woken", q.Limits.WakesPerPlayer, q.Limits.WakesPerAddress)
+	accounts, count := q.accounts(by, "woken", q.limits.WakesPerPlayer, q.limits.WakesPerAddress)
 	return q.chargeAll(ctx, accounts[:count], item, awakeFor(profile))
 }
 
 // Create charges for a new proxy. Ending it gives nothing back, since its rows stay.
-func (q Quotas) Create(ctx context.Context, by Payer, proxyID string) (Charge, error) {
-	perPlayer := max(q.Limits.CreatesPerDay, q.Limits.ProxiesPerPlayer) // a player may always make as many as they may own
-	accounts, count := q.accounts(by, "created", perPlayer, q.Limits.AddressCreatesPerDay)
+func (q *Quotas) Create(ctx context.Context, by Payer, proxyID string) (Charge, error) {
+	perPlayer := max(q.limits.CreatesPerDay, q.limits.ProxiesPerPlayer) // a player may always make as many as they may own
+	accounts, count := q.accounts(by, "created", perPlayer, q.limits.AddressCreatesPerDay)
 	return q.chargeAll(ctx, accounts[:count], proxyID, day)
 }
 
 // Hold charges for a seat or a place in a proxy, which keeps it awake. Every join comes here, so Redis is
 // asked, and profile called, only for an account that recent has seen in unusually many proxies.
-func (q Quotas) Hold(ctx context.Context, recent *Recent, by Payer, proxyID string, profile func() (world.Profile, error)) (Charge, error) {
-	c, now := Charge{recent: recent}, q.Clock.Now()
-	accounts, count := q.accounts(by, "joined", q.Limits.WorldsPerPlayer, q.Limits.WorldsPerAddress)
+func (q *Quotas) Hold(ctx context.Context, by Payer, proxyID string, profile func() (world.Profile, error)) (Charge, error) {
+	c, now := Charge{}, q.clock.Now()
+	accounts, count := q.accounts(by, "joined", q.limits.WorldsPerPlayer, q.limits.WorldsPerAddress)
 	for i, a := range accounts[:count] {
 		var proxies int
-		if c.noted[i], proxies = recent.count(a, proxyID, now); proxies <= a.most/4 {
+		if c.noted[i], proxies = q.recent.count(a, proxyID, now); proxies <= a.most/4 {
 			continue
 		}
 		p, err := profile()
@@ -95,24 +103,22 @@ func (q Quotas) Hold(ctx context.Context, recent *Recent, by Payer, proxyID stri
 			return Charge{}, err
 		}
 	}
-	recent.accept(c.noted, now)
+	q.recent.accept(c.noted, now)
 	return c, nil
 }
 
 // Refund takes back the charge for something that did not happen.
-func (q Quotas) Refund(ctx context.Context, c Charge) {
-	if c.recent != nil {
-		c.recent.forget(c.noted)
-	}
+func (q *Quotas) Refund(ctx context.Context, c Charge) {
+	q.recent.forget(c.noted)
 	for _, receipt := range c.receipts {
-		q.Report(q.Seats.Refund(context.WithoutCancel(ctx), receipt), "refund a quota")
+		q.log.Report(q.seats.Refund(context.WithoutCancel(ctx), receipt), "refund a quota")
 	}
 }
 
 // awakeFor is how long one join that is never used keeps a world awake, and so how long it is charged.
 func awakeFor(p world.Profile) time.Duration { return min(p.SeatHold.Std()+p.Idle.Std(), maxLife) }
 
-func (q Quotas) chargeAll(ctx context.Context, accounts []account, item string, life time.Duration) (c Charge, _ error) {
+func (q *Quotas) chargeAll(ctx context.Context, accounts []account, item string, life time.Duration) (c Charge, _ error) {
 	for _, a := range accounts {
 		if err := q.charge(ctx, &c, a, item, life); err != nil {
 			q.Refund(ctx, c)
@@ -122,10 +128,10 @@ func (q Quotas) chargeAll(ctx context.Context, accounts []account, item string, 
 	return c, nil
 }
 
-func (q Quotas) charge(ctx context.Context, c *Charge, a account, item string, life time.Duration) error {
+func (q *Quotas) charge(ctx context.Context, c *Charge, a account, item string, life time.Duration) error {
 	// A caller who hangs up must not pass for a Redis that is unreachable, which would make the call free.
-	receipt, wait, err := q.Seats.Charge(context.WithoutCancel(ctx), a.quota+":"+a.kind+":"+a.name, item, life, a.most)
-	q.Report(err, "charge a quota")
+	receipt, wait, err := q.seats.Charge(context.WithoutCancel(ctx), a.quota+":"+a.kind+":"+a.name, item, life, a.most)
+	q.log.Report(err, "charge a quota")
 	if wait > 0 {
 		return world.RateLimited(wait, fmt.Sprintf("this %s has %s too many worlds lately (the limit is %d)", a.kind, a.quota, a.most))
 	}

@@ -14,9 +14,9 @@ const (
 
 var recentSeed = maphash.MakeSeed()
 
-// Recent is one replica's rough count of the proxies that each account has joined. Its size is fixed: of two keys
+// recentJoins is one replica's rough count of the proxies that each account has joined. Its size is fixed: of two keys
 // with one slot the earlier is forgotten, which can only spare a caller a charge. The zero value is ready for use.
-type Recent struct {
+type recentJoins struct {
 	mu    sync.Mutex
 	slots []slot
 }
@@ -32,7 +32,7 @@ type slot struct {
 type note struct{ account, join uint64 }
 
 // count notes a join, and returns how many the account has made in its current period, or 0 for a repeat.
-func (r *Recent) count(a account, proxyID string, now time.Time) (note, int) {
+func (r *recentJoins) count(a account, proxyID string, now time.Time) (note, int) {
 	n := note{account: maphash.Comparable(recentSeed, a)}
 	n.join = maphash.Comparable(recentSeed, [2]uint64{n.account, maphash.String(recentSeed, proxyID)})
 	r.mu.Lock()
@@ -49,12 +49,12 @@ func (r *Recent) count(a account, proxyID string, now time.Time) (note, int) {
 }
 
 // accept makes the next such joins repeats. It comes after the charge, so that none passes beside a join that is refused.
-func (r *Recent) accept(notes [2]note, now time.Time) {
+func (r *recentJoins) accept(notes [2]note, now time.Time) {
 	r.each(notes, func(n note) { *r.slot(n.join) = slot{key: n.join, until: seconds(now.Add(repeatWindow))} })
 }
 
 // forget undoes count and accept.
-func (r *Recent) forget(notes [2]note) {
+func (r *recentJoins) forget(notes [2]note) {
 	r.each(notes, func(n note) {
 		if s := r.slot(n.account); s.key == n.account && s.count > 0 {
 			s.count--
@@ -65,7 +65,7 @@ func (r *Recent) forget(notes [2]note) {
 	})
 }
 
-func (r *Recent) each(notes [2]note, change func(note)) {
+func (r *recentJoins) each(notes [2]note, change func(note)) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, n := range notes {
@@ -75,7 +75,7 @@ func (r *Recent) each(notes [2]note, change func(note)) {
 	}
 }
 
-func (r *Recent) slot(key uint64) *slot {
+func (r *recentJoins) slot(key uint64) *slot {
 	if r.slots == nil {
 		r.slots = make([]slot, recentSlots)
 	}

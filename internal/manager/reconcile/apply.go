@@ -39,8 +39,8 @@ type applied struct {
 func (l *Loop) apply(ctx context.Context, v *view, p plan.Plan) (a *applied, err error) {
 	l.writers <- struct{}{} // each holder's lease bounds the wait
 	defer func() { <-l.writers }()
-	err = l.Store.Tx(ctx, func(q *db.Queries) error {
-		a = &applied{view: v, plan: p, q: q, now: l.Clock.Now(), collectionID: v.collectionID}
+	err = l.store.Tx(ctx, func(q *db.Queries) error {
+		a = &applied{view: v, plan: p, q: q, now: l.clock.Now(), collectionID: v.collectionID}
 		a.unsavedEnds = map[string]string{}
 		for _, step := range []func(context.Context) error{a.hold, a.lock, a.end, a.drain, a.collection, a.start, a.retry, a.roll, a.release} {
 			if err := step(ctx); err != nil {

@@ -64,18 +64,18 @@ func (l *Loop) launch(running context.Context, c launch) {
 		l.countStart(p, err, time.Since(began))
 		switch {
 		case err == nil:
-			l.Log.Info("container started", append(c.ids(), "provider", p.Name, "provider_id", started.ProviderID, "build", c.build.Name, "revision", c.build.Revision)...)
+			l.log.Info("container started", append(c.ids(), "provider", p.Name, "provider_id", started.ProviderID, "build", c.build.Name, "revision", c.build.Revision)...)
 			l.place(running, p, started, c.proxyID, c.instanceID)
 		case errors.Is(err, providers.ErrNoCapacity), errors.Is(err, providers.ErrRefused):
 			excuses, full = append(excuses, p.Name+": "+err.Error()), full || errors.Is(err, providers.ErrNoCapacity)
 			continue
 		case errors.Is(err, providers.ErrPassedOver):
-			l.Report(l.Store.ContainerExcuse(ctx, true, c.containerID), "pass a server over", c.ids()...)
+			l.log.Report(l.store.ContainerExcuse(ctx, true, c.containerID), "pass a server over", c.ids()...)
 			l.ended(ctx, c.proxyID, c.containerID, p.Name+": "+err.Error())
 		case !l.adopt(running, p, c):
-			l.doubted.Store(p.Name, l.Clock.Now().Add(doubt))
+			l.doubted.Store(p.Name, l.clock.Now().Add(doubt))
 			if !errors.Is(err, providers.ErrBadBuild) {
-				l.Report(l.Store.ContainerExcuse(ctx, false, c.containerID), "record a provider's fault", c.ids()...)
+				l.log.Report(l.store.ContainerExcuse(ctx, false, c.containerID), "record a provider's fault", c.ids()...)
 			}
 			l.ended(ctx, c.proxyID, c.containerID, fmt.Sprintf("provider %s could not start it: %v", p.Name, err))
 		}
@@ -87,10 +87,10 @@ func (l *Loop) launch(running context.Context, c launch) {
 		return
 	}
 	if c.waited == 0 {
-		l.Log.Warn("no provider has room for a container", append(c.ids(), "reason", excuse)...)
+		l.log.Warn("no provider has room for a container", append(c.ids(), "reason", excuse)...)
 	}
-	retryAt := l.Clock.Now().Add(min(500*time.Millisecond+c.waited/4, 5*time.Second))
-	l.Report(l.Change(ctx, c.proxyID, func(q *db.Queries) error {
+	retryAt := l.clock.Now().Add(min(500*time.Millisecond+c.waited/4, 5*time.Second))
+	l.log.Report(l.agenda.Change(ctx, c.proxyID, func(q *db.Queries) error {
 		return q.ContainerPostpone(ctx, retryAt, excuse, c.containerID)
 	}), "postpone a container", c.ids()...)
 }
@@ -110,7 +110,7 @@ func (l *Loop) fitting(b providers.Build, region string) []Provider {
 		until, found := l.doubted.Load(p.Name)
 		switch {
 		case !p.Fits(b) || !p.Serves(region):
-		case found && l.Clock.Now().Before(until.(time.Time)):
+		case found && l.clock.Now().Before(until.(time.Time)):
 			doubted = append(doubted, p)
 		default:
 			sound = append(sound, p)
@@ -141,18 +141,18 @@ func (l *Loop) place(running context.Context, p Provider, c providers.Container,
 	ctx := context.WithoutCancel(running)
 	placement := db.ContainerPlaceParams{ID: c.ID, Provider: p.Name, ProviderID: c.ProviderID, Host: c.Host, Ports: c.Ports, Mapped: c.Mapped}
 	if c.LinkWithin > 0 {
-		placement.LinkBy = new(l.Clock.Now().Add(c.LinkWithin))
+		placement.LinkBy = new(l.clock.Now().Add(c.LinkWithin))
 	}
-	row, err := l.Store.ContainerPlace(ctx, placement)
+	row, err := l.store.ContainerPlace(ctx, placement)
 	switch {
 	case postgres.Missing(err), err == nil && row.State == wire.Stopping:
 		l.stop(running, p.Name, c.ID, c.ProviderID)
 	case err != nil:
-		l.Report(err, "record a container", "proxy", proxyID, "container", c.ID)
+		l.log.Report(err, "record a container", "proxy", proxyID, "container", c.ID)
 	default:
-		l.Announce(proxyID, row.CollectionID, instanceIDs...) // its game may have said ready already
+		l.bus.Announce(proxyID, row.CollectionID, instanceIDs...) // its game may have said ready already
 		if !row.AttemptAt.Equal(row.CreatedAt) {
-			l.Nudge(proxyID) // its players no longer wait for capacity
+			l.agenda.EnqueueAsync(proxyID) // its players no longer wait for capacity
 		}
 	}
 }
@@ -173,7 +173,7 @@ func (l *Loop) stop(running context.Context, provider, containerID, providerID s
 		if err := p.Stop(ctx, providerID, stopGrace); err != nil {
 			if running.Err() == nil {
 				row, _ := l.row(running, containerID) // a stray has none
-				l.Log.Warn("could not stop a container", "proxy", row.ProxyID, "collection", row.CollectionID, "container", containerID,
+				l.log.Warn("could not stop a container", "proxy", row.ProxyID, "collection", row.CollectionID, "container", containerID,
 					"provider", p.Name, "provider_id", providerID, "error", err)
 			}
 		} else if row, err := l.row(ctx, containerID); err == nil && row.State == wire.Stopping {
@@ -185,7 +185,7 @@ func (l *Loop) stop(running context.Context, provider, containerID, providerID s
 // row reads a container by the id on a provider's label, which may be anything.
 func (l *Loop) row(ctx context.Context, id string) (db.Container, error) {
 	if world.IsID(id) {
-		if row, err := l.Store.ContainerGet(ctx, id); !postgres.Missing(err) {
+		if row, err := l.store.ContainerGet(ctx, id); !postgres.Missing(err) {
 			return row, err
 		}
 	}
@@ -195,13 +195,13 @@ func (l *Loop) row(ctx context.Context, id string) (db.Container, error) {
 // ended records that a container has gone. The next pass fails the instances that it held.
 func (l *Loop) ended(ctx context.Context, proxyID, containerID, reason string) {
 	var collectionID string
-	err := l.Change(ctx, proxyID, func(q *db.Queries) (err error) {
-		collectionID, err = endContainer(ctx, q, containerID, reason, l.Clock.Now())
+	err := l.agenda.Change(ctx, proxyID, func(q *db.Queries) (err error) {
+		collectionID, err = endContainer(ctx, q, containerID, reason, l.clock.Now())
 		return err
 	})
-	l.Report(err, "record a container's end", "proxy", proxyID, "container", containerID)
+	l.log.Report(err, "record a container's end", "proxy", proxyID, "container", containerID)
 	if err == nil && collectionID != "" {
-		l.Bus.Say(bus.Collection, collectionID)
+		l.bus.Say(bus.Collection, collectionID)
 	}
 }
 

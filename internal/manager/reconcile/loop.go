@@ -12,6 +12,10 @@ import (
 	"github.com/worldtree/worldtree/internal/infra/auth"
 	"github.com/worldtree/worldtree/internal/infra/batch"
 	"github.com/worldtree/worldtree/internal/infra/bus"
+	"github.com/worldtree/worldtree/internal/infra/clock"
+	"github.com/worldtree/worldtree/internal/infra/metrics"
+	"github.com/worldtree/worldtree/internal/infra/postgres"
+	"github.com/worldtree/worldtree/internal/infra/seats"
 	"github.com/worldtree/worldtree/internal/manager/backend"
 	"github.com/worldtree/worldtree/providers"
 )
@@ -38,14 +42,28 @@ func (p Provider) Serves(region string) bool {
 	return regional || region == "" || p.Region == "" || p.Region == region
 }
 
-// Loop is one replica's share of the work.
-type Loop struct {
-	*backend.Backend
+// Options is what a Loop needs beside the backend.
+type Options struct {
 	Providers []Provider
 	Links     *auth.Links
 	// URL is where games reach the manager.
 	URL         string
 	LinkTimeout time.Duration
+}
+
+// Loop is one replica's share of the work.
+type Loop struct {
+	store     *postgres.Store
+	seats     *seats.Seats
+	bus       *bus.Bus
+	clock     *clock.Clock
+	log       backend.Log
+	metrics   *metrics.Metrics
+	agenda    *backend.Agenda
+	health    *backend.Health
+	delays    *backend.Delays
+	occupancy *backend.Occupancy
+	Options
 
 	writers   chan struct{}
 	releases  batch.Queue[*release]
@@ -57,9 +75,19 @@ type Loop struct {
 	doubted  sync.Map // provider name -> until when
 }
 
+// New returns a loop that does nothing until Run.
+func New(b *backend.Backend, o Options) *Loop {
+	l := &Loop{
+		store: b.Store, seats: b.Seats, bus: b.Bus, clock: b.Clock, log: b.Log,
+		metrics: b.Metrics, agenda: b.Agenda, health: b.Health, delays: b.Delays, occupancy: b.Occupancy,
+		Options: o, writers: make(chan struct{}, writers),
+	}
+	l.releases.Flush = l.releaseUnmarked
+	return l
+}
+
 // Run works until ctx ends, and then waits for the starts that are under way.
 func (l *Loop) Run(ctx context.Context) {
-	l.writers, l.releases.Flush = make(chan struct{}, writers), l.releaseUnmarked
 	var wg sync.WaitGroup
 	for _, p := range l.Providers {
 		l.zeroStarts(p)
@@ -78,8 +106,8 @@ func (l *Loop) Close() { l.closing.Store(true) }
 
 func (l *Loop) claim(ctx context.Context, wg *sync.WaitGroup) {
 	wake, missed := make(chan struct{}, 1), make(chan struct{}, 1)
-	defer l.Bus.Wake(bus.Due, bus.All, wake)()
-	defer l.Bus.Wake(bus.Missed, bus.All, missed)()
+	defer l.bus.Wake(bus.Due, bus.All, wake)()
+	defer l.bus.Wake(bus.Missed, bus.All, missed)()
 	ticker := time.NewTicker(poll)
 	defer ticker.Stop()
 
@@ -91,11 +119,11 @@ func (l *Loop) claim(ctx context.Context, wg *sync.WaitGroup) {
 		}
 	}
 	for {
-		if _, err := l.Health(); err == nil && ctx.Err() == nil && busy.Load() <= passes/2 {
+		if _, err := l.health.UpSince(); err == nil && ctx.Err() == nil && busy.Load() <= passes/2 {
 			room := passes - int(busy.Load())
 			// A claim that was cancelled might still commit, and leave leases that nobody gives back.
-			due, err := l.Store.AgendaClaim(context.WithoutCancel(ctx), lease.Seconds(), l.Clock.Now(), room)
-			l.Report(err, "claim due proxies")
+			due, err := l.store.AgendaClaim(context.WithoutCancel(ctx), lease.Seconds(), l.clock.Now(), room)
+			l.log.Report(err, "claim due proxies")
 			if busy.Add(int32(len(due))); len(due) == room {
 				l.due() // there may be more, and others may have finished meanwhile
 			}
@@ -107,32 +135,32 @@ func (l *Loop) claim(ctx context.Context, wg *sync.WaitGroup) {
 		case <-ctx.Done():
 			return
 		case <-missed:
-			l.Report(l.Store.AgendaMarkAll(ctx), "mark every live proxy")
-			l.Report(l.Store.AgendaRevisit(ctx, l.Clock.Now()), "mark the proxies that have just fallen asleep")
+			l.log.Report(l.store.AgendaMarkAll(ctx), "mark every live proxy")
+			l.log.Report(l.store.AgendaRevisit(ctx, l.clock.Now()), "mark the proxies that have just fallen asleep")
 		case <-wake:
 		case <-ticker.C:
 		}
 	}
 }
 
-func (l *Loop) due() { l.Bus.Local(bus.Hint{Kind: bus.Due}) }
+func (l *Loop) due() { l.bus.Local(bus.Hint{Kind: bus.Due}) }
 
 // take makes a pass over each proxy, and calls finished as each gives its lease back.
 func (l *Loop) take(running context.Context, turns []db.Agenda, finished func()) {
 	// A shutdown lets the passes finish, so that they leave no lease to run out.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(running), lease)
 	defer cancel()
-	began, now := time.Now(), l.Clock.Now()
+	began, now := time.Now(), l.clock.Now()
 	var wg sync.WaitGroup
 	for _, v := range l.read(ctx, turns...) {
 		wg.Go(func() {
 			defer finished()
 			l.countLag(v.turn, now)
 			next, err := l.pass(ctx, running, v)
-			l.Metrics.LoopPass.Observe(time.Since(began).Seconds())
+			l.metrics.LoopPass.Observe(time.Since(began).Seconds())
 			if err != nil {
-				l.Report(err, "finish a pass", "proxy", v.turn.ProxyID)
-				next = l.Clock.Now().Add(time.Second)
+				l.log.Report(err, "finish a pass", "proxy", v.turn.ProxyID)
+				next = l.clock.Now().Add(time.Second)
 			}
 			l.giveBack(ctx, v.turn, next)
 		})

@@ -45,7 +45,7 @@ func (l *Loop) observe(ctx context.Context, v *view) error {
 			live = append(live, row.Instance.ID)
 		}
 	}
-	seen, err := l.Seats.Observe(ctx, v.turn.ProxyID, seats.TermsOf(v.proxy), v.Profile, live, v.Now, v.Collection == nil)
+	seen, err := l.seats.Observe(ctx, v.turn.ProxyID, seats.TermsOf(v.proxy), v.Profile, live, v.Now, v.Collection == nil)
 	if err != nil {
 		return err
 	}
@@ -57,7 +57,7 @@ func (l *Loop) observe(ctx context.Context, v *view) error {
 	var forgotten []string
 	for _, row := range v.instances {
 		i := planned(row)
-		i.DelayedAt = l.DelayedAt(i.ID)
+		i.DelayedAt = l.delays.Last(i.ID)
 		if shard, ok := seen.Shards[i.ID]; ok {
 			i.Seats = &plan.Seats{Used: shard.Used, Offered: shard.Offered, Joinable: shard.Joinable, VacantSince: time.UnixMilli(shard.Vacant)}
 		}
@@ -66,8 +66,8 @@ func (l *Loop) observe(ctx context.Context, v *view) error {
 		}
 		v.Instances = append(v.Instances, i)
 	}
-	l.Bus.Say(bus.Instance, forgotten...) // their links refill Redis without waiting for a heartbeat
-	v.Watching, err = l.Health()
+	l.bus.Say(bus.Instance, forgotten...) // their links refill Redis without waiting for a heartbeat
+	v.Watching, err = l.health.UpSince()
 	return err
 }
 
@@ -75,7 +75,7 @@ func (l *Loop) readQuits(ctx context.Context, v *view) error {
 	if v.Collection == nil || !v.Collection.LostInstance {
 		return nil
 	}
-	rows, err := l.Store.InstancesQuit(ctx, v.collectionID, v.Now.Add(-plan.QuitWindow))
+	rows, err := l.store.InstancesQuit(ctx, v.collectionID, v.Now.Add(-plan.QuitWindow))
 	for _, i := range rows {
 		v.Quits = append(v.Quits, plan.Quit{Zone: i.Zone, StartedAt: i.CreatedAt, ReadyAt: at(i.ReadyAt), EndedAt: at(i.EndedAt)})
 	}
@@ -92,7 +92,7 @@ func (l *Loop) readWraps(ctx context.Context, v *view) error {
 	for id, row := range v.containers {
 		r := revision{row.Build, row.BuildRevision}
 		if _, known := wraps[r]; !known {
-			stored, err := l.Store.BuildGet(ctx, r.build, r.number)
+			stored, err := l.store.BuildGet(ctx, r.build, r.number)
 			if err != nil {
 				return err
 			}

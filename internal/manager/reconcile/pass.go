@@ -36,12 +36,12 @@ func (l *Loop) pass(ctx, running context.Context, v *view) (time.Time, error) {
 	if err != nil {
 		return time.Time{}, err
 	}
-	l.Recount(v.turn.ProxyID)
+	l.occupancy.Refresh(v.turn.ProxyID)
 	l.countQueued(ctx, v)
 	if v.Collection == nil && !p.Open && len(v.Queues) == 0 {
 		return p.Next, nil // a sleeping proxy keeps nothing in Redis
 	}
-	return p.Next, l.Seats.Explain(ctx, v.turn.ProxyID, v.reasons, p.Reasons)
+	return p.Next, l.seats.Explain(ctx, v.turn.ProxyID, v.reasons, p.Reasons)
 }
 
 // countQueued keeps the count of those who wait in PostgreSQL, where the overview sums it.
@@ -51,7 +51,7 @@ func (l *Loop) countQueued(ctx context.Context, v *view) {
 		queued += q.Players
 	}
 	if queued != v.turn.Queued {
-		l.Report(l.Store.AgendaQueued(ctx, queued, v.turn.ProxyID, v.turn.Epoch), "count a queue", "proxy", v.turn.ProxyID)
+		l.log.Report(l.store.AgendaQueued(ctx, queued, v.turn.ProxyID, v.turn.Epoch), "count a queue", "proxy", v.turn.ProxyID)
 	}
 }
 
@@ -91,7 +91,7 @@ func (l *Loop) closeIdle(ctx context.Context, v *view, p plan.Plan) error {
 	if len(ids) == 0 && !whole {
 		return nil
 	}
-	closed, err := l.Seats.WithdrawIdle(ctx, v.proxy.ID, whole, ids...)
+	closed, err := l.seats.WithdrawIdle(ctx, v.proxy.ID, whole, ids...)
 	if err == nil && !closed {
 		return errOvertaken
 	}
@@ -108,7 +108,7 @@ func (l *Loop) closeDoomed(ctx context.Context, v *view, p plan.Plan) error {
 	for _, e := range p.End {
 		ids = append(ids, e.ID)
 	}
-	return l.Seats.Withdraw(ctx, v.proxy.ID, ids...)
+	return l.seats.Withdraw(ctx, v.proxy.ID, ids...)
 }
 
 // follow does what a committed plan asks of Redis, the links and the providers.
@@ -119,21 +119,21 @@ func (l *Loop) follow(ctx, running context.Context, v *view, p plan.Plan, done *
 	for _, c := range done.released {
 		l.stop(running, c.Provider, c.ID, c.ProviderID)
 	}
-	l.Report(l.Seats.Withdraw(ctx, v.proxy.ID, done.closed...), "withdraw instances", "proxy", v.proxy.ID, "collection", done.collectionID)
+	l.log.Report(l.seats.Withdraw(ctx, v.proxy.ID, done.closed...), "withdraw instances", "proxy", v.proxy.ID, "collection", done.collectionID)
 	if ended := done.endedProxy; ended != nil {
-		l.Report(l.Seats.Revise(ctx, ended.ID, seats.TermsOf(*ended)), "end a proxy", "proxy", ended.ID)
-		l.Bus.Say(bus.Access, ended.ID)
+		l.log.Report(l.seats.Revise(ctx, ended.ID, seats.TermsOf(*ended)), "end a proxy", "proxy", ended.ID)
+		l.bus.Say(bus.Access, ended.ID)
 	}
 	for _, id := range p.Forget {
-		l.Bus.Say(bus.Collection, v.containers[id].CollectionID)
+		l.bus.Say(bus.Collection, v.containers[id].CollectionID)
 	}
 	if visible(p) && done.collectionID != "" {
-		l.Announce(v.proxy.ID, done.collectionID, append(done.told, done.closed...)...)
+		l.bus.Announce(v.proxy.ID, done.collectionID, append(done.told, done.closed...)...)
 	}
 
 	l.record(v, p, done)
 	if done.stalled {
-		l.Bus.Publish(bus.Hint{Kind: bus.Catalog})
-		l.Report(l.Store.AgendaMarkAll(ctx), "mark every live proxy")
+		l.bus.Publish(bus.Hint{Kind: bus.Catalog})
+		l.log.Report(l.store.AgendaMarkAll(ctx), "mark every live proxy")
 	}
 }

@@ -19,14 +19,14 @@ const (
 // prepare keeps a provider's Fleets or spares in step with the builds.
 func (l *Loop) prepare(ctx context.Context, p Provider, preparer providers.Preparer) {
 	changed := make(chan struct{}, 1)
-	defer l.Bus.Wake(bus.Catalog, bus.All, changed)()
-	defer l.Bus.Wake(bus.Missed, bus.All, changed)()
+	defer l.bus.Wake(bus.Catalog, bus.All, changed)()
+	defer l.bus.Wake(bus.Missed, bus.All, changed)()
 	for logged := ""; ; {
 		pause, failure := prepareEvery, ""
 		if err := l.prepareOnce(ctx, p, preparer); err != nil {
 			pause, failure = prepareRetry, err.Error()
 			if failure != logged && ctx.Err() == nil && world.CodeOf(err) != wire.Unavailable {
-				l.Log.Warn("could not prepare a provider", "provider", p.Name, "error", err)
+				l.log.Warn("could not prepare a provider", "provider", p.Name, "error", err)
 			}
 		}
 		if logged = failure; !wait(ctx, pause, changed) {
@@ -38,7 +38,7 @@ func (l *Loop) prepare(ctx context.Context, p Provider, preparer providers.Prepa
 func (l *Loop) prepareOnce(ctx context.Context, p Provider, preparer providers.Preparer) error {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	rows, err := l.Store.BuildsServing(ctx)
+	rows, err := l.store.BuildsServing(ctx)
 	if err != nil {
 		return err
 	}

@@ -18,7 +18,7 @@ func (l *Loop) read(ctx context.Context, turns ...db.Agenda) []*view {
 	views, byID, ids := make([]*view, len(turns)), make(map[string]*view, len(turns)), make([]string, len(turns))
 	for n, turn := range turns {
 		v := &view{turn: turn, containers: map[string]db.Container{}, unread: errNoProxy}
-		v.Now, v.LinkTimeout, v.Closing = l.Clock.Now(), l.LinkTimeout, l.closing.Load()
+		v.Now, v.LinkTimeout, v.Closing = l.clock.Now(), l.LinkTimeout, l.closing.Load()
 		v.Containers = map[string]plan.Container{}
 		views[n], byID[turn.ProxyID], ids[n] = v, v, turn.ProxyID
 	}
@@ -33,7 +33,7 @@ func (l *Loop) read(ctx context.Context, turns ...db.Agenda) []*view {
 }
 
 func (l *Loop) readRows(ctx context.Context, ids []string, views map[string]*view) error {
-	proxies, err := l.Store.AgendaProxies(ctx, ids)
+	proxies, err := l.store.AgendaProxies(ctx, ids)
 	if err != nil {
 		return err
 	}
@@ -42,7 +42,7 @@ func (l *Loop) readRows(ctx context.Context, ids []string, views map[string]*vie
 	}
 
 	// Instances are read before the collection, so that one that ends in between is not missed by both.
-	instances, err := l.Store.InstancesLive(ctx, ids)
+	instances, err := l.store.InstancesLive(ctx, ids)
 	if err != nil {
 		return err
 	}
@@ -50,7 +50,7 @@ func (l *Loop) readRows(ctx context.Context, ids []string, views map[string]*vie
 		v := views[row.Instance.ProxyID]
 		v.instances = append(v.instances, row)
 	}
-	collections, err := l.Store.CollectionsOfProxies(ctx, ids)
+	collections, err := l.store.CollectionsOfProxies(ctx, ids)
 	if err != nil {
 		return err
 	}
@@ -60,7 +60,7 @@ func (l *Loop) readRows(ctx context.Context, ids []string, views map[string]*vie
 		v.Collection = &plan.Collection{State: c.Collection.State, IdleSince: at(c.Collection.IdleSince), LostInstance: c.LostInstance, Done: c.Done}
 	}
 
-	containers, err := l.Store.ContainersOfProxies(ctx, ids)
+	containers, err := l.store.ContainersOfProxies(ctx, ids)
 	for _, c := range containers {
 		views[c.ProxyID].addContainer(c)
 	}

@@ -23,20 +23,20 @@ func (l *Loop) countLag(turn db.Agenda, now time.Time) {
 		lag = max(lag-markedBack, 0)
 	}
 	if turn.DueAt.Unix() > 0 { // a proxy that was to be dropped has no time
-		l.Metrics.LoopLag.Observe(lag.Seconds())
+		l.metrics.LoopLag.Observe(lag.Seconds())
 	}
 }
 
 // zeroStarts begins a provider's series, so that a rate sees their first rise.
 func (l *Loop) zeroStarts(p Provider) {
 	for _, err := range []error{nil, providers.ErrNoCapacity, providers.ErrRefused, providers.ErrPassedOver, errors.ErrUnsupported} {
-		l.Metrics.ContainerStarts.WithLabelValues(p.Name, startOutcome(err))
+		l.metrics.ContainerStarts.WithLabelValues(p.Name, startOutcome(err))
 	}
 }
 
 func (l *Loop) countStart(p Provider, err error, took time.Duration) {
-	l.Metrics.ContainerStarts.WithLabelValues(p.Name, startOutcome(err)).Inc()
-	l.Metrics.ProviderStartTime.WithLabelValues(p.Name).Observe(took.Seconds())
+	l.metrics.ContainerStarts.WithLabelValues(p.Name, startOutcome(err)).Inc()
+	l.metrics.ProviderStartTime.WithLabelValues(p.Name).Observe(took.Seconds())
 }
 
 func startOutcome(err error) string {
@@ -58,13 +58,13 @@ func (l *Loop) countList(p Provider, err error) {
 	if err != nil {
 		up = 0
 	}
-	l.Metrics.ProviderUp.WithLabelValues(p.Name).Set(up)
+	l.metrics.ProviderUp.WithLabelValues(p.Name).Set(up)
 }
 
 // record counts and logs what a committed plan has done.
 func (l *Loop) record(v *view, p plan.Plan, done *applied) {
-	log := l.Log.With("proxy", v.proxy.ID, "collection", done.collectionID)
-	l.Metrics.InstanceStarts.Add(float64(len(p.Start)))
+	log := l.log.With("proxy", v.proxy.ID, "collection", done.collectionID)
+	l.metrics.InstanceStarts.Add(float64(len(p.Start)))
 	ends := make(map[string]plan.End, len(p.End))
 	for _, e := range p.End {
 		ends[e.ID] = e
@@ -76,28 +76,28 @@ func (l *Loop) record(v *view, p plan.Plan, done *applied) {
 			if i.ReadyAt.IsZero() {
 				phase = "starting"
 			}
-			l.Metrics.InstanceFailures.WithLabelValues(phase).Inc()
+			l.metrics.InstanceFailures.WithLabelValues(phase).Inc()
 			log.Warn("instance failed", "instance", i.ID, "container", i.ContainerID, "reason", e.Reason)
 		case ended:
 			log.Info("instance stopped", "instance", i.ID, "container", i.ContainerID, "reason", e.Reason)
 		}
 		if reason := done.unsavedEnds[i.ID]; reason != "" {
-			l.ReportUnsaved(reason, "proxy", v.proxy.ID, "collection", done.collectionID,
+			l.log.ReportUnsaved(reason, "proxy", v.proxy.ID, "collection", done.collectionID,
 				"instance", i.ID, "container", i.ContainerID)
 		}
 	}
 	if done.stalled {
-		l.Metrics.RolloutStalls.Inc()
+		l.metrics.RolloutStalls.Inc()
 		log.Warn("a build's new revision does not start, so the last one that did is serving", "build", v.build.Name, "revision", v.build.Revision, "reason", p.Blame.Reason)
 	}
 	switch {
 	case p.Open:
-		l.Metrics.Collections.WithLabelValues("started").Inc()
+		l.metrics.Collections.WithLabelValues("started").Inc()
 		log.Info("collection started")
 	case p.Stop != nil:
 		log.Info("collection stopping", "reason", p.Stop.Reason)
 	case p.Archive:
-		l.Metrics.Collections.WithLabelValues("archived").Inc()
+		l.metrics.Collections.WithLabelValues("archived").Inc()
 		if v.unsaved == "" {
 			log.Info("collection archived")
 		} else {

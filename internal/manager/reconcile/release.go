@@ -19,7 +19,7 @@ type release struct {
 func (l *Loop) giveBack(ctx context.Context, turn db.Agenda, next time.Time) {
 	var released bool
 	if next.IsZero() {
-		if dropped, _ := l.Store.AgendaDrop(ctx, turn.ProxyID, turn.Epoch, turn.Mark); dropped == 1 {
+		if dropped, _ := l.store.AgendaDrop(ctx, turn.ProxyID, turn.Epoch, turn.Mark); dropped == 1 {
 			return
 		}
 	} else {
@@ -32,14 +32,14 @@ func (l *Loop) giveBack(ctx context.Context, turn db.Agenda, next time.Time) {
 		}
 	}
 	if !released {
-		marked, err := l.Store.AgendaRelease(ctx, db.AgendaReleaseParams{ProxyID: turn.ProxyID, Epoch: turn.Epoch, Mark: turn.Mark, DueAt: next})
+		marked, err := l.store.AgendaRelease(ctx, db.AgendaReleaseParams{ProxyID: turn.ProxyID, Epoch: turn.Epoch, Mark: turn.Mark, DueAt: next})
 		if err != nil {
 			return
 		} else if marked {
-			next = l.Clock.Now()
+			next = l.clock.Now()
 		}
 	}
-	if soon := next.Sub(l.Clock.Now()); soon < poll { // the poll would be late for it
+	if soon := next.Sub(l.clock.Now()); soon < poll { // the poll would be late for it
 		time.AfterFunc(soon, l.due)
 	}
 }
@@ -50,7 +50,7 @@ func (l *Loop) releaseUnmarked(releases []*release) {
 		all.Ids, all.DueAts = append(all.Ids, r.turn.ProxyID), append(all.DueAts, r.next)
 		all.Epochs, all.Marks = append(all.Epochs, r.turn.Epoch), append(all.Marks, r.turn.Mark)
 	}
-	epochs, _ := l.Store.AgendaReleaseUnmarked(context.Background(), all) // after an error, each tries alone
+	epochs, _ := l.store.AgendaReleaseUnmarked(context.Background(), all) // after an error, each tries alone
 	for _, r := range releases {
 		r.done <- slices.Contains(epochs, r.turn.Epoch)
 	}

@@ -22,7 +22,7 @@ const (
 // watch sweeps a provider now and then, and at once on a hint.
 func (l *Loop) watch(ctx context.Context, p Provider) {
 	ended, capacity := make(chan struct{}, 1), make(chan struct{}, 1)
-	defer l.Bus.Wake(bus.Sweep, bus.All, ended)()
+	defer l.bus.Wake(bus.Sweep, bus.All, ended)()
 	var wg sync.WaitGroup
 	defer wg.Wait()
 	if watcher, ok := p.Provider.(providers.Watcher); ok {
@@ -41,7 +41,7 @@ func (l *Loop) watch(ctx context.Context, p Provider) {
 		began := time.Now()
 		err := l.sweep(ctx, p)
 		if err != nil && !failing && ctx.Err() == nil && world.CodeOf(err) != wire.Unavailable {
-			l.Log.Warn("could not list a provider's containers", "provider", p.Name, "error", err)
+			l.log.Warn("could not list a provider's containers", "provider", p.Name, "error", err)
 		}
 		failing = err != nil
 		// However many hints come, sweeping takes no more than a fifth of the time.
@@ -53,12 +53,12 @@ func (l *Loop) watch(ctx context.Context, p Provider) {
 
 func (l *Loop) hurry(ctx context.Context, capacity <-chan struct{}) {
 	for wait(ctx, time.Hour, capacity) {
-		proxyIDs, err := l.Store.ContainersHurry(ctx, hurried)
+		proxyIDs, err := l.store.ContainersHurry(ctx, hurried)
 		if err == nil && len(proxyIDs) > 0 {
-			err = l.Store.Mark(ctx, proxyIDs...)
-			l.Bus.Local(bus.Hint{Kind: bus.Due})
+			err = l.store.Mark(ctx, proxyIDs...)
+			l.bus.Local(bus.Hint{Kind: bus.Due})
 		}
-		l.Report(err, "wake waiting containers")
+		l.log.Report(err, "wake waiting containers")
 		wait(ctx, 20*time.Millisecond, nil)
 	}
 }
@@ -79,7 +79,7 @@ func wait(ctx context.Context, most time.Duration, wake <-chan struct{}) bool {
 func (l *Loop) sweep(running context.Context, p Provider) error {
 	ctx, cancel := context.WithTimeout(running, 30*time.Second)
 	defer cancel()
-	rows, err := l.Store.ContainersLive(ctx, p.Name)
+	rows, err := l.store.ContainersLive(ctx, p.Name)
 	if err != nil {
 		return err
 	}
@@ -130,11 +130,11 @@ func listForSweep(ctx context.Context, p Provider, rows []db.ContainersLiveRow) 
 
 func (l *Loop) setCondition(ctx context.Context, proxyID string, c providers.Container) {
 	var instanceIDs []string
-	l.Report(l.Change(ctx, proxyID, func(q *db.Queries) (err error) {
+	l.log.Report(l.agenda.Change(ctx, proxyID, func(q *db.Queries) (err error) {
 		instanceIDs, err = q.ContainerSetCondition(ctx, c.Strained, c.Leaving, c.ID)
 		return err
 	}), "record a container's condition", "proxy", proxyID, "container", c.ID)
-	l.Bus.Say(bus.Instance, instanceIDs...)
+	l.bus.Say(bus.Instance, instanceIDs...)
 }
 
 // settle deals with a listed container that is not simply running as its row says.
@@ -152,12 +152,12 @@ func (l *Loop) settle(running context.Context, p Provider, c providers.Container
 			l.place(running, p, c, row.ProxyID)
 		}
 		if c.Lost {
-			if err := l.Store.ContainerExcuse(running, false, c.ID); err != nil {
+			if err := l.store.ContainerExcuse(running, false, c.ID); err != nil {
 				return err
 			}
 		}
 		l.ended(running, row.ProxyID, c.ID, "the game ended: "+c.Exit)
-		l.Bus.Local(bus.Hint{Kind: bus.Sweep}) // the next sweep clears it away, now that its end is on record
+		l.bus.Local(bus.Hint{Kind: bus.Sweep}) // the next sweep clears it away, now that its end is on record
 	case row.State == wire.Requested:
 		l.place(running, p, c, row.ProxyID)
 	case row.State == wire.Stopping:

@@ -42,16 +42,18 @@ func endedProxies(b *backend.Backend) step {
 }
 
 // EndUnused ends the proxies that quick play made and that have slept for age, until ctx ends.
-func EndUnused(ctx context.Context, c *catalog.Catalog, age config.Age) {
+func EndUnused(ctx context.Context, b *backend.Backend, c *catalog.Catalog, age config.Age) {
 	if age == config.Forever {
 		return
 	}
 	end := func(ctx context.Context, before time.Time, _ int) (int64, error) {
-		ids, err := c.Store.QuickProxiesUnused(ctx, before, proxiesPerStep)
+		ids, err := b.Store.QuickProxiesUnused(ctx, before, proxiesPerStep)
 		for i := 0; err == nil && i < len(ids); i++ {
 			err = c.EndUnused(ctx, ids[i], before)
 		}
 		return int64(len(ids)), err
 	}
-	everyMinute(ctx, c.Backend, func(now time.Time) { c.Report(forget(ctx, now, age, end), "end unused quick play proxies") })
+	everyMinute(ctx, b, func(now time.Time) {
+		b.Log.Report(forget(ctx, now, age, end), "end unused quick play proxies")
+	})
 }

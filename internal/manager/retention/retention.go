@@ -26,10 +26,10 @@ func Run(ctx context.Context, b *backend.Backend, keep config.Retention) {
 	}
 	ended := endedProxies(b)
 	everyMinute(ctx, b, func(now time.Time) {
-		b.Report(forget(ctx, now, keep.Audit, b.Store.OldAuditForget), "forget old audit entries")
+		b.Log.Report(forget(ctx, now, keep.Audit, b.Store.OldAuditForget), "forget old audit entries")
 		// In this order, since each holds on to the next.
-		b.Report(forget(ctx, now, keep.History, instances(b), b.Store.OldContainersForget, b.Store.OldCollectionsForget), "forget old history")
-		b.Report(forget(ctx, now, keep.Ended, ended), "delete ended proxies")
+		b.Log.Report(forget(ctx, now, keep.History, instances(b), b.Store.OldContainersForget, b.Store.OldCollectionsForget), "forget old history")
+		b.Log.Report(forget(ctx, now, keep.Ended, ended), "delete ended proxies")
 	})
 }
 

@@ -33,12 +33,12 @@ type blob struct {
 
 // openBlob begins a blob, or goes on with one that has not been sealed.
 func (s *Saves) openBlob(ctx context.Context, q *db.Queries, proxyID, id string) (*blob, error) {
-	b := &blob{saves: s, q: q, id: id, renewed: s.Clock.Now()}
+	b := &blob{saves: s, q: q, id: id, renewed: s.clock.Now()}
 	return b, stillThere(q.BlobBegin(ctx, id, proxyID, b.renewed.Add(holdFor)))
 }
 
 func (b *blob) renew(ctx context.Context) error {
-	now := b.saves.Clock.Now()
+	now := b.saves.clock.Now()
 	if now.Sub(b.renewed) < holdFor/6 {
 		return nil
 	}
@@ -48,7 +48,7 @@ func (b *blob) renew(ctx context.Context) error {
 
 // withBlob runs work with a new blob, which is collected unless work seals it.
 func (s *Saves) withBlob(ctx context.Context, proxyID string, work func(*blob) error) error {
-	b, err := s.openBlob(ctx, s.Store.Queries, proxyID, uuid.NewString())
+	b, err := s.openBlob(ctx, s.store.Queries, proxyID, uuid.NewString())
 	if err != nil {
 		return err
 	}
@@ -58,7 +58,7 @@ func (s *Saves) withBlob(ctx context.Context, proxyID string, work func(*blob) e
 
 // abandon has a blob that was never sealed collected without waiting for its hold to run out.
 func (s *Saves) abandon(ctx context.Context, proxyID, id string) {
-	s.Report(s.Store.BlobAbandon(context.WithoutCancel(ctx), id, proxyID), "drop an upload")
+	s.log.Report(s.store.BlobAbandon(context.WithoutCancel(ctx), id, proxyID), "drop an upload")
 }
 
 func stillThere(rows int64, err error) error {

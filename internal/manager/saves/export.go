@@ -75,15 +75,15 @@ type exporter struct {
 
 // Export writes a proxy, as it is at one moment, to the writer that begin returns.
 func (s *Saves) Export(ctx context.Context, by auth.Caller, ref string, begin func(code string) io.Writer) error {
-	p, err := s.Managed(ctx, by, ref)
+	p, err := s.catalog.Managed(ctx, by, ref)
 	if err != nil {
 		return err
 	}
 	return s.moves.do(ctx, func() error {
-		if err := s.Audit(ctx, s.Store.Queries, by, "proxy.export", p.ID, nil); err != nil {
+		if err := s.audit.Record(ctx, s.store.Queries, by, "proxy.export", p.ID, nil); err != nil {
 			return err
 		}
-		return s.Store.LongTx(ctx, func(q *db.Queries) error {
+		return s.store.LongTx(ctx, func(q *db.Queries) error {
 			e := &exporter{Saves: s, q: q, proxyID: p.ID, tar: tar.NewWriter(begin(p.Code)), sum: sha256.New()}
 			for _, part := range []func(context.Context) error{e.manifest, e.rules, e.saves} {
 				if err := part(ctx); err != nil {
@@ -99,7 +99,7 @@ func (s *Saves) Export(ctx context.Context, by auth.Caller, ref string, begin fu
 }
 
 func (e *exporter) begin(name string, size int64) error {
-	return e.tar.WriteHeader(&tar.Header{Name: name, Size: size, Mode: 0o600, ModTime: e.Clock.Now().Truncate(time.Second)})
+	return e.tar.WriteHeader(&tar.Header{Name: name, Size: size, Mode: 0o600, ModTime: e.clock.Now().Truncate(time.Second)})
 }
 
 func (e *exporter) writeJSON(name string, value any) error {

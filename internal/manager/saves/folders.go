@@ -22,11 +22,11 @@ type FolderRequest struct {
 
 // findFolder returns the world, if it is the caller's, and the channel.
 func (s *Saves) findFolder(ctx context.Context, r FolderRequest) (row db.ProxyWithProfileRow, channel string, _ error) {
-	p, err := s.Managed(ctx, r.By, r.Proxy)
+	p, err := s.catalog.Managed(ctx, r.By, r.Proxy)
 	if err != nil {
 		return row, "", err
 	}
-	if row, err = s.Store.ProxyWithProfile(ctx, p.ID); err != nil {
+	if row, err = s.store.ProxyWithProfile(ctx, p.ID); err != nil {
 		return row, "", err
 	}
 	first := world.Channel(row.Profile.FirstArea().Name, 0)
@@ -59,11 +59,11 @@ func (s *Saves) DownloadFolder(ctx context.Context, r FolderRequest, begin func(
 		if err != nil {
 			return err
 		}
-		if err := s.Audit(ctx, held.q, r.By, "folder.download", p.ID, map[string]any{"channel": channel}); err != nil {
+		if err := s.audit.Record(ctx, held.q, r.By, "folder.download", p.ID, map[string]any{"channel": channel}); err != nil {
 			return err
 		}
 		content := source{s, held.q, p.ID}.read(ctx, snapshot.Chunks(entries))
-		return snapshot.WriteTar(begin(p.Code), entries, held.holding(ctx, content), s.Clock.Now())
+		return snapshot.WriteTar(begin(p.Code), entries, held.holding(ctx, content), s.clock.Now())
 	})
 }
 
@@ -80,7 +80,7 @@ func (s *Saves) ReplaceFolder(ctx context.Context, r FolderRequest, body io.Read
 		return done, world.Refuse(wire.Invalid, "this world's build keeps no folder; give it wrap.folder")
 	}
 	p := row.Proxy
-	if _, err := lastRun(ctx, s.Store.Queries, p); err != nil { // now, rather than after all of the upload
+	if _, err := lastRun(ctx, s.store.Queries, p); err != nil { // now, rather than after all of the upload
 		return done, err
 	}
 	err = s.folders.of(r.By).do(ctx, func() error {
@@ -104,7 +104,7 @@ func (s *Saves) ReplaceFolder(ctx context.Context, r FolderRequest, body io.Read
 // commitFolder writes the snapshot in an era of its own, as a restore does.
 func (s *Saves) commitFolder(ctx context.Context, by auth.Caller, proxyID, channel string, w written) (wire.FolderReplaced, error) {
 	done := wire.FolderReplaced{Size: *w.folderSize}
-	err := s.Change(ctx, proxyID, func(q *db.Queries) (err error) {
+	err := s.agenda.Change(ctx, proxyID, func(q *db.Queries) (err error) {
 		if err := lockEra(ctx, q, proxyID); err != nil {
 			return err
 		}
@@ -119,7 +119,7 @@ func (s *Saves) commitFolder(ctx context.Context, by auth.Caller, proxyID, chann
 		if done.Revision, err = q.SavePointAt(ctx, save); err != nil {
 			return err
 		}
-		return s.Audit(ctx, q, by, "folder.replace", proxyID,
+		return s.audit.Record(ctx, q, by, "folder.replace", proxyID,
 			map[string]any{"channel": channel, "size": done.Size, "undo_collection_id": done.UndoCollectionID})
 	})
 	return done, err

@@ -33,7 +33,7 @@ func (b *blob) writeArchive(ctx context.Context, proxyID string, body io.Reader)
 			e.Mode = fs.ModeDir | 0o755
 		case a.Mode.IsRegular():
 			if a.Modified.Unix() <= 0 {
-				a.Modified = b.saves.Clock.Now()
+				a.Modified = b.saves.clock.Now()
 			}
 			e.Size, e.ModTime = a.Size, a.Modified.UnixNano()
 			e.Chunks, err = chunks.Add(a.Content)

@@ -36,7 +36,7 @@ func notASnapshot(key string) error {
 
 // Head describes the newest snapshot.
 func (f Folder) Head(ctx context.Context) (wire.Folder, error) {
-	head, err := f.saves.Store.SaveHead(ctx, db.SaveHeadParams(f.Name))
+	head, err := f.saves.store.SaveHead(ctx, db.SaveHeadParams(f.Name))
 	switch {
 	case postgres.Missing(err):
 	case err != nil:
@@ -47,7 +47,7 @@ func (f Folder) Head(ctx context.Context) (wire.Folder, error) {
 	i := f.transfer.By.Instance
 	return wire.Folder{
 		// A copy of a database has the same worlds, and may share a machine.
-		ID:       fmt.Sprintf("%s-%s-%d-%.8s", i.ProxyID, i.Zone, i.Shard, f.saves.Installation.ID),
+		ID:       fmt.Sprintf("%s-%s-%d-%.8s", i.ProxyID, i.Zone, i.Shard, f.saves.installation.ID),
 		Revision: head.Revision, SHA256: head.Sha256, MaxSize: int64(f.saves.config.MaxFolderSize),
 	}, nil
 }
@@ -58,7 +58,7 @@ func (f Folder) upload(ctx context.Context, id string, work func(*blob) error) e
 		return world.Invalid("upload", "must be a UUID, new for each snapshot")
 	}
 	return f.transfer.uploading(ctx, func() error {
-		b, err := f.saves.openBlob(ctx, f.saves.Store.Queries, f.Name.ProxyID, id)
+		b, err := f.saves.openBlob(ctx, f.saves.store.Queries, f.Name.ProxyID, id)
 		if err == nil {
 			err = work(b)
 		}
@@ -106,7 +106,7 @@ func (f Folder) GetChunks(ctx context.Context, body io.Reader, w io.Writer) erro
 		return err
 	}
 	return f.transfer.downloading(ctx, func() error {
-		return source{f.saves, f.saves.Store.Queries, f.Name.ProxyID}.each(ctx, refs, func(encoded []byte) error {
+		return source{f.saves, f.saves.store.Queries, f.Name.ProxyID}.each(ctx, refs, func(encoded []byte) error {
 			_, err := w.Write(encoded)
 			return err
 		})
@@ -140,9 +140,9 @@ func (f Folder) Commit(ctx context.Context, uploadID string, revision int64, bod
 // Report logs what a wrapper says. Work that was set aside is also put on record, since only a person can look after it.
 func (f Folder) Report(ctx context.Context, r wire.FolderReport) error {
 	i, host := f.transfer.By.Instance, f.transfer.By.Container.Host
-	log := f.saves.Log.With("proxy", i.ProxyID, "collection", i.CollectionID, "instance", i.ID, "container", i.ContainerID, "host", host)
+	log := f.saves.log.With("proxy", i.ProxyID, "collection", i.CollectionID, "instance", i.ID, "container", i.ContainerID, "host", host)
 	if r.Failure != "" {
-		f.saves.Metrics.Saves.WithLabelValues(string(wire.Invalid)).Inc()
+		f.saves.metrics.Saves.WithLabelValues(string(wire.Invalid)).Inc()
 		log.Warn("a running game's snapshot failed", "reason", world.Tidy(r.Failure))
 	}
 	if r.SetAside == "" {
@@ -150,6 +150,6 @@ func (f Folder) Report(ctx context.Context, r wire.FolderReport) error {
 	}
 	path := world.Tidy(r.SetAside)
 	log.Warn("a folder with work that was never saved was set aside, since the world was saved elsewhere", "path", path)
-	return f.saves.Audit(ctx, f.saves.Store.Queries, auth.Caller{ID: i.ID, Role: "game"}, "folder.set_aside", i.ProxyID,
+	return f.saves.audit.Record(ctx, f.saves.store.Queries, auth.Caller{ID: i.ID, Role: "game"}, "folder.set_aside", i.ProxyID,
 		map[string]any{"channel": world.Channel(i.Zone, i.Shard), "host": host, "path": path})
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/worldtree/worldtree/db"
 	"github.com/worldtree/worldtree/internal/config"
+	"github.com/worldtree/worldtree/internal/manager/backend"
 	"github.com/worldtree/worldtree/internal/manager/catalog"
 	"github.com/worldtree/worldtree/internal/world"
 	"github.com/worldtree/worldtree/sdk/go/wire"
@@ -46,8 +47,8 @@ type share struct {
 }
 
 // NewGames returns the transfers of the catalog's instances.
-func NewGames(c *catalog.Catalog, limits config.Saves) *Games {
-	return &Games{saves: New(c, limits), all: newTransferSlots(maxTransfers, "games"), instances: map[string]*share{}}
+func NewGames(b *backend.Backend, c *catalog.Catalog, limits config.Saves) *Games {
+	return &Games{saves: New(b, c, limits), all: newTransferSlots(maxTransfers, "games"), instances: map[string]*share{}}
 }
 
 // Transfer is one request of an instance.

@@ -58,7 +58,7 @@ func (s site) drain(collectionID string) {
 func (s site) keepWaiting(instanceID string) {
 	for range 4 {
 		since := s.Clock.Now()
-		s.Eventually("the delay to be noted", func() bool { return s.Server.Backend.DelayedAt(instanceID).After(since) })
+		s.Eventually("the delay to be noted", func() bool { return s.Server.Backend.Delays.Last(instanceID).After(since) })
 		s.Clock.Advance(4 * time.Second)
 	}
 }

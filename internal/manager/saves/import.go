@@ -61,12 +61,12 @@ func (s *Saves) Import(ctx context.Context, by auth.Caller, with Overrides, body
 		n := m.Proxy
 		n.Code, n.Profile, n.Region, n.Map = cmp.Or(with.Code, n.Code), cmp.Or(with.Profile, n.Profile), cmp.Or(with.Region, n.Region), cmp.Or(with.Map, n.Map)
 		n.Data = m.Data
-		row, err := s.Adopt(ctx, n)
+		row, err := s.catalog.Adopt(ctx, n)
 		if err != nil {
 			return err
 		}
 		in.proxyID, in.profile, row.PasswordHash = row.ID, row.Profile, m.PasswordHash
-		return s.Store.LongTx(ctx, func(q *db.Queries) error {
+		return s.store.LongTx(ctx, func(q *db.Queries) error {
 			in.q = q
 			if err := in.create(ctx, row, m.Closed); err != nil {
 				return err
@@ -74,15 +74,15 @@ func (s *Saves) Import(ctx context.Context, by auth.Caller, with Overrides, body
 			if err := in.contents(ctx); err != nil {
 				return err
 			}
-			return s.Audit(ctx, q, by, "proxy.import", row.ID, map[string]any{"name": row.Name, "profile": row.Profile})
+			return s.audit.Record(ctx, q, by, "proxy.import", row.ID, map[string]any{"name": row.Name, "profile": row.Profile})
 		})
 	})
 	if err != nil {
 		return wire.Proxy{}, err
 	}
-	s.Bus.Local(bus.Hint{Kind: bus.Due})
-	s.Bus.Say(bus.Proxy, in.proxyID)
-	return s.Get(ctx, by, in.proxyID)
+	s.bus.Local(bus.Hint{Kind: bus.Due})
+	s.bus.Say(bus.Proxy, in.proxyID)
+	return s.catalog.Get(ctx, by, in.proxyID)
 }
 
 // Read reads the archive's current file. It fails only with refusals.

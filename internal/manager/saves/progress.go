@@ -32,7 +32,7 @@ func (s *Saves) progressOf(i db.Instance) *Progress {
 
 // Note says that the transfer has moved.
 func (p *Progress) Note(ctx context.Context) {
-	if p.noted = true; p.until.Sub(p.saves.Clock.Now()) < progressLasts-progressStep {
+	if p.noted = true; p.until.Sub(p.saves.clock.Now()) < progressLasts-progressStep {
 		p.record(ctx, progressLasts)
 	}
 }
@@ -45,10 +45,10 @@ func (p *Progress) End(ctx context.Context) {
 }
 
 func (p *Progress) record(ctx context.Context, lasts time.Duration) {
-	p.until = p.saves.Clock.Now().Add(lasts)
-	err := p.saves.Store.TransferNote(ctx, p.until, p.instanceID)
+	p.until = p.saves.clock.Now().Add(lasts)
+	err := p.saves.store.TransferNote(ctx, p.until, p.instanceID)
 	if err != nil {
-		p.saves.NoteDelay(p.instanceID)
+		p.saves.delays.Note(p.instanceID)
 	}
-	p.saves.Report(err, "record a transfer's progress", "instance", p.instanceID)
+	p.saves.log.Report(err, "record a transfer's progress", "instance", p.instanceID)
 }

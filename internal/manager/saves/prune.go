@@ -25,9 +25,9 @@ func (s *Saves) Run(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-tick.C:
-			s.Report(repeat(ctx, s.prune), "prune old saves")
-			s.Report(repeat(ctx, s.collect), "collect unused binary saves and snapshots")
-			s.Report(repeat(ctx, s.dropChunks), "delete unused chunks")
+			s.log.Report(repeat(ctx, s.prune), "prune old saves")
+			s.log.Report(repeat(ctx, s.collect), "collect unused binary saves and snapshots")
+			s.log.Report(repeat(ctx, s.dropChunks), "delete unused chunks")
 		}
 	}
 }
@@ -43,10 +43,10 @@ func repeat(ctx context.Context, step func(context.Context) (more bool, err erro
 }
 
 func (s *Saves) prune(ctx context.Context) (bool, error) {
-	if due, err := s.Store.RetentionAnyDue(ctx); !due || err != nil {
+	if due, err := s.store.RetentionAnyDue(ctx); !due || err != nil {
 		return false, err
 	}
-	err := s.Store.Tx(ctx, func(q *db.Queries) error {
+	err := s.store.Tx(ctx, func(q *db.Queries) error {
 		proxyID, err := q.RetentionClaim(ctx)
 		if err != nil {
 			return err
@@ -71,12 +71,12 @@ func (s *Saves) prune(ctx context.Context) (bool, error) {
 }
 
 func (s *Saves) collect(ctx context.Context) (more bool, _ error) {
-	ids, err := s.Store.BlobsLoose(ctx, s.Clock.Now())
+	ids, err := s.store.BlobsLoose(ctx, s.clock.Now())
 	if err != nil {
 		return false, err
 	}
 	for _, id := range ids {
-		if err := s.Store.Tx(ctx, func(q *db.Queries) error { return s.collectOne(ctx, q, id) }); err == nil {
+		if err := s.store.Tx(ctx, func(q *db.Queries) error { return s.collectOne(ctx, q, id) }); err == nil {
 			more = true
 		} else if !postgres.Missing(err) {
 			return false, err
@@ -86,7 +86,7 @@ func (s *Saves) collect(ctx context.Context) (more bool, _ error) {
 }
 
 func (s *Saves) collectOne(ctx context.Context, q *db.Queries, id string) error {
-	if _, err := q.BlobLock(ctx, id, s.Clock.Now()); err != nil {
+	if _, err := q.BlobLock(ctx, id, s.clock.Now()); err != nil {
 		return err
 	}
 	if doomed, err := q.BlobJudge(ctx, id); err != nil || !doomed {
@@ -102,6 +102,6 @@ func (s *Saves) collectOne(ctx context.Context, q *db.Queries, id string) error 
 }
 
 func (s *Saves) dropChunks(ctx context.Context) (more bool, _ error) {
-	dropped, err := s.Store.ChunksDropUnused(ctx, chunksPerStep)
+	dropped, err := s.store.ChunksDropUnused(ctx, chunksPerStep)
 	return dropped == chunksPerStep, err
 }

@@ -37,14 +37,14 @@ type Restore struct {
 // Restore begins to put a sleeping proxy's saves back to how they stood at the end of a collection, wholly or not at all.
 // It outlives ctx, but not running.
 func (s *Saves) Restore(ctx, running context.Context, by auth.Caller, ref, collectionID string) (*Restore, error) {
-	p, err := s.Managed(ctx, by, ref)
+	p, err := s.catalog.Managed(ctx, by, ref)
 	if err != nil {
 		return nil, err
 	}
 	if !world.IsID(collectionID) {
 		return nil, errNoCollection
 	}
-	row, err := s.Store.CollectionGet(ctx, collectionID)
+	row, err := s.store.CollectionGet(ctx, collectionID)
 	if postgres.Missing(err) || err == nil && row.Collection.ProxyID != p.ID {
 		err = errNoCollection
 	}
@@ -80,7 +80,7 @@ func (r *Restore) update(change func()) {
 func (r *Restore) run(ctx context.Context) error {
 	s := r.saves
 	var done db.Restore
-	err := s.Store.LongChange(ctx, func(q *db.Queries) error {
+	err := s.store.LongChange(ctx, func(q *db.Queries) error {
 		era, err := r.begin(ctx, q)
 		if err != nil {
 			return err
@@ -123,7 +123,7 @@ func (r *Restore) begin(ctx context.Context, q *db.Queries) (era int, _ error) {
 	if _, err := postgres.TryLockRestore(ctx, q, r.row.ID); err != nil { // nobody else knows the id yet
 		return 0, err
 	}
-	if err := s.Store.RestoreBegin(ctx, proxyID, r.row.ID, r.row.CollectionID); err != nil {
+	if err := s.store.RestoreBegin(ctx, proxyID, r.row.ID, r.row.CollectionID); err != nil {
 		return 0, err
 	}
 	close(r.Begun)
@@ -140,7 +140,7 @@ func (r *Restore) rewind(ctx context.Context, q *db.Queries, era int) error {
 	advance := func(saves int) {
 		r.update(func() { r.row.SavesDone += int64(saves) })
 		if time.Since(recorded) >= recordEvery {
-			r.saves.Report(record(ctx, r.saves.Store.Queries, r.row), "record a restore's progress", "proxy", r.row.ProxyID)
+			r.saves.log.Report(record(ctx, r.saves.store.Queries, r.row), "record a restore's progress", "proxy", r.row.ProxyID)
 			recorded = time.Now()
 		}
 	}
@@ -163,16 +163,16 @@ func (r *Restore) finish(ctx context.Context, q *db.Queries, era int) (db.Restor
 	if err := record(ctx, q, done); err != nil {
 		return done, err
 	}
-	return done, s.Audit(ctx, q, r.by, "proxy.restore", done.ProxyID, map[string]any{"collection_id": done.CollectionID, "undo_collection_id": undo})
+	return done, s.audit.Record(ctx, q, r.by, "proxy.restore", done.ProxyID, map[string]any{"collection_id": done.CollectionID, "undo_collection_id": undo})
 }
 
 // recordFailure runs before the transaction ends, or the restore would read as interrupted.
 func (r *Restore) recordFailure(ctx context.Context, cause error) {
 	s, failed := r.saves, r.row
-	s.Log.Warn("a restore failed, and changed nothing", "proxy", failed.ProxyID, "error", cause)
+	s.log.Warn("a restore failed, and changed nothing", "proxy", failed.ProxyID, "error", cause)
 	if ctx.Err() == nil {
 		failed.Failure = "nothing was restored: " + world.AsRefusal(cause).Detail
-		s.Report(record(ctx, s.Store.Queries, failed), "record a restore's failure", "proxy", failed.ProxyID)
+		s.log.Report(record(ctx, s.store.Queries, failed), "record a restore's failure", "proxy", failed.ProxyID)
 	}
 }
 
@@ -196,7 +196,7 @@ func (s *Saves) undoPoint(ctx context.Context, q *db.Queries, proxyID, reason st
 	}
 	// The last era was not a run, and has had no need of a collection so far.
 	id := uuid.NewString()
-	return id, q.UndoPointAdd(ctx, db.UndoPointAddParams{ID: id, ProxyID: proxyID, Era: p.Era, Reason: reason, Now: s.Clock.Now()})
+	return id, q.UndoPointAdd(ctx, db.UndoPointAddParams{ID: id, ProxyID: proxyID, Era: p.Era, Reason: reason, Now: s.clock.Now()})
 }
 
 // lastRun returns a sleeping proxy's newest collection, if it has any, and refuses a proxy that does not sleep.

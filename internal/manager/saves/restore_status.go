@@ -14,11 +14,11 @@ const interrupted = "the restore was interrupted, and changed nothing; start it 
 
 // LatestRestore says how far a proxy's latest restore is, whichever replica runs it.
 func (s *Saves) LatestRestore(ctx context.Context, by auth.Caller, ref string) (wire.Restored, error) {
-	p, err := s.Managed(ctx, by, ref)
+	p, err := s.catalog.Managed(ctx, by, ref)
 	if err != nil {
 		return wire.Restored{}, err
 	}
-	row, err := s.Store.RestoreGet(ctx, p.ID)
+	row, err := s.store.RestoreGet(ctx, p.ID)
 	if postgres.Missing(err) {
 		err = world.Refuse(wire.NotFound, "this world has had no restore")
 	}
@@ -26,10 +26,10 @@ func (s *Saves) LatestRestore(ctx context.Context, by auth.Caller, ref string) (
 		return status, err
 	}
 	// A replica that dies records nothing, but its lock goes with its transaction.
-	if free, err := postgres.TryLockRestore(ctx, s.Store.Queries, row.ID); err != nil || !free {
+	if free, err := postgres.TryLockRestore(ctx, s.store.Queries, row.ID); err != nil || !free {
 		return statusOf(row), err
 	}
-	latest, err := s.Store.RestoreGet(ctx, p.ID) // it may have committed since the first read
+	latest, err := s.store.RestoreGet(ctx, p.ID) // it may have committed since the first read
 	if latest.ID == row.ID && statusOf(latest).State == wire.RestoreRunning {
 		latest.Failure = interrupted
 	}

@@ -4,8 +4,14 @@ package saves
 import (
 	"time"
 
+	"github.com/worldtree/worldtree/db"
 	"github.com/worldtree/worldtree/internal/config"
+	"github.com/worldtree/worldtree/internal/infra/bus"
 	"github.com/worldtree/worldtree/internal/infra/chunk"
+	"github.com/worldtree/worldtree/internal/infra/clock"
+	"github.com/worldtree/worldtree/internal/infra/metrics"
+	"github.com/worldtree/worldtree/internal/infra/postgres"
+	"github.com/worldtree/worldtree/internal/manager/backend"
 	"github.com/worldtree/worldtree/internal/manager/catalog"
 	"github.com/worldtree/worldtree/internal/world"
 	"github.com/worldtree/worldtree/sdk/go/wire"
@@ -33,16 +39,28 @@ const (
 
 // Saves is one replica's share of the work.
 type Saves struct {
-	*catalog.Catalog
+	store        *postgres.Store
+	bus          *bus.Bus
+	clock        *clock.Clock
+	log          backend.Log
+	metrics      *metrics.Metrics
+	installation db.Installation
+	agenda       *backend.Agenda
+	audit        backend.Audit
+	delays       *backend.Delays
+	catalog      *catalog.Catalog
+
 	config                    config.Saves
 	downloads, queries, moves slots
 	folders, restores         roleSlots
 }
 
 // New returns the saves of the catalog's proxies.
-func New(c *catalog.Catalog, limits config.Saves) *Saves {
+func New(b *backend.Backend, c *catalog.Catalog, limits config.Saves) *Saves {
 	return &Saves{
-		Catalog: c, config: limits,
+		store: b.Store, bus: b.Bus, clock: b.Clock, log: b.Log, metrics: b.Metrics,
+		installation: b.Installation, agenda: b.Agenda, audit: b.Audit, delays: b.Delays,
+		catalog: c, config: limits,
 		downloads: newSlots(maxTransfers, slotTimeout, "downloads"),
 		queries:   newSlots(maxQueries, slotTimeout, "transfers"),
 		moves:     newSlots(maxMoves, slotTimeout, "exports and imports"),

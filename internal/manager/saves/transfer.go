@@ -54,7 +54,7 @@ func (t *Transfer) Put(ctx context.Context, u Upload) (saved wire.Save, err erro
 // put makes a new blob, which write fills, the save that u names.
 func (t *Transfer) put(ctx context.Context, u Upload, write func(*blob) (written, error)) (saved wire.Save, err error) {
 	s := t.saves
-	if err := t.checkRevision(ctx, s.Store.Queries, u); err != nil {
+	if err := t.checkRevision(ctx, s.store.Queries, u); err != nil {
 		return saved, err
 	}
 	err = t.uploading(ctx, func() error {
@@ -64,7 +64,7 @@ func (t *Transfer) put(ctx context.Context, u Upload, write func(*blob) (written
 				return err
 			}
 			saved = wire.Save{Size: w.size, SHA256: w.sha256}
-			return s.Store.Tx(ctx, func(q *db.Queries) (err error) {
+			return s.store.Tx(ctx, func(q *db.Queries) (err error) {
 				saved.Revision, err = t.commit(ctx, q, u, w)
 				return err
 			})
@@ -112,7 +112,7 @@ func (s *Saves) download(ctx context.Context, name db.SaveGetParams, begin func(
 		return err
 	}
 	content := s.readPieces(ctx, head.Size, func(start int64) ([]byte, error) {
-		return s.slice(ctx, s.Store.Queries, name, head.Revision, start)
+		return s.slice(ctx, s.store.Queries, name, head.Revision, start)
 	})
 	if held != nil {
 		if content, err = s.readBlob(ctx, held.q, held.id); err != nil {
@@ -127,14 +127,14 @@ func (s *Saves) download(ctx context.Context, name db.SaveGetParams, begin func(
 // open describes a save, and holds its blob if it has one.
 func (s *Saves) open(ctx context.Context, name db.SaveGetParams) (db.SaveHeadRow, *blob, error) {
 	for {
-		head, err := s.Store.SaveHead(ctx, db.SaveHeadParams(name))
+		head, err := s.store.SaveHead(ctx, db.SaveHeadParams(name))
 		if postgres.Missing(err) {
 			err = world.Refuse(wire.NotFound, "there is no such save; its revision is 0")
 		}
 		if err != nil || head.BlobID == nil {
 			return head, nil, err
 		}
-		held := &blob{saves: s, q: s.Store.Queries, id: *head.BlobID}
+		held := &blob{saves: s, q: s.store.Queries, id: *head.BlobID}
 		if err := held.renew(ctx); !errors.Is(err, errCollected) { // else it was replaced this instant
 			return head, held, err
 		}

@@ -12,7 +12,9 @@ import (
 	"github.com/worldtree/worldtree/db"
 	"github.com/worldtree/worldtree/internal/config"
 	"github.com/worldtree/worldtree/internal/infra/bus"
+	"github.com/worldtree/worldtree/internal/infra/clock"
 	"github.com/worldtree/worldtree/internal/infra/outbound"
+	"github.com/worldtree/worldtree/internal/infra/postgres"
 	"github.com/worldtree/worldtree/internal/manager/backend"
 	"github.com/worldtree/worldtree/internal/world"
 	"github.com/worldtree/worldtree/sdk/go/wire"
@@ -54,7 +56,13 @@ func retryAfter(fault error) (wait time.Duration, overloaded bool) {
 
 // sender delivers one webhook's events. It holds no connection to the database while it waits for an answer.
 type sender struct {
-	*backend.Backend
+	store        *postgres.Store
+	bus          *bus.Bus
+	clock        *clock.Clock
+	log          backend.Log
+	installation db.Installation
+	health       *backend.Health
+
 	to   config.Webhook
 	name string
 	keys [][]byte
@@ -66,29 +74,29 @@ type sender struct {
 
 func (s *sender) run(ctx context.Context) {
 	wake := make(chan struct{}, 1)
-	defer s.Bus.Wake(bus.Collection, bus.All, wake)()
-	for await(ctx, s.Clock, s.pausedUntil, nil) {
-		began := s.Clock.Now()
+	defer s.bus.Wake(bus.Collection, bus.All, wake)()
+	for await(ctx, s.clock, s.pausedUntil, nil) {
+		began := s.clock.Now()
 		tried, delivered, err := s.round(ctx)
-		s.Report(err, "send a webhook's events", "webhook", s.name)
+		s.log.Report(err, "send a webhook's events", "webhook", s.name)
 		if tried > 0 && delivered == 0 {
-			await(ctx, s.Clock, s.Clock.Now().Add(respite), nil)
+			await(ctx, s.clock, s.clock.Now().Add(respite), nil)
 		}
 		if tried < atOnce {
-			await(ctx, s.Clock, began.Add(gather), nil)
-			await(ctx, s.Clock, began.Add(poll), wake)
+			await(ctx, s.clock, began.Add(gather), nil)
+			await(ctx, s.clock, began.Add(poll), wake)
 		}
 	}
 }
 
 // round leases the events that are due, sends them side by side, and records how each went.
 func (s *sender) round(ctx context.Context) (tried, delivered int, err error) {
-	if s.Outdated() {
+	if s.health.Outdated() {
 		return 0, 0, nil
 	}
 	// A shutdown cuts the requests short, but leaves no lease to run out.
-	lasting, now := context.WithoutCancel(ctx), s.Clock.Now()
-	events, err := s.Store.WebhookEventsClaim(lasting, db.WebhookEventsClaimParams{Webhook: s.name, Now: now, LeasedUntil: now.Add(lease), Most: atOnce})
+	lasting, now := context.WithoutCancel(ctx), s.clock.Now()
+	events, err := s.store.WebhookEventsClaim(lasting, db.WebhookEventsClaimParams{Webhook: s.name, Now: now, LeasedUntil: now.Add(lease), Most: atOnce})
 	if err != nil || len(events) == 0 {
 		return 0, 0, err
 	}
@@ -101,7 +109,7 @@ func (s *sender) round(ctx context.Context) (tried, delivered int, err error) {
 
 	var finished, failed []int64
 	var due []time.Time
-	now = s.Clock.Now()
+	now = s.clock.Now()
 	for i, e := range events {
 		asked, overloaded := retryAfter(faults[i])
 		if until := now.Add(asked); overloaded && until.After(s.pausedUntil) {
@@ -114,21 +122,21 @@ func (s *sender) round(ctx context.Context) (tried, delivered int, err error) {
 		case ctx.Err() != nil:
 			failed, due = append(failed, e.Sequence), append(due, now)
 		case now.Sub(*e.FirstTriedAt) >= giveUpAfter:
-			s.Log.Warn("gave up on a webhook's event", "webhook", s.name, "id", e.ID, "type", e.Type, "tries", e.Tries, "data", string(e.Data), "error", faults[i])
+			s.log.Warn("gave up on a webhook's event", "webhook", s.name, "id", e.ID, "type", e.Type, "tries", e.Tries, "data", string(e.Data), "error", faults[i])
 			finished = append(finished, e.Sequence)
 		default:
 			if now.After(s.quietUntil) {
 				s.quietUntil = now.Add(time.Minute)
-				s.Log.Warn("a webhook failed, and will be tried again", "webhook", s.name, "id", e.ID, "tries", e.Tries, "error", faults[i])
+				s.log.Warn("a webhook failed, and will be tried again", "webhook", s.name, "id", e.ID, "tries", e.Tries, "error", faults[i])
 			}
 			failed, due = append(failed, e.Sequence), append(due, now.Add(max(backoff(e.Tries), asked)))
 		}
 	}
-	return len(events), delivered, s.Store.WebhookEventsSettle(lasting, due, failed, finished)
+	return len(events), delivered, s.store.WebhookEventsSettle(lasting, due, failed, finished)
 }
 
 func (s *sender) send(ctx context.Context, e db.WebhookEvent) error {
-	body, err := bodyOf(e, s.Installation.ID)
+	body, err := bodyOf(e, s.installation.ID)
 	if err != nil {
 		return err
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/worldtree/worldtree/db"
 	"github.com/worldtree/worldtree/internal/config"
 	"github.com/worldtree/worldtree/internal/infra/clock"
+	"github.com/worldtree/worldtree/internal/infra/postgres"
 	"github.com/worldtree/worldtree/internal/manager/backend"
 )
 
@@ -23,7 +24,11 @@ const (
 
 // Webhooks is one replica's share of the deliveries.
 type Webhooks struct {
-	*backend.Backend
+	store  *postgres.Store
+	clock  *clock.Clock
+	log    backend.Log
+	health *backend.Health
+
 	senders []*sender
 	// tidyAt is when the webhooks are next renewed and their backlogs trimmed.
 	tidyAt time.Time
@@ -31,7 +36,7 @@ type Webhooks struct {
 
 // Open has the database record events for the webhooks from now on. Nothing is sent until Run.
 func Open(ctx context.Context, b *backend.Backend, configured []config.Webhook) (*Webhooks, error) {
-	w := &Webhooks{Backend: b, tidyAt: b.Clock.Now().Add(tidyEvery)}
+	w := &Webhooks{store: b.Store, clock: b.Clock, log: b.Log, health: b.Health, tidyAt: b.Clock.Now().Add(tidyEvery)}
 	for _, c := range configured {
 		keys, err := Secrets(c)
 		if err != nil {
@@ -45,7 +50,11 @@ func Open(ctx context.Context, b *backend.Backend, configured []config.Webhook) 
 			b.Log.Warn("this installation is a copy, and sends nothing to its original's webhook; give it a URL of its own", "webhook", c.Label())
 			continue
 		}
-		w.senders = append(w.senders, &sender{Backend: b, to: c, name: c.Label(), keys: keys})
+		w.senders = append(w.senders, &sender{
+			store: b.Store, bus: b.Bus, clock: b.Clock, log: b.Log, installation: b.Installation,
+			health: b.Health,
+			to:     c, name: c.Label(), keys: keys,
+		})
 	}
 	if err := w.renew(ctx); err != nil {
 		return nil, fmt.Errorf("record the webhooks: %w", err)
@@ -60,16 +69,16 @@ func (w *Webhooks) Run(ctx context.Context) {
 	for _, s := range w.senders {
 		wg.Go(func() { s.run(ctx) })
 	}
-	for await(ctx, w.Clock, w.tidyAt, nil) {
-		if w.tidyAt = w.Clock.Now().Add(tidyEvery); !w.Outdated() {
-			w.Report(w.tidy(ctx), "tidy the webhooks")
+	for await(ctx, w.clock, w.tidyAt, nil) {
+		if w.tidyAt = w.clock.Now().Add(tidyEvery); !w.health.Outdated() {
+			w.log.Report(w.tidy(ctx), "tidy the webhooks")
 		}
 	}
 }
 
 func (w *Webhooks) renew(ctx context.Context) error {
 	for _, s := range w.senders {
-		err := w.Store.WebhookRenew(ctx, db.WebhookRenewParams{Name: s.name, Digest: s.to.Digest(), Types: s.to.Types(), Now: w.Clock.Now()})
+		err := w.store.WebhookRenew(ctx, db.WebhookRenewParams{Name: s.name, Digest: s.to.Digest(), Types: s.to.Types(), Now: w.clock.Now()})
 		if err != nil {
 			return err
 		}
@@ -78,21 +87,21 @@ func (w *Webhooks) renew(ctx context.Context) error {
 }
 
 func (w *Webhooks) tidy(ctx context.Context) error {
-	before := w.Clock.Now().Add(-forgetAfter)
+	before := w.clock.Now().Add(-forgetAfter)
 	if err := w.renew(ctx); err != nil {
 		return err
 	}
 	// After an outage, the replicas that do have a webhook may not yet have said so.
-	if since, err := w.Health(); err == nil && since.Before(before) {
-		names, err := w.Store.WebhooksForget(ctx, before)
+	if since, err := w.health.UpSince(); err == nil && since.Before(before) {
+		names, err := w.store.WebhooksForget(ctx, before)
 		if err != nil {
 			return err
 		}
 		for _, name := range names {
-			w.Log.Info("forgot a webhook that no replica has any more", "webhook", name)
+			w.log.Info("forgot a webhook that no replica has any more", "webhook", name)
 		}
 	}
-	backlogs, err := w.Store.WebhookBacklogs(ctx)
+	backlogs, err := w.store.WebhookBacklogs(ctx)
 	for _, b := range backlogs {
 		if err == nil && !b.Configured {
 			err = w.trim(ctx, b.Webhook, 0, "dropped the events of a webhook that was removed")
@@ -106,10 +115,10 @@ func (w *Webhooks) tidy(ctx context.Context) error {
 func (w *Webhooks) trim(ctx context.Context, name string, keep int, message string) (err error) {
 	var dropped int64
 	for step := int64(rowsPerStep); step == rowsPerStep && err == nil; dropped += step {
-		step, err = w.Store.WebhookEventsTrim(ctx, name, keep, rowsPerStep)
+		step, err = w.store.WebhookEventsTrim(ctx, name, keep, rowsPerStep)
 	}
 	if dropped > 0 {
-		w.Log.Warn(message, "webhook", name, "events", dropped)
+		w.log.Warn(message, "webhook", name, "events", dropped)
 	}
 	return err
 }

@@ -48,9 +48,12 @@ if damaged then
   hint('moved')
 end
 
--- Expiry only collects the keys of an installation that has been abandoned.
-local function prolong(...)
-  for _, key in ipairs({PLAYERS, RECORDS, INDEX, OPEN, DEADLINES, ...}) do call('PEXPIRE', key, 3600000) end
+-- Keys that no pass or link has seen last a little longer than a place in the queue, since their proxy may never wake.
+-- The others expire only in an installation that has been abandoned.
+local UNSEEN_LIFE, LIFE = 40000, 3600000
+
+local function prolong(life, ...)
+  for _, key in ipairs({PLAYERS, RECORDS, INDEX, OPEN, DEADLINES, ...}) do call('PEXPIRE', key, life) end
 end
 
 -- Comes before the first write to the five. Redis deletes an empty key, which would look like a loss, so each gets a placeholder.
@@ -62,7 +65,7 @@ local function create()
   call('ZADD', INDEX, '0', '')
   call('ZADD', OPEN, '0', '')
   call('ZADD', DEADLINES, '+inf', '')
-  prolong()
+  prolong(UNSEEN_LIFE)
 end
 
 local function population()

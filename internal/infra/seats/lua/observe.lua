@@ -80,7 +80,7 @@ elseif not out.more then
   if soonest[1] and soonest[1] ~= '' then out.expiry = tonumber(soonest[2]) end
   if call('HLEN', LAST) > MOST_REMEMBERED then call('UNLINK', LAST) end
   out.reasons = call('HGET', RECORDS, 'reasons') or nil
-  prolong(ACCESS, LAST)
+  prolong(LIFE, ACCESS, LAST)
 end
 -- The pass is under way, so another is due only if seats that it has counted as free are given away now.
 out.due = next(freed) and true or nil

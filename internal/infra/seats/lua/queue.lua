@@ -44,6 +44,7 @@ end
 
 local function keep_place(entry)
   call('ZADD', DEADLINES, now + PLACE_KEPT, 'place:' .. leader(entry))
+  if call('PTTL', RECORDS) < UNSEEN_LIFE then prolong(UNSEEN_LIFE) end
 end
 
 local function enqueue(entry)
@@ -227,6 +228,10 @@ local function finish()
   out.due = out.due or out.unserved
   if notified[1] then hint('seated', notified) end
   if moved then hint('moved') end
+  if moved and size('lines') + size('instances') == 0 then -- the pass that would clear up may never come
+    destroy()
+    exists = false
+  end
   return next(out) and cjson.encode(out) or '{}'
 end
 

@@ -12,7 +12,10 @@ i.fresh, i.born, i.vacant = now + arg.life, old and old.born or now, old and old
 i.origin = old and old.origin or origin(i.zone)
 if i.claim then i.members, i.barred = old and old.members or {}, old and old.barred end
 instances[i.id] = i
-if not old then add('instances', i.id) end
+if not old then
+  add('instances', i.id)
+  prolong(LIFE)
+end
 if i.claim and not old then
   call('HSET', RECORDS, claim_field(i.zone, i.claim), i.id)
   for _, member in ipairs(arg.members or {}) do

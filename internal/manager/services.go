@@ -1,0 +1,70 @@
+package manager
+
+import (
+	"github.com/worldtree/worldtree/internal/config"
+	"github.com/worldtree/worldtree/internal/infra/auth"
+	"github.com/worldtree/worldtree/internal/manager/api"
+	"github.com/worldtree/worldtree/internal/manager/backend"
+	"github.com/worldtree/worldtree/internal/manager/catalog"
+	"github.com/worldtree/worldtree/internal/manager/collections"
+	"github.com/worldtree/worldtree/internal/manager/events"
+	"github.com/worldtree/worldtree/internal/manager/join"
+	"github.com/worldtree/worldtree/internal/manager/link"
+	"github.com/worldtree/worldtree/internal/manager/overview"
+	"github.com/worldtree/worldtree/internal/manager/party"
+	"github.com/worldtree/worldtree/internal/manager/quickplay"
+	"github.com/worldtree/worldtree/internal/manager/quota"
+	"github.com/worldtree/worldtree/internal/manager/reconcile"
+	"github.com/worldtree/worldtree/internal/manager/saves"
+	"github.com/worldtree/worldtree/providers"
+	"github.com/worldtree/worldtree/providers/hosts"
+	"github.com/worldtree/worldtree/providers/registry"
+)
+
+// newServices builds each service from those that it uses. stopping is closed when the replica stops.
+func newServices(b *backend.Backend, tokens *auth.Tokens, o Options, stopping <-chan struct{}) api.Services {
+	limits, linkTimeout := o.Config.Limits, o.Config.LinkTimeout.Std()
+	linkTokens, passwords := auth.NewLinks(b.Installation.LinkKey), auth.NewPasswords(limits, b.Clock.Now)
+	quotas := quota.New(b, limits)
+
+	s := api.Services{Tokens: tokens, Hosts: hosts.Pool{Backend: b}, Registry: registry.Pool{Backend: b}}
+	var regions []string
+	var shown []overview.Provider
+	var pinged []quickplay.Provider
+	for i, p := range o.Providers {
+		entry := config.Provider{Kind: "custom"}
+		if i < len(o.Config.Providers) { // the configured ones come first
+			entry = o.Config.Providers[i]
+		}
+		shown = append(shown, overview.Provider{Name: p.Name, Kind: entry.Kind, Region: p.Region, Provider: p.Provider})
+		pinged = append(pinged, quickplay.Provider{Name: p.Name, Region: p.Region, PingURL: entry.PingURL, Provider: p.Provider})
+		if _, regional := p.Provider.(providers.Regional); regional {
+			p.Region = "" // its servers may turn up in any
+		}
+		regions = append(regions, p.Region)
+		switch pooled := p.Provider.(type) {
+		case *hosts.Provider:
+			s.Hosts.Providers = append(s.Hosts.Providers, pooled)
+		case *registry.Provider:
+			s.Registry.Providers = append(s.Registry.Providers, pooled)
+		}
+	}
+
+	s.Parties = party.New(b)
+	s.Overview = overview.New(b, s.Parties, shown)
+	s.Catalog = catalog.New(b, quotas, passwords, limits, regions)
+	s.Joiner = join.New(b, s.Catalog, s.Parties, quotas, join.Options{
+		Passwords: passwords, Stopping: stopping, Count: s.Overview.Count,
+	})
+	s.Regions = quickplay.NewRegions(b, pinged)
+	s.Matcher = quickplay.New(b, s.Catalog, s.Joiner, s.Regions)
+	s.Collections = collections.New(b, stopping)
+	s.Saves = saves.New(b, s.Catalog, o.Config.Saves)
+	s.Games = saves.NewGames(b, s.Catalog, o.Config.Saves)
+	s.Events = events.New(b, s.Collections, s.Parties, tokens)
+	s.Links = link.New(b, s.Joiner, s.Parties, link.Options{Tokens: linkTokens, LinkTimeout: linkTimeout, URL: o.URL})
+	s.Loop = reconcile.New(b, reconcile.Options{
+		Providers: o.Providers, Links: linkTokens, URL: o.URL, LinkTimeout: linkTimeout,
+	})
+	return s
+}
