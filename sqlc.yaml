@@ -17,6 +17,8 @@ sql:
           game_server_collection: Collection
           game_server_instance: Instance
           game_server_container: Container
+          further: SharesContainer
+          spoiled: NoNewInstances
         overrides:
           - {db_type: uuid, go_type: string}
           - {db_type: uuid, nullable: true, go_type: {type: string, pointer: true}}

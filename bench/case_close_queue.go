@@ -39,7 +39,7 @@ func closeQueue(ctx context.Context, r *rig) ([]result, error) {
 		if err := errors.Join(fillQueue(ctx, s, clk, waiting), direct.Do(ctx, "SLOWLOG", "RESET").Err()); err != nil {
 			return nil, err
 		}
-		if err := s.Revise(ctx, "proxy", seats.Terms{Revision: 2, Access: 2}); err != nil {
+		if err := s.Revise(ctx, "proxy", seats.AccessState{Revision: 2, Access: 2}); err != nil {
 			return nil, err
 		}
 		if lines, err := s.Queues(ctx, "proxy"); err != nil || len(lines) > 0 {
@@ -74,7 +74,7 @@ func fillQueue(ctx context.Context, s *seats.Seats, clk *clock.Clock, players in
 		joins.Go(func() error {
 			id := uuid.NewString()
 			_, err := s.Join(ctx, "proxy", &seats.Request{
-				Terms: seats.Terms{Revision: 1}, Zones: zones, First: "field", Last: &seats.Last{}, Claim: world.SoloClaim(id),
+				AccessState: seats.AccessState{Revision: 1}, Zones: zones, First: "field", Last: &seats.Last{}, Claim: world.SoloClaim(id),
 				Entry: seats.Entry{Players: []seats.Member{{ID: id, Ticket: id, Character: new("")}}, By: id, Revision: 1},
 			})
 			return err

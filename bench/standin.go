@@ -44,7 +44,7 @@ func (r *rig) loneGame(ctx context.Context) (*child.Child, time.Duration, error)
 		return game, at.Sub(game.Began), nil
 	case <-game.Exited():
 	case <-ctx.Done():
-	case <-time.After(child.Patience):
+	case <-time.After(child.Timeout):
 	}
 	return nil, 0, game.Explain(errors.New("it did not say ready"))
 }

@@ -182,7 +182,7 @@ func (s strike) joinAll() error {
 			return fmt.Errorf("one guest woke %d worlds, in a region of %d ports", woken, smallPorts)
 		}
 		// The wait is long, since the round's other faults may cause some of it.
-		ctx, cancel := context.WithTimeout(s.ctx, child.Patience)
+		ctx, cancel := context.WithTimeout(s.ctx, child.Timeout)
 		defer cancel()
 		player := s.admin.As(s.token(auth.Player, "latecomer"))
 		if err := s.insist(ctx, func(ctx context.Context) error {

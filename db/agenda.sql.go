@@ -61,6 +61,28 @@ func (q *Queries) AgendaDrop(ctx context.Context, proxyID string, epoch int64, m
 	return result.RowsAffected(), nil
 }
 
+const agendaEnqueue = `-- name: AgendaEnqueue :exec
+INSERT INTO agenda AS a (proxy_id, due_at)
+SELECT DISTINCT id, now() - interval '1 minute' FROM unnest($1::uuid[]) id ORDER BY id
+ON CONFLICT (proxy_id) DO UPDATE SET mark = a.mark + 1, due_at = least(a.due_at, excluded.due_at)
+`
+
+// Marks are dated back so that they are due on any replica's clock, and still in order.
+func (q *Queries) AgendaEnqueue(ctx context.Context, ids []string) error {
+	_, err := q.db.Exec(ctx, agendaEnqueue, ids)
+	return err
+}
+
+const agendaEnqueueAll = `-- name: AgendaEnqueueAll :exec
+UPDATE agenda SET mark = mark + 1, due_at = least(due_at, now() - interval '1 minute')
+WHERE proxy_id IN (SELECT proxy_id FROM agenda ORDER BY proxy_id FOR UPDATE)
+`
+
+func (q *Queries) AgendaEnqueueAll(ctx context.Context) error {
+	_, err := q.db.Exec(ctx, agendaEnqueueAll)
+	return err
+}
+
 const agendaHold = `-- name: AgendaHold :execrows
 UPDATE agenda SET backoff = $1 WHERE proxy_id = $2 AND epoch = $3
 `
@@ -72,28 +94,6 @@ func (q *Queries) AgendaHold(ctx context.Context, backoff []byte, proxyID string
 		return 0, err
 	}
 	return result.RowsAffected(), nil
-}
-
-const agendaMark = `-- name: AgendaMark :exec
-INSERT INTO agenda AS a (proxy_id, due_at)
-SELECT DISTINCT id, now() - interval '1 minute' FROM unnest($1::uuid[]) id ORDER BY id
-ON CONFLICT (proxy_id) DO UPDATE SET mark = a.mark + 1, due_at = least(a.due_at, excluded.due_at)
-`
-
-// Marks are dated back so that they are due on any replica's clock, and still in order.
-func (q *Queries) AgendaMark(ctx context.Context, ids []string) error {
-	_, err := q.db.Exec(ctx, agendaMark, ids)
-	return err
-}
-
-const agendaMarkAll = `-- name: AgendaMarkAll :exec
-UPDATE agenda SET mark = mark + 1, due_at = least(due_at, now() - interval '1 minute')
-WHERE proxy_id IN (SELECT proxy_id FROM agenda ORDER BY proxy_id FOR UPDATE)
-`
-
-func (q *Queries) AgendaMarkAll(ctx context.Context) error {
-	_, err := q.db.Exec(ctx, agendaMarkAll)
-	return err
 }
 
 const agendaProxies = `-- name: AgendaProxies :many

@@ -20,14 +20,14 @@ func (q *Queries) AgendaAddLast(ctx context.Context, ids []string) error {
 	return err
 }
 
-const agendaUnmarkAsleep = `-- name: AgendaUnmarkAsleep :many
+const agendaDequeueAsleep = `-- name: AgendaDequeueAsleep :many
 DELETE FROM agenda WHERE proxy_id = ANY ($1::uuid[]) AND mark = 0 RETURNING proxy_id
 `
 
-// Follows AgendaMark in its transaction, and removes the rows that it added, so that the loop is not handed
+// Follows AgendaEnqueue in its transaction, and removes the rows that it added, so that the loop is not handed
 // proxies with nothing to do. Their locks hold: whoever adds the same row still waits for this transaction.
-func (q *Queries) AgendaUnmarkAsleep(ctx context.Context, ids []string) ([]string, error) {
-	rows, err := q.db.Query(ctx, agendaUnmarkAsleep, ids)
+func (q *Queries) AgendaDequeueAsleep(ctx context.Context, ids []string) ([]string, error) {
+	rows, err := q.db.Query(ctx, agendaDequeueAsleep, ids)
 	if err != nil {
 		return nil, err
 	}

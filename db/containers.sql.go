@@ -42,7 +42,7 @@ func (q *Queries) ContainerEnd(ctx context.Context, now time.Time, reason string
 		&i.EndedAt,
 		&i.Mapped,
 		&i.LinkBy,
-		&i.Spoiled,
+		&i.NoNewInstances,
 		&i.Strained,
 		&i.Leaving,
 		&i.PassedOver,
@@ -86,7 +86,7 @@ func (q *Queries) ContainerGet(ctx context.Context, id string) (Container, error
 		&i.EndedAt,
 		&i.Mapped,
 		&i.LinkBy,
-		&i.Spoiled,
+		&i.NoNewInstances,
 		&i.Strained,
 		&i.Leaving,
 		&i.PassedOver,
@@ -145,7 +145,7 @@ func (q *Queries) ContainerList(ctx context.Context, arg ContainerListParams) ([
 			&i.EndedAt,
 			&i.Mapped,
 			&i.LinkBy,
-			&i.Spoiled,
+			&i.NoNewInstances,
 			&i.Strained,
 			&i.Leaving,
 			&i.PassedOver,
@@ -209,7 +209,7 @@ func (q *Queries) ContainerPlace(ctx context.Context, arg ContainerPlaceParams) 
 		&i.EndedAt,
 		&i.Mapped,
 		&i.LinkBy,
-		&i.Spoiled,
+		&i.NoNewInstances,
 		&i.Strained,
 		&i.Leaving,
 		&i.PassedOver,
@@ -246,33 +246,6 @@ func (q *Queries) ContainerSetCondition(ctx context.Context, strained bool, leav
 			return nil, err
 		}
 		items = append(items, id)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
-const containersHurry = `-- name: ContainersHurry :many
-UPDATE game_server_containers SET retry_at = 'epoch' WHERE id IN (
-    SELECT k.id FROM game_server_containers k WHERE k.state = 'requested' AND k.reason <> '' AND k.retry_at IS NOT NULL
-    ORDER BY k.created_at LIMIT $1::integer FOR NO KEY UPDATE SKIP LOCKED)
-RETURNING proxy_id
-`
-
-func (q *Queries) ContainersHurry(ctx context.Context, most int) ([]string, error) {
-	rows, err := q.db.Query(ctx, containersHurry, most)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	items := []string{}
-	for rows.Next() {
-		var proxy_id string
-		if err := rows.Scan(&proxy_id); err != nil {
-			return nil, err
-		}
-		items = append(items, proxy_id)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
@@ -358,7 +331,7 @@ func (q *Queries) ContainersOfProxies(ctx context.Context, proxyIds []string) ([
 			&i.EndedAt,
 			&i.Mapped,
 			&i.LinkBy,
-			&i.Spoiled,
+			&i.NoNewInstances,
 			&i.Strained,
 			&i.Leaving,
 			&i.PassedOver,
@@ -409,7 +382,7 @@ func (q *Queries) ContainersRelease(ctx context.Context, now time.Time, ids []st
 			&i.EndedAt,
 			&i.Mapped,
 			&i.LinkBy,
-			&i.Spoiled,
+			&i.NoNewInstances,
 			&i.Strained,
 			&i.Leaving,
 			&i.PassedOver,
@@ -480,6 +453,33 @@ func (q *Queries) ContainersRetry(ctx context.Context, now time.Time, ids []stri
 			return nil, err
 		}
 		items = append(items, id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const containersRetryNow = `-- name: ContainersRetryNow :many
+UPDATE game_server_containers SET retry_at = 'epoch' WHERE id IN (
+    SELECT k.id FROM game_server_containers k WHERE k.state = 'requested' AND k.reason <> '' AND k.retry_at IS NOT NULL
+    ORDER BY k.created_at LIMIT $1::integer FOR NO KEY UPDATE SKIP LOCKED)
+RETURNING proxy_id
+`
+
+func (q *Queries) ContainersRetryNow(ctx context.Context, most int) ([]string, error) {
+	rows, err := q.db.Query(ctx, containersRetryNow, most)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	items := []string{}
+	for rows.Next() {
+		var proxy_id string
+		if err := rows.Scan(&proxy_id); err != nil {
+			return nil, err
+		}
+		items = append(items, proxy_id)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err

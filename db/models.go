@@ -57,29 +57,29 @@ type Collection struct {
 }
 
 type Container struct {
-	ID            string
-	ProxyID       string
-	CollectionID  string
-	Build         string
-	BuildRevision int
-	State         wire.State
-	Provider      string
-	ProviderID    string
-	Host          string
-	Ports         map[string]int
-	Reason        string
-	CreatedAt     time.Time
-	AttemptAt     time.Time
-	RetryAt       *time.Time
-	StoppingAt    *time.Time
-	EndedAt       *time.Time
-	Mapped        bool
-	LinkBy        *time.Time
-	Spoiled       bool
-	Strained      bool
-	Leaving       bool
-	PassedOver    bool
-	ProviderFault bool
+	ID             string
+	ProxyID        string
+	CollectionID   string
+	Build          string
+	BuildRevision  int
+	State          wire.State
+	Provider       string
+	ProviderID     string
+	Host           string
+	Ports          map[string]int
+	Reason         string
+	CreatedAt      time.Time
+	AttemptAt      time.Time
+	RetryAt        *time.Time
+	StoppingAt     *time.Time
+	EndedAt        *time.Time
+	Mapped         bool
+	LinkBy         *time.Time
+	NoNewInstances bool
+	Strained       bool
+	Leaving        bool
+	PassedOver     bool
+	ProviderFault  bool
 }
 
 type Gauge struct {
@@ -153,41 +153,41 @@ type Installation struct {
 }
 
 type Instance struct {
-	ID             string
-	ProxyID        string
-	CollectionID   string
-	ContainerID    string
-	Zone           string
-	Kind           string
-	Shard          int
-	Map            string
-	MaxPlayers     int
-	SoftCap        int
-	Claim          string
-	Members        []string
-	State          wire.State
-	Link           int
-	Linked         bool
-	SeenAt         *time.Time
-	Connection     *wire.Connection
-	ProviderID     string
-	Reason         string
-	Done           bool
-	CreatedAt      time.Time
-	ReadyAt        *time.Time
-	DrainAt        *time.Time
-	DrainUntil     *time.Time
-	EndedAt        *time.Time
-	Retired        bool
-	Slot           int
-	Further        bool
-	Carrier        *string
-	CarrierLink    int
-	TransferUntil  *time.Time
-	Unticketed     int
-	PeakUnticketed int
-	Crash          string
-	Unsaved        string
+	ID              string
+	ProxyID         string
+	CollectionID    string
+	ContainerID     string
+	Zone            string
+	Kind            string
+	Shard           int
+	Map             string
+	MaxPlayers      int
+	SoftCap         int
+	Claim           string
+	Members         []string
+	State           wire.State
+	Link            int
+	Linked          bool
+	SeenAt          *time.Time
+	Connection      *wire.Connection
+	ProviderID      string
+	Reason          string
+	Done            bool
+	CreatedAt       time.Time
+	ReadyAt         *time.Time
+	DrainAt         *time.Time
+	DrainUntil      *time.Time
+	EndedAt         *time.Time
+	Retired         bool
+	Slot            int
+	SharesContainer bool
+	Carrier         *string
+	CarrierLink     int
+	TransferUntil   *time.Time
+	Unticketed      int
+	PeakUnticketed  int
+	Crash           string
+	Unsaved         string
 }
 
 type JoinSample struct {

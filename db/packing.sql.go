@@ -9,12 +9,12 @@ import (
 	"context"
 )
 
-const containersSpoil = `-- name: ContainersSpoil :exec
+const containersTakeNoMore = `-- name: ContainersTakeNoMore :exec
 UPDATE game_server_containers SET spoiled = true WHERE id = ANY ($1::uuid[]) AND state <> 'gone'
 `
 
-func (q *Queries) ContainersSpoil(ctx context.Context, ids []string) error {
-	_, err := q.db.Exec(ctx, containersSpoil, ids)
+func (q *Queries) ContainersTakeNoMore(ctx context.Context, ids []string) error {
+	_, err := q.db.Exec(ctx, containersTakeNoMore, ids)
 	return err
 }
 

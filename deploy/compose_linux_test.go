@@ -178,7 +178,7 @@ func (c *container) enter(ctx context.Context, service tree) (*player.Player, er
 	require.EventuallyWithT(c.t, func(t *assert.CollectT) {
 		_, err := as(auth.Admin).Apply(ctx, "worlds.yaml", []byte(worlds), false)
 		require.NoError(t, err)
-	}, child.Patience, 50*time.Millisecond)
+	}, child.Timeout, 50*time.Millisecond)
 	seat, err := as(auth.Player).Seat(ctx, "meadow", wire.Join{}, func(wire.Joined) {})
 	require.NoError(c.t, err)
 	return player.Dial(ctx, c.reach(seat.Connection.URL), seat.Ticket)
@@ -190,7 +190,7 @@ func TestComposesGamesAreReachedThroughItsPublishedPorts(t *testing.T) {
 	require.NoError(t, err)
 	service := project.at("services worldtree")
 	shipped := read(t, mounted(t, service, "/etc/worldtree/worldtree.yaml"))
-	ctx, cancel := context.WithTimeout(t.Context(), 3*child.Patience)
+	ctx, cancel := context.WithTimeout(t.Context(), 3*child.Timeout)
 	defer cancel()
 
 	p, err := startContainer(t, service, shipped).enter(ctx, service)

@@ -37,7 +37,7 @@ func TestTheUnitIsValid(t *testing.T) {
 }
 
 func TestTheUnitRestartsOnlyWhatMayPass(t *testing.T) {
-	ctx, cancel := context.WithTimeout(t.Context(), child.Patience)
+	ctx, cancel := context.WithTimeout(t.Context(), child.Timeout)
 	defer cancel()
 	listener := must(net.Listen("tcp", "127.0.0.1:0")) // both a busy port and a manager that never answers
 	defer listener.Close()

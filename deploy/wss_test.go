@@ -39,7 +39,7 @@ proxies:
 func TestASocketStaysOpenWhileOtherServersComeAndGo(t *testing.T) {
 	g := fromChart(t, "127.0.0.1/32", 32768, 65535) // the demo games take whichever port the system gives
 	w := worldtest.New(t, worlds, worldtest.Demo())
-	ctx, cancel := context.WithTimeout(t.Context(), 2*worldtest.Patience)
+	ctx, cancel := context.WithTimeout(t.Context(), 2*worldtest.Timeout)
 	defer cancel()
 	ask := func(conn *websocket.Conn, request protocol.Request) (event protocol.Event) {
 		require.NoError(t, wsjson.Write(ctx, conn, request))
@@ -71,7 +71,7 @@ func TestASocketStaysOpenWhileOtherServersComeAndGo(t *testing.T) {
 	for range 3 {
 		passing, seat := enter("bob", "passes")
 		stillPlays()
-		_, err := w.Admin().Archive(ctx, seat.CollectionID, wire.Stop{}, worldtest.Patience)
+		_, err := w.Admin().Archive(ctx, seat.CollectionID, wire.Stop{}, worldtest.Timeout)
 		require.NoError(t, err)
 		w.Game(seat.InstanceID).AwaitStop()
 		for err == nil {

@@ -1,10 +1,10 @@
--- name: AgendaMark :exec
+-- name: AgendaEnqueue :exec
 -- Marks are dated back so that they are due on any replica's clock, and still in order.
 INSERT INTO agenda AS a (proxy_id, due_at)
 SELECT DISTINCT id, now() - interval '1 minute' FROM unnest(@ids::uuid[]) id ORDER BY id
 ON CONFLICT (proxy_id) DO UPDATE SET mark = a.mark + 1, due_at = least(a.due_at, excluded.due_at);
 
--- name: AgendaMarkAll :exec
+-- name: AgendaEnqueueAll :exec
 UPDATE agenda SET mark = mark + 1, due_at = least(due_at, now() - interval '1 minute')
 WHERE proxy_id IN (SELECT proxy_id FROM agenda ORDER BY proxy_id FOR UPDATE);
 

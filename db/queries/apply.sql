@@ -43,8 +43,8 @@ INSERT INTO audit_log (at, actor, role, action, proxy_id, detail)
 SELECT @at::timestamptz, @actor::text, @role::text, 'proxy.create', unnest(@ids::uuid[]),
     jsonb_build_object('name', unnest(@names::text[]), 'profile', unnest(@profiles::text[]));
 
--- name: AgendaUnmarkAsleep :many
--- Follows AgendaMark in its transaction, and removes the rows that it added, so that the loop is not handed
+-- name: AgendaDequeueAsleep :many
+-- Follows AgendaEnqueue in its transaction, and removes the rows that it added, so that the loop is not handed
 -- proxies with nothing to do. Their locks hold: whoever adds the same row still waits for this transaction.
 DELETE FROM agenda WHERE proxy_id = ANY (@ids::uuid[]) AND mark = 0 RETURNING proxy_id;
 

@@ -24,7 +24,7 @@ WHERE id = ANY (@ids::uuid[]) AND state = 'requested' AND retry_at IS NOT NULL R
 -- name: ContainerPostpone :exec
 UPDATE game_server_containers SET retry_at = @retry_at::timestamptz, reason = @reason WHERE id = @id AND state <> 'gone' AND provider = '';
 
--- name: ContainersHurry :many
+-- name: ContainersRetryNow :many
 UPDATE game_server_containers SET retry_at = 'epoch' WHERE id IN (
     SELECT k.id FROM game_server_containers k WHERE k.state = 'requested' AND k.reason <> '' AND k.retry_at IS NOT NULL
     ORDER BY k.created_at LIMIT @most::integer FOR NO KEY UPDATE SKIP LOCKED)

@@ -1,4 +1,4 @@
--- name: ContainersSpoil :exec
+-- name: ContainersTakeNoMore :exec
 UPDATE game_server_containers SET spoiled = true WHERE id = ANY (@ids::uuid[]) AND state <> 'gone';
 
 -- name: InstancesAssign :many

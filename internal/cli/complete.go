@@ -96,7 +96,7 @@ func (a *app) fromManager(list func(ctx context.Context, c *client.Client) []cho
 		for _, found := range list(ctx, c.As(token)) {
 			// What has the form of a code means nothing to a shell.
 			if world.IsCode(found.word) && strings.HasPrefix(strings.ToLower(found.word), strings.ToLower(typed)) {
-				offered = append(offered, cobra.CompletionWithDesc(found.word, world.Tidy(found.about)))
+				offered = append(offered, cobra.CompletionWithDesc(found.word, world.Sanitize(found.about)))
 			}
 		}
 		return offered, cobra.ShellCompDirectiveNoFileComp

@@ -56,7 +56,7 @@ func settleRestored(ctx context.Context, apart, force bool) (stopped int64, err 
 			return 0, err
 		}
 	}
-	return database.Settle(ctx, apart)
+	return database.Repair(ctx, apart)
 }
 
 // purgeRedis drops what is newer than the backup: revisions that would make every join stale, tickets and held seats.

@@ -26,7 +26,7 @@ func (a *app) serve() *cobra.Command {
 			return err
 		}
 		options.Log = slog.New(slog.NewJSONHandler(a.stderr, &slog.HandlerOptions{Level: level}))
-		options.Hurry = forced(ctx)
+		options.ForceStop = forced(ctx)
 		return serve(ctx, listen, options)
 	})
 	cmd.Long = cmd.Short + ".\n\nIt migrates the database, then serves. It needs " + envDatabase + ", " + envRedis + " and\n" +

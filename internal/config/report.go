@@ -61,7 +61,7 @@ type fault struct {
 }
 
 func newReport(file string) *report {
-	return positions{file: world.Tidy(file), lines: map[string]int{}}.report()
+	return positions{file: world.Sanitize(file), lines: map[string]int{}}.report()
 }
 
 func (p positions) report() *report { return &report{positions: p, faulty: map[string]bool{}} }
@@ -120,7 +120,7 @@ func (r *report) err() error {
 func (r *report) describe(faults []fault) (lines []string) {
 	slices.SortStableFunc(faults, func(a, b fault) int { return cmp.Compare(a.line, b.line) })
 	for _, f := range faults {
-		lines = append(lines, fmt.Sprintf("%s:%d: %s", r.file, f.line, world.Tidy(cmp.Or(f.path, "the file")+" "+f.text)))
+		lines = append(lines, fmt.Sprintf("%s:%d: %s", r.file, f.line, world.Sanitize(cmp.Or(f.path, "the file")+" "+f.text)))
 	}
 	return lines
 }

@@ -36,10 +36,10 @@ func Read(path string, open func() (io.ReadCloser, error)) ([]byte, error) {
 		err = cause.Err
 	}
 	if err != nil {
-		return nil, world.Refuse(wire.Invalid, "%s cannot be read: %v; give the path of a YAML file", world.Tidy(path), err)
+		return nil, world.Refuse(wire.Invalid, "%s cannot be read: %v; give the path of a YAML file", world.Sanitize(path), err)
 	}
 	if len(data) > world.MaxYAML {
-		return nil, world.Refuse(wire.TooLarge, "%s %s", world.Tidy(path), tooLarge)
+		return nil, world.Refuse(wire.TooLarge, "%s %s", world.Sanitize(path), tooLarge)
 	}
 	return data, nil
 }

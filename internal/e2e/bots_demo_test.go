@@ -37,7 +37,7 @@ func playUntil(t *testing.T, o bots.Options, wanted map[bots.Op]int) bots.Report
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
 	var mu sync.Mutex
-	o.Proxy, o.Duration, o.Pace = "gated", 2*worldtest.Patience, 20*time.Millisecond
+	o.Proxy, o.Duration, o.Pace = "gated", 2*worldtest.Timeout, 20*time.Millisecond
 	o.OnSample = func(s bots.Sample) {
 		mu.Lock()
 		defer mu.Unlock()
@@ -80,7 +80,7 @@ func TestBotsOnlyJoinAnotherGame(t *testing.T) {
 func TestDemoGatesLeadThereAndBack(t *testing.T) {
 	t.Parallel()
 	w := worldtest.New(t, gatedWorld(demoURL), worldtest.Demo())
-	ctx, cancel := context.WithTimeout(t.Context(), 2*worldtest.Patience)
+	ctx, cancel := context.WithTimeout(t.Context(), 2*worldtest.Timeout)
 	defer cancel()
 	signIn := func() *player.Player {
 		seat := w.Seat("ann", "gated")

@@ -61,7 +61,7 @@ func TestAnAdmissionThatTheGameHasYetToHearOfFillsASeat(t *testing.T) {
 			var admissions []*postgres.Admission
 			for n := range askers {
 				player := fmt.Sprint("p", n)
-				admissions = append(admissions, s.Admit(f, postgres.Entry{Player: player, Ticket: player, Revision: 1, Ahead: ahead}))
+				admissions = append(admissions, s.Admit(f, postgres.AdmitRequest{Player: player, Ticket: player, Revision: 1, Ahead: ahead}))
 				ahead = append(ahead, player)
 			}
 			require.NoError(t, tx.Rollback(ctx))

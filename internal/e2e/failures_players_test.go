@@ -77,7 +77,7 @@ func TestACrowdOverSeveralReplicasStartsOneCollection(t *testing.T) {
 	var crowd sync.WaitGroup
 	for n := range seats {
 		c := replicas[n%3].Player(fmt.Sprint("p", n))
-		crowd.Go(func() { seats[n], errs[n] = c.Join(t.Context(), "home", wire.Join{}, worldtest.Patience) })
+		crowd.Go(func() { seats[n], errs[n] = c.Join(t.Context(), "home", wire.Join{}, worldtest.Timeout) })
 	}
 	crowd.Wait()
 	for n, seat := range seats {

@@ -172,7 +172,7 @@ func TestARedisCallEndsAtItsDeadline(t *testing.T) {
 	select {
 	case err := <-ended:
 		require.Error(t, err)
-	case <-time.After(worldtest.Patience):
+	case <-time.After(worldtest.Timeout):
 		t.Fatal("the call outlived its deadline")
 	}
 }
@@ -199,7 +199,7 @@ func TestSocketsAnswerPingsAndCarryLargeMessages(t *testing.T) {
 	require.Len(t, g.Load("world", "k").Data, len(large))
 
 	for path, token := range map[string]string{"/v1/link": g.Assignment.Token, "/v1/events": w.Token(auth.Player, "ada")} {
-		ctx, cancel := context.WithTimeout(t.Context(), worldtest.Patience)
+		ctx, cancel := context.WithTimeout(t.Context(), worldtest.Timeout)
 		defer cancel()
 		conn, _, err := websocket.Dial(ctx, w.URL+path, &websocket.DialOptions{HTTPHeader: http.Header{"Authorization": {"Bearer " + token}}}) //nolint:bodyclose // Dial does
 		require.NoError(t, err)
@@ -216,7 +216,7 @@ func TestSocketsAnswerPingsAndCarryLargeMessages(t *testing.T) {
 func TestABurstOfClusterCallsIsNotThrottled(t *testing.T) {
 	t.Parallel()
 	_, p := fakeCluster(t, "eu")
-	ctx, cancel := context.WithTimeout(t.Context(), worldtest.Patience)
+	ctx, cancel := context.WithTimeout(t.Context(), worldtest.Timeout)
 	defer cancel()
 	for n := range 200 {
 		require.NoError(t, p.Provider.Stop(ctx, fmt.Sprint("gone-", n), 0))

@@ -159,12 +159,12 @@ func TestAReplicaFindsTheWriter(t *testing.T) {
 
 	// The first is demoted, and keeps its connections.
 	run(servers[0], "ALTER SYSTEM SET default_transaction_read_only = on", "SELECT pg_reload_conf()")
-	require.Eventually(t, func() bool { return errors.Is(s.Probe(t.Context()), postgres.ErrReadOnly) }, worldtest.Patience, time.Millisecond)
+	require.Eventually(t, func() bool { return errors.Is(s.Probe(t.Context()), postgres.ErrReadOnly) }, worldtest.Timeout, time.Millisecond)
 	require.NoError(t, s.Probe(t.Context()))
 	second, err := s.InstallationGet(t.Context())
 	require.NoError(t, err)
 	require.NotEqual(t, first.ID, second.ID)
-	require.NoError(t, s.AgendaMarkAll(t.Context()))
+	require.NoError(t, s.AgendaEnqueueAll(t.Context()))
 }
 
 // erring fails every start while it has an error.

@@ -136,7 +136,7 @@ func (m *machine) enter(name, proxy string) (*player.Player, wire.Joined) {
 	m.t.Helper()
 	seat := m.w.Seat(name, proxy)
 	require.True(m.t, m.runs(seat), "%s is not on %s", seat.Connection.URL, m.name)
-	ctx, cancel := context.WithTimeout(m.t.Context(), worldtest.Patience)
+	ctx, cancel := context.WithTimeout(m.t.Context(), worldtest.Timeout)
 	defer cancel()
 	p, err := player.Dial(ctx, seat.Connection.URL, seat.Ticket)
 	require.NoError(m.t, err)
@@ -147,7 +147,7 @@ func (m *machine) enter(name, proxy string) (*player.Player, wire.Joined) {
 // stillPlays checks that a player's game answers them.
 func (m *machine) stillPlays(p *player.Player) {
 	m.t.Helper()
-	ctx, cancel := context.WithTimeout(m.t.Context(), worldtest.Patience)
+	ctx, cancel := context.WithTimeout(m.t.Context(), worldtest.Timeout)
 	defer cancel()
 	_, err := p.Count(ctx)
 	require.NoError(m.t, err)

@@ -67,7 +67,7 @@ func TestAProxyEndsAsItsFlagsSay(t *testing.T) {
 			w.Eventually("both shards", func() bool { return w.Count(`SELECT count(*) FROM game_server_instances WHERE state = 'ready'`) == 2 })
 			end(t, w)
 			w.AwaitProxy("home", wire.Ended)
-			_, err := w.Player("bob").Join(t.Context(), "home", wire.Join{}, worldtest.Patience)
+			_, err := w.Player("bob").Join(t.Context(), "home", wire.Join{}, worldtest.Timeout)
 			require.Equal(t, wire.ProxyEnded, client.CodeOf(err))
 			awaitNoContainers(t, w)
 			w.Eventually("the archive", func() bool { return w.History("home")[0].State == wire.Archived })

@@ -32,7 +32,7 @@ func story(t *testing.T, w *worldtest.World) {
 	guest, err := w.Client("").Guest(ctx)
 	require.NoError(t, err)
 	play := func() (wire.Joined, *player.Player) {
-		seat, err := w.Client(guest.Token).Join(ctx, "home", wire.Join{Password: "swordfish"}, worldtest.Patience)
+		seat, err := w.Client(guest.Token).Join(ctx, "home", wire.Join{Password: "swordfish"}, worldtest.Timeout)
 		require.NoError(t, err)
 		require.Equal(t, wire.StatusReady, seat.Status, "%+v", seat)
 		p, err := player.Dial(ctx, seat.Connection.URL, seat.Ticket)
@@ -47,7 +47,7 @@ func story(t *testing.T, w *worldtest.World) {
 	require.NoError(t, err)
 	w.AwaitPlayers("home", 1)
 
-	archived, err := w.Admin().Archive(ctx, first.CollectionID, wire.Stop{}, worldtest.Patience)
+	archived, err := w.Admin().Archive(ctx, first.CollectionID, wire.Stop{}, worldtest.Timeout)
 	require.NoError(t, err)
 	require.Equal(t, wire.Archived, archived.State)
 	awaitNoContainers(t, w)

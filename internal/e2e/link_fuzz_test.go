@@ -147,11 +147,11 @@ func FuzzHostMessages(f *testing.F) {
 		f.Add([]byte(seed))
 	}
 	w := newFuzzWorld(f, hostedWorlds("", `"*"`), worldtest.Providers(), worldtest.Config(func(c *config.Config) {
-		c.Providers = []config.Provider{{Name: "hosts", Kind: config.KindHosts, Hosts: config.Hosts{HostTimeout: wire.Duration(worldtest.Patience)}}}
+		c.Providers = []config.Provider{{Name: "hosts", Kind: config.KindHosts, Hosts: config.Hosts{HostTimeout: wire.Duration(worldtest.Timeout)}}}
 	}))
 	f.Fuzz(func(t *testing.T, frame []byte) {
 		w.begin(t)
-		ctx, cancel := context.WithTimeout(t.Context(), worldtest.Patience)
+		ctx, cancel := context.WithTimeout(t.Context(), worldtest.Timeout)
 		defer cancel()
 		header := http.Header{"Authorization": {"Bearer " + w.Token(auth.Host, "box")}}
 		conn, _, err := websocket.Dial(ctx, w.URL+protocol.Path, &websocket.DialOptions{HTTPHeader: header}) //nolint:bodyclose // Dial does

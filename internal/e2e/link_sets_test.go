@@ -66,7 +66,7 @@ func playRequests(t *testing.T, seats, limit, unticketed int, together bool) (to
 			var op *postgres.Op
 			// Where seats are short, a leave that overtakes an admission makes room for it. So there a wave is of one kind.
 			if mixed := seats-unticketed > 20 && limit == 0; mixed && dice.IntN(2) == 0 || !mixed && wave%2 == 0 {
-				a := s.Admit(f, postgres.Entry{
+				a := s.Admit(f, postgres.AdmitRequest{
 					Player: player, Character: []string{"", "mage"}[rarely()], Ticket: fmt.Sprint(player, " ", wave/2*(1-rarely())),
 					Revision: int64(1 - rarely()), Listed: []string{"ghost", "p2"},
 				})

@@ -19,7 +19,7 @@ func TestTheQueueIsFairAndPushesPlaces(t *testing.T) {
 				queued := r.Join(player, "realm")
 				require.Equal(t, []any{n + 1, wire.ReasonFull}, []any{queued.Position, queued.Reason})
 			}
-			ctx, cancel := context.WithTimeout(t.Context(), worldtest.Patience)
+			ctx, cancel := context.WithTimeout(t.Context(), worldtest.Timeout)
 			defer cancel()
 			next := func() {
 				inside.leave()

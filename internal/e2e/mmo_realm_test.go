@@ -64,7 +64,7 @@ func (s stay) drop() {
 
 func (r realm) seatAs(c *client.Client, join wire.Join) wire.Joined {
 	r.t.Helper()
-	ctx, cancel := context.WithTimeout(r.t.Context(), worldtest.Patience)
+	ctx, cancel := context.WithTimeout(r.t.Context(), worldtest.Timeout)
 	defer cancel()
 	seat, err := c.Seat(ctx, "realm", join, nil)
 	require.NoError(r.t, err)

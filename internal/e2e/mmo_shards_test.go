@@ -49,7 +49,7 @@ func TestACrowdOverTwoReplicasStartsThreeShards(t *testing.T) {
 	var crowd sync.WaitGroup
 	for n := range seats {
 		c := replicas[n%2].Player(fmt.Sprint("p", n))
-		crowd.Go(func() { seats[n], errs[n] = c.Join(t.Context(), "realm", wire.Join{}, worldtest.Patience) })
+		crowd.Go(func() { seats[n], errs[n] = c.Join(t.Context(), "realm", wire.Join{}, worldtest.Timeout) })
 	}
 	crowd.Wait()
 	for n, seat := range seats {

@@ -50,7 +50,7 @@ func dialRaw(t *testing.T, w *worldtest.World, request string) rawCall {
 	conn, err := net.Dial("tcp", strings.TrimPrefix(w.URL, "http://"))
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = conn.Close() })
-	require.NoError(t, conn.SetDeadline(time.Now().Add(worldtest.Patience)))
+	require.NoError(t, conn.SetDeadline(time.Now().Add(worldtest.Timeout)))
 	c := rawCall{conn, t, bufio.NewReader(conn)}
 	c.send(request)
 	return c
@@ -209,7 +209,7 @@ func trySocket(t *testing.T, url, token string) (*websocket.Conn, worldtest.Resp
 func TestOverloadOfSockets(t *testing.T) {
 	t.Parallel()
 	w := worldtest.New(t, plain, withLimits(func(l *config.Limits) { l.EventSockets, l.SocketsPerPlayer, l.Links = 2, 1, 1 }))
-	ctx, cancel := context.WithTimeout(t.Context(), worldtest.Patience)
+	ctx, cancel := context.WithTimeout(t.Context(), worldtest.Timeout)
 	defer cancel()
 	open := func(path, token string) *websocket.Conn {
 		conn, answer := trySocket(t, w.URL+path, token)

@@ -52,7 +52,7 @@ func partyEvents(t *testing.T, w *worldtest.World, player string) func(kind stri
 		}
 	}()
 	next := func(kind string) wire.Event {
-		for deadline := time.After(worldtest.Patience); ; {
+		for deadline := time.After(worldtest.Timeout); ; {
 			select {
 			case event := <-events:
 				if event.Type == kind {

@@ -30,7 +30,7 @@ proxies:
 
 func partySeat(t *testing.T, w *worldtest.World, player, proxy string, join wire.Join) wire.Joined {
 	t.Helper()
-	seat, err := w.Player(player).Join(t.Context(), proxy, join, worldtest.Patience)
+	seat, err := w.Player(player).Join(t.Context(), proxy, join, worldtest.Timeout)
 	require.NoError(t, err)
 	require.Equal(t, wire.StatusReady, seat.Status)
 	return seat
@@ -98,7 +98,7 @@ func TestOnlyAPartyMemberFollowsIntoAClosedZone(t *testing.T) {
 	t.Parallel()
 	w := worldtest.New(t, partyWorlds, worldtest.Auto())
 	formParty(t, w, "ada", "bob")
-	seat, err := w.Service().Join(t.Context(), "home", wire.Join{Players: []string{"ada"}, Zone: "keep"}, worldtest.Patience)
+	seat, err := w.Service().Join(t.Context(), "home", wire.Join{Players: []string{"ada"}, Zone: "keep"}, worldtest.Timeout)
 	require.NoError(t, err)
 	require.EqualValues(t, wire.ZoneNotOpen, partyTry(t, w, "eve", "home", wire.Join{With: "ada"}))
 	require.Equal(t, seat.InstanceID, partySeat(t, w, "bob", "home", wire.Join{With: "ada"}).InstanceID)

@@ -73,7 +73,7 @@ func newQuickSite(t *testing.T) *quickSite {
 func (s *quickSite) play(player string, play wire.QuickPlay) wire.QuickPlayed {
 	s.t.Helper()
 	s.calls++
-	played, err := s.replicas[s.calls%2].Player(player).QuickPlay(s.t.Context(), play, worldtest.Patience)
+	played, err := s.replicas[s.calls%2].Player(player).QuickPlay(s.t.Context(), play, worldtest.Timeout)
 	require.NoError(s.t, err)
 	require.Equal(s.t, wire.StatusReady, played.Status, played.Reason)
 	return played
@@ -143,7 +143,7 @@ func TestAQuickPlayRushMakesOnlyTheWorldsThatItNeeds(t *testing.T) {
 	for n := range seats {
 		c := s.replicas[n%2].Player(fmt.Sprint("p", n))
 		rush.Go(func() {
-			seats[n], errs[n] = c.QuickPlay(t.Context(), wire.QuickPlay{Profile: "arena", Pings: nearUS}, worldtest.Patience)
+			seats[n], errs[n] = c.QuickPlay(t.Context(), wire.QuickPlay{Profile: "arena", Pings: nearUS}, worldtest.Timeout)
 		})
 	}
 	rush.Wait()
@@ -247,7 +247,7 @@ func TestQuickPlayBotsAreSeatedAgainWhenTheirGameDies(t *testing.T) {
 	defer stop()
 	var kill sync.Once
 	report, err := bots.Run(ctx, bots.Options{
-		Client: w.Client(""), QuickPlay: "trio", Bots: 5, Duration: 2 * worldtest.Patience, Pace: 50 * time.Millisecond,
+		Client: w.Client(""), QuickPlay: "trio", Bots: 5, Duration: 2 * worldtest.Timeout, Pace: 50 * time.Millisecond,
 		OnProgress: func(r bots.Report) {
 			if r.Playing == 5 {
 				kill.Do(func() {

@@ -191,7 +191,7 @@ func TestQuotaOfGuessesIsNotRenewedByNewTokens(t *testing.T) {
 func TestQuotaOfAnonymousSocketsKeepsNoPageOut(t *testing.T) {
 	t.Parallel()
 	w := worldtest.New(t, "", withQuotas(func(l *config.Limits) { l.EventSockets = 2 }))
-	ctx, cancel := context.WithTimeout(t.Context(), worldtest.Patience)
+	ctx, cancel := context.WithTimeout(t.Context(), worldtest.Timeout)
 	defer cancel()
 	open := func() *websocket.Conn {
 		conn, answer := trySocket(t, w.URL+"/v1/events", "")

@@ -53,7 +53,7 @@ func FuzzRegistryBodies(f *testing.F) {
 		listed := w.Do("GET", "/v1/registry/servers", admin, nil)
 		accepted(t, listed)
 		r = w.Do("POST", "/registry/allocate", admin, wire.Allocate{Region: sent.Region, Attributes: sent.Attributes})
-		if registered.Timeout < int(worldtest.Patience.Seconds()) && r.Problem().Code == wire.NoCapacity { // it may have expired
+		if registered.Timeout < int(worldtest.Timeout.Seconds()) && r.Problem().Code == wire.NoCapacity { // it may have expired
 			accepted(t, w.Do("DELETE", "/registry/servers/"+url.PathEscape(registered.Address), admin, nil))
 			return
 		}

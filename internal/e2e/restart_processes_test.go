@@ -191,6 +191,6 @@ func (f *farm) exec(statement string, args ...any) {
 func (f *farm) until(what string, condition func() bool) {
 	f.t.Helper()
 	for began := time.Now(); !condition(); time.Sleep(10 * time.Millisecond) {
-		require.Less(f.t, time.Since(began), child.Patience, "waiting for %s", what)
+		require.Less(f.t, time.Since(began), child.Timeout, "waiting for %s", what)
 	}
 }

@@ -49,7 +49,7 @@ providers:
 	_, err := client.New(f.url, f.token(oldSecret, auth.Admin, "admin")).Apply(ctx, "worlds.yaml", []byte(file), false)
 	require.NoError(t, err)
 	enter := func(token string) (*player.Player, error) {
-		ctx, cancel := context.WithTimeout(ctx, child.Patience)
+		ctx, cancel := context.WithTimeout(ctx, child.Timeout)
 		defer cancel()
 		seat, err := client.New(f.url, token).Seat(ctx, "home", wire.Join{}, nil)
 		if err != nil {

@@ -248,7 +248,7 @@ func TestStoresOnlyADirectConnectionKeepsPreparedStatements(t *testing.T) {
 	for databaseURL, prepares := range map[string]bool{direct: true, bounced: false} {
 		s, err := postgres.Open(t.Context(), databaseURL, &clock.Clock{})
 		require.NoError(t, err)
-		require.NoError(t, s.AgendaMark(t.Context(), []string{}))
+		require.NoError(t, s.AgendaEnqueue(t.Context(), []string{}))
 		s.Close()
 		var n int
 		require.NoError(t, conn.QueryRow(t.Context(), `DELETE FROM prepared RETURNING n`).Scan(&n))

@@ -37,8 +37,8 @@ type Options struct {
 	Clock *clock.Clock
 	// Providers are used after those of Config.
 	Providers []reconcile.Provider
-	// Hurry, once closed, makes a replica that is stopping wait for no balancer and no caller.
-	Hurry <-chan struct{}
+	// ForceStop, once closed, makes a replica that is stopping wait for no balancer and no caller.
+	ForceStop <-chan struct{}
 }
 
 // restoreGrace is how long a restore may go on once its replica has begun to stop.
@@ -55,7 +55,7 @@ type Server struct {
 	// private is the listener for metrics, or nil.
 	private net.Listener
 	leaving chan struct{}
-	exit    *socket.Exit
+	exit    *socket.Shutdown
 	stop    context.CancelFunc
 }
 
@@ -66,9 +66,9 @@ func Open(ctx context.Context, o Options) (_ *Server, err error) {
 		return nil, err
 	}
 	s := &Server{config: o.Config, leaving: make(chan struct{})}
-	s.exit = &socket.Exit{Spread: o.Config.Shutdown.Spread.Std(), Hurry: o.Hurry}
+	s.exit = &socket.Shutdown{Spread: o.Config.Shutdown.Spread.Std(), Force: o.ForceStop}
 	var serving context.Context
-	serving, s.stop = context.WithCancel(socket.WithExit(context.Background(), s.exit))
+	serving, s.stop = context.WithCancel(socket.WithShutdown(context.Background(), s.exit))
 	defer func() {
 		if err != nil {
 			s.Close()

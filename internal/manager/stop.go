@@ -18,7 +18,7 @@ func (s *Server) leave(at net.Addr) {
 	s.Backend.Log.Info("stopping", "delay", delay.String())
 	select {
 	case <-time.After(delay):
-	case <-s.exit.Hurry:
+	case <-s.exit.Force:
 	}
 }
 
@@ -28,7 +28,7 @@ func (s *Server) finish(server *http.Server) (err error) {
 	defer cancel()
 	go func() {
 		select {
-		case <-s.exit.Hurry:
+		case <-s.exit.Force:
 			cancel()
 		case <-patience.Done():
 		}

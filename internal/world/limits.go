@@ -68,8 +68,8 @@ func CheckPassword(password string) error {
 	return nil
 }
 
-// Tidy makes a game's or provider's words fit to store and show, whatever they hold.
-func Tidy(text string) string {
+// Sanitize makes a game's or provider's words fit to store and show, whatever they hold.
+func Sanitize(text string) string {
 	text = strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) {
 			return ' '

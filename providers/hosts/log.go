@@ -87,6 +87,6 @@ func (s *session) answerLog(answer protocol.LogAnswer) {
 		return
 	}
 	s.asked.Add(-1)
-	answer.ID, answer.Text = world.Tidy(answer.ID), tail(answer.Text, maxLog)
+	answer.ID, answer.Text = world.Sanitize(answer.ID), tail(answer.Text, maxLog)
 	s.b.Bus.Publish(bus.Hint{Kind: bus.HostLog, Keys: []string{answerKey(s.name, answer.ID)}, Message: socket.Encode(answer)})
 }

@@ -66,7 +66,7 @@ func (p *Provider) placeAll(requests []request) {
 			placed = placement{err: fmt.Errorf("write the order for host %s: %w", placed.host, err)} // It may have been written.
 		case placed.host != "" && !ordered[placed.host]:
 			ordered[placed.host] = true
-			p.b.Bus.Say(bus.Host, placed.host)
+			p.b.Bus.Notify(bus.Host, placed.host)
 		}
 		if requests[i].take() {
 			requests[i].outcome <- placed

@@ -123,7 +123,7 @@ func (pool Pool) change(ctx context.Context, by auth.Caller, action, name string
 		return b.Audit.Record(ctx, q, by, action, "", map[string]any{"host": name})
 	})
 	if err == nil {
-		b.Bus.Say(bus.Host, name)
+		b.Bus.Notify(bus.Host, name)
 		announce(b, true, name)
 	}
 	return err

@@ -71,7 +71,7 @@ func (s *session) record(ctx context.Context, r protocol.Report) error {
 		announce(s.b, n.roomier, s.name, n.containerIDs...)
 	}
 	if s.last = kept; n.ended {
-		s.b.Bus.Say(bus.Host, s.name)
+		s.b.Bus.Notify(bus.Host, s.name)
 	}
 	return nil
 }
@@ -99,7 +99,7 @@ func (s *session) recordContainers(ctx context.Context, q *db.Queries, container
 			n.roomier = true
 		case row.Exit == "" && (has && row.Starting || c.Exit != ""):
 			noRoom := c.Full && row.Starting
-			if c.Exit = world.Tidy(c.Exit); noRoom {
+			if c.Exit = world.Sanitize(c.Exit); noRoom {
 				c.Exit = cmp.Or(c.Exit, "it is full")
 			}
 			err = q.HostContainerRecord(ctx, db.HostContainerRecordParams{
@@ -138,11 +138,11 @@ func tidy(r protocol.Report) protocol.Report {
 		if b.State != buildReady && b.State != buildFailed {
 			b.State = buildPulling
 		}
-		b.Name, b.Failure, b.Progress, b.Spares = world.Tidy(b.Name), world.Tidy(b.Failure), share(b.Progress), count(b.Spares)
+		b.Name, b.Failure, b.Progress, b.Spares = world.Sanitize(b.Name), world.Sanitize(b.Failure), share(b.Progress), count(b.Spares)
 		kept.Builds = append(kept.Builds, b)
 	}
 	for _, fault := range r.Faults[:min(len(r.Faults), maxFaults)] {
-		kept.Faults = append(kept.Faults, world.Tidy(fault))
+		kept.Faults = append(kept.Faults, world.Sanitize(fault))
 	}
 	if more := len(r.Faults) - maxFaults; more > 0 {
 		kept.Faults = append(kept.Faults, fmt.Sprintf("and %d more; see its builds and its log", more))

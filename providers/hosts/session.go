@@ -123,7 +123,7 @@ func (s *session) greet(ctx context.Context, among []*Provider, by auth.Caller, 
 		s.socket.End(socket.TryLater, "the manager could not record this host")
 	default:
 		s.b.Log.Info("a host has connected", "host", s.name, "provider", row.Provider, "region", row.Region, "address", row.Address)
-		s.b.Bus.Say(bus.Host, s.name) // an older session finds that it is replaced
+		s.b.Bus.Notify(bus.Host, s.name) // an older session finds that it is replaced
 	}
 	return err == nil
 }
@@ -170,7 +170,7 @@ func introduce(among []*Provider, by auth.Caller, hello *protocol.Hello, from st
 	}
 	return db.HostConnectParams{
 		Provider: among[at].o.Name, Region: cmp.Or(hello.Region, among[at].o.Region), Address: address, PingPort: hello.PingPort,
-		Version: world.Tidy(hello.Version), Platform: world.Tidy(hello.Platform),
+		Version: world.Sanitize(hello.Version), Platform: world.Sanitize(hello.Platform),
 	}, nil
 }
 

@@ -54,7 +54,7 @@ func (p *Provider) abandon(ctx context.Context) error {
 			return err
 		} else if ended > 0 {
 			p.b.Log.Warn("a host is silent, so its games are given up", "host", h.Name, "provider", p.o.Name)
-			p.b.Bus.Say(bus.Host, h.Name)
+			p.b.Bus.Notify(bus.Host, h.Name)
 		}
 	}
 	return nil

@@ -105,7 +105,7 @@ func (p *Provider) Stop(ctx context.Context, providerID string, _ time.Duration)
 func (p *Provider) withdraw(ctx context.Context, host, id string) (found bool, err error) {
 	n, err := p.b.Store.HostContainerStop(ctx, host, id, p.o.Name)
 	if n > 0 {
-		p.b.Bus.Say(bus.Host, host)
+		p.b.Bus.Notify(bus.Host, host)
 	}
 	return n > 0, err
 }

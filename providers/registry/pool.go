@@ -83,8 +83,8 @@ func (pool Pool) Register(ctx context.Context, by auth.Caller, r wire.Registrati
 	if err != nil {
 		return none, err
 	}
-	pool.Backend.Bus.Say(bus.Sweep, replaced...)
-	pool.Backend.Bus.Say(bus.Registered, p.options.Name)
+	pool.Backend.Bus.Notify(bus.Sweep, replaced...)
+	pool.Backend.Bus.Notify(bus.Registered, p.options.Name)
 	return wire.Registered{Address: row.Address, Timeout: row.Timeout}, nil
 }
 

@@ -108,7 +108,7 @@ func (r *run) output() string {
 func (r *run) await(pattern string) string {
 	r.t.Helper()
 	line := regexp.MustCompile("(?m)^" + pattern + "$")
-	for deadline := time.Now().Add(child.Patience); ; time.Sleep(10 * time.Millisecond) {
+	for deadline := time.Now().Add(child.Timeout); ; time.Sleep(10 * time.Millisecond) {
 		ended := r.Ended()
 		if match := line.FindStringSubmatch(r.output()); match != nil {
 			return match[len(match)-1]
@@ -122,7 +122,7 @@ func (r *run) finish() (lines []string) {
 	r.t.Helper()
 	select {
 	case <-r.Exited():
-	case <-time.After(2 * child.Patience):
+	case <-time.After(2 * child.Timeout):
 		r.t.Fatal("Godot did not quit")
 	}
 	for line := range strings.SplitSeq(r.output(), "\n") {

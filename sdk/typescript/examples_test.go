@@ -76,7 +76,7 @@ func playExamples(t *testing.T, project string) {
 }
 
 func archive(t *testing.T, w *worldtest.World) wire.Collection {
-	archived, err := w.Admin().Archive(t.Context(), *w.Proxy("mine").CollectionID, wire.Stop{}, worldtest.Patience)
+	archived, err := w.Admin().Archive(t.Context(), *w.Proxy("mine").CollectionID, wire.Stop{}, worldtest.Timeout)
 	require.NoError(t, err)
 	require.Equal(t, wire.Archived, archived.State)
 	return archived

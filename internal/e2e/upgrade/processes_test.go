@@ -157,6 +157,6 @@ func (f runnerFolder) killGamesAtEnd(t *testing.T) {
 func until(t *testing.T, what string, condition func() bool) {
 	t.Helper()
 	for began := time.Now(); !condition(); time.Sleep(20 * time.Millisecond) {
-		require.Less(t, time.Since(began), child.Patience, "waiting for %s", what)
+		require.Less(t, time.Since(began), child.Timeout, "waiting for %s", what)
 	}
 }

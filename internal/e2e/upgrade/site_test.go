@@ -37,7 +37,7 @@ func newSite(t *testing.T, url, token string, runner runnerFolder) site {
 
 // ctx bounds one step.
 func (s site) ctx() context.Context {
-	ctx, cancel := context.WithTimeout(s.t.Context(), child.Patience)
+	ctx, cancel := context.WithTimeout(s.t.Context(), child.Timeout)
 	s.t.Cleanup(cancel)
 	return ctx
 }
@@ -108,7 +108,7 @@ func (s site) requireKept(v visit) {
 
 func (s site) archive(v visit) wire.Collection {
 	s.t.Helper()
-	c, err := s.admin.Archive(s.ctx(), v.instance.CollectionID, wire.Stop{Reason: "closing time"}, child.Patience/2)
+	c, err := s.admin.Archive(s.ctx(), v.instance.CollectionID, wire.Stop{Reason: "closing time"}, child.Timeout/2)
 	require.NoError(s.t, err)
 	require.EqualValues(s.t, "archived", c.State)
 	return c

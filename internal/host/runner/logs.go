@@ -70,5 +70,5 @@ var masks = regexp.MustCompile(`\*{4,}`)
 // errorLine is the line of a game's last output that best says why it ended, fit to show.
 func (r *Runner) errorLine(rec record) string {
 	text, _ := tail(r.dir.logPath(rec.ID), traceSize, rec.Token)
-	return world.Tidy(proctree.ErrorLine(masks.ReplaceAll(text, []byte("***"))))
+	return world.Sanitize(proctree.ErrorLine(masks.ReplaceAll(text, []byte("***"))))
 }

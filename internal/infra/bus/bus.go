@@ -107,8 +107,8 @@ func (b *Bus) Wake(kind Kind, key string, wake chan<- struct{}) (stop func()) {
 	})
 }
 
-// Say publishes a hint that has only keys, if there are any.
-func (b *Bus) Say(kind Kind, keys ...string) {
+// Notify publishes a hint that has only keys, if there are any.
+func (b *Bus) Notify(kind Kind, keys ...string) {
 	if len(keys) > 0 {
 		b.Publish(Hint{Kind: kind, Keys: keys})
 	}
@@ -140,9 +140,9 @@ func (b *Bus) Local(h Hint) {
 
 // Announce tells every replica that a collection, and perhaps some of its instances, changed state.
 func (b *Bus) Announce(proxyID, collectionID string, instanceIDs ...string) {
-	b.Say(Instance, instanceIDs...)
-	b.Say(Collection, collectionID)
-	b.Say(Proxy, proxyID)
+	b.Notify(Instance, instanceIDs...)
+	b.Notify(Collection, collectionID)
+	b.Notify(Proxy, proxyID)
 }
 
 func (b *Bus) send(payloads [][]byte) {

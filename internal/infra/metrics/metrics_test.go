@@ -41,7 +41,7 @@ type scraped string
 
 func get(t *testing.T, r *worldtest.Replica, path string) (int, string) {
 	t.Helper()
-	response, err := (&http.Client{Timeout: worldtest.Patience}).Get("http://" + r.Server.MetricsAddress() + path)
+	response, err := (&http.Client{Timeout: worldtest.Timeout}).Get("http://" + r.Server.MetricsAddress() + path)
 	require.NoError(t, err)
 	defer response.Body.Close()
 	text, err := io.ReadAll(response.Body)
@@ -83,7 +83,7 @@ type values = map[string]float64
 func expect(t *testing.T, w *worldtest.World, r *worldtest.Replica, want values) (s scraped) {
 	t.Helper()
 	got := values{}
-	for deadline, tries := time.Now().Add(worldtest.Patience), 0; time.Now().Before(deadline); tries++ {
+	for deadline, tries := time.Now().Add(worldtest.Timeout), 0; time.Now().Before(deadline); tries++ {
 		s = scrape(t, r)
 		for series := range want {
 			got[series] = s.value(series)

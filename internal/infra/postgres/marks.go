@@ -22,8 +22,8 @@ type mark struct {
 	done   chan error
 }
 
-// Mark makes proxies due. Concurrent marks share a commit, and a proxy that stays locked holds up only its own.
-func (s *Store) Mark(ctx context.Context, proxyIDs ...string) error {
+// Enqueue makes proxies due. Concurrent marks share a commit, and a proxy that stays locked holds up only its own.
+func (s *Store) Enqueue(ctx context.Context, proxyIDs ...string) error {
 	done, deadline := make(chan error, len(proxyIDs)), time.Now().Add(queryTimeout)
 	for _, id := range proxyIDs {
 		s.marks.Add(mark{proxyID: id, deadline: deadline, done: done})
@@ -86,7 +86,7 @@ func (s *Store) markWithin(lockTimeout string, proxyIDs ...string) error {
 		if err := q.LockTimeoutSet(ctx, lockTimeout); err != nil {
 			return err
 		}
-		return q.AgendaMark(ctx, proxyIDs)
+		return q.AgendaEnqueue(ctx, proxyIDs)
 	})
 }
 

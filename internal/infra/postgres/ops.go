@@ -33,8 +33,8 @@ const (
 	Conflict  Outcome = "conflict"
 )
 
-// Entry is a ticket at the door.
-type Entry struct {
+// AdmitRequest is a ticket at the door.
+type AdmitRequest struct {
 	Player, Character, Ticket string
 	// Revision is the proxy's when the ticket was issued.
 	Revision int64
@@ -66,7 +66,7 @@ type Admission struct {
 }
 
 // Admit spends a ticket, opens the player's next visit and reads their save.
-func (s *Store) Admit(f Fence, e Entry) *Admission {
+func (s *Store) Admit(f Fence, e AdmitRequest) *Admission {
 	ticket := sha256.Sum256([]byte(e.Ticket))
 	a, now := &Admission{}, s.clock.Now()
 	a.Op = Op{
@@ -129,8 +129,8 @@ func written(f Fence, lock int64, bytes int, sql string, args ...any) *Written {
 
 func saveLock(f Fence, scope, key string) int64 { return lockKey("save", f.ProxyID, scope, key) }
 
-// Pulse is the result of Beat: the instance as the database has it.
-type Pulse struct {
+// HeartbeatResult is the result of Beat: the instance as the database has it.
+type HeartbeatResult struct {
 	Op
 	Outcome    Outcome
 	State      wire.State
@@ -145,14 +145,14 @@ type Pulse struct {
 	Characters []string
 }
 
-// Beat records that the game was heard at seenAt. If settled is given, it closes the visits
+// Heartbeat records that the game was heard at seenAt. If settled is given, it closes the visits
 // opened before then that the roster leaves out.
-func (s *Store) Beat(f Fence, roster []wire.Presence, settled *time.Time, seenAt time.Time) *Pulse {
+func (s *Store) Heartbeat(f Fence, roster []wire.Presence, settled *time.Time, seenAt time.Time) *HeartbeatResult {
 	players, visits := make([]string, len(roster)), make([]int64, len(roster))
 	for i, present := range roster {
 		players[i], visits[i] = present.Player, present.Visit
 	}
-	p := &Pulse{}
+	p := &HeartbeatResult{}
 	p.Op = Op{
 		instanceID: f.InstanceID,
 		bytes:      rosterBytes * len(roster),

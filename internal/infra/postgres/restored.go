@@ -58,9 +58,9 @@ func (r *Restored) InUse(ctx context.Context) (used bool, err error) {
 	return used, err
 }
 
-// Settle migrates the database, ends all that ran when the backup was made, and counts the collections that it stopped.
+// Repair migrates the database, ends all that ran when the backup was made, and counts the collections that it stopped.
 // With apart, the database becomes an installation of its own.
-func (r *Restored) Settle(ctx context.Context, apart bool) (stopped int64, err error) {
+func (r *Restored) Repair(ctx context.Context, apart bool) (stopped int64, err error) {
 	if _, err := r.conn.Exec(ctx, "ANALYZE"); err != nil {
 		return 0, fmt.Errorf("gather statistics: %w", err)
 	}

@@ -109,7 +109,7 @@ type setSave struct {
 
 type setEntry struct {
 	Fence
-	Entry
+	AdmitRequest
 	digest []byte
 	at     time.Time
 }

@@ -139,7 +139,7 @@ func (s *Store) tx(ctx context.Context, work func(*db.Queries) error) error {
 // Change is Tx for work on one proxy's rows. It takes the proxy's turn, and marks it due with the same commit.
 func (s *Store) Change(ctx context.Context, proxyID string, work func(*db.Queries) error) error {
 	return s.Tx(ctx, func(q *db.Queries) error {
-		if err := q.AgendaMark(ctx, []string{proxyID}); err != nil {
+		if err := q.AgendaEnqueue(ctx, []string{proxyID}); err != nil {
 			return err
 		}
 		return work(q)

@@ -21,7 +21,7 @@ func (r *Request) alone() bool {
 
 // sharesScript reports whether two such requests to one proxy can be one run of the script.
 func (r *Request) sharesScript(other *Request) bool {
-	return r.Terms == other.Terms && r.Entry.HoldMS == other.Entry.HoldMS && r.Entry.Zone == other.Entry.Zone &&
+	return r.AccessState == other.AccessState && r.Entry.HoldMS == other.Entry.HoldMS && r.Entry.Zone == other.Entry.Zone &&
 		r.First == other.First && r.AskToQueue == other.AskToQueue && bytes.Equal(r.Zones, other.Zones)
 }
 

@@ -32,8 +32,8 @@ func openSeats(t *testing.T, url string, due func(string)) *seats.Seats {
 	return seats.New(client, uuid.NewString(), &clock.Clock{}, due)
 }
 
-func alone(terms seats.Terms, player, character, ticket, zone string, last *seats.Last) *seats.Request {
-	return &seats.Request{Terms: terms, Zones: withDungeon, First: "town", Last: last, Claim: world.SoloClaim(player), Entry: seats.Entry{
+func alone(terms seats.AccessState, player, character, ticket, zone string, last *seats.Last) *seats.Request {
+	return &seats.Request{AccessState: terms, Zones: withDungeon, First: "town", Last: last, Claim: world.SoloClaim(player), Entry: seats.Entry{
 		Players: []seats.Member{{ID: player, Ticket: ticket, Character: &character}}, By: player, Zone: zone, Revision: terms.Revision, HoldMS: 3_600_000,
 	}}
 }
@@ -42,7 +42,7 @@ func alone(terms seats.Terms, player, character, ticket, zone string, last *seat
 func story(t *testing.T, url string, seed uint64, steps int, join func(*seats.Seats, context.Context, string, *seats.Request) (seats.Answer, error)) (told []string) {
 	s := openSeats(t, url, func(string) { told = append(told, "due") })
 	dice := rand.New(rand.NewPCG(seed, 0))
-	m := &model{Seats: s, t: t, terms: seats.Terms{Revision: 1, Cap: int(seed%2) * 7}, inside: map[string]visit{}}
+	m := &model{Seats: s, t: t, terms: seats.AccessState{Revision: 1, Cap: int(seed%2) * 7}, inside: map[string]visit{}}
 	pick := func(from ...string) string { return from[dice.IntN(len(from))] }
 	for _, id := range []string{"town-0", "town-1", "cave-0"} {
 		m.renew(id)
@@ -90,7 +90,7 @@ func TestTheShortWayOfJoiningEndsAsTheFullOneDoes(t *testing.T) {
 
 func TestJoinsThatShareAScriptNeitherOversellNorSeatTwice(t *testing.T) {
 	for limit, want := range map[int]int{0: 2 * shardSize, 4: 4} {
-		m := &model{Seats: openSeats(t, stores.Redis(t), func(string) {}), t: t, terms: seats.Terms{Revision: 1, Cap: limit}}
+		m := &model{Seats: openSeats(t, stores.Redis(t), func(string) {}), t: t, terms: seats.AccessState{Revision: 1, Cap: limit}}
 		m.renew("town-0")
 		m.renew("town-1")
 		require.NoError(t, m.Revise(t.Context(), "proxy", m.terms))

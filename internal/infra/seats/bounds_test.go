@@ -63,7 +63,7 @@ type large struct {
 	*seats.Seats
 	t     *testing.T
 	clock *clock.Clock
-	terms seats.Terms
+	terms seats.AccessState
 	zones world.Profile
 }
 
@@ -110,7 +110,7 @@ func TestNoScriptGrowsWithTheWorldOrMakesAnUndeclaredKey(t *testing.T) {
 			l.renew("a", crowd/2, plain)
 			l.queue(crowd, town)
 			l.expect(crowd/2, crowd/2, "a")
-			require.NoError(l.t, l.Revise(l.t.Context(), "proxy", seats.Terms{Revision: 2, Access: 2}))
+			require.NoError(l.t, l.Revise(l.t.Context(), "proxy", seats.AccessState{Revision: 2, Access: 2}))
 			lines, err := l.Queues(l.t.Context(), "proxy")
 			require.NoError(l.t, err)
 			require.Empty(l.t, lines)
@@ -119,7 +119,7 @@ func TestNoScriptGrowsWithTheWorldOrMakesAnUndeclaredKey(t *testing.T) {
 		"a cap is lifted, a large shard opens, and its tickets run out": func(l *large) {
 			l.terms.Cap = 1
 			l.queue(crowd, town)
-			l.terms = seats.Terms{Revision: 2}
+			l.terms = seats.AccessState{Revision: 2}
 			l.renew("a", crowd, plain)
 			l.expect(crowd, 0, "a")
 			l.clock.Advance(2 * time.Hour)
@@ -166,7 +166,7 @@ func TestNoScriptGrowsWithTheWorldOrMakesAnUndeclaredKey(t *testing.T) {
 
 			clk := &clock.Clock{}
 			story(&large{
-				seats.New(m, uuid.NewString(), clk, func(string) {}), t, clk, seats.Terms{Revision: 1},
+				seats.New(m, uuid.NewString(), clk, func(string) {}), t, clk, seats.AccessState{Revision: 1},
 				world.Profile{Zones: []world.Zone{{Name: "town", Kind: world.Area, MaxPlayers: crowd}}},
 			})
 			require.Greater(t, m.mostCommands, mostCommands/4, "the meter sees the commands of scripts")

@@ -8,20 +8,22 @@ import (
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
-// Terms is what Redis must know of a proxy.
-type Terms struct {
+// AccessState is what Redis must know of a proxy.
+type AccessState struct {
 	Revision int64 `json:"rev"`
 	Cap      int   `json:"cap"`
 	// Access is the revision before which places and tickets are void.
 	Access int64 `json:"access"`
 }
 
-// TermsOf reads a proxy's terms.
-func TermsOf(p db.Proxy) Terms { return Terms{p.Revision, p.MaxPlayers, p.AccessRevision} }
+// AccessStateOf reads a proxy's terms.
+func AccessStateOf(p db.Proxy) AccessState {
+	return AccessState{p.Revision, p.MaxPlayers, p.AccessRevision}
+}
 
 // Request asks for seats for one player or a group.
 type Request struct {
-	Terms
+	AccessState
 	Entry Entry `json:"entry"`
 	// Zones is from DescribeZones, and First is the first area.
 	Zones json.RawMessage `json:"zones"`
@@ -171,14 +173,14 @@ func (s *Seats) UnqueueTravel(ctx context.Context, proxyID string, players ...st
 	return s.do(ctx, "cancel", proxyID, whom{Players: players, Travel: true, Places: true})
 }
 
-// Bar takes away a player's ticket to a party's dungeon, and their way back into it, until the party brings them in again.
-func (s *Seats) Bar(ctx context.Context, proxyID, instanceID, player string) error {
+// Exclude takes away a player's ticket to a party's dungeon, and their way back into it, until the party brings them in again.
+func (s *Seats) Exclude(ctx context.Context, proxyID, instanceID, player string) error {
 	return s.do(ctx, "bar", proxyID, map[string]string{"instance": instanceID, "player": player})
 }
 
 // Revise makes every replica read the proxy again. If the change raised its access revision,
 // the places and tickets that are out become void.
-func (s *Seats) Revise(ctx context.Context, proxyID string, t Terms) error {
+func (s *Seats) Revise(ctx context.Context, proxyID string, t AccessState) error {
 	return s.do(ctx, "revise", proxyID, t)
 }
 

@@ -48,7 +48,7 @@ func TestLosingAnyKeysHealsWithOneRenewal(t *testing.T) {
 			clk, random, installation := &clock.Clock{}, rand.New(rand.NewPCG(seed, 1)), uuid.NewString()
 			m := &model{
 				Seats: seats.New(client, installation, clk, func(string) {}), t: t,
-				terms: seats.Terms{Revision: 1, Cap: int(seed%2) * 7}, inside: map[string]visit{}, lines: map[string][]string{},
+				terms: seats.AccessState{Revision: 1, Cap: int(seed%2) * 7}, inside: map[string]visit{}, lines: map[string][]string{},
 			}
 			m.renewAll()
 			for range 8 {
@@ -155,7 +155,7 @@ func TestAJoinThatNoPassSeesLeavesNoLastingKey(t *testing.T) {
 	lifetimes := func() map[string]time.Duration { return stores.Lifetimes(t, url, "wt:"+installation[:8]+":{proxy}:") }
 
 	answer, err := s.Join(t.Context(), "proxy", &seats.Request{
-		Terms: seats.Terms{Revision: 1}, First: "town", Last: &seats.Last{},
+		AccessState: seats.AccessState{Revision: 1}, First: "town", Last: &seats.Last{},
 		Zones: seats.DescribeZones(world.Profile{Zones: []world.Zone{{Name: "town", Kind: world.Area, MaxPlayers: 1}}}),
 		Entry: seats.Entry{Players: []seats.Member{{ID: "ada", Ticket: "t"}}, By: "ada", Revision: 1},
 	})

@@ -32,9 +32,9 @@ type Shard struct {
 
 // Observe drops what has expired, the places that the profile no longer allows and the instances that were not live
 // at readAt, serves the queues, and reports the rest. A proxy that is asleep, with nobody waiting, is forgotten.
-func (s *Seats) Observe(ctx context.Context, proxyID string, t Terms, p world.Profile, live []string, readAt time.Time, asleep bool) (Observation, error) {
+func (s *Seats) Observe(ctx context.Context, proxyID string, t AccessState, p world.Profile, live []string, readAt time.Time, asleep bool) (Observation, error) {
 	arg := struct {
-		Terms
+		AccessState
 		Zones  json.RawMessage `json:"zones"`
 		Live   []string        `json:"live,omitempty"`
 		ReadAt int64           `json:"read_at"`

@@ -43,7 +43,7 @@ var (
 type model struct {
 	*seats.Seats
 	t      *testing.T
-	terms  seats.Terms
+	terms  seats.AccessState
 	serial int64
 	inside map[string]visit
 	lines  map[string][]string // by zone, the leaders in their order of arrival
@@ -62,7 +62,7 @@ func play(t *testing.T, url string, seed uint64, steps int) {
 	clk, random, installation := &clock.Clock{}, rand.New(rand.NewPCG(seed, 0)), uuid.NewString()
 	m := &model{
 		Seats: seats.New(client, installation, clk, func(string) {}), t: t,
-		terms: seats.Terms{Revision: 1, Cap: int(seed%2) * 7}, inside: map[string]visit{}, lines: map[string][]string{},
+		terms: seats.AccessState{Revision: 1, Cap: int(seed%2) * 7}, inside: map[string]visit{}, lines: map[string][]string{},
 	}
 	for id := range shards {
 		m.renew(id)
@@ -113,7 +113,7 @@ func (m *model) renew(id string) {
 // join asks for those who are not waiting or holding a ticket. Those who are inside travel.
 func (m *model) join(zone string, group ...string) {
 	_, travels := m.inside[group[0]]
-	ask := &seats.Request{Terms: m.terms, Zones: zones, First: "town", Entry: seats.Entry{Zone: zone, Revision: 1, HoldMS: 3_600_000, Travel: travels}}
+	ask := &seats.Request{AccessState: m.terms, Zones: zones, First: "town", Entry: seats.Entry{Zone: zone, Revision: 1, HoldMS: 3_600_000, Travel: travels}}
 	for _, player := range group {
 		v, in := m.inside[player]
 		if status := m.status[player].Status; status == wire.StatusQueued || status == wire.StatusReady || in != travels || shards[v.instance] == zone {

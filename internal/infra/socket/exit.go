@@ -12,12 +12,12 @@ import (
 // pace is each socket's share of the spread, so that a replica with few of them stops quickly.
 const pace = 10 * time.Millisecond
 
-// Exit sends a stopping replica's sockets away at random moments, so that the other replicas do not get them all at once.
-type Exit struct {
+// Shutdown sends a stopping replica's sockets away at random moments, so that the other replicas do not get them all at once.
+type Shutdown struct {
 	// Spread is the longest that a socket waits for its turn.
 	Spread time.Duration
-	// Hurry, once closed, ends every such wait.
-	Hurry <-chan struct{}
+	// Force, once closed, ends every such wait.
+	Force <-chan struct{}
 
 	sockets atomic.Int64
 	serves  sync.WaitGroup
@@ -25,16 +25,16 @@ type Exit struct {
 
 type exitKey struct{}
 
-// WithExit returns a context whose sockets leave by e when it ends. With no Exit they leave at once.
-func WithExit(serving context.Context, e *Exit) context.Context {
+// WithShutdown returns a context whose sockets leave by e when it ends. With no Exit they leave at once.
+func WithShutdown(serving context.Context, e *Shutdown) context.Context {
 	return context.WithValue(serving, exitKey{}, e)
 }
 
-func exitOf(serving context.Context) *Exit {
-	if e, ok := serving.Value(exitKey{}).(*Exit); ok {
+func exitOf(serving context.Context) *Shutdown {
+	if e, ok := serving.Value(exitKey{}).(*Shutdown); ok {
 		return e
 	}
-	return &Exit{}
+	return &Shutdown{}
 }
 
 // Serve is Group.Serve in the caller's goroutine, with the Exit's Wait in place of a group's.
@@ -52,10 +52,10 @@ func Serve(serving context.Context, w http.ResponseWriter, r *http.Request, room
 }
 
 // Wait returns when every call of Serve has.
-func (e *Exit) Wait() { e.serves.Wait() }
+func (e *Shutdown) Wait() { e.serves.Wait() }
 
 // watch dismisses a socket in its turn, unless stop is called first.
-func (e *Exit) watch(serving context.Context, s *Socket) (stop func()) {
+func (e *Shutdown) watch(serving context.Context, s *Socket) (stop func()) {
 	e.sockets.Add(1)
 	gone := make(chan struct{})
 	unwatch := context.AfterFunc(serving, func() {
@@ -63,13 +63,13 @@ func (e *Exit) watch(serving context.Context, s *Socket) (stop func()) {
 		select {
 		case <-gone:
 			return
-		case <-e.Hurry:
+		case <-e.Force:
 		case <-time.After(rand.N(window + 1)):
 		}
 		if settle := s.settle.Load(); settle != nil {
 			(*settle)()
 		} else {
-			s.Dismiss()
+			s.HandOver()
 		}
 	})
 	return func() {
@@ -79,8 +79,8 @@ func (e *Exit) watch(serving context.Context, s *Socket) (stop func()) {
 	}
 }
 
-// OnTurn has settle called in place of Dismiss when it is this socket's turn to leave. It must lead to Dismiss.
-func (s *Socket) OnTurn(settle func()) { s.settle.Store(&settle) }
+// OnHandover has settle called in place of HandOver when this socket is due to leave. It must lead to HandOver.
+func (s *Socket) OnHandover(settle func()) { s.settle.Store(&settle) }
 
-// Dismiss tells the peer to redial, and so to find another replica.
-func (s *Socket) Dismiss() { s.End(Restarting, "this replica is stopping; redial") }
+// HandOver tells the peer to redial, and so to find another replica.
+func (s *Socket) HandOver() { s.End(Restarting, "this replica is stopping; redial") }

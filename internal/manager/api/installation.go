@@ -27,7 +27,7 @@ func (a *API) installationRoutes() {
 	apply := op("apply", "POST /v1/apply", admins, tag, "Create or update what a worlds.yaml declares, all or nothing")
 	apply.MaxBodyBytes = world.MaxYAML
 	route(a, apply, func(ctx context.Context, by call, in *applying) (*body[wire.Applied], error) {
-		return reply(a.Catalog.Apply(ctx, by.Caller, world.Tidy(cmp.Or(in.File, "worlds.yaml")), in.RawBody, in.DryRun))
+		return reply(a.Catalog.Apply(ctx, by.Caller, world.Sanitize(cmp.Or(in.File, "worlds.yaml")), in.RawBody, in.DryRun))
 	})
 	route(a, op("audit", "GET /v1/audit", admins, tag, "List who changed what, newest first"), a.audit)
 

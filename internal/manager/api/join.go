@@ -125,7 +125,7 @@ func readJSON(c echo.Context, into any) error {
 	case errors.Is(err, io.EOF):
 		return nil
 	case err != nil:
-		return world.Refuse(wire.Invalid, "the body must be one JSON object with known keys: %s", world.Tidy(strings.TrimPrefix(err.Error(), "json: ")))
+		return world.Refuse(wire.Invalid, "the body must be one JSON object with known keys: %s", world.Sanitize(strings.TrimPrefix(err.Error(), "json: ")))
 	case len(bytes.TrimSpace(text[decoder.InputOffset():])) > 0:
 		return world.Refuse(wire.Invalid, "the body must be one JSON object; remove what follows it")
 	}

@@ -76,7 +76,7 @@ func inputProblem(status int, message string, errs ...error) huma.StatusError {
 	if len(faults) > 0 {
 		message = strings.Join(faults, "; ")
 	}
-	return newProblem(wire.Invalid, world.Tidy(message)+"; /openapi.json describes the route")
+	return newProblem(wire.Invalid, world.Sanitize(message)+"; /openapi.json describes the route")
 }
 
 // problemOf words the error with which a request ends, and keeps it for the log.

@@ -141,7 +141,7 @@ func readLeniently[T any](c echo.Context) (in T, err error) {
 	}
 	err = json.Unmarshal(text, &in)
 	if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && mistyped.Field != "" {
-		return in, world.Invalid(world.Tidy(mistyped.Field), "has the wrong type; /openapi.json describes the route")
+		return in, world.Invalid(world.Sanitize(mistyped.Field), "has the wrong type; /openapi.json describes the route")
 	} else if err != nil {
 		return in, world.Refuse(wire.Invalid, "the request body is not a JSON object; /openapi.json describes the route")
 	}

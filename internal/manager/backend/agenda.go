@@ -33,7 +33,7 @@ func (a *Agenda) Change(ctx context.Context, proxyID string, work func(*db.Queri
 
 // Enqueue has the loop look at proxies, even if this replica dies.
 func (a *Agenda) Enqueue(ctx context.Context, proxyIDs ...string) error {
-	return a.wakeLoop(a.store.Mark(ctx, proxyIDs...))
+	return a.wakeLoop(a.store.Enqueue(ctx, proxyIDs...))
 }
 
 // EnqueueAsync may fail unnoticed, so it is for what the periodic pass would find anyway.

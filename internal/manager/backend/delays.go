@@ -28,7 +28,7 @@ type Delays struct {
 
 func newDelays(hints *bus.Bus, clk *clock.Clock) *Delays {
 	d := &Delays{clock: clk, at: map[string]time.Time{}}
-	d.noted = batch.Set{Flush: func(ids []string) { hints.Say(delayed, ids...) }, Pause: 200 * time.Millisecond}
+	d.noted = batch.Set{Flush: func(ids []string) { hints.Notify(delayed, ids...) }, Pause: 200 * time.Millisecond}
 	hints.Listen(delayed, bus.All, d.record)
 	return d
 }

@@ -40,6 +40,6 @@ func (o *Occupancy) count(proxyIDs []string) {
 			return err
 		})
 		o.log.Report(err, "count players")
-		o.bus.Say(bus.Proxy, changed...)
+		o.bus.Notify(bus.Proxy, changed...)
 	}
 }

@@ -80,11 +80,11 @@ func (a *application) announce(ctx context.Context) error {
 	a.bus.Publish(bus.Hint{Kind: bus.Catalog})
 	if slices.ContainsFunc(a.changes, func(c wire.Change) bool { return c.Action == "updated" && c.Kind != "proxy" }) {
 		// In the transaction this would lock every live world until the commit. If it fails, the periodic pass makes up for it.
-		a.log.Report(a.store.AgendaMarkAll(ctx), "mark every live proxy")
+		a.log.Report(a.store.AgendaEnqueueAll(ctx), "mark every live proxy")
 	}
 	a.bus.Local(bus.Hint{Kind: bus.Due})
 	for ids := range slices.Chunk(a.created, batchSize) {
-		a.bus.Say(bus.Proxy, ids...)
+		a.bus.Notify(bus.Proxy, ids...)
 	}
 	var err error
 	for batch := range slices.Chunk(a.revised, batchSize) {

@@ -178,10 +178,10 @@ func (a *application) updateBatch(ctx context.Context, batch []outdated) error {
 	for i, o := range batch {
 		ids[i], entries[o.id] = o.id, o.entry
 	}
-	if err := a.q.AgendaMark(ctx, ids); err != nil {
+	if err := a.q.AgendaEnqueue(ctx, ids); err != nil {
 		return err
 	}
-	asleep, err := a.q.AgendaUnmarkAsleep(ctx, ids)
+	asleep, err := a.q.AgendaDequeueAsleep(ctx, ids)
 	if err != nil {
 		return err
 	}

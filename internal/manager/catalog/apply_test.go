@@ -98,8 +98,8 @@ func TestAnApplyLocksOnlyTheWorldsThatItChanges(t *testing.T) {
 
 	store := w.Server.Backend.Store
 	marked := make(chan error, 1)
-	go func() { marked <- store.Mark(t.Context(), home) }()
-	require.NoError(t, store.Mark(t.Context(), live))
+	go func() { marked <- store.Enqueue(t.Context(), home) }()
+	require.NoError(t, store.Enqueue(t.Context(), live))
 	w.Seat("bob", "other")
 	require.Equal(t, backend, w.Count(waiting), "the others had to wait until the apply timed out")
 	require.Empty(t, marked, "the sleeping world that it changes is not locked")

@@ -44,7 +44,7 @@ func (c *Catalog) PutBlueprint(ctx context.Context, by auth.Caller, next wire.Bl
 		if now.Revision, err = q.BlueprintPut(ctx, now.Rules); err != nil {
 			return err
 		}
-		if err := q.AgendaMarkAll(ctx); err != nil {
+		if err := q.AgendaEnqueueAll(ctx); err != nil {
 			return err
 		}
 		return c.audit.Record(ctx, q, by, "blueprint", "", map[string]any{"revision": now.Revision, "rules": now.Rules})

@@ -90,12 +90,12 @@ func (c *Catalog) Revise(ctx context.Context, id string, change func(*db.Queries
 // revision is what Redis and the other replicas must hear of a proxy that has changed.
 type revision struct {
 	id       string
-	terms    seats.Terms
+	terms    seats.AccessState
 	unlisted bool
 }
 
 func revisionOf(p db.Proxy, wasPublic bool) revision {
-	return revision{id: p.ID, terms: seats.TermsOf(p), unlisted: wasPublic && !p.Public}
+	return revision{id: p.ID, terms: seats.AccessStateOf(p), unlisted: wasPublic && !p.Public}
 }
 
 func (c *Catalog) publish(ctx context.Context, revisions ...revision) error {
@@ -107,11 +107,11 @@ func (c *Catalog) publish(ctx context.Context, revisions ...revision) error {
 		scripts.Go(func() error { return c.seats.Revise(ctx, r.id, r.terms) })
 	}
 	err := scripts.Wait()
-	c.bus.Say(bus.Access, ids...)
-	c.bus.Say(bus.Proxy, ids...)
+	c.bus.Notify(bus.Access, ids...)
+	c.bus.Notify(bus.Proxy, ids...)
 	for _, r := range revisions {
 		if r.unlisted {
-			c.bus.Say(bus.Unlisted, r.id)
+			c.bus.Notify(bus.Unlisted, r.id)
 		}
 	}
 	return err

@@ -93,7 +93,7 @@ func (c *Catalog) Create(ctx context.Context, r Creation) (wire.Proxy, error) {
 		return c.replay(ctx, r, earlier)
 	}
 	c.bus.Local(bus.Hint{Kind: bus.Due})
-	c.bus.Say(bus.Proxy, row.ID)
+	c.bus.Notify(bus.Proxy, row.ID)
 	return c.Get(ctx, r.By, row.ID)
 }
 
@@ -166,7 +166,7 @@ func (c *Catalog) insert(ctx context.Context, q *db.Queries, by auth.Caller, row
 		return world.Refuse(wire.Conflict, "the code %q is taken, perhaps by a proxy that has ended; choose another", row.Code)
 	}
 	if err == nil && row.AlwaysOn {
-		err = q.AgendaMark(ctx, []string{row.ID})
+		err = q.AgendaEnqueue(ctx, []string{row.ID})
 	}
 	if err != nil {
 		return err

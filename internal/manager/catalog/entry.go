@@ -29,8 +29,8 @@ type Entry struct {
 	rules ruleSet
 }
 
-// Terms is what Redis must know of the proxy.
-func (e *Entry) Terms() seats.Terms { return seats.TermsOf(e.Proxy) }
+// AccessState is what Redis must know of the proxy.
+func (e *Entry) AccessState() seats.AccessState { return seats.AccessStateOf(e.Proxy) }
 
 // Lookup returns a proxy's entry, read no earlier than since if that is given.
 func (c *Catalog) Lookup(ctx context.Context, id string, since time.Time) (*Entry, error) {

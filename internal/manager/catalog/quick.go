@@ -56,7 +56,7 @@ func (c *Catalog) CreateQuick(ctx context.Context, r Creation, profile world.Pro
 	if err != nil || id == "" {
 		return "", err
 	}
-	c.bus.Say(bus.Proxy, id)
+	c.bus.Notify(bus.Proxy, id)
 	return id, nil
 }
 

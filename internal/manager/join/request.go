@@ -133,7 +133,7 @@ func newRequest(e *catalog.Entry, players []string, zone string, now time.Time) 
 		return nil, world.Refuse(wire.PartyTooLarge, "a group of %d cannot fit in a world of %d; split it", len(players), e.MaxPlayers)
 	}
 	ask := &seats.Request{
-		Terms: e.Terms(), Zones: e.Zones, First: e.Profile.FirstArea().Name, Claim: world.GroupClaim(players),
+		AccessState: e.AccessState(), Zones: e.Zones, First: e.Profile.FirstArea().Name, Claim: world.GroupClaim(players),
 		Entry: seats.Entry{Zone: zone, Revision: e.Revision, HoldMS: e.Profile.SeatHold.Std().Milliseconds()},
 	}
 	ask.Describe(e.Profile, zone)

@@ -45,7 +45,7 @@ func (s *session) done(m wire.Done) error {
 func (s *session) recordDone(
 	ctx context.Context, q *db.Queries, row db.InstanceGetRow, m wire.Done,
 ) (none db.InstanceEndParams, err error) {
-	i, reason, crash := row.Instance, world.Tidy(m.Reason), ""
+	i, reason, crash := row.Instance, world.Sanitize(m.Reason), ""
 	if m.Crashed {
 		reason = cmp.Or(reason, "the game crashed")
 	}
@@ -55,7 +55,7 @@ func (s *session) recordDone(
 	if m.Failed || crash != "" {
 		var unsaved string
 		if m.Failed {
-			unsaved = cmp.Or(world.Tidy(m.Reason), "the game reported that its last save failed")
+			unsaved = cmp.Or(world.Sanitize(m.Reason), "the game reported that its last save failed")
 		}
 		if err := q.InstanceReport(ctx, crash, unsaved, i.ID); err != nil || crash != "" {
 			return none, err
@@ -64,9 +64,9 @@ func (s *session) recordDone(
 
 	end := db.InstanceEndParams{ID: i.ID, State: wire.Stopped, Reason: cmp.Or(reason, "done"), Now: s.clock.Now()}
 	switch {
-	case i.State == wire.Starting && !i.Further:
+	case i.State == wire.Starting && !i.SharesContainer:
 		if row.Build.Wrap == nil || reason == "" { // the wrapper's reason says as much, and may need all the room
-			reason = world.Tidy("the game said done before it was ready: " + end.Reason)
+			reason = world.Sanitize("the game said done before it was ready: " + end.Reason)
 		}
 		if _, err := q.ContainerEnd(ctx, end.Now, reason, row.Container.ID); !postgres.Missing(err) {
 			return none, err
@@ -74,13 +74,13 @@ func (s *session) recordDone(
 		return none, nil
 	case i.State == wire.Starting: // its container serves others, and takes no more
 		end.State = wire.Failed
-		if err := q.ContainersSpoil(ctx, []string{row.Container.ID}); err != nil {
+		if err := q.ContainersTakeNoMore(ctx, []string{row.Container.ID}); err != nil {
 			return none, err
 		}
 	case i.State == wire.Draining && (reason == "" || reason == i.Reason):
 		end.Reason = i.Reason
 	case i.State == wire.Draining:
-		end.Reason = world.Tidy(i.Reason + "; " + reason)
+		end.Reason = world.Sanitize(i.Reason + "; " + reason)
 	default:
 		end.Done = true
 	}

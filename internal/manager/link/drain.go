@@ -10,7 +10,7 @@ import (
 )
 
 // tellDrain tells the game how long it has, once for each deadline. If it fails, the next pulse tries again.
-func (s *session) tellDrain(pulse *postgres.Pulse) {
+func (s *session) tellDrain(pulse *postgres.HeartbeatResult) {
 	if s.drainUntil.Equal(*pulse.DrainUntil) {
 		return
 	}

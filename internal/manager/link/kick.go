@@ -37,7 +37,7 @@ func (h *Hub) Kick(ctx context.Context, proxyID, player, reason string) error {
 		return err
 	}
 	if closed > 0 {
-		h.bus.Say(bus.Instance, visit.InstanceID)
+		h.bus.Notify(bus.Instance, visit.InstanceID)
 		h.occupancy.Refresh(proxyID)
 	}
 	// A travel, or a drop that crossed the eviction, may have held a seat since.

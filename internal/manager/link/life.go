@@ -71,7 +71,7 @@ func (s *session) recordReady() {
 		s.readiness, s.connection = nil, &connection
 		s.metrics.InstanceStartTime.Observe(s.clock.Now().Sub(s.row.Instance.CreatedAt).Seconds())
 		s.log.Info("instance ready", append(s.ids(), "channel", world.Channel(s.row.Instance.Zone, s.row.Instance.Shard))...)
-		s.renew(&postgres.Pulse{}) // nobody can have been admitted yet
+		s.renew(&postgres.HeartbeatResult{}) // nobody can have been admitted yet
 		s.bus.Announce(s.fence.ProxyID, s.row.Instance.CollectionID)
 	}
 }

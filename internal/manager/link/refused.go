@@ -18,7 +18,7 @@ func (h *Hub) RecordRefusal(instanceID, scope, key string, err error) error {
 	if world.CheckSaveKey(scope, key) != nil {
 		scope, key = "", ""
 	}
-	return cmp.Or(h.store.RecordRefusedSave(instanceID, scope, key, world.Tidy(reason)).Wait(), err)
+	return cmp.Or(h.store.RecordRefusedSave(instanceID, scope, key, world.Sanitize(reason)).Wait(), err)
 }
 
 // refused counts a message that is refused before it reaches the lane, and records it if it carried a save.

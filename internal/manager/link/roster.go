@@ -138,7 +138,7 @@ func (s *session) takeRoster(m wire.Roster, closing, answer bool) {
 		if answer {
 			s.conn.Send(heartbeatFrame)
 		}
-		pulse := s.store.Beat(s.fence, m.Players, settled, seenAt)
+		pulse := s.store.Heartbeat(s.fence, m.Players, settled, seenAt)
 		return func() { s.follow(pulse, m.Players) }
 	}
 	if routine {
@@ -180,14 +180,14 @@ func (s *session) refresh() {
 	s.then(func() {
 		s.stale.Store(false)
 		s.order(func() func() {
-			pulse := s.store.Beat(s.fence, nil, nil, s.clock.Now().Add(-time.Since(s.heard)))
+			pulse := s.store.Heartbeat(s.fence, nil, nil, s.clock.Now().Add(-time.Since(s.heard)))
 			return func() { s.follow(pulse, nil) }
 		})
 	})
 }
 
 // follow acts on the instance as the database has it. reported is the roster that came with the pulse.
-func (s *session) follow(pulse *postgres.Pulse, reported []wire.Presence) {
+func (s *session) follow(pulse *postgres.HeartbeatResult, reported []wire.Presence) {
 	if err := s.fenced(&pulse.Op, &pulse.Outcome); err != nil {
 		if world.CodeOf(err) == wire.Internal {
 			s.report(err, "record a heartbeat")
@@ -229,7 +229,7 @@ func (s *session) hasLeft(present wire.Presence) bool {
 }
 
 // renew offers the instance for three heartbeats from when the game was last heard.
-func (s *session) renew(pulse *postgres.Pulse) {
+func (s *session) renew(pulse *postgres.HeartbeatResult) {
 	i := s.row.Instance
 	if s.connection == nil { // an older link recorded it
 		row, err := s.store.InstanceGet(context.Background(), i.ID)

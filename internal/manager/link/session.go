@@ -89,7 +89,7 @@ func (h *Hub) serve(serving context.Context, conn *socket.Socket, row db.Instanc
 		return err
 	}
 	if link > 1 {
-		h.bus.Say(bus.Instance, i.ID) // the older link learns that it is replaced
+		h.bus.Notify(bus.Instance, i.ID) // the older link learns that it is replaced
 	}
 
 	open, drop := context.WithCancel(context.Background())
@@ -103,7 +103,7 @@ func (h *Hub) serve(serving context.Context, conn *socket.Socket, row db.Instanc
 		s.reported = &wire.Unticketed{} // no earlier link can have reported any
 	}
 	s.steps.Flush = s.take
-	conn.OnTurn(s.move)
+	conn.OnHandover(s.move)
 	s.metrics.Links.Inc()
 	s.log.Debug("link opened", s.ids()...)
 	s.read()
@@ -123,7 +123,7 @@ func (h *Hub) serve(serving context.Context, conn *socket.Socket, row db.Instanc
 func (s *session) move() {
 	if !s.moving.Swap(true) {
 		s.then(func() {}) // so that an idle link has something to finish
-		time.AfterFunc(settleTimeout, s.conn.Dismiss)
+		time.AfterFunc(settleTimeout, s.conn.HandOver)
 	}
 }
 
@@ -194,7 +194,7 @@ func (s *session) started() {
 
 func (s *session) finished() {
 	if s.pending.Add(-1) == 0 && s.moving.Load() && s.pending.CompareAndSwap(0, dismissed) {
-		time.AfterFunc(lastWords, s.conn.Dismiss)
+		time.AfterFunc(lastWords, s.conn.HandOver)
 	}
 	s.work.Done()
 }

@@ -22,7 +22,7 @@ func cleanUnticketed(reported *wire.Unticketed) (*wire.Unticketed, error) {
 	}
 	clean := &wire.Unticketed{Count: reported.Count}
 	for _, name := range reported.Names {
-		letters := []rune(strings.TrimSpace(world.Tidy(name)))
+		letters := []rune(strings.TrimSpace(world.Sanitize(name)))
 		if len(letters) > 0 && len(clean.Names) < clean.Count {
 			clean.Names = append(clean.Names, string(letters[:min(len(letters), world.MaxName)]))
 		}

@@ -58,7 +58,7 @@ func (s *session) admit(m wire.Admit) error {
 
 // knock tries the admission. evicted is the player's visit elsewhere whose time to save is up, or 0.
 func (s *session) knock(m wire.Admit, hold *seats.Hold, evicted int64) {
-	entry := postgres.Entry{Player: hold.Player, Character: hold.Character, Ticket: m.Ticket, Revision: hold.Revision, Capped: hold.Capped, Evicted: evicted}
+	entry := postgres.AdmitRequest{Player: hold.Player, Character: hold.Character, Ticket: m.Ticket, Revision: hold.Revision, Capped: hold.Capped, Evicted: evicted}
 	if hold.Travel {
 		entry.Revision = math.MaxInt64 // a new password or a closing does not strand those who are inside
 		entry.Arrival = hold.Position
@@ -129,7 +129,7 @@ func (s *session) admitted(m wire.Admit, hold *seats.Hold, a *postgres.Admission
 	})
 	s.occupancy.Refresh(s.fence.ProxyID)
 	if a.From != nil {
-		s.bus.Say(bus.Instance, *a.From)
+		s.bus.Notify(bus.Instance, *a.From)
 	}
 }
 
@@ -157,13 +157,13 @@ func (s *session) onEvict(h bus.Hint) {
 	}
 	s.order(func() func() {
 		// The row is asked, since the player may have left just now, or have come by an older link.
-		pulse := s.store.Beat(s.fence, nil, nil, s.clock.Now().Add(-time.Since(s.heard)))
+		pulse := s.store.Heartbeat(s.fence, nil, nil, s.clock.Now().Add(-time.Since(s.heard)))
 		return func() {
 			if s.fenced(&pulse.Op, &pulse.Outcome) != nil {
 				return
 			}
 			if at := slices.Index(pulse.Players, who.Player); at < 0 || pulse.Visits[at] != who.Visit {
-				s.bus.Say(bus.Left, visitKey(s.fence.InstanceID, who))
+				s.bus.Notify(bus.Left, visitKey(s.fence.InstanceID, who))
 				return
 			}
 			s.evicting[who.Player] = who.Visit
@@ -218,7 +218,7 @@ func (s *session) free(who wire.Presence, dropped, lingers bool) <-chan error {
 	evicted := s.evicting[who.Player] == who.Visit
 	if evicted {
 		delete(s.evicting, who.Player)
-		s.bus.Say(bus.Left, visitKey(s.fence.InstanceID, who))
+		s.bus.Notify(bus.Left, visitKey(s.fence.InstanceID, who))
 	}
 	if s.visits[who.Player] == who.Visit {
 		delete(s.visits, who.Player)

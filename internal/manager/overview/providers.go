@@ -71,6 +71,6 @@ func ask(ctx context.Context, gauge providers.Gauge, builds []providers.Build, l
 	case ctx.Err() != nil:
 		load.Error = "it did not answer within " + gaugeTimeout.String() + "; run worldtree doctor"
 	default:
-		load.Error = world.Tidy(err.Error())
+		load.Error = world.Sanitize(err.Error())
 	}
 }

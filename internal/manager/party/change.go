@@ -101,9 +101,9 @@ func (p *Parties) change(ctx context.Context, player, code string, work func(*tu
 		return q.PartyTouch(ctx, p.clock.Now(), row.ID)
 	})
 	if err == nil {
-		p.bus.Say(bus.Instance, t.dungeons...)
+		p.bus.Notify(bus.Instance, t.dungeons...)
 		slices.Sort(t.told)
-		p.bus.Say(bus.Party, slices.Compact(t.told)...)
+		p.bus.Notify(bus.Party, slices.Compact(t.told)...)
 	}
 	return after, err
 }

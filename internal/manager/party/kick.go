@@ -53,7 +53,7 @@ func (t *turn) kick(ctx context.Context, member string) error {
 func (p *Parties) Exclude(ctx context.Context, claim, player string) error {
 	dungeons, err := p.store.DungeonsExclude(ctx, player, claim)
 	for _, d := range dungeons {
-		err = errors.Join(err, p.seats.Bar(ctx, d.ProxyID, d.ID, player))
+		err = errors.Join(err, p.seats.Exclude(ctx, d.ProxyID, d.ID, player))
 	}
 	return err
 }

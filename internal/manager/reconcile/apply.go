@@ -92,7 +92,7 @@ func (a *applied) end(ctx context.Context) error {
 	if len(spoiled) == 0 {
 		return nil
 	}
-	return a.q.ContainersSpoil(ctx, spoiled)
+	return a.q.ContainersTakeNoMore(ctx, spoiled)
 }
 
 // endInstance gives way if the game has said `done` since it was read, or if a transfer has put off its deadline.
@@ -106,7 +106,7 @@ func (a *applied) endInstance(ctx context.Context, e plan.End) error {
 		return errOvertaken
 	}
 	a.unsavedEnds[e.ID], err = a.q.InstanceEnd(ctx, db.InstanceEndParams{
-		ID: e.ID, State: e.State, Reason: world.Tidy(e.Reason), Unsaved: world.Tidy(e.Unsaved), Now: a.now,
+		ID: e.ID, State: e.State, Reason: world.Sanitize(e.Reason), Unsaved: world.Sanitize(e.Unsaved), Now: a.now,
 	})
 	return err
 }
@@ -139,7 +139,7 @@ func (a *applied) collection(ctx context.Context) (err error) {
 		a.collectionID = newID()
 		err = a.q.CollectionOpen(ctx, a.collectionID, a.now, a.proxy.ID)
 	case p.Stop != nil:
-		err = some(a.q.CollectionStop(ctx, world.Tidy(p.Stop.Reason), a.collectionID))
+		err = some(a.q.CollectionStop(ctx, world.Sanitize(p.Stop.Reason), a.collectionID))
 	case p.Archive:
 		err = some(a.q.CollectionArchive(ctx, a.now, a.collectionID))
 	case a.Collection != nil && !a.Collection.IdleSince.Equal(p.IdleSince):

@@ -81,7 +81,7 @@ func (l *Loop) launch(running context.Context, c launch) {
 		}
 		return
 	}
-	excuse := world.Tidy(strings.Join(excuses, "; "))
+	excuse := world.Sanitize(strings.Join(excuses, "; "))
 	if !full {
 		l.ended(ctx, c.proxyID, c.containerID, cmp.Or(excuse, unfit(c)))
 		return
@@ -201,12 +201,12 @@ func (l *Loop) ended(ctx context.Context, proxyID, containerID, reason string) {
 	})
 	l.log.Report(err, "record a container's end", "proxy", proxyID, "container", containerID)
 	if err == nil && collectionID != "" {
-		l.bus.Say(bus.Collection, collectionID)
+		l.bus.Notify(bus.Collection, collectionID)
 	}
 }
 
 func endContainer(ctx context.Context, q *db.Queries, id, reason string, now time.Time) (collectionID string, err error) {
-	row, err := q.ContainerEnd(ctx, now, world.Tidy(reason), id)
+	row, err := q.ContainerEnd(ctx, now, world.Sanitize(reason), id)
 	if postgres.Missing(err) {
 		return "", nil
 	}

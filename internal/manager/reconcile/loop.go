@@ -135,7 +135,7 @@ func (l *Loop) claim(ctx context.Context, wg *sync.WaitGroup) {
 		case <-ctx.Done():
 			return
 		case <-missed:
-			l.log.Report(l.store.AgendaMarkAll(ctx), "mark every live proxy")
+			l.log.Report(l.store.AgendaEnqueueAll(ctx), "mark every live proxy")
 			l.log.Report(l.store.AgendaRevisit(ctx, l.clock.Now()), "mark the proxies that have just fallen asleep")
 		case <-wake:
 		case <-ticker.C:

@@ -45,7 +45,7 @@ func (l *Loop) observe(ctx context.Context, v *view) error {
 			live = append(live, row.Instance.ID)
 		}
 	}
-	seen, err := l.seats.Observe(ctx, v.turn.ProxyID, seats.TermsOf(v.proxy), v.Profile, live, v.Now, v.Collection == nil)
+	seen, err := l.seats.Observe(ctx, v.turn.ProxyID, seats.AccessStateOf(v.proxy), v.Profile, live, v.Now, v.Collection == nil)
 	if err != nil {
 		return err
 	}
@@ -66,8 +66,8 @@ func (l *Loop) observe(ctx context.Context, v *view) error {
 		}
 		v.Instances = append(v.Instances, i)
 	}
-	l.bus.Say(bus.Instance, forgotten...) // their links refill Redis without waiting for a heartbeat
-	v.Watching, err = l.health.UpSince()
+	l.bus.Notify(bus.Instance, forgotten...) // their links refill Redis without waiting for a heartbeat
+	v.HealthySince, err = l.health.UpSince()
 	return err
 }
 
@@ -112,7 +112,7 @@ func planned(row db.InstancesLiveRow) plan.Instance {
 	return plan.Instance{
 		ID: i.ID, ContainerID: i.ContainerID, Zone: i.Zone, Shard: i.Shard, State: i.State, Reason: i.Reason,
 		MaxPlayers: i.MaxPlayers, SoftCap: i.SoftCap, Claim: i.Claim, Members: i.Members, Players: row.Players,
-		Retired: i.Retired, Further: i.Further, Slot: i.Slot, CreatedAt: i.CreatedAt,
+		Retired: i.Retired, SharesContainer: i.SharesContainer, Slot: i.Slot, CreatedAt: i.CreatedAt,
 		Linked: i.Linked, SeenAt: at(i.SeenAt), ReadyAt: at(i.ReadyAt), DrainAt: at(i.DrainAt), DrainUntil: at(i.DrainUntil),
 		TransferUntil: at(i.TransferUntil), Crash: i.Crash,
 	}

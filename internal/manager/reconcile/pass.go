@@ -121,11 +121,11 @@ func (l *Loop) follow(ctx, running context.Context, v *view, p plan.Plan, done *
 	}
 	l.log.Report(l.seats.Withdraw(ctx, v.proxy.ID, done.closed...), "withdraw instances", "proxy", v.proxy.ID, "collection", done.collectionID)
 	if ended := done.endedProxy; ended != nil {
-		l.log.Report(l.seats.Revise(ctx, ended.ID, seats.TermsOf(*ended)), "end a proxy", "proxy", ended.ID)
-		l.bus.Say(bus.Access, ended.ID)
+		l.log.Report(l.seats.Revise(ctx, ended.ID, seats.AccessStateOf(*ended)), "end a proxy", "proxy", ended.ID)
+		l.bus.Notify(bus.Access, ended.ID)
 	}
 	for _, id := range p.Forget {
-		l.bus.Say(bus.Collection, v.containers[id].CollectionID)
+		l.bus.Notify(bus.Collection, v.containers[id].CollectionID)
 	}
 	if visible(p) && done.collectionID != "" {
 		l.bus.Announce(v.proxy.ID, done.collectionID, append(done.told, done.closed...)...)
@@ -134,6 +134,6 @@ func (l *Loop) follow(ctx, running context.Context, v *view, p plan.Plan, done *
 	l.record(v, p, done)
 	if done.stalled {
 		l.bus.Publish(bus.Hint{Kind: bus.Catalog})
-		l.log.Report(l.store.AgendaMarkAll(ctx), "mark every live proxy")
+		l.log.Report(l.store.AgendaEnqueueAll(ctx), "mark every live proxy")
 	}
 }

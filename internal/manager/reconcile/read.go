@@ -87,7 +87,7 @@ func (v *view) addContainer(c db.Container) {
 	v.Containers[c.ID] = plan.Container{
 		State: c.State, Placed: c.Provider != "", Reason: c.Reason,
 		Stale: c.Build != v.build.Name || c.BuildRevision != v.build.Revision, Leaving: c.Leaving,
-		PassedOver: c.PassedOver, ProviderFault: c.ProviderFault, Spoiled: c.Spoiled || c.Strained, LinkBy: at(c.LinkBy),
+		PassedOver: c.PassedOver, ProviderFault: c.ProviderFault, NoNewInstances: c.NoNewInstances || c.Strained, LinkBy: at(c.LinkBy),
 		AttemptAt: c.AttemptAt, RetryAt: at(c.RetryAt), StoppingAt: at(c.StoppingAt), EndedAt: at(c.EndedAt),
 	}
 }

@@ -64,7 +64,7 @@ func (a *applied) retry(ctx context.Context) error {
 	ids, err := a.q.ContainersRetry(ctx, a.now, a.plan.Retry)
 	for _, row := range a.instances {
 		// The planner retries only containers of the serving revision.
-		if i := row.Instance; !i.Further && slices.Contains(ids, i.ContainerID) {
+		if i := row.Instance; !i.SharesContainer && slices.Contains(ids, i.ContainerID) {
 			a.launches = append(a.launches, launch{
 				containerID: i.ContainerID, instanceID: i.ID, proxyID: a.proxy.ID, collectionID: a.collectionID,
 				build: a.build, region: a.proxy.Region, mapName: i.Map, waited: a.now.Sub(i.CreatedAt),
@@ -86,7 +86,7 @@ func (a *applied) roll(ctx context.Context) error {
 	if blame == nil {
 		return nil
 	}
-	failures, err := a.q.BuildBlame(ctx, db.BuildBlameParams{Build: a.build.Name, Revision: a.build.Revision, Failures: blame.Failures, Failure: world.Tidy(blame.Reason)})
+	failures, err := a.q.BuildBlame(ctx, db.BuildBlameParams{Build: a.build.Name, Revision: a.build.Revision, Failures: blame.Failures, Failure: world.Sanitize(blame.Reason)})
 	if postgres.Missing(err) { // it has been ready somewhere meanwhile
 		return nil
 	} else if err != nil || failures < plan.StallAfter {

@@ -53,9 +53,9 @@ func (l *Loop) watch(ctx context.Context, p Provider) {
 
 func (l *Loop) hurry(ctx context.Context, capacity <-chan struct{}) {
 	for wait(ctx, time.Hour, capacity) {
-		proxyIDs, err := l.store.ContainersHurry(ctx, hurried)
+		proxyIDs, err := l.store.ContainersRetryNow(ctx, hurried)
 		if err == nil && len(proxyIDs) > 0 {
-			err = l.store.Mark(ctx, proxyIDs...)
+			err = l.store.Enqueue(ctx, proxyIDs...)
 			l.bus.Local(bus.Hint{Kind: bus.Due})
 		}
 		l.log.Report(err, "wake waiting containers")
@@ -134,7 +134,7 @@ func (l *Loop) setCondition(ctx context.Context, proxyID string, c providers.Con
 		instanceIDs, err = q.ContainerSetCondition(ctx, c.Strained, c.Leaving, c.ID)
 		return err
 	}), "record a container's condition", "proxy", proxyID, "container", c.ID)
-	l.bus.Say(bus.Instance, instanceIDs...)
+	l.bus.Notify(bus.Instance, instanceIDs...)
 }
 
 // settle deals with a listed container that is not simply running as its row says.

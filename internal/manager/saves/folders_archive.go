@@ -50,7 +50,7 @@ func (b *blob) writeArchive(ctx context.Context, proxyID string, body io.Reader)
 	}
 	// A store's outage and a broken body are refusals already.
 	if err = refusalOf(err); world.CodeOf(err) == wire.Internal && ctx.Err() == nil {
-		err = world.Refuse(wire.Invalid, "the archive is refused, and the folder is as it was: %s", world.Tidy(err.Error()))
+		err = world.Refuse(wire.Invalid, "the archive is refused, and the folder is as it was: %s", world.Sanitize(err.Error()))
 	}
 	if err != nil {
 		return nil, err

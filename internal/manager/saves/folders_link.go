@@ -143,12 +143,12 @@ func (f Folder) Report(ctx context.Context, r wire.FolderReport) error {
 	log := f.saves.log.With("proxy", i.ProxyID, "collection", i.CollectionID, "instance", i.ID, "container", i.ContainerID, "host", host)
 	if r.Failure != "" {
 		f.saves.metrics.Saves.WithLabelValues(string(wire.Invalid)).Inc()
-		log.Warn("a running game's snapshot failed", "reason", world.Tidy(r.Failure))
+		log.Warn("a running game's snapshot failed", "reason", world.Sanitize(r.Failure))
 	}
 	if r.SetAside == "" {
 		return nil
 	}
-	path := world.Tidy(r.SetAside)
+	path := world.Sanitize(r.SetAside)
 	log.Warn("a folder with work that was never saved was set aside, since the world was saved elsewhere", "path", path)
 	return f.saves.audit.Record(ctx, f.saves.store.Queries, auth.Caller{ID: i.ID, Role: "game"}, "folder.set_aside", i.ProxyID,
 		map[string]any{"channel": world.Channel(i.Zone, i.Shard), "host": host, "path": path})

@@ -81,7 +81,7 @@ func (s *Saves) Import(ctx context.Context, by auth.Caller, with Overrides, body
 		return wire.Proxy{}, err
 	}
 	s.bus.Local(bus.Hint{Kind: bus.Due})
-	s.bus.Say(bus.Proxy, in.proxyID)
+	s.bus.Notify(bus.Proxy, in.proxyID)
 	return s.catalog.Get(ctx, by, in.proxyID)
 }
 
@@ -135,7 +135,7 @@ func (in *importer) create(ctx context.Context, row db.ProxyCreateParams, closed
 		return world.Refuse(wire.Conflict, "the code %q is taken here; give another with --code (?code=)", row.Code)
 	}
 	if err == nil && row.AlwaysOn {
-		err = in.q.AgendaMark(ctx, []string{row.ID})
+		err = in.q.AgendaEnqueue(ctx, []string{row.ID})
 	}
 	if err != nil {
 		return err

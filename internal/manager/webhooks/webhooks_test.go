@@ -152,7 +152,7 @@ func TestALifeIsToldOnceAndSigned(t *testing.T) {
 		ContainerID: instance.ContainerID, Channel: "main:alpha", Zone: "main", Kind: "area", Map: "Meadow", Connection: instance.Connection,
 	}, ready.Data)
 	require.Equal(t, s.Server.Backend.Installation.ID, ready.Installation)
-	require.WithinDuration(t, *instance.ReadyAt, ready.Timestamp, worldtest.Patience)
+	require.WithinDuration(t, *instance.ReadyAt, ready.Timestamp, worldtest.Timeout)
 	require.Equal(t, "enough", events[len(events)-1].Data.Reason)
 
 	s.Game(s.Seat("ada", "home").InstanceID).Kill()
@@ -275,7 +275,7 @@ func TestARestoreReplaysNothingAndACopyIsSilent(t *testing.T) {
 		restored, err := postgres.OpenRestored(t.Context(), s.DB.Config().ConnString())
 		require.NoError(t, err)
 		defer restored.Close()
-		_, err = restored.Settle(t.Context(), apart)
+		_, err = restored.Repair(t.Context(), apart)
 		require.NoError(t, err)
 		require.Zero(t, s.backlog())
 	}

@@ -17,8 +17,8 @@ import (
 	"github.com/worldtree/worldtree/internal/infra/localdb"
 )
 
-// Patience is how long a step may take before it has failed.
-const Patience = 45 * time.Second
+// Timeout is how long a step may take before it has failed.
+const Timeout = 45 * time.Second
 
 // Child is one run of a program.
 type Child struct {
@@ -65,7 +65,7 @@ func Start(log string, env []string, program string, args ...string) (*Child, er
 
 // Await repeats a check until it passes.
 func (c *Child) Await(ctx context.Context, check func(context.Context) error) error {
-	ctx, cancel := context.WithTimeout(ctx, Patience)
+	ctx, cancel := context.WithTimeout(ctx, Timeout)
 	defer cancel()
 	for {
 		err := check(ctx)
@@ -106,9 +106,9 @@ func (c *Child) Stop() error {
 	select {
 	case <-c.exited:
 		return nil
-	case <-time.After(Patience):
+	case <-time.After(Timeout):
 		c.Kill()
-		return c.Explain(fmt.Errorf("it did not stop within %s", Patience))
+		return c.Explain(fmt.Errorf("it did not stop within %s", Timeout))
 	}
 }
 

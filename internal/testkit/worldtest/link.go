@@ -79,7 +79,7 @@ func (g *Game) dial(url, token string, react func(*Link, Message)) (*Link, error
 	if token != "" {
 		header.Set("Authorization", "Bearer "+token)
 	}
-	ctx, cancel := context.WithTimeout(g.life, Patience)
+	ctx, cancel := context.WithTimeout(g.life, Timeout)
 	defer cancel()
 	conn, _, err := websocket.Dial(ctx, url+"/v1/link", &websocket.DialOptions{HTTPHeader: header}) //nolint:bodyclose // Dial does
 	if err != nil {
@@ -119,7 +119,7 @@ func (l *Link) read(g *Game, react func(*Link, Message)) {
 
 // write leaves a failure to the reader, which sees the link close.
 func (l *Link) write(message any) {
-	ctx, cancel := context.WithTimeout(context.Background(), Patience)
+	ctx, cancel := context.WithTimeout(context.Background(), Timeout)
 	defer cancel()
 	_ = l.conn.Write(ctx, websocket.MessageText, []byte(encode(message)))
 }
@@ -150,7 +150,7 @@ func (l *Link) Has(kind string) bool {
 
 func (l *Link) take(what string, match func(Message) bool) Message {
 	l.t.Helper()
-	deadline := time.After(Patience)
+	deadline := time.After(Timeout)
 	for closed := false; ; {
 		l.mu.Lock()
 		if at := slices.IndexFunc(l.inbox, match); at >= 0 {
@@ -179,7 +179,7 @@ func (l *Link) Closed() int {
 	l.t.Helper()
 	select {
 	case <-l.closed:
-	case <-time.After(Patience):
+	case <-time.After(Timeout):
 		l.t.Fatal("gave up waiting for a link to close")
 	}
 	return l.code

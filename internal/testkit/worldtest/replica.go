@@ -131,7 +131,7 @@ func (r Response) Problem() (p wire.Problem) {
 func (r *Replica) Do(method, path, token string, body any, headers ...string) Response {
 	t := r.world.t
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), 2*Patience)
+	ctx, cancel := context.WithTimeout(t.Context(), 2*Timeout)
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, method, r.URL+path, strings.NewReader(encode(body)))
 	require.NoError(t, err)

@@ -11,13 +11,13 @@ import (
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
-// Patience is how long anything is waited for. It is generous, for loaded machines.
-const Patience = 30 * time.Second
+// Timeout is how long anything is waited for. It is generous, for loaded machines.
+const Timeout = 30 * time.Second
 
 // Eventually polls until the condition holds. It calls that on the test's goroutine, so require works in it.
 func (w *World) Eventually(what string, condition func() bool) {
 	w.t.Helper()
-	deadline := time.Now().Add(Patience)
+	deadline := time.Now().Add(Timeout)
 	for pause := 2 * time.Millisecond; !condition(); pause = min(2*pause, 100*time.Millisecond) {
 		if time.Now().After(deadline) {
 			w.t.Fatalf("gave up waiting for %s", what)
@@ -37,7 +37,7 @@ func (w *World) Count(query string, args ...any) (n int) {
 func (w *World) Settle() {
 	w.t.Helper()
 	b := w.running()[0].Server.Backend
-	require.NoError(w.t, b.Store.AgendaMarkAll(w.t.Context()))
+	require.NoError(w.t, b.Store.AgendaEnqueueAll(w.t.Context()))
 	w.Eventually("the loop to settle", func() bool {
 		b.Bus.Local(bus.Hint{Kind: bus.Due})
 		return w.Count(`SELECT (SELECT count(*) FROM agenda WHERE due_at <= $1 OR leased_until > now()) +
@@ -51,7 +51,7 @@ func (w *World) Advance(d time.Duration) {
 	w.Settle()
 	w.Clock.Advance(d)
 	for _, g := range w.Games() { // as the heartbeats of that time would have renewed its offer
-		w.running()[0].Server.Backend.Bus.Say(bus.Instance, g.Assignment.InstanceID)
+		w.running()[0].Server.Backend.Bus.Notify(bus.Instance, g.Assignment.InstanceID)
 	}
 	w.Settle()
 }
@@ -108,7 +108,7 @@ func (r *Replica) Join(player, proxy string) wire.Joined {
 // Seat joins until the player has a seat.
 func (r *Replica) Seat(player, proxy string) wire.Joined {
 	r.world.t.Helper()
-	ctx, cancel := context.WithTimeout(r.world.t.Context(), Patience)
+	ctx, cancel := context.WithTimeout(r.world.t.Context(), Timeout)
 	defer cancel()
 	joined, err := r.Player(player).Seat(ctx, proxy, wire.Join{}, nil)
 	require.NoError(r.world.t, err)

@@ -64,7 +64,7 @@ func startDev(t *testing.T, args ...string) *client.Client {
 }
 
 func seat(t *testing.T, c *client.Client, code string) {
-	ctx, cancel := context.WithTimeout(t.Context(), child.Patience)
+	ctx, cancel := context.WithTimeout(t.Context(), child.Timeout)
 	defer cancel()
 	guest, err := c.Guest(ctx)
 	require.NoError(t, err)

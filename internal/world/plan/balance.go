@@ -57,7 +57,7 @@ func (p *planner) free(i Instance) int {
 	switch {
 	case i.Claim != "", i.Seats != nil && !i.Seats.Joinable:
 		return 0
-	case i.State == wire.Ready && (i.Seats == nil || !i.Seats.Offered) && p.reached(later(i.SeenAt, p.Watching).Add(redial)):
+	case i.State == wire.Ready && (i.Seats == nil || !i.Seats.Offered) && p.reached(later(i.SeenAt, p.HealthySince).Add(redial)):
 		return 0
 	}
 	return max(i.MaxPlayers-i.used(), 0)

@@ -65,8 +65,8 @@ func (p *planner) endInstances() {
 // fault says why an instance cannot go on, if it cannot, and whether a transfer could still put that off.
 func (p *planner) fault(i Instance) (reason string, deferrable bool) {
 	c := p.Containers[i.ContainerID]
-	startTimeout, served := p.Profile.StartTimeout.Std(), later(p.Watching, i.DelayedAt)
-	startBy := later(p.startedAt(i), p.Watching).Add(startTimeout)
+	startTimeout, served := p.Profile.StartTimeout.Std(), later(p.HealthySince, i.DelayedAt)
+	startBy := later(p.startedAt(i), p.HealthySince).Add(startTimeout)
 	switch {
 	case i.Crash != "":
 		return i.Crash, false
@@ -76,11 +76,11 @@ func (p *planner) fault(i Instance) (reason string, deferrable bool) {
 		}
 	case !c.RetryAt.IsZero():
 		// It waits for capacity, for as long as it is wanted.
-	case c.State == wire.Requested && p.reached(later(c.AttemptAt.Add(startLost), p.Watching.Add(2*time.Second))):
+	case c.State == wire.Requested && p.reached(later(c.AttemptAt.Add(startLost), p.HealthySince.Add(2*time.Second))):
 		return unconfirmed, false
 	case i.State == wire.Draining && p.reached(putOff(p.drainDeadline(i), i.TransferUntil)):
 		return "the game did not say done before the drain deadline", p.deferrable(p.drainDeadline(i))
-	case !i.Further && i.SeenAt.IsZero() && !c.LinkBy.IsZero() && p.reached(later(c.LinkBy, served.Add(redial))):
+	case !i.SharesContainer && i.SeenAt.IsZero() && !c.LinkBy.IsZero() && p.reached(later(c.LinkBy, served.Add(redial))):
 		return "the server that was claimed did not link; its machine may be lost, or it cannot reach WORLDTREE_URL", false
 	case i.State == wire.Starting && p.reached(putOff(startBy, later(i.TransferUntil, i.DelayedAt).Add(startTimeout))): // a game starts after its download
 		if i.SeenAt.IsZero() {
@@ -116,7 +116,7 @@ func (p *planner) startedAt(i Instance) time.Time {
 }
 
 func (p *planner) drainDeadline(i Instance) time.Time {
-	return DrainDeadline(i.DrainAt, i.DrainUntil, p.Watching, i.DelayedAt)
+	return DrainDeadline(i.DrainAt, i.DrainUntil, p.HealthySince, i.DelayedAt)
 }
 
 // DrainDeadline gives a game some of its time again if an outage or a delay kept it from saving.

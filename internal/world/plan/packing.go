@@ -14,7 +14,7 @@ func (p *planner) pack() {
 			taken[i.ContainerID] = map[int]bool{}
 		}
 		taken[i.ContainerID][i.Slot] = true
-		if c := p.Containers[i.ContainerID]; i.carries() && i.active() && !p.stale(i) && !c.Spoiled && (c.State == wire.Running || c.State == wire.Requested) {
+		if c := p.Containers[i.ContainerID]; i.carries() && i.active() && !p.stale(i) && !c.NoNewInstances && (c.State == wire.Running || c.State == wire.Requested) {
 			hosts = append(hosts, i.ContainerID)
 		}
 	}
@@ -33,7 +33,7 @@ func (p *planner) pack() {
 }
 
 // carries reports whether an instance has, or will have, a link that `assign` can be sent on.
-func (i Instance) carries() bool { return !i.Further || !i.SeenAt.IsZero() }
+func (i Instance) carries() bool { return !i.SharesContainer || !i.SeenAt.IsZero() }
 
 // reachable returns the containers that an `assign` can still reach.
 func (p *planner) reachable() map[string]bool {

@@ -153,7 +153,7 @@ func TestRules(t *testing.T) {
 			want{"open", "start town:alpha"}},
 		{"the drain deadline", func(s *sim) { s.run(1); s.archive(); s.skip(30 * time.Second) },
 			want{"stopped 1: admin; the game did not say done before ", "release [1]", "* waits: stopping"}},
-		{"is put off by an outage", func(s *sim) { s.run(1); s.archive(); s.skip(time.Hour); s.Watching = s.Now }, want{"* waits: stopping"}},
+		{"is put off by an outage", func(s *sim) { s.run(1); s.archive(); s.skip(time.Hour); s.HealthySince = s.Now }, want{"* waits: stopping"}},
 		{"a game that never linked is not drained", func(s *sim) { s.starting(1); s.archive() }, want{"stopped 1: admin", "release [1]", "* waits: stopping"}},
 		{"a dead host strands no world", func(s *sim) {
 			s.run(1)
@@ -179,7 +179,7 @@ func TestRules(t *testing.T) {
 		{"a failed start that nobody waits for", func(s *sim) { s.starting(1); clear(s.lines); s.crash(s.first()); s.apply(s.look()) },
 			want{"stop start_failed: exit 1", "town waits: start_failed"}},
 		{"link_timeout", func(s *sim) { s.run(1); s.Now = s.Now.Add(time.Minute) }, want{"failed 1: the game was silent for link_timeout (1m", "release [1]"}},
-		{"does not count an outage", func(s *sim) { s.run(1); s.Now = s.Now.Add(time.Hour); s.Watching = s.Now.Add(-59 * time.Second) }, nil},
+		{"does not count an outage", func(s *sim) { s.run(1); s.Now = s.Now.Add(time.Hour); s.HealthySince = s.Now.Add(-59 * time.Second) }, nil},
 		{"no capacity is no failure", func(s *sim) { s.noRoom = true; s.starting(1); s.skip(time.Hour) }, want{"retry [1]", "town waits: no_capacity"}},
 		{"and is awaited only while wanted", func(s *sim) { s.noRoom = true; s.starting(41); s.lines["town"] = s.lines["town"][1:] },
 			want{"drain 2 empty", "town waits: no_capacity"}},

@@ -94,7 +94,7 @@ func (p *planner) try(i Instance, fault string) {
 func (p *planner) tryCapacity() {
 	timeout := p.Profile.StartTimeout.Std()
 	for _, i := range p.Instances {
-		if c := p.Containers[i.ContainerID]; p.Build.OnTrial && !c.Stale && !c.RetryAt.IsZero() && p.reached(later(i.CreatedAt, p.Watching).Add(timeout)) {
+		if c := p.Containers[i.ContainerID]; p.Build.OnTrial && !c.Stale && !c.RetryAt.IsZero() && p.reached(later(i.CreatedAt, p.HealthySince).Add(timeout)) {
 			p.plan.Blame = &Blame{Failures: StallAfter, Reason: fmt.Sprintf("no provider had a server of it within start_timeout (%s): %s", timeout, c.Reason)}
 		}
 	}

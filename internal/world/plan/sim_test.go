@@ -41,7 +41,7 @@ type sim struct {
 
 func newSim(t testing.TB, zones ...world.Zone) *sim {
 	return &sim{t: t, lines: map[string][]plan.Group{}, Snapshot: plan.Snapshot{
-		Now: epoch, Watching: epoch.Add(-time.Hour), LinkTimeout: time.Minute, Containers: map[string]plan.Container{},
+		Now: epoch, HealthySince: epoch.Add(-time.Hour), LinkTimeout: time.Minute, Containers: map[string]plan.Container{},
 		Profile: world.Profile{Idle: wire.Duration(idle), StartTimeout: wire.Duration(time.Minute), Drain: wire.Duration(30 * time.Second), Zones: zones},
 	}}
 }
@@ -232,7 +232,7 @@ func (s *sim) start(start plan.Start) {
 	require.False(s.t, s.Containers[container].Stale, "a new instance of an old revision")
 	require.False(s.t, slices.ContainsFunc(s.Instances, func(i plan.Instance) bool { return i.ContainerID == container && i.Slot == start.Slot }), "two instances in one slot")
 	s.Instances = append(s.Instances, plan.Instance{
-		ID: id, ContainerID: container, Slot: start.Slot, Further: further, CreatedAt: s.Now, Zone: z.Name, Shard: start.Shard, State: wire.Starting,
+		ID: id, ContainerID: container, Slot: start.Slot, SharesContainer: further, CreatedAt: s.Now, Zone: z.Name, Shard: start.Shard, State: wire.Starting,
 		MaxPlayers: z.MaxPlayers, SoftCap: z.SoftCap, Claim: start.Claim, Members: start.Members,
 	})
 	slices.SortFunc(s.Instances, func(a, b plan.Instance) int { return cmp.Or(cmp.Compare(a.Zone, b.Zone), a.Shard-b.Shard) })

@@ -12,9 +12,9 @@ import (
 // Snapshot is all that is known of one proxy at one time.
 type Snapshot struct {
 	Now time.Time
-	// Watching is since when this manager and both stores have been up. No game is blamed for the time before.
-	Watching    time.Time
-	LinkTimeout time.Duration
+	// HealthySince is since when this manager and both stores have been up. No game is blamed for the time before.
+	HealthySince time.Time
+	LinkTimeout  time.Duration
 	// Closing is set while the whole installation is shutting down.
 	Closing bool
 
@@ -84,17 +84,17 @@ type Instance struct {
 	Reason          string
 	// Retired is set once a newer revision takes the new players.
 	Retired bool
-	// Further says that it starts by `assign`, in a container that another instance began.
-	Further   bool
-	Slot      int
-	CreatedAt time.Time
+	// SharesContainer says that it starts by `assign`, in a container that another instance began.
+	SharesContainer bool
+	Slot            int
+	CreatedAt       time.Time
 
 	Linked                               bool
 	SeenAt, ReadyAt, DrainAt, DrainUntil time.Time
 
 	// TransferUntil is until when an upload or download that makes progress puts off its deadline.
 	TransferUntil time.Time
-	// DelayedAt is when a manager last kept its game waiting. Like the time before Watching, that is not held against it.
+	// DelayedAt is when a manager last kept its game waiting. Like the time before HealthySince, that is not held against it.
 	DelayedAt time.Time
 	// Crash is the reason of a `done` that reported one.
 	Crash string
@@ -120,8 +120,8 @@ type Container struct {
 	Reason string
 	// Stale says that it is not of the serving revision, and Leaving that it should run on another machine.
 	Stale, Leaving bool
-	// Spoiled says that it takes no further instance: one has failed in it, or its machine is overloaded.
-	Spoiled bool
+	// NoNewInstances says that it takes no further instance: one has failed in it, or its machine is overloaded.
+	NoNewInstances bool
 	// PassedOver says that one server did not take it, which is no reason to back off.
 	PassedOver bool
 	// ProviderFault says that its provider could not start it or lost it, which says nothing of its build.

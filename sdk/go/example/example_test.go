@@ -51,7 +51,7 @@ func TestExample(t *testing.T) {
 		t.Parallel()
 		require.NoError(t, checkgame.Run(t.Context(), checkgame.Options{
 			Build: providers.Build{Command: []string{server}}, Zone: "camp", Protocol: "line", FirstPort: 24700,
-			Timeout: worldtest.Patience, StartTimeout: worldtest.Patience, Drain: worldtest.Patience,
+			Timeout: worldtest.Timeout, StartTimeout: worldtest.Timeout, Drain: worldtest.Timeout,
 		}, func(r checkgame.Result) {
 			assert.Equal(t, checkgame.Passed, r.Outcome, "%s: %s %+v", r.Step, r.Detail, r.Fault)
 		}))
@@ -90,7 +90,7 @@ func playAgainstManager(t *testing.T, server, program string) {
 	ann.say("dig", "you have 2 gold, and the record is 2")
 	bob.say("dig", "you have 1 gold, and the record is 2")
 
-	archived, err := w.Admin().Archive(t.Context(), *w.Proxy("mine").CollectionID, wire.Stop{Reason: "closing time"}, worldtest.Patience)
+	archived, err := w.Admin().Archive(t.Context(), *w.Proxy("mine").CollectionID, wire.Stop{Reason: "closing time"}, worldtest.Timeout)
 	require.NoError(t, err)
 	require.Equal(t, wire.Archived, archived.State)
 	ann.expect("bye: closing time")

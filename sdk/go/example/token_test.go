@@ -17,7 +17,7 @@ func TestEventsOutlastAToken(t *testing.T) {
 	w := worldtest.New(t, "")
 	tokens, err := auth.New(worldtest.Secret)
 	require.NoError(t, err)
-	ctx, cancel := context.WithTimeout(t.Context(), worldtest.Patience)
+	ctx, cancel := context.WithTimeout(t.Context(), worldtest.Timeout)
 	defer cancel()
 	life := 4 * time.Second
 	ann := w.Client("").AsSource(func(context.Context) (string, error) { return tokens.Mint(auth.Player, "ann", life) })
