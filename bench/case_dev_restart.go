@@ -12,6 +12,8 @@ import (
 )
 
 // devRestart times `worldtree dev` on a folder that it has used before, against PostgreSQL's own restart.
+//
+// Each of 7 samples runs from the spawn until it serves an example world, and includes starting PostgreSQL and Redis.
 func devRestart(ctx context.Context, r *rig) ([]result, error) {
 	data := filepath.Join(r.dir, "data")
 	r.Later(func() (err error) { // a dev that had to be killed leaves its stores running

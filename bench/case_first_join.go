@@ -3,6 +3,13 @@ package main
 import "context"
 
 // firstJoin times the join that wakes a world, against the game's own start.
+//
+// It joins a new sleeping world 31 times, with the process provider. The baseline is the same game from its spawn to
+// its ready, under a stand-in manager that answers from memory.
+//
+// Why it can miss its target: the supervisor is one more start of the binary, and most of a start is the
+// initialisation of some 300 packages, none of which takes much over 1 ms. To try: a supervisor that is started ahead
+// of need, or a small binary of its own.
 func firstJoin(ctx context.Context, r *rig) ([]result, error) {
 	m, err := r.serveAfresh(ctx)
 	if err != nil {

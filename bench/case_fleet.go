@@ -26,6 +26,10 @@ profiles:
 )
 
 // fleetJoin times the join that wakes a world on a warm Fleet, against a bare allocation.
+//
+// Each of 21 samples covers the allocation, and the game's link, load and ready. The baseline is a
+// GameServerAllocation from the same Fleet, until its reply. In both Fleet cases no Pod starts during a sample, and
+// both sides begin at the same evenly spread points of the allocator's 500 ms.
 func fleetJoin(ctx context.Context, r *rig) ([]result, error) {
 	measured, baseline, err := r.onFleet(ctx, 1, r.rounds(21, 5), wire.Join{})
 	if err != nil {
@@ -38,6 +42,12 @@ func fleetJoin(ctx context.Context, r *rig) ([]result, error) {
 }
 
 // fleetDungeons times many dungeons asked for at once, until the last player has a seat.
+//
+// 30 players each ask for a dungeon of a sleeping world, 3 times. The baseline is 30 allocations at once.
+//
+// Why it misses its target: both cores are busy throughout (the cluster and its sidecars 55 %, the manager and the
+// games 21 %, the stores 21 %), and a bare allocation starts no game. To try: a cluster on other machines; one
+// transaction for the games that become ready together.
 func fleetDungeons(ctx context.Context, r *rig) ([]result, error) {
 	measured, baseline, err := r.onFleet(ctx, dungeons, r.rounds(3, 1), wire.Join{Zone: "crypt"})
 	if err != nil {

@@ -40,6 +40,11 @@ type folderBench struct {
 }
 
 // folder measures a wrapped world's wakes and sleeps.
+//
+// It wraps a shell that is ready at once, fills its folder with random bytes and archives it. It deletes the cache
+// and wakes the world once, then wakes it 21 times, alternating with the same shell alone, and 5 times overwrites 10
+// MiB of one large file. What is stored is the growth of the database's tables, with every run kept. Memory is the
+// resident size, sampled every 20 ms.
 func folder(ctx context.Context, r *rig) ([]result, error) {
 	s, err := r.newStores(ctx)
 	if err != nil {

@@ -17,6 +17,9 @@ import (
 const hostSettings = `providers: [{name: metal, kind: hosts, region: here}]`
 
 // idleHost reads the resident memory of a host that is connected and runs no game, against the same binary as an empty game.
+//
+// It reads once a second for 30 s (with -quick, 10 s), and checks each time that the manager lists the host as
+// active.
 func idleHost(ctx context.Context, r *rig) ([]result, error) {
 	s, err := r.newStores(ctx)
 	if err != nil {

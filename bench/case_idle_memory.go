@@ -9,6 +9,9 @@ import (
 
 // idleMemory reads a manager's resident memory before and after it has hashed passwords,
 // against the same binary as an empty game.
+//
+// It reads once a second for 10 s, creates a world with a password, joins it, and reads for 10 s more. The stores and
+// games are processes of their own, and are not counted.
 func idleMemory(ctx context.Context, r *rig) ([]result, error) {
 	m, err := r.serveAfresh(ctx)
 	if err != nil {

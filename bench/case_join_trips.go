@@ -10,6 +10,11 @@ import (
 )
 
 // joinTrips counts what a join to a running public world asks of each store.
+//
+// A relay in front of each store counts a round trip each time the manager sends after the store has answered. A
+// sample is 500 joins, one after another, less an idle window of the same length; there are 7, and their p50 is
+// judged. The target's 0.02 allows for periodic work that falls into only one window, which can also make a figure
+// negative. A replica reads a busy proxy from PostgreSQL again every 5 s, however many join it.
 func joinTrips(ctx context.Context, r *rig) ([]result, error) {
 	const (
 		joins = 500

@@ -56,6 +56,14 @@ func atLeast(name string, measured samples, times float64, baseline samples, aga
 }
 
 // joins measures joins to ten running worlds of ten shards each, in turns with the floor.
+//
+// It sends joins over 64 connections, and the games are links that the bench holds. Past a soft cap of 1, each join
+// goes to another shard. There are nine samples of a second. The p99 is of joins on a schedule at half that rate. The
+// floor is Echo, one HS256 check and one Redis script of three operations, as a process of its own. shards, password
+// and queue load the manager in the same way.
+//
+// Why the p99 can miss its target: at half the load few joins share a script, so each costs nearly twice as much, and
+// three busy processes wait for two cores. Try a third core; making calls wait for a batch does not help.
 func joins(ctx context.Context, r *rig) ([]result, error) {
 	a, worlds, err := r.hundredShards(ctx)
 	if err != nil {
@@ -94,6 +102,19 @@ func joins(ctx context.Context, r *rig) ([]result, error) {
 }
 
 // peerJoins has worlds of its own, since the peer too starts from empty rooms.
+//
+// The peer is Colyseus 0.18 (bench/peer): one process with NODE_ENV=production and rooms of 40, which checks the same
+// token in onAuth. After 14,400 calls of warm-up, each of three samples starts from 1,000 fresh rooms, or from none
+// for joinOrCreate. Its clock stops at the last call, so that calls which sleep before a retry do not understate it.
+// joinOrCreate on Redis stalls for seconds at a time, so its samples are of 8,000 calls. Those agree with ten seconds
+// of wrk (780 to 1,110 a second), whereas bursts of 2,000 calls give anything from 500 to 2,500.
+//
+// Why the targets are missed: a join took about 140 µs of two cores when it was profiled (the manager 60, Redis 35,
+// the load 25, idle 20). The handler is 12 of the manager's; the rest is net/http, go-redis and the kernel. Three
+// joins share a script, and its commands are a third of Redis's time. Colyseus is one thread, and so hardly competes
+// with its load. To try: the load on another machine; one script for several worlds where Redis is not a cluster; an
+// HTTP server that starts no goroutine for each call, which might save 20 µs. Choosing a batch's shards in one step
+// saves only 1 µs.
 func peerJoins(ctx context.Context, r *rig) ([]result, error) {
 	a, worlds, err := r.hundredShards(ctx)
 	if err != nil {

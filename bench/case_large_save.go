@@ -20,6 +20,8 @@ import (
 const largeSaveSize = 256 << 20
 
 // largeSave sends a save of the default limit up and down, and watches the manager's resident memory.
+//
+// The save is binary, and 256 MiB of random bytes. Memory is sampled every 20 ms.
 func largeSave(ctx context.Context, r *rig) ([]result, error) {
 	m, err := r.serveAfresh(ctx)
 	if err != nil {

@@ -154,6 +154,13 @@ func (t *town) expect(ctx context.Context, want int64, what, sql string, args ..
 }
 
 // admissions measures whole visits: a new player joins, is admitted, and leaves with a save of 1 KiB.
+//
+// There are ten worlds of ten games, each with 20 of its 40 seats taken, and up to 1,000 visits at once. The baseline
+// is BEGIN, one INSERT and COMMIT on 12 pgx connections. The database is checked afterwards.
+//
+// Why it can miss its target: a visit took about 700 µs when it was profiled (PostgreSQL 33 %, the manager 31 %, the
+// load 17 %, Redis 16 %). The largest single part is counting an instance's seats, at 6 %. To try: a count of open
+// visits on the instance's row; a shorter path through Redis for entering and leaving; a faster JSON decoder.
 func admissions(ctx context.Context, r *rig) ([]result, error) {
 	t, err := r.town(ctx)
 	if err != nil {
@@ -182,6 +189,9 @@ func admissions(ctx context.Context, r *rig) ([]result, error) {
 }
 
 // saves measures games that save their players in turn, each with one save under way.
+//
+// The worlds are those of admissions. The baseline is BEGIN, an UPDATE of 1 KiB and COMMIT on 12 pgx connections. The
+// database is checked afterwards.
 func saves(ctx context.Context, r *rig) ([]result, error) {
 	t, err := r.town(ctx)
 	if err != nil {

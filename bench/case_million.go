@@ -24,6 +24,10 @@ type installed struct {
 }
 
 // million compares a manager of a million sleeping proxies with one of none at rest, and with one of 10,000 at browsing.
+//
+// The proxies are seeded in SQL. Common values keep their share, rare ones have 80 rows, and 500 worlds are awake at
+// both sizes. It alternates 49 queries under three sorts, at the start and the middle of the list, seven times. The
+// idle figures are of five 5 s windows before any world wakes.
 func million(ctx context.Context, r *rig) (results []result, err error) {
 	none, small, large := &installed{}, &installed{proxies: 10_000}, &installed{proxies: r.rounds(1_000_000, 50_000)}
 	for _, in := range []*installed{none, small, large} {

@@ -27,6 +27,8 @@ profiles: [{name: demo, build: demo, idle: 10m, seat_hold: 10m, zones: [{name: c
 )
 
 // overload floods fresh managers with two and with five times the callers that their limits allow.
+//
+// Each flood lasts 4 s, and there are three of each size.
 func overload(ctx context.Context, r *rig) ([]result, error) {
 	var peaks, recoveries [2]samples
 	for range r.rounds(3, 1) {

@@ -28,6 +28,12 @@ const (
 )
 
 // registryAllocate times an allocation among 10,000 servers that are kept alive, against one among 100.
+//
+// Each pool has a manager of its own, and its servers are loopback addresses with no callback. Each server is kept
+// alive every 20 s, which makes 500 calls a second in the large pool, and losing one fails the run. Meanwhile it
+// times 801 allocations from each pool over 80 s (with -quick, 201 over 20 s), and registers each server again. They
+// ask for two attributes, which only the tenth with the worst priority has. The managers share the machine,
+// PostgreSQL and Redis, so the large pool's keep-alives slow the baseline too.
 func registryAllocate(ctx context.Context, r *rig) ([]result, error) {
 	small, err := r.pool(ctx, 100)
 	if err != nil {

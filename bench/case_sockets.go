@@ -34,6 +34,13 @@ const (
 )
 
 // sockets holds 2,000 links, each of a world of its own, and 10,000 event sockets on one manager. Then one world gets busy.
+//
+// The games link through the Go SDK, and 10,000 players watch for 45 s. Then 32 callers join and leave one world. It
+// needs Linux and 13,000 open files.
+//
+// Where the idle processor time goes: waking and sleeping 18 %, reading heartbeats 15 %, garbage collection 15 %,
+// recording and renewing 19 %, answering 9 %, periodic passes 9 %. To try: one SQL call and one script for each batch
+// of heartbeats.
 func sockets(ctx context.Context, r *rig) ([]result, error) {
 	if err := enoughFiles(linkCount + watcherCount + 1000); err != nil {
 		return nil, err

@@ -25,6 +25,9 @@ proxies: [{code: two, name: Two, profile: two, always_on: true}]`
 )
 
 // travel times a move to a running zone against a join to it, each up to the admission.
+//
+// The bench holds the links of both zones. It times a saved player's travel, their leave and their admission in the
+// other zone, one after another, 101 times. The save before the travel is not counted.
 func travel(ctx context.Context, r *rig) ([]result, error) {
 	m, err := r.serveAfresh(ctx)
 	if err != nil {

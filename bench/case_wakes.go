@@ -18,6 +18,8 @@ import (
 const oneShard = "profiles: [{name: one, build: game, idle: 1h, seat_hold: 1h, zones: [{name: field, max_players: 5000, min_shards: 1, max_shards: 1}]}]"
 
 // wakes compares joining 1,000 sleeping worlds at once with joining 100. The worlds stay awake, so later rounds run beside thousands.
+//
+// Each of three rounds times new players' joins until each has a ticket, on registered servers that link at once.
 func wakes(ctx context.Context, r *rig) ([]result, error) {
 	const many, few = 1000, 100
 	a, err := r.arena(ctx, oneShard)

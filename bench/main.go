@@ -1,5 +1,5 @@
 // Command bench measures the real worldtree binary against its targets, over loopback.
-// docs/performance.md gives the method.
+// docs/performance.md has the figures, and each case's comment gives its method.
 package main
 
 import (
