@@ -1,7 +1,6 @@
 package config
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -14,9 +13,8 @@ import (
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
-	"golang.org/x/text/encoding"
-	utf16 "golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/encoding/unicode/utf32"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/worldtree/worldtree/internal/world"
 	"github.com/worldtree/worldtree/sdk/go/wire"
@@ -53,13 +51,21 @@ func readAtMost(open func() (io.ReadCloser, error), limit int64) ([]byte, error)
 	return io.ReadAll(io.LimitReader(file, limit))
 }
 
+const notUTF8 = "is not valid UTF-8; save it as UTF-8"
+
 // checkedText returns a file's text, or reports why it is not fit to parse.
 func checkedText(r *report, data []byte) (text string, ok bool) {
 	if len(data) > world.MaxYAML {
 		r.addAt(1, wire.TooLarge, "", tooLarge)
 		return "", false
 	}
-	text = cleanText(data)
+	// A byte-order mark names the encoding. Without one, the bytes are left for checkCharacters to judge as UTF-8.
+	decoded, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil {
+		r.addAt(1, wire.Invalid, "", notUTF8)
+		return "", false
+	}
+	text = cleanText(string(decoded))
 	return text, checkCharacters(r, text)
 }
 
@@ -100,13 +106,8 @@ var (
 )
 
 // cleanText undoes the ways in which editors and tools save a file.
-func cleanText(data []byte) string {
-	if wide := wideEncoding(data); wide != nil {
-		if decoded, err := wide.NewDecoder().Bytes(data); err == nil {
-			data = decoded
-		}
-	}
-	text := lineEnds.Replace(strings.TrimRight(strings.TrimLeft(string(data), "\ufeff"), "\x1a"))
+func cleanText(text string) string {
+	text = lineEnds.Replace(strings.TrimRight(strings.TrimLeft(text, "\ufeff"), "\x1a"))
 	if !json.Valid([]byte(text)) {
 		return idleTabs.ReplaceAllString(text, "$1")
 	}
@@ -120,22 +121,6 @@ func cleanText(data []byte) string {
 	})
 }
 
-// wideEncoding tells UTF-16 and UTF-32 by their mark, or by the zeros around a first ASCII character.
-func wideEncoding(data []byte) encoding.Encoding {
-	starts := func(at int, with string) bool { return len(data) > at && bytes.HasPrefix(data[at:], []byte(with)) }
-	switch {
-	case starts(0, "\x00\x00"):
-		return utf32.UTF32(utf32.BigEndian, utf32.IgnoreBOM)
-	case starts(2, "\x00\x00"):
-		return utf32.UTF32(utf32.LittleEndian, utf32.IgnoreBOM)
-	case starts(0, "\xfe\xff"), starts(0, "\x00"):
-		return utf16.UTF16(utf16.BigEndian, utf16.IgnoreBOM)
-	case starts(0, "\xff\xfe"), starts(1, "\x00"):
-		return utf16.UTF16(utf16.LittleEndian, utf16.IgnoreBOM)
-	}
-	return nil
-}
-
 // checkCharacters finds what the YAML parser would misread, or refuse without giving a line.
 func checkCharacters(r *report, text string) bool {
 	line := 1
@@ -144,7 +129,11 @@ func checkCharacters(r *report, text string) bool {
 		case c == '\n':
 			line++
 		case c == utf8.RuneError && !strings.HasPrefix(text[i:], "\ufffd"):
-			r.addAt(line, wire.Invalid, "", "is not valid UTF-8; save it with the UTF-8 encoding")
+			r.addAt(line, wire.Invalid, "", notUTF8)
+			return false
+		case c == 0:
+			r.addAt(line, wire.Invalid, "",
+				"holds a NUL character, as UTF-32 and UTF-16 with no byte-order mark do; save it as UTF-8")
 			return false
 		case isControl(c):
 			r.addAt(line, wire.Invalid, "", fmt.Sprintf("holds the control character %U; remove it", c))

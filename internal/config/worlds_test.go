@@ -79,9 +79,8 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"BOM":         "\ufeff" + sample(t),
 		"CR":          sample(t, "\n", "\r"),
 		"UTF-16LE":    encode(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)),
-		"UTF-16BE":    encode(unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)),
-		"UTF-32LE":    encode(utf32.UTF32(utf32.LittleEndian, utf32.UseBOM)),
-		"UTF-32BE":    encode(utf32.UTF32(utf32.BigEndian, utf32.UseBOM)),
+		"UTF-16BE":    encode(unicode.UTF16(unicode.BigEndian, unicode.UseBOM)),
+		"two BOMs":    "\ufeff\ufeff" + sample(t),
 		"markers":     "---\n" + sample(t) + "---\n# the end\n",
 		"idle tabs":   sample(t, "profiles:", "\t\n\t# note\nprofiles:"),
 		"letter case": sample(t, "name:", "Name:", "dungeon", "DUNGEON", "/udp", "/UDP", "true", "Yes", "false", "OFF"),
@@ -92,6 +91,20 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	}
 	w := parse(t, "\t{\n\t\"proxies\":[{\"code\":\"a\",\"profile\":\"p\",\"map\":null,\"name\":\"\\ud83c\\udf32\\/\\\\ud83c\"}]}")
 	require.Equal(t, `🌲/\ud83c`, w.Proxies[0].Name)
+}
+
+func TestOtherEncodingsAreRefusedWithTheRemedy(t *testing.T) {
+	for _, e := range []encoding.Encoding{
+		unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM), unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM),
+		utf32.UTF32(utf32.LittleEndian, utf32.IgnoreBOM), utf32.UTF32(utf32.BigEndian, utf32.IgnoreBOM),
+		utf32.UTF32(utf32.LittleEndian, utf32.UseBOM), utf32.UTF32(utf32.BigEndian, utf32.UseBOM),
+	} {
+		text, err := e.NewEncoder().String(sample(t))
+		require.NoError(t, err)
+		requireOne(t, refuse(text), "save it as UTF-8")
+	}
+	// A mark does not turn a wrong byte into U+FFFD.
+	requireOne(t, refuse("\ufeff"+sample(t, "Î", "\xce")), ":22: the file is not valid UTF-8")
 }
 
 func TestBuildsForHostsAndRegistries(t *testing.T) {
