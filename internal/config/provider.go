@@ -175,7 +175,7 @@ func (p *Process) complete(r *report, path, folder string) {
 }
 
 func (a *Agones) complete(r *report, path, folder string) {
-	a.Namespace = cmp.Or(a.Namespace, "default")
+	a.Namespace = cmp.Or(a.Namespace, world.DefaultNamespace)
 	r.named(path+".namespace", a.Namespace, dnsName)
 	r.refusal(path, world.CheckText("context", a.Context, maxPath))
 	r.refusal(path, world.CheckText("wrapper_image", a.WrapperImage, maxURL))

@@ -42,6 +42,10 @@ func completeRegistry(r *report, path string, b *providers.Build) {
 			r.add(child(path, shown(name)), "has no name, or holds a NUL character; correct it")
 		}
 	}
+	// Only a warning, since earlier releases applied such a build.
+	if err := world.CheckAttributes(b.Registry.Attributes); err != nil {
+		r.warn(path, "can match no registered server: %s", world.AsRefusal(err).Detail)
+	}
 }
 
 // checkWebURL never quotes the URL, which may be signed. It returns nil for one at fault.

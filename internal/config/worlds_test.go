@@ -234,3 +234,16 @@ func FuzzParseWorlds(f *testing.F) {
 		require.Contains(t, []wire.Code{"", wire.Invalid, wire.TooLarge}, world.CodeOf(err))
 	})
 }
+
+func TestABuildThatNoRegisteredServerCanMatchGetsAWarning(t *testing.T) {
+	warnings := func(attributes int) []string {
+		text := "builds:\n- name: a\n  registry:\n    attributes:\n"
+		for i := range attributes {
+			text += fmt.Sprintf("      a%d: b\n", i)
+		}
+		return parse(t, text).Warnings
+	}
+	require.Empty(t, warnings(world.MaxAttributes))
+	require.Contains(t, strings.Join(warnings(world.MaxAttributes+1), "\n"),
+		":4: builds[0].registry.attributes can match no registered server: attributes has 17 entries; the limit is 16")
+}

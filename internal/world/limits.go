@@ -20,12 +20,16 @@ const (
 	MaxReason      = 500
 	MaxKey         = 256 // characters of a player's id or a save's key
 	MaxPassword    = 256 // bytes
+	MaxAttributes  = 16  // of a registered server
 	MaxParty       = 100
 	MaxPlayers     = 1_000_000
 	MaxPage        = 200
 	MaxWait        = time.Minute
 	MaxDrain       = 24 * time.Hour
 )
+
+// DefaultNamespace is where Agones's game servers are when nothing names a namespace.
+const DefaultNamespace = "default"
 
 // CheckText refuses text that is too long, or that a database, log or terminal would not keep as text.
 func CheckText(field, text string, limit int) error {
@@ -64,6 +68,22 @@ func CheckSize(field string, size, limit int) error {
 func CheckPassword(password string) error {
 	if len(password) > MaxPassword {
 		return Invalid("password", "has %d bytes; the limit is %d", len(password), MaxPassword)
+	}
+	return nil
+}
+
+// CheckAttributes refuses attributes that no registered server may have.
+func CheckAttributes(attributes map[string]string) error {
+	if len(attributes) > MaxAttributes {
+		return Invalid("attributes", "has %d entries; the limit is %d", len(attributes), MaxAttributes)
+	}
+	for name, value := range attributes {
+		if err := CheckRequired("an attribute's name", name, MaxKey); err != nil {
+			return err
+		}
+		if err := CheckText("an attribute's value", value, MaxKey); err != nil {
+			return err
+		}
 	}
 	return nil
 }

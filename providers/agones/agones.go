@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/worldtree/worldtree/internal/world"
 	"github.com/worldtree/worldtree/providers"
 )
 
@@ -26,7 +27,8 @@ var (
 type Options struct {
 	// Installation marks all that the provider makes or claims.
 	Installation string
-	// Namespace defaults to that of the credentials, and then to "default".
+	// Namespace defaults to that of the credentials, and then to world.DefaultNamespace.
+	// The manager always sets it, so that new credentials cannot move an installation away from its games.
 	Namespace string
 	// Kubeconfig is a file. Without one, the pod's service account is used.
 	Kubeconfig string
@@ -53,7 +55,7 @@ type Provider struct {
 	view     *view // empty unless Watch runs
 }
 
-// New reads the credentials. It does not dial, so a cluster that is away does not stop the manager.
+// New reads the credentials. It does not dial, so a cluster that is unreachable does not stop the manager.
 func New(o Options) (*Provider, error) {
 	if !labelValue.MatchString(o.Installation) {
 		return nil, fmt.Errorf("the installation's id %.80q cannot be a Kubernetes label", o.Installation)
@@ -62,12 +64,14 @@ func New(o Options) (*Provider, error) {
 	if err != nil {
 		return nil, err
 	}
-	namespace := cmp.Or(o.Namespace, home, "default")
+	namespace := cmp.Or(o.Namespace, home, world.DefaultNamespace)
 	if !namespaceName.MatchString(namespace) {
-		return nil, fmt.Errorf("%.80q is not a namespace; use at most 63 lower-case letters, digits and -", namespace)
+		return nil, fmt.Errorf("%.80q is not a namespace; use at most 63 lower-case letters, digits and -",
+			namespace)
 	}
 	return &Provider{
-		installation: o.Installation, namespace: namespace, api: api, log: cmp.Or(o.Log, slog.New(slog.DiscardHandler)),
+		installation: o.Installation, namespace: namespace, api: api,
+		log:          cmp.Or(o.Log, slog.New(slog.DiscardHandler)),
 		wrapperImage: o.WrapperImage, preparing: make(chan struct{}, 1),
 		prepared: map[string]preparation{}, stopped: map[string]bool{}, startups: newStartups(), view: newView(),
 	}, nil

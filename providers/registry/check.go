@@ -12,7 +12,6 @@ import (
 const (
 	defaultTimeout = 60
 	maxTimeout     = 3600
-	maxAttributes  = 16
 	maxPorts       = 256
 )
 
@@ -21,7 +20,8 @@ func parseAddress(text string) (netip.AddrPort, error) {
 	parsed, err := netip.ParseAddrPort(text)
 	ip := parsed.Addr().Unmap()
 	if err != nil || parsed.Port() == 0 || ip.IsUnspecified() || ip.Zone() != "" {
-		return parsed, world.Invalid("address", "must be the ip:port at which players reach the server, such as 203.0.113.7:7777 or [2001:db8::7]:7777")
+		return parsed, world.Invalid("address", "must be the ip:port at which players reach the server, "+
+			"such as 203.0.113.7:7777 or [2001:db8::7]:7777")
 	}
 	return netip.AddrPortFrom(ip, parsed.Port()), nil
 }
@@ -41,15 +41,7 @@ func checkTimeout(seconds *int) error {
 }
 
 func checkFilter(region string, attributes map[string]string) error {
-	if len(attributes) > maxAttributes {
-		return world.Invalid("attributes", "has %d entries; the limit is %d", len(attributes), maxAttributes)
-	}
-	for name, value := range attributes {
-		if err := cmp.Or(world.CheckRequired("an attribute's name", name, world.MaxKey), world.CheckText("an attribute's value", value, world.MaxKey)); err != nil {
-			return err
-		}
-	}
-	return world.CheckText("region", region, world.MaxName)
+	return cmp.Or(world.CheckAttributes(attributes), world.CheckText("region", region, world.MaxName))
 }
 
 func checkPorts(ports map[string]int) error {
