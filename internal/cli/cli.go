@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/worldtree/worldtree/internal/host/agent"
+	"github.com/worldtree/worldtree/providers"
 	"github.com/worldtree/worldtree/sdk/go/client"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
@@ -26,6 +27,7 @@ const (
 type app struct {
 	stdin          io.Reader
 	stdout, stderr io.Writer
+	drivers        []providers.Driver
 
 	url, token string
 	json       bool
@@ -35,8 +37,8 @@ type app struct {
 
 // Run runs a command line, given without the program's name, and returns its exit code:
 // 0 for success, 1 for a failure, 2 for a command line that is wrong, 75 for a host's failure that may pass.
-func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	a := &app{stdin: stdin, stdout: stdout, stderr: stderr}
+func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer, drivers ...providers.Driver) int {
+	a := &app{stdin: stdin, stdout: stdout, stderr: stderr, drivers: drivers}
 	root := a.root()
 	root.SetArgs(append([]string{}, args...)) // Given nil, cobra reads os.Args.
 	root.SetOut(stdout)
@@ -60,8 +62,12 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 
 func (a *app) root() *cobra.Command {
 	root := group("worldtree", "worldtree keeps game worlds: listed always, running while somebody plays",
-		a.dev(), a.initWorlds(), a.schema(), a.serve(), a.host(), a.doctor(), a.migrate(), a.restored(), a.mint(), a.apply(), a.builds(), a.proxies(), a.collections(), a.play(), a.bots(), a.demo(), a.wrap(), a.checkGame(), a.version())
-	root.Example = "  worldtree dev           run everything on this machine\n  worldtree proxies list  see its worlds\n  worldtree play meadow   walk about in one"
+		a.dev(), a.initWorlds(), a.schema(), a.serve(), a.host(), a.doctor(), a.migrate(), a.restored(),
+		a.mint(), a.apply(), a.builds(), a.proxies(), a.collections(), a.play(), a.bots(), a.demo(),
+		a.wrap(), a.checkGame(), a.version())
+	root.Example = "  worldtree dev           run everything on this machine\n" +
+		"  worldtree proxies list  see its worlds\n" +
+		"  worldtree play meadow   walk about in one"
 	root.Version = currentVersion().Version
 	root.SilenceErrors, root.SilenceUsage = true, true
 	a.complete(root)

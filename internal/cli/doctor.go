@@ -14,9 +14,11 @@ import (
 )
 
 func (a *app) doctor() *cobra.Command {
-	o := doctor.Options{OpenProvider: manager.OpenProvider}
-	cmd := a.command("doctor", "Check what serve needs, and say how to fix what is wrong", func(ctx context.Context, _ []string) error {
-		o.DatabaseURL, o.RedisURL, o.Secret, o.URL = os.Getenv(envDatabase), os.Getenv(envRedis), os.Getenv(envSecret), os.Getenv(envURL)
+	o := doctor.Options{OpenProvider: manager.Drivers(a.drivers).OpenProvider}
+	const short = "Check what serve needs, and say how to fix what is wrong"
+	cmd := a.command("doctor", short, func(ctx context.Context, _ []string) error {
+		o.DatabaseURL, o.RedisURL = os.Getenv(envDatabase), os.Getenv(envRedis)
+		o.Secret, o.URL = os.Getenv(envSecret), os.Getenv(envURL)
 		findings := doctor.Examine(ctx, o)
 		if err := ctx.Err(); err != nil {
 			return err
@@ -35,9 +37,11 @@ func (a *app) doctor() *cobra.Command {
 		}
 		return nil
 	})
-	cmd.Long = cmd.Short + ".\n\nRun it where serve runs, with the same environment. It migrates nothing and starts no game."
+	cmd.Long = cmd.Short + ".\n\nRun it where serve runs, with the same environment. " +
+		"It migrates nothing and starts no game."
 	cmd.Flags().StringVar(&o.Config, "config", "", "the worldtree.yaml that serve is given")
-	cmd.Flags().StringVarP(&o.Worlds, "file", "f", "", "a worlds.yaml whose builds to check (default those in the database)")
+	cmd.Flags().StringVarP(&o.Worlds, "file", "f", "",
+		"a worlds.yaml whose builds to check (default those in the database)")
 	a.jsonFlag(cmd)
 	return cmd
 }

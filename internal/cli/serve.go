@@ -20,22 +20,25 @@ import (
 func (a *app) serve() *cobra.Command {
 	var path, listen string
 	var level slog.Level
-	cmd := a.command("serve", "Run one replica of the manager; stopping it stops no game", func(ctx context.Context, _ []string) error {
+	const short = "Run one replica of the manager; stopping it stops no game"
+	cmd := a.command("serve", short, func(ctx context.Context, _ []string) error {
 		options, err := serverOptions(path)
 		if err != nil {
 			return err
 		}
 		options.Log = slog.New(slog.NewJSONHandler(a.stderr, &slog.HandlerOptions{Level: level}))
-		options.ForceStop = forced(ctx)
+		options.Drivers, options.ForceStop = a.drivers, forced(ctx)
 		return serve(ctx, listen, options)
 	})
-	cmd.Long = cmd.Short + ".\n\nIt migrates the database, then serves. It needs " + envDatabase + ", " + envRedis + " and\n" +
+	cmd.Long = cmd.Short + ".\n\nIt migrates the database, then serves. It needs " +
+		envDatabase + ", " + envRedis + " and\n" +
 		envSecret + ". Game servers reach it at " + envURL + ", which defaults to the listen address.\n" +
 		"It also takes tokens that were signed with one of " + envAccepted + ".\n\n" +
 		"On SIGTERM or Ctrl-C it hands its work to the other replicas. A second signal hurries."
-	cmd.Flags().StringVar(&path, "config", "", "the worldtree.yaml (default the built-in settings)")
-	cmd.Flags().StringVar(&listen, "listen", defaultListen, "the address to serve on; other machines need one such as :7400")
-	cmd.Flags().TextVar(&level, "log-level", slog.LevelInfo, "the least `level` that is logged: debug, info, warn or error")
+	flags := cmd.Flags()
+	flags.StringVar(&path, "config", "", "the worldtree.yaml (default the built-in settings)")
+	flags.StringVar(&listen, "listen", defaultListen, "the address to serve on; other machines need one such as :7400")
+	flags.TextVar(&level, "log-level", slog.LevelInfo, "the least `level` that is logged: debug, info, warn or error")
 	return cmd
 }
 
@@ -88,7 +91,8 @@ func localURL(addr net.Addr) string {
 }
 
 func (a *app) migrate() *cobra.Command {
-	cmd := a.command("migrate", "Bring the database at "+envDatabase+" up to date, as serve does", func(ctx context.Context, _ []string) error {
+	const short = "Bring the database at " + envDatabase + " up to date, as serve does"
+	cmd := a.command("migrate", short, func(ctx context.Context, _ []string) error {
 		if err := needEnv(envDatabase); err != nil {
 			return err
 		}
@@ -96,7 +100,8 @@ func (a *app) migrate() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return a.show(map[string]int64{"version": version}, table{{fmt.Sprintf("The database is at version %d.", version)}})
+		text := fmt.Sprintf("The database is at version %d.", version)
+		return a.show(map[string]int64{"version": version}, table{{text}})
 	})
 	a.jsonFlag(cmd)
 	return cmd

@@ -58,8 +58,11 @@ func requireOne(t *testing.T, err error, want string) {
 func TestConfigErrors(t *testing.T) {
 	const one = "providers:\n- name: a\n  kind: process\n"
 	for text, want := range map[string]string{
-		"":                                                            "c.yaml:1: providers lists none",
-		one + "link_timout: 5s":                                       `c.yaml:4: link_timout is an unknown key; did you mean "link_timeout"?`,
+		"":                                "c.yaml:1: providers lists none",
+		one + "link_timout: 5s":           `c.yaml:4: link_timout is an unknown key; did you mean "link_timeout"?`,
+		one + "- {name: b, kind: custom}": "c.yaml:4: providers[1].driver is missing",
+		one + "- {name: b, kind: custom, driver: d, options: [a]}": "c.yaml:4: providers[1].options must be a mapping",
+		one + "  driver: d":                                           "c.yaml:4: providers[0].driver is an unknown key",
 		one + "link_timeout: 1s":                                      "c.yaml:4: link_timeout must be at least 2s",
 		one + "link_timeout: 60":                                      `c.yaml:4: link_timeout "60" is not a duration`,
 		one + "metrics_listen: localhost":                             `c.yaml:4: metrics_listen "localhost" is not an address`,

@@ -26,7 +26,8 @@ func (d *decoder) toJSON(n *yaml.Node, path string) json.RawMessage {
 	w := &jsonWriter{decoder: d, path: path}
 	w.write(n)
 	if w.full() {
-		d.addAt(d.line(path), wire.TooLarge, path, fmt.Sprintf("is over the limit of %d KiB as JSON; keep large data in a save", world.MaxProxyData>>10))
+		d.addAt(d.line(path), wire.TooLarge, path,
+			fmt.Sprintf("is over the limit of %d KiB as JSON; keep large data in a save", world.MaxProxyData>>10))
 	}
 	return w.out.Bytes()
 }

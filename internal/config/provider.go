@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"net/netip"
 	"path/filepath"
@@ -25,6 +26,8 @@ const (
 	KindRegistry = "registry"
 	// KindHosts runs games on machines that run `worldtree host`.
 	KindHosts = "hosts"
+	// KindCustom runs games by a driver that the binary's main gave to worldtree.Main.
+	KindCustom = "custom"
 )
 
 // Provider is one entry under `providers`. Each kind's own keys are an embedded struct
@@ -40,6 +43,15 @@ type Provider struct {
 	Agones   `kind:"agones"`
 	Registry `kind:"registry"`
 	Hosts    `kind:"hosts"`
+	Custom   `kind:"custom"`
+}
+
+// Custom holds the keys of the custom kind.
+type Custom struct {
+	// Driver is the name of one that was built into the binary.
+	Driver string `json:"driver,omitempty"`
+	// Options is a mapping of the driver's own keys.
+	Options json.RawMessage `json:"options,omitempty"`
 }
 
 // Registry holds the keys of the registry kind.
@@ -145,6 +157,9 @@ func checkProviders(r *report, list []Provider, folder string) {
 			} else if p.HostTimeout.Std() < minLinkTimeout {
 				r.add(path+".host_timeout", "must be at least %s", minLinkTimeout)
 			}
+		case KindCustom:
+			r.refusal(path, world.CheckRequired("driver", p.Driver, world.MaxName))
+			checkShape(r, path+".options", p.Options, "{", "a mapping of the driver's own keys")
 		}
 	}
 }

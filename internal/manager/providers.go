@@ -17,28 +17,37 @@ import (
 	"github.com/worldtree/worldtree/providers/registry"
 )
 
-// placed is a provider that is tied to one machine and folder.
-type placed interface{ Place() string }
+// machineBound is a provider that is tied to one machine and folder, which Place identifies.
+type machineBound interface{ Place() string }
 
 // OpenProvider makes the provider that an entry of the configuration describes, if its kind needs no stores.
-func OpenProvider(c config.Provider, installation string, log *slog.Logger) (providers.Provider, error) {
+func (d Drivers) OpenProvider(c config.Provider, installation string, log *slog.Logger) (providers.Provider, error) {
+	log = log.With("provider", c.Name)
 	switch c.Kind {
 	case config.KindProcess:
-		return orNone(process.New(process.Options{
-			Installation: installation, Dir: c.Dir, Host: c.Host, Bind: c.Bind, PortLow: c.Ports.Low, PortHigh: c.Ports.High,
-			JSONLogs: c.JSONLogs, FolderCache: int64(c.FolderCache),
+		return nilOnError(process.New(process.Options{
+			Installation: installation, Dir: c.Dir, Host: c.Host, Bind: c.Bind,
+			PortLow: c.Ports.Low, PortHigh: c.Ports.High, JSONLogs: c.JSONLogs, FolderCache: int64(c.FolderCache),
 		}))
 	case config.KindAgones:
-		return orNone(agones.New(agones.Options{
-			Installation: installation, Namespace: c.Namespace, Kubeconfig: c.Kubeconfig, Context: c.Context, Log: log.With("provider", c.Name),
-			WrapperImage: c.WrapperImage,
+		return nilOnError(agones.New(agones.Options{
+			Installation: installation, Namespace: c.Namespace, Kubeconfig: c.Kubeconfig, Context: c.Context,
+			WrapperImage: c.WrapperImage, Log: log,
+		}))
+	case config.KindCustom:
+		driver, err := d.find(c.Driver)
+		if err != nil {
+			return nil, err
+		}
+		return nilOnError(driver.Open(providers.Entry{
+			Name: c.Name, Region: c.Region, Installation: installation, Options: c.Options, Log: log,
 		}))
 	default:
 		return nil, fmt.Errorf("the kind %q is unknown", c.Kind)
 	}
 }
 
-func openProvider(b *backend.Backend, c config.Provider) (providers.Provider, error) {
+func (d Drivers) open(b *backend.Backend, c config.Provider) (providers.Provider, error) {
 	switch c.Kind {
 	case config.KindRegistry:
 		o := registry.Options{Name: c.Name, Region: c.Region}
@@ -53,24 +62,24 @@ func openProvider(b *backend.Backend, c config.Provider) (providers.Provider, er
 	case config.KindHosts:
 		return hosts.New(b, hosts.Options{Name: c.Name, Region: c.Region, Timeout: c.HostTimeout.Std()}), nil
 	default:
-		return OpenProvider(c, b.Installation.ID, b.Log.Logger)
+		return d.OpenProvider(c, b.Installation.ID, b.Log.Logger)
 	}
 }
 
-// orNone keeps a failed constructor's nil pointer out of the interface.
-func orNone(p providers.Provider, err error) (providers.Provider, error) {
+// nilOnError keeps a failed constructor's nil pointer out of the interface.
+func nilOnError(p providers.Provider, err error) (providers.Provider, error) {
 	if err != nil {
 		return nil, err
 	}
 	return p, nil
 }
 
-func openProviders(ctx context.Context, b *backend.Backend, configured []config.Provider) ([]reconcile.Provider, error) {
+func openProviders(ctx context.Context, b *backend.Backend, o Options) ([]reconcile.Provider, error) {
 	var opened []reconcile.Provider
-	for _, c := range configured {
-		p, err := openProvider(b, c)
-		if tied, ok := p.(placed); ok && err == nil {
-			err = claimPlace(ctx, b, c.Name, tied)
+	for _, c := range o.Config.Providers {
+		p, err := o.Drivers.open(b, c)
+		if bound, ok := p.(machineBound); ok {
+			err = claimPlace(ctx, b, c.Name, bound)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("provider %s: %w", c.Name, err)
@@ -80,17 +89,20 @@ func openProviders(ctx context.Context, b *backend.Backend, configured []config.
 	return opened, nil
 }
 
-// claimPlace refuses a replica that would take another machine's games for dead.
-func claimPlace(ctx context.Context, b *backend.Backend, name string, p placed) error {
+// claimPlace records which machine and folder a provider's name stands for. It refuses a replica with another,
+// which would not find the first one's games and would report them as failed.
+func claimPlace(ctx context.Context, b *backend.Backend, name string, p machineBound) error {
 	claimed, err := b.Store.PlaceClaim(ctx, name, p.Place())
 	if err == nil && claimed == 0 {
-		return fmt.Errorf("it is in use on another machine or with another dir, and replicas may share a process provider only if they share both. "+
-			"Use the same dir, or archive its worlds and stop its replicas first, or give this one a name other than %q", name)
+		return fmt.Errorf("it is in use on another machine or with another dir, "+
+			"and replicas may share a process provider only if they share both. Use the same dir, "+
+			"or archive its worlds and stop its replicas first, or give this one a name other than %q", name)
 	}
 	return err
 }
 
-func keepPlaces(ctx context.Context, b *backend.Backend, all []reconcile.Provider) {
+// renewPlaces renews the claims until ctx ends, and then releases them.
+func renewPlaces(ctx context.Context, b *backend.Backend, all []reconcile.Provider) {
 	for stopping := false; !stopping; {
 		select {
 		case <-ctx.Done():
@@ -98,11 +110,12 @@ func keepPlaces(ctx context.Context, b *backend.Backend, all []reconcile.Provide
 		case <-time.After(4 * time.Second):
 		}
 		for _, p := range all {
-			switch tied, ok := p.Provider.(placed); {
+			switch bound, ok := p.Provider.(machineBound); {
 			case ok && stopping:
-				b.Log.Report(b.Store.PlaceLeave(context.WithoutCancel(ctx), p.Name, tied.Place()), "give up a provider's place")
+				err := b.Store.PlaceLeave(context.WithoutCancel(ctx), p.Name, bound.Place())
+				b.Log.Report(err, "give up a provider's place")
 			case ok:
-				b.Log.Report(claimPlace(ctx, b, p.Name, tied), "keep a provider's place", "provider", p.Name)
+				b.Log.Report(claimPlace(ctx, b, p.Name, bound), "keep a provider's place", "provider", p.Name)
 			}
 		}
 	}

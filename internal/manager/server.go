@@ -35,6 +35,8 @@ type Options struct {
 	Log    *slog.Logger
 	// Clock is the machine's if it is nil.
 	Clock *clock.Clock
+	// Drivers open the custom providers of Config.
+	Drivers Drivers
 	// Providers are used after those of Config.
 	Providers []reconcile.Provider
 	// ForceStop, once closed, makes a replica that is stopping wait for no balancer and no caller.
@@ -61,6 +63,9 @@ type Server struct {
 
 // Open migrates the database and prepares the providers. Nothing runs until Serve.
 func Open(ctx context.Context, o Options) (_ *Server, err error) {
+	if err := o.Drivers.check(o.Config.Providers); err != nil {
+		return nil, err
+	}
 	tokens, err := auth.New(o.Secret, o.AcceptedSecrets...)
 	if err != nil {
 		return nil, err
@@ -77,7 +82,8 @@ func Open(ctx context.Context, o Options) (_ *Server, err error) {
 	if s.private, err = listenForMetrics(ctx, o.Config.MetricsListen); err != nil {
 		return nil, err
 	}
-	b, err := backend.Open(ctx, o.DatabaseURL, o.RedisURL, cmp.Or(o.Clock, &clock.Clock{}), cmp.Or(o.Log, slog.Default()))
+	o.Clock, o.Log = cmp.Or(o.Clock, &clock.Clock{}), cmp.Or(o.Log, slog.Default())
+	b, err := backend.Open(ctx, o.DatabaseURL, o.RedisURL, o.Clock, o.Log)
 	if err != nil {
 		return nil, err
 	}
@@ -89,7 +95,7 @@ func Open(ctx context.Context, o Options) (_ *Server, err error) {
 	if s.hooks, err = webhooks.Open(ctx, b, o.Config.Webhooks); err != nil {
 		return nil, err
 	}
-	configured, err := openProviders(ctx, b, o.Config.Providers)
+	configured, err := openProviders(ctx, b, o)
 	if err != nil {
 		return nil, err
 	}
@@ -99,7 +105,8 @@ func Open(ctx context.Context, o Options) (_ *Server, err error) {
 	restoring, endRestores := context.WithCancel(context.Background())
 	context.AfterFunc(serving, func() { time.AfterFunc(restoreGrace, endRestores) })
 	s.routes = api.New(b, s.services, api.Options{
-		Config: o.Config, URL: o.URL, Version: version.String(), Serving: serving, Leaving: s.leaving, Restoring: restoring,
+		Config: o.Config, URL: o.URL, Version: version.String(),
+		Serving: serving, Leaving: s.leaving, Restoring: restoring,
 	})
 	return s, nil
 }
@@ -115,19 +122,19 @@ func warnOfSearch(ctx context.Context, b *backend.Backend) {
 // Serve answers on the listener until ctx ends, and then hands its work to the other replicas. It stops no game.
 func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	var background, loop sync.WaitGroup
-	running, halt := context.WithCancel(context.WithoutCancel(ctx))
+	running, stopBackground := context.WithCancel(context.WithoutCancel(ctx))
 	defer background.Wait()
-	defer halt()
+	defer stopBackground()
 	background.Go(func() { s.Backend.Run(running) })
-	working, rest := context.WithCancel(running)
-	loop.Go(func() { s.services.Loop.Run(working) })
+	reconciling, stopLoop := context.WithCancel(running)
+	loop.Go(func() { s.services.Loop.Run(reconciling) })
 	background.Go(func() { s.services.Overview.Run(running) })
 	background.Go(func() { s.services.Saves.Run(running) })
 	background.Go(func() { retention.Run(running, s.Backend, s.config.Retention) })
 	background.Go(func() { retention.EndUnused(running, s.Backend, s.services.Catalog, s.config.Retention.Quickplay) })
 	background.Go(func() { s.services.Tokens.Run(running) })
 	background.Go(func() { s.hooks.Run(running) })
-	background.Go(func() { keepPlaces(running, s.Backend, s.services.Loop.Providers) })
+	background.Go(func() { renewPlaces(running, s.Backend, s.services.Loop.Providers) })
 
 	server, served := s.listen(listener)
 	background.Go(func() { s.serveMetrics(running) })
@@ -139,8 +146,8 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	case <-ctx.Done():
 		s.leave(listener.Addr())
 	}
-	// Passes give their leases back and starts are recorded, while the bus and the probe still run.
-	rest()
+	// The loop stops first: it needs the background work to release its leases and record the starts under way.
+	stopLoop()
 	err = errors.Join(err, s.finish(server))
 	loop.Wait()
 	s.Backend.Log.Info("stopped")

@@ -32,14 +32,16 @@ func newServices(b *backend.Backend, tokens *auth.Tokens, o Options, stopping <-
 	var shown []overview.Provider
 	var pinged []quickplay.Provider
 	for i, p := range o.Providers {
-		entry := config.Provider{Kind: "custom"}
+		entry := config.Provider{Kind: config.KindCustom}
 		if i < len(o.Config.Providers) { // the configured ones come first
 			entry = o.Config.Providers[i]
 		}
 		shown = append(shown, overview.Provider{Name: p.Name, Kind: entry.Kind, Region: p.Region, Provider: p.Provider})
-		pinged = append(pinged, quickplay.Provider{Name: p.Name, Region: p.Region, PingURL: entry.PingURL, Provider: p.Provider})
+		pinged = append(pinged, quickplay.Provider{
+			Name: p.Name, Region: p.Region, PingURL: entry.PingURL, Provider: p.Provider,
+		})
 		if _, regional := p.Provider.(providers.Regional); regional {
-			p.Region = "" // its servers may turn up in any
+			p.Region = "" // its servers may be in any region
 		}
 		regions = append(regions, p.Region)
 		switch pooled := p.Provider.(type) {

@@ -107,6 +107,8 @@ var notes = map[string]note{
 	"config.Provider.ping_url":          {text: "An http or https URL that clients time, to learn how far they are from the region."},
 	"config.Registry.callback_networks": {text: "The addresses or networks that a server's callback may go to."},
 
+	"config.Custom.driver": {required: true},
+
 	"config.Issuer.name":       {required: true},
 	"config.Issuer.secret_env": {varies: true},
 	"config.Issuer.algorithm":  {required: true, enum: []string{config.HS256, config.RS256, config.ES256}},
