@@ -31,17 +31,17 @@ type cut struct{ file, old, new string }
 const (
 	worldsSQL = "migrations/00001_worlds.sql"
 	visitsSQL = "migrations/00002_visits_and_saves.sql"
-	admitSQL  = "migrations/00023_kicks_and_allow_lists.sql"
+	rulesSQL  = "migrations/00028_one_function_for_each_rule.sql"
 )
 
 var guards = []guard{
 	{"room", 1, "redis-stale,redis-emptied", []cut{
-		{admitSQL, "WHERE player <> _player) >= i.seats THEN", "WHERE false) >= i.seats THEN"},
+		{rulesSQL, "new_in_instance >= r.free_in_instance + r.own_seat", "false"},
 		{"internal/infra/seats/lua/seating.lua", "used(i) + need <= i.max", "used(i) + need <= i.max + 1"},
 	}},
 	{"ticket", 1, "slow-replies", []cut{
 		{visitsSQL, " CONSTRAINT a_ticket_admits_once UNIQUE", ""},
-		{admitSQL, "EXISTS (SELECT FROM visits WHERE ticket = _ticket)", "false"},
+		{rulesSQL, "(SELECT true FROM visits WHERE ticket = _tickets[n] LIMIT 1)", "false"},
 	}},
 	{"lease", 2, "slow-replies,replica-paused,slow-replies", []cut{
 		{worldsSQL, "CREATE UNIQUE INDEX one_live_collection_per_proxy", "CREATE INDEX one_live_collection_per_proxy"},
@@ -50,9 +50,9 @@ var guards = []guard{
 		{"internal/manager/reconcile/apply.go", "return some(a.q.AgendaHold(ctx, backoff, a.proxy.ID, a.turn.Epoch))", "_ = backoff; return nil"},
 	}},
 	{"visit", 3, "game-cut-off,game-cut-off", []cut{
-		{"migrations/00015_repeated_leaves.sql", " AND v.closed_at IS NULL", ""},
+		{rulesSQL, " AND v.closed_at IS NULL", ""},
 	}},
-	{"revision", 3, "slow-replies", []cut{{"migrations/00005_blobs_and_snapshots.sql", "IF latest <> _revision THEN", "IF false THEN"}}},
+	{"revision", 3, "slow-replies", []cut{{rulesSQL, "save_revision(_proxy, _scope, _key) <> _revision", "false"}}},
 	{"outage", 4, "all-replicas-down", []cut{{"internal/world/plan/faults.go", "later(i.SeenAt, served)", "i.SeenAt"}}},
 	{"stop", 5, "game-ignores-drain", []cut{{"internal/manager/reconcile/containers.go", "p.Stop(ctx, providerID, stopGrace)", "ctx.Err()"}}},
 }

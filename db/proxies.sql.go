@@ -357,7 +357,8 @@ func (q *Queries) ProxyViews(ctx context.Context, ids []string) ([]ProxyViewsRow
 
 const proxyWithProfile = `-- name: ProxyWithProfile :one
 SELECT p.id, p.code, p.name, p.description, p.profile, p.mode, p.map, p.region, p.owner, p.public, p.password_hash, p.closed, p.always_on, p.ends_with_collection, p.ends_with_any_instance, p.data, p.max_players, p.revision, p.access_revision, p.era, p.request_key, p.request_digest, p.created_at, p.ended_at, p.allow_list, f.spec AS profile, r.spec AS build, r.revision AS build_revision, r.created_at AS build_since,
-    (r.proven_at IS NULL AND EXISTS (SELECT FROM build_revisions e WHERE e.build = b.name AND e.proven_at IS NOT NULL))::boolean AS build_on_trial
+    (r.proven_at IS NULL AND EXISTS (SELECT FROM build_revisions e WHERE e.build = b.name AND e.proven_at IS NOT NULL))::boolean AS build_on_trial,
+    open_to_quick_play(p)::boolean AS open_to_quick_play
 FROM game_server_proxies p
 JOIN profiles f ON f.name = p.profile
 JOIN builds b ON b.name = f.build
@@ -366,12 +367,13 @@ WHERE p.id = $1
 `
 
 type ProxyWithProfileRow struct {
-	Proxy         Proxy
-	Profile       world.Profile
-	Build         providers.Build
-	BuildRevision int
-	BuildSince    time.Time
-	BuildOnTrial  bool
+	Proxy           Proxy
+	Profile         world.Profile
+	Build           providers.Build
+	BuildRevision   int
+	BuildSince      time.Time
+	BuildOnTrial    bool
+	OpenToQuickPlay bool
 }
 
 func (q *Queries) ProxyWithProfile(ctx context.Context, id string) (ProxyWithProfileRow, error) {
@@ -408,6 +410,7 @@ func (q *Queries) ProxyWithProfile(ctx context.Context, id string) (ProxyWithPro
 		&i.BuildRevision,
 		&i.BuildSince,
 		&i.BuildOnTrial,
+		&i.OpenToQuickPlay,
 	)
 	return i, err
 }

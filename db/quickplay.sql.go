@@ -65,8 +65,7 @@ FROM (
     -- The count of a world that has just fallen asleep may not have been cleared yet.
     LEFT JOIN occupancy o ON o.proxy_id = c.proxy_id
     CROSS JOIN LATERAL (SELECT CASE c.state WHEN 'running' THEN 0 WHEN 'starting' THEN 1 WHEN 'stopping' THEN 3 ELSE 2 END AS sleepiness) s
-    WHERE p.profile = $3 AND p.mode = $4
-      AND p.public AND p.password_hash = '' AND NOT p.allow_list AND NOT p.closed AND p.ended_at IS NULL
+    WHERE p.profile = $3 AND p.mode = $4 AND open_to_quick_play(p)
       AND p.id <> ALL ($5::uuid[])
       AND coalesce(o.players, 0) + cardinality($1::text[]) <= least(nullif(p.max_players, 0), $6::integer)
       AND NOT EXISTS (SELECT FROM access_rules r WHERE r.proxy_id = p.id AND r.rule = 'ban' AND r.player = ANY ($1::text[]))

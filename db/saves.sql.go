@@ -458,35 +458,36 @@ func (q *Queries) SaveHead(ctx context.Context, arg SaveHeadParams) (SaveHeadRow
 	return i, err
 }
 
-const savePointAt = `-- name: SavePointAt :one
-INSERT INTO saves AS s (proxy_id, scope, key, revision, era, blob_id) VALUES ($1, $2, $3, 1, $4, $5)
-ON CONFLICT (proxy_id, scope, key, persona) DO UPDATE SET revision = s.revision + 1, era = excluded.era, data = NULL, blob_id = excluded.blob_id
-RETURNING s.revision
+const saveReplaceWithBlob = `-- name: SaveReplaceWithBlob :one
+SELECT coalesce(replace_save($1::uuid, $2::integer, $3::text, $4::text, $5::bigint, NULL, $6::uuid), 0)::bigint
 `
 
-type SavePointAtParams struct {
-	ProxyID string
-	Scope   string
-	Key     string
-	Era     int
-	BlobID  *string
+type SaveReplaceWithBlobParams struct {
+	ProxyID  string
+	Era      int
+	Scope    string
+	Key      string
+	Revision int64
+	BlobID   string
 }
 
-func (q *Queries) SavePointAt(ctx context.Context, arg SavePointAtParams) (int64, error) {
-	row := q.db.QueryRow(ctx, savePointAt,
+// The new revision, or 0 if the save is no longer at the one given.
+func (q *Queries) SaveReplaceWithBlob(ctx context.Context, arg SaveReplaceWithBlobParams) (int64, error) {
+	row := q.db.QueryRow(ctx, saveReplaceWithBlob,
 		arg.ProxyID,
+		arg.Era,
 		arg.Scope,
 		arg.Key,
-		arg.Era,
+		arg.Revision,
 		arg.BlobID,
 	)
-	var revision int64
-	err := row.Scan(&revision)
-	return revision, err
+	var column_1 int64
+	err := row.Scan(&column_1)
+	return column_1, err
 }
 
 const saveRevision = `-- name: SaveRevision :one
-SELECT coalesce((SELECT revision FROM saves WHERE proxy_id = $1 AND scope = $2 AND key = $3 AND persona = ''), 0)::bigint
+SELECT save_revision($1::uuid, $2::text, $3::text)::bigint
 `
 
 func (q *Queries) SaveRevision(ctx context.Context, proxyID string, scope string, key string) (int64, error) {

@@ -13,15 +13,14 @@ FROM saves s LEFT JOIN blobs b ON b.id = s.blob_id
 WHERE s.proxy_id = @proxy_id AND s.scope = @scope AND s.key = @key AND s.persona = @persona;
 
 -- name: SaveRevision :one
-SELECT coalesce((SELECT revision FROM saves WHERE proxy_id = @proxy_id AND scope = @scope AND key = @key AND persona = ''), 0)::bigint;
+SELECT save_revision(@proxy_id::uuid, @scope::text, @key::text)::bigint;
 
 -- name: SaveWriterLock :one
 SELECT (ended_at IS NULL)::boolean AS live FROM game_server_instances WHERE id = @id FOR NO KEY UPDATE;
 
--- name: SavePointAt :one
-INSERT INTO saves AS s (proxy_id, scope, key, revision, era, blob_id) VALUES (@proxy_id, @scope, @key, 1, @era, @blob_id)
-ON CONFLICT (proxy_id, scope, key, persona) DO UPDATE SET revision = s.revision + 1, era = excluded.era, data = NULL, blob_id = excluded.blob_id
-RETURNING s.revision;
+-- name: SaveReplaceWithBlob :one
+-- The new revision, or 0 if the save is no longer at the one given.
+SELECT coalesce(replace_save(@proxy_id::uuid, @era::integer, @scope::text, @key::text, @revision::bigint, NULL, @blob_id::uuid), 0)::bigint;
 
 -- name: TryLock :one
 SELECT pg_try_advisory_xact_lock(@key::bigint);

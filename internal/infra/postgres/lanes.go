@@ -29,15 +29,12 @@ type Op struct {
 	instanceID string
 	locks      []int64 // its save's comes first
 	bytes      int
-	sql        string
-	args       []any
-	results    []any
-	// thenSQL, if set, follows in the same transaction.
-	thenSQL  string
-	thenArgs []any
-	// One of these is set if it can be part of a set.
-	save  *setSave
-	entry *setEntry
+	// One of save, admit and sql is set. The first two go to the database in sets.
+	save    *saveArgs
+	admit   *admitArgs
+	sql     string
+	args    []any
+	results []any
 
 	queued time.Time
 	done   chan struct{}
@@ -63,7 +60,7 @@ func (op *Op) Done() bool {
 func (op *Op) weight() int { return opBytes + op.bytes }
 
 func (op *Op) finish(err error) {
-	op.args, op.save, op.entry, op.err = nil, nil, nil, err
+	op.args, op.save, op.admit, op.err = nil, nil, nil, err
 	close(op.done)
 }
 

@@ -2,7 +2,6 @@ package postgres
 
 import (
 	"crypto/sha256"
-	"slices"
 	"time"
 
 	"github.com/worldtree/worldtree/sdk/go/wire"
@@ -33,7 +32,7 @@ const (
 	Conflict  Outcome = "conflict"
 )
 
-// AdmitRequest is a ticket at the door.
+// AdmitRequest asks to admit a player with a ticket.
 type AdmitRequest struct {
 	Player, Character, Ticket string
 	// Revision is the proxy's when the ticket was issued.
@@ -49,11 +48,6 @@ type AdmitRequest struct {
 	Arrival string
 }
 
-// arrive makes an arrival point the player's position in an area, if their visit was opened just now.
-const arrive = `UPDATE saves s SET positions = s.positions || jsonb_build_object(s.area, $3::text) FROM visits v
-WHERE v.ticket = $1 AND v.opened_at = $2 AND s.instance_id = v.instance_id
-  AND (s.proxy_id, s.scope, s.key, s.persona) = (v.proxy_id, 'player', v.player, v.persona)`
-
 // Admission is the result of Admit. With Elsewhere, Visit and From name the player's open visit.
 // With OK, From is set if that visit had to be closed.
 type Admission struct {
@@ -68,18 +62,12 @@ type Admission struct {
 // Admit spends a ticket, opens the player's next visit and reads their save.
 func (s *Store) Admit(f Fence, e AdmitRequest) *Admission {
 	ticket := sha256.Sum256([]byte(e.Ticket))
-	a, now := &Admission{}, s.clock.Now()
+	a := &Admission{}
 	a.Op = Op{
 		instanceID: f.InstanceID,
 		locks:      []int64{saveLock(f, wire.ScopePlayer, e.Player)},
-		sql:        "SELECT * FROM admit($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)",
-		args:       []any{f.InstanceID, f.Link, f.Era, e.Player, e.Character, ticket[:16], e.Revision, append(slices.Clip(e.Listed), e.Ahead...), e.Evicted, now},
+		admit:      &admitArgs{f, e, ticket[:16], s.clock.Now()},
 		results:    []any{&a.Outcome, &a.Visit, &a.From, &a.Data, &a.Position},
-	}
-	if e.Arrival != "" {
-		a.thenSQL, a.thenArgs = arrive, []any{ticket[:16], now, e.Arrival}
-	} else if e.Evicted == 0 {
-		a.entry = &setEntry{f, e, ticket[:16], now}
 	}
 	if e.Capped {
 		a.locks = append(a.locks, lockKey("cap", f.ProxyID))
@@ -101,27 +89,25 @@ func (s *Store) SavePlayer(f Fence, who wire.Presence, data, position []byte, le
 	if leaving {
 		closedAt = new(s.clock.Now())
 	}
-	w := written(f, saveLock(f, wire.ScopePlayer, who.Player), len(data),
-		"SELECT * FROM save_player($1, $2, $3, $4, $5, $6, $7, $8)", who.Player, who.Visit, data, position, closedAt)
-	if len(data) <= largestInSet {
-		w.save = &setSave{f, who.Player, who.Visit, data, position, closedAt}
-	}
+	w := written(f, wire.ScopePlayer, who.Player, data)
+	w.save = &saveArgs{f, who.Player, who.Visit, data, position, closedAt}
 	s.submit(&w.Op)
 	return w
 }
 
 // SaveShared replaces a world or zone save, if it is still at revision.
 func (s *Store) SaveShared(f Fence, scope, key string, revision int64, data []byte) *Written {
-	w := written(f, saveLock(f, scope, key), len(data), "SELECT * FROM save_shared($1, $2, $3, $4, $5, $6, $7)", scope, key, revision, data)
+	w := written(f, scope, key, data)
+	w.sql = "SELECT outcome, latest FROM save_shared($1, $2, $3, $4, $5, $6, $7)"
+	w.args = []any{f.InstanceID, f.Link, f.Era, scope, key, revision, data}
 	s.submit(&w.Op)
 	return w
 }
 
-func written(f Fence, lock int64, bytes int, sql string, args ...any) *Written {
+func written(f Fence, scope, key string, data []byte) *Written {
 	w := &Written{}
 	w.Op = Op{
-		instanceID: f.InstanceID, locks: []int64{lock}, bytes: bytes, sql: sql,
-		args:    append([]any{f.InstanceID, f.Link, f.Era}, args...),
+		instanceID: f.InstanceID, locks: []int64{saveLock(f, scope, key)}, bytes: len(data),
 		results: []any{&w.Outcome, &w.Revision},
 	}
 	return w
@@ -129,7 +115,7 @@ func written(f Fence, lock int64, bytes int, sql string, args ...any) *Written {
 
 func saveLock(f Fence, scope, key string) int64 { return lockKey("save", f.ProxyID, scope, key) }
 
-// HeartbeatResult is the result of Beat: the instance as the database has it.
+// HeartbeatResult is the result of Heartbeat: the instance as the database has it.
 type HeartbeatResult struct {
 	Op
 	Outcome    Outcome
@@ -156,7 +142,7 @@ func (s *Store) Heartbeat(f Fence, roster []wire.Presence, settled *time.Time, s
 	p.Op = Op{
 		instanceID: f.InstanceID,
 		bytes:      rosterBytes * len(roster),
-		sql:        "SELECT * FROM beat($1, $2, $3, $4, $5, $6)",
+		sql:        "SELECT outcome, status, why, deadline, closed, aside, busy, players, numbers, personas FROM beat($1, $2, $3, $4, $5, $6)",
 		args:       []any{f.InstanceID, f.Link, players, visits, settled, seenAt},
 		results:    []any{&p.Outcome, &p.State, &p.Reason, &p.DrainUntil, &p.Closed, &p.Retired, &p.Strained, &p.Players, &p.Visits, &p.Characters},
 	}

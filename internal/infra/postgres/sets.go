@@ -17,18 +17,11 @@ const (
 	kinds
 )
 
-const (
-	// A smaller set costs more than its operations do one by one.
-	smallestSet = 4
-	// A larger save is not worth copying into an array.
-	largestInSet = 16 << 10
-)
-
 func (op *Op) kind() int {
 	switch {
 	case op.save != nil:
 		return saving
-	case op.entry != nil:
+	case op.admit != nil:
 		return admitting
 	}
 	return single
@@ -66,18 +59,19 @@ func stages(ops []*Op) (staged [][]*Op) {
 }
 
 func queueStage(b *pgx.Batch, ops []*Op) {
-	switch {
-	case len(ops) < smallestSet || ops[0].kind() == single:
+	if len(ops) == 0 {
+		return
+	}
+	switch ops[0].kind() {
+	case saving:
+		queueSet(b, ops, `SELECT outcome, latest FROM save_players($1, $2, $3, $4, $5, $6, $7, $8) ORDER BY nth`, saveColumns(ops))
+	case admitting:
+		queueSet(b, ops, `SELECT outcome, visit, elsewhere, saved, place
+			FROM admit_players($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13) ORDER BY nth`, admitColumns(ops))
+	default:
 		for _, op := range ops {
 			b.Queue(op.sql, op.args...).QueryRow(func(row pgx.Row) error { return row.Scan(op.results...) })
-			if op.thenSQL != "" {
-				b.Queue(op.thenSQL, op.thenArgs...)
-			}
 		}
-	case ops[0].kind() == saving:
-		queueSet(b, ops, "SELECT outcome, latest FROM save_players($1, $2, $3, $4, $5, $6, $7, $8) ORDER BY nth", saveColumns(ops))
-	default:
-		queueSet(b, ops, "SELECT outcome, visit, elsewhere, saved, place FROM admit_all($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12) ORDER BY nth", entryColumns(ops))
 	}
 }
 
@@ -98,8 +92,8 @@ func queueSet(b *pgx.Batch, ops []*Op, sql string, columns []any) {
 	})
 }
 
-// setSave and setEntry are what an operation adds to a set.
-type setSave struct {
+// saveArgs and admitArgs are what an operation adds to a set.
+type saveArgs struct {
 	Fence
 	player         string
 	visit          int64
@@ -107,7 +101,7 @@ type setSave struct {
 	closedAt       *time.Time
 }
 
-type setEntry struct {
+type admitArgs struct {
 	Fence
 	AdmitRequest
 	digest []byte
@@ -141,33 +135,34 @@ func saveColumns(ops []*Op) []any {
 	}
 }
 
-func entryColumns(ops []*Op) []any {
-	// A link's newest roster stands for all its entries, since the leaves between them are in earlier stages.
+func admitColumns(ops []*Op) []any {
+	// A link's newest roster stands for all its admissions, since the leaves between them are in earlier stages.
 	// Only those ahead of its oldest are outside the set, whose own are counted as they come.
 	ahead := map[Fence][]string{}
 	for _, op := range slices.Backward(ops) {
-		ahead[op.entry.Fence] = op.entry.Ahead
+		ahead[op.admit.Fence] = op.admit.Ahead
 	}
 	listed, spans := pgtype.FlatArray[string]{}, map[Fence][2]int{}
 	for _, op := range slices.Backward(ops) {
-		e, first := op.entry, len(listed)+1
+		e, first := op.admit, len(listed)+1
 		if _, known := spans[e.Fence]; !known {
 			listed = append(append(listed, e.Listed...), ahead[e.Fence]...)
 			spans[e.Fence] = [2]int{first, len(listed)}
 		}
 	}
 	return []any{
-		column(ops, func(op *Op) pgtype.UUID { return uuid(op.entry.ProxyID) }),
 		column(ops, func(op *Op) pgtype.UUID { return uuid(op.instanceID) }),
-		column(ops, func(op *Op) int { return op.entry.Link }),
-		column(ops, func(op *Op) int { return op.entry.Era }),
-		column(ops, func(op *Op) string { return op.entry.Player }),
-		column(ops, func(op *Op) string { return op.entry.Character }),
-		column(ops, func(op *Op) []byte { return op.entry.digest }),
-		column(ops, func(op *Op) int64 { return op.entry.Revision }),
-		column(ops, func(op *Op) int { return spans[op.entry.Fence][0] }),
-		column(ops, func(op *Op) int { return spans[op.entry.Fence][1] }),
+		column(ops, func(op *Op) int { return op.admit.Link }),
+		column(ops, func(op *Op) int { return op.admit.Era }),
+		column(ops, func(op *Op) string { return op.admit.Player }),
+		column(ops, func(op *Op) string { return op.admit.Character }),
+		column(ops, func(op *Op) []byte { return op.admit.digest }),
+		column(ops, func(op *Op) int64 { return op.admit.Revision }),
+		column(ops, func(op *Op) int64 { return op.admit.Evicted }),
+		column(ops, func(op *Op) string { return op.admit.Arrival }),
+		column(ops, func(op *Op) int { return spans[op.admit.Fence][0] }),
+		column(ops, func(op *Op) int { return spans[op.admit.Fence][1] }),
 		listed,
-		column(ops, func(op *Op) time.Time { return op.entry.at }),
+		column(ops, func(op *Op) time.Time { return op.admit.at }),
 	}
 }

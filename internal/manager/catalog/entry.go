@@ -23,6 +23,8 @@ type Entry struct {
 	Zones   json.RawMessage
 	// OneArea says that there is no last area to look up.
 	OneArea bool
+	// OpenToQuickPlay says that quick play may send anybody here.
+	OpenToQuickPlay bool
 	// Read is when the read that made it began.
 	Read time.Time
 
@@ -57,6 +59,7 @@ func (c *Catalog) read(ctx context.Context, id string) (*Entry, error) {
 	for _, z := range e.Profile.Zones {
 		e.OneArea = e.OneArea && (z.Kind != world.Area || z.Name == first)
 	}
+	e.OpenToQuickPlay = row.OpenToQuickPlay
 	// The rules are read after the revision, so they are never older than it says.
 	if old, ok := c.entries.Peek(id); ok && old.Revision == e.Revision {
 		e.rules = old.rules

@@ -38,7 +38,7 @@ func (j *Joiner) Try(ctx context.Context, r Request, q Quick) (joined wire.Joine
 }
 
 func (q *Quick) suits(e *catalog.Entry) bool {
-	return e.Profile.Name == q.Profile && e.Mode == q.Mode && e.Public && e.PasswordHash == "" && !e.AllowList && !e.Closed && e.EndedAt == nil
+	return e.Profile.Name == q.Profile && e.Mode == q.Mode && e.OpenToQuickPlay
 }
 
 func (q *Quick) limit(e *catalog.Entry, ask *seats.Request) {

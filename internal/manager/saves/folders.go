@@ -115,8 +115,11 @@ func (s *Saves) commitFolder(ctx context.Context, by auth.Caller, proxyID, chann
 		if err := cmp.Or(err, w.seal(ctx, q)); err != nil {
 			return err
 		}
-		save := db.SavePointAtParams{ProxyID: proxyID, Scope: wire.ScopeZone, Key: folderKey(channel), Era: era, BlobID: &w.id}
-		if done.Revision, err = q.SavePointAt(ctx, save); err != nil {
+		save := db.SaveReplaceWithBlobParams{ProxyID: proxyID, Era: era, Scope: wire.ScopeZone, Key: folderKey(channel), BlobID: w.id}
+		if save.Revision, err = q.SaveRevision(ctx, proxyID, save.Scope, save.Key); err != nil {
+			return err
+		}
+		if done.Revision, err = q.SaveReplaceWithBlob(ctx, save); err != nil {
 			return err
 		}
 		return s.audit.Record(ctx, q, by, "folder.replace", proxyID,

@@ -92,13 +92,16 @@ func (t *Transfer) commit(ctx context.Context, q *db.Queries, u Upload, w writte
 	if err := postgres.LockSave(ctx, q, proxyID, u.Scope, u.Key); err != nil {
 		return 0, err
 	}
-	if err := t.checkRevision(ctx, q, u); err != nil {
-		return 0, err
-	}
 	if err := w.seal(ctx, q); err != nil {
 		return 0, err
 	}
-	return q.SavePointAt(ctx, db.SavePointAtParams{ProxyID: proxyID, Scope: u.Scope, Key: u.Key, Era: t.By.Era, BlobID: &w.id})
+	revision, err := q.SaveReplaceWithBlob(ctx, db.SaveReplaceWithBlobParams{
+		ProxyID: proxyID, Era: t.By.Era, Scope: u.Scope, Key: u.Key, Revision: u.Revision, BlobID: w.id,
+	})
+	if err == nil && revision == 0 {
+		err = t.checkRevision(ctx, q, u)
+	}
+	return revision, err
 }
 
 // Download writes a save, binary or JSON, to the writer that begin returns. A newer save does not disturb it.

@@ -56,7 +56,7 @@ func Database(t testing.TB) string {
 	return asWanted(t, clone(t, postgres(t), "template0"))
 }
 
-// Migrated is like Database, but with the schema in place. Migrate, which is store.Migrate, runs
+// Migrated is like Database, but with the schema in place. Migrate, which is postgres.Migrate, runs
 // once for a test binary, and every test gets a copy of the result.
 func Migrated(t testing.TB, migrate func(ctx context.Context, databaseURL string) (int64, error)) string {
 	t.Helper()
