@@ -91,7 +91,8 @@ func (p *Port) UnmarshalText(text []byte) error {
 	}
 	number, err := strconv.Atoi(digits)
 	if err != nil || number < 1 || number > 65535 || (protocol != "udp" && protocol != "tcp" && protocol != "tcpudp") {
-		return fmt.Errorf("%.40q is not a port; write a number from 1 to 65535 and /udp, /tcp or /tcpudp, such as 7777/udp", text)
+		return fmt.Errorf("%.40q is not a port; "+
+			"write a number from 1 to 65535 and /udp, /tcp or /tcpudp, such as 7777/udp", text)
 	}
 	*p = Port{Number: number, Protocol: protocol}
 	return nil

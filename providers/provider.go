@@ -23,7 +23,7 @@ var ErrRefused = errors.New("refused")
 var ErrPassedOver = errors.New("passed over")
 
 // ErrBadBuild from Start means that the build itself is at fault, as when its program is missing. Like ErrRefused,
-// it counts towards giving up a new revision. An error that wraps none of these is the provider's own trouble, and does not.
+// it counts towards giving up a new revision. Any other error is the provider's own fault, and does not count.
 var ErrBadBuild = errors.New("bad build")
 
 // Assignment is the four values that a game is given.
@@ -113,7 +113,7 @@ type Preparer interface {
 	Prepare(ctx context.Context, builds []Build) error
 }
 
-// Checker is a provider that can look its own set-up over, and changes nothing in doing so.
+// Checker is a provider that can check its own set-up, without changing anything.
 type Checker interface {
 	// Check is given every build that fits.
 	Check(ctx context.Context, builds []Build) []Finding
@@ -162,4 +162,12 @@ type Room struct {
 	Capacity *int
 	// Spare counts the containers that are ready before they are asked for.
 	Spare *int
+}
+
+// Tracker is a Watcher whose List costs more the more containers there are, and whose Watch keeps a copy of them.
+type Tracker interface {
+	Watcher
+	// Tracked is for a caller that asks often, while Watch runs. It answers from the copy, so it may be late to
+	// show a container or its end. But of those whose ProviderID is in known, it leaves out only what List would.
+	Tracked(ctx context.Context, known []string) ([]Container, error)
 }

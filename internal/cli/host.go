@@ -21,7 +21,8 @@ import (
 func (a *app) host() *cobra.Command {
 	var o agent.Options
 	var ports, tokenFile string
-	cmd := a.command("host", "Run games on this machine for a manager; stopping it stops no game", func(ctx context.Context, _ []string) error {
+	const short = "Run games on this machine for a manager; stopping it stops no game"
+	cmd := a.command("host", short, func(ctx context.Context, _ []string) error {
 		if err := checkHostFlags(&o, ports); err != nil {
 			return err
 		}
@@ -33,27 +34,30 @@ func (a *app) host() *cobra.Command {
 			return err
 		}
 		o.URL, o.Version, o.Log = c.URL(), currentVersion().Version, slog.New(slog.NewJSONHandler(a.stderr, nil))
-		ctx, cancel := context.WithCancel(ctx)
-		defer cancel()
-		go agent.StaySmall(ctx)
 		return agent.Run(ctx, o)
 	})
-	cmd.Long = cmd.Short + ".\n\nIt dials " + envURL + " with the token in " + envToken + " or --token-file, whose subject is the\n" +
+	cmd.Long = cmd.Short + ".\n\nIt dials " + envURL + " with the token in " + envToken +
+		" or --token-file, whose subject is the\n" +
 		"host's name. Make one with `worldtree token --role host --sub NAME --ttl 8760h`."
 	a.urlFlag(cmd)
 	flags := cmd.Flags()
 	flags.StringVar(&tokenFile, "token-file", "", "a file that holds the host's token (default $WORLDTREE_TOKEN)")
 	flags.StringVar(&o.Dir, "dir", ".worldtree-host", "the folder for state, builds and logs")
-	flags.StringVar(&o.Address, "address", "", "the address or name that players connect to (default the one that the manager sees)")
-	flags.StringVar(&o.Bind, "bind", "", "the IP address that games listen on (default loopback if --address is, and otherwise every address)")
+	flags.StringVar(&o.Address, "address", "",
+		"the address or name that players connect to (default the one that the manager sees)")
+	flags.StringVar(&o.Bind, "bind", "",
+		"the IP address that games listen on (default loopback if --address is, and otherwise every address)")
 	flags.StringVar(&o.Region, "region", "", "the host's region (default its provider's)")
 	flags.StringVar(&o.Provider, "provider", "", "the provider to join (default the first of the kind hosts)")
 	flags.StringVar(&ports, "ports", "7500-7999", "the ports given to games")
-	flags.StringVar(&o.PingListen, "ping-listen", "", "the address to answer players' pings on, such as :7499 (default none)")
+	flags.StringVar(&o.PingListen, "ping-listen", "",
+		"the address to answer players' pings on, such as :7499 (default none)")
 	flags.BoolVar(&o.JSONLogs, "json-logs", false, "also write each game's output as JSON lines, with its ids")
 	folderCacheFlag(cmd, &o.FolderCache)
-	flags.Float64Var(&o.MaxCPU, "max-cpu", agent.DefaultLimit, "the share of the processor above which it is overloaded; 1 for no limit")
-	flags.Float64Var(&o.MaxMemory, "max-memory", agent.DefaultLimit, "the share of the memory above which it is overloaded; 1 for no limit")
+	flags.Float64Var(&o.MaxCPU, "max-cpu", agent.DefaultLimit,
+		"the share of the processor above which it is overloaded; 1 for no limit")
+	flags.Float64Var(&o.MaxMemory, "max-memory", agent.DefaultLimit,
+		"the share of the memory above which it is overloaded; 1 for no limit")
 	return cmd
 }
 
@@ -75,7 +79,8 @@ func checkHostFlags(o *agent.Options, ports string) error {
 	case notIP != nil && strings.ContainsAny(o.Address, ":/ []"):
 		return usage("--address %q is not an IP address or a name; give it with no scheme or port", o.Address)
 	case badBind != nil && o.Bind != "":
-		return usage("--bind %q is not an IP address; give one with no brackets or port, such as 0.0.0.0 for every address", o.Bind)
+		return usage("--bind %q is not an IP address; give one with no brackets or port, "+
+			"such as 0.0.0.0 for every address", o.Bind)
 	case o.PingListen != "" && !hasPort(o.PingListen):
 		return usage("--ping-listen %q is not an address with a port; give one such as :7499", o.PingListen)
 	}
@@ -95,7 +100,8 @@ func hostToken(path string) (string, error) {
 		if token := os.Getenv(envToken); token != "" {
 			return token, nil
 		}
-		return "", fmt.Errorf("%s is not set; make a token with `worldtree token --role host --sub NAME`, and set it or give --token-file", envToken)
+		return "", fmt.Errorf("%s is not set; make a token with `worldtree token --role host --sub NAME`, "+
+			"and set it or give --token-file", envToken)
 	}
 	file, err := os.Open(path)
 	if err != nil {

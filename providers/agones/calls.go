@@ -16,7 +16,8 @@ const (
 	pageSize = "500"
 
 	remedyInstall = "install Agones in this cluster, and check that the pods in agones-system run"
-	remedyReach   = "check the cluster's address, the kubeconfig and the network between the manager and the API server"
+	remedyReach   = "check the cluster's address, the kubeconfig " +
+		"and the network between the manager and the API server"
 )
 
 // refusal is a fault that only an operator can mend.
@@ -58,7 +59,8 @@ func (p *Provider) explain(err error, verb string, r resource) error {
 	case code == http.StatusForbidden, code == http.StatusBadRequest, code == http.StatusUnprocessableEntity,
 		// Server-side apply answers an unknown field or a wrong type with 500.
 		code == http.StatusInternalServerError && strings.Contains(said, "failed to create typed patch object"):
-		return badBuild(failed.Error(), "correct the build's image, ports, health or agones settings, and apply it again")
+		return badBuild(failed.Error(),
+			"correct the build's image, ports, health or agones settings, and apply it again")
 	default:
 		return failed
 	}
@@ -70,7 +72,8 @@ func (p *Provider) remedyRBAC() string {
 }
 
 func (p *Provider) path(r resource, name string) string {
-	return strings.TrimSuffix("/apis/"+r.apiVersion()+"/namespaces/"+p.namespace+"/"+r.plural+"/"+url.PathEscape(name), "/")
+	collection := "/apis/" + r.apiVersion() + "/namespaces/" + p.namespace + "/" + r.plural
+	return strings.TrimSuffix(collection+"/"+url.PathEscape(name), "/")
 }
 
 // get returns nil if there is no such object.
@@ -94,10 +97,12 @@ func list[T any](ctx context.Context, p *Provider, r resource, labels string) (a
 			Metadata struct{ Continue string }
 			Items    []T
 		}
-		if err := p.api.call(ctx, request{method: http.MethodGet, path: p.path(r, ""), query: query}, &page); err != nil {
+		req := request{method: http.MethodGet, path: p.path(r, ""), query: query}
+		if err := p.api.call(ctx, req, &page); err != nil {
 			return nil, p.explain(err, "list", r)
 		}
-		if all = append(all, page.Items...); page.Metadata.Continue == "" {
+		all = append(all, page.Items...)
+		if page.Metadata.Continue == "" {
 			return all, nil
 		}
 		query["continue"] = page.Metadata.Continue
@@ -112,7 +117,8 @@ func (p *Provider) remove(ctx context.Context, r resource, m metadata) error {
 // removeIf also succeeds if the object has gone or fails a precondition.
 func (p *Provider) removeIf(ctx context.Context, r resource, name string, preconditions map[string]string) error {
 	options := map[string]any{"apiVersion": "v1", "kind": "DeleteOptions", "preconditions": preconditions}
-	err := p.api.call(ctx, request{method: http.MethodDelete, path: p.path(r, name), contentType: jsonType, body: options}, nil)
+	req := request{method: http.MethodDelete, path: p.path(r, name), contentType: jsonType, body: options}
+	err := p.api.call(ctx, req, nil)
 	if code := statusOf(err); code == http.StatusNotFound || code == http.StatusConflict {
 		return nil
 	}

@@ -29,7 +29,7 @@ func (p *Provider) Check(ctx context.Context, builds []providers.Build) []provid
 	if err := p.api.call(ctx, request{method: http.MethodGet, path: "/version"}, &version); err != nil {
 		return []providers.Finding{fault("cluster", err, remedyReach)}
 	}
-	findings := []providers.Finding{fine("cluster", "Kubernetes "+version.GitVersion+" answers")}
+	findings := []providers.Finding{passed("cluster", "Kubernetes "+version.GitVersion+" answers")}
 	installed := true
 	for _, need := range needs {
 		served := p.checkServed(ctx, need.resource)
@@ -54,7 +54,7 @@ func (p *Provider) checkServed(ctx context.Context, r resource) providers.Findin
 	if err != nil {
 		return fault(r.kind+" API", fmt.Errorf("%s.%s is not served: %w", r.plural, r.group, err), remedyInstall)
 	}
-	return fine(r.kind+" API", r.plural+"."+r.group+" is served")
+	return passed(r.kind+" API", r.plural+"."+r.group+" is served")
 }
 
 func (p *Provider) checkVerbs(ctx context.Context, r resource, verbs []string) providers.Finding {
@@ -64,11 +64,19 @@ func (p *Provider) checkVerbs(ctx context.Context, r resource, verbs []string) p
 	}
 	var denied []string
 	for _, verb := range verbs {
-		review := manifest{APIVersion: "authorization.k8s.io/v1", Kind: "SelfSubjectAccessReview", Spec: map[string]any{
-			"resourceAttributes": map[string]string{"namespace": namespace, "group": r.group, "resource": r.plural, "verb": verb},
-		}}
+		review := manifest{
+			APIVersion: "authorization.k8s.io/v1", Kind: "SelfSubjectAccessReview",
+			Spec: map[string]any{
+				"resourceAttributes": map[string]string{
+					"namespace": namespace, "group": r.group, "resource": r.plural, "verb": verb,
+				},
+			},
+		}
 		var reply struct{ Status struct{ Allowed bool } }
-		ask := request{method: http.MethodPost, path: "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", contentType: jsonType, body: review}
+		ask := request{
+			method: http.MethodPost, path: "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews",
+			contentType: jsonType, body: review,
+		}
 		if err := p.api.call(ctx, ask, &reply); err != nil {
 			return fault(subject, err, remedyReach)
 		} else if !reply.Status.Allowed {
@@ -76,9 +84,10 @@ func (p *Provider) checkVerbs(ctx context.Context, r resource, verbs []string) p
 		}
 	}
 	if len(denied) > 0 {
-		return fault(subject, fmt.Errorf("may not %s %s%s", strings.Join(denied, ", "), r.plural, where), p.remedyRBAC())
+		err := fmt.Errorf("may not %s %s%s", strings.Join(denied, ", "), r.plural, where)
+		return fault(subject, err, p.remedyRBAC())
 	}
-	return fine(subject, "may "+strings.Join(verbs, ", "))
+	return passed(subject, "may "+strings.Join(verbs, ", "))
 }
 
 // checkNodes only warns, since games run without the right to read nodes.
@@ -99,7 +108,8 @@ func (p *Provider) checkBuild(ctx context.Context, b providers.Build) providers.
 	if err != nil {
 		return fault(subject, err, remedyReach)
 	} else if found == nil {
-		return warning(subject, "Fleet "+name+" has not been made yet", "start the manager, which makes it; if one is running, read its log")
+		return warning(subject, "Fleet "+name+" has not been made yet",
+			"start the manager, which makes it; if one is running, read its log")
 	}
 	var selected []string
 	for label, value := range p.serverLabels(b) {
@@ -113,14 +123,14 @@ func (p *Provider) checkBuild(ctx context.Context, b providers.Build) providers.
 	detail := fmt.Sprintf("Fleet %s has %d ready and %d allocated", name, ready, found.Status.AllocatedReplicas)
 	switch {
 	case ready > 0:
-		return fine(subject, detail)
+		return passed(subject, detail)
 	case found.Spec.Replicas > 0 && found.Status.AllocatedReplicas >= found.Spec.Replicas:
 		return warning(subject, detail, "if this lasts, raise the build's agones.max, or the size of your own Fleet")
 	}
 	return warning(subject, detail, p.remedyNotReady(name))
 }
 
-func fine(subject, detail string) providers.Finding {
+func passed(subject, detail string) providers.Finding {
 	return providers.Finding{Level: providers.OK, Subject: subject, Detail: detail}
 }
 

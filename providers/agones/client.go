@@ -24,8 +24,8 @@ import (
 const (
 	dialTimeout = 2 * time.Second
 	callTimeout = 30 * time.Second
-	// awayFor is how long a dial that timed out answers for later calls, so that they spill at once.
-	awayFor = 5 * time.Second
+	// unreachableFor is how long calls fail at once after a dial has timed out, so that the next provider is tried.
+	unreachableFor = 5 * time.Second
 )
 
 // api keeps client-go's types out of Provider.
@@ -53,8 +53,8 @@ type statusError struct {
 func (e *statusError) Error() string { return e.message }
 
 type client struct {
-	rest      *rest.RESTClient
-	awayUntil atomic.Int64
+	rest             *rest.RESTClient
+	unreachableUntil atomic.Int64
 }
 
 // The provider reports faults itself, and klog would write past the manager's log.
@@ -85,7 +85,8 @@ func credentials(o Options) (config *rest.Config, namespace string, err error) {
 			return nil, "", errors.New("a context needs a kubeconfig; set kubeconfig, or remove context")
 		}
 		if config, err = rest.InClusterConfig(); err != nil {
-			return nil, "", fmt.Errorf("there are no in-cluster credentials (%w); set kubeconfig, or run the manager in a pod with a service account", err)
+			return nil, "", fmt.Errorf("there are no in-cluster credentials (%w); "+
+				"set kubeconfig, or run the manager in a pod with a service account", err)
 		}
 		own, _ := os.ReadFile("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
 		return config, strings.TrimSpace(string(own)), nil
@@ -101,13 +102,14 @@ func credentials(o Options) (config *rest.Config, namespace string, err error) {
 		err = errors.New("it has no current context with a cluster")
 	}
 	if err != nil {
-		return nil, "", fmt.Errorf("kubeconfig %s cannot be used: %w; check the path, and the context with `kubectl config get-contexts`", o.Kubeconfig, err)
+		return nil, "", fmt.Errorf("kubeconfig %s cannot be used: %w; "+
+			"check the path, and the context with `kubectl config get-contexts`", o.Kubeconfig, err)
 	}
 	return config, namespace, nil
 }
 
 func (c *client) call(ctx context.Context, r request, reply any) error {
-	if time.Now().UnixNano() < c.awayUntil.Load() {
+	if time.Now().UnixNano() < c.unreachableUntil.Load() {
 		return fmt.Errorf("%w: connecting timed out", errUnreachable)
 	}
 	// client-go would repeat an allocation on a 5xx with Retry-After.
@@ -126,13 +128,14 @@ func (c *client) call(ctx context.Context, r request, reply any) error {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	var connected atomic.Bool
-	result := call.Do(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }}))
+	trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }}
+	result := call.Do(httptrace.WithClientTrace(ctx, trace))
 	err := translate(result.Error())
 	dial, _ := errors.AsType[*net.OpError](err)
 	switch dialing := dial != nil && dial.Op == "dial"; {
 	case dialing, err != nil && !connected.Load():
 		if dialing && dial.Timeout() && ctx.Err() == nil {
-			c.awayUntil.Store(time.Now().Add(awayFor).UnixNano())
+			c.unreachableUntil.Store(time.Now().Add(unreachableFor).UnixNano())
 		}
 		return fmt.Errorf("%w: %w", errUnreachable, err)
 	case err != nil || reply == nil:

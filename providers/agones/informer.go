@@ -84,8 +84,11 @@ func slim[T any](item any) (any, error) {
 		return item, nil
 	}
 	u.SetAnnotations(nil)
-	k := &kept[T]{ObjectMeta: metav1.ObjectMeta{Namespace: u.GetNamespace(), Name: u.GetName(), ResourceVersion: u.GetResourceVersion()}}
-	_ = runtime.DefaultUnstructuredConverter.FromUnstructured(u.Object, &k.value) // one odd object must not end the watch
+	k := &kept[T]{ObjectMeta: metav1.ObjectMeta{
+		Namespace: u.GetNamespace(), Name: u.GetName(), ResourceVersion: u.GetResourceVersion(),
+	}}
+	// One malformed object must not end the watch.
+	_ = runtime.DefaultUnstructuredConverter.FromUnstructured(u.Object, &k.value)
 	return k, nil
 }
 

@@ -78,7 +78,8 @@ func (p *Provider) copied(known []string) (containers []providers.Container, mis
 			missing = append(missing, name)
 		}
 	}
-	if current = v.listed && !v.failing; current {
+	current = v.listed && !v.failing
+	if current {
 		maps.DeleteFunc(p.stopped, func(name string, _ bool) bool { return v.servers[name] == nil })
 	}
 	return containers, missing, current

@@ -11,7 +11,8 @@ const (
 	// deleteRetry is how soon spares that could not be deleted are tried again.
 	deleteRetry = 5 * time.Second
 
-	remedyNodes = "apply deploy/agones/rbac-nodes.yaml, bound to the account that the manager uses; until then, games and spares keep a node from being drained"
+	remedyNodes = "apply deploy/agones/rbac-nodes.yaml, bound to the account that the manager uses; " +
+		"until then, games and spares keep a node from being drained"
 )
 
 type node struct {
@@ -32,7 +33,10 @@ type condition struct {
 type nodeState struct{ cordoned, down bool }
 
 func (n node) state() nodeState {
-	return nodeState{cordoned: n.Spec.Unschedulable, down: !slices.Contains(n.Status.Conditions, condition{"Ready", "True"})}
+	return nodeState{
+		cordoned: n.Spec.Unschedulable,
+		down:     !slices.Contains(n.Status.Conditions, condition{"Ready", "True"}),
+	}
 }
 
 type toleration struct {
@@ -43,7 +47,8 @@ type toleration struct {
 
 func (s gameServer) toleratesCordon() bool {
 	return slices.ContainsFunc(s.Spec.Template.Spec.Tolerations, func(t toleration) bool {
-		return (t.Key == taintCordon || t.Key == "" && t.Operator == "Exists") && (t.Effect == "" || t.Effect == "NoSchedule")
+		matches := t.Key == taintCordon || t.Key == "" && t.Operator == "Exists"
+		return matches && (t.Effect == "" || t.Effect == "NoSchedule")
 	})
 }
 
@@ -64,7 +69,8 @@ func (p *Provider) moveSpares(ctx context.Context, v *view, wake <-chan struct{}
 		retry = nil
 		for _, spare := range spares {
 			// One that has changed since it was seen may have been claimed. If not, the change wakes this again.
-			err := p.removeIf(ctx, gameServers, spare.Name, map[string]string{"uid": spare.UID, "resourceVersion": spare.ResourceVersion})
+			unchanged := map[string]string{"uid": spare.UID, "resourceVersion": spare.ResourceVersion}
+			err := p.removeIf(ctx, gameServers, spare.Name, unchanged)
 			if err != nil && ctx.Err() == nil {
 				p.log.Warn("could not delete a spare on a cordoned node", "name", spare.Name, "error", err)
 				retry = time.After(deleteRetry)

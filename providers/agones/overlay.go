@@ -32,12 +32,14 @@ func overlayOf(b providers.Build) (o overlay) {
 // template does not name it.
 func (o overlay) gameName(image string) (name string, guessed bool) {
 	containers := o.Spec.Template.Spec.Containers
-	if o.Spec.Container != "" || slices.ContainsFunc(containers, func(c podContainer) bool { return c.Name == gameContainer }) {
+	hasDefault := slices.ContainsFunc(containers, func(c podContainer) bool { return c.Name == gameContainer })
+	if o.Spec.Container != "" || hasDefault {
 		return cmp.Or(o.Spec.Container, gameContainer), false
 	}
+	hasGamePorts := slices.ContainsFunc(o.Spec.Ports, func(p serverPort) bool { return p.Container == "" })
 	for _, c := range containers {
 		// A helper may come from the game's image, but then it has a command of its own, and players do not reach it.
-		helper := len(c.Command) > 0 && !slices.ContainsFunc(o.Spec.Ports, func(p serverPort) bool { return p.Container == "" })
+		helper := len(c.Command) > 0 && !hasGamePorts
 		if c.Name != "" && (c.Image == "" || repository(c.Image) == repository(image) && !helper) {
 			return c.Name, true
 		}
@@ -69,14 +71,17 @@ func (o overlay) listening(b providers.Build) (providers.Build, error) {
 			case over.ContainerPort == 0 || over.ContainerPort == port.Number:
 				continue
 			case b.InstancesPerContainer > 1:
-				return b, badBuild(fmt.Sprintf("agones.template gives port %s another containerPort, which further instances in a container would not be told", name),
+				return b, badBuild(fmt.Sprintf("agones.template gives port %s another containerPort, "+
+					"which further instances in a container would not be told", name),
 					"write the number in the build's ports, and remove containerPort")
 			default:
 				port.Number = over.ContainerPort
 			}
 			if port.Number == 0 && needsNumber(b, name) {
-				return b, badBuild(fmt.Sprintf("port %s is Passthrough, so its number is not known in time for wrap or for {port.%s} in env", name, name),
-					"remove portPolicy from agones.template, or have the game read the number from its GameServer's status")
+				return b, badBuild(fmt.Sprintf("port %s is Passthrough, "+
+					"so its number is not known in time for wrap or for {port.%s} in env", name, name),
+					"remove portPolicy from agones.template, "+
+						"or have the game read the number from its GameServer's status")
 			}
 			b.Ports[name] = port
 		}

@@ -63,18 +63,18 @@ func (p *Provider) locked(ctx context.Context, change func() error) error {
 
 // ensure prepares a build that Start is the first to hear of.
 func (p *Provider) ensure(ctx context.Context, b providers.Build) error {
-	if known, err := p.recall(b); known {
+	if known, err := p.lastPrepared(b); known {
 		return err
 	}
 	return p.locked(ctx, func() error {
-		if known, err := p.recall(b); known {
+		if known, err := p.lastPrepared(b); known {
 			return err
 		}
 		return p.prepare(ctx, b, forwards)
 	})
 }
 
-func (p *Provider) recall(b providers.Build) (known bool, refusal error) {
+func (p *Provider) lastPrepared(b providers.Build) (known bool, refusal error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	last, ok := p.prepared[b.Name]
@@ -93,12 +93,15 @@ func (p *Provider) prepare(ctx context.Context, b providers.Build, m mode) error
 			p.startups.forget(last.fleet)
 		}
 		passthrough := len(b.Ports) > 0 && len(passthroughPorts(b, ports)) == len(b.Ports)
-		p.prepared[b.Name] = preparation{revision: b.Revision, fleet: p.fleetName(b), passthrough: passthrough, refusal: err, at: time.Now()}
+		p.prepared[b.Name] = preparation{
+			revision: b.Revision, fleet: p.fleetName(b), passthrough: passthrough, refusal: err, at: time.Now(),
+		}
 	}
 	return err
 }
 
-// provide returns the ports as the studio has written them, in its Fleet or in the build's template.
+// provide applies the build's Fleet and autoscaler, or checks the studio's own Fleet.
+// It returns the ports as the studio has written them, in that Fleet or in the build's template.
 func (p *Provider) provide(ctx context.Context, b providers.Build, m mode) ([]serverPort, error) {
 	if studioFleet(b) != "" {
 		return p.inspect(ctx, b)
@@ -120,12 +123,14 @@ func (p *Provider) inspect(ctx context.Context, b providers.Build) ([]serverPort
 	if err != nil {
 		return nil, err
 	} else if found == nil {
-		return nil, badBuild(fmt.Sprintf("there is no Fleet %s in namespace %s", name, p.namespace), "install Agones and create the Fleet, or correct the build's agones.fleet")
+		return nil, badBuild(fmt.Sprintf("there is no Fleet %s in namespace %s", name, p.namespace),
+			"install Agones and create the Fleet, or correct the build's agones.fleet")
 	}
 	ports := found.Spec.Template.Spec.Ports
 	for _, port := range slices.Sorted(maps.Keys(b.Ports)) {
 		if !slices.ContainsFunc(ports, func(has serverPort) bool { return has.Name == port }) {
-			return nil, badBuild(fmt.Sprintf("Fleet %s has no port named %s", name, port), "give the build's ports the names that they have in the Fleet")
+			return nil, badBuild(fmt.Sprintf("Fleet %s has no port named %s", name, port),
+				"give the build's ports the names that they have in the Fleet")
 		}
 	}
 	return ports, checkPolicies(b, ports)
@@ -143,7 +148,8 @@ func (p *Provider) apply(ctx context.Context, r resource, wanted manifest, m mod
 		switch has := found.Metadata; {
 		case has.Labels[labelInstallation] != p.installation:
 			return &refusal{
-				fmt.Sprintf("%s %s in namespace %s lacks the label %s=%s, so worldtree leaves it alone", r.kind, name, p.namespace, labelInstallation, p.installation),
+				fmt.Sprintf("%s %s in namespace %s lacks the label %s=%s, so worldtree leaves it alone",
+					r.kind, name, p.namespace, labelInstallation, p.installation),
 				"delete it, rename the build, or use the Fleet as it is with agones.fleet",
 			}
 		case has.Annotations[annotationDigest] == wanted.Metadata.Annotations[annotationDigest],
@@ -155,7 +161,10 @@ func (p *Provider) apply(ctx context.Context, r resource, wanted manifest, m mod
 	if m == dryRun {
 		query["dryRun"] = "All"
 	}
-	err = p.api.call(ctx, request{method: http.MethodPatch, path: p.path(r, name), contentType: "application/apply-patch+yaml", query: query, body: wanted}, nil)
+	err = p.api.call(ctx, request{
+		method: http.MethodPatch, path: p.path(r, name), query: query,
+		contentType: "application/apply-patch+yaml", body: wanted,
+	}, nil)
 	if err == nil && m != dryRun {
 		p.log.Info("applied a "+r.kind, "namespace", p.namespace, "name", name, "revision", revision(wanted.Metadata))
 	}
@@ -179,15 +188,15 @@ func (p *Provider) prune(ctx context.Context, wanted map[string]bool) error {
 	own, err := list[fleet](ctx, p, fleets, labelInstallation+"="+p.installation)
 	for _, f := range own {
 		if !wanted[f.Metadata.Name] {
-			err = errors.Join(err, p.windDown(ctx, f))
+			err = errors.Join(err, p.scaleDown(ctx, f))
 		}
 	}
 	return err
 }
 
-// windDown scales a Fleet to nothing, which spares its claimed servers. Deleting it would end
+// scaleDown scales a Fleet to 0, which leaves its claimed servers running. Deleting it would end
 // them, so that waits for a later call that finds no server at all.
-func (p *Provider) windDown(ctx context.Context, f fleet) error {
+func (p *Provider) scaleDown(ctx context.Context, f fleet) error {
 	name := f.Metadata.Name
 	scaler, err := get[object](ctx, p, autoscalers, name)
 	if scaler != nil && scaler.Metadata.Labels[labelInstallation] == p.installation {
@@ -198,7 +207,11 @@ func (p *Provider) windDown(ctx context.Context, f fleet) error {
 	}
 	if f.Spec.Replicas > 0 || scaler != nil {
 		none := map[string]any{"spec": map[string]int{"replicas": 0}}
-		return p.explain(p.api.call(ctx, request{method: http.MethodPatch, path: p.path(fleets, name), contentType: "application/merge-patch+json", body: none}, nil), "patch", fleets)
+		err := p.api.call(ctx, request{
+			method: http.MethodPatch, path: p.path(fleets, name),
+			contentType: "application/merge-patch+json", body: none,
+		}, nil)
+		return p.explain(err, "patch", fleets)
 	}
 	servers, err := list[object](ctx, p, gameServers, labelFleet+"="+name)
 	if err != nil || len(servers) > 0 {

@@ -84,7 +84,8 @@ func (p *Provider) fleet(b providers.Build) (manifest, error) {
 		err = json.Unmarshal(encoded, &plain)
 	}
 	if err != nil {
-		return manifest{}, badBuild("agones.template is not a mapping", "write it as a Fleet's spec.template, with the keys metadata and spec")
+		return manifest{}, badBuild("agones.template is not a mapping",
+			"write it as a Fleet's spec.template, with the keys metadata and spec")
 	}
 	var merged any = plain[0]
 	for _, layer := range plain[1:] {
@@ -94,13 +95,15 @@ func (p *Provider) fleet(b providers.Build) (manifest, error) {
 	return p.manifest(fleets, b, fleetSpec{Template: merged}), nil
 }
 
-// programOf is a layer that restores the build's image, and its wrapper. A copied template's tag would outlast each rollout.
+// programOf is a layer that restores the build's image, and its wrapper.
+// A copied template's tag would outlast each rollout.
 func programOf(game podContainer) any {
 	program := map[string]any{"name": game.Name, "image": game.Image}
 	if game.Command != nil {
 		program["command"], program["args"] = game.Command, nil
 	}
-	return map[string]any{"spec": map[string]any{"template": map[string]any{"spec": map[string]any{"containers": []any{program}}}}}
+	pod := map[string]any{"spec": map[string]any{"containers": []any{program}}}
+	return map[string]any{"spec": map[string]any{"template": pod}}
 }
 
 // quoteQuantities turns `cpu: 2` into text. A Pod takes either, but a Fleet's schema takes only text.
@@ -155,7 +158,10 @@ func filledEnv(b providers.Build) map[string]string {
 
 func serverPorts(ports map[string]providers.Port) (list []serverPort) {
 	for _, name := range slices.Sorted(maps.Keys(ports)) {
-		list = append(list, serverPort{Name: name, PortPolicy: "Dynamic", ContainerPort: ports[name].Number, Protocol: strings.ToUpper(ports[name].Protocol)})
+		list = append(list, serverPort{
+			Name: name, PortPolicy: "Dynamic",
+			ContainerPort: ports[name].Number, Protocol: strings.ToUpper(ports[name].Protocol),
+		})
 	}
 	return list
 }
@@ -208,14 +214,16 @@ func merge(base, over any) any {
 			merged = map[string]any{}
 		}
 		for key, value := range over {
-			if merged[key] = merge(merged[key], value); value == nil {
+			merged[key] = merge(merged[key], value)
+			if value == nil {
 				delete(merged, key)
 			}
 		}
 		return merged
 	case []any:
 		merged, _ := base.([]any)
-		if len(merged) == 0 || len(over) == 0 || slices.ContainsFunc(slices.Concat(merged, over), func(item any) bool { return nameOf(item) == "" }) {
+		unnamed := func(item any) bool { return nameOf(item) == "" }
+		if len(merged) == 0 || len(over) == 0 || slices.ContainsFunc(slices.Concat(merged, over), unnamed) {
 			return over
 		}
 		for _, item := range over {

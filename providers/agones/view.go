@@ -20,7 +20,9 @@ type view struct {
 }
 
 func newView() *view {
-	return &view{servers: map[string]*gameServer{}, deleted: map[string]providers.Container{}, nodes: map[string]nodeState{}}
+	return &view{
+		servers: map[string]*gameServer{}, deleted: map[string]providers.Container{}, nodes: map[string]nodeState{},
+	}
 }
 
 func (v *view) container(s *gameServer) providers.Container {

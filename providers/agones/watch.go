@@ -39,7 +39,8 @@ func (p *Provider) Watch(ctx context.Context, hint func(providers.Hint)) {
 
 	var wg sync.WaitGroup
 	wg.Go(func() {
-		p.api.watchServers(ctx, p.namespace, handler[gameServer]{w.serverChanged, w.serversListed, whileRunning(w.serversTried)})
+		p.api.watchServers(ctx, p.namespace,
+			handler[gameServer]{w.serverChanged, w.serversListed, whileRunning(w.serversTried)})
 	})
 	wg.Go(func() { p.api.watchNodes(ctx, handler[node]{w.nodeChanged, w.nodesListed, whileRunning(w.nodesTried)}) })
 	p.moveSpares(ctx, w.view, w.stranded)
@@ -65,7 +66,8 @@ func (w *watcher) serversTried(err error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if err != nil && !w.view.failing {
-		w.log.Warn("could not watch game servers, so they are listed instead and changes are noticed later", "error", w.explain(err, "watch", gameServers))
+		w.log.Warn("could not watch game servers, so they are listed instead and changes are noticed later",
+			"error", w.explain(err, "watch", gameServers))
 	}
 	w.view.failing = err != nil
 }
@@ -81,7 +83,8 @@ func (w *watcher) record(before, after *gameServer) (_ providers.Hint, matters b
 	defer w.mu.Unlock()
 	s := cmp.Or(after, before)
 	made, claimed := s.Metadata.Labels[labelInstallation] == w.installation, w.claimed(s)
-	if made && !(s.finished() && !claimed && w.view.troubled(s.Status.NodeName)) { // a node's trouble is not the build's
+	endedByNode := s.finished() && !claimed && w.view.troubled(s.Status.NodeName)
+	if made && !endedByNode { // which would not be the build's fault
 		w.startups.observe(before, after)
 	}
 	if after != nil && (made || claimed) {

@@ -35,7 +35,9 @@ type container struct {
 
 // New returns a provider whose containers each call run. Its ctx ends on Stop or Kill, and what
 // it returns is the container's Exit. Ports are only numbers: nothing listens on them.
-func New(run func(ctx context.Context, c providers.Container, b providers.Build, a providers.Assignment) error) *Provider {
+func New(
+	run func(ctx context.Context, c providers.Container, b providers.Build, a providers.Assignment) error,
+) *Provider {
 	return &Provider{
 		run:        run,
 		containers: map[string]*container{},
@@ -48,7 +50,9 @@ func New(run func(ctx context.Context, c providers.Container, b providers.Build,
 func (p *Provider) Fits(providers.Build) bool { return true }
 
 // Start implements providers.Provider.
-func (p *Provider) Start(ctx context.Context, id string, b providers.Build, a providers.Assignment) (providers.Container, error) {
+func (p *Provider) Start(
+	ctx context.Context, id string, b providers.Build, a providers.Assignment,
+) (providers.Container, error) {
 	if err := ctx.Err(); err != nil {
 		return providers.Container{}, err
 	}
@@ -74,7 +78,9 @@ func (p *Provider) Start(ctx context.Context, id string, b providers.Build, a pr
 	return c.snapshot(), nil
 }
 
-func (p *Provider) play(ctx context.Context, c *container, seen providers.Container, b providers.Build, a providers.Assignment) {
+func (p *Provider) play(
+	ctx context.Context, c *container, seen providers.Container, b providers.Build, a providers.Assignment,
+) {
 	defer close(c.done)
 	exit := "exit status 0"
 	if err := p.run(ctx, seen, b, a); err != nil && err.Error() != "" {
@@ -142,7 +148,7 @@ func (p *Provider) SetCapacity(n int) {
 	raised := p.capacity >= 0 && (n < 0 || n > p.capacity)
 	p.capacity = n
 	if raised {
-		p.tell(providers.Capacity)
+		p.notifyWatchers(providers.Capacity)
 	}
 }
 
@@ -168,14 +174,24 @@ func (p *Provider) end(c *container, exit string) {
 	}
 	c.Exit = exit
 	p.running--
-	p.tell(providers.Ended)
+	p.notifyWatchers(providers.Ended)
 	if p.running < p.capacity {
-		p.tell(providers.Capacity)
+		p.notifyWatchers(providers.Capacity)
 	}
 }
 
-func (p *Provider) tell(h providers.Hint) {
+func (p *Provider) notifyWatchers(h providers.Hint) {
 	for hint := range p.watchers {
 		(*hint)(h)
 	}
+}
+
+// Room implements providers.Gauge.
+func (p *Provider) Room(context.Context, []providers.Build) (providers.Room, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.capacity < 0 {
+		return providers.Room{}, nil
+	}
+	return providers.Room{Capacity: new(p.capacity)}, nil
 }

@@ -15,7 +15,8 @@ type Options struct {
 	Dir string
 	// Host is where players reach this machine.
 	Host string
-	// Bind is the IP address that games listen on. If it is empty, that is loopback if Host is, and otherwise every address.
+	// Bind is the IP address that games listen on.
+	// If it is empty, that is loopback if Host is, and otherwise every address.
 	Bind string
 	// PortLow and PortHigh bound, inclusively, the ports given to games.
 	PortLow, PortHigh int
@@ -25,7 +26,7 @@ type Options struct {
 	FolderCache int64
 }
 
-// Provider implements providers.Provider, Watcher, LogReader, Preparer and Checker.
+// Provider implements providers.Provider, Watcher, LogReader, Preparer, Checker and Gauge.
 // Its Place identifies the machine and Dir, which replicas that share a provider must agree on.
 type Provider struct{ *runner.Runner }
 
@@ -35,6 +36,7 @@ var _ interface {
 	providers.LogReader
 	providers.Preparer
 	providers.Checker
+	providers.Gauge
 } = (*Provider)(nil)
 
 // New opens or makes o.Dir. It starts and stops nothing.

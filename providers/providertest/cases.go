@@ -16,7 +16,7 @@ import (
 	"github.com/worldtree/worldtree/providers"
 )
 
-const crowd = 8
+const concurrentStarts = 8
 
 var cases = []struct {
 	name     string
@@ -30,7 +30,7 @@ var cases = []struct {
 	{"another installation's containers are untouched", 2, keepsApart},
 	{"a crash is noticed", 2, noticesCrash},
 	{"a crash is noticed after a restart", 2, noticesAdoptedCrash},
-	{"concurrent starts get distinct ports", crowd, startsCrowd},
+	{"concurrent starts get distinct ports", concurrentStarts, startsConcurrently},
 	{"no capacity starts nothing", 2, fillsUp},
 }
 
@@ -109,16 +109,16 @@ func crash(s *suite, p providers.Provider, crashed, kept game) {
 		require.NoError(t, err)
 		running := slices.DeleteFunc(list, func(c providers.Container) bool { return c.Exit != "" })
 		require.Equal(t, []providers.Container{kept.Container}, running)
-	}, patience, tick)
+	}, timeout, tick)
 	s.stop(p, crashed.ProviderID)
 	s.requireGone(p, crashed)
 }
 
-func startsCrowd(s *suite, p providers.Provider) {
+func startsConcurrently(s *suite, p providers.Provider) {
 	replicas := []providers.Provider{p, s.open(s.installation)}
-	games, errs := make([]game, crowd), make([]error, crowd)
+	games, errs := make([]game, concurrentStarts), make([]error, concurrentStarts)
 	var wg sync.WaitGroup
-	for i := range crowd {
+	for i := range concurrentStarts {
 		wg.Go(func() { games[i], errs[i] = s.start(replicas[i%len(replicas)]) })
 	}
 	wg.Wait()

@@ -20,7 +20,10 @@ type Greeting struct {
 
 // FromEnvironment reads the assignment of a game with no SDK.
 func FromEnvironment() providers.Assignment {
-	return providers.Assignment{URL: os.Getenv(wire.KeyURL), Token: os.Getenv(wire.KeyToken), InstanceID: os.Getenv(wire.KeyInstance), Map: os.Getenv(wire.KeyMap)}
+	return providers.Assignment{
+		URL: os.Getenv(wire.KeyURL), Token: os.Getenv(wire.KeyToken),
+		InstanceID: os.Getenv(wire.KeyInstance), Map: os.Getenv(wire.KeyMap),
+	}
 }
 
 // Play is a game for a provider that runs processes on this machine. A test binary calls it from TestMain.

@@ -43,9 +43,9 @@ func Run(t *testing.T, setup Setup) {
 }
 
 const (
-	patience = time.Minute
-	tick     = 10 * time.Millisecond
-	grace    = 10 * time.Second
+	timeout = time.Minute
+	tick    = 10 * time.Millisecond
+	grace   = 10 * time.Second
 )
 
 type suite struct {
@@ -64,7 +64,7 @@ type game struct {
 func (s *suite) open(installation string) providers.Provider {
 	p := s.Open(installation)
 	s.Cleanup(func() {
-		ctx, cancel := context.WithTimeout(context.Background(), patience)
+		ctx, cancel := context.WithTimeout(context.Background(), timeout)
 		defer cancel()
 		list, err := p.List(ctx)
 		assert.NoError(s, err)
@@ -77,9 +77,11 @@ func (s *suite) open(installation string) providers.Provider {
 
 func (s *suite) tryStart(p providers.Provider) (game, error) {
 	id := uuid.NewString()
-	a := providers.Assignment{URL: "http://127.0.0.1:1/prefix", Token: rand.Text(), InstanceID: uuid.NewString(), Map: `Île d'Or "$HOME"`}
+	a := providers.Assignment{
+		URL: "http://127.0.0.1:1/prefix", Token: rand.Text(), InstanceID: uuid.NewString(), Map: `Île d'Or "$HOME"`,
+	}
 	// A container outlives the context that started it.
-	ctx, cancel := context.WithTimeout(s.Context(), patience)
+	ctx, cancel := context.WithTimeout(s.Context(), timeout)
 	defer cancel()
 	c, err := p.Start(ctx, id, s.Build, a)
 	if err == nil {
@@ -90,7 +92,7 @@ func (s *suite) tryStart(p providers.Provider) (game, error) {
 
 // start waits out ErrNoCapacity, since a warm pool may still be filling.
 func (s *suite) start(p providers.Provider) (g game, err error) {
-	for deadline := time.Now().Add(patience); ; time.Sleep(tick) {
+	for deadline := time.Now().Add(timeout); ; time.Sleep(tick) {
 		if g, err = s.tryStart(p); !isFull(err) || time.Now().After(deadline) {
 			return g, err
 		}
@@ -111,7 +113,7 @@ func (s *suite) requireReachable(g game) {
 		got, err := s.Reach(s.Context(), g.Container)
 		require.NoError(t, err)
 		require.Equal(t, g.assignment, got)
-	}, patience, tick)
+	}, timeout, tick)
 }
 
 func (s *suite) requireGone(p providers.Provider, g game) {
@@ -119,10 +121,11 @@ func (s *suite) requireGone(p providers.Provider, g game) {
 	require.EventuallyWithT(s, func(t *assert.CollectT) {
 		list, err := p.List(s.Context())
 		require.NoError(t, err)
-		require.False(t, slices.ContainsFunc(list, func(c providers.Container) bool { return c.ID == g.ID }), "still listed")
+		listed := slices.ContainsFunc(list, func(c providers.Container) bool { return c.ID == g.ID })
+		require.False(t, listed, "still listed")
 		got, err := s.Reach(s.Context(), g.Container)
 		require.True(t, err != nil || got != g.assignment, "still answers")
-	}, patience, tick)
+	}, timeout, tick)
 }
 
 // requireListed does not wait: List must show a container as soon as Start has returned.
@@ -168,7 +171,7 @@ func (s *suite) await(signal <-chan struct{}, what string) {
 	s.Helper()
 	select {
 	case <-signal:
-	case <-time.After(patience):
-		s.Errorf("waited in vain for %s", what)
+	case <-time.After(timeout):
+		s.Errorf("timed out waiting for %s", what)
 	}
 }

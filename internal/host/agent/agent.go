@@ -28,7 +28,8 @@ const DefaultLimit = 0.9
 // Why Run gives up.
 var (
 	ErrRevoked  = errors.New("the manager has revoked this host")
-	ErrReplaced = errors.New("another agent has connected under this host's name; give each machine a token with its own --sub")
+	ErrReplaced = errors.New("another agent has connected under this host's name; " +
+		"give each machine a token with its own --sub")
 	// ErrTemporary is in an error that may pass by itself, such as a busy port, so that Run is worth calling again.
 	ErrTemporary = errors.New("temporary failure")
 )
@@ -63,45 +64,46 @@ type Options struct {
 
 type agent struct {
 	Options
-	hello  protocol.Hello
-	ring   *ring
-	runner *runner.Runner
-	cache  *cache
-	ledger *ledger
-	spares *spares
-	gauge  gauge
-	tasks  sync.WaitGroup
+	hello   protocol.Hello
+	logTail *logTail
+	runner  *runner.Runner
+	cache   *cache
+	ledger  *ledger
+	spares  *spares
+	gauge   gauge
+	tasks   sync.WaitGroup
 
 	// orders is nil until the manager has given some.
 	orders atomic.Pointer[protocol.Orders]
 	report atomic.Pointer[protocol.Report]
-	// changed wakes follow, and reported the link.
-	changed, reported bell
+	// changed wakes follow, and reported wakes the link's writer.
+	changed, reported wakeup
 	// stopping has the containers that are being stopped.
 	stopping sync.Map
 }
 
-// bell wakes one goroutine. Rings that it has yet to hear count as one.
-type bell chan struct{}
+// wakeup wakes one goroutine. Calls of notify that it has not yet seen count as one.
+type wakeup chan struct{}
 
-func (b bell) ring() {
+func (w wakeup) notify() {
 	select {
-	case b <- struct{}{}:
+	case w <- struct{}{}:
 	default:
 	}
 }
 
-// Run is a host until ctx ends, when it returns nil and leaves the games running.
+// Run acts as a host until ctx ends, when it returns nil and leaves the games running.
 // If the host is revoked, it stops them and returns ErrRevoked.
 func Run(ctx context.Context, o Options) error {
-	if err := o.settle(); err != nil {
+	if err := o.normalize(); err != nil {
 		return err
 	}
 	lock := flock.New(filepath.Join(o.Dir, "agent.lock"))
 	if locked, err := lock.TryLock(); err != nil {
 		return fmt.Errorf("lock %s: %w; give --dir a folder that this user can write to", o.Dir, err)
 	} else if !locked {
-		return temporary{fmt.Errorf("another agent is using %s; stop it, or give this one its own --dir and --ports", o.Dir)}
+		return temporary{fmt.Errorf("another agent is using %s; "+
+			"stop it, or give this one its own --dir and --ports", o.Dir)}
 	}
 	defer lock.Close()
 	a, err := open(o)
@@ -122,10 +124,11 @@ func Run(ctx context.Context, o Options) error {
 	if failed := a.stopAll(ctx); failed != nil {
 		return fmt.Errorf("%w, and not all of its games could be stopped: %w", err, failed)
 	}
-	return fmt.Errorf("%w, so its games were stopped; have an admin activate it, or make a token with `worldtree token --role host --sub NAME`", err)
+	return fmt.Errorf("%w, so its games were stopped; "+
+		"have an admin activate it, or make a token with `worldtree token --role host --sub NAME`", err)
 }
 
-func (o *Options) settle() (err error) {
+func (o *Options) normalize() (err error) {
 	o.URL, o.Token = strings.TrimRight(strings.TrimSpace(o.URL), "/"), strings.TrimSpace(o.Token)
 	o.MaxCPU, o.MaxMemory = cmp.Or(o.MaxCPU, DefaultLimit), cmp.Or(o.MaxMemory, DefaultLimit)
 	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler))
@@ -133,7 +136,8 @@ func (o *Options) settle() (err error) {
 		return err
 	}
 	if o.Token == "" || strings.ContainsFunc(o.Token, func(r rune) bool { return r <= ' ' || r > '~' }) {
-		return errors.New("the token is empty or has a character that no token has; give the output of `worldtree token --role host --sub NAME` alone")
+		return errors.New("the token is empty or has a character that no token has; " +
+			"give the output of `worldtree token --role host --sub NAME` alone")
 	}
 	if o.Dir == "" {
 		return errors.New("a host needs a folder; give --dir")
@@ -148,14 +152,14 @@ func (o *Options) settle() (err error) {
 }
 
 func open(o Options) (a *agent, err error) {
-	a = &agent{Options: o, ring: &ring{}, changed: make(bell, 1), reported: make(bell, 1)}
-	a.Log = slog.New(slog.NewMultiHandler(o.Log.Handler(), slog.NewTextHandler(a.ring, nil)))
+	a = &agent{Options: o, logTail: &logTail{}, changed: make(wakeup, 1), reported: make(wakeup, 1)}
+	a.Log = slog.New(slog.NewMultiHandler(o.Log.Handler(), slog.NewTextHandler(a.logTail, nil)))
 	a.hello = protocol.Hello{
 		Provider: o.Provider, Region: o.Region, Address: o.Address,
 		Version: cmp.Or(o.Version, "(devel)"), Platform: runtime.GOOS + "/" + runtime.GOARCH,
 	}
 	a.gauge = gauge{maxCPU: o.MaxCPU, maxMemory: o.MaxMemory}
-	if a.cache, err = openCache(o.Dir, a.Log, a.changed.ring); err != nil {
+	if a.cache, err = openCache(o.Dir, a.Log, a.changed.notify); err != nil {
 		return nil, err
 	}
 	if a.ledger, err = openLedger(o.Dir); err != nil {
@@ -164,9 +168,10 @@ func open(o Options) (a *agent, err error) {
 	// The folder is this agent's alone, and the ledger knows whose its games are.
 	a.runner, err = runner.New(runner.Options{
 		Installation: "host", Dir: o.Dir, Host: cmp.Or(o.Address, "0.0.0.0"), Bind: o.Bind,
-		PortLow: o.PortLow, PortHigh: o.PortHigh, Unpacked: a.cache.folder, JSONLogs: o.JSONLogs, FolderCache: o.FolderCache,
+		PortLow: o.PortLow, PortHigh: o.PortHigh, Unpacked: a.cache.folder,
+		JSONLogs: o.JSONLogs, FolderCache: o.FolderCache,
 	})
-	a.spares = &spares{runner: a.runner, asked: make(bell, 1), changed: a.changed}
+	a.spares = &spares{runner: a.runner, asked: make(wakeup, 1), changed: a.changed}
 	return a, err
 }
 
@@ -179,7 +184,7 @@ func (a *agent) run(ctx context.Context) error {
 	if err := a.step(ctx); err != nil && ctx.Err() == nil {
 		return temporary{err}
 	}
-	a.tasks.Go(func() { a.runner.Watch(ctx, func(providers.Hint) { a.changed.ring() }) })
+	a.tasks.Go(func() { a.runner.Watch(ctx, func(providers.Hint) { a.changed.notify() }) })
 	a.tasks.Go(func() { a.spares.keep(ctx) })
 	a.tasks.Go(func() { a.follow(ctx) })
 	return a.stayLinked(ctx)

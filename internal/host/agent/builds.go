@@ -20,7 +20,7 @@ const (
 	failed  = "failed"
 )
 
-// stateOf says how far a build is, and has it pulled if need be.
+// stateOf reports whether a build can run, and starts pulling its archive if that is missing.
 func (a *agent) stateOf(ctx context.Context, b providers.Build) wire.HostBuild {
 	state := wire.HostBuild{State: ready, Progress: 1}
 	if b.Archive != nil {
@@ -35,8 +35,10 @@ func (a *agent) stateOf(ctx context.Context, b providers.Build) wire.HostBuild {
 	return state
 }
 
-// reportBuilds returns those that can run.
-func (a *agent) reportBuilds(ctx context.Context, report *protocol.Report, builds []providers.Build, spares []int) (runnable []providers.Build) {
+// reportBuilds adds each build's state to the report, and returns the builds that can run.
+func (a *agent) reportBuilds(
+	ctx context.Context, report *protocol.Report, builds []providers.Build, spares []int,
+) (runnable []providers.Build) {
 	report.Builds = []wire.HostBuild{}
 	for i, b := range builds {
 		state := a.stateOf(ctx, b)
@@ -58,10 +60,10 @@ const (
 	spareFaultLife = 90 * time.Second
 )
 
-// spares keeps them apart from follow, since stopping one takes seconds.
+// spares maintains the spare games in a goroutine of its own, since stopping one takes seconds and would block follow.
 type spares struct {
 	runner         *runner.Runner
-	asked, changed bell
+	asked, changed wakeup
 	builds         atomic.Pointer[[]providers.Build]
 	fault          atomic.Pointer[spareFault]
 }
@@ -74,7 +76,7 @@ type spareFault struct {
 func (s *spares) want(builds []providers.Build) {
 	if last := s.builds.Swap(&builds); !reflect.DeepEqual(last, &builds) {
 		s.fault.Store(nil)
-		s.asked.ring()
+		s.asked.notify()
 	}
 }
 
@@ -100,7 +102,7 @@ func (s *spares) keep(ctx context.Context) {
 			if err := s.runner.Prepare(ctx, *builds); err != nil && ctx.Err() == nil {
 				s.fault.Store(&spareFault{text: err.Error(), at: time.Now()})
 			}
-			s.changed.ring()
+			s.changed.notify()
 		}
 	}
 }

@@ -21,12 +21,13 @@ const (
 	maxArchive = 32 << 30
 	maxStall   = time.Minute
 	firstRetry = 2 * time.Second
-	// lastRetry is for pulls that download something before they fail. The others cost little.
+	// The back-off grows to lastRetry if a failed pull downloaded something, and otherwise to lastCheapRetry.
 	lastRetry      = 5 * time.Minute
 	lastCheapRetry = 15 * time.Second
-	// badPulls is how many in a row must find an archive bad, since a cache on the way can be wrong for a moment.
+	// badPulls is how many pulls in a row must find an archive bad, since an HTTP cache can be wrong for a moment.
 	badPulls = 3
-	// maxTemporary ends the wait for any other failure, such as a mistyped host name, so that worlds can fall back to an older revision.
+	// maxTemporary ends the wait for any other failure, such as a mistyped host name,
+	// so that worlds can fall back to an older revision.
 	maxTemporary = 5 * time.Minute
 	// unusedGrace keeps a build for a roll-out that stalls and falls back to it.
 	unusedGrace = 15 * time.Minute
@@ -82,7 +83,7 @@ func (c *cache) folder(a providers.Archive) string {
 	return filepath.Join(c.dir, strings.ToLower(a.SHA256))
 }
 
-// want says how far an archive is, and starts a pull if one is due. A failure stands while it is retried.
+// want returns an archive's state, and starts a pull if one is due. The last failure is reported during a retry.
 func (c *cache) want(ctx context.Context, a providers.Archive, now time.Time) wire.HostBuild {
 	if !validSum.MatchString(a.SHA256) {
 		return wire.HostBuild{State: failed, Failure: "the archive's sha256 is not 64 hexadecimal digits; correct it"}
@@ -98,12 +99,15 @@ func (c *cache) want(ctx context.Context, a providers.Archive, now time.Time) wi
 		try = &attempt{}
 		c.attempts[a] = try
 	}
-	if try.wanted = now; try.cancel == nil && !now.Before(try.retryAt) {
+	try.wanted = now
+	if try.cancel == nil && !now.Before(try.retryAt) {
 		ctx, try.cancel = context.WithCancel(ctx)
 		c.pulls.Go(func() { c.pull(ctx, a, try) })
 	}
 	if try.failure != "" {
-		return wire.HostBuild{State: failed, Progress: try.progress, Failure: try.failure, Temporary: try.temporary(now)}
+		return wire.HostBuild{
+			State: failed, Progress: try.progress, Failure: try.failure, Temporary: try.temporary(now),
+		}
 	}
 	return wire.HostBuild{State: pulling, Progress: try.progress}
 }
@@ -149,7 +153,8 @@ func (c *cache) sweep(inUse map[string]bool, now time.Time) {
 	defer c.mu.Unlock()
 	for a, try := range c.attempts {
 		if now.Sub(try.wanted) > abandonAfter {
-			if delete(c.attempts, a); try.cancel != nil {
+			delete(c.attempts, a)
+			if try.cancel != nil {
 				try.cancel()
 			}
 		}

@@ -19,7 +19,8 @@ const (
 	stopGrace  = 10 * time.Second
 	pruneEvery = 10 * time.Minute
 
-	foreignGames = "its folder has running games of another installation, so it follows no orders until they end; point it at their manager, or give it another --dir and --ports"
+	foreignGamesFault = "its folder has running games of another installation, " +
+		"so it follows no orders until they end; point it at their manager, or give it another --dir and --ports"
 )
 
 // follow is the only goroutine that starts containers and makes reports.
@@ -36,11 +37,11 @@ func (a *agent) follow(ctx context.Context) {
 			a.gauge.sample()
 		case now := <-prunes.C:
 			if orders := a.orders.Load(); orders != nil {
-				a.ledger.prune(named(orders), now)
+				a.ledger.prune(orderedIDs(orders), now)
 			}
 		}
 		if err := a.step(ctx); err != nil && ctx.Err() == nil {
-			// What it last knew of its games stands, and it takes no more.
+			// Repeat the last known containers, and report no free ports so that no more games are sent here.
 			report := *a.report.Load()
 			report.Faults, report.Load.FreePorts = []string{err.Error()}, 0
 			a.publish(report)
@@ -64,7 +65,7 @@ func (a *agent) step(ctx context.Context) error {
 	}
 	orders := a.orders.Load()
 	if orders != nil && a.foreign(orders, list) {
-		orders, report.Faults = nil, append(report.Faults, foreignGames)
+		orders, report.Faults = nil, append(report.Faults, foreignGamesFault)
 	}
 	var builds []providers.Build
 	if orders != nil {
@@ -74,11 +75,12 @@ func (a *agent) step(ctx context.Context) error {
 		for _, b := range orders.Builds {
 			builds = append(builds, specOf(b))
 		}
-		a.stopUnnamed(ctx, orders, list)
-		report.Containers = a.startNamed(ctx, orders, builds, list)
+		a.stopUnordered(ctx, orders, list)
+		report.Containers = a.startOrdered(ctx, orders, builds, list)
 	}
 	for _, c := range list {
-		report.Containers = append(report.Containers, protocol.Container{ID: c.ID, Ports: c.Ports, Exit: c.Exit, Lost: c.Lost})
+		report.Containers = append(report.Containers,
+			protocol.Container{ID: c.ID, Ports: c.Ports, Exit: c.Exit, Lost: c.Lost})
 	}
 	slices.SortFunc(report.Containers, func(a, b protocol.Container) int { return cmp.Compare(a.ID, b.ID) })
 
@@ -99,7 +101,8 @@ func (a *agent) step(ctx context.Context) error {
 
 func (a *agent) foreign(orders *protocol.Orders, list []providers.Container) bool {
 	known := a.ledger.installation
-	return known != "" && known != orders.Installation && slices.ContainsFunc(list, func(c providers.Container) bool { return c.Exit == "" })
+	running := func(c providers.Container) bool { return c.Exit == "" }
+	return known != "" && known != orders.Installation && slices.ContainsFunc(list, running)
 }
 
 func (a *agent) publish(report protocol.Report) {
@@ -110,7 +113,7 @@ func (a *agent) publish(report protocol.Report) {
 		}
 	}
 	if !reflect.DeepEqual(last, &report) {
-		a.reported.ring()
+		a.reported.notify()
 	}
 }
 
@@ -119,7 +122,7 @@ func specOf(b protocol.Build) providers.Build {
 	return b.Spec
 }
 
-func named(orders *protocol.Orders) map[string]bool {
+func orderedIDs(orders *protocol.Orders) map[string]bool {
 	ids := map[string]bool{}
 	for _, order := range orders.Containers {
 		ids[order.ID] = true
@@ -127,8 +130,8 @@ func named(orders *protocol.Orders) map[string]bool {
 	return ids
 }
 
-func (a *agent) stopUnnamed(ctx context.Context, orders *protocol.Orders, list []providers.Container) {
-	ordered := named(orders)
+func (a *agent) stopUnordered(ctx context.Context, orders *protocol.Orders, list []providers.Container) {
+	ordered := orderedIDs(orders)
 	for _, c := range list {
 		if ordered[c.ID] {
 			continue
@@ -150,7 +153,9 @@ func (a *agent) stopUnnamed(ctx context.Context, orders *protocol.Orders, list [
 
 func (a *agent) logOf(containerID string, t providers.Tags) *slog.Logger {
 	log := a.Log.With("container", containerID)
-	for _, id := range []slog.Attr{slog.String("proxy", t.Proxy), slog.String("collection", t.Collection), slog.String("instance", t.Instance)} {
+	for _, id := range []slog.Attr{
+		slog.String("proxy", t.Proxy), slog.String("collection", t.Collection), slog.String("instance", t.Instance),
+	} {
 		if id.Value.String() != "" {
 			log = log.With(id)
 		}
@@ -158,8 +163,11 @@ func (a *agent) logOf(containerID string, t providers.Tags) *slog.Logger {
 	return log
 }
 
-// startNamed accounts for the ordered containers that are not in list, but for those that wait for their build.
-func (a *agent) startNamed(ctx context.Context, orders *protocol.Orders, builds []providers.Build, list []providers.Container) []protocol.Container {
+// startOrdered starts each ordered container that is not in list, at most once, and returns their reports.
+// One whose build is still being pulled is left for a later step.
+func (a *agent) startOrdered(
+	ctx context.Context, orders *protocol.Orders, builds []providers.Build, list []providers.Container,
+) []protocol.Container {
 	seen, reports := map[string]bool{}, []protocol.Container{}
 	for _, c := range list {
 		seen[c.ID] = true
@@ -171,12 +179,15 @@ func (a *agent) startNamed(ctx context.Context, orders *protocol.Orders, builds 
 		seen[order.ID] = true
 		if past, tried := a.ledger.read(order.ID); tried || order.Start == nil {
 			exit := cmp.Or(past.Failure, "it is no longer on the host")
-			reports = append(reports, protocol.Container{ID: order.ID, Exit: exit, Full: past.Full, Lost: past.Failure == ""})
+			reports = append(reports, protocol.Container{
+				ID: order.ID, Exit: exit, Full: past.Full, Lost: past.Failure == "",
+			})
 			continue
 		}
 		b := specOf(order.Start.Build)
 		// A spare is claimed only by the very build that it was started from.
-		if i := slices.IndexFunc(builds, func(kept providers.Build) bool { return kept.Name == b.Name && kept.Revision == b.Revision }); i >= 0 {
+		same := func(kept providers.Build) bool { return kept.Name == b.Name && kept.Revision == b.Revision }
+		if i := slices.IndexFunc(builds, same); i >= 0 {
 			b.Warm = builds[i].Warm
 		}
 		if state := a.stateOf(ctx, b); state.State != pulling {
@@ -194,7 +205,8 @@ func (a *agent) start(ctx context.Context, order protocol.Order, b providers.Bui
 	case unfit != "":
 		err = fmt.Errorf("build %s is not on the host: %s", b.Name, unfit)
 	default:
-		c, err = a.runner.Start(providers.WithTags(context.WithoutCancel(ctx), order.Start.Tags), order.ID, b, order.Start.Assignment)
+		tagged := providers.WithTags(context.WithoutCancel(ctx), order.Start.Tags)
+		c, err = a.runner.Start(tagged, order.ID, b, order.Start.Assignment)
 	}
 	result, log := outcome{ProviderID: c.ProviderID}, a.logOf(order.ID, order.Start.Tags)
 	if err != nil {

@@ -7,16 +7,16 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"time"
+
+	"github.com/worldtree/worldtree/internal/host/runner"
 )
 
 // ledgerLife is how long an id is remembered after it was last ordered.
 const ledgerLife = 24 * time.Hour
 
-var validID = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,127}$`)
-
-// ledger remembers on disk each id that was tried, so that none is tried twice, and whose the games are.
+// ledger records on disk each container id that was tried, so that none is started twice,
+// and which installation the games belong to.
 type ledger struct {
 	dir, installationPath string
 	installation          string
@@ -52,7 +52,7 @@ func (l *ledger) join(installation string) error {
 }
 
 func (l *ledger) read(id string) (o outcome, tried bool) {
-	if !validID.MatchString(id) {
+	if !runner.ValidID(id) {
 		return outcome{Failure: "that is not a container id"}, true
 	}
 	data, err := os.ReadFile(filepath.Join(l.dir, id))

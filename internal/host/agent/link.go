@@ -17,8 +17,8 @@ import (
 )
 
 const (
-	// silence is how long the manager may say nothing, which leaves time to redial before it gives this host up.
-	silence     = 4 * protocol.Period
+	// linkTimeout leaves time to redial before the manager gives this host up.
+	linkTimeout = 4 * protocol.Period
 	firstRedial = 100 * time.Millisecond
 	lastRedial  = 3 * time.Second
 	// maxLog fits in a message however JSON escapes it.
@@ -27,7 +27,7 @@ const (
 
 // stayLinked redials until ctx ends or the manager dismisses this agent.
 func (a *agent) stayLinked(ctx context.Context) error {
-	pause, complained := firstRedial, time.Time{}
+	pause, lastWarning := firstRedial, time.Time{}
 	for {
 		began := time.Now()
 		heard, err := a.link(ctx)
@@ -42,9 +42,10 @@ func (a *agent) stayLinked(ctx context.Context) error {
 		if heard && time.Since(began) > lastRedial {
 			pause = firstRedial
 		}
-		if heard || time.Since(complained) > 30*time.Second {
-			a.Log.Warn("no link to the manager; the games go on, and it is dialled again", "error", strings.ReplaceAll(err.Error(), a.Token, "***"))
-			complained = time.Now()
+		if heard || time.Since(lastWarning) > 30*time.Second {
+			a.Log.Warn("no link to the manager; the games go on, and it is dialled again",
+				"error", strings.ReplaceAll(err.Error(), a.Token, "***"))
+			lastWarning = time.Now()
 		}
 		select {
 		case <-ctx.Done():
@@ -56,11 +57,12 @@ func (a *agent) stayLinked(ctx context.Context) error {
 }
 
 func (a *agent) dial(ctx context.Context) (*websocket.Conn, error) {
-	ctx, cancel := context.WithTimeout(ctx, silence)
+	ctx, cancel := context.WithTimeout(ctx, linkTimeout)
 	defer cancel()
+	noRedirects := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	conn, response, err := websocket.Dial(ctx, a.URL+protocol.Path, &websocket.DialOptions{
 		HTTPHeader: http.Header{"Authorization": {"Bearer " + a.Token}},
-		HTTPClient: &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }},
+		HTTPClient: &http.Client{CheckRedirect: noRedirects},
 	})
 	if err == nil || response == nil || response.Body == nil {
 		return conn, err
@@ -72,9 +74,11 @@ func (a *agent) dial(ctx context.Context) (*websocket.Conn, error) {
 	case response.StatusCode == http.StatusForbidden && problem.Detail == protocol.Revoked:
 		return nil, ErrRevoked // Any other 403, such as a firewall's, must not end the games.
 	case problem.Code == "" || problem.Detail == "":
-		return nil, fmt.Errorf("%s answered %d, and not as a manager does; check the URL and any proxy on the way", a.URL, response.StatusCode)
+		return nil, fmt.Errorf("%s answered %d, and not as a manager does; check the URL and any proxy on the way",
+			a.URL, response.StatusCode)
 	case response.StatusCode == http.StatusUnauthorized || response.StatusCode == http.StatusForbidden:
-		return nil, fmt.Errorf("the token was refused (%s); make one with `worldtree token --role host --sub NAME`, and restart the agent", problem.Detail)
+		return nil, fmt.Errorf("the token was refused (%s); "+
+			"make one with `worldtree token --role host --sub NAME`, and restart the agent", problem.Detail)
 	}
 	return nil, fmt.Errorf("the manager answered %d: %s", response.StatusCode, problem.Detail)
 }
@@ -90,7 +94,7 @@ func (a *agent) link(ctx context.Context) (heard bool, err error) {
 	answers, done := make(chan protocol.LogAnswer), make(chan struct{})
 	go func() {
 		defer close(done)
-		a.speak(ctx, conn, answers)
+		a.writeLoop(ctx, conn, answers)
 	}()
 	defer func() {
 		cancel()
@@ -98,7 +102,7 @@ func (a *agent) link(ctx context.Context) (heard bool, err error) {
 		<-done
 	}()
 	for ; ; heard = true {
-		down, err := hear(ctx, conn)
+		down, err := readMessage(ctx, conn)
 		if err != nil {
 			return heard, err
 		}
@@ -107,7 +111,7 @@ func (a *agent) link(ctx context.Context) (heard bool, err error) {
 		}
 		if down.Orders != nil {
 			a.orders.Store(down.Orders)
-			a.changed.ring()
+			a.changed.notify()
 		}
 		if down.Log != nil {
 			select {
@@ -118,23 +122,25 @@ func (a *agent) link(ctx context.Context) (heard bool, err error) {
 	}
 }
 
-func hear(ctx context.Context, conn *websocket.Conn) (down protocol.Down, err error) {
-	ctx, cancel := context.WithTimeout(ctx, silence)
+func readMessage(ctx context.Context, conn *websocket.Conn) (down protocol.Down, err error) {
+	ctx, cancel := context.WithTimeout(ctx, linkTimeout)
 	defer cancel()
-	if err = wsjson.Read(ctx, conn, &down); errors.Is(ctx.Err(), context.DeadlineExceeded) && err != nil {
-		err = fmt.Errorf("the manager said nothing for %s", silence)
+	err = wsjson.Read(ctx, conn, &down)
+	if errors.Is(ctx.Err(), context.DeadlineExceeded) && err != nil {
+		err = fmt.Errorf("the manager said nothing for %s", linkTimeout)
 	}
 	return down, err
 }
 
-// speak ends when a write fails. The reader then finds out why, which may be a close code.
-func (a *agent) speak(ctx context.Context, conn *websocket.Conn, answers <-chan protocol.LogAnswer) {
+// writeLoop ends when a write fails. The reader then finds out why, which may be a close code.
+func (a *agent) writeLoop(ctx context.Context, conn *websocket.Conn, answers <-chan protocol.LogAnswer) {
 	ticker := time.NewTicker(protocol.Period)
 	defer ticker.Stop()
 	for up := (protocol.Up{Hello: &a.hello, Report: a.report.Load()}); ; {
-		writing, cancel := context.WithTimeout(ctx, silence)
+		writing, cancel := context.WithTimeout(ctx, linkTimeout)
 		err := wsjson.Write(writing, conn, up)
-		if cancel(); err != nil {
+		cancel()
+		if err != nil {
 			return
 		}
 		select {
@@ -154,7 +160,7 @@ func (a *agent) speak(ctx context.Context, conn *websocket.Conn, answers <-chan 
 func (a *agent) readLog(ctx context.Context, request protocol.LogRequest) protocol.LogAnswer {
 	limit := min(max(request.Limit, 0), maxLog)
 	if request.Container == "" {
-		return protocol.LogAnswer{ID: request.ID, Text: a.ring.tail(limit)}
+		return protocol.LogAnswer{ID: request.ID, Text: a.logTail.tail(limit)}
 	}
 	text, err := a.runner.Log(ctx, a.ledger.providerID(request.Container), limit)
 	return protocol.LogAnswer{ID: request.ID, Text: string(text), Missing: err != nil}

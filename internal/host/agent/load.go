@@ -4,19 +4,37 @@ import (
 	"math"
 	"runtime"
 
+	"github.com/shirou/gopsutil/v4/cpu"
+	"github.com/shirou/gopsutil/v4/mem"
+
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
 const (
-	// A host changes its mind after so many samples in a row, and recovers only below this share of its limits.
+	// A host becomes overloaded, or recovers, after samplesToFlip samples in a row.
+	// To recover it must be below recovery times its limits.
 	samplesToFlip = 3
 	recovery      = 0.9
 )
 
 // reading is the machine's counters at one moment.
 type reading struct {
-	busyTicks, ticks  uint64
+	// busy and total are processor time since boot, in seconds.
+	busy, total       float64
 	memory, available int64
+}
+
+// readMachine leaves at 0 what cannot be measured, which then counts as no load.
+func readMachine() (r reading) {
+	if times, err := cpu.Times(false); err == nil && len(times) > 0 {
+		t := times[0] // Guest time is already counted in User and Nice.
+		r.busy = t.User + t.Nice + t.System + t.Irq + t.Softirq + t.Steal
+		r.total = r.busy + t.Idle + t.Iowait
+	}
+	if m, err := mem.VirtualMemory(); err == nil {
+		r.memory, r.available = int64(m.Total), int64(m.Available)
+	}
+	return r
 }
 
 // gauge turns readings into a load.
@@ -32,8 +50,8 @@ func (g *gauge) sample() { g.take(readMachine()) }
 
 func (g *gauge) take(r reading) {
 	g.load.Cores, g.load.MemoryBytes = runtime.NumCPU(), r.memory
-	if g.last.ticks > 0 && r.ticks > g.last.ticks {
-		g.load.CPU = share(float64(r.busyTicks)-float64(g.last.busyTicks), float64(r.ticks-g.last.ticks))
+	if g.last.total > 0 && r.total > g.last.total {
+		g.load.CPU = share(r.busy-g.last.busy, r.total-g.last.total)
 	}
 	if r.memory > 0 {
 		g.load.Memory = share(float64(r.memory-r.available), float64(r.memory))
@@ -42,7 +60,10 @@ func (g *gauge) take(r reading) {
 
 	if (g.over(g.load.CPU, g.maxCPU) || g.over(g.load.Memory, g.maxMemory)) == g.load.Overloaded {
 		g.against = 0
-	} else if g.against++; g.against >= samplesToFlip {
+		return
+	}
+	g.against++
+	if g.against >= samplesToFlip {
 		g.load.Overloaded, g.against = !g.load.Overloaded, 0
 	}
 }

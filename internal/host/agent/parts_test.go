@@ -14,11 +14,11 @@ import (
 
 func TestOverloadHasHysteresis(t *testing.T) {
 	states := func(g gauge, cpu bool) (seen string) {
-		r := reading{ticks: 1, memory: 100, available: 100}
+		r := reading{total: 1, memory: 100, available: 100}
 		g.take(r)
-		for _, percent := range []uint64{100, 100, 10, 100, 100, 100, 85, 85, 85, 50, 50, 50} {
-			if r.ticks += 100; cpu {
-				r.busyTicks += percent
+		for _, percent := range []float64{100, 100, 10, 100, 100, 100, 85, 85, 85, 50, 50, 50} {
+			if r.total += 100; cpu {
+				r.busy += percent
 			} else {
 				r.available = 100 - int64(percent)
 			}
@@ -31,6 +31,14 @@ func TestOverloadHasHysteresis(t *testing.T) {
 		require.Equal(t, ".....XXXXXX.", states(gauge{maxCPU: 0.9, maxMemory: 0.9}, cpu))
 		require.Equal(t, "............", states(gauge{maxCPU: 1, maxMemory: 1}, cpu))
 	}
+}
+
+func TestTheMachineIsMeasured(t *testing.T) {
+	r := readMachine()
+	require.Positive(t, r.busy)
+	require.Greater(t, r.total, r.busy)
+	require.Positive(t, r.available)
+	require.Greater(t, r.memory, r.available)
 }
 
 func TestOnlyBuildsThatStayUnusedAreRemoved(t *testing.T) {
@@ -53,10 +61,10 @@ func TestOnlyBuildsThatStayUnusedAreRemoved(t *testing.T) {
 	require.DirExists(t, c.folder(running))
 }
 
-func TestTheRingKeepsOnlyItsEnd(t *testing.T) {
-	var r ring
-	_, _ = r.Write(make([]byte, ringSize))
+func TestTheLogTailKeepsOnlyItsEnd(t *testing.T) {
+	var r logTail
+	_, _ = r.Write(make([]byte, logTailSize))
 	_, _ = r.Write([]byte("end"))
-	require.Len(t, r.tail(2*ringSize), ringSize)
+	require.Len(t, r.tail(2*logTailSize), logTailSize)
 	require.Equal(t, "end", r.tail(3))
 }

@@ -29,31 +29,31 @@ func servePings(address string) (port int, stop func(), err error) {
 	routes.HandleFunc("GET /ping", ping)
 	routes.HandleFunc("OPTIONS /ping", ping)
 	server := &http.Server{Handler: routes, ReadTimeout: pingLife, WriteTimeout: pingLife, MaxHeaderBytes: 8 << 10}
-	go func() { _ = server.Serve(&door{Listener: listener}) }()
+	go func() { _ = server.Serve(&limitListener{Listener: listener}) }()
 	return listener.Addr().(*net.TCPAddr).Port, func() { _ = server.Close(); _ = listener.Close() }, nil
 }
 
-// door turns away connections past maxPingers, and ends each after pingLife.
-type door struct {
+// limitListener refuses connections past maxPingers, and ends each after pingLife.
+type limitListener struct {
 	net.Listener
-	inside atomic.Int32
+	open atomic.Int32
 }
 
-func (d *door) Accept() (net.Conn, error) {
+func (l *limitListener) Accept() (net.Conn, error) {
 	for {
-		conn, err := d.Listener.Accept()
+		conn, err := l.Listener.Accept()
 		if err != nil {
 			return nil, err
 		}
-		if d.inside.Load() >= maxPingers {
+		if l.open.Load() >= maxPingers {
 			_ = conn.Close()
 			continue
 		}
-		d.inside.Add(1)
+		l.open.Add(1)
 		life, end := context.WithTimeout(context.Background(), pingLife)
 		context.AfterFunc(life, func() {
 			_ = conn.Close()
-			d.inside.Add(-1)
+			l.open.Add(-1)
 		})
 		return pinger{conn, end}, nil
 	}
@@ -71,9 +71,9 @@ func (p pinger) Close() error {
 
 func ping(w http.ResponseWriter, r *http.Request) {
 	if !strings.EqualFold(r.Header.Get("Upgrade"), "websocket") {
-		for _, name := range []string{"Access-Control-Allow-Origin", "Access-Control-Allow-Headers", "Timing-Allow-Origin"} {
-			w.Header().Set(name, "*")
-		}
+		w.Header().Set("Access-Control-Allow-Origin", "*")
+		w.Header().Set("Access-Control-Allow-Headers", "*")
+		w.Header().Set("Timing-Allow-Origin", "*")
 		w.Header().Set("Cache-Control", "no-store")
 		w.WriteHeader(http.StatusNoContent)
 		return

@@ -57,7 +57,7 @@ func (s *Sidecar) List(name string) []string {
 	return slices.Clone(s.list(name).Values)
 }
 
-func keep[T any](s *Sidecar, all map[string]T, name string, value T) error {
+func storeNamed[T any](s *Sidecar, all map[string]T, name string, value T) error {
 	if name == "" {
 		return status.Error(codes.InvalidArgument, "a counter or list needs a name")
 	}
@@ -89,9 +89,10 @@ func (s *Sidecar) updateCounter(req request) (any, error) {
 	}
 	c.Count += req.CountDiff
 	if c.Count < 0 || c.Count > c.Capacity {
-		return nil, fmt.Errorf("out of range. Count must be within range [0,Capacity]. Found Count: %d, Capacity: %d", c.Count, c.Capacity)
+		return nil, fmt.Errorf("out of range. Count must be within range [0,Capacity]. Found Count: %d, Capacity: %d",
+			c.Count, c.Capacity)
 	}
-	return namedCounter{req.Name, c}, keep(s, s.server.Status.Counters, req.Name, c)
+	return namedCounter{req.Name, c}, storeNamed(s, s.server.Status.Counters, req.Name, c)
 }
 
 func (s *Sidecar) getList(req request) (any, error) {
@@ -128,10 +129,11 @@ func (s *Sidecar) updateList(req request) (any, error) {
 		}
 	}
 	if l.Capacity < 0 || l.Capacity > maxListCapacity {
-		return nil, fmt.Errorf("out of range. Capacity must be within range [0,%d]. Found Capacity: %d", maxListCapacity, l.Capacity)
+		return nil, fmt.Errorf("out of range. Capacity must be within range [0,%d]. Found Capacity: %d",
+			maxListCapacity, l.Capacity)
 	}
 	l.Values = l.Values[:min(len(l.Values), int(l.Capacity))]
-	return s.keepList(req.Name, l)
+	return s.storeList(req.Name, l)
 }
 
 func distinct(values []string) []string {
@@ -147,13 +149,14 @@ func distinct(values []string) []string {
 func (s *Sidecar) addListValue(req request) (any, error) {
 	l := s.list(req.Name)
 	if int64(len(l.Values)) >= l.Capacity {
-		return nil, fmt.Errorf("out of range. No available capacity. Current Capacity: %d, List Size: %d", l.Capacity, len(l.Values))
+		return nil, fmt.Errorf("out of range. No available capacity. Current Capacity: %d, List Size: %d",
+			l.Capacity, len(l.Values))
 	}
 	if slices.Contains(l.Values, req.Value) {
 		return nil, fmt.Errorf("already exists: value %s is in list %s", req.Value, req.Name)
 	}
 	l.Values = append(l.Values, req.Value)
-	return s.keepList(req.Name, l)
+	return s.storeList(req.Name, l)
 }
 
 func (s *Sidecar) removeListValue(req request) (any, error) {
@@ -163,9 +166,9 @@ func (s *Sidecar) removeListValue(req request) (any, error) {
 		return nil, fmt.Errorf("not found: value %s not in list %s", req.Value, req.Name)
 	}
 	l.Values = slices.Delete(l.Values, i, i+1)
-	return s.keepList(req.Name, l)
+	return s.storeList(req.Name, l)
 }
 
-func (s *Sidecar) keepList(name string, l list) (any, error) {
-	return namedList{name, l}, keep(s, s.server.Status.Lists, name, l)
+func (s *Sidecar) storeList(name string, l list) (any, error) {
+	return namedList{name, l}, storeNamed(s, s.server.Status.Lists, name, l)
 }

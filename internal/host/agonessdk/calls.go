@@ -28,7 +28,7 @@ func (s *Sidecar) answer(do call, req request) ([]byte, error) {
 	return encode(reply), err
 }
 
-func become(state string) call {
+func setState(state string) call {
 	return func(s *Sidecar, _ request) (any, error) {
 		if s.server.Status.State != state {
 			s.enter(state)
@@ -68,7 +68,8 @@ var validName = sync.OnceValue(func() *regexp.Regexp {
 
 func (s *Sidecar) setLabel(req request) (any, error) {
 	if req.Value != "" && !validName().MatchString(req.Value) {
-		return nil, status.Errorf(codes.InvalidArgument, "invalid label value %q for key %q: use %s", req.Value, req.Key, nameRule)
+		return nil, status.Errorf(codes.InvalidArgument,
+			"invalid label value %q for key %q: use %s", req.Value, req.Key, nameRule)
 	}
 	return s.setMetadata(s.server.Meta.Labels, req)
 }
@@ -80,7 +81,8 @@ func (s *Sidecar) setAnnotation(req request) (any, error) {
 // setMetadata refuses what Kubernetes would, so that it shows before the game meets a cluster.
 func (s *Sidecar) setMetadata(metadata map[string]string, req request) (any, error) {
 	if !validName().MatchString("sdk-" + req.Key) {
-		return nil, status.Errorf(codes.InvalidArgument, "invalid key %q: with \"sdk-\" before it, it must be %s", req.Key, nameRule)
+		return nil, status.Errorf(codes.InvalidArgument,
+			"invalid key %q: with \"sdk-\" before it, it must be %s", req.Key, nameRule)
 	}
 	key := gamePrefix + req.Key
 	size := len(key) + len(req.Value)
@@ -90,7 +92,8 @@ func (s *Sidecar) setMetadata(metadata map[string]string, req request) (any, err
 		}
 	}
 	if size > maxMetadata {
-		return nil, status.Errorf(codes.InvalidArgument, "key %q would take the metadata past %d bytes: store less in it", req.Key, maxMetadata)
+		return nil, status.Errorf(codes.InvalidArgument,
+			"key %q would take the metadata past %d bytes: store less in it", req.Key, maxMetadata)
 	}
 	// A game that sets a key from its watch must not wake itself for ever.
 	if old, ok := metadata[key]; !ok || old != req.Value {

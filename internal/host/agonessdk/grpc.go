@@ -20,9 +20,9 @@ func (s *Sidecar) grpcServer(life context.Context) *grpc.Server {
 	server.RegisterService(&grpc.ServiceDesc{
 		ServiceName: "agones.dev.sdk.SDK",
 		Methods: []grpc.MethodDesc{
-			s.unary("Ready", "Empty", "Empty", become(stateReady)),
-			s.unary("Allocate", "Empty", "Empty", become(stateAllocated)),
-			s.unary("Shutdown", "Empty", "Empty", become(stateShutdown)),
+			s.unary("Ready", "Empty", "Empty", setState(stateReady)),
+			s.unary("Allocate", "Empty", "Empty", setState(stateAllocated)),
+			s.unary("Shutdown", "Empty", "Empty", setState(stateShutdown)),
 			s.unary("Reserve", "Duration", "Empty", (*Sidecar).reserveFor),
 			s.unary("GetGameServer", "Empty", "GameServer", (*Sidecar).getGameServer),
 			s.unary("SetLabel", "KeyValue", "Empty", (*Sidecar).setLabel),

@@ -28,9 +28,9 @@ func (m methods) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (s *Sidecar) restHandler() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("/", notFound)
-	mux.Handle("/ready", methods{"POST": s.rest("Empty", become(stateReady))})
-	mux.Handle("/allocate", methods{"POST": s.rest("Empty", become(stateAllocated))})
-	mux.Handle("/shutdown", methods{"POST": s.rest("Empty", become(stateShutdown))})
+	mux.Handle("/ready", methods{"POST": s.rest("Empty", setState(stateReady))})
+	mux.Handle("/allocate", methods{"POST": s.rest("Empty", setState(stateAllocated))})
+	mux.Handle("/shutdown", methods{"POST": s.rest("Empty", setState(stateShutdown))})
 	mux.Handle("/reserve", methods{"POST": s.rest("Duration", (*Sidecar).reserveFor)})
 	mux.Handle("/health", methods{"POST": s.rest("Empty", (*Sidecar).ping)})
 	mux.Handle("/gameserver", methods{"GET": s.rest("Empty", (*Sidecar).getGameServer)})
@@ -50,7 +50,8 @@ func (s *Sidecar) restHandler() http.Handler {
 		w.Header().Set("Content-Type", "application/json")
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		if !fromGame(r) {
-			refuse(w, status.Error(codes.PermissionDenied, "only the game may call the Agones SDK, at localhost or 127.0.0.1, and no web page"))
+			refuse(w, status.Error(codes.PermissionDenied,
+				"only the game may call the Agones SDK, at localhost or 127.0.0.1, and no web page"))
 			return
 		}
 		mux.ServeHTTP(w, r)
@@ -96,7 +97,9 @@ func (s *Sidecar) rest(in string, do call) http.HandlerFunc {
 }
 
 func (s *Sidecar) restListValue(w http.ResponseWriter, r *http.Request) {
-	for verb, do := range map[string]call{":addValue": (*Sidecar).addListValue, ":removeValue": (*Sidecar).removeListValue} {
+	for verb, do := range map[string]call{
+		":addValue": (*Sidecar).addListValue, ":removeValue": (*Sidecar).removeListValue,
+	} {
 		if name, ok := strings.CutSuffix(r.PathValue("name"), verb); ok {
 			r.SetPathValue("name", name)
 			s.rest("NameValue", do)(w, r)
@@ -165,5 +168,7 @@ func refuse(w http.ResponseWriter, err error) {
 		code = http.StatusInternalServerError
 	}
 	w.WriteHeader(code)
-	_, _ = w.Write(encode(map[string]any{"code": int(refusal.Code()), "message": refusal.Message(), "details": []any{}}))
+	_, _ = w.Write(encode(map[string]any{
+		"code": int(refusal.Code()), "message": refusal.Message(), "details": []any{},
+	}))
 }

@@ -39,7 +39,8 @@ var schema = sync.OnceValue(func() protoreflect.MessageDescriptors {
 			declare("Name", "name:string"),
 			declare("NameValue", "name:string value:string"),
 			declare("Counter", "name:string count:int64 capacity:int64"),
-			declare("CounterChange", "name:string count:google.protobuf.Int64Value capacity:google.protobuf.Int64Value countDiff:int64"),
+			declare("CounterChange", `name:string count:google.protobuf.Int64Value
+				capacity:google.protobuf.Int64Value countDiff:int64`),
 			declare("UpdateCounter", "counter:CounterChange"),
 			declare("List", "name:string capacity:int64 values:[]string"),
 			declare("Mask", "paths:[]string"),

@@ -78,6 +78,7 @@ func (s *Sidecar) checkHealth(ctx context.Context) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.enter(stateUnhealthy)
-	return fmt.Errorf("the game missed %d health checks in a row: call the Agones SDK's Health at least every %s, or change the build's health",
+	return fmt.Errorf("the game missed %d health checks in a row: "+
+		"call the Agones SDK's Health at least every %s, or change the build's health",
 		s.health.FailureThreshold, period)
 }

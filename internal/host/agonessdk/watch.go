@@ -45,7 +45,8 @@ func (s *Sidecar) socketWatch(w http.ResponseWriter, r *http.Request) {
 	r.Header.Set("Sec-WebSocket-Key", base64.StdEncoding.EncodeToString(make([]byte, 16)))
 	r.Header.Set("Sec-WebSocket-Version", "13")
 	// fromGame has checked the Origin.
-	conn, err := websocket.Accept(handshake{w, strings.TrimSpace(key)}, r, &websocket.AcceptOptions{InsecureSkipVerify: true})
+	conn, err := websocket.Accept(handshake{w, strings.TrimSpace(key)}, r,
+		&websocket.AcceptOptions{InsecureSkipVerify: true})
 	if err != nil {
 		return
 	}

@@ -24,7 +24,7 @@ type previous struct {
 	disposable bool
 }
 
-func (p previous) canGive(e snapshot.Entry) bool {
+func (p previous) canReuse(e snapshot.Entry) bool {
 	before, ok := p.files[e.Path]
 	return ok && p.disposable && e.Mode.IsRegular() && slices.Equal(before.Chunks, e.Chunks)
 }
@@ -49,7 +49,9 @@ type builder struct {
 func build(ctx context.Context, source chunk.Source, entries []snapshot.Entry, old previous, dir string) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	b := &builder{ctx: ctx, source: source, dir: dir, first: map[chunk.Ref]location{}, buffer: make([]byte, chunk.MaxSize)}
+	b := &builder{
+		ctx: ctx, source: source, dir: dir, first: map[chunk.Ref]location{}, buffer: make([]byte, chunk.MaxSize),
+	}
 	for _, e := range old.files {
 		b.locate(old.dir, e)
 	}
@@ -93,7 +95,7 @@ func (b *builder) create(e snapshot.Entry, old previous) error {
 		return errors.New("this system cannot have a file of that name")
 	case e.Mode.IsDir():
 		return os.Mkdir(at, 0o700)
-	case e.Mode.IsRegular() && !old.canGive(e):
+	case e.Mode.IsRegular() && !old.canReuse(e):
 		return b.write(at, e.Chunks)
 	}
 	return nil
@@ -143,7 +145,7 @@ func (b *builder) finish(e snapshot.Entry, old previous) error {
 	case fs.ModeSymlink:
 		return os.Symlink(e.Target, at)
 	}
-	if old.canGive(e) {
+	if old.canReuse(e) {
 		if err := os.Rename(filepath.Join(old.dir, e.Path), at); err != nil {
 			return err
 		}

@@ -113,8 +113,8 @@ func (f *Folder) Close() {
 
 // remove makes it a scratch folder first, so that half of one is never taken for a world.
 func (f *Folder) remove() {
-	if doomed := filepath.Join(f.cache.Dir, scratchPrefix+rand.Text()); os.Rename(f.dir, doomed) == nil {
-		_ = removeAll(doomed) // the next eviction tries again
+	if trash := filepath.Join(f.cache.Dir, scratchPrefix+rand.Text()); os.Rename(f.dir, trash) == nil {
+		_ = removeAll(trash) // the next eviction tries again
 	}
 }
 

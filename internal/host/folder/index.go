@@ -31,7 +31,7 @@ type index struct {
 	Live map[string]bool
 }
 
-// read decodes the first values of the index's file. One that cannot be read knows nothing, which is safe.
+// read decodes the first values of the index's file. An unreadable index counts as empty, which is safe.
 func (f *Folder) read(values ...any) bool {
 	file, err := os.Open(f.at("index"))
 	if err != nil {
@@ -56,7 +56,8 @@ func (f *Folder) writeIndex(x index) error {
 		return err
 	}
 	encoder := gob.NewEncoder(file)
-	err = errors.Join(encoder.Encode(x.base), encoder.Encode(x.Entries), encoder.Encode(x.Live), file.Sync(), file.Close())
+	err = errors.Join(encoder.Encode(x.base), encoder.Encode(x.Entries), encoder.Encode(x.Live),
+		file.Sync(), file.Close())
 	if err == nil {
 		err = os.Rename(file.Name(), f.at("index"))
 	}
@@ -75,7 +76,8 @@ func (x index) byPath() map[string]snapshot.Entry {
 	return known
 }
 
-// addPending comes before a commit, so that its result is known for this machine's own even if the answer is lost.
+// addPending records a checksum before its commit, so that the snapshot is recognised as this machine's
+// even if the answer is lost.
 func (f *Folder) addPending(sha256 string) error {
 	f.sent = append(f.sent, sha256)
 	file, err := os.OpenFile(f.at("pending"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)

@@ -53,7 +53,8 @@ func (f *Folder) Load(ctx context.Context, remote Remote, head wire.Folder) (loa
 	defer removeAll(tmp) //nolint:errcheck // The next use empties it.
 	old := previous{dir: filepath.Join(tmp, "old"), files: d.intact, disposable: !d.work}
 	if d.work {
-		old.dir = filepath.Join(f.cache.Dir, SetAsideDir, filepath.Base(f.dir)+time.Now().UTC().Format("-20060102T150405.000Z"))
+		name := filepath.Base(f.dir) + time.Now().UTC().Format("-20060102T150405.000Z")
+		old.dir = filepath.Join(f.cache.Dir, SetAsideDir, name)
 	}
 	if err := moveIfThere(f.Path(), old.dir); err != nil {
 		return loaded, err
@@ -93,7 +94,9 @@ func checksum(text []byte) string { return fmt.Sprintf("%x", sha256.Sum256(text)
 
 // install builds the folder elsewhere, and moves it into place only once it is on the disk.
 // What a power cut left of it would otherwise pass for newer work.
-func (f *Folder) install(ctx context.Context, remote Remote, head wire.Folder, entries []snapshot.Entry, old previous, dir string) error {
+func (f *Folder) install(
+	ctx context.Context, remote Remote, head wire.Folder, entries []snapshot.Entry, old previous, dir string,
+) error {
 	if err := build(ctx, remote, entries, old, dir); err != nil {
 		return err
 	}
@@ -111,7 +114,8 @@ func (f *Folder) install(ctx context.Context, remote Remote, head wire.Folder, e
 			return err
 		}
 	}
-	if err := f.writeIndex(index{base: base{Revision: head.Revision, SHA256: head.SHA256}, Entries: found}); err != nil {
+	x := index{base: base{Revision: head.Revision, SHA256: head.SHA256}, Entries: found}
+	if err := f.writeIndex(x); err != nil {
 		return err
 	}
 	return os.Rename(dir, f.Path())

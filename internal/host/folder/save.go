@@ -1,6 +1,7 @@
 package folder
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -17,7 +18,7 @@ import (
 // Hold stops a running game from writing until release is called.
 type Hold func(context.Context) (release func(), err error)
 
-// Saved says what a snapshot came to.
+// Saved is the result of Save.
 type Saved struct {
 	Revision, Size int64
 	// Changed is false if the manager had this very snapshot.
@@ -115,9 +116,11 @@ func (f *Folder) capture(ctx context.Context, hold Hold, x index, limit int64) (
 			c.Live[e.Path] = true
 		}
 	}
-	if err = f.awaitTick(c.Entries); hold == nil {
+	err = f.awaitTick(c.Entries)
+	if hold == nil {
 		return c, nil // a full disk must not cost the last snapshot
-	} else if err != nil {
+	}
+	if err != nil {
 		return c, err
 	}
 	return c, f.stage(ctx, &c)
@@ -164,8 +167,5 @@ func (c capture) send(ctx context.Context, sink chunk.Sink) (err error) {
 			err = c.Entries[i].Read(w, at)
 		}
 	}
-	if closed := w.Close(); err == nil {
-		return closed
-	}
-	return err
+	return cmp.Or(err, w.Close())
 }

@@ -72,7 +72,7 @@ func hasVariable(pid int, variable string) bool {
 	return slices.Contains(strings.Split(string(environment), "\x00"), variable)
 }
 
-// printsTo compares names first, so that it touches no stranger's file.
+// printsTo compares names first, so that it never stats an unrelated process's file.
 func printsTo(pid int, file os.FileInfo) bool {
 	output, err := os.Readlink(procPath(pid, "fd/1"))
 	if err != nil || !strings.HasSuffix(output, "/"+file.Name()) {

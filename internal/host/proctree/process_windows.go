@@ -17,7 +17,8 @@ func Detached() *syscall.SysProcAttr {
 
 // inspect returns the zero entry if there is no such process.
 func inspect(pid int) entry {
-	handle, err := windows.OpenProcess(windows.PROCESS_QUERY_LIMITED_INFORMATION|windows.SYNCHRONIZE, false, uint32(pid))
+	const access = windows.PROCESS_QUERY_LIMITED_INFORMATION | windows.SYNCHRONIZE
+	handle, err := windows.OpenProcess(access, false, uint32(pid))
 	if err != nil {
 		return entry{}
 	}

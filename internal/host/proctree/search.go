@@ -28,7 +28,7 @@ func (s Search) find() []entry {
 	}
 	all := slices.DeleteFunc(processes(), func(e entry) bool { return !e.running || e.PID == os.Getpid() })
 	inSession := func(e entry) bool { return s.Leader.PID > 1 && e.session == s.Leader.PID }
-	// A session's number can be a stranger's by now. Its leader tells, or else a mark on any member.
+	// The session's id may have been reused. It is still ours if its leader is the same, or any member is marked.
 	ours := s.Leader.Birth != "" && Identify(s.Leader.PID) == s.Leader ||
 		slices.ContainsFunc(all, func(e entry) bool { return inSession(e) && marked(e) })
 	found := withDescendants(all, func(e entry) bool { return (ours && inSession(e)) || marked(e) })

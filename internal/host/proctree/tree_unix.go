@@ -26,7 +26,7 @@ func (t *Tree) members() []entry {
 
 func (t *Tree) stop(sig syscall.Signal) {
 	group := t.cmd.Process.Pid
-	// Once the group has no member, its number may be a stranger's.
+	// Once the group has no member, its id may be reused.
 	if !closed(t.exited) || slices.ContainsFunc(t.members(), func(e entry) bool { return e.group == group }) {
 		_ = syscall.Kill(-group, sig)
 	}

@@ -40,7 +40,10 @@ func (r *Runner) checkDir() providers.Finding {
 		if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
 			return finding(providers.Fault, "dir", fmt.Errorf("the disk of %s is full; %s", r.dir.root, makeRoom), "")
 		} else if err != nil {
-			return providers.Finding{Level: providers.Fault, Subject: "dir", Detail: err.Error(), Remedy: "give the provider a dir that this user can write to"}
+			return providers.Finding{
+				Level: providers.Fault, Subject: "dir", Detail: err.Error(),
+				Remedy: "give the provider a dir that this user can write to",
+			}
 		}
 	}
 	if err := r.CheckDisk(); err != nil {
@@ -61,7 +64,8 @@ func (r *Runner) CheckDisk() error {
 func (r *Runner) CheckSetAside() error {
 	dir := r.dir.path(worldFolders, folder.SetAsideDir)
 	if found, _ := os.ReadDir(dir); len(found) > 0 { // most machines have no such directory
-		return fmt.Errorf("%s holds work that was never saved, such as %s; upload what you want back, and delete it there", dir, found[0].Name())
+		return fmt.Errorf("%s holds work that was never saved, such as %s; "+
+			"upload what you want back, and delete it there", dir, found[0].Name())
 	}
 	return nil
 }
@@ -119,10 +123,12 @@ func (r *Runner) checkPorts(builds []providers.Build) providers.Finding {
 		f.Level = providers.Fault
 		f.Detail = fmt.Sprintf("other programs hold too many of %d-%d%s", low, high, inARow(builds[scattered]))
 	case usable < needed:
-		f.Level, f.Detail = providers.Warning, fmt.Sprintf("%s, and the spares and one more container need %d", has, needed)
+		f.Level = providers.Warning
+		f.Detail = fmt.Sprintf("%s, and the spares and one more container need %d", has, needed)
 		f.Remedy += ", or lower warm"
 	default:
-		f.Level, f.Detail, f.Remedy = providers.OK, fmt.Sprintf("%d-%d has room for the spares and a container of any build", low, high), ""
+		f.Level, f.Remedy = providers.OK, ""
+		f.Detail = fmt.Sprintf("%d-%d has room for the spares and a container of any build", low, high)
 	}
 	return f
 }

@@ -49,9 +49,9 @@ type game struct {
 	JSONLogs bool `json:"json_logs,omitempty"`
 }
 
-// gameOf has no assignment for a spare.
+// gameOf works out the command and environment of a container. For a spare, a is nil.
 func (r *Runner) gameOf(rec record, b providers.Build, a *providers.Assignment) (g game, err error) {
-	g = game{Env: inheritance(), Sidecar: hasSidecar(b), Wrapper: b.Wrap != nil, JSONLogs: r.options.JSONLogs}
+	g = game{Env: inheritedEnv(), Sidecar: hasSidecar(b), Wrapper: b.Wrap != nil, JSONLogs: r.options.JSONLogs}
 	g.Env[keyBind] = r.options.Bind
 	if bind, set := b.Env[keyBind]; set {
 		g.Env[keyBind] = bind
@@ -145,7 +145,7 @@ func (r *Runner) FindProgram(b providers.Build) error {
 
 func hasPlaceholder(text string) bool { return strings.Contains(text, "{") }
 
-// workingDir is empty for the manager's own.
+// workingDir returns "" for the manager's own working directory.
 func workingDir(folder, dir string) (string, error) {
 	if dir == "" {
 		return folder, nil
@@ -161,7 +161,7 @@ func command(args []string, env map[string]string) *exec.Cmd {
 	return cmd
 }
 
-func inheritance() map[string]string {
+func inheritedEnv() map[string]string {
 	env := map[string]string{}
 	inherit(env, inherited)
 	if runtime.GOOS == "windows" {

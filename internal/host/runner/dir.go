@@ -20,8 +20,10 @@ import (
 	"github.com/worldtree/worldtree/providers"
 )
 
-// validID keeps ids, which name files, inside the folder.
-var validID = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,127}$`)
+var idPattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,127}$`)
+
+// ValidID reports whether id can be a container's. Ids name files, so this keeps them inside the folder.
+func ValidID(id string) bool { return idPattern.MatchString(id) }
 
 var folders = []string{"containers", "folders", "logs", "ports", "spares"}
 
@@ -51,32 +53,36 @@ type record struct {
 	// Game is what the supervisor runs. It reads that here, and the Assignment too.
 	Game       *game                 `json:"game,omitempty"`
 	Assignment *providers.Assignment `json:"assignment,omitempty"`
-	// Bell is the sidecar's port for the manager, once it listens: see ring.
-	Bell int `json:"bell,omitempty"`
-	// Spare is set until the container is claimed. It keeps its ID then, and ClaimedAs is the one that Start was given.
+	// ControlPort is set once the sidecar listens: see pollSidecar.
+	ControlPort int `json:"bell,omitempty"`
+	// Spare is set until the container is claimed. It keeps its ID then,
+	// and ClaimedAs is the one that Start was given.
 	Spare      *spare        `json:"spare,omitempty"`
 	ClaimedAs  string        `json:"claimed_as,omitempty"`
 	LinkWithin time.Duration `json:"link_within,omitempty"`
 }
 
 func (rec record) container() providers.Container {
-	return providers.Container{ID: cmp.Or(rec.ClaimedAs, rec.ID), ProviderID: rec.ID, Host: rec.Host, Ports: rec.Ports, LinkWithin: rec.LinkWithin}
+	return providers.Container{
+		ID: cmp.Or(rec.ClaimedAs, rec.ID), ProviderID: rec.ID, Host: rec.Host, Ports: rec.Ports,
+		LinkWithin: rec.LinkWithin,
+	}
 }
 
-func (rec record) running() bool   { return rec.Status == "" && rec.Process.Alive() }
-func (rec record) unsettled() bool { return rec.Status == "" && rec.Process.PID == 0 }
+func (rec record) running() bool  { return rec.Status == "" && rec.Process.Alive() }
+func (rec record) lacksPID() bool { return rec.Status == "" && rec.Process.PID == 0 }
 
 // dir is the runner's folder. Writers hold its lock; readers need none, as files are replaced whole.
-// Nothing but the place is synced to disk: what would lose a record also ends its process.
+// Only the file "place" is synced to disk: a power cut that loses a record also ends its process.
 type dir struct {
 	root string
-	// turn queues this runner's goroutines, which the file lock does not tell apart.
-	turn chan struct{}
-	file *flock.Flock
+	// semaphore queues this runner's goroutines, which the file lock does not tell apart.
+	semaphore chan struct{}
+	file      *flock.Flock
 }
 
 func dirAt(root string) *dir {
-	return &dir{root: root, turn: make(chan struct{}, 1), file: flock.New(filepath.Join(root, "runner.lock"))}
+	return &dir{root: root, semaphore: make(chan struct{}, 1), file: flock.New(filepath.Join(root, "runner.lock"))}
 }
 
 func openDir(root string) (*dir, error) {
@@ -100,20 +106,21 @@ func (d *dir) jsonLogPath(id string) string { return d.path("logs", id+".jsonl")
 
 func (d *dir) lock(ctx context.Context) (unlock func(), err error) {
 	select {
-	case d.turn <- struct{}{}:
+	case d.semaphore <- struct{}{}:
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
 	if _, err := d.file.TryLockContext(ctx, 2*time.Millisecond); err != nil {
-		<-d.turn
+		<-d.semaphore
 		return nil, fmt.Errorf("lock %s: %w", d.root, err)
 	}
 	return func() {
 		_ = d.file.Unlock()
-		<-d.turn
+		<-d.semaphore
 	}, nil
 }
 
+// place returns the folder's random id, and makes it on first use.
 func (d *dir) place() (string, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), 30*time.Second)
 	defer cancel()
@@ -149,14 +156,14 @@ func (d *dir) ids() ([]string, error) {
 	return ids, err
 }
 
-// has errs on the side of yes.
+// has also returns true for a record that cannot be read.
 func (d *dir) has(id string) bool {
 	_, err := d.read(id)
 	return !errors.Is(err, fs.ErrNotExist)
 }
 
 func (d *dir) read(id string) (record, error) {
-	if !validID.MatchString(id) {
+	if !ValidID(id) {
 		return record{}, fs.ErrNotExist
 	}
 	data, err := os.ReadFile(d.recordPath(id))
@@ -183,12 +190,12 @@ func (d *dir) write(rec record) error {
 	if err := os.WriteFile(draft, data, 0o600); err != nil {
 		return err
 	}
-	return whenUnshared(func() error { return os.Rename(draft, d.recordPath(rec.ID)) })
+	return retryWhileInUse(func() error { return os.Rename(draft, d.recordPath(rec.ID)) })
 }
 
 func (d *dir) remove(id string) error {
 	_ = os.Remove(d.path("spares", id))
-	if err := whenUnshared(func() error { return os.Remove(d.recordPath(id)) }); !errors.Is(err, fs.ErrNotExist) {
+	if err := retryWhileInUse(func() error { return os.Remove(d.recordPath(id)) }); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	return nil

@@ -104,12 +104,13 @@ func (l *jsonLog) put(e entry) {
 
 func (l *jsonLog) flush() {
 	pending := l.pending
-	if l.pending = l.pending[:0]; len(pending) == 0 {
+	l.pending = l.pending[:0]
+	if len(pending) == 0 {
 		return
 	}
 	if l.size() >= maxJSONLog {
 		_ = l.file.Close()
-		_ = whenUnshared(func() error { return os.Rename(l.path, l.path+rotated) })
+		_ = retryWhileInUse(func() error { return os.Rename(l.path, l.path+rotated) })
 		l.file = nil
 	}
 	if l.file == nil {
@@ -134,7 +135,10 @@ func (l *jsonLog) size() int64 {
 
 func (l *jsonLog) close() {
 	if l.dropped > 0 {
-		l.put(entry{Time: time.Now(), Stream: "stderr", Message: "worldtree: the last lines came too fast, and are only in the text log"})
+		l.put(entry{
+			Time: time.Now(), Stream: "stderr",
+			Message: "worldtree: the last lines came too fast, and are only in the text log",
+		})
 	}
 	l.flush()
 	_ = l.file.Close()

@@ -25,7 +25,7 @@ var anyJWT = regexp.MustCompile(`eyJ[\w-]+\.[\w-]+\.[\w-]+`)
 // Log returns at most the last limit bytes that a container printed, without its link token.
 func (r *Runner) Log(_ context.Context, id string, limit int) ([]byte, error) {
 	rec, err := r.dir.read(id)
-	if !validID.MatchString(id) || (err == nil && rec.Installation != r.options.Installation) {
+	if !ValidID(id) || (err == nil && rec.Installation != r.options.Installation) {
 		return nil, fs.ErrNotExist
 	}
 	return tail(r.dir.logPath(id), max(limit, 0), rec.Token)

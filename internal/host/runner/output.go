@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// errorsLag puts stderr after the stdout of the same instant, so that a crash's last words stay last.
+// errorsLag puts stderr after the stdout of the same instant, so that a crash's error message stays last.
 const errorsLag = 5 * time.Millisecond
 
 // output carries what a game prints to its logs. The game gets pipes, which it cannot truncate by

@@ -17,17 +17,17 @@ const (
 	spareGrace = 2 * time.Second
 
 	// The back-off doubles with each death, and starts over when none has come for a while.
-	firstBackOff = 250 * time.Millisecond
-	lastBackOff  = time.Minute
-	forgiveAfter = 5 * time.Minute
+	firstBackOff      = 250 * time.Millisecond
+	lastBackOff       = time.Minute
+	resetBackOffAfter = 5 * time.Minute
 )
 
 // pools is what this runner was last told to keep warm.
 type pools struct {
-	// turn is held by whoever adds or stops spares, and guards byRecipe.
-	turn     chan struct{}
-	byRecipe map[string]*pool
-	// queued says that a background tend is waiting for the turn.
+	// semaphore is held by whoever adds or stops spares, and guards byRecipe.
+	semaphore chan struct{}
+	byRecipe  map[string]*pool
+	// queued says that a background refill is waiting for the semaphore.
 	queued atomic.Bool
 }
 
@@ -36,25 +36,26 @@ type pool struct {
 	build     providers.Build
 	backOff   time.Duration
 	notBefore time.Time
-	// death is how a spare last ended, until Prepare has reported it.
-	death error
+	// lastExit is how a spare last ended, until Prepare has reported it.
+	lastExit error
 }
 
-func (p *pools) take(ctx context.Context) (release func(), err error) {
+func (p *pools) lock(ctx context.Context) (release func(), err error) {
 	select {
-	case p.turn <- struct{}{}:
-		return func() { <-p.turn }, nil
+	case p.semaphore <- struct{}{}:
+		return func() { <-p.semaphore }, nil
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
 }
 
-func (p *pool) mourn(exit string, now time.Time) {
-	p.death = fmt.Errorf("a spare of build %s ended: %s", p.build.Name, exit)
+// recordSpareExit keeps the exit for Prepare to report, and delays the next spare.
+func (p *pool) recordSpareExit(exit string, now time.Time) {
+	p.lastExit = fmt.Errorf("a spare of build %s ended: %s", p.build.Name, exit)
 	if now.Before(p.notBefore) {
 		return // Spares that die together count once.
 	}
-	if now.Sub(p.notBefore) > forgiveAfter {
+	if now.Sub(p.notBefore) > resetBackOffAfter {
 		p.backOff = 0
 	}
 	p.backOff = min(max(2*p.backOff, firstBackOff), lastBackOff)
@@ -68,7 +69,7 @@ func keepsSpares(b providers.Build) bool {
 // Prepare keeps each build's `warm` spares started from now on, and stops all others.
 // Its error also tells of spares that have died since the last call.
 func (r *Runner) Prepare(ctx context.Context, builds []providers.Build) error {
-	release, err := r.pools.take(ctx)
+	release, err := r.pools.lock(ctx)
 	if err != nil {
 		return err
 	}
@@ -80,46 +81,48 @@ func (r *Runner) Prepare(ctx context.Context, builds []providers.Build) error {
 			continue
 		}
 		recipe := r.recipe(b)
-		if wanted[recipe] = r.pools.byRecipe[recipe]; wanted[recipe] == nil {
+		wanted[recipe] = r.pools.byRecipe[recipe]
+		if wanted[recipe] == nil {
 			wanted[recipe] = &pool{build: b}
 		}
 		inOrder = append(inOrder, wanted[recipe])
 	}
 	r.pools.byRecipe = wanted
 
-	err = r.weed(ctx, true)
+	err = r.removeDeadSpares(ctx, true)
 	for _, p := range inOrder {
-		err = errors.Join(err, p.death, r.fill(ctx, p))
-		p.death = nil
+		err = errors.Join(err, p.lastExit, r.fill(ctx, p))
+		p.lastExit = nil
 	}
 	return err
 }
 
-// tendAfter replaces, in the background, the spares that have died or been claimed.
-func (r *Runner) tendAfter(delay time.Duration) {
+// scheduleRefill replaces, in the background, the spares that have died or been claimed.
+func (r *Runner) scheduleRefill(delay time.Duration) {
 	time.AfterFunc(delay, func() {
 		if r.pools.queued.Swap(true) {
 			return
 		}
-		release, _ := r.pools.take(context.Background())
+		release, _ := r.pools.lock(context.Background())
 		defer release()
-		if r.pools.queued.Store(false); len(r.pools.byRecipe) == 0 {
+		r.pools.queued.Store(false)
+		if len(r.pools.byRecipe) == 0 {
 			return
 		}
 		ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 		defer cancel()
 		// The next Prepare meets the same faults, and reports them.
-		_ = r.weed(ctx, false)
+		_ = r.removeDeadSpares(ctx, false)
 		for _, p := range r.pools.byRecipe {
 			_ = r.fill(ctx, p)
 		}
 	})
 }
 
-// weed clears away dead spares, and if asked those that are not wanted. Only Prepare
-// asks, since another runner may have heard of a revision before this one.
-func (r *Runner) weed(ctx context.Context, unwantedToo bool) error {
-	weeds, err := r.retire(ctx, func(all []record) (chosen []record) {
+// removeDeadSpares stops dead spares and, with unwantedToo, those of builds that this runner does not keep.
+// Only Prepare sets that, since another runner may have learnt of a revision before this one.
+func (r *Runner) removeDeadSpares(ctx context.Context, unwantedToo bool) error {
+	removed, err := r.retire(ctx, func(all []record) (chosen []record) {
 		for _, rec := range all {
 			if !rec.running() || (unwantedToo && r.pools.byRecipe[rec.Spare.Recipe] == nil) {
 				chosen = append(chosen, rec)
@@ -127,14 +130,14 @@ func (r *Runner) weed(ctx context.Context, unwantedToo bool) error {
 		}
 		return chosen
 	})
-	for _, rec := range weeds {
+	for _, rec := range removed {
 		if p := r.pools.byRecipe[rec.Spare.Recipe]; p != nil {
 			c, _ := r.describe(ctx, rec) // The death counts even if its cause is lost.
-			p.mourn(c.Exit, time.Now())
-			r.tendAfter(time.Until(p.notBefore))
+			p.recordSpareExit(c.Exit, time.Now())
+			r.scheduleRefill(time.Until(p.notBefore))
 		}
 	}
-	return errors.Join(err, r.stopAll(ctx, weeds, spareGrace))
+	return errors.Join(err, r.stopAll(ctx, removed, spareGrace))
 }
 
 func (r *Runner) fill(ctx context.Context, p *pool) error {
@@ -154,7 +157,7 @@ func (r *Runner) fill(ctx context.Context, p *pool) error {
 
 // Release leaves the spares as they are, for the next runner, and replaces none until the next Prepare.
 func (r *Runner) Release() {
-	release, _ := r.pools.take(context.Background())
+	release, _ := r.pools.lock(context.Background())
 	defer release()
 	r.pools.byRecipe = nil
 }

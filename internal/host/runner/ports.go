@@ -38,7 +38,8 @@ func (p portRange) assign(
 			return true
 		}
 		for tried := 0; placed < len(blocks) && tried <= p.high-p.low; tried++ {
-			if last++; last < p.low || last > p.high {
+			last++
+			if last < p.low || last > p.high {
 				last = p.low
 			}
 			if block := blocks[placed]; fits(block, last) {
@@ -161,7 +162,8 @@ func (r *Runner) free(port int, protocol string) bool {
 func checkBind(address string) error {
 	conn, err := net.ListenPacket("udp", net.JoinHostPort(address, "0"))
 	if err != nil {
-		return fmt.Errorf("games cannot listen on %s (%w); give bind one of this machine's addresses, or 0.0.0.0 for all", address, err)
+		return fmt.Errorf("games cannot listen on %s (%w); "+
+			"give bind one of this machine's addresses, or 0.0.0.0 for all", address, err)
 	}
 	return conn.Close()
 }

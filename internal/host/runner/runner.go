@@ -31,7 +31,8 @@ type Options struct {
 	Dir string
 	// Host is where players reach this machine.
 	Host string
-	// Bind is the IP address that games listen on. If it is empty, that is loopback if Host is, and otherwise every address.
+	// Bind is the IP address that games listen on.
+	// If it is empty, that is loopback if Host is, and otherwise every address.
 	Bind string
 	// PortLow and PortHigh bound, inclusively, the ports given to games.
 	PortLow, PortHigh int
@@ -70,16 +71,16 @@ func New(o Options) (*Runner, error) {
 		return nil, err
 	}
 	d, err := openDir(o.Dir)
-	if err != nil {
-		return nil, fmt.Errorf("prepare dir %s: %w; give a folder that this user can write to", o.Dir, err)
+	var place string
+	if err == nil {
+		place, err = d.place()
 	}
-	place, err := d.place()
 	if err != nil {
 		return nil, fmt.Errorf("prepare dir %s: %w; give a folder that this user can write to", o.Dir, err)
 	}
 	return &Runner{
 		options: o, dir: d, place: place,
-		pools:    pools{turn: make(chan struct{}, 1)},
+		pools:    pools{semaphore: make(chan struct{}, 1)},
 		children: map[string]chan struct{}{},
 		watchers: map[*func(providers.Hint)]struct{}{},
 	}, nil
@@ -89,8 +90,10 @@ func New(o Options) (*Runner, error) {
 func (r *Runner) Place() string { return r.place }
 
 // Start claims a spare or runs the build's command. The container's ProviderID is id, or the spare's.
-func (r *Runner) Start(ctx context.Context, id string, b providers.Build, a providers.Assignment) (providers.Container, error) {
-	if !validID.MatchString(id) {
+func (r *Runner) Start(
+	ctx context.Context, id string, b providers.Build, a providers.Assignment,
+) (providers.Container, error) {
+	if !ValidID(id) {
 		return providers.Container{}, fmt.Errorf("%.70q is not a container id", id)
 	}
 	if len(b.Command) == 0 {
@@ -104,8 +107,8 @@ func (r *Runner) Start(ctx context.Context, id string, b providers.Build, a prov
 		return providers.Container{}, err
 	}
 	if rec.ClaimedAs != "" {
-		ring(rec.Bell) // A sidecar that does not hear has ended, or has yet to read its record.
-		r.tendAfter(refillDelay)
+		pollSidecar(rec.ControlPort) // A sidecar that does not answer has ended, or has yet to read its record.
+		r.scheduleRefill(refillDelay)
 	}
 	return rec.container(), nil
 }
@@ -147,7 +150,7 @@ func (r *Runner) create(rec record, b providers.Build, a *providers.Assignment) 
 }
 
 // launch writes the record before it starts the process, so that no process is ever without one.
-// If the runner dies before it has added the pid, the next reader finds it: see settle.
+// If the runner dies before it has added the pid, the next reader finds it: see recoverPID.
 func (r *Runner) launch(rec record) error {
 	cmd, err := r.supervisorCommand(rec.ID)
 	if err != nil {
@@ -185,13 +188,13 @@ func (r *Runner) reap(id string, cmd *exec.Cmd, reaped chan struct{}) {
 	if err := cmd.Wait(); err != nil {
 		status = "its supervisor ended with " + err.Error()
 	}
-	_, _ = r.conclude(context.Background(), id, status) // List tries again.
+	_, _ = r.recordExit(context.Background(), id, status) // List tries again.
 	r.mu.Lock()
 	delete(r.children, id)
 	r.mu.Unlock()
 	close(reaped)
-	r.tell(providers.Ended)
-	r.tendAfter(0)
+	r.notifyWatchers(providers.Ended)
+	r.scheduleRefill(0)
 }
 
 func (r *Runner) awaitReaped(ctx context.Context, id string) error {
@@ -242,7 +245,7 @@ func (r *Runner) describe(ctx context.Context, rec record) (_ providers.Containe
 		if err := r.awaitReaped(ctx, rec.ID); err != nil {
 			return providers.Container{}, err
 		}
-		if rec, err = r.conclude(ctx, rec.ID, unknownStatus); err != nil {
+		if rec, err = r.recordExit(ctx, rec.ID, unknownStatus); err != nil {
 			return providers.Container{}, err
 		}
 	}
@@ -272,15 +275,16 @@ func (r *Runner) find(ctx context.Context, id string) (record, error) {
 		return record{}, err
 	case rec.Installation != r.options.Installation:
 		return record{}, fs.ErrNotExist
-	case rec.unsettled():
-		return r.dir.update(ctx, id, r.settle)
+	case rec.lacksPID():
+		return r.dir.update(ctx, id, r.recoverPID)
 	}
 	return rec, nil
 }
 
-// settle runs under the lock that Start holds, so a record that still has no pid is a dead runner's.
-func (r *Runner) settle(rec *record) {
-	if !rec.unsettled() {
+// recoverPID finds the process of a record that has no pid. It runs under the lock that Start holds,
+// so such a record was left by a runner that died while starting the container.
+func (r *Runner) recoverPID(rec *record) {
+	if !rec.lacksPID() {
 		return
 	}
 	if rec.Process = r.search(*rec).FindLeader(); rec.Process.PID == 0 {

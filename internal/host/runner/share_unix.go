@@ -2,4 +2,4 @@
 
 package runner
 
-func whenUnshared(change func() error) error { return change() }
+func retryWhileInUse(change func() error) error { return change() }

@@ -31,13 +31,16 @@ func serveSDK(d *dir, rec record) (_ sdkServer, err error) {
 			return sdkServer{}, err
 		}
 	}
-	grpc, http, bell := listeners[0], listeners[1], listeners[2]
+	grpc, http, control := listeners[0], listeners[1], listeners[2]
 	// A claim made before this shows in the record, and one made after it connects to this port.
-	if _, err := d.update(context.Background(), rec.ID, func(rec *record) { rec.Bell = portOf(bell) }); err != nil {
+	setPort := func(rec *record) { rec.ControlPort = portOf(control) }
+	if _, err := d.update(context.Background(), rec.ID, setPort); err != nil {
 		return sdkServer{}, err
 	}
-	server := agonessdk.New(agonessdk.GameServer{Name: rec.ID, Address: rec.Host, Ports: rec.Ports, Health: rec.Game.Health, First: rec.Game.First})
-	go answer(bell, server, func() (record, error) { return d.read(rec.ID) })
+	server := agonessdk.New(agonessdk.GameServer{
+		Name: rec.ID, Address: rec.Host, Ports: rec.Ports, Health: rec.Game.Health, First: rec.Game.First,
+	})
+	go serveControl(control, server, func() (record, error) { return d.read(rec.ID) })
 	sdk := sdkServer{grpcPort: portOf(grpc), httpPort: portOf(http), ended: make(chan error, 1)}
 	go func() { sdk.ended <- server.Serve(context.Background(), grpc, http) }()
 	return sdk, nil

@@ -27,7 +27,7 @@ type spare struct {
 	Since  time.Time `json:"since"`
 }
 
-// recipe stands for all that makes a spare fit a Start.
+// recipe is a hash of all that must match for Start to claim a spare.
 func (r *Runner) recipe(b providers.Build) string {
 	// Raw JSON is all that could fail to encode, and only a Fleet has any.
 	b.Agones = nil
@@ -55,7 +55,7 @@ func (r *Runner) spares() ([]record, error) {
 		case rec.Spare == nil:
 			_ = os.Remove(r.dir.path("spares", entry.Name()))
 		case rec.Installation == r.options.Installation:
-			r.settle(&rec)
+			r.recoverPID(&rec)
 			all = append(all, rec)
 		}
 	}
@@ -64,7 +64,9 @@ func (r *Runner) spares() ([]record, error) {
 }
 
 // claim assigns a Ready spare, or else the one that has been starting longest. The caller holds the lock.
-func (r *Runner) claim(id string, b providers.Build, a providers.Assignment, tags providers.Tags) (best record, found bool, err error) {
+func (r *Runner) claim(
+	id string, b providers.Build, a providers.Assignment, tags providers.Tags,
+) (best record, found bool, err error) {
 	if !hasSidecar(b) {
 		return record{}, false, nil
 	}
@@ -74,7 +76,7 @@ func (r *Runner) claim(id string, b providers.Build, a providers.Assignment, tag
 		if rec.Spare.Recipe != recipe || !rec.running() {
 			continue
 		}
-		if state := ring(rec.Bell); state == available {
+		if state := pollSidecar(rec.ControlPort); state == available {
 			best, found = rec, true
 			best.LinkWithin = linkWithin
 			break
@@ -98,7 +100,8 @@ func (r *Runner) addSpare(ctx context.Context, b providers.Build) (added bool, e
 	defer unlock()
 	all, err := r.spares()
 	recipe := r.recipe(b)
-	if err != nil || len(slices.DeleteFunc(all, func(rec record) bool { return rec.Spare.Recipe != recipe })) >= b.Warm {
+	matching := slices.DeleteFunc(all, func(rec record) bool { return rec.Spare.Recipe != recipe })
+	if err != nil || len(matching) >= b.Warm {
 		return false, err
 	}
 	id := uuid.NewString()
@@ -109,7 +112,7 @@ func (r *Runner) addSpare(ctx context.Context, b providers.Build) (added bool, e
 	return err == nil, err
 }
 
-// retire puts the spares that choose picks beyond any claim, and returns them as they were, to be stopped.
+// retire makes the spares that choose picks unclaimable, and returns their earlier records, to be stopped.
 func (r *Runner) retire(ctx context.Context, choose func([]record) []record) ([]record, error) {
 	unlock, err := r.dir.lock(ctx)
 	if err != nil {
@@ -145,8 +148,8 @@ func (r *Runner) stopAll(ctx context.Context, all []record, grace time.Duration)
 func (r *Runner) displacingSpares(
 	ctx context.Context, b providers.Build, start func() (record, error),
 ) (record, error) {
-	// In its turn no refill takes the ports back.
-	release, err := r.pools.take(ctx)
+	// While this lock is held, no refill can take the freed ports.
+	release, err := r.pools.lock(ctx)
 	if err != nil {
 		return record{}, fmt.Errorf("%w: %w", providers.ErrNoCapacity, err)
 	}
@@ -155,20 +158,21 @@ func (r *Runner) displacingSpares(
 	if !errors.Is(short, providers.ErrNoCapacity) {
 		return rec, short
 	}
-	displaced, err := r.retire(ctx, func(all []record) []record { return r.yielding(all, b) })
+	displaced, err := r.retire(ctx, func(all []record) []record { return r.sparesToDisplace(all, b) })
 	if err = errors.Join(err, r.stopAll(ctx, displaced, 0)); err != nil || len(displaced) == 0 {
 		return record{}, errors.Join(short, err)
 	}
 	return start()
 }
 
-// yielding picks the youngest spares whose ports would make room for a build, and none if all of them would not do.
-func (r *Runner) yielding(all []record, b providers.Build) []record {
+// sparesToDisplace picks the youngest spares whose ports would make room for a build.
+// It picks none if stopping them all would not be enough.
+func (r *Runner) sparesToDisplace(all []record, b providers.Build) []record {
 	var offered []record
 	yielded, available := map[int]bool{}, r.availability()
 	usable := func(port int, protocol string) bool { return yielded[port] || available(port, protocol) }
 	for _, rec := range slices.Backward(all) {
-		if len(rec.Ports) == 0 || (rec.running() && ring(rec.Bell) == taken) {
+		if len(rec.Ports) == 0 || (rec.running() && pollSidecar(rec.ControlPort) == taken) {
 			continue
 		}
 		offered = append(offered, rec)

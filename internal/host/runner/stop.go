@@ -38,8 +38,8 @@ func (r *Runner) Stop(ctx context.Context, id string, grace time.Duration) error
 	if err := r.forget(ctx, id); err != nil {
 		return err
 	}
-	r.tell(providers.Capacity)
-	r.tendAfter(refillDelay)
+	r.notifyWatchers(providers.Capacity)
+	r.scheduleRefill(refillDelay)
 	now := time.Now()
 	r.dir.touchLog(id, now) // A quiet game's log ages from its end.
 	r.dir.pruneLogs(now)
@@ -80,9 +80,9 @@ func (r *Runner) search(rec record) proctree.Search {
 	return proctree.Search{Leader: rec.Process, Variable: keyContainer + "=" + rec.ID, Output: r.dir.logPath(rec.ID)}
 }
 
-// conclude is for a container whose supervisor has ended. One that left no status was killed or could
-// not write, so whatever it left running is killed before the container counts as ended.
-func (r *Runner) conclude(ctx context.Context, id, status string) (record, error) {
+// recordExit gives a status to a container whose supervisor ended without writing one.
+// Whatever that left running is killed first.
+func (r *Runner) recordExit(ctx context.Context, id, status string) (record, error) {
 	rec, err := r.dir.read(id)
 	if err != nil || rec.Status != "" {
 		return rec, err
@@ -90,7 +90,7 @@ func (r *Runner) conclude(ctx context.Context, id, status string) (record, error
 	if err := r.search(rec).Stop(ctx, 0); err != nil {
 		return rec, fmt.Errorf("end what is left of container %s: %w", id, err)
 	}
-	// If the disk is full, the next look repeats this.
+	// If the disk is full, the next List repeats this.
 	_, _ = r.dir.update(ctx, id, func(rec *record) { rec.Status = cmp.Or(rec.Status, status) })
 	rec.Status = status
 	return rec, nil

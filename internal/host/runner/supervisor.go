@@ -46,7 +46,7 @@ func (r *Runner) supervisorCommand(id string) (*exec.Cmd, error) {
 	if err != nil {
 		return nil, err
 	}
-	env := inheritance()
+	env := inheritedEnv()
 	env[keyContainer], env["GOMAXPROCS"] = id, "1"
 	cmd := command([]string{self, supervisorArg, r.dir.root, id}, env)
 	if runtime.GOOS == "linux" {
@@ -106,7 +106,8 @@ func (s *supervisor) runContainer(d *dir, rec record) (status string, err error)
 			return "", err
 		}
 		// The wrapper ends by itself, and its own status says more than its Shutdown would.
-		if g = g.withSDK(sdk.grpcPort, sdk.httpPort); !g.Wrapper {
+		g = g.withSDK(sdk.grpcPort, sdk.httpPort)
+		if !g.Wrapper {
 			sdkEnded = sdk.ended
 		}
 	} else {

@@ -28,7 +28,7 @@ func (r *Runner) Watch(ctx context.Context, hint func(providers.Hint)) {
 	ticker, prunes := time.NewTicker(pollEvery), time.NewTicker(pruneEvery)
 	defer ticker.Stop()
 	defer prunes.Stop()
-	for seen := map[string]sighting{}; ; {
+	for seen := map[string]watchState{}; ; {
 		r.poll(ctx, seen, hint)
 		select {
 		case <-ctx.Done():
@@ -40,13 +40,13 @@ func (r *Runner) Watch(ctx context.Context, hint func(providers.Hint)) {
 	}
 }
 
-// sighting is what a watcher remembers, so that it reads each record once and hints each end once.
-type sighting struct {
+// watchState is what a watcher remembers, so that it reads each record once and hints each end once.
+type watchState struct {
 	process proctree.Process
 	ended   bool
 }
 
-func (r *Runner) poll(ctx context.Context, seen map[string]sighting, hint func(providers.Hint)) {
+func (r *Runner) poll(ctx context.Context, seen map[string]watchState, hint func(providers.Hint)) {
 	ids, err := r.dir.ids()
 	if err != nil {
 		return
@@ -64,7 +64,7 @@ func (r *Runner) poll(ctx context.Context, seen map[string]sighting, hint func(p
 		}
 		if !s.ended && !r.isChild(id) && !s.process.Alive() {
 			s.ended = true
-			r.tendAfter(0)
+			r.scheduleRefill(0)
 			hint(providers.Ended)
 		}
 		seen[id] = s
@@ -87,7 +87,7 @@ func (r *Runner) isChild(id string) bool {
 	return r.children[id] != nil
 }
 
-func (r *Runner) tell(h providers.Hint) {
+func (r *Runner) notifyWatchers(h providers.Hint) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for hint := range r.watchers {

@@ -56,7 +56,8 @@ func (c *console) send(ctx context.Context, lines ...string) (answered bool, err
 		for hasUnread(c.unread) {
 			select {
 			case <-ctx.Done():
-				return false, errors.New("the game does not read its standard input; set wrap.console.rcon if it has RCON")
+				return false, errors.New("the game does not read its standard input; " +
+					"set wrap.console.rcon if it has RCON")
 			case <-time.After(5 * time.Millisecond):
 			}
 		}
@@ -150,7 +151,8 @@ func (g *Game) save(ctx context.Context, f *providers.Folder) error {
 	timeout := saveTime
 	var late error
 	if f.Saved != "" {
-		timeout, late = consoleTimeout, fmt.Errorf("no line matched wrap.folder.saved within %s of before_snapshot", consoleTimeout)
+		timeout = consoleTimeout
+		late = fmt.Errorf("no line matched wrap.folder.saved within %s of before_snapshot", consoleTimeout)
 	}
 	select {
 	case <-g.output.saved:

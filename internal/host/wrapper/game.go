@@ -52,7 +52,10 @@ type Exit struct {
 
 // Start writes the build's files and runs its command. Call Stop in the end.
 func Start(l Launch) (_ *Game, err error) {
-	g := &Game{launch: l, console: newConsole(l), players: newRoster(), ready: make(chan struct{}), ended: make(chan struct{})}
+	g := &Game{
+		launch: l, console: newConsole(l), players: newRoster(),
+		ready: make(chan struct{}), ended: make(chan struct{}),
+	}
 	g.setReady = sync.OnceFunc(func() { close(g.ready) })
 	g.life, g.end = context.WithCancel(context.Background())
 	defer func() {
@@ -124,7 +127,8 @@ func (g *Game) serveSDK(values map[string]string, ended chan<- error) error {
 			return err
 		}
 		context.AfterFunc(g.life, func() { _ = listener.Close() })
-		listeners, values[name] = append(listeners, listener), strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
+		listeners = append(listeners, listener)
+		values[name] = strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
 	}
 	l := g.launch
 	first, err := l.Build.FirstValues()
@@ -190,8 +194,10 @@ func (g *Game) Stop(timeout time.Duration) Exit {
 	case byItself && g.sdkEnd != nil:
 		g.exit = &Exit{Reason: g.sdkEnd.Error(), Crashed: !errors.Is(g.sdkEnd, agonessdk.ErrShutdown)}
 	case killed && !byItself:
-		g.exit = &Exit{Killed: true, Reason: fmt.Sprintf("the game did not exit within %s of being asked to, and was killed, "+
-			"so what it had not written is lost; check wrap.stop, or raise the profile's drain", timeout.Round(time.Second))}
+		reason := fmt.Sprintf("the game did not exit within %s of being asked to, and was killed, "+
+			"so what it had not written is lost; check wrap.stop, or raise the profile's drain",
+			timeout.Round(time.Second))
+		g.exit = &Exit{Killed: true, Reason: reason}
 	case !success && (byItself || !asAsked) || byItself && !closed(g.ready):
 		g.exit = &Exit{Crashed: true, Reason: status + g.output.errorLine()}
 	case byItself:

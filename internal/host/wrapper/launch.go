@@ -41,7 +41,8 @@ type Launch struct {
 
 // needsInstance reports whether a game cannot start before it is known which world it is for.
 func needsInstance(b providers.Build) bool {
-	texts := slices.Concat(b.Command, []string{b.Dir}, slices.Collect(maps.Values(b.Env)), slices.Collect(maps.Values(b.Wrap.Files)))
+	texts := slices.Concat(b.Command, []string{b.Dir},
+		slices.Collect(maps.Values(b.Env)), slices.Collect(maps.Values(b.Wrap.Files)))
 	return b.Wrap.Folder != nil || slices.ContainsFunc(texts, func(text string) bool {
 		return strings.Contains(text, "{map}") || strings.Contains(text, "{max_players}")
 	})

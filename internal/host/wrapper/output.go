@@ -66,7 +66,7 @@ func newOutput(l Launch, g *Game) (_ *output, err error) {
 	return o, err
 }
 
-// follow never stops reading before the end, whatever becomes of to, since that would stop the game.
+// follow copies and scans one stream. It ignores write errors, since the game blocks if nobody reads its output.
 func (o *output) follow(from io.Reader, to io.Writer) {
 	o.streams.Go(func() {
 		lines := bufio.NewReaderSize(from, maxLine)
@@ -82,7 +82,8 @@ func (o *output) follow(from io.Reader, to io.Writer) {
 				o.take(visible(piece))
 			}
 			o.mu.Unlock()
-			if atStart = err == nil; err != nil && !errors.Is(err, bufio.ErrBufferFull) {
+			atStart = err == nil
+			if err != nil && !errors.Is(err, bufio.ErrBufferFull) {
 				return
 			}
 		}
@@ -100,7 +101,8 @@ func visible(line []byte) string {
 }
 
 func (o *output) take(line string) {
-	if o.last = append(o.last, line); len(o.last) > keptLines {
+	o.last = append(o.last, line)
+	if len(o.last) > keptLines {
 		o.last = o.last[1:]
 	}
 	for _, r := range o.rules {

@@ -25,15 +25,15 @@ type roster struct {
 func newRoster() *roster { return &roster{changed: make(chan struct{}, 1), names: map[string]bool{}} }
 
 // replace takes one name out and puts another in. Either may be empty, but only somebody who is there is renamed.
-func (r *roster) replace(gone, come string) {
+func (r *roster) replace(oldName, newName string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if gone != "" && !r.names[gone] {
+	if oldName != "" && !r.names[oldName] {
 		return
 	}
-	delete(r.names, gone)
-	if come != "" && len(r.names) < maxRoster {
-		r.names[strings.Clone(come)] = true // or it would keep its whole line
+	delete(r.names, oldName)
+	if newName != "" && len(r.names) < maxRoster {
+		r.names[strings.Clone(newName)] = true // or it would keep its whole line
 	}
 	r.count = len(r.names)
 	notify(r.changed)

@@ -20,7 +20,7 @@ import (
 // remote is a folder.Remote on the manager's routes. Each call is repeated through outages.
 type remote struct{ server *game.Server }
 
-// call also repeats what the manager, or a proxy before it, failed at. A lost machine may take its folder with it.
+// call also retries internal errors of the manager or of a proxy, since this disk may hold the only copy of the work.
 func (r *remote) call(ctx context.Context, method, path string, body []byte, read func(io.Reader) error) error {
 	const lastPause = 8 * time.Second
 	for pause := 250 * time.Millisecond; ; pause *= 2 {
@@ -59,12 +59,13 @@ func (r *remote) Snapshot(ctx context.Context) ([]byte, error) {
 
 func (r *remote) Get(ctx context.Context, refs []chunk.Ref) ([]chunk.Packed, error) {
 	packed := make([]chunk.Packed, len(refs))
-	return packed, r.call(ctx, http.MethodPost, "folder/fetch", chunk.EncodeRefs(refs...), func(from io.Reader) (err error) {
+	read := func(from io.Reader) (err error) {
 		for i := 0; i < len(packed) && err == nil; i++ {
 			packed[i], err = chunk.Decode(from)
 		}
 		return err
-	})
+	}
+	return packed, r.call(ctx, http.MethodPost, "folder/fetch", chunk.EncodeRefs(refs...), read)
 }
 
 func (r *remote) report(ctx context.Context, report wire.FolderReport) error {
@@ -95,7 +96,8 @@ func (u upload) Put(ctx context.Context, chunks []chunk.Packed) error {
 
 func (u upload) Commit(ctx context.Context, revision int64, snapshot []byte) (int64, error) {
 	var saved wire.Save
-	err := u.decode(ctx, http.MethodPut, fmt.Sprintf("folder/snapshot%s&revision=%d", u.query, revision), snapshot, &saved)
+	path := fmt.Sprintf("folder/snapshot%s&revision=%d", u.query, revision)
+	err := u.decode(ctx, http.MethodPut, path, snapshot, &saved)
 	return saved.Revision, retriable(err)
 }
 

@@ -213,7 +213,7 @@ func (r *run) play() {
 	defer r.server.SetJoinable(false)
 	go r.Cache.Evict(0)
 	if r.remote != nil {
-		snapshots.Go(func() { r.saveOften(ctx) })
+		snapshots.Go(func() { r.savePeriodically(ctx) })
 	}
 	for {
 		r.server.SetUnticketed(r.game.Players())

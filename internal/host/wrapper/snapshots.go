@@ -70,8 +70,8 @@ func (r *run) loadFolder(start wire.Start) (err error) {
 	return err
 }
 
-// saveOften takes snapshots of the running game until ctx ends.
-func (r *run) saveOften(ctx context.Context) {
+// savePeriodically takes snapshots of the running game until ctx ends.
+func (r *run) savePeriodically(ctx context.Context) {
 	for every := r.Build.Wrap.Folder.SnapshotEvery.Std(); ; {
 		// An idle process would keep a transfer's memory for minutes. Pools are emptied by the second collection.
 		runtime.GC()
@@ -86,7 +86,7 @@ func (r *run) saveOften(ctx context.Context) {
 		}
 		if err := r.save(ctx, r.game.Hold); err != nil && ctx.Err() == nil {
 			r.Log.Error("could not take a snapshot; the game plays on", "error", err)
-			_ = r.remote.report(ctx, wire.FolderReport{Failure: err.Error()}) // the line above stands
+			_ = r.remote.report(ctx, wire.FolderReport{Failure: err.Error()}) // it is already logged
 		}
 	}
 }

@@ -49,9 +49,13 @@ type Wrapper struct {
 
 // FromEnv returns the wrapper that a provider has described in the environment.
 func FromEnv(stdout, stderr io.Writer) (*Wrapper, error) {
-	w := &Wrapper{Bind: os.Getenv(keyBind), Stdout: stdout, Stderr: stderr, Log: NewLog(stderr), container: os.Getenv(keyContainer)}
+	w := &Wrapper{
+		Bind: os.Getenv(keyBind), Stdout: stdout, Stderr: stderr, Log: NewLog(stderr),
+		container: os.Getenv(keyContainer),
+	}
 	if err := json.Unmarshal([]byte(os.Getenv(providers.KeyWrap)), &w.Build); err != nil || w.Build.Wrap == nil {
-		return nil, errors.New("a provider starts the wrapper, for a build that has wrap; to run it yourself, give --register")
+		return nil, errors.New("a provider starts the wrapper, for a build that has wrap; " +
+			"to run it yourself, give --register")
 	}
 	if bind, set := w.Build.Env[keyBind]; set {
 		w.Bind = bind

@@ -49,7 +49,8 @@ type Faults struct {
 	// Contentions, LostReplies and LateErrors each count down the next allocations. The first lose a race.
 	// The others succeed, and then drop the connection or answer 503 with Retry-After.
 	Contentions, LostReplies, LateErrors int
-	// Conflicts counts down the next allocations that get Agones's plain-text 500 for a server that it could not update.
+	// Conflicts counts down the next allocations that get Agones's plain-text 500
+	// for a server that it could not update.
 	Conflicts int
 	// SlowWatch holds back the events of watches that have begun.
 	SlowWatch bool
@@ -87,16 +88,18 @@ func New(t testing.TB, play func(ctx context.Context, annotations map[string]str
 	}
 	for i, name := range []string{FirstNode, SecondNode} {
 		c.store(Nodes, parse(fmt.Sprintf(`{"apiVersion": "v1", "kind": "Node", "metadata": {"name": %q}, "status": {
-			"conditions": [{"type": "Ready", "status": "True"}], "addresses": [{"type": "InternalIP", "address": "127.0.0.%d"},
+			"conditions": [{"type": "Ready", "status": "True"}],
+			"addresses": [{"type": "InternalIP", "address": "127.0.0.%d"},
 			{"type": "InternalDNS", "address": "%[1]s.internal"}]}}`, name, i+1)))
 	}
 	c.server = httptest.NewUnstartedServer(c.routes())
 	c.server.Config.BaseContext = func(net.Listener) context.Context { return life }
 	c.server.Start()
 	t.Cleanup(func() { end(); c.server.Close(); c.games.Wait() })
-	require.NoError(t, os.WriteFile(c.Kubeconfig, fmt.Appendf(nil, `{"apiVersion": "v1", "kind": "Config", "current-context": "fake",
+	kubeconfig := fmt.Appendf(nil, `{"apiVersion": "v1", "kind": "Config", "current-context": "fake",
 		"clusters": [{"name": "fake", "cluster": {"server": %q}}],
-		"contexts": [{"name": "fake", "context": {"cluster": "fake", "namespace": %q}}]}`, c.server.URL, Namespace), 0o600))
+		"contexts": [{"name": "fake", "context": {"cluster": "fake", "namespace": %q}}]}`, c.server.URL, Namespace)
+	require.NoError(t, os.WriteFile(c.Kubeconfig, kubeconfig, 0o600))
 	return c
 }
 

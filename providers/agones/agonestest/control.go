@@ -161,7 +161,8 @@ func (c *Cluster) schedule(s Object) {
 		}
 		s.set(node.Name(), "status", "nodeName")
 		s.set(node.at("status", "addresses"), "status", "addresses")
-		for _, kind := range []string{"ExternalDNS", "ExternalIP", "InternalDNS", "InternalIP"} { // as Agones prefers them
+		// In the order that Agones prefers.
+		for _, kind := range []string{"ExternalDNS", "ExternalIP", "InternalDNS", "InternalIP"} {
 			for _, a := range node.items("status", "addresses") {
 				if a.Text("type") == kind {
 					s.set(a.Text("address"), "status", "address")

@@ -9,7 +9,10 @@ import (
 	"strings"
 )
 
-var groups = map[string]string{Fleets: "agones.dev", GameServers: "agones.dev", Autoscalers: "autoscaling.agones.dev", Allocations: "allocation.agones.dev"}
+var groups = map[string]string{
+	Fleets: "agones.dev", GameServers: "agones.dev",
+	Autoscalers: "autoscaling.agones.dev", Allocations: "allocation.agones.dev",
+}
 
 // hangUp as a status drops the connection.
 const hangUp = -1
@@ -23,7 +26,9 @@ type call struct {
 func (c *Cluster) routes() http.Handler {
 	const collection = "/apis/{group}/v1/namespaces/" + Namespace + "/{resource}"
 	mux := http.NewServeMux()
-	mux.Handle("GET /version", c.handle("", func(call) (int, Object) { return http.StatusOK, Object{"gitVersion": "v1.37.0"} }))
+	mux.Handle("GET /version", c.handle("", func(call) (int, Object) {
+		return http.StatusOK, Object{"gitVersion": "v1.37.0"}
+	}))
 	mux.Handle("GET /apis/{group}/v1", c.handle("", c.discover))
 	mux.Handle("POST /apis/authorization.k8s.io/v1/selfsubjectaccessreviews", c.handle("", c.review))
 	mux.Handle("POST "+collection, c.handle("create", c.create))
@@ -75,7 +80,10 @@ func (c *Cluster) handle(verb string, serve func(call) (int, Object)) http.Handl
 }
 
 func failure(code int, format string, args ...any) (int, Object) {
-	return code, Object{"apiVersion": "v1", "kind": "Status", "status": "Failure", "code": code, "message": fmt.Sprintf(format, args...)}
+	return code, Object{
+		"apiVersion": "v1", "kind": "Status", "status": "Failure",
+		"code": code, "message": fmt.Sprintf(format, args...),
+	}
 }
 
 // admit returns the status 0 for a call that may go on.
@@ -86,7 +94,9 @@ func (c *Cluster) admit(verb string, in call) (int, Object) {
 	group := in.PathValue("group")
 	c.calls = append(c.calls, verb+" "+in.resource)
 	if slices.Contains(c.faults.Denied, verb+" "+in.resource) {
-		return failure(http.StatusForbidden, "%s.%s is forbidden: User \"worldtree\" cannot %s resource %q in API group %q in the namespace %q", in.resource, group, verb, in.resource, group, Namespace)
+		return failure(http.StatusForbidden,
+			"%s.%s is forbidden: User \"worldtree\" cannot %s resource %q in API group %q in the namespace %q",
+			in.resource, group, verb, in.resource, group, Namespace)
 	}
 	if c.faults.NoAgones && in.resource != Nodes || groups[in.resource] != group {
 		return http.StatusNotFound, nil
@@ -109,7 +119,9 @@ func (c *Cluster) discover(in call) (int, Object) {
 
 func (c *Cluster) review(in call) (int, Object) {
 	asked := in.body.Strings("spec", "resourceAttributes")
-	allowed := (asked["namespace"] == Namespace) != (asked["resource"] == Nodes) && asked["group"] == groups[asked["resource"]] && !slices.Contains(c.faults.Denied, asked["verb"]+" "+asked["resource"])
+	allowed := (asked["namespace"] == Namespace) != (asked["resource"] == Nodes) &&
+		asked["group"] == groups[asked["resource"]] &&
+		!slices.Contains(c.faults.Denied, asked["verb"]+" "+asked["resource"])
 	return http.StatusCreated, Object{"status": Object{"allowed": allowed}}
 }
 
@@ -165,9 +177,13 @@ func (c *Cluster) patch(in call) (int, Object) {
 	}
 	switch buffer := parse(in.body.JSON("spec", "policy", "buffer")); {
 	case in.resource == Fleets && c.faults.Reject != "":
-		return failure(http.StatusUnprocessableEntity, "admission webhook \"validations.agones.dev\" denied the request: Fleet.agones.dev %q is invalid: %s", in.name, c.faults.Reject)
-	case in.resource == Autoscalers && (buffer.number("bufferSize") < 1 || buffer.number("maxReplicas") < buffer.number("bufferSize")):
-		return failure(http.StatusUnprocessableEntity, "FleetAutoscaler.autoscaling.agones.dev %q is invalid: spec.policy.buffer", in.name)
+		return failure(http.StatusUnprocessableEntity,
+			"admission webhook \"validations.agones.dev\" denied the request: Fleet.agones.dev %q is invalid: %s",
+			in.name, c.faults.Reject)
+	case in.resource == Autoscalers &&
+		(buffer.number("bufferSize") < 1 || buffer.number("maxReplicas") < buffer.number("bufferSize")):
+		return failure(http.StatusUnprocessableEntity,
+			"FleetAutoscaler.autoscaling.agones.dev %q is invalid: spec.policy.buffer", in.name)
 	case in.URL.Query().Has("dryRun"):
 		return http.StatusOK, in.body
 	case in.resource == Fleets && in.body.at("spec", "replicas") == nil:
@@ -189,7 +205,9 @@ func selectorOf(r *http.Request) map[string]string {
 
 func (c *Cluster) list(in call) (int, Object) {
 	query, meta := in.URL.Query(), Object{"resourceVersion": c.version()}
-	items := slices.DeleteFunc(c.selected(in.resource, selectorOf(in.Request)), func(o Object) bool { return o.Name() <= query.Get("continue") })
+	items := slices.DeleteFunc(c.selected(in.resource, selectorOf(in.Request)), func(o Object) bool {
+		return o.Name() <= query.Get("continue")
+	})
 	if limit, _ := strconv.Atoi(query.Get("limit")); limit > 0 && len(items) > limit {
 		items = items[:limit]
 		meta["continue"] = items[limit-1].Name()
@@ -214,7 +232,8 @@ func (c *Cluster) watch(w http.ResponseWriter, r *http.Request) {
 			lines += encode(event{Type: "ADDED", Object: s}) + "\n"
 		}
 		end := Object{"resourceVersion": c.version(), "annotations": Object{"k8s.io/initial-events-end": "true"}}
-		lines += encode(event{Type: "BOOKMARK", Object: Object{"apiVersion": "v1", "kind": "Bookmark", "metadata": end}}) + "\n"
+		bookmark := Object{"apiVersion": "v1", "kind": "Bookmark", "metadata": end}
+		lines += encode(event{Type: "BOOKMARK", Object: bookmark}) + "\n"
 		seen = len(c.events)
 	})
 	if status != 0 {

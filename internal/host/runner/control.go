@@ -9,10 +9,10 @@ import (
 	"github.com/worldtree/worldtree/internal/host/agonessdk"
 )
 
-// A connection to a sidecar's bell makes it read its record, and answer with its readiness.
-// The assignment is only ever in the record, so another user who rings can neither give one nor learn one.
+// A connection to a sidecar's control port makes it read its record, and answer with one byte of readiness.
+// The assignment is only ever in the record, so another user who connects can neither give one nor learn one.
 
-const ringTimeout = time.Second
+const controlTimeout = time.Second
 
 type readiness byte
 
@@ -20,31 +20,32 @@ const (
 	starting  readiness = 's'
 	available readiness = 'a'
 	// taken is a game that has reserved or allocated itself, or has its assignment.
-	taken  readiness = 't'
-	silent readiness = 0
+	taken       readiness = 't'
+	unreachable readiness = 0
 )
 
-func ring(port int) readiness {
+// pollSidecar makes a sidecar look for its assignment, and returns its readiness.
+func pollSidecar(port int) readiness {
 	if port == 0 {
 		return starting
 	}
-	conn, err := net.DialTimeout("tcp", "127.0.0.1:"+strconv.Itoa(port), ringTimeout)
+	conn, err := net.DialTimeout("tcp", "127.0.0.1:"+strconv.Itoa(port), controlTimeout)
 	if err != nil {
-		return silent
+		return unreachable
 	}
 	defer conn.Close()
-	_ = conn.SetDeadline(time.Now().Add(ringTimeout))
+	_ = conn.SetDeadline(time.Now().Add(controlTimeout))
 	var reply [1]byte
 	if _, err := conn.Read(reply[:]); err != nil {
-		return silent
+		return unreachable
 	}
 	return readiness(reply[0])
 }
 
-// answer lasts until the bell is closed.
-func answer(bell net.Listener, server *agonessdk.Sidecar, read func() (record, error)) {
+// serveControl answers pollSidecar until the listener is closed.
+func serveControl(listener net.Listener, server *agonessdk.Sidecar, read func() (record, error)) {
 	assigned := false
-	look := func() {
+	checkAssignment := func() {
 		if assigned {
 			return
 		}
@@ -53,15 +54,16 @@ func answer(bell net.Listener, server *agonessdk.Sidecar, read func() (record, e
 			assigned = true
 		}
 	}
-	for look(); ; {
-		conn, err := bell.Accept()
+	checkAssignment()
+	for {
+		conn, err := listener.Accept()
 		if errors.Is(err, net.ErrClosed) {
 			return
-		} else if err != nil { // out of files, for now
+		} else if err != nil { // out of file descriptors, for now
 			time.Sleep(100 * time.Millisecond)
 			continue
 		}
-		look()
+		checkAssignment()
 		_, _ = conn.Write([]byte{byte(readinessOf(server))})
 		_ = conn.Close()
 	}

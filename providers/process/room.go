@@ -1,5 +1,0 @@
-package process
-
-import "github.com/worldtree/worldtree/providers"
-
-var _ providers.Gauge = (*Provider)(nil)
