@@ -19,7 +19,8 @@ import (
 )
 
 const (
-	arenaSettings = "providers: [{name: pool, kind: registry, region: here, callback_networks: [127.0.0.0/8]}]\nshutdown: {spread: 0s}\n"
+	arenaSettings = "providers: [{name: pool, kind: registry, region: here, callback_networks: [127.0.0.0/8]}]\n" +
+		"shutdown: {spread: 0s}\n"
 	// arenaBuild is the start of an arena's worlds.yaml.
 	arenaBuild = "builds: [{name: game, registry: {attributes: {game: demo}}, ports: {game: 7777/udp}}]\n"
 )
@@ -41,7 +42,8 @@ func (r *rig) arena(ctx context.Context, worlds string) (*arena, error) {
 		return nil, err
 	}
 	a := &arena{play: idle}
-	if a.manager, err = r.serveAt(ctx, s, site{settings: arenaSettings, worlds: arenaBuild + worlds, throwaway: true}); err != nil {
+	at := site{settings: arenaSettings, worlds: arenaBuild + worlds, throwaway: true}
+	if a.manager, err = r.serveAt(ctx, s, at); err != nil {
 		return nil, err
 	}
 	playing, stop := context.WithCancel(ctx)
@@ -91,7 +93,7 @@ func idle(ctx context.Context, assignment wire.Assignment) error {
 func (a *arena) register(ctx context.Context, servers int) error {
 	first := a.registered
 	a.registered += servers
-	return inTurns(servers, func(n int) error {
+	return inParallel(servers, func(n int) error {
 		_, err := a.pool.post(ctx, "", wire.Registration{
 			Address: serverAddress(first + n), Priority: new(0), Timeout: new(3600),
 			Attributes: map[string]string{"game": "demo"}, Callback: &wire.Callback{URL: a.callback},
@@ -107,7 +109,7 @@ func (a *arena) run(ctx context.Context, like wire.NewProxy, worlds, shards int)
 	}
 	ids := make([]string, worlds)
 	like.Name, like.AlwaysOn = "Bench", true
-	err := inTurns(worlds, func(n int) error {
+	err := inParallel(worlds, func(n int) error {
 		proxy, err := a.admin.CreateProxy(ctx, like)
 		ids[n] = proxy.ID
 		return err

@@ -15,7 +15,8 @@ func largeApply(ctx context.Context, r *rig) ([]result, error) {
 		return nil, err
 	}
 	const profile = "\nprofiles: [{name: p, build: demo, zones: [{name: field, max_players: 9}]}]"
-	m, err := r.serveAt(ctx, s, site{settings: settings, worlds: "builds: [{name: demo, command: [worldtree, demo], ports: {game: 7777/tcp}}]" + profile, throwaway: true})
+	const build = "builds: [{name: demo, command: [worldtree, demo], ports: {game: 7777/tcp}}]"
+	m, err := r.serveAt(ctx, s, site{settings: settings, worlds: build + profile, throwaway: true})
 	if err != nil {
 		return nil, err
 	}
@@ -25,7 +26,8 @@ func largeApply(ctx context.Context, r *rig) ([]result, error) {
 			return func() (float64, error) {
 				file := []byte("proxies:\n")
 				for n := range proxies {
-					file = fmt.Appendf(file, "- {code: %s%d,name: %s%.3s,profile: p}\n", prefix, n, step.name, rand.Text())
+					file = fmt.Appendf(file, "- {code: %s%d,name: %s%.3s,profile: p}\n",
+						prefix, n, step.name, rand.Text())
 				}
 				began := time.Now()
 				_, err := m.admin.Apply(ctx, "bench", file, false)
@@ -37,7 +39,8 @@ func largeApply(ctx context.Context, r *rig) ([]result, error) {
 			return nil, m.Explain(err)
 		}
 		rows = append(rows, result{
-			name: "an apply that " + step.verb + " 100,000 proxies", format: "%.1f s", measured: measured, baseline: baseline, against: "10,000",
+			name: "an apply that " + step.verb + " 100,000 proxies", format: "%.1f s",
+			measured: measured, baseline: baseline, against: "10,000",
 			target: "ratio <= 15", met: measured.p50() <= 15*baseline.p50(),
 		})
 	}

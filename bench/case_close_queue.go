@@ -28,7 +28,8 @@ func closeQueue(ctx context.Context, r *rig) ([]result, error) {
 	}
 	direct := goredis.NewClient(options)
 	defer direct.Close()
-	if err := direct.Do(ctx, "CONFIG", "SET", "slowlog-log-slower-than", 1000, "slowlog-max-len", 100_000).Err(); err != nil {
+	slowLog := direct.Do(ctx, "CONFIG", "SET", "slowlog-log-slower-than", 1000, "slowlog-max-len", 100_000)
+	if err := slowLog.Err(); err != nil {
 		return nil, err
 	}
 
@@ -60,7 +61,8 @@ func closeQueue(ctx context.Context, r *rig) ([]result, error) {
 		name: "the longest script in closing a world with 100,000 queued", format: "%.1f ms", against: "with 1,000",
 		measured: samples{longest}, baseline: samples{scripts[1].quantile(1)}, target: "<= 50 ms", met: longest <= 50,
 	}, {
-		name: "each script in that", format: "%.1f ms", measured: scripts[0], baseline: scripts[1], against: "with 1,000",
+		name: "each script in that", format: "%.1f ms",
+		measured: scripts[0], baseline: scripts[1], against: "with 1,000",
 	}}, nil
 }
 
@@ -74,8 +76,11 @@ func fillQueue(ctx context.Context, s *seats.Seats, clk *clock.Clock, players in
 		joins.Go(func() error {
 			id := uuid.NewString()
 			_, err := s.Join(ctx, "proxy", &seats.Request{
-				AccessState: seats.AccessState{Revision: 1}, Zones: zones, First: "field", Last: &seats.Last{}, Claim: world.SoloClaim(id),
-				Entry: seats.Entry{Players: []seats.Member{{ID: id, Ticket: id, Character: new("")}}, By: id, Revision: 1},
+				AccessState: seats.AccessState{Revision: 1}, Zones: zones, First: "field", Last: &seats.Last{},
+				Claim: world.SoloClaim(id),
+				Entry: seats.Entry{
+					Players: []seats.Member{{ID: id, Ticket: id, Character: new("")}}, By: id, Revision: 1,
+				},
 			})
 			return err
 		})

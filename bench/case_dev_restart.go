@@ -33,7 +33,9 @@ func devRestart(ctx context.Context, r *rig) ([]result, error) {
 		if err != nil {
 			return 0, err
 		}
-		err = dev.Await(ctx, func(ctx context.Context) error { return get(ctx, "http://"+address.String()+"/v1/proxies/meadow") })
+		err = dev.Await(ctx, func(ctx context.Context) error {
+			return get(ctx, "http://"+address.String()+"/v1/proxies/meadow")
+		})
 		took := time.Since(dev.Began)
 		return millis(took), errors.Join(err, dev.Stop())
 	}
@@ -54,7 +56,8 @@ func devRestart(ctx context.Context, r *rig) ([]result, error) {
 		return nil, err
 	}
 	return []result{{
-		name: "second start of dev", format: "%.0f ms", measured: measured, baseline: baseline, against: "PostgreSQL alone",
+		name: "second start of dev", format: "%.0f ms",
+		measured: measured, baseline: baseline, against: "PostgreSQL alone",
 		target: "p99 <= 3000 ms", met: measured.p99() <= 3000,
 	}}, nil
 }

@@ -38,7 +38,8 @@ func firstJoin(ctx context.Context, r *rig) ([]result, error) {
 		return nil, err
 	}
 	return []result{{
-		name: "first join to a sleeping world", format: "%.1f ms", measured: measured, baseline: baseline, against: "the game alone",
+		name: "first join to a sleeping world", format: "%.1f ms",
+		measured: measured, baseline: baseline, against: "the game alone",
 		target: "p50 <= baseline + 50 ms", met: measured.p50() <= baseline.p50()+50,
 	}}, nil
 }

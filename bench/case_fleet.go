@@ -18,7 +18,8 @@ const (
 	fleetWorlds = `
 builds: [{name: demo, image: %q, sdk: agones, ports: {game: 7777/tcp}, warm: %d, agones: {max: %[2]d}}]
 profiles:
-  - {name: demo, build: demo, idle: 10m, seat_hold: 10m, zones: [{name: commons, max_players: 50}, {name: crypt, kind: dungeon, max_players: 5}]}`
+  - {name: demo, build: demo, idle: 10m, seat_hold: 10m,
+     zones: [{name: commons, max_players: 50}, {name: crypt, kind: dungeon, max_players: 5}]}`
 
 	dungeons = 30
 	// allocatorPeriod is how often an idle Agones looks for allocations, by default.
@@ -36,7 +37,8 @@ func fleetJoin(ctx context.Context, r *rig) ([]result, error) {
 		return nil, err
 	}
 	return []result{{
-		name: "cold join on a warm Fleet", format: "%.1f ms", measured: measured, baseline: baseline, against: "a bare allocation",
+		name: "cold join on a warm Fleet", format: "%.1f ms",
+		measured: measured, baseline: baseline, against: "a bare allocation",
 		target: "p50 <= baseline + 50 ms", met: measured.p50() <= baseline.p50()+50,
 	}}, nil
 }
@@ -54,19 +56,21 @@ func fleetDungeons(ctx context.Context, r *rig) ([]result, error) {
 		return nil, err
 	}
 	return []result{{
-		name: fmt.Sprint(dungeons, " dungeons at once"), format: "%.0f ms", measured: measured, baseline: baseline, against: "as many bare allocations",
+		name: fmt.Sprint(dungeons, " dungeons at once"), format: "%.0f ms",
+		measured: measured, baseline: baseline, against: "as many bare allocations",
 		target: "p50 <= 1.5 x baseline", met: measured.p50() <= 1.5*baseline.p50(),
 	}}, nil
 }
 
-// onFleet takes turns between so many joins at once and so many allocations, which each need a server.
+// onFleet alternates between so many joins at once and so many allocations, which each need a server.
 func (r *rig) onFleet(ctx context.Context, count, rounds int, join wire.Join) (measured, baseline samples, err error) {
 	// One to spare, for an area that a world may start beside its dungeons.
 	f, err := r.fleet(ctx, count+1)
 	if err != nil {
 		return nil, nil, err
 	}
-	// Both sides meet the same evenly spread waits for the allocator. Left to chance, those would outweigh what is measured.
+	// Both sides meet the same evenly spread waits for the allocator.
+	// Left to chance, those would outweigh what is measured.
 	turn := 0
 	phase := func() time.Duration {
 		defer func() { turn++ }()
@@ -86,7 +90,10 @@ func (r *rig) onFleet(ctx context.Context, count, rounds int, join wire.Join) (m
 			return 0, err
 		}
 		servers := make([]string, count)
-		took, err := atOnce(count, func(i int) (err error) { servers[i], err = f.cluster.Allocate(ctx, name); return err })
+		took, err := atOnce(count, func(i int) (err error) {
+			servers[i], err = f.cluster.Allocate(ctx, name)
+			return err
+		})
 		if err == nil {
 			_, err = atOnce(count, func(i int) error { return f.cluster.Delete(ctx, servers[i]) })
 		}
@@ -108,7 +115,10 @@ func (r *rig) fleet(ctx context.Context, size int) (*fleet, error) {
 	if err != nil {
 		return nil, err
 	}
-	at := site{settings: fmt.Sprintf(fleetSettings, k8s.Kubeconfig, k8s.Namespace), worlds: fmt.Sprintf(fleetWorlds, k8s.Image, size)}
+	at := site{
+		settings: fmt.Sprintf(fleetSettings, k8s.Kubeconfig, k8s.Namespace),
+		worlds:   fmt.Sprintf(fleetWorlds, k8s.Image, size),
+	}
 	if at.listen, at.url, err = cluster.Manager(); err != nil {
 		return nil, err
 	}

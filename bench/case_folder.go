@@ -83,7 +83,9 @@ func folder(ctx context.Context, r *rig) ([]result, error) {
 	}, func() (float64, error) { return startAlone(ctx, r.dir) })
 	for i := 0; i < r.rounds(5, 2) && err == nil; i++ {
 		var v visited
-		v, err = b.visit(ctx, func(dir string) error { return writeNoise(dir+"/world.db", int64(i)*77<<20+12345, 10<<20) })
+		v, err = b.visit(ctx, func(dir string) error {
+			return writeNoise(dir+"/world.db", int64(i)*77<<20+12345, 10<<20)
+		})
 		changed = append(changed, v.stored/(1<<20))
 	}
 	if err != nil {
@@ -94,22 +96,27 @@ func folder(ctx context.Context, r *rig) ([]result, error) {
 	}
 	const copied = "the first snapshot"
 	return []result{{
-		name: "wake with a 1 GiB folder cached", format: "%.1f ms", measured: wakes, baseline: alone, against: "the game alone",
+		name: "wake with a 1 GiB folder cached", format: "%.1f ms",
+		measured: wakes, baseline: alone, against: "the game alone",
 		target: "p50 <= baseline + 100 ms", met: wakes.p50() <= alone.p50()+100,
 	}, {
 		name: "wake with none of it cached", format: "%.1f s", measured: samples{cold.wake.Seconds()},
 		baseline: samples{first.sleep.Seconds()}, against: copied,
 	}, {
-		name: "stored by a sleep with nothing changed", format: "%.0f KB", measured: unchanged, baseline: samples{first.stored / 1e3},
+		name: "stored by a sleep with nothing changed", format: "%.0f KB",
+		measured: unchanged, baseline: samples{first.stored / 1e3},
 		against: copied, target: "each < 100 KB", met: slices.Max(unchanged) < 100,
 	}, {
-		name: "stored by a sleep with 10 MiB changed", format: "%.1f MiB", measured: changed, baseline: samples{first.stored / (1 << 20)},
+		name: "stored by a sleep with 10 MiB changed", format: "%.1f MiB",
+		measured: changed, baseline: samples{first.stored / (1 << 20)},
 		against: copied, target: "each < 30 MiB", met: slices.Max(changed) < 30,
 	}, {
-		name: "idle wrapper's memory, after a download", format: "%.1f MB", measured: samples{cold.idle}, baseline: samples{before},
+		name: "idle wrapper's memory, after a download", format: "%.1f MB",
+		measured: samples{cold.idle}, baseline: samples{before},
 		against: "the manager before", target: "< 40 MB", met: cold.idle < 40,
 	}, {
-		name: "wrapper's memory over a 1 GiB upload", format: "%.1f MB", measured: first.uploading, baseline: samples{cold.idle},
+		name: "wrapper's memory over a 1 GiB upload", format: "%.1f MB",
+		measured: first.uploading, baseline: samples{cold.idle},
 		against: "idle", target: "peak < 150 MB", met: slices.Max(first.uploading) < 150,
 	}, {
 		name: "manager's growth over all of that", format: "%.1f MB", measured: growth, baseline: samples{before},

@@ -16,7 +16,8 @@ import (
 
 const hostSettings = `providers: [{name: metal, kind: hosts, region: here}]`
 
-// idleHost reads the resident memory of a host that is connected and runs no game, against the same binary as an empty game.
+// idleHost reads the resident memory of a host that is connected and runs no game,
+// against the same binary as an empty game.
 //
 // It reads once a second for 30 s (with -quick, 10 s), and checks each time that the manager lists the host as
 // active.
@@ -35,7 +36,8 @@ func idleHost(ctx context.Context, r *rig) ([]result, error) {
 	}
 	// With no limits, a busy machine does not make it overloaded.
 	host, err := r.spawn([]string{"WORLDTREE_URL=" + m.admin.URL(), "WORLDTREE_TOKEN=" + token},
-		"host", "--dir", filepath.Join(r.dir, "host"), "--address", "127.0.0.1", "--ports", "21000-21999", "--max-cpu", "1", "--max-memory", "1")
+		"host", "--dir", filepath.Join(r.dir, "host"), "--address", "127.0.0.1", "--ports", "21000-21999",
+		"--max-cpu", "1", "--max-memory", "1")
 	if err != nil {
 		return nil, err
 	}

@@ -45,7 +45,10 @@ func joinTrips(ctx context.Context, r *rig) ([]result, error) {
 		return nil, err
 	}
 
-	rows := []result{{name: "join: Redis round trips", target: "1 ± 0.02"}, {name: "join: PostgreSQL round trips", target: "0 ± 0.02"}}
+	rows := []result{
+		{name: "join: Redis round trips", target: "1 ± 0.02"},
+		{name: "join: PostgreSQL round trips", target: "0 ± 0.02"},
+	}
 	count := func() [2]int64 { return [2]int64{redis.trips.Load(), postgres.trips.Load()} }
 	for range r.rounds(7, 3) {
 		began, before := time.Now(), count()

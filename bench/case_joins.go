@@ -19,9 +19,11 @@ const (
 	joinsName  = "joins a second, over 100 shards"
 )
 
-// sharded is a profile whose shards all run, and never fill. Past the soft cap, joins take turns among them.
+// sharded is a profile whose shards all run, and never fill. Past the soft cap, joins rotate among them.
 func sharded(name string, shards int) string {
-	return fmt.Sprintf("  - {name: %s, build: game, seat_hold: 1h, zones: [{name: field, max_players: 100000, soft_cap: 1, min_shards: %d, max_shards: %[2]d}]}\n", name, shards)
+	return fmt.Sprintf("  - {name: %s, build: game, seat_hold: 1h, "+
+		"zones: [{name: field, max_players: 100000, soft_cap: 1, min_shards: %d, max_shards: %[2]d}]}\n",
+		name, shards)
 }
 
 func seated(status int, body []byte) bool {
@@ -39,7 +41,7 @@ func (m *manager) joiners(worlds []string, body string) *target {
 	t.supply = func(end int) error {
 		first = int(t.sent.Load())
 		tokens = make([]string, end-first)
-		return inTurns(len(tokens), func(n int) (err error) {
+		return inParallel(len(tokens), func(n int) (err error) {
 			tokens[n], err = m.tokens.Mint(auth.Player, fmt.Sprint("player-", first+n), time.Hour)
 			return err
 		})
@@ -55,7 +57,7 @@ func atLeast(name string, measured samples, times float64, baseline samples, aga
 	}
 }
 
-// joins measures joins to ten running worlds of ten shards each, in turns with the floor.
+// joins measures joins to ten running worlds of ten shards each, alternating with the floor.
 //
 // It sends joins over 64 connections, and the games are links that the bench holds. Past a soft cap of 1, each join
 // goes to another shard. There are nine samples of a second. The p99 is of joins on a schedule at half that rate. The
@@ -89,7 +91,8 @@ func joins(ctx context.Context, r *rig) ([]result, error) {
 		times, floorTimes = append(times, mine.millis...), append(floorTimes, theirs.millis...)
 	}
 	rows := []result{atLeast(joinsName, rates, 1, floorRates, "the floor"), {
-		name: fmt.Sprintf("a join at half that load, %.0f/s", half), format: "%.2f ms", measured: times, baseline: floorTimes, against: "the floor at that load",
+		name: fmt.Sprintf("a join at half that load, %.0f/s", half), format: "%.2f ms",
+		measured: times, baseline: floorTimes, against: "the floor at that load",
 		tail: true, target: "p99 <= 2 x baseline's", met: times.p99() <= 2*floorTimes.p99(),
 	}}
 	bare := a.joiners([]string{nothing}, "")
@@ -98,7 +101,10 @@ func joins(ctx context.Context, r *rig) ([]result, error) {
 	if err != nil {
 		return nil, a.Explain(err)
 	}
-	return append(rows, result{name: joinsName, format: perSecond, rate: true, measured: rates, baseline: bareRates, against: "Echo answering a constant", met: true}), nil
+	return append(rows, result{
+		name: joinsName, format: perSecond, rate: true,
+		measured: rates, baseline: bareRates, against: "Echo answering a constant", met: true,
+	}), nil
 }
 
 // peerJoins has worlds of its own, since the peer too starts from empty rooms.
@@ -161,7 +167,8 @@ func password(ctx context.Context, r *rig) ([]result, error) {
 	if err := errors.Join(err, lockedErr); err != nil {
 		return nil, err
 	}
-	with, without, err := alternate(r.rounds(7, 3), a.joiners(locked, `{"password":"swordfish"}`).rate(sampleTime), a.joiners(open, "").rate(sampleTime))
+	with, without, err := alternate(r.rounds(7, 3),
+		a.joiners(locked, `{"password":"swordfish"}`).rate(sampleTime), a.joiners(open, "").rate(sampleTime))
 	return []result{atLeast("joins with the right password", with, 0.8, without, "public joins")}, err
 }
 
@@ -170,7 +177,8 @@ func password(ctx context.Context, r *rig) ([]result, error) {
 func queue(ctx context.Context, r *rig) ([]result, error) {
 	var probes [2]probe
 	for n, waiting := range []int{10_000, 100} {
-		a, err := r.arena(ctx, "profiles: [{name: full, build: game, seat_hold: 1h, zones: [{name: field, max_players: 1, min_shards: 1}]}]")
+		a, err := r.arena(ctx, "profiles: [{name: full, build: game, seat_hold: 1h, "+
+			"zones: [{name: field, max_players: 1, min_shards: 1}]}]")
 		if err != nil {
 			return nil, err
 		}

@@ -49,8 +49,10 @@ func largeSave(ctx context.Context, r *rig) ([]result, error) {
 		select {
 		case err := <-done:
 			return []result{{
-				name: "memory growth over a 256 MiB save and load", format: "%.1f MB", measured: growth, baseline: samples{before},
-				against: "the manager before", net: true, target: "peak <= 32 MB", met: err == nil && slices.Max(growth) <= 32,
+				name: "memory growth over a 256 MiB save and load", format: "%.1f MB",
+				measured: growth, baseline: samples{before},
+				against: "the manager before", net: true,
+				target: "peak <= 32 MB", met: err == nil && slices.Max(growth) <= 32,
 			}}, err
 		case <-time.After(20 * time.Millisecond):
 			now, err := m.Megabytes()
@@ -74,7 +76,8 @@ func onlyLinkToken(ctx context.Context, s stores) (string, error) {
 		return "", err
 	}
 	var instance, container string
-	err = conn.QueryRow(ctx, "SELECT id, container_id FROM game_server_instances WHERE ended_at IS NULL").Scan(&instance, &container)
+	err = conn.QueryRow(ctx, "SELECT id, container_id FROM game_server_instances WHERE ended_at IS NULL").
+		Scan(&instance, &container)
 	return auth.NewLinks(installation.LinkKey).Mint(instance, container), err
 }
 
@@ -97,7 +100,8 @@ func upAndDown(ctx context.Context, url, token string) error {
 		return err
 	}
 	sent, got := sha256.New(), sha256.New()
-	if err := call(http.MethodPut, url+"?revision=0", io.TeeReader(io.LimitReader(rand.Reader, largeSaveSize), sent), io.Discard); err != nil {
+	upload := io.TeeReader(io.LimitReader(rand.Reader, largeSaveSize), sent)
+	if err := call(http.MethodPut, url+"?revision=0", upload, io.Discard); err != nil {
 		return err
 	}
 	if err := call(http.MethodGet, url, nil, got); err != nil || slices.Equal(sent.Sum(nil), got.Sum(nil)) {

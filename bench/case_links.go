@@ -22,9 +22,10 @@ const (
 	townGames = 100
 	// residents is how many players stay in each game of 40 seats throughout.
 	residents  = 20
-	townWorlds = "profiles: [{name: town, build: game, zones: [{name: field, max_players: 40, soft_cap: 20, min_shards: 10, max_shards: 10}]}]"
-	// atTheDoors is how many players may be between their join and the end of their visit.
-	atTheDoors = 10 * townGames
+	townWorlds = "profiles: [{name: town, build: game, " +
+		"zones: [{name: field, max_players: 40, soft_cap: 20, min_shards: 10, max_shards: 10}]}]"
+	// maxVisits is how many players may be between their join and the end of their visit.
+	maxVisits = 10 * townGames
 	// managerPool is the size of a manager's pool, unless its URL says otherwise.
 	managerPool = 12
 	oneRow      = "one-row transactions"
@@ -71,11 +72,12 @@ func (r *rig) town(ctx context.Context) (_ *town, err error) {
 	return t, err
 }
 
-// visits has so many new players join, be admitted by their games and be handed to next, and returns how many did a second.
+// visits has so many new players join, be admitted by their games and be handed to next,
+// and returns how many did a second.
 func (t *town) visits(count int, next func(*bareGame, wire.Presence) error) (float64, error) {
-	answers, errs := make(chan []byte), make([]error, atTheDoors)
+	answers, errs := make(chan []byte), make([]error, maxVisits)
 	var players sync.WaitGroup
-	for n := range atTheDoors {
+	for n := range maxVisits {
 		players.Go(func() {
 			for answer := range answers {
 				errs[n] = cmp.Or(errs[n], t.enter(answer, next))
@@ -93,7 +95,8 @@ func (t *town) visits(count int, next func(*bareGame, wire.Presence) error) (flo
 	joined := time.Now()
 	close(answers)
 	players.Wait()
-	return float64(count) / (float64(count)/joins.perSecond + time.Since(joined).Seconds()), cmp.Or(err, cmp.Or(errs...))
+	seconds := float64(count)/joins.perSecond + time.Since(joined).Seconds()
+	return float64(count) / seconds, cmp.Or(err, cmp.Or(errs...))
 }
 
 func (t *town) enter(answer []byte, next func(*bareGame, wire.Presence) error) error {
@@ -183,7 +186,8 @@ func admissions(ctx context.Context, r *rig) ([]result, error) {
 	}
 	visitors := t.players.sent.Load() - townGames*residents
 	return []result{atLeast("join, admit and leave, from 100 games", rates, 0.5, baseline, oneRow)}, errors.Join(
-		t.expect(ctx, visitors, "players who have left", "SELECT count(DISTINCT player) FROM visits WHERE closed_at IS NOT NULL"),
+		t.expect(ctx, visitors, "players who have left",
+			"SELECT count(DISTINCT player) FROM visits WHERE closed_at IS NOT NULL"),
 		t.expect(ctx, visitors, "saves", "SELECT count(*) FROM saves WHERE data = $1", []byte(kibibyte)),
 	)
 }
@@ -198,7 +202,8 @@ func saves(ctx context.Context, r *rig) ([]result, error) {
 		return nil, err
 	}
 	const rows = townGames * residents
-	_, err = t.direct.Exec(ctx, fmt.Sprintf(`CREATE TABLE baseline (id bigint PRIMARY KEY, data bytea) WITH (fillfactor = 80);
+	_, err = t.direct.Exec(ctx, fmt.Sprintf(`CREATE TABLE baseline (id bigint PRIMARY KEY, data bytea)
+		WITH (fillfactor = 80);
 		INSERT INTO baseline SELECT generate_series(0, %d)`, rows-1))
 	if err != nil {
 		return nil, err
@@ -215,7 +220,8 @@ func saves(ctx context.Context, r *rig) ([]result, error) {
 		return flatOut(len(games), func(n int) error {
 			turns[n]++
 			who := games[n].roster[turns[n]%residents]
-			_, err := games[n].ask("save", "saved", fmt.Sprintf(`"scope":"player","key":%q,"visit":%d,"data":`, who.Player, who.Visit), numbered(saved.Add(1)))
+			fields := fmt.Sprintf(`"scope":"player","key":%q,"visit":%d,"data":`, who.Player, who.Visit)
+			_, err := games[n].ask("save", "saved", fields, numbered(saved.Add(1)))
 			return err
 		})
 	}

@@ -17,7 +17,8 @@ import (
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
-// bareGame speaks just enough of the link to cost little, since it shares the cores with what it measures. It never redials.
+// bareGame speaks just enough of the link to cost little, since it shares the cores with what it measures.
+// It never redials.
 type bareGame struct {
 	conn    *websocket.Conn
 	over    chan struct{}
@@ -40,7 +41,8 @@ type linkReply struct {
 func (g *bareGame) play(ctx context.Context, a wire.Assignment) (err error) {
 	g.over = make(chan struct{})
 	defer close(g.over)
-	g.conn, _, err = websocket.Dial(ctx, a.URL+"/v1/link", &websocket.DialOptions{HTTPHeader: http.Header{"Authorization": {"Bearer " + a.Token}}}) //nolint:bodyclose // the library's
+	options := &websocket.DialOptions{HTTPHeader: http.Header{"Authorization": {"Bearer " + a.Token}}}
+	g.conn, _, err = websocket.Dial(ctx, a.URL+"/v1/link", options) //nolint:bodyclose // the library's
 	if err != nil {
 		return err
 	}
@@ -78,7 +80,8 @@ func (g *bareGame) beat(ctx context.Context, every time.Duration) {
 // report sends the roster. It leaves out those who only pass through, whose visits are too young to be closed for that.
 func (g *bareGame) report(kind string) {
 	g.mu.Lock()
-	frame, _ := json.Marshal(wire.Roster{Header: wire.Header{Type: kind}, Players: g.roster}) // it has nothing that could fail
+	// it has nothing that could fail
+	frame, _ := json.Marshal(wire.Roster{Header: wire.Header{Type: kind}, Players: g.roster})
 	g.mu.Unlock()
 	g.send(frame)
 }

@@ -45,7 +45,8 @@ func massDrain(ctx context.Context, r *rig) ([]result, error) {
 		baseline: samples{oneByOne}, against: "one after another", tail: true,
 		target: "all saved, by 2 x baseline", met: slices.Max(together) <= 2*oneByOne,
 	}, {
-		name: "manager's memory over that", format: "%.0f MB", measured: memory, baseline: memory[:1], against: "the manager before",
+		name: "manager's memory over that", format: "%.0f MB",
+		measured: memory, baseline: memory[:1], against: "the manager before",
 		target: "peak < 400 MB", met: slices.Max(memory) < 400,
 	}}, nil
 }

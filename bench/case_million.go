@@ -23,7 +23,8 @@ type installed struct {
 	bookmark  string
 }
 
-// million compares a manager of a million sleeping proxies with one of none at rest, and with one of 10,000 at browsing.
+// million compares a manager of a million sleeping proxies with one of none at rest,
+// and with one of 10,000 at browsing.
 //
 // The proxies are seeded in SQL. Common values keep their share, rare ones have 80 rows, and 500 worlds are awake at
 // both sizes. It alternates 49 queries under three sorts, at the start and the middle of the list, seven times. The
@@ -48,7 +49,8 @@ func million(ctx context.Context, r *rig) (results []result, err error) {
 	if small.manager, err = r.serveMillion(ctx, small.stores); err != nil {
 		return nil, err
 	}
-	if err := errors.Join(execute(ctx, small.database, seedAwake), execute(ctx, large.database, seedAwake)); err != nil {
+	err = errors.Join(execute(ctx, small.database, seedAwake), execute(ctx, large.database, seedAwake))
+	if err != nil {
 		return nil, err
 	}
 	pages, err := r.browsing(ctx, large, small)
@@ -81,20 +83,24 @@ func (r *rig) atRest(ctx context.Context, large, none *installed) ([]result, err
 			if err := errors.Join(ownErr, servedErr, sizeErr); err != nil {
 				return nil, err
 			}
-			managers[i], databases[i], memory[i] = append(managers[i], used), append(databases[i], served), append(memory[i], size)
+			managers[i] = append(managers[i], used)
+			databases[i] = append(databases[i], served)
+			memory[i] = append(memory[i], size)
 		}
 	}
 	keys, err := large.keys(ctx)
 	row := func(what, format string, of [2]samples, target string) result {
 		return result{
-			name: fmt.Sprintf("%d sleeping: %s", large.proxies, what), format: format, measured: of[0], baseline: of[1], against: "none",
+			name: fmt.Sprintf("%d sleeping: %s", large.proxies, what), format: format,
+			measured: of[0], baseline: of[1], against: "none",
 			target: target, met: of[0].p50() <= 1.1*of[1].p50(),
 		}
 	}
 	inRedis := row("Redis keys", "%.0f", [2]samples{{float64(keys)}, {0}}, "none")
 	inRedis.net = true
 	return []result{
-		inRedis, row("idle CPU", "%.2f ms/s", managers, "ratio <= 1.1"), row("idle memory", "%.1f MB", memory, "ratio <= 1.1"),
+		inRedis, row("idle CPU", "%.2f ms/s", managers, "ratio <= 1.1"),
+		row("idle memory", "%.1f MB", memory, "ratio <= 1.1"),
 		row("PostgreSQL's idle CPU", "%.2f ms/s", databases, ""),
 	}, err
 }
@@ -124,7 +130,8 @@ func (s stores) backends(ctx context.Context) ([]*child.Child, error) {
 	}
 	defer conn.Close(ctx)
 	rows, _ := conn.Query(ctx, `SELECT pid FROM pg_stat_activity
-		WHERE datname = current_database() AND backend_type = 'client backend' AND pid <> pg_backend_pid()`) // the rows carry its error
+		WHERE datname = current_database() AND backend_type = 'client backend'
+			AND pid <> pg_backend_pid()`) // the rows carry its error
 	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (*child.Child, error) {
 		backend := &child.Child{Process: &os.Process{}}
 		return backend, row.Scan(&backend.Pid)

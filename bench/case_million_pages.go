@@ -31,19 +31,25 @@ var browsed = []struct {
 	queries []string
 }{
 	{name: "common filters", queries: []string{
-		"", "all=true", "profile=survival", "profile=arena", "mode=coop", "region=asia", "state=sleeping", "state=ended&all=true",
-		"has_password=true", "has_password=false", "has_room=true", "has_room=false", "profile=creative&region=us&has_room=true",
+		"", "all=true", "profile=survival", "profile=arena", "mode=coop", "region=asia",
+		"state=sleeping", "state=ended&all=true",
+		"has_password=true", "has_password=false", "has_room=true", "has_room=false",
+		"profile=creative&region=us&has_room=true",
 	}},
 	{name: "rare filters", queries: []string{
-		"profile=event", "mode=speedrun", "region=antarctic", "state=running", "state=starting", "state=stopping", "mine=true",
+		"profile=event", "mode=speedrun", "region=antarctic",
+		"state=running", "state=starting", "state=stopping", "mine=true",
 		"profile=survival&region=antarctic", "region=antarctic&all=true", "state=running&has_room=true",
 	}},
 	{name: "common names", queries: []string{"q=e", "q=ke", "q=harbor", "q=valley&region=eu", "q=harbor&all=true"}},
-	{name: "rare names", queries: []string{"q=xo", "q=q", "q=quixotic", "q=crimson+harbor", "q=quixotic&all=true", "q=e&region=antarctic"}},
+	{name: "rare names", queries: []string{
+		"q=xo", "q=q", "q=quixotic", "q=crimson+harbor", "q=quixotic&all=true", "q=e&region=antarctic",
+	}},
 	{name: "first words", queries: []string{"q=crimson", "q=young", "q=rimson"}},
 	{name: "sparse matches", queries: []string{"q=observatory", "region=africa"}},
 	{name: "no match", empty: true, queries: []string{
-		"profile=none", "mode=none", "region=none", "profile=survival&mode=pvp", "state=ended", "q=%25", "q=zq", "q=nowhere", "q=harbor+crimson", "q=zq&has_room=false&state=sleeping",
+		"profile=none", "mode=none", "region=none", "profile=survival&mode=pvp", "state=ended",
+		"q=%25", "q=zq", "q=nowhere", "q=harbor+crimson", "q=zq&has_room=false&state=sleeping",
 	}},
 }
 
@@ -87,8 +93,10 @@ func (r *rig) browsing(ctx context.Context, large, small *installed) (results []
 					depths = append(depths, timed{query, deep.measured, first.measured})
 				}
 				if os.Getenv("BENCH_PAGES") != "" {
-					fmt.Fprintf(os.Stderr, "%-56s first %5.1f / %4.1f = %.1f  deep %5.1f / %4.1f = %.1f  fill %6.1f\n", query,
-						first.measured.p50(), first.baseline.p50(), first.ratio(), deep.measured.p50(), deep.baseline.p50(), deep.ratio(), fill.measured.p50())
+					fmt.Fprintf(os.Stderr,
+						"%-56s first %5.1f / %4.1f = %.1f  deep %5.1f / %4.1f = %.1f  fill %6.1f\n", query,
+						first.measured.p50(), first.baseline.p50(), first.ratio(),
+						deep.measured.p50(), deep.baseline.p50(), deep.ratio(), fill.measured.p50())
 				}
 			}
 		}
@@ -99,8 +107,11 @@ func (r *rig) browsing(ctx context.Context, large, small *installed) (results []
 	return append(results, worst("deep pages", depths, "the first page"), filling), nil
 }
 
-// pages times a query's first page, a page from the middle of the list, and all the calls that it takes to get a page's worth of rows.
-func (r *rig) pages(ctx context.Context, large, small *installed, query, sort string, empty bool) (first, deep, fill timed, err error) {
+// pages times a query's first page, a page from the middle of the list,
+// and all the calls that it takes to get a page's worth of rows.
+func (r *rig) pages(
+	ctx context.Context, large, small *installed, query, sort string, empty bool,
+) (first, deep, fill timed, err error) {
 	first.name, deep.name, fill.name = query, query+", deep", query
 	var firsts, deeps [2]probe
 	var fills [2]samples
@@ -143,7 +154,9 @@ func (r *rig) pages(ctx context.Context, large, small *installed, query, sort st
 }
 
 // browse reads one page, and says how many milliseconds passed until its last byte.
-func (in *installed) browse(ctx context.Context, token, query, cursor string) (page wire.Page[wire.Proxy], took float64, err error) {
+func (in *installed) browse(
+	ctx context.Context, token, query, cursor string,
+) (page wire.Page[wire.Proxy], took float64, err error) {
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, in.url+"/v1/proxies?"+query+"&cursor="+cursor, nil)
 	if err != nil {
 		return page, 0, err
@@ -171,8 +184,11 @@ func (in *installed) middle(ctx context.Context, sort string) (string, error) {
 			return "", err
 		}
 		defer conn.Close(ctx)
-		err = conn.QueryRow(ctx, `SELECT link_key, json_build_object('i', id, 'n', 'Iron Keep', 't', game_server_proxies.created_at)::text
-			FROM (SELECT link_key FROM installation) i, game_server_proxies WHERE lower(code) = $1`, fmt.Sprint("w", in.proxies/2)).Scan(&in.cursorKey, &in.bookmark)
+		err = conn.QueryRow(ctx, `SELECT link_key,
+			json_build_object('i', id, 'n', 'Iron Keep', 't', game_server_proxies.created_at)::text
+			FROM (SELECT link_key FROM installation) i, game_server_proxies
+				WHERE lower(code) = $1`,
+			fmt.Sprint("w", in.proxies/2)).Scan(&in.cursorKey, &in.bookmark)
 		if err != nil {
 			return "", err
 		}

@@ -21,7 +21,8 @@ import (
 const (
 	greedyGames, savesUnderWay, greedySave = 10, 16, 3_800 << 10
 	floodSaves, floodSave                  = 200, 6 << 20
-	neighbourWorlds                        = "profiles: [{name: one, build: game, zones: [{name: field, max_players: 40}]}]"
+	neighbourWorlds                        = "profiles: [{name: one, build: game, " +
+		"zones: [{name: field, max_players: 40}]}]"
 )
 
 // inventory is a save of about so many bytes, which compresses as JSON with ids in it does.
@@ -61,14 +62,16 @@ func neighbours(ctx context.Context, r *rig) ([]result, error) {
 
 	var stop atomic.Bool
 	var all sync.WaitGroup
-	save, saved, errs := inventory(greedySave), make([]atomic.Int64, greedyGames), make([]error, greedyGames*savesUnderWay)
+	save := inventory(greedySave)
+	saved, errs := make([]atomic.Int64, greedyGames), make([]error, greedyGames*savesUnderWay)
 	for n := range greedyGames {
 		g := <-games
 		for key := range savesUnderWay {
 			all.Go(func() {
 				failure := &errs[n*savesUnderWay+key]
 				for revision := 0; *failure == nil && !stop.Load(); revision++ {
-					_, *failure = g.ask("save", "saved", fmt.Sprintf(`"scope":"world","key":"%d","revision":%d,"data":`, key, revision), save)
+					fields := fmt.Sprintf(`"scope":"world","key":"%d","revision":%d,"data":`, key, revision)
+					_, *failure = g.ask("save", "saved", fields, save)
 					saved[n].Add(1)
 				}
 			})
@@ -85,16 +88,20 @@ func neighbours(ctx context.Context, r *rig) ([]result, error) {
 		return nil, a.Explain(err)
 	}
 	return []result{{
-		name: "admissions beside 10 games with 16 saves of 3.8 MiB under way", format: "%.1f ms", measured: measured, baseline: baseline,
+		name: "admissions beside 10 games with 16 saves of 3.8 MiB under way", format: "%.1f ms",
+		measured: measured, baseline: baseline,
 		against: "with no neighbour saving", tail: true, target: "p99 <= 100 ms", met: measured.p99() <= 100,
 	}, {
-		name: "what each of those games saves", format: "%.1f MB/s", measured: rates, baseline: samples{slices.Max(rates)},
+		name: "what each of those games saves", format: "%.1f MB/s",
+		measured: rates, baseline: samples{slices.Max(rates)},
 		against: "the fastest", rate: true,
 	}}, nil
 }
 
 // timeAdmissions has new players come and go, 50 a second, and times each from the game's side.
-func (a *arena) timeAdmissions(ctx context.Context, world string, g *bareGame, length time.Duration) (times samples, err error) {
+func (a *arena) timeAdmissions(
+	ctx context.Context, world string, g *bareGame, length time.Duration,
+) (times samples, err error) {
 	for began := time.Now(); time.Since(began) < length && err == nil; err = child.Pause(ctx, 20*time.Millisecond) {
 		player, err := a.newPlayer()
 		if err != nil {
@@ -125,12 +132,16 @@ func saveFlood(ctx context.Context, r *rig) ([]result, error) {
 	links := make(chan *websocket.Conn, 1)
 	a.play = func(ctx context.Context, assignment wire.Assignment) error {
 		header := http.Header{"Authorization": {"Bearer " + assignment.Token}}
-		conn, _, err := websocket.Dial(ctx, assignment.URL+"/v1/link", &websocket.DialOptions{HTTPHeader: header}) //nolint:bodyclose // the library's
+		options := &websocket.DialOptions{HTTPHeader: header}
+		conn, _, err := websocket.Dial(ctx, assignment.URL+"/v1/link", options) //nolint:bodyclose // the library's
 		if err != nil {
 			return err
 		}
 		defer conn.CloseNow()
-		err = errors.Join(conn.Write(ctx, websocket.MessageText, []byte(`{"type":"hello"}`)), conn.Write(ctx, websocket.MessageText, []byte(`{"type":"ready"}`)))
+		err = errors.Join(
+			conn.Write(ctx, websocket.MessageText, []byte(`{"type":"hello"}`)),
+			conn.Write(ctx, websocket.MessageText, []byte(`{"type":"ready"}`)),
+		)
 		links <- conn
 		<-ctx.Done()
 		return err
@@ -145,7 +156,8 @@ func saveFlood(ctx context.Context, r *rig) ([]result, error) {
 	}
 	var memory samples
 	for n := range count {
-		frame := fmt.Appendf(nil, `{"type":"save","id":%d,"scope":"world","key":"k","revision":%d,"data":%s}`, n, n, save)
+		frame := fmt.Appendf(nil, `{"type":"save","id":%d,"scope":"world","key":"k","revision":%d,"data":%s}`,
+			n, n, save)
 		sendErr := conn.Write(ctx, websocket.MessageText, frame)
 		now, err := a.Megabytes()
 		if err = errors.Join(sendErr, err); err != nil {
@@ -154,7 +166,9 @@ func saveFlood(ctx context.Context, r *rig) ([]result, error) {
 		memory = append(memory, now)
 	}
 	return []result{{
-		name: fmt.Sprintf("memory under a link that sends %d saves of 6 MiB and reads nothing", count), format: "%.0f MB",
-		measured: memory, baseline: samples{before}, against: "the manager before", tail: true, target: "peak < 400 MB", met: slices.Max(memory) < 400,
+		name:     fmt.Sprintf("memory under a link that sends %d saves of 6 MiB and reads nothing", count),
+		format:   "%.0f MB",
+		measured: memory, baseline: samples{before}, against: "the manager before", tail: true,
+		target: "peak < 400 MB", met: slices.Max(memory) < 400,
 	}}, nil
 }

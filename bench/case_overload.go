@@ -17,13 +17,15 @@ import (
 )
 
 const (
-	// floodLimit is the limit on waiting calls, on event sockets and on links. Calls and idle connections get a part of it.
+	// floodLimit is the limit on waiting calls, on event sockets and on links.
+	// Calls and idle connections get a part of it.
 	floodLimit = 200
 	floodTime  = 4 * time.Second
 	// fullWorlds has one seat, so that joins wait.
 	fullWorlds = `
 builds: [{name: demo, command: [worldtree, demo], ports: {game: 7777/tcp}}]
-profiles: [{name: demo, build: demo, idle: 10m, seat_hold: 10m, zones: [{name: commons, map: Meadow, max_players: 1, max_shards: 1}]}]`
+profiles: [{name: demo, build: demo, idle: 10m, seat_hold: 10m,
+   zones: [{name: commons, map: Meadow, max_players: 1, max_shards: 1}]}]`
 )
 
 // overload floods fresh managers with two and with five times the callers that their limits allow.
@@ -34,7 +36,8 @@ func overload(ctx context.Context, r *rig) ([]result, error) {
 	for range r.rounds(3, 1) {
 		for i, past := range []int{1, 4} {
 			var peak, recovery float64
-			_, err := r.measure(ctx, benchCase{fmt.Sprint("flood-", len(peaks[i]), "-", past), func(ctx context.Context, own *rig) (_ []result, err error) {
+			name := fmt.Sprint("flood-", len(peaks[i]), "-", past)
+			_, err := r.measure(ctx, benchCase{name, func(ctx context.Context, own *rig) (_ []result, err error) {
 				peak, recovery, err = floodManager(ctx, own, (1+past)*floodLimit)
 				return nil, err
 			}})
@@ -45,21 +48,26 @@ func overload(ctx context.Context, r *rig) ([]result, error) {
 		}
 	}
 	return []result{{
-		name: "peak memory, 4x past the limits", format: "%.0f MB", measured: peaks[1], baseline: peaks[0], against: "1x past",
+		name: "peak memory, 4x past the limits", format: "%.0f MB",
+		measured: peaks[1], baseline: peaks[0], against: "1x past",
 		target: "ratio < 1.5", met: peaks[1].p50() < 1.5*peaks[0].p50(),
 	}, {
-		name: "recovery, 4x past the limits", format: "%.0f ms", measured: recoveries[1], baseline: recoveries[0], against: "1x past",
+		name: "recovery, 4x past the limits", format: "%.0f ms",
+		measured: recoveries[1], baseline: recoveries[0], against: "1x past",
 		target: "p99 < 1 s", met: recoveries[1].p99() < 1000,
 	}}, nil
 }
 
-// floodManager returns the peak of resident memory, and the milliseconds from the flood's end until every kind of call is served.
+// floodManager returns the peak of resident memory,
+// and the milliseconds from the flood's end until every kind of call is served.
 func floodManager(ctx context.Context, r *rig, callers int) (peak, recovery float64, err error) {
 	s, err := r.newStores(ctx)
 	if err != nil {
 		return 0, 0, err
 	}
-	limits := fmt.Sprintf("\nlimits: {waiting_calls: %d, event_sockets: %[1]d, links: %[1]d, idle_connections: %d, calls: %[2]d, joins: %[2]d}", floodLimit, floodLimit/4)
+	limits := fmt.Sprintf("\nlimits: {waiting_calls: %d, event_sockets: %[1]d, links: %[1]d, "+
+		"idle_connections: %d, calls: %[2]d, joins: %[2]d}",
+		floodLimit, floodLimit/4)
 	m, err := r.serveAt(ctx, s, site{settings: settings + limits, worlds: fullWorlds})
 	if err != nil {
 		return 0, 0, err
@@ -86,7 +94,8 @@ func floodManager(ctx context.Context, r *rig, callers int) (peak, recovery floa
 		for _, call := range f.calls(token, true) {
 			crowd.Go(func() {
 				// The callers arrive over a second, and come back after one whatever Retry-After says.
-				for rest := time.Second * time.Duration(i) / time.Duration(callers); child.Pause(flooding, rest) == nil; rest = time.Second {
+				first := time.Second * time.Duration(i) / time.Duration(callers)
+				for rest := first; child.Pause(flooding, rest) == nil; rest = time.Second {
 					_ = call(flooding) // judge counts what matters
 				}
 			})
@@ -105,7 +114,8 @@ func floodManager(ctx context.Context, r *rig, callers int) (peak, recovery floa
 	stop()
 	crowd.Wait()
 	if f.shed.Load() == 0 || f.wrong.Load() > 0 {
-		return 0, 0, m.Explain(fmt.Errorf("%d calls were shed, and %d failed without Retry-After", f.shed.Load(), f.wrong.Load()))
+		return 0, 0, m.Explain(fmt.Errorf("%d calls were shed, and %d failed without Retry-After",
+			f.shed.Load(), f.wrong.Load()))
 	}
 
 	began := time.Now()
@@ -155,7 +165,8 @@ func (f *flood) call(ctx context.Context, method, path, token string) error {
 }
 
 func (f *flood) socket(ctx context.Context, path string, hold bool) error {
-	conn, response, err := websocket.Dial(ctx, f.url+path, &websocket.DialOptions{HTTPClient: f.http}) //nolint:bodyclose // Dial does
+	options := &websocket.DialOptions{HTTPClient: f.http}
+	conn, response, err := websocket.Dial(ctx, f.url+path, options) //nolint:bodyclose // Dial does
 	if err != nil {
 		return errors.Join(err, f.judge(response))
 	}

@@ -77,7 +77,8 @@ func registryAllocate(ctx context.Context, r *rig) ([]result, error) {
 	}
 	fmt.Fprintf(os.Stderr, "%d keep-alives in %.1f s\n", large.kept.Load(), time.Since(began).Seconds())
 	return []result{{
-		name: "allocation among 10,000 registered servers", format: "%.2f ms", measured: measured, baseline: baseline, against: "among 100",
+		name: "allocation among 10,000 registered servers", format: "%.2f ms",
+		measured: measured, baseline: baseline, against: "among 100",
 		target: "p50 <= 2 x baseline", met: measured.p50() <= 2*baseline.p50(),
 	}}, nil
 }
@@ -112,11 +113,11 @@ func (r *rig) pool(ctx context.Context, size int) (*pool, error) {
 		return nil, err
 	}
 	p := &pool{manager: m, size: size, token: token, service: m.admin.As(service)}
-	return p, inTurns(size, func(n int) error { return p.register(ctx, n) })
+	return p, inParallel(size, func(n int) error { return p.register(ctx, n) })
 }
 
-// inTurns shares the numbers below count among the workers.
-func inTurns(count int, do func(n int) error) error {
+// inParallel shares the numbers below count among the workers.
+func inParallel(count int, do func(n int) error) error {
 	var workers sync.WaitGroup
 	errs := make([]error, poolWorkers)
 	for w := range poolWorkers {
@@ -147,8 +148,9 @@ func (p *pool) register(ctx context.Context, n int) error {
 // keepAlive spreads each round evenly over keepAliveEvery, and fails if a server was lost.
 func (p *pool) keepAlive(ctx context.Context, rounds int) error {
 	began := time.Now()
-	return inTurns(rounds*p.size, func(n int) error {
-		if err := child.Pause(ctx, time.Until(began.Add(time.Duration(n)*keepAliveEvery/time.Duration(p.size)))); err != nil {
+	return inParallel(rounds*p.size, func(n int) error {
+		due := began.Add(time.Duration(n) * keepAliveEvery / time.Duration(p.size))
+		if err := child.Pause(ctx, time.Until(due)); err != nil {
 			return err
 		}
 		for {
@@ -171,7 +173,9 @@ func (p *pool) allocate(ctx context.Context) (float64, error) {
 	p.allocations.Add(1)
 	defer p.allocations.Add(1)
 	began := time.Now()
-	allocated, err := p.service.Allocate(ctx, wire.Allocate{Region: "here", Attributes: map[string]string{"game": "demo", "mode": "9"}})
+	allocated, err := p.service.Allocate(ctx, wire.Allocate{
+		Region: "here", Attributes: map[string]string{"game": "demo", "mode": "9"},
+	})
 	if err != nil {
 		return 0, p.Explain(err)
 	}
@@ -187,7 +191,8 @@ func (p *pool) post(ctx context.Context, path string, body any) (status int, err
 	if err != nil {
 		return 0, err
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, p.admin.URL()+"/registry/servers/"+path, bytes.NewReader(text))
+	address := p.admin.URL() + "/registry/servers/" + path
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address, bytes.NewReader(text))
 	if err != nil {
 		return 0, err
 	}

@@ -12,7 +12,8 @@ import (
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
-// restore puts back worlds that PostgreSQL's statistics do not know, and compares the time for each save with a small one's.
+// restore puts back worlds that PostgreSQL's statistics do not know,
+// and compares the time for each save with a small one's.
 func restore(ctx context.Context, r *rig) (results []result, _ error) {
 	m, err := r.serveAfresh(ctx)
 	if err != nil {
@@ -23,7 +24,8 @@ func restore(ctx context.Context, r *rig) (results []result, _ error) {
 		return nil, err
 	}
 	defer conn.Close(ctx)
-	_, err = conn.Exec(ctx, "ALTER TABLE saves SET (autovacuum_enabled = off); ALTER TABLE past_saves SET (autovacuum_enabled = off)")
+	_, err = conn.Exec(ctx, "ALTER TABLE saves SET (autovacuum_enabled = off); "+
+		"ALTER TABLE past_saves SET (autovacuum_enabled = off)")
 	if err != nil {
 		return nil, err
 	}
@@ -47,7 +49,8 @@ func restore(ctx context.Context, r *rig) (results []result, _ error) {
 		}
 		row := result{
 			name: fmt.Sprintf("restore of %d saves of %d B", size.saves, size.bytes), format: "%.1f s",
-			measured: samples{took}, baseline: samples{perSave * float64(size.saves)}, against: "as many at the first's pace",
+			measured: samples{took}, baseline: samples{perSave * float64(size.saves)},
+			against: "as many at the first's pace",
 		}
 		if size.saves > small && size.bytes == 1 {
 			row.target, row.met = "<= 3 x baseline", took <= 3*row.baseline[0]
@@ -68,7 +71,9 @@ func restore(ctx context.Context, r *rig) (results []result, _ error) {
 }
 
 // worldOfTwoRuns makes a sleeping world whose second run replaced all the saves of its first, and returns that first.
-func (m *manager) worldOfTwoRuns(ctx context.Context, conn *pgx.Conn, saves, bytes int) (proxy, first string, err error) {
+func (m *manager) worldOfTwoRuns(
+	ctx context.Context, conn *pgx.Conn, saves, bytes int,
+) (proxy, first string, err error) {
 	if proxy, err = m.newWorld(ctx, ""); err != nil {
 		return "", "", err
 	}
@@ -80,13 +85,16 @@ func (m *manager) worldOfTwoRuns(ctx context.Context, conn *pgx.Conn, saves, byt
 			      VALUES (gen_random_uuid(), $1, $2, $5, now() - interval '1 minute', now()))
 			INSERT INTO saves AS s (proxy_id, scope, key, revision, era, data)
 			SELECT $1, 'player', md5(n::text), 1, $2, (
-			    SELECT convert_to(left(string_agg((1e14 + random() * 8e14)::bigint::text, ''), $4), 'UTF8') FROM generate_series(0, $4 / 15))
+			    SELECT convert_to(left(string_agg((1e14 + random() * 8e14)::bigint::text, ''), $4), 'UTF8')
+			    	FROM generate_series(0, $4 / 15))
 			FROM generate_series(1, $3::integer) n
-			ON CONFLICT (proxy_id, scope, key, persona) DO UPDATE SET revision = s.revision + 1, era = excluded.era, data = excluded.data`,
+			ON CONFLICT (proxy_id, scope, key, persona)
+				DO UPDATE SET revision = s.revision + 1, era = excluded.era, data = excluded.data`,
 			proxy, era, saves, bytes, wire.Archived)
 	}
 	if err == nil {
-		err = conn.QueryRow(ctx, "SELECT id FROM game_server_collections WHERE proxy_id = $1 AND era = 1", proxy).Scan(&first)
+		err = conn.QueryRow(ctx, "SELECT id FROM game_server_collections WHERE proxy_id = $1 AND era = 1", proxy).
+			Scan(&first)
 	}
 	return proxy, first, err
 }

@@ -33,7 +33,8 @@ const (
 	busyPlayers = 32
 )
 
-// sockets holds 2,000 links, each of a world of its own, and 10,000 event sockets on one manager. Then one world gets busy.
+// sockets holds 2,000 links, each of a world of its own, and 10,000 event sockets on one manager.
+// Then one world gets busy.
 //
 // The games link through the Go SDK, and 10,000 players watch for 45 s. Then 32 callers join and leave one world. It
 // needs Linux and 13,000 open files.
@@ -72,7 +73,8 @@ func sockets(ctx context.Context, r *rig) ([]result, error) {
 			}
 		}
 	}()
-	if err := inTurns(watcherCount, func(n int) error { return watchers[n].open(ctx, a.manager, busyID) }); err != nil {
+	watch := func(n int) error { return watchers[n].open(ctx, a.manager, busyID) }
+	if err := inParallel(watcherCount, watch); err != nil {
 		return nil, a.Explain(err)
 	}
 
@@ -85,10 +87,14 @@ func sockets(ctx context.Context, r *rig) ([]result, error) {
 	}
 	rows := []result{{
 		name: "memory a socket, of 2,000 links and 10,000 watchers", format: "%.1f KB", measured: sizes,
-		baseline: samples{empty * 1000}, against: "an empty manager", net: true, target: "p99 <= 30 KB", met: sizes.p99() <= 30,
+		baseline: samples{empty * 1000}, against: "an empty manager", net: true,
+		target: "p99 <= 30 KB", met: sizes.p99() <= 30,
 	}}
 	for part, name := range parts {
-		row := result{name: "share of a core while they idle, in " + name, format: "%.1f %%", measured: shares[part], baseline: emptyShares[part], against: "with none"}
+		row := result{
+			name: "share of a core while they idle, in " + name, format: "%.1f %%",
+			measured: shares[part], baseline: emptyShares[part], against: "with none",
+		}
 		if mean := meanOf(row.measured); part == 0 {
 			row.name, row.target, row.met = fmt.Sprintf("%s (mean %.1f %%)", row.name, mean), "mean < 10 %", mean < 10
 		}
@@ -116,14 +122,17 @@ func enoughFiles(need int) error {
 	}
 	if found := regexp.MustCompile(`Max open files +(\d+)`).FindSubmatch(limits); found != nil {
 		if most, _ := strconv.Atoi(string(found[1])); most < need {
-			return fmt.Errorf("a process may open %d files, and this case needs %d; raise the hard limit, as with `ulimit -n %[2]d`", most, need)
+			return fmt.Errorf("a process may open %d files, and this case needs %d; "+
+				"raise the hard limit, as with `ulimit -n %[2]d`", most, need)
 		}
 	}
 	return nil
 }
 
 // rest samples the manager's resident megabytes, and each part's percentage of a core, while nothing is asked of them.
-func (a *arena) rest(ctx context.Context, rounds int, each time.Duration) (sizes samples, shares [len(parts)]samples, err error) {
+func (a *arena) rest(
+	ctx context.Context, rounds int, each time.Duration,
+) (sizes samples, shares [len(parts)]samples, err error) {
 	before, err := a.usage(ctx)
 	for began := time.Now(); err == nil && len(sizes) < rounds; began = time.Now() {
 		pauseErr := child.Pause(ctx, each)
@@ -140,7 +149,8 @@ func (a *arena) rest(ctx context.Context, rounds int, each time.Duration) (sizes
 // linksHeld fails unless every instance still has its first link, and its heartbeats are on record.
 func (s stores) linksHeld(ctx context.Context) error {
 	return execute(ctx, s.database, fmt.Sprintf(`DO $$ BEGIN
-		IF (SELECT count(*) FROM game_server_instances WHERE state = 'ready' AND linked AND link = 1 AND seen_at > now() - interval '10 seconds') <> %d
+		IF (SELECT count(*) FROM game_server_instances
+			WHERE state = 'ready' AND linked AND link = 1 AND seen_at > now() - interval '10 seconds') <> %d
 		THEN RAISE 'a link was lost, or its heartbeats were'; END IF; END $$`, linkCount))
 }
 
@@ -181,7 +191,8 @@ func (w *countWatcher) open(ctx context.Context, m *manager, proxyID string) err
 		return err
 	}
 	options := &websocket.DialOptions{HTTPHeader: http.Header{"Authorization": {"Bearer " + token}}}
-	if w.conn, _, err = websocket.Dial(ctx, m.url+"/v1/events", options); err != nil { //nolint:bodyclose // the socket owns it
+	w.conn, _, err = websocket.Dial(ctx, m.url+"/v1/events", options) //nolint:bodyclose // the socket owns it
+	if err != nil {
 		return err
 	}
 	if _, _, err := w.conn.Read(ctx); err != nil { // hello
@@ -209,7 +220,9 @@ func (w *countWatcher) open(ctx context.Context, m *manager, proxyID string) err
 }
 
 // churn has players come and go in one world, and waits until every watcher has heard how many stayed.
-func (a *arena) churn(ctx context.Context, proxyID string, server *game.Server, watchers []countWatcher) ([]result, error) {
+func (a *arena) churn(
+	ctx context.Context, proxyID string, server *game.Server, watchers []countWatcher,
+) ([]result, error) {
 	var changes, present atomic.Int32
 	// Every eighth stays, so that the count never settles on a value that was already told.
 	visit := func(stay bool) error {
@@ -245,7 +258,8 @@ func (a *arena) churn(ctx context.Context, proxyID string, server *game.Server, 
 		if heard := watchers[n].players.Load(); heard == present.Load() {
 			n++
 		} else if err = child.Pause(ctx, 10*time.Millisecond); time.Since(ended) > 10*time.Second {
-			err = errors.Join(err, fmt.Errorf("%d players are in the busy world, but a watcher last heard of %d", present.Load(), heard))
+			err = errors.Join(err, fmt.Errorf("%d players are in the busy world, but a watcher last heard of %d",
+				present.Load(), heard))
 		}
 	}
 	if err != nil {
@@ -257,7 +271,8 @@ func (a *arena) churn(ctx context.Context, proxyID string, server *game.Server, 
 	}
 	changeRate := float64(changes.Load()) / ended.Sub(began).Seconds()
 	return []result{{
-		name: "a busy world's events to each watcher", format: "%.1f/s", measured: rates, baseline: samples{changeRate}, against: "changes of its count",
+		name: "a busy world's events to each watcher", format: "%.1f/s",
+		measured: rates, baseline: samples{changeRate}, against: "changes of its count",
 		target: "each <= 4/s, of >= 100/s", met: slices.Max(rates) <= 4 && changeRate >= 100,
 	}, {
 		name: "its last count reaches all 10,000", format: "%.0f ms", measured: samples{millis(time.Since(ended))},

@@ -20,7 +20,8 @@ const (
 	handOverCommand = "hand-over"
 	twoZones        = `
 builds: [{name: bare, command: [%q, %s, %q], ports: {game: 7777/tcp}}]
-profiles: [{name: two, build: bare, zones: [{name: here, max_players: 40, min_shards: 1}, {name: there, max_players: 40, min_shards: 1}]}]
+profiles: [{name: two, build: bare,
+   zones: [{name: here, max_players: 40, min_shards: 1}, {name: there, max_players: 40, min_shards: 1}]}]
 proxies: [{code: two, name: Two, profile: two, always_on: true}]`
 )
 
@@ -70,7 +71,8 @@ func travel(ctx context.Context, r *rig) ([]result, error) {
 		return nil, m.Explain(err)
 	}
 	return []result{{
-		name: "travel to a running zone", format: "%.2f ms", measured: measured, baseline: baseline, against: "join and admission",
+		name: "travel to a running zone", format: "%.2f ms",
+		measured: measured, baseline: baseline, against: "join and admission",
 		target: "p50 <= 2 x baseline", met: measured.p50() <= 2*baseline.p50(),
 	}}, nil
 }
@@ -105,7 +107,8 @@ func (r *rig) linkTwoZones(ctx context.Context, m *manager) (here, there *game.S
 	if err != nil {
 		return nil, nil, err
 	}
-	if _, err := m.admin.Apply(ctx, "bench", fmt.Appendf(nil, twoZones, self, handOverCommand, r.dir), false); err != nil {
+	file := fmt.Appendf(nil, twoZones, self, handOverCommand, r.dir)
+	if _, err := m.admin.Apply(ctx, "bench", file, false); err != nil {
 		return nil, nil, err
 	}
 	var links [2]*game.Server

@@ -15,9 +15,11 @@ import (
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
-const oneShard = "profiles: [{name: one, build: game, idle: 1h, seat_hold: 1h, zones: [{name: field, max_players: 5000, min_shards: 1, max_shards: 1}]}]"
+const oneShard = "profiles: [{name: one, build: game, idle: 1h, seat_hold: 1h, " +
+	"zones: [{name: field, max_players: 5000, min_shards: 1, max_shards: 1}]}]"
 
-// wakes compares joining 1,000 sleeping worlds at once with joining 100. The worlds stay awake, so later rounds run beside thousands.
+// wakes compares joining 1,000 sleeping worlds at once with joining 100.
+// The worlds stay awake, so later rounds run beside thousands.
 //
 // Each of three rounds times new players' joins until each has a ticket, on registered servers that link at once.
 func wakes(ctx context.Context, r *rig) ([]result, error) {
@@ -54,23 +56,26 @@ func wakes(ctx context.Context, r *rig) ([]result, error) {
 		return nil, err
 	}
 	rows := []result{{
-		name: "1,000 sleeping worlds joined at once", format: "%.0f ms", measured: measured, baseline: baseline, against: "100",
+		name: "1,000 sleeping worlds joined at once", format: "%.0f ms",
+		measured: measured, baseline: baseline, against: "100",
 		target: "ratio <= 12", met: measured.p50() <= 12*baseline.p50(),
 	}}
 	for part, name := range parts {
 		rows = append(rows, result{
-			name: "processor time of one such wake in " + name, format: "%.2f ms", measured: costs[many][part], baseline: costs[few][part], against: "of 100",
+			name: "processor time of one such wake in " + name, format: "%.2f ms",
+			measured: costs[many][part], baseline: costs[few][part], against: "of 100",
 		})
 	}
 	return rows, nil
 }
 
-// wake makes sleeping worlds, has a new player join each at the same moment, and times them until the last has a ticket.
+// wake makes sleeping worlds, has a new player join each at the same moment,
+// and times them until the last has a ticket.
 func (a *arena) wake(ctx context.Context, worlds int) (took time.Duration, used [len(parts)]time.Duration, err error) {
 	connections := &http.Transport{MaxIdleConnsPerHost: worlds}
 	defer connections.CloseIdleConnections()
 	ids, players := make([]string, worlds), make([]*client.Client, worlds)
-	err = cmp.Or(a.register(ctx, worlds), inTurns(worlds, func(n int) error {
+	err = cmp.Or(a.register(ctx, worlds), inParallel(worlds, func(n int) error {
 		proxy, createErr := a.admin.CreateProxy(ctx, wire.NewProxy{Name: "Bench", Profile: "one"})
 		token, err := a.tokens.Mint(auth.Player, rand.Text(), time.Hour)
 		ids[n], players[n] = proxy.ID, a.admin.As(token)
@@ -94,7 +99,8 @@ func (a *arena) wake(ctx context.Context, worlds int) (took time.Duration, used 
 	instances := map[string]bool{}
 	for n, joined := range answers {
 		if errs[n] == nil && (joined.Ticket == "" || instances[joined.InstanceID]) {
-			errs[n] = fmt.Errorf("a join got no seat in an instance of its own: %s %s %s", joined.Status, joined.Reason, joined.Detail)
+			errs[n] = fmt.Errorf("a join got no seat in an instance of its own: %s %s %s",
+				joined.Status, joined.Reason, joined.Detail)
 		}
 		instances[joined.InstanceID] = true
 	}
@@ -116,5 +122,6 @@ func (s stores) caughtUp(ctx context.Context) error {
 		return err
 	}
 	return execute(ctx, s.database, `DO $$ BEGIN
-		IF EXISTS (SELECT FROM agenda WHERE due_at < now() - interval '1 second') THEN RAISE 'the loop is behind'; END IF; END $$`)
+		IF EXISTS (SELECT FROM agenda WHERE due_at < now() - interval '1 second')
+			THEN RAISE 'the loop is behind'; END IF; END $$`)
 }

@@ -17,7 +17,8 @@ import (
 const (
 	pooled = `
 builds: [{name: pooled, command: [worldtree, demo], ports: {game: 7777/tcp}, sdk: agones, warm: 2}]
-profiles: [{name: pooled, build: pooled, idle: 10m, seat_hold: 10m, zones: [{name: commons, map: Meadow, max_players: 40}]}]`
+profiles: [{name: pooled, build: pooled, idle: 10m, seat_hold: 10m,
+   zones: [{name: commons, map: Meadow, max_players: 40}]}]`
 	// refillPause is for the pool to fill. A spare that is late counts against the case.
 	refillPause = 500 * time.Millisecond
 )
@@ -56,7 +57,8 @@ func warmPool(ctx context.Context, r *rig) ([]result, error) {
 		}
 	}
 	return []result{{
-		name: "cold join on a warm process pool", format: "%.1f ms", measured: cold, baseline: warm, against: "a warm join",
+		name: "cold join on a warm process pool", format: "%.1f ms",
+		measured: cold, baseline: warm, against: "a warm join",
 		target: "p50 <= baseline + 25 ms", met: cold.p50() <= warm.p50()+25,
 	}}, nil
 }
@@ -72,7 +74,10 @@ func (r *rig) killSpares(ctx context.Context, s stores) error {
 	if err != nil {
 		return err
 	}
-	provider, err := process.New(process.Options{Installation: installation.ID, Dir: filepath.Join(r.dir, "run"), Host: "127.0.0.1", PortLow: 21000, PortHigh: 21999})
+	provider, err := process.New(process.Options{
+		Installation: installation.ID, Dir: filepath.Join(r.dir, "run"),
+		Host: "127.0.0.1", PortLow: 21000, PortHigh: 21999,
+	})
 	if err != nil {
 		return err
 	}

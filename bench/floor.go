@@ -25,7 +25,8 @@ if redis.call('SCARD', KEYS[1]) >= 10000000 then return 0 end
 redis.call('SADD', KEYS[1], ARGV[1])
 return tostring(redis.call('INCR', KEYS[2]))`)
 
-// serveFloor is the least that any join on shared state can cost: Echo, one HS256 check, and one Redis script of a few operations.
+// serveFloor is the least that any join on shared state can cost:
+// Echo, one HS256 check, and one Redis script of a few operations.
 func serveFloor() error {
 	options, err := redis.ParseURL(os.Getenv("FLOOR_REDIS_URL"))
 	if err != nil {
@@ -38,11 +39,13 @@ func serveFloor() error {
 	e.POST("/v1/proxies/:proxy/join", func(c echo.Context) error {
 		var claims jwt.RegisteredClaims
 		token := strings.TrimPrefix(c.Request().Header.Get("Authorization"), "Bearer ")
-		if _, err := parser.ParseWithClaims(token, &claims, func(*jwt.Token) (any, error) { return secret, nil }); err != nil {
+		key := func(*jwt.Token) (any, error) { return secret, nil }
+		if _, err := parser.ParseWithClaims(token, &claims, key); err != nil {
 			return echo.ErrUnauthorized
 		}
 		world := "floor:" + c.Param("proxy")
-		seat, err := floorScript.Run(c.Request().Context(), store, []string{world, world + ":seats"}, claims.Subject).Text()
+		keys := []string{world, world + ":seats"}
+		seat, err := floorScript.Run(c.Request().Context(), store, keys, claims.Subject).Text()
 		if err != nil {
 			return err
 		}
@@ -52,7 +55,9 @@ func serveFloor() error {
 		}{"ready", seat})
 	})
 	// This does no work at all, and so shows what HTTP and the load itself cost.
-	e.POST("/v1/proxies/"+nothing+"/join", func(c echo.Context) error { return c.JSONBlob(http.StatusOK, []byte(`{"ticket":""}`)) })
+	e.POST("/v1/proxies/"+nothing+"/join", func(c echo.Context) error {
+		return c.JSONBlob(http.StatusOK, []byte(`{"ticket":""}`))
+	})
 	return (&http.Server{Addr: os.Getenv("FLOOR_LISTEN"), Handler: e, ReadHeaderTimeout: time.Minute}).ListenAndServe()
 }
 
@@ -66,7 +71,10 @@ func (r *rig) floor(ctx context.Context, m *manager) (address string, err error)
 	if err != nil {
 		return "", err
 	}
-	floor, err := r.spawnProgram([]string{"FLOOR_REDIS_URL=" + r.redis.URL(), "FLOOR_SECRET=" + m.secret, "FLOOR_LISTEN=" + free.String()}, self, floorCommand)
+	env := []string{
+		"FLOOR_REDIS_URL=" + r.redis.URL(), "FLOOR_SECRET=" + m.secret, "FLOOR_LISTEN=" + free.String(),
+	}
+	floor, err := r.spawnProgram(env, self, floorCommand)
 	if err != nil {
 		return "", err
 	}

@@ -149,7 +149,8 @@ func (c *caller) take(n, skip int) error {
 
 // post appends a request.
 func post(to []byte, path, token, body string) []byte {
-	to = append(append(append(to, "POST "...), path...), " HTTP/1.1\r\nHost: bench\r\nContent-Type: application/json\r\nAuthorization: Bearer "...)
+	to = append(append(to, "POST "...), path...)
+	to = append(to, " HTTP/1.1\r\nHost: bench\r\nContent-Type: application/json\r\nAuthorization: Bearer "...)
 	to = strconv.AppendInt(append(append(to, token...), "\r\nContent-Length: "...), int64(len(body)), 10)
 	return append(append(to, "\r\n\r\n"...), body...)
 }

@@ -72,7 +72,9 @@ func main() {
 	binary := flag.String("binary", "", "measure the worldtree at this `path` (default a fresh build)")
 	flag.Parse()
 	asked := strings.Split(*only, ",")
-	chosen := slices.DeleteFunc(slices.Clone(cases), func(c benchCase) bool { return *only != "" && !slices.Contains(asked, c.name) })
+	chosen := slices.DeleteFunc(slices.Clone(cases), func(c benchCase) bool {
+		return *only != "" && !slices.Contains(asked, c.name)
+	})
 	if *only != "" && len(chosen) != len(asked) || flag.NArg() > 0 {
 		fmt.Fprintln(os.Stderr, "bench: name a case with -only, from", names())
 		os.Exit(2)

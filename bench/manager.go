@@ -24,7 +24,8 @@ const (
 	settings = `providers: [{name: local, kind: process, dir: run, host: 127.0.0.1, ports: 21000-21999}]`
 	worlds   = `
 builds: [{name: demo, command: [worldtree, demo], ports: {game: 7777/tcp}}]
-profiles: [{name: demo, build: demo, idle: 10m, seat_hold: 10m, zones: [{name: commons, map: Meadow, max_players: 5000}]}]`
+profiles: [{name: demo, build: demo, idle: 10m, seat_hold: 10m,
+   zones: [{name: commons, map: Meadow, max_players: 5000}]}]`
 )
 
 // manager is a `worldtree serve` that runs the demo game as processes.
@@ -68,9 +69,14 @@ func (r *rig) serveAt(ctx context.Context, s stores, at site) (*manager, error) 
 		return nil, err
 	}
 	at.listen = cmp.Or(at.listen, address.String())
-	m := &manager{stores: s, url: "http://" + at.listen, secret: secret, admin: client.New("http://"+at.listen, token), tokens: tokens}
+	m := &manager{
+		stores: s, url: "http://" + at.listen, secret: secret, tokens: tokens,
+		admin: client.New("http://"+at.listen, token),
+	}
 	r.Later(func() error { return r.killGames(context.WithoutCancel(ctx), s) })
-	env := []string{"WORLDTREE_DATABASE_URL=" + s.database, "WORLDTREE_REDIS_URL=" + s.redis, "WORLDTREE_SECRET=" + secret}
+	env := []string{
+		"WORLDTREE_DATABASE_URL=" + s.database, "WORLDTREE_REDIS_URL=" + s.redis, "WORLDTREE_SECRET=" + secret,
+	}
 	if at.url != "" {
 		env = append(env, "WORLDTREE_URL="+at.url)
 	}
@@ -97,7 +103,9 @@ func (r *rig) killGames(ctx context.Context, s stores) error {
 	if err != nil {
 		return err
 	}
-	provider, err := process.New(process.Options{Installation: installation, Dir: dir, Host: "127.0.0.1", PortLow: 21000, PortHigh: 21999})
+	provider, err := process.New(process.Options{
+		Installation: installation, Dir: dir, Host: "127.0.0.1", PortLow: 21000, PortHigh: 21999,
+	})
 	if err != nil {
 		return err
 	}

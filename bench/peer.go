@@ -24,7 +24,7 @@ const (
 	peerRooms = 1000
 )
 
-// againstPeer measures Colyseus in turns with ours, a sample of worldtree's joins a second.
+// againstPeer measures Colyseus alternating with ours, a sample of worldtree's joins a second.
 func (r *rig) againstPeer(ctx context.Context, name string, ours probe) ([]result, error) {
 	if err := installPeer(ctx); err != nil {
 		return nil, fmt.Errorf("the peer was not run, so the targets against Colyseus are unchecked: %w", err)
@@ -39,7 +39,8 @@ func (r *rig) againstPeer(ctx context.Context, name string, ours probe) ([]resul
 	if err := errors.Join(onRedis.warm(ctx), <-warmed); err != nil {
 		return nil, fmt.Errorf("warming Colyseus up: %w", err)
 	}
-	// joinOrCreate on Redis stalls for seconds at a time, so its samples last about ten: shorter ones measure only their luck.
+	// joinOrCreate on Redis stalls for seconds at a time, so its samples last about ten:
+	// shorter ones measure only their luck.
 	baselines := []struct {
 		against      string
 		peer         *peer
@@ -101,7 +102,8 @@ func installPeer(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("%w; run the bench from the root of the repository", err)
 	}
-	if installed, err := os.Stat(filepath.Join(peerDir, "node_modules", ".package-lock.json")); err == nil && !installed.ModTime().Before(lock.ModTime()) {
+	installed, err := os.Stat(filepath.Join(peerDir, "node_modules", ".package-lock.json"))
+	if err == nil && !installed.ModTime().Before(lock.ModTime()) {
 		return nil
 	}
 	fmt.Fprintln(os.Stderr, "installing Colyseus in", peerDir)
@@ -130,7 +132,10 @@ func (r *rig) peer(ctx context.Context, redis string) (*peer, error) {
 		return nil, err
 	}
 	p := &peer{address: free.String(), tokens: tokens}
-	env := []string{"NODE_ENV=production", "DEBUG=", "PEER_REDIS_URL=" + redis, "PEER_SECRET=" + secret, fmt.Sprint("PEER_PORT=", free.Port)}
+	env := []string{
+		"NODE_ENV=production", "DEBUG=",
+		"PEER_REDIS_URL=" + redis, "PEER_SECRET=" + secret, fmt.Sprint("PEER_PORT=", free.Port),
+	}
 	if p.Child, err = r.spawnProgram(env, "node", filepath.Join(peerDir, "server.js")); err != nil {
 		return nil, err
 	}
@@ -139,7 +144,8 @@ func (r *rig) peer(ctx context.Context, redis string) (*peer, error) {
 
 // warm makes enough calls of both kinds for the JIT to settle, over several sets of rooms as the samples are.
 func (p *peer) warm(ctx context.Context) error {
-	for _, step := range []struct{ rooms, calls int }{{peerRooms, 2000}, {0, 400}, {peerRooms, 6000}, {peerRooms, 6000}} {
+	steps := []struct{ rooms, calls int }{{peerRooms, 2000}, {0, 400}, {peerRooms, 6000}, {peerRooms, 6000}}
+	for _, step := range steps {
 		if _, err := p.reserve(ctx, step.rooms, step.calls); err != nil {
 			return p.Explain(err)
 		}
@@ -198,7 +204,8 @@ type peerReset struct {
 
 // reset replaces the peer's rooms with so many empty ones.
 func (p *peer) reset(ctx context.Context, rooms int) (got peerReset, err error) {
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, fmt.Sprintf("http://%s/reset/%d", p.address, rooms), nil)
+	address := fmt.Sprintf("http://%s/reset/%d", p.address, rooms)
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, address, nil)
 	if err != nil {
 		return got, err
 	}

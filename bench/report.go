@@ -29,7 +29,7 @@ func millis(d time.Duration) float64 { return d.Seconds() * 1000 }
 // probe takes one sample.
 type probe func() (float64, error)
 
-// alternate takes turns between a case and its baseline, so that both meet the same noise.
+// alternate samples a case and its baseline alternately, so that both meet the same noise.
 func alternate(rounds int, measure, base probe) (measured, baseline samples, err error) {
 	for range rounds {
 		b, err := base()

@@ -44,7 +44,8 @@ func (r *rig) open(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if r.postgres, err = localdb.StartPostgres(ctx, localdb.PostgresOptions{Dir: filepath.Join(dir, "postgres")}); err != nil {
+	options := localdb.PostgresOptions{Dir: filepath.Join(dir, "postgres")}
+	if r.postgres, err = localdb.StartPostgres(ctx, options); err != nil {
 		return err
 	}
 	r.Later(r.postgres.Stop)
@@ -76,7 +77,8 @@ func (r *rig) rounds(full, quick int) int {
 	return full
 }
 
-// newStores makes an empty database, which lasts until the case ends. Its Redis is the case's, since keys are per installation.
+// newStores makes an empty database, which lasts until the case ends.
+// Its Redis is the case's, since keys are per installation.
 func (r *rig) newStores(ctx context.Context) (stores, error) {
 	u, err := url.Parse(r.postgres.URL())
 	if err != nil {

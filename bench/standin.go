@@ -32,7 +32,8 @@ func (r *rig) loneGame(ctx context.Context) (*child.Child, time.Duration, error)
 	}))
 	defer r.Later(func() error { standIn.Close(); return nil })
 	game, err := r.spawn([]string{
-		wire.KeyURL + "=" + standIn.URL, wire.KeyToken + "=token", wire.KeyInstance + "=instance", wire.KeyMap + "=Meadow",
+		wire.KeyURL + "=" + standIn.URL, wire.KeyToken + "=token",
+		wire.KeyInstance + "=instance", wire.KeyMap + "=Meadow",
 		"WORLDTREE_BIND=127.0.0.1", fmt.Sprint("PORT_GAME=", address.Port),
 	}, "demo")
 	if err != nil {

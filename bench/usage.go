@@ -29,7 +29,8 @@ func (a *arena) usage(ctx context.Context) (u usage, err error) {
 	for part, pids := range [][]int{{a.Pid}, backends, {server}} {
 		u[part] = map[int]time.Duration{}
 		for _, pid := range pids {
-			if used, err := (&child.Child{Process: &os.Process{Pid: pid}}).CPU(); err == nil { // a backend may have just ended
+			// a backend may have just ended
+			if used, err := (&child.Child{Process: &os.Process{Pid: pid}}).CPU(); err == nil {
 				u[part][pid] = used
 			}
 		}

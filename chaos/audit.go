@@ -21,8 +21,10 @@ const leftoverRows = `
 SELECT id::text, 'a collection is ' || state FROM game_server_collections WHERE state IN ('starting', 'stopping')
 UNION ALL SELECT id::text, 'an instance is ' || state FROM game_server_instances WHERE state IN ('starting', 'draining')
 UNION ALL SELECT id::text, 'a container with no instance is ' || state FROM game_server_containers c
-	WHERE state <> 'gone' AND NOT EXISTS (SELECT FROM game_server_instances WHERE container_id = c.id AND ended_at IS NULL)
-UNION ALL SELECT i.id::text, 'a visit is open in an instance that is ' || i.state FROM visits v JOIN game_server_instances i ON i.id = v.instance_id
+	WHERE state <> 'gone'
+		AND NOT EXISTS (SELECT FROM game_server_instances WHERE container_id = c.id AND ended_at IS NULL)
+UNION ALL SELECT i.id::text, 'a visit is open in an instance that is ' || i.state
+	FROM visits v JOIN game_server_instances i ON i.id = v.instance_id
 	WHERE v.closed_at IS NULL AND i.ended_at IS NOT NULL
 UNION ALL SELECT proxy_id::text, 'a sleeping proxy is on the agenda' FROM agenda a
 	WHERE backoff = '{}' AND due_at > now() + interval '10 seconds'
@@ -76,7 +78,10 @@ func (c *crowd) audit(ctx context.Context, since time.Time) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(auditCounts(proxies, instances, games), auditKeys(keys, awake, games), c.auditFull(instances, keys), c.auditServers(ctx, cards))
+	return errors.Join(
+		auditCounts(proxies, instances, games), auditKeys(keys, awake, games),
+		c.auditFull(instances, keys), c.auditServers(ctx, cards),
+	)
 }
 
 // unserved names the bots that are neither at rest nor freshly told that their world is full.
@@ -89,7 +94,8 @@ func (c *crowd) unserved(since time.Time) (err error) {
 	return err
 }
 
-// auditFull names the bots that are told that an area is full although it is not. One who named no zone may be waiting for either.
+// auditFull names the bots that are told that an area is full although it is not.
+// One who named no zone may be waiting for either.
 func (c *crowd) auditFull(instances []wire.Instance, keys map[string]redisKey) (err error) {
 	seats, free := seatsIn(keys), map[place]int{}
 	for _, i := range instances {
@@ -101,13 +107,15 @@ func (c *crowd) auditFull(instances []wire.Instance, keys map[string]redisKey) (
 		case p == nil || b.doing.Load() != toldFull || p.zone == "crypt" || full(p.proxy, p.zone):
 		case p.zone == "" && (full(p.proxy, "town") || full(p.proxy, "fields")):
 		default:
-			err = errors.Join(err, fmt.Errorf("%s is told that zone %q of proxy %s is full, but it has room", b.name, p.zone, p.proxy))
+			err = errors.Join(err, fmt.Errorf("%s is told that zone %q of proxy %s is full, but it has room",
+				b.name, p.zone, p.proxy))
 		}
 	}
 	return err
 }
 
-// auditReplicas expects each replica to be ready, and to take a write. Removing a server that never registered is one that changes nothing.
+// auditReplicas expects each replica to be ready, and to take a write.
+// Removing a server that never registered is one that changes nothing.
 func (r *rig) auditReplicas(ctx context.Context) error {
 	for _, p := range r.replicas {
 		if err := client.New("http://"+p.address, "").Ready(ctx); err != nil {
@@ -126,7 +134,9 @@ func (r *rig) auditReplicas(ctx context.Context) error {
 }
 
 // request calls one replica, past the balancer.
-func (r *rig) request(ctx context.Context, method string, p *replica, path string, role auth.Role) (*http.Response, error) {
+func (r *rig) request(
+	ctx context.Context, method string, p *replica, path string, role auth.Role,
+) (*http.Response, error) {
 	request, err := http.NewRequestWithContext(ctx, method, "http://"+p.address+path, nil)
 	if err != nil {
 		return nil, err
@@ -139,7 +149,8 @@ func auditCounts(proxies []wire.Proxy, instances []wire.Instance, games map[stri
 	unclaimed, players := maps.Clone(games), map[string]int{}
 	for _, i := range instances {
 		if g, runs := games[i.ID]; !runs || len(g.Players) != i.Players {
-			err = errors.Join(err, fmt.Errorf("instance %s counts %d players, but its process (running: %t) has %v", i.ID, i.Players, runs, g.Players))
+			err = errors.Join(err, fmt.Errorf("instance %s counts %d players, but its process (running: %t) has %v",
+				i.ID, i.Players, runs, g.Players))
 		}
 		players[i.ProxyID] += i.Players
 		delete(unclaimed, i.ID)

@@ -62,7 +62,8 @@ func balance(addresses []string, f *firewall) (*balancer, error) {
 // freeAddress is below the ephemeral range, so that no outgoing connection takes the port of a replica that is down.
 func freeAddress() (string, error) {
 	for range 200 {
-		if l, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: 10000 + rand.N(8000)}); err == nil {
+		address := &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: 10000 + rand.N(8000)}
+		if l, err := net.ListenTCP("tcp", address); err == nil {
 			return l.Addr().String(), l.Close()
 		}
 	}

@@ -136,7 +136,8 @@ func (b *bot) roam(ctx context.Context) {
 			old.ask(game.Ask{Do: game.Leave})
 			old.hangUp()
 		}
-		b.move(b.enter(old.proxy, answer.Tickets.Connection.URL, game.Ask{Ticket: answer.Tickets.Tickets[b.name]}, askTimeout))
+		ask := game.Ask{Ticket: answer.Tickets.Tickets[b.name]}
+		b.move(b.enter(old.proxy, answer.Tickets.Connection.URL, ask, askTimeout))
 	}
 }
 

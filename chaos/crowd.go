@@ -84,7 +84,9 @@ func (c *crowd) world(dice *rand.Rand) string {
 func (b *bot) govern(ctx context.Context) {
 	c := b.crowd
 	if len(c.passing) < passingWorlds {
-		proxy, err := b.api.CreateProxy(ctx, wire.NewProxy{Name: c.log.Unique(), Profile: "linked", Region: []string{"near", "far"}[b.dice.IntN(2)]})
+		proxy, err := b.api.CreateProxy(ctx, wire.NewProxy{
+			Name: c.log.Unique(), Profile: "linked", Region: []string{"near", "far"}[b.dice.IntN(2)],
+		})
 		if err == nil {
 			c.mu.Lock()
 			defer c.mu.Unlock()

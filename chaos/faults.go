@@ -38,8 +38,12 @@ var faults = []fault{
 	{name: "postgres-failover", strike: strike.failOver},
 	{name: "saves-locked", strike: func(s strike) error { return s.lock("saves") }},
 	{name: "table-locked", strike: func(s strike) error { return s.lock(otherTables[s.dice.IntN(len(otherTables))]) }},
-	{name: "lost-replies", strike: func(s strike) error { return s.weather(func(w *relay.Relay) *atomic.Bool { return &w.Lossy }) }},
-	{name: "slow-replies", strike: func(s strike) error { return s.weather(func(w *relay.Relay) *atomic.Bool { return &w.Slow }) }},
+	{name: "lost-replies", strike: func(s strike) error {
+		return s.disturbNetwork(func(w *relay.Relay) *atomic.Bool { return &w.Lossy })
+	}},
+	{name: "slow-replies", strike: func(s strike) error {
+		return s.disturbNetwork(func(w *relay.Relay) *atomic.Bool { return &w.Slow })
+	}},
 	{name: "hosts-cut-off", strike: strike.cutOffHosts},
 	{name: "proxy-403", strike: strike.blockMachines},
 	{name: "servers-killed", strike: strike.killServers},
@@ -86,8 +90,8 @@ func (s strike) until(check func(context.Context) error) error {
 	}
 }
 
-// weather troubles every connection at once: to the stores, and those of players, games and hosts.
-func (s strike) weather(trouble func(*relay.Relay) *atomic.Bool) error {
+// disturbNetwork affects every connection at once: to the stores, and those of players, games and hosts.
+func (s strike) disturbNetwork(trouble func(*relay.Relay) *atomic.Bool) error {
 	var switches []*atomic.Bool
 	for _, w := range s.networks() {
 		switches = append(switches, trouble(w))

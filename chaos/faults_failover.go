@@ -68,7 +68,8 @@ func (s strike) startStandby(dir string) (*localdb.Postgres, error) {
 		return nil, err
 	}
 	backup := exec.CommandContext(s.ctx, filepath.Join(bin, "pg_basebackup"),
-		"--dbname", s.postgres.URL(), "--pgdata", dataIn(dir), "--write-recovery-conf", "--checkpoint=fast", "--no-sync")
+		"--dbname", s.postgres.URL(), "--pgdata", dataIn(dir),
+		"--write-recovery-conf", "--checkpoint=fast", "--no-sync")
 	if out, err := backup.CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("pg_basebackup: %w\n%s", err, out)
 	}
@@ -94,6 +95,8 @@ func ownLike(model, dir string) error {
 
 func (s strike) awaitStandbyOf(writer *localdb.Postgres) error {
 	return s.until(func(ctx context.Context) error {
-		return execute(ctx, writer, "DO $$ BEGIN ASSERT EXISTS (SELECT FROM pg_stat_replication WHERE state = 'streaming'), 'no standby follows'; END $$")
+		return execute(ctx, writer,
+			"DO $$ BEGIN ASSERT EXISTS (SELECT FROM pg_stat_replication WHERE state = 'streaming'), "+
+				"'no standby follows'; END $$")
 	})
 }

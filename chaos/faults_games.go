@@ -22,7 +22,8 @@ const roomyDrain = 10 * time.Second
 // victim picks a game of a kind that has players, and records that they may be thrown out of it.
 func (s strike) victim(kind game.Kind) (card game.Card, err error) {
 	err = s.until(func(context.Context) error {
-		if cards := slices.DeleteFunc(game.Running(s.records()), func(c game.Card) bool { return c.Kind != kind }); len(cards) > 0 {
+		cards := slices.DeleteFunc(game.Running(s.records()), func(c game.Card) bool { return c.Kind != kind })
+		if len(cards) > 0 {
 			card = cards[s.dice.IntN(len(cards))]
 			if state, err := card.Tell(game.Who); err == nil && len(state.Players) > 0 {
 				s.log.Note(record.Entry{Kind: record.Fault, Value: s.name, Instance: card.Instance})
@@ -79,7 +80,8 @@ func (s strike) freezeGames() error {
 	})
 }
 
-// cutOffGames lets games play on unheard, while their players go elsewhere, and brings them back with stale saves in hand.
+// cutOffGames lets games play on unheard, while their players go elsewhere,
+// and brings them back with stale saves in hand.
 func (s strike) cutOffGames() error {
 	var cut []game.Card
 	set := func(card game.Card, order string, signal syscall.Signal) {
@@ -140,7 +142,8 @@ func (s strike) killServers() error {
 	return nil
 }
 
-// beginDrains archives a linked world and a wrapped one, and returns between the drains and the last saves, which must succeed.
+// beginDrains archives a linked world and a wrapped one, and returns between the drains and the last saves,
+// which must succeed.
 func (s strike) beginDrains() (cards []game.Card, _ error) {
 	for _, code := range []string{lastingWorlds[s.dice.IntN(len(lastingWorlds))], "cabin"} {
 		card, err := s.gameOf(code)
@@ -168,7 +171,8 @@ func (s strike) gameOf(code string) (card game.Card, err error) {
 	err = s.until(func(ctx context.Context) error {
 		instances, err := client.Collect(s.admin.Instances(ctx, client.Filter{Proxy: code, State: wire.Ready}), 0)
 		for _, card = range game.Running(s.records()) {
-			if slices.ContainsFunc(instances, func(i wire.Instance) bool { return i.ID == card.Instance && i.Players > 0 }) {
+			occupied := func(i wire.Instance) bool { return i.ID == card.Instance && i.Players > 0 }
+			if slices.ContainsFunc(instances, occupied) {
 				return nil
 			}
 		}

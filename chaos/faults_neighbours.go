@@ -38,12 +38,14 @@ func (s strike) neverRead() error {
 	address := hostOf(s.admin.URL())
 	for range 20 {
 		header := map[string][]string{"Authorization": {"Bearer " + s.token(auth.Admin, s.log.Unique())}}
-		if socket, _, err := websocket.Dial(s.ctx, "ws://"+address+"/v1/events", &websocket.DialOptions{HTTPHeader: header}); err == nil {
+		options := &websocket.DialOptions{HTTPHeader: header}
+		if socket, _, err := websocket.Dial(s.ctx, "ws://"+address+"/v1/events", options); err == nil {
 			defer socket.CloseNow()
 		}
 		if conn, err := net.Dial("tcp", s.replicas[s.dice.IntN(len(s.replicas))].address); err == nil {
 			defer conn.Close()
-			_, _ = fmt.Fprint(conn, strings.Repeat("GET /openapi.json HTTP/1.1\r\nHost: chaos\r\n\r\n", 100)) // its replica may be down
+			// its replica may be down
+			_, _ = fmt.Fprint(conn, strings.Repeat("GET /openapi.json HTTP/1.1\r\nHost: chaos\r\n\r\n", 100))
 		}
 	}
 	s.wait(4*time.Second, 6*time.Second)
@@ -153,7 +155,8 @@ func (s strike) ensureLargeSave(ctx context.Context) error {
 
 // stallDownload fails only if the request is a wrong one, which would occupy nothing. The replica may be down or busy.
 func (s strike) stallDownload(ctx context.Context, p *replica) error {
-	response, err := s.request(ctx, http.MethodGet, p, "/v1/proxies/keep/saves/world/"+game.LargeKey+"/content", auth.Service)
+	const path = "/v1/proxies/keep/saves/world/" + game.LargeKey + "/content"
+	response, err := s.request(ctx, http.MethodGet, p, path, auth.Service)
 	if err != nil {
 		return nil
 	}
@@ -165,7 +168,8 @@ func (s strike) stallDownload(ctx context.Context, p *replica) error {
 	return nil
 }
 
-// joinAll has a guest join all the small worlds but one at once, and never connect. Somebody else must get into that one.
+// joinAll has a guest join all the small worlds but one at once, and never connect.
+// Somebody else must get into that one.
 func (s strike) joinAll() error {
 	s.redisInUse.Lock() // a quota that Redis loses starts again
 	defer s.redisInUse.Unlock()
@@ -196,7 +200,8 @@ func (s strike) joinAll() error {
 	return nil
 }
 
-// wakeSmallWorlds counts the joins that were taken. They are all made before the first could stop counting against a quota.
+// wakeSmallWorlds counts the joins that were taken.
+// They are all made before the first could stop counting against a quota.
 func (s strike) wakeSmallWorlds(guest *client.Client) int64 {
 	ctx, cancel := context.WithTimeout(s.ctx, 4*time.Second)
 	defer cancel()
@@ -208,7 +213,8 @@ func (s strike) wakeSmallWorlds(guest *client.Client) int64 {
 			if _, err := guest.Join(ctx, code, wire.Join{}, 0); err == nil {
 				woken.Add(1)
 			} else if client.CodeOf(err) != wire.RateLimited {
-				// A join that met an outage may have left a place, which outlasts the time to settle. An audit finds one that stays.
+				// A join that met an outage may have left a place, which outlasts the time to settle.
+				// An audit finds one that stays.
 				_ = s.insist(s.ctx, func(ctx context.Context) error { return guest.GiveUp(ctx, code) })
 			}
 		})

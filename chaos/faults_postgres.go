@@ -37,7 +37,8 @@ func (s strike) makeReadOnly() error {
 	s.postgresInUse.Lock()
 	defer s.postgresInUse.Unlock()
 	set := func(ctx context.Context, value string) error {
-		return execute(ctx, s.postgres, "ALTER SYSTEM SET default_transaction_read_only = "+value, "SELECT pg_reload_conf()")
+		return execute(ctx, s.postgres,
+			"ALTER SYSTEM SET default_transaction_read_only = "+value, "SELECT pg_reload_conf()")
 	}
 	if _, err := s.beginDrains(); err != nil {
 		return err
@@ -48,7 +49,10 @@ func (s strike) makeReadOnly() error {
 }
 
 // otherTables are those, besides saves, that a running game depends on.
-var otherTables = []string{"game_server_instances", "game_server_containers", "game_server_collections", "game_server_proxies", "visits", "agenda"}
+var otherTables = []string{
+	"game_server_instances", "game_server_containers", "game_server_collections", "game_server_proxies",
+	"visits", "agenda",
+}
 
 // lock keeps everybody from a table, as a VACUUM FULL or a careless migration does.
 func (s strike) lock(table string) error {

@@ -51,7 +51,9 @@ func (s strike) loseKeys() error {
 		if err != nil {
 			return err
 		}
-		lost := slices.DeleteFunc(slices.Sorted(maps.Keys(keys)), func(string) bool { return s.dice.Float64() >= share })
+		lost := slices.DeleteFunc(slices.Sorted(maps.Keys(keys)), func(string) bool {
+			return s.dice.Float64() >= share
+		})
 		if len(lost) == 0 {
 			continue
 		}

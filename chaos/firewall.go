@@ -38,7 +38,8 @@ func (f *firewall) setBlocking(on bool) {
 func (f *firewall) before(next http.HandlerFunc) http.HandlerFunc {
 	f.setBlocking(false)
 	return func(w http.ResponseWriter, r *http.Request) {
-		if !slices.ContainsFunc(machineRoutes, func(route string) bool { return strings.HasPrefix(r.URL.Path, route) }) {
+		matches := func(route string) bool { return strings.HasPrefix(r.URL.Path, route) }
+		if !slices.ContainsFunc(machineRoutes, matches) {
 			next(w, r)
 			return
 		}
@@ -48,7 +49,8 @@ func (f *firewall) before(next http.HandlerFunc) http.HandlerFunc {
 		if allowed.Err() != nil {
 			w.Header().Set("Content-Type", "application/problem+json")
 			w.WriteHeader(http.StatusForbidden)
-			fmt.Fprint(w, `{"status":403,"code":"forbidden","detail":"this address is not allowed"}`) // the manager's own shape and code
+			// the manager's own shape and code
+			fmt.Fprint(w, `{"status":403,"code":"forbidden","detail":"this address is not allowed"}`)
 			return
 		}
 		ctx, hangUp := context.WithCancel(r.Context())

@@ -44,11 +44,15 @@ func dispatch() error {
 	flag.BoolVar(&o.alone, "alone", true, "give each fault a round of its own")
 	flag.IntVar(&o.mixed, "mixed", oneDeck, "then play this many rounds of four faults at once")
 	flag.IntVar(&o.bots, "bots", 33, "how many play in the linked games")
-	flag.StringVar(&o.only, "only", "", "play only these `rounds`, such as redis-stale,game-killed+slow-replies, from: "+faultNames())
+	flag.StringVar(&o.only, "only", "",
+		"play only these `rounds`, such as redis-stale,game-killed+slow-replies, from: "+faultNames())
 	flag.StringVar(&o.binary, "binary", "", "run the worldtree at this `path` (default a fresh build)")
-	flag.StringVar(&o.old, "old", "", "begin with the earlier release at this `path`, which a rolling restart then upgrades")
-	flag.StringVar(&o.at, "keep", "", "keep the record and the logs in this new `folder`; a run that fails always keeps them")
-	without := flag.String("without", "", "take out this `guard`, or all in turn, and expect its promise to break: "+guardNames())
+	flag.StringVar(&o.old, "old", "",
+		"begin with the earlier release at this `path`, which a rolling restart then upgrades")
+	flag.StringVar(&o.at, "keep", "",
+		"keep the record and the logs in this new `folder`; a run that fails always keeps them")
+	without := flag.String("without", "",
+		"take out this `guard`, or all in turn, and expect its promise to break: "+guardNames())
 	if flag.Parse(); flag.NArg() > 0 || o.bots < 15 || o.bots > 500 || o.mixed < 0 || o.mixed > 1000 {
 		return errors.New("give only flags, with 15 to 500 bots and at most 1000 mixed rounds; -help lists them")
 	}

@@ -57,7 +57,8 @@ type redisKey struct {
 	Seats seating
 }
 
-// seating says, by instance and player, whether a seat is held for somebody who may yet come. Otherwise it is taken, or has lapsed.
+// seating says, by instance and player, whether a seat is held for somebody who may yet come.
+// Otherwise it is taken, or has lapsed.
 type seating map[string]map[string]bool
 
 func (r *rig) redisKeys(ctx context.Context) (keys map[string]redisKey, err error) {
@@ -81,7 +82,8 @@ func seatsIn(keys map[string]redisKey) seating {
 	return seats
 }
 
-// auditKeys expects the seats to be those that the games report, and a sleeping proxy to have only keys that are about to expire.
+// auditKeys expects the seats to be those that the games report,
+// and a sleeping proxy to have only keys that are about to expire.
 func auditKeys(keys map[string]redisKey, awake map[string]bool, games map[string]running) (err error) {
 	for name, key := range keys {
 		parts := proxyInKey.FindStringSubmatch(name)
@@ -93,7 +95,8 @@ func auditKeys(keys map[string]redisKey, awake map[string]bool, games map[string
 		}
 		for instance := range key.Seats {
 			if _, runs := games[instance]; !runs {
-				err = errors.Join(err, fmt.Errorf("the Redis key %s has seats of instance %s, which does not run", name, instance))
+				err = errors.Join(err, fmt.Errorf("the Redis key %s has seats of instance %s, which does not run",
+					name, instance))
 			}
 		}
 	}
@@ -108,7 +111,8 @@ func auditKeys(keys map[string]redisKey, awake map[string]bool, games map[string
 			}
 		}
 		if slices.Sort(taken); len(taken) != len(g.Players) || named && !slices.Equal(taken, g.Players) {
-			err = errors.Join(err, fmt.Errorf("Redis gives the seats of instance %s to %v, but it has %v", instance, taken, g.Players))
+			err = errors.Join(err, fmt.Errorf("Redis gives the seats of instance %s to %v, but it has %v",
+				instance, taken, g.Players))
 		}
 	}
 	return err

@@ -18,7 +18,8 @@ import (
 // report prints what each round cost and which promises were kept, and fails unless all were.
 func report(out io.Writer, entries []record.Entry) (err error) {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "\nROUND\tLASTED\tCALLS TO REPEAT\tSLOWEST JOIN\tSLOWEST SAVE\tBAD TICKETS\tTHROWN OUT\tSETTLED IN")
+	fmt.Fprintln(table,
+		"\nROUND\tLASTED\tCALLS TO REPEAT\tSLOWEST JOIN\tSLOWEST SAVE\tBAD TICKETS\tTHROWN OUT\tSETTLED IN")
 	counts := map[record.Kind]int{}
 	for _, e := range entries {
 		if e.Kind == record.Round {
@@ -27,8 +28,10 @@ func report(out io.Writer, entries []record.Entry) (err error) {
 		counts[e.Kind]++
 	}
 	err = table.Flush()
-	fmt.Fprintf(out, "\n%d calls by players, %d joins, %d admissions, %d travels, %d saves of players and %d of worlds.\n\n",
-		counts[record.HTTP], counts[record.Seat], counts[record.Admit], counts[record.Travel], counts[record.SavePlayer], counts[record.Save])
+	fmt.Fprintf(out,
+		"\n%d calls by players, %d joins, %d admissions, %d travels, %d saves of players and %d of worlds.\n\n",
+		counts[record.HTTP], counts[record.Seat], counts[record.Admit], counts[record.Travel],
+		counts[record.SavePlayer], counts[record.Save])
 
 	for n, promise := range check.Promises {
 		breaches, verdict := promise.Breaches(entries), "kept  "
@@ -69,7 +72,8 @@ func costOf(round record.Entry, entries []record.Entry) string {
 			tickets[e.Ticket] = tickets[e.Ticket] || e.Outcome != string(wire.BadTicket)
 		case e.Kind == record.Fault:
 			harmed[e.Instance] = true
-		case e.Kind == record.Ousted && harmed[e.Instance] && !strings.HasPrefix(e.Detail, "evict") && !strings.HasPrefix(e.Detail, "drain"):
+		case e.Kind == record.Ousted && harmed[e.Instance] &&
+			!strings.HasPrefix(e.Detail, "evict") && !strings.HasPrefix(e.Detail, "drain"):
 			thrownOut++
 		case e.Kind == record.Settle:
 			settle = took
@@ -80,6 +84,7 @@ func costOf(round record.Entry, entries []record.Entry) string {
 			badTickets++
 		}
 	}
-	return fmt.Sprintf("%s\t%.0f s\t%d of %d\t%.1f s\t%.1f s\t%d of %d\t%d\t%.1f s", round.Value, (round.Return.Sub(round.Call) - settle).Seconds(),
+	return fmt.Sprintf("%s\t%.0f s\t%d of %d\t%.1f s\t%.1f s\t%d of %d\t%d\t%.1f s",
+		round.Value, (round.Return.Sub(round.Call) - settle).Seconds(),
 		repeats, calls, join.Seconds(), save.Seconds(), badTickets, len(tickets), thrownOut, settle.Seconds())
 }

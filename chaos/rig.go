@@ -27,7 +27,8 @@ import (
 	"github.com/worldtree/worldtree/sdk/go/client"
 )
 
-// rig is the installation: the stores, three replicas behind a balancer, two hosts, and servers that register themselves.
+// rig is the installation: the stores, three replicas behind a balancer, two hosts,
+// and servers that register themselves.
 type rig struct {
 	child.Cleanups
 	options
@@ -86,7 +87,8 @@ func (r *rig) open(ctx context.Context) (err error) {
 		}
 		return nil
 	})
-	for _, step := range []func(context.Context) error{r.openStores, r.openReplicas, r.apply, r.openHosts, r.openServers} {
+	steps := []func(context.Context) error{r.openStores, r.openReplicas, r.apply, r.openHosts, r.openServers}
+	for _, step := range steps {
 		if err := step(ctx); err != nil {
 			return err
 		}
@@ -167,10 +169,12 @@ func (r *rig) start(ctx context.Context, binary string, replicas ...*replica) (e
 	}
 	for _, p := range replicas {
 		env := []string{
-			"WORLDTREE_DATABASE_URL=" + through(p.postgres, r.databaseURL), "WORLDTREE_REDIS_URL=" + through(p.redis, r.redis.URL()),
+			"WORLDTREE_DATABASE_URL=" + through(p.postgres, r.databaseURL),
+			"WORLDTREE_REDIS_URL=" + through(p.redis, r.redis.URL()),
 			"WORLDTREE_SECRET=" + r.secret, "WORLDTREE_URL=http://" + r.front.Addr().String(),
 		}
-		p.Child, err = child.Start(filepath.Join(r.dir, p.name+".log"), env, binary, "serve", "--listen", p.address, "--config", config)
+		p.Child, err = child.Start(filepath.Join(r.dir, p.name+".log"), env,
+			binary, "serve", "--listen", p.address, "--config", config)
 		if err != nil {
 			return err
 		}
@@ -182,10 +186,11 @@ func (r *rig) start(ctx context.Context, binary string, replicas ...*replica) (e
 	return err
 }
 
-// restart is start as a supervisor does it: a replica that finds a store away exits, and is run again.
+// restart is start as a supervisor does it: a replica that finds a store unreachable exits, and is run again.
 func (r *rig) restart(ctx context.Context, p *replica) (err error) {
 	for range 100 {
-		if err = r.start(ctx, r.binary, p); err == nil || p.Child == nil || !p.Ended() || child.Pause(ctx, 200*time.Millisecond) != nil {
+		err = r.start(ctx, r.binary, p)
+		if err == nil || p.Child == nil || !p.Ended() || child.Pause(ctx, 200*time.Millisecond) != nil {
 			break
 		}
 	}
@@ -195,14 +200,18 @@ func (r *rig) restart(ctx context.Context, p *replica) (err error) {
 func (r *rig) openHosts(ctx context.Context) error {
 	for n, ports := range []string{"18500-18749", "18750-18999"} {
 		name := fmt.Sprint("host-", n+1)
-		env := []string{"WORLDTREE_URL=http://" + r.hosts.Addr().String(), "WORLDTREE_TOKEN=" + r.token(auth.Host, name)}
+		env := []string{
+			"WORLDTREE_URL=http://" + r.hosts.Addr().String(), "WORLDTREE_TOKEN=" + r.token(auth.Host, name),
+		}
 		host, err := child.Start(filepath.Join(r.dir, name+".log"), env, cmp.Or(r.old, r.binary),
-			"host", "--dir", filepath.Join(r.dir, name), "--address", "127.0.0.1", "--ports", ports, "--max-cpu", "1", "--max-memory", "1")
+			"host", "--dir", filepath.Join(r.dir, name), "--address", "127.0.0.1", "--ports", ports,
+			"--max-cpu", "1", "--max-memory", "1")
 		if err != nil {
 			return err
 		}
 		r.Later(host.Stop)
-		if err := host.Await(ctx, func(ctx context.Context) error { _, err := r.admin.Host(ctx, name); return err }); err != nil {
+		listed := func(ctx context.Context) error { _, err := r.admin.Host(ctx, name); return err }
+		if err := host.Await(ctx, listed); err != nil {
 			return err
 		}
 	}

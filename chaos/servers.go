@@ -33,7 +33,8 @@ func (r *rig) openServers(ctx context.Context) error {
 		s, name := &server{address: address}, fmt.Sprint("server-", n+1)
 		env := []string{
 			"WORLDTREE_URL=http://" + r.front.Addr().String(), "WORLDTREE_TOKEN=" + r.token(auth.Registry, name),
-			game.EnvDir + "=" + r.records(), game.EnvAddress + "=" + address, game.EnvCallback + "=" + []string{"", "127.0.0.1:0"}[n%2],
+			game.EnvDir + "=" + r.records(), game.EnvAddress + "=" + address,
+			game.EnvCallback + "=" + []string{"", "127.0.0.1:0"}[n%2],
 		}
 		r.servers[n] = s
 		r.background(ctx, func(ctx context.Context) {
@@ -74,7 +75,8 @@ func (r *rig) killOnceOver(ctx context.Context, card game.Card) {
 func (r *rig) auditServers(ctx context.Context, cards []game.Card) error {
 	known, err := r.pairs(ctx, `
 SELECT address, string_agg(state, ' and ') FROM (
-	SELECT address, 'waiting' AS state FROM registry_leases WHERE expires_at > now() UNION ALL SELECT address, 'claimed' FROM registry_claims
+	SELECT address, 'waiting' AS state FROM registry_leases WHERE expires_at > now()
+	UNION ALL SELECT address, 'claimed' FROM registry_claims
 ) states GROUP BY 1`)
 	for _, s := range r.servers {
 		want := "waiting"
@@ -82,7 +84,8 @@ SELECT address, string_agg(state, ' and ') FROM (
 			want = "claimed"
 		}
 		if known[s.address] != want {
-			err = errors.Join(err, fmt.Errorf("the server at %s should be %s, but the registry has it as %q", s.address, want, known[s.address]))
+			err = errors.Join(err, fmt.Errorf("the server at %s should be %s, but the registry has it as %q",
+				s.address, want, known[s.address]))
 		}
 	}
 	return err

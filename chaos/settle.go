@@ -27,7 +27,9 @@ func (r *rig) settle(ctx context.Context, c *crowd, after string, allowed time.D
 	r.await(ctx, after, allowed, c.audit)
 }
 
-func (r *rig) await(ctx context.Context, after string, allowed time.Duration, audit func(context.Context, time.Time) error) {
+func (r *rig) await(
+	ctx context.Context, after string, allowed time.Duration, audit func(context.Context, time.Time) error,
+) {
 	call := r.log.Begin(record.Entry{Kind: record.Settle, Value: after})
 	for {
 		err := audit(ctx, call.Call)
@@ -60,13 +62,18 @@ func (r *rig) finish(ctx context.Context, c *crowd) error {
 			return fmt.Errorf("%d game processes are left over", len(left))
 		}
 		keys, err := r.redisKeys(ctx)
-		maps.DeleteFunc(keys, func(name string, key redisKey) bool { return strings.Contains(name, dailyQuota) && key.TTL > 0 })
+		maps.DeleteFunc(keys, func(name string, key redisKey) bool {
+			return strings.Contains(name, dailyQuota) && key.TTL > 0
+		})
 		if len(keys) > 0 {
 			return fmt.Errorf("Redis keys are left over: %v", slices.Sorted(maps.Keys(keys)))
 		}
 		return errors.Join(err, c.audit(ctx, since))
 	})
-	return errors.Join(r.look(ctx, map[string]string{}, true), r.readSaves(ctx), r.readFolders(ctx, record.ReadFolder), r.readInstances(ctx))
+	return errors.Join(
+		r.look(ctx, map[string]string{}, true), r.readSaves(ctx),
+		r.readFolders(ctx, record.ReadFolder), r.readInstances(ctx),
+	)
 }
 
 // readInstances records how each instance ended.

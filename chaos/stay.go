@@ -27,7 +27,7 @@ type stay struct {
 }
 
 // enter shows a pass, and returns nil unless it is let in.
-func (b *bot) enter(proxy, address string, pass game.Ask, patience time.Duration) *stay {
+func (b *bot) enter(proxy, address string, pass game.Ask, timeout time.Duration) *stay {
 	conn, err := net.DialTimeout("tcp", address, askTimeout)
 	if err != nil {
 		return nil
@@ -35,7 +35,7 @@ func (b *bot) enter(proxy, address string, pass game.Ask, patience time.Duration
 	s := &stay{proxy: proxy, conn: conn, answers: make(chan game.Answer, 1), ended: make(chan struct{})}
 	go s.listen(b)
 	pass.Do, pass.Player = game.Enter, b.name
-	if welcome, _ := s.askWithin(pass, patience); welcome.Visit == 0 {
+	if welcome, _ := s.askWithin(pass, timeout); welcome.Visit == 0 {
 		s.hangUp()
 		return nil
 	}
@@ -70,7 +70,7 @@ func (s *stay) listen(b *bot) {
 
 func (s *stay) ask(ask game.Ask) (game.Answer, bool) { return s.askWithin(ask, askTimeout) }
 
-func (s *stay) askWithin(ask game.Ask, patience time.Duration) (game.Answer, bool) {
+func (s *stay) askWithin(ask game.Ask, timeout time.Duration) (game.Answer, bool) {
 	if ask.Do == game.Leave {
 		s.leaving.Store(true)
 	}
@@ -80,7 +80,7 @@ func (s *stay) askWithin(ask game.Ask, patience time.Duration) (game.Answer, boo
 		return a, true
 	case <-s.ended:
 		return game.Answer{}, s.leaving.Load()
-	case <-time.After(patience):
+	case <-time.After(timeout):
 		return game.Answer{}, false
 	}
 }

@@ -14,13 +14,17 @@ import (
 
 const (
 	twinsQuery = `
-SELECT 'proxy ' || proxy_id, 'live collections' FROM game_server_collections WHERE state <> 'archived' GROUP BY 1 HAVING count(*) > 1
-UNION ALL SELECT 'the server at ' || c.address, 'live instances' FROM registry_claims c JOIN game_server_instances i ON i.id = c.instance_id
+SELECT 'proxy ' || proxy_id, 'live collections' FROM game_server_collections
+	WHERE state <> 'archived' GROUP BY 1 HAVING count(*) > 1
+UNION ALL SELECT 'the server at ' || c.address, 'live instances'
+	FROM registry_claims c JOIN game_server_instances i ON i.id = c.instance_id
 	WHERE i.ended_at IS NULL AND NOT c.replaced GROUP BY 1 HAVING count(*) > 1`
 	// An archived collection is its row, its instances, and the visits that are still open in them.
 	archivedQuery = `
-SELECT c.id::text, md5(concat(c::text, (SELECT string_agg(i::text, '' ORDER BY i.id) FROM game_server_instances i WHERE i.collection_id = c.id),
-	(SELECT count(*) FROM game_server_instances i JOIN visits v ON v.instance_id = i.id AND v.closed_at IS NULL WHERE i.collection_id = c.id)))
+SELECT c.id::text, md5(concat(c::text,
+	(SELECT string_agg(i::text, '' ORDER BY i.id) FROM game_server_instances i WHERE i.collection_id = c.id),
+	(SELECT count(*) FROM game_server_instances i JOIN visits v ON v.instance_id = i.id AND v.closed_at IS NULL
+		WHERE i.collection_id = c.id)))
 FROM game_server_collections c WHERE c.state = 'archived' AND (c.archived_at > now() - interval '30 seconds' OR $1)`
 )
 

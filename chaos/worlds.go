@@ -55,8 +55,10 @@ profiles:
       - &town {name: town, max_players: 4, max_shards: 2}
       - &fields {name: fields, max_players: 3}
       - {name: crypt, kind: dungeon, max_players: 2}
-  - {<<: *times, name: registered, build: registered, zones: [*town, *fields, {name: crypt, kind: dungeon, max_players: 2, max_shards: 2}]}
-  - {name: wrapped, build: wrapped, idle: 5s, seat_hold: 12s, start_timeout: 10s, drain: 5s, zones: [{name: town, max_players: 8}]}
+  - {<<: *times, name: registered, build: registered,
+     zones: [*town, *fields, {name: crypt, kind: dungeon, max_players: 2, max_shards: 2}]}
+  - {name: wrapped, build: wrapped, idle: 5s, seat_hold: 12s, start_timeout: 10s, drain: 5s,
+     zones: [{name: town, max_players: 8}]}
   - {name: flood, build: greedy, idle: 1s, drain: 1s, zones: [{name: %[4]s, max_players: 1, min_shards: 10}]}
   - {name: unread, build: greedy, idle: 1s, drain: 1s, zones: [{name: %[5]s, max_players: 1, min_shards: 1}]}
 proxies:
@@ -76,7 +78,8 @@ func (r *rig) apply(ctx context.Context) (err error) {
 	if r.self, err = os.Executable(); err != nil {
 		return err
 	}
-	file := fmt.Appendf(nil, worlds, r.self, game.EnvDir, r.records(), game.Flood, game.Unread, game.EnvReplica, "http://"+r.replicas[0].address)
+	file := fmt.Appendf(nil, worlds, r.self, game.EnvDir, r.records(),
+		game.Flood, game.Unread, game.EnvReplica, "http://"+r.replicas[0].address)
 	for n := range smallWorlds {
 		file = fmt.Appendf(file, smallWorld, n)
 	}

@@ -21,10 +21,13 @@ type Promise struct {
 // Promises are numbered from 1.
 var Promises = []Promise{
 	{"No instance holds more than max_players, and a ticket admits once.", allOf(overfull, reusedTickets)},
-	{"A proxy has at most one live collection, and an archived one never changes.", allOf(twins, changedArchives, doubleRuns)},
-	{"No acknowledged save is lost or overwritten by a stale writer.", allOf(playerSaves, worldSaves, folders, lastSaves)},
+	{"A proxy has at most one live collection, and an archived one never changes.",
+		allOf(twins, changedArchives, doubleRuns)},
+	{"No acknowledged save is lost or overwritten by a stale writer.",
+		allOf(playerSaves, worldSaves, folders, lastSaves)},
 	{"No player is thrown out by a fault of the manager, Redis or PostgreSQL.", allOf(oustings, failedGames)},
-	{"Soon after the last fault, all are seated or told why not, counts are true, and nothing is left over.", allOf(unsettled, failedJoins, harmedNeighbours)},
+	{"Soon after the last fault, all are seated or told why not, counts are true, and nothing is left over.",
+		allOf(unsettled, failedJoins, harmedNeighbours)},
 }
 
 func allOf(checks ...func([]record.Entry) []string) func([]record.Entry) []string {
@@ -111,7 +114,8 @@ func changedArchives(all []record.Entry) (found []string) {
 		case e.Kind == record.Archived && !archived:
 			first[e.Collection] = e
 		case e.Kind == record.Archived && e.Value != was.Value:
-			found = append(found, breach(e, "archived collection %s changed from %s to %s", e.Collection, was.Value, e.Value))
+			found = append(found, breach(e, "archived collection %s changed from %s to %s",
+				e.Collection, was.Value, e.Value))
 		}
 	}
 	return found
@@ -122,7 +126,9 @@ func changedArchives(all []record.Entry) (found []string) {
 func oustings(all []record.Entry) (found []string) {
 	causes, instances := of(all, record.Fault, record.Stop, record.Admit), instancesOf(all)
 	for _, e := range of(all, record.Ousted) {
-		mine := func(c record.Entry) bool { return c.Kind == record.Admit && c.Proxy == e.Proxy && c.Player == e.Player }
+		mine := func(c record.Entry) bool {
+			return c.Kind == record.Admit && c.Proxy == e.Proxy && c.Player == e.Player
+		}
 		var own record.Entry
 		if at := slices.IndexFunc(causes, func(c record.Entry) bool { return mine(c) && c.Visit == e.Visit }); at >= 0 {
 			own = causes[at]
@@ -134,7 +140,8 @@ func oustings(all []record.Entry) (found []string) {
 			case c.Kind == record.Fault:
 				return c.Instance == e.Instance
 			case c.Kind == record.Stop:
-				return c.Collection == cmp.Or(e.Collection, instances[e.Instance].Collection) || c.Collection == "" && c.Proxy == e.Proxy
+				return c.Collection == cmp.Or(e.Collection, instances[e.Instance].Collection) ||
+					c.Collection == "" && c.Proxy == e.Proxy
 			}
 			return strings.HasPrefix(e.Detail, "evict") && mine(c) && c.ID != own.ID && returned(c).After(own.Call)
 		}
@@ -157,7 +164,8 @@ func returned(e record.Entry) time.Time {
 func unsettled(all []record.Entry) (found []string) {
 	for _, e := range of(all, record.Settle) {
 		if e.Outcome != record.OK {
-			found = append(found, breach(e, "%s after %s: %s", e.Return.Sub(e.Call).Round(time.Second), e.Value, e.Detail))
+			found = append(found, breach(e, "%s after %s: %s",
+				e.Return.Sub(e.Call).Round(time.Second), e.Value, e.Detail))
 		}
 	}
 	return found

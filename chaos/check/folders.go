@@ -20,15 +20,19 @@ func folders(all []record.Entry) (found []string) {
 		for value := e.Value; !has[value]; value = replaced[value] {
 			has[value] = true
 		}
-		lost := slices.IndexFunc(confirmed, func(c record.Entry) bool { return c.Proxy == proxy && c.Return.Before(e.Call) && !has[c.Value] })
+		lost := slices.IndexFunc(confirmed, func(c record.Entry) bool {
+			return c.Proxy == proxy && c.Return.Before(e.Call) && !has[c.Value]
+		})
 		if lost >= 0 {
-			found = append(found, breach(e, "a %s of proxy %s found %q, which lacks the confirmed %q", e.Kind, proxy, e.Value, confirmed[lost].Value))
+			found = append(found, breach(e, "a %s of proxy %s found %q, which lacks the confirmed %q",
+				e.Kind, proxy, e.Value, confirmed[lost].Value))
 		}
 	}
 	return found
 }
 
-// confirmations lists what the manager has vouched for: each snapshot that it gave out, and the last write of each run that it calls saved.
+// confirmations lists what the manager has vouched for:
+// each snapshot that it gave out, and the last write of each run that it calls saved.
 func confirmations(all []record.Entry) []record.Entry {
 	confirmed, last := acknowledged(of(all, record.Snapshot)), lastWrites(all)
 	for _, e := range acknowledged(of(all, record.Ended)) {
@@ -50,7 +54,8 @@ func lastWrites(all []record.Entry) map[string]record.Entry {
 }
 
 // doubleRuns finds a world that woke while an earlier game of it was still writing. That is allowed only of
-// a game that the manager has given up on, and that has a folder of its own: nothing can reach a machine that is cut off.
+// a game that the manager has given up on, and that has a folder of its own:
+// nothing can reach a machine that is cut off.
 func doubleRuns(all []record.Entry) (found []string) {
 	instances, last, wakes := instancesOf(all), lastWrites(all), of(all, record.Wake)
 	for n, e := range wakes {
@@ -59,9 +64,11 @@ func doubleRuns(all []record.Entry) (found []string) {
 			switch old := instances[earlier.Instance]; {
 			case old.Proxy != proxy || !last[old.Instance].Call.After(e.Return):
 			case earlier.Detail == e.Detail:
-				found = append(found, breach(e, "proxy %s ran twice in one folder, as instances %s and %s", proxy, old.Instance, e.Instance))
+				found = append(found, breach(e, "proxy %s ran twice in one folder, as instances %s and %s",
+					proxy, old.Instance, e.Instance))
 			case returned(old).After(e.Call):
-				found = append(found, breach(e, "proxy %s ran twice, as the live instances %s and %s", proxy, old.Instance, e.Instance))
+				found = append(found, breach(e, "proxy %s ran twice, as the live instances %s and %s",
+					proxy, old.Instance, e.Instance))
 			}
 		}
 	}

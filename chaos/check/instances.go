@@ -39,7 +39,8 @@ func lastSaves(all []record.Entry) (found []string) {
 	faults, instances := of(all, record.Fault), instancesOf(all)
 	for _, drain := range of(all, record.Drain) {
 		if e := instances[drain.Instance]; e.Outcome == record.Unsaved && !harmed(faults, e) {
-			found = append(found, breach(e, "instance %s lost its last save during %s: %s", e.Instance, drain.Value, e.Detail))
+			found = append(found, breach(e, "instance %s lost its last save during %s: %s",
+				e.Instance, drain.Value, e.Detail))
 		}
 	}
 	return found

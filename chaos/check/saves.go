@@ -43,24 +43,31 @@ func worldStep(r register, e record.Entry) (bool, register) {
 }
 
 func playerSaves(all []record.Entry) []string {
-	return linearize(of(all, record.Admit, record.SavePlayer, record.ReadPlayer), playerStep, func(e record.Entry) string {
+	calls := of(all, record.Admit, record.SavePlayer, record.ReadPlayer)
+	return linearize(calls, playerStep, func(e record.Entry) string {
 		return fmt.Sprintf("the save of %s in proxy %s", e.Player, e.Proxy)
 	})
 }
 
 func worldSaves(all []record.Entry) []string {
-	return linearize(of(all, record.Load, record.Save), worldStep, func(e record.Entry) string { return "the save of proxy " + e.Proxy })
+	return linearize(of(all, record.Load, record.Save), worldStep, func(e record.Entry) string {
+		return "the save of proxy " + e.Proxy
+	})
 }
 
 // linearize asks porcupine, for each save, whether its calls can be put in one order that step allows.
-func linearize(all []record.Entry, step func(register, record.Entry) (bool, register), name func(record.Entry) string) (found []string) {
+func linearize(
+	all []record.Entry, step func(register, record.Entry) (bool, register), name func(record.Entry) string,
+) (found []string) {
 	model := porcupine.Model{
 		Init: func() any { return register{} },
 		Step: func(state, input, _ any) (bool, any) { return step(state.(register), input.(record.Entry)) },
 	}
 	histories := map[string][]porcupine.Operation{}
 	for _, e := range certain(all) {
-		histories[name(e)] = append(histories[name(e)], porcupine.Operation{Input: e, Call: e.Call.UnixNano(), Return: e.Return.UnixNano()})
+		histories[name(e)] = append(histories[name(e)], porcupine.Operation{
+			Input: e, Call: e.Call.UnixNano(), Return: e.Return.UnixNano(),
+		})
 	}
 	for _, save := range slices.Sorted(maps.Keys(histories)) {
 		switch result, info := porcupine.CheckOperationsVerbose(model, histories[save], searchTimeout); result {

@@ -160,7 +160,8 @@ func (r *room) serve(first Ask, in *json.Decoder, out *json.Encoder) {
 		r.network.Held.Store(first.Do == CutOff)
 	case Upload:
 		go func() { // the asker looks for it
-			_, _ = r.SaveBytes(patient, wire.ScopeWorld, LargeKey, 0, bytes.NewReader(make([]byte, largeSize)), largeSize)
+			content := bytes.NewReader(make([]byte, largeSize))
+			_, _ = r.SaveBytes(noDeadline, wire.ScopeWorld, LargeKey, 0, content, largeSize)
 		}()
 	}
 	_ = out.Encode(r.state()) // the asker notices

@@ -26,7 +26,8 @@ const (
 	Unread = "unread"
 )
 
-// EnvReplica is the URL of the replica that an Unread game dials. The run's relays would slow it to what PostgreSQL can store.
+// EnvReplica is the URL of the replica that an Unread game dials.
+// The run's relays would slow it to what PostgreSQL can store.
 const EnvReplica = "CHAOS_REPLICA"
 
 // GreedFile exists for as long as the games of a map are to send saves. A drain would not stop them.
@@ -45,14 +46,14 @@ func runGreedy() error {
 	}
 	options := &websocket.DialOptions{HTTPHeader: http.Header{"Authorization": {"Bearer " + os.Getenv(wire.KeyToken)}}}
 	for ; ; time.Sleep(time.Second) {
-		if link, _, err := websocket.Dial(patient, url+"/v1/link", options); err == nil {
+		if link, _, err := websocket.Dial(noDeadline, url+"/v1/link", options); err == nil {
 			fmt.Println("the link ended:", overload(link, os.Getenv(wire.KeyMap) == Flood))
 		}
 	}
 }
 
 func overload(link *websocket.Conn, reads bool) error {
-	ctx, cancel := context.WithCancelCause(patient)
+	ctx, cancel := context.WithCancelCause(noDeadline)
 	defer cancel(nil)
 	defer link.CloseNow()
 	send := func(message []byte) {
@@ -77,7 +78,8 @@ func overload(link *websocket.Conn, reads bool) error {
 		}
 		select {
 		case room <- struct{}{}:
-			save = fmt.Appendf(save[:0], `{"type":"save","id":1,"scope":"zone","key":%q,"revision":0,"data":"%s"}`, rand.Text(), data)
+			save = fmt.Appendf(save[:0], `{"type":"save","id":1,"scope":"zone","key":%q,"revision":0,"data":"%s"}`,
+				rand.Text(), data)
 			send(save)
 		case <-heartbeats:
 			send([]byte(`{"type":"heartbeat","players":[]}`))

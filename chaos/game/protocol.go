@@ -31,7 +31,9 @@ const (
 )
 
 // Programs has the whole life of a process of each kind.
-var Programs = map[Kind]func() error{Linked: runLinked, Registered: runRegistered, Wrapped: runWrapped, Greedy: runGreedy}
+var Programs = map[Kind]func() error{
+	Linked: runLinked, Registered: runRegistered, Wrapped: runWrapped, Greedy: runGreedy,
+}
 
 // What a player may ask, after Enter.
 const (
@@ -119,6 +121,7 @@ func (c Card) Tell(do string) (a Answer, err error) {
 		return a, err
 	}
 	defer conn.Close()
-	err = errors.Join(conn.SetDeadline(time.Now().Add(2*time.Second)), json.NewEncoder(conn).Encode(Ask{Do: do}), json.NewDecoder(conn).Decode(&a))
+	err = errors.Join(conn.SetDeadline(time.Now().Add(2*time.Second)),
+		json.NewEncoder(conn).Encode(Ask{Do: do}), json.NewDecoder(conn).Decode(&a))
 	return a, err
 }

@@ -25,5 +25,7 @@ func runRegistered() error {
 		URL: os.Getenv("WORLDTREE_URL"), Token: os.Getenv("WORLDTREE_TOKEN"),
 		Address: os.Getenv(EnvAddress), Callback: os.Getenv(EnvCallback), Timeout: offerTimeout,
 	}
-	return sdk.RunRegistered(context.Background(), offer, func(ctx context.Context, i sdk.Instance) error { return play(ctx, Registered, i) })
+	return sdk.RunRegistered(context.Background(), offer, func(ctx context.Context, i sdk.Instance) error {
+		return play(ctx, Registered, i)
+	})
 }

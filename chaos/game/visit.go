@@ -16,7 +16,7 @@ import (
 const autosave = 500 * time.Millisecond
 
 // Calls to the manager outlast any outage, as a careful game's do.
-var patient = context.Background()
+var noDeadline = context.Background()
 
 // host is one player's stay.
 func (r *room) host(first Ask, in *json.Decoder, out *json.Encoder) {
@@ -74,7 +74,7 @@ func (r *room) do(v *sdk.Visit, ask Ask) (a Answer) {
 	case err == nil && ask.Do == Travel:
 		call := r.begin(record.Entry{Kind: record.Travel, Player: v.Player, Visit: v.Number, Detail: ask.Zone})
 		a.Tickets = &wire.Tickets{}
-		*a.Tickets, err = r.Travel(patient, sdk.Trip{Zone: ask.Zone, Wait: time.Second}, v)
+		*a.Tickets, err = r.Travel(noDeadline, sdk.Trip{Zone: ask.Zone, Wait: time.Second}, v)
 		r.end(call, err)
 	}
 	if err != nil {
@@ -85,7 +85,7 @@ func (r *room) do(v *sdk.Visit, ask Ask) (a Answer) {
 
 func (r *room) admit(ask Ask) (*sdk.Visit, error) {
 	call := r.begin(record.Entry{Kind: record.Admit, Player: ask.Player, Ticket: ask.Ticket, Max: r.Start().MaxPlayers})
-	v, err := r.Admit(patient, ask.Ticket)
+	v, err := r.Admit(noDeadline, ask.Ticket)
 	if err == nil {
 		call.Player, call.Visit, call.Value = v.Player, v.Number, Value(v.Data)
 		r.keep(v, true)
@@ -98,7 +98,7 @@ type saver func(context.Context, *sdk.Visit, sdk.PlayerSave) error
 
 func (r *room) save(v *sdk.Visit, how saver) error {
 	call := r.begin(record.Entry{Kind: record.SavePlayer, Player: v.Player, Visit: v.Number, Value: r.log.Unique()})
-	err := how(patient, v, sdk.PlayerSave{Data: call.Value})
+	err := how(noDeadline, v, sdk.PlayerSave{Data: call.Value})
 	r.end(call, err)
 	return err
 }
@@ -111,13 +111,13 @@ func (r *room) part(v *sdk.Visit, how saver) {
 
 func (r *room) build() error {
 	call := r.begin(record.Entry{Kind: record.Load})
-	saved, err := r.Load(patient, wire.ScopeWorld, WorldKey)
+	saved, err := r.Load(noDeadline, wire.ScopeWorld, WorldKey)
 	call.Revision, call.Value = saved.Revision, Value(saved.Data)
 	if r.end(call, err); err != nil {
 		return err
 	}
 	call = r.begin(record.Entry{Kind: record.Save, Revision: saved.Revision, Value: r.log.Unique()})
-	_, err = r.Save(patient, wire.ScopeWorld, WorldKey, saved.Revision, call.Value)
+	_, err = r.Save(noDeadline, wire.ScopeWorld, WorldKey, saved.Revision, call.Value)
 	r.end(call, err)
 	return err
 }

@@ -39,7 +39,10 @@ type wrapped struct {
 func runWrapped() error {
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, syscall.SIGTERM)
-	g := &wrapped{instance: os.Getenv(wire.KeyInstance), folder: os.Getenv("WORLDTREE_FOLDER"), players: map[string]*json.Encoder{}}
+	g := &wrapped{
+		instance: os.Getenv(wire.KeyInstance), folder: os.Getenv("WORLDTREE_FOLDER"),
+		players: map[string]*json.Encoder{},
+	}
 	listener, err := net.Listen("tcp", "127.0.0.1:"+os.Getenv("PORT_GAME"))
 	if err != nil {
 		return err
@@ -81,7 +84,8 @@ func runWrapped() error {
 func (g *wrapped) write() error {
 	call := g.log.Begin(record.Entry{Kind: record.Write, Instance: g.instance, Value: g.log.Unique(), Detail: g.value})
 	draft := filepath.Join(g.folder, fmt.Sprint(os.Getpid(), ".draft"))
-	if err := errors.Join(os.WriteFile(draft, []byte(call.Value), 0o600), os.Rename(draft, filepath.Join(g.folder, FolderFile))); err != nil {
+	final := filepath.Join(g.folder, FolderFile)
+	if err := errors.Join(os.WriteFile(draft, []byte(call.Value), 0o600), os.Rename(draft, final)); err != nil {
 		return err
 	}
 	g.value = call.Value
@@ -94,7 +98,8 @@ func (g *wrapped) serve(first Ask, in *json.Decoder, out *json.Encoder) {
 	if first.Do != Enter {
 		g.mu.Lock()
 		defer g.mu.Unlock()
-		_ = out.Encode(Answer{Players: slices.Sorted(maps.Keys(g.players)), Draining: g.draining.Load()}) // the asker notices
+		// the asker notices
+		_ = out.Encode(Answer{Players: slices.Sorted(maps.Keys(g.players)), Draining: g.draining.Load()})
 	} else if first.Instance == g.instance { // or the port was another game's when the player was told of it
 		g.arrive(first.Player, out)
 		_ = in.Decode(new(Ask)) // a player says nothing more until they leave

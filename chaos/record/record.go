@@ -39,7 +39,7 @@ const (
 	ReadPlayer Kind = "read_player" // a player's save, over REST
 	Snapshot   Kind = "snapshot"    // the manager's copy of Proxy's folder held Value
 	ReadFolder Kind = "read_folder" // the same, once every world was asleep
-	Fault      Kind = "fault"       // Instance is set if it was aimed at a game, and Proxy if that world's games misbehave
+	Fault      Kind = "fault"       // has Instance if aimed at a game, and Proxy if that world's games misbehave
 	Drain      Kind = "drain"       // Instance was given time enough for its last save
 	Neighbour  Kind = "neighbour"   // what the fault Value must not keep from others; Detail is what it did
 	Twins      Kind = "twins"       // Detail names what had several live collections or instances
@@ -153,5 +153,7 @@ func Read(dir string) ([]Entry, error) {
 			latest[e.ID] = e
 		}
 	}
-	return slices.SortedFunc(maps.Values(latest), func(a, b Entry) int { return cmp.Or(a.Call.Compare(b.Call), cmp.Compare(a.ID, b.ID)) }), nil
+	return slices.SortedFunc(maps.Values(latest), func(a, b Entry) int {
+		return cmp.Or(a.Call.Compare(b.Call), cmp.Compare(a.ID, b.ID))
+	}), nil
 }

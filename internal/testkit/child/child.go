@@ -32,7 +32,8 @@ type Child struct {
 
 // Build compiles worldtree to a path.
 func Build(ctx context.Context, path string, flags ...string) error {
-	args := slices.Concat([]string{"build", "-o", path}, flags, []string{"github.com/worldtree/worldtree/cmd/worldtree"})
+	const program = "github.com/worldtree/worldtree/cmd/worldtree"
+	args := slices.Concat([]string{"build", "-o", path}, flags, []string{program})
 	if out, err := exec.CommandContext(ctx, "go", args...).CombinedOutput(); err != nil {
 		return fmt.Errorf("go build: %w\n%s", err, out)
 	}
@@ -48,7 +49,8 @@ func Start(log string, env []string, program string, args ...string) (*Child, er
 	}
 	defer out.Close()
 	c := &Child{cmd: exec.Command(program, args...), log: log, exited: make(chan struct{})}
-	c.cmd.Env = append(slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "WORLDTREE_") }), env...)
+	inherited := slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "WORLDTREE_") })
+	c.cmd.Env = append(inherited, env...)
 	c.cmd.Stdout, c.cmd.Stderr = out, out
 	localdb.Detach(c.cmd) // after Ctrl-C the caller stops things in order
 	c.Began = time.Now()
@@ -95,7 +97,8 @@ func (c *Child) Ended() bool {
 // Explain adds the end of the log to an error, since the log may be about to be removed.
 func (c *Child) Explain(err error) error {
 	log, _ := os.ReadFile(c.log)
-	return fmt.Errorf("%s: %w\n%s", strings.Join(c.cmd.Args[:min(len(c.cmd.Args), 2)], " "), err, log[max(len(log)-2000, 0):])
+	command := strings.Join(c.cmd.Args[:min(len(c.cmd.Args), 2)], " ")
+	return fmt.Errorf("%s: %w\n%s", command, err, log[max(len(log)-2000, 0):])
 }
 
 // Stop asks the child to end, and then makes it.

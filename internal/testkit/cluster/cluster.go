@@ -28,9 +28,13 @@ const fleetLabel = "agones.dev/fleet"
 var (
 	fleets      = schema.GroupVersionResource{Group: "agones.dev", Version: "v1", Resource: "fleets"}
 	servers     = schema.GroupVersionResource{Group: "agones.dev", Version: "v1", Resource: "gameservers"}
-	autoscalers = schema.GroupVersionResource{Group: "autoscaling.agones.dev", Version: "v1", Resource: "fleetautoscalers"}
-	allocations = schema.GroupVersionResource{Group: "allocation.agones.dev", Version: "v1", Resource: "gameserverallocations"}
-	pods        = schema.GroupVersionResource{Version: "v1", Resource: "pods"}
+	autoscalers = schema.GroupVersionResource{
+		Group: "autoscaling.agones.dev", Version: "v1", Resource: "fleetautoscalers",
+	}
+	allocations = schema.GroupVersionResource{
+		Group: "allocation.agones.dev", Version: "v1", Resource: "gameserverallocations",
+	}
+	pods = schema.GroupVersionResource{Version: "v1", Resource: "pods"}
 )
 
 // Cluster is one namespace of a cluster.
@@ -68,7 +72,8 @@ func Open() (*Cluster, error) {
 // Manager says where a manager must listen, and by which URL the cluster's Pods reach it there.
 func Manager() (listen, url string, err error) {
 	if listen = os.Getenv("WORLDTREE_TEST_LISTEN"); listen == "" {
-		return "", "", errors.New("WORLDTREE_TEST_LISTEN is not set; set it to an address and port of this machine that Pods can reach, " +
+		return "", "", errors.New("WORLDTREE_TEST_LISTEN is not set; " +
+			"set it to an address and port of this machine that Pods can reach, " +
 			"and WORLDTREE_TEST_URL too if they know it by another")
 	}
 	return listen, cmp.Or(os.Getenv("WORLDTREE_TEST_URL"), "http://"+listen), nil
@@ -79,7 +84,9 @@ func (c *Cluster) of(resource schema.GroupVersionResource) dynamic.ResourceInter
 }
 
 // owned names the objects that have the installation as a label's value.
-func (c *Cluster) owned(ctx context.Context, resource schema.GroupVersionResource, installation string) (names []string, err error) {
+func (c *Cluster) owned(
+	ctx context.Context, resource schema.GroupVersionResource, installation string,
+) (names []string, err error) {
 	list, err := c.of(resource).List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return nil, err
@@ -104,7 +111,9 @@ func (c *Cluster) Clean(ctx context.Context, installation string) (err error) {
 	return err
 }
 
-func (c *Cluster) remove(ctx context.Context, resource schema.GroupVersionResource, name string, o metav1.DeleteOptions) error {
+func (c *Cluster) remove(
+	ctx context.Context, resource schema.GroupVersionResource, name string, o metav1.DeleteOptions,
+) error {
 	if err := c.of(resource).Delete(ctx, name, o); !apierrors.IsNotFound(err) {
 		return err
 	}
@@ -128,7 +137,8 @@ func (c *Cluster) Servers(ctx context.Context, installation, state string) (foun
 		return nil, err
 	}
 	for _, item := range list.Items {
-		if fleet := item.GetLabels()[fleetLabel]; slices.Contains(own, fleet) && status(&item, "state") == state && item.GetDeletionTimestamp() == nil {
+		fleet := item.GetLabels()[fleetLabel]
+		if slices.Contains(own, fleet) && status(&item, "state") == state && item.GetDeletionTimestamp() == nil {
 			found = append(found, Server{Name: item.GetName(), Fleet: fleet, Annotations: item.GetAnnotations()})
 		}
 	}
@@ -149,7 +159,9 @@ func (c *Cluster) Allocate(ctx context.Context, fleet string) (string, error) {
 	for {
 		reply, err := c.of(allocations).Create(ctx, &unstructured.Unstructured{Object: map[string]any{
 			"apiVersion": allocations.GroupVersion().String(), "kind": "GameServerAllocation",
-			"spec": map[string]any{"selectors": []any{map[string]any{"matchLabels": map[string]any{fleetLabel: fleet}}}},
+			"spec": map[string]any{"selectors": []any{
+				map[string]any{"matchLabels": map[string]any{fleetLabel: fleet}},
+			}},
 		}}, metav1.CreateOptions{})
 		if err != nil {
 			return "", err

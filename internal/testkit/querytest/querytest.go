@@ -48,7 +48,8 @@ func script(t testing.TB, name string, args ...string) []string {
 	if err != nil {
 		t.Skip("Node.js is not installed")
 	}
-	source, err := exec.Command("go", "list", "-f", "{{.Dir}}", "github.com/worldtree/worldtree/internal/testkit/querytest").Output()
+	const self = "github.com/worldtree/worldtree/internal/testkit/querytest"
+	source, err := exec.Command("go", "list", "-f", "{{.Dir}}", self).Output()
 	if err != nil {
 		t.Fatalf("find the query peers: %v", err)
 	}

@@ -14,7 +14,8 @@ import (
 	"time"
 )
 
-// Certificates are the paths of PEM files: a private authority, and its certificate for 127.0.0.1, which suits servers and clients.
+// Certificates are the paths of PEM files: a private authority, and its certificate for 127.0.0.1,
+// which suits servers and clients.
 type Certificates struct{ CA, Cert, Key string }
 
 // NewCertificates makes an authority and a certificate that last as long as the test.
@@ -38,9 +39,13 @@ func NewCertificates(t testing.TB) *Certificates {
 	check(err)
 	from, until := time.Now().Add(-time.Hour), time.Now().Add(24*time.Hour)
 	authority := &x509.Certificate{
-		Subject: pkix.Name{CommonName: rand.Text()}, NotBefore: from, NotAfter: until, IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign,
+		Subject: pkix.Name{CommonName: rand.Text()}, NotBefore: from, NotAfter: until,
+		IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign,
 	}
-	leaf := &x509.Certificate{Subject: pkix.Name{CommonName: "store"}, NotBefore: from, NotAfter: until, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}}
+	leaf := &x509.Certificate{
+		Subject: pkix.Name{CommonName: "store"}, NotBefore: from, NotAfter: until,
+		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
+	}
 
 	var c Certificates
 	der, err := x509.CreateCertificate(rand.Reader, authority, authority, authorityKey.Public(), authorityKey)

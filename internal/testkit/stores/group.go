@@ -16,7 +16,8 @@ import (
 // MasterName is what the sentinels call their primary.
 const MasterName = "worlds"
 
-// Group is some real Redis servers, 7.0 or later, that work as one. With certificates they ask for TLS and a client certificate.
+// Group is some real Redis servers, 7.0 or later, that work as one.
+// With certificates they ask for TLS and a client certificate.
 type Group struct {
 	URL       string
 	Nodes     []*Node
@@ -78,13 +79,18 @@ func (g *Group) add(config string) (*Node, error) {
 func (g *Group) url(kind string, nodes []*Node, path string, query url.Values) string {
 	scheme := "redis"
 	if g.certs != nil {
-		scheme, query["tls_ca"], query["tls_cert"], query["tls_key"] = "rediss", []string{g.certs.CA}, []string{g.certs.Cert}, []string{g.certs.Key}
+		scheme = "rediss"
+		query["tls_ca"] = []string{g.certs.CA}
+		query["tls_cert"], query["tls_key"] = []string{g.certs.Cert}, []string{g.certs.Key}
 	}
 	var hosts []string
 	for _, n := range nodes {
 		hosts = append(hosts, n.Address())
 	}
-	u := url.URL{Scheme: scheme + kind, User: url.UserPassword("", g.password), Host: strings.Join(hosts, ","), Path: path, RawQuery: query.Encode()}
+	u := url.URL{
+		Scheme: scheme + kind, User: url.UserPassword("", g.password),
+		Host: strings.Join(hosts, ","), Path: path, RawQuery: query.Encode(),
+	}
 	return u.String()
 }
 
@@ -97,7 +103,10 @@ func (g *Group) startCluster() error {
 			return err
 		}
 		if i < masters {
-			err = errors.Join(n.Await("OK", "CLUSTER", "SET-CONFIG-EPOCH", i+1), n.Await("OK", "CLUSTER", "ADDSLOTSRANGE", i*slots/masters, (i+1)*slots/masters-1))
+			err = errors.Join(
+				n.Await("OK", "CLUSTER", "SET-CONFIG-EPOCH", i+1),
+				n.Await("OK", "CLUSTER", "ADDSLOTSRANGE", i*slots/masters, (i+1)*slots/masters-1),
+			)
 		}
 		for _, older := range g.Nodes[:i] {
 			err = errors.Join(err, older.Await("OK", "CLUSTER", "MEET", "127.0.0.1", n.ClientPort, bus))
@@ -110,7 +119,10 @@ func (g *Group) startCluster() error {
 	err = errors.Join(err, g.Nodes[masters].Await("OK", "CLUSTER", "REPLICATE", first))
 	for _, n := range g.Nodes {
 		if err == nil {
-			err = errors.Join(n.Await("cluster_slots_ok:"+strconv.Itoa(slots), "CLUSTER", "INFO"), n.Await("cluster_state:ok", "CLUSTER", "INFO"))
+			err = errors.Join(
+				n.Await("cluster_slots_ok:"+strconv.Itoa(slots), "CLUSTER", "INFO"),
+				n.Await("cluster_state:ok", "CLUSTER", "INFO"),
+			)
 		}
 	}
 	g.URL = g.url("+cluster", g.Nodes[:masters], "", url.Values{})
@@ -130,7 +142,8 @@ func (g *Group) startSentinels() error {
 		return err
 	}
 	password := rand.Text()
-	config := fmt.Sprintf("sentinel monitor %[1]s 127.0.0.1 %[2]d 2\nsentinel auth-pass %[1]s %[3]s\nsentinel failover-timeout %[1]s 4000\n", MasterName, primary.ClientPort, g.password)
+	config := fmt.Sprintf("sentinel monitor %[1]s 127.0.0.1 %[2]d 2\nsentinel auth-pass %[1]s %[3]s\n"+
+		"sentinel failover-timeout %[1]s 4000\n", MasterName, primary.ClientPort, g.password)
 	for range 3 {
 		n, err := startNode(localdb.RedisOptions{Password: password, Config: config, Sentinel: true}, g.certs)
 		if err != nil {
@@ -139,7 +152,8 @@ func (g *Group) startSentinels() error {
 		g.Sentinels = append(g.Sentinels, n)
 	}
 	for _, n := range g.Sentinels {
-		err = errors.Join(err, n.Await("master-link-status\nok", "SENTINEL", "REPLICAS", MasterName), n.Await("num-other-sentinels\n2", "SENTINEL", "MASTER", MasterName))
+		err = errors.Join(err, n.Await("master-link-status\nok", "SENTINEL", "REPLICAS", MasterName),
+			n.Await("num-other-sentinels\n2", "SENTINEL", "MASTER", MasterName))
 	}
 	g.URL = g.url("+sentinel", g.Sentinels, "/"+MasterName, url.Values{"sentinel_password": {password}})
 	return err
@@ -148,7 +162,7 @@ func (g *Group) startSentinels() error {
 // FailOver kills the sentinels' first primary, and returns when all of them name its replica.
 func (g *Group) FailOver() error {
 	err := g.Nodes[0].Signal(os.Kill)
-	// Until now the sentinels were patient, so that a busy machine caused no failover.
+	// Until now the sentinels had long timeouts, so that a busy machine caused no failover.
 	for _, n := range g.Sentinels {
 		err = errors.Join(err, n.Await("OK", "SENTINEL", "SET", MasterName, "down-after-milliseconds", 1500))
 	}

@@ -111,7 +111,8 @@ func sweep(root string) error {
 }
 
 func dropAll(server, prefix string) error {
-	results, err := execute(server, fmt.Sprintf("SELECT datname FROM pg_database WHERE starts_with(datname, '%s')", prefix))
+	query := fmt.Sprintf("SELECT datname FROM pg_database WHERE starts_with(datname, '%s')", prefix)
+	results, err := execute(server, query)
 	if err != nil {
 		return err
 	}

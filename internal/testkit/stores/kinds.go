@@ -62,7 +62,8 @@ func redisProgram() string {
 	return localdb.RedisProgram()
 }
 
-// Bounced returns a database's URL, leading through a PgBouncer in transaction mode. It skips the test if none is installed.
+// Bounced returns a database's URL, leading through a PgBouncer in transaction mode.
+// It skips the test if none is installed.
 func Bounced(t testing.TB, databaseURL string) string {
 	t.Helper()
 	if localdb.PgBouncerProgram() == "" {

@@ -16,7 +16,7 @@ import (
 	"github.com/worldtree/worldtree/internal/infra/redis"
 )
 
-const patience = 90 * time.Second
+const nodeTimeout = 90 * time.Second
 
 // Node is one real Redis or sentinel.
 type Node struct {
@@ -39,7 +39,8 @@ func startNode(o localdb.RedisOptions, certs *Certificates) (*Node, error) {
 	}
 	if certs != nil {
 		n.ClientPort = localdb.SparePort()
-		o.Config += fmt.Sprintf("tls-port %d\ntls-cert-file %q\ntls-key-file %q\ntls-ca-cert-file %q\ntls-replication yes\ntls-cluster yes\n",
+		o.Config += fmt.Sprintf("tls-port %d\ntls-cert-file %q\ntls-key-file %q\ntls-ca-cert-file %q\n"+
+			"tls-replication yes\ntls-cluster yes\n",
 			n.ClientPort, certs.Cert, certs.Key, certs.CA)
 	}
 	if n.Redis, err = localdb.StartRedisWith(context.Background(), dir, o); err == nil && certs == nil {
@@ -58,7 +59,7 @@ func (n *Node) Do(args ...any) (string, error) {
 		return "", err
 	}
 	defer conn.Close()
-	_ = conn.SetDeadline(time.Now().Add(patience))
+	_ = conn.SetDeadline(time.Now().Add(nodeTimeout))
 	replies := bufio.NewReader(conn)
 	var reply string
 	for _, command := range [][]any{{"AUTH", n.password}, args} {
@@ -112,7 +113,7 @@ func (n *Node) Await(want string, args ...any) error {
 		if err == nil && strings.Contains(reply, want) {
 			return nil
 		}
-		if time.Since(began) > patience {
+		if time.Since(began) > nodeTimeout {
 			return errors.Join(fmt.Errorf("%v never said %q, but %q", args, want, reply), err)
 		}
 	}

@@ -38,7 +38,10 @@ func Relay(t testing.TB, storeURL string) *Wire {
 	if strings.HasPrefix(u.Scheme, "redis") {
 		usualPort = "6379"
 	}
-	w := &Wire{roaming: strings.Contains(u.Scheme, "+"), listeners: map[string]net.Listener{}, conns: map[net.Conn]struct{}{}}
+	w := &Wire{
+		roaming: strings.Contains(u.Scheme, "+"), listeners: map[string]net.Listener{},
+		conns: map[net.Conn]struct{}{},
+	}
 	w.changed = sync.NewCond(&w.mu)
 	t.Cleanup(func() {
 		w.mu.Lock()
@@ -89,7 +92,8 @@ func (w *Wire) front(target string) (string, error) {
 }
 
 // Our servers' ports and the relay's all have five digits, so a reply keeps its length.
-var namedPort = regexp.MustCompile(`((?:\nport|\n127\.0\.0\.1)\r\n(?::|\$5\r\n)|-(?:MOVED|ASK) \d+ 127\.0\.0\.1:)(\d{5})\r\n`)
+var namedPort = regexp.MustCompile(
+	`((?:\nport|\n127\.0\.0\.1)\r\n(?::|\$5\r\n)|-(?:MOVED|ASK) \d+ 127\.0\.0\.1:)(\d{5})\r\n`)
 
 // redirect changes the servers that a reply names into their relays.
 func (w *Wire) redirect(reply []byte) {

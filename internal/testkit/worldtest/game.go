@@ -236,7 +236,9 @@ func (g *Game) Admit(ticket string) (a wire.Admitted) {
 func (g *Game) Forget(player string, visit int64) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.roster = slices.DeleteFunc(g.roster, func(p wire.Presence) bool { return p == wire.Presence{Player: player, Visit: visit} })
+	g.roster = slices.DeleteFunc(g.roster, func(p wire.Presence) bool {
+		return p == wire.Presence{Player: player, Visit: visit}
+	})
 }
 
 // Leave ends a visit, saving data unless that is empty, and returns the reply.
@@ -249,7 +251,9 @@ func (g *Game) Leave(a wire.Admitted, data string) Message {
 // Save writes a world or zone save over a revision, and returns the reply.
 func (g *Game) Save(scope, key string, revision int64, data string) Message {
 	g.world.t.Helper()
-	return g.Ask(wire.Write{Header: wire.Header{Type: "save"}, Scope: scope, Key: key, Revision: revision, Data: []byte(data)})
+	return g.Ask(wire.Write{
+		Header: wire.Header{Type: "save"}, Scope: scope, Key: key, Revision: revision, Data: []byte(data),
+	})
 }
 
 // Load reads a save, and returns the reply.

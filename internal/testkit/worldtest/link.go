@@ -81,7 +81,8 @@ func (g *Game) dial(url, token string, react func(*Link, Message)) (*Link, error
 	}
 	ctx, cancel := context.WithTimeout(g.life, Timeout)
 	defer cancel()
-	conn, _, err := websocket.Dial(ctx, url+"/v1/link", &websocket.DialOptions{HTTPHeader: header}) //nolint:bodyclose // Dial does
+	options := &websocket.DialOptions{HTTPHeader: header}
+	conn, _, err := websocket.Dial(ctx, url+"/v1/link", options) //nolint:bodyclose // Dial does
 	if err != nil {
 		return nil, err
 	}

@@ -53,7 +53,9 @@ func Auto() Option { return Play((*Game).Auto) }
 func Demo() Option {
 	var listeners sync.Map
 	listen := func(containerID string) (net.Listener, error) {
-		once, _ := listeners.LoadOrStore(containerID, sync.OnceValues(func() (net.Listener, error) { return net.Listen("tcp", "127.0.0.1:0") }))
+		once, _ := listeners.LoadOrStore(containerID, sync.OnceValues(func() (net.Listener, error) {
+			return net.Listen("tcp", "127.0.0.1:0")
+		}))
 		return once.(func() (net.Listener, error))()
 	}
 	return func(w *World) {
@@ -82,7 +84,9 @@ type readdressed struct {
 	edit func(*providers.Container)
 }
 
-func (p readdressed) Start(ctx context.Context, id string, b providers.Build, a providers.Assignment) (providers.Container, error) {
+func (p readdressed) Start(
+	ctx context.Context, id string, b providers.Build, a providers.Assignment,
+) (providers.Container, error) {
 	c, err := p.Provider.Start(ctx, id, b, a)
 	if err == nil {
 		p.edit(&c)

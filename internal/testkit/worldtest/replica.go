@@ -35,7 +35,10 @@ func (w *World) AddReplica() *Replica {
 	w.t.Helper()
 	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	require.NoError(w.t, err)
-	r := &Replica{URL: "http://" + listener.Addr().String(), world: w, listener: listener, http: &http.Client{Transport: &http.Transport{}}}
+	r := &Replica{
+		URL: "http://" + listener.Addr().String(), world: w, listener: listener,
+		http: &http.Client{Transport: &http.Transport{}},
+	}
 	if w.options.URL == "" {
 		w.options.URL = r.URL
 	}

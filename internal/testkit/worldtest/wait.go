@@ -41,7 +41,8 @@ func (w *World) Settle() {
 	w.Eventually("the loop to settle", func() bool {
 		b.Bus.Local(bus.Hint{Kind: bus.Due})
 		return w.Count(`SELECT (SELECT count(*) FROM agenda WHERE due_at <= $1 OR leased_until > now()) +
-			(SELECT count(*) FROM game_server_containers WHERE state = 'requested' AND retry_at IS NULL)`, w.Clock.Now()) == 0
+			(SELECT count(*) FROM game_server_containers
+				WHERE state = 'requested' AND retry_at IS NULL)`, w.Clock.Now()) == 0
 	})
 }
 

@@ -149,7 +149,8 @@ func (w *World) close() {
 	w.logs.judge(w.t)
 }
 
-// killAll is given a server that is closed. Registries and hosts cannot answer then, and their games are the test's to end.
+// killAll is given a server that is closed. Registries and hosts cannot answer then,
+// and their games are the test's to end.
 func (w *World) killAll(s *manager.Server) (err error) {
 	o := w.options
 	o.Config.Providers = slices.DeleteFunc(slices.Clone(o.Config.Providers), func(p config.Provider) bool {
