@@ -53,7 +53,11 @@ var sharedHTTP = sync.OnceValue(func() *http.Client {
 // New returns a client of the manager at baseURL, which may have a path prefix.
 // An empty token makes an anonymous caller. If either is malformed, every call says so.
 func New(baseURL, token string) *Client {
-	c := &Client{HTTP: sharedHTTP(), base: strings.TrimRight(strings.TrimSpace(baseURL), "/"), token: strings.TrimSpace(token)}
+	c := &Client{
+		HTTP:  sharedHTTP(),
+		base:  strings.TrimRight(strings.TrimSpace(baseURL), "/"),
+		token: strings.TrimSpace(token),
+	}
 	c.broken = CheckURL(c.base)
 	if err := checkToken(c.token); err != nil {
 		c.broken = err
@@ -64,8 +68,10 @@ func New(baseURL, token string) *Client {
 // CheckURL refuses what cannot be a manager's URL.
 func CheckURL(baseURL string) error {
 	u, err := url.Parse(baseURL)
-	if err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Hostname() == "" || u.User != nil || strings.ContainsAny(baseURL, "?#") {
-		return errors.New("the manager's URL must have the form http://host:port or https://host/prefix, with no password or query")
+	if err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Hostname() == "" ||
+		u.User != nil || strings.ContainsAny(baseURL, "?#") {
+		return errors.New("the manager's URL must have the form http://host:port or https://host/prefix, " +
+			"with no password or query")
 	}
 	return nil
 }
@@ -211,7 +217,10 @@ func (c *Client) problemOf(resp *http.Response) *wire.Problem {
 		code, remedy = wire.TooLarge, "raise the body limit of the server in front of the manager"
 	}
 	title := http.StatusText(resp.StatusCode)
-	return &wire.Problem{Title: title, Status: resp.StatusCode, Code: code, Detail: fmt.Sprintf("%s answered %d %s; %s", c.base, resp.StatusCode, title, remedy)}
+	return &wire.Problem{
+		Title: title, Status: resp.StatusCode, Code: code,
+		Detail: fmt.Sprintf("%s answered %d %s; %s", c.base, resp.StatusCode, title, remedy),
+	}
 }
 
 func retryAfterOf(resp *http.Response) time.Duration {

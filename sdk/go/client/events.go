@@ -36,7 +36,7 @@ func (c *Client) Events(ctx context.Context) iter.Seq2[wire.Event, error] {
 			if err == nil || ctx.Err() != nil {
 				return
 			}
-			if !passing(err) || (!heard && failures == attempts) {
+			if !retryable(err) || (!heard && failures == attempts) {
 				yield(wire.Event{}, err)
 				return
 			}
@@ -81,7 +81,7 @@ func (c *Client) listen(ctx context.Context, hear func(wire.Event) bool) (retryA
 	}
 }
 
-// expired returns an error that passes if there is a newer token to redial with.
+// expired returns a retryable error if there is a newer token to redial with.
 func (c *Client) expired(ctx context.Context, token string) error {
 	next, err := c.currentToken(ctx)
 	switch {
@@ -99,7 +99,9 @@ func (c *Client) expired(ctx context.Context, token string) error {
 func (c *Client) dial(ctx context.Context, token string) (*websocket.Conn, time.Duration, error) {
 	attempt, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
-	conn, resp, err := websocket.Dial(attempt, c.base+route("events"), &websocket.DialOptions{HTTPClient: c.HTTP, HTTPHeader: bearer(token)})
+	conn, resp, err := websocket.Dial(attempt, c.base+route("events"), &websocket.DialOptions{
+		HTTPClient: c.HTTP, HTTPHeader: bearer(token),
+	})
 	switch {
 	case err == nil:
 		return conn, 0, nil

@@ -13,8 +13,8 @@ const (
 	// Seat's waits are short, so that progress shows. A seat that comes ends a wait at once.
 	firstWait = 250 * time.Millisecond
 	seatWait  = 2 * time.Second
-	// keepPlace is the longest that a queued client may go without a call.
-	keepPlace     = 10 * time.Second
+	// maxQueuePause is the longest that a queued client may go without a call.
+	maxQueuePause = 10 * time.Second
 	giveUpTimeout = 3 * time.Second
 )
 
@@ -24,7 +24,9 @@ func (c *Client) Join(ctx context.Context, proxy string, join wire.Join, wait ti
 	return joined, err
 }
 
-func (c *Client) join(ctx context.Context, proxy string, join wire.Join, wait time.Duration) (wire.Joined, time.Duration, error) {
+func (c *Client) join(
+	ctx context.Context, proxy string, join wire.Join, wait time.Duration,
+) (wire.Joined, time.Duration, error) {
 	body, retryAfter, err := c.send(ctx, waiting(route("proxies", proxy, "join"), join, wait))
 	joined, err := decode[wire.Joined](body, err)
 	return joined, retryAfter, err
@@ -41,17 +43,21 @@ func (c *Client) GiveUp(ctx context.Context, proxy string) error {
 //
 // progress may be nil. It hears of each change while the caller waits; during an outage or a rate
 // limit, Reason is "unavailable" or "rate_limited".
-func (c *Client) Seat(ctx context.Context, proxy string, join wire.Join, progress func(wire.Joined)) (wire.Joined, error) {
+func (c *Client) Seat(
+	ctx context.Context, proxy string, join wire.Join, progress func(wire.Joined),
+) (wire.Joined, error) {
 	joined, err := c.awaitSeat(ctx, proxy, join, changesTo(progress))
 	if err != nil && ctx.Err() != nil {
-		parting, cancel := context.WithTimeout(context.WithoutCancel(ctx), giveUpTimeout)
+		givingUp, cancel := context.WithTimeout(context.WithoutCancel(ctx), giveUpTimeout)
 		defer cancel()
-		_ = c.GiveUp(parting, proxy) // Failing that, the place lapses.
+		_ = c.GiveUp(givingUp, proxy) // Failing that, the place lapses.
 	}
 	return joined, err
 }
 
-func (c *Client) awaitSeat(ctx context.Context, proxy string, join wire.Join, progress func(wire.Joined)) (wire.Joined, error) {
+func (c *Client) awaitSeat(
+	ctx context.Context, proxy string, join wire.Join, progress func(wire.Joined),
+) (wire.Joined, error) {
 	var answered, queued bool
 	var failures int
 	for wait := firstWait; ; wait = seatWait {
@@ -65,12 +71,13 @@ func (c *Client) awaitSeat(ctx context.Context, proxy string, join wire.Join, pr
 		case err == nil:
 			queued, failures = true, 0
 			progress(joined)
-			rest = max(firstWait-time.Since(asked), min(retryAfter, keepPlace)) // A stopping or busy manager cuts waits short.
-		case passing(err) && (answered || failures+1 < attempts):
+			// A stopping or busy manager cuts waits short.
+			rest = max(firstWait-time.Since(asked), min(retryAfter, maxQueuePause))
+		case retryable(err) && (answered || failures+1 < attempts):
 			failures++
 			progress(delayedBy(err))
 			if rest = pause(failures, retryAfter); queued {
-				rest = min(rest, keepPlace)
+				rest = min(rest, maxQueuePause)
 			}
 		default:
 			return wire.Joined{}, err
@@ -85,7 +92,9 @@ func delayedBy(err error) wire.Joined {
 	if problem, ok := errors.AsType[*wire.Problem](err); ok {
 		return wire.Joined{Status: wire.StatusQueued, Reason: string(problem.Code), Detail: problem.Detail}
 	}
-	return wire.Joined{Status: wire.StatusQueued, Reason: string(wire.Unavailable), Detail: "the manager does not answer"}
+	return wire.Joined{
+		Status: wire.StatusQueued, Reason: string(wire.Unavailable), Detail: "the manager does not answer",
+	}
 }
 
 // changesTo passes on only the answers that differ from the one before.

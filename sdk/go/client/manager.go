@@ -21,7 +21,9 @@ func (c *Client) RenewGuest(ctx context.Context) (wire.Guest, error) {
 
 // Proof asks the manager to show that it holds its secrets, and that the client's URL is its own.
 func (c *Client) Proof(ctx context.Context, nonce string) (wire.Proof, error) {
-	return fetch[wire.Proof](ctx, c, request{method: http.MethodGet, path: route("proof"), query: queryOf("url", c.base, "nonce", nonce)})
+	return fetch[wire.Proof](ctx, c, request{
+		method: http.MethodGet, path: route("proof"), query: queryOf("url", c.base, "nonce", nonce),
+	})
 }
 
 // Apply creates or updates all that a worlds.yaml holds, or nothing. Errors call the file by name. For admins.
@@ -29,7 +31,9 @@ func (c *Client) Apply(ctx context.Context, name string, file []byte, dryRun boo
 	query := queryOf("file", name, "dry_run", ifSet(dryRun))
 	// The work grows with the file, most of all where each line has a password to hash. Giving up would undo it all.
 	wait := time.Duration(len(file)) * time.Millisecond
-	return fetch[wire.Applied](ctx, c, request{method: http.MethodPost, path: route("apply"), query: query, body: file, wait: wait})
+	return fetch[wire.Applied](ctx, c, request{
+		method: http.MethodPost, path: route("apply"), query: query, body: file, wait: wait,
+	})
 }
 
 // Audit lists the audit log. For admins.

@@ -17,7 +17,10 @@ func (c *Client) Players(ctx context.Context, proxy string) iter.Seq2[wire.Visit
 
 // Kick puts a player out, after their last save. They may join again.
 func (c *Client) Kick(ctx context.Context, proxy, player, reason string) error {
-	return c.rule(ctx, request{method: http.MethodPost, path: route("proxies", proxy, "players", player, "kick"), body: wire.Grounds{Reason: reason}})
+	return c.rule(ctx, request{
+		method: http.MethodPost, path: route("proxies", proxy, "players", player, "kick"),
+		body: wire.Grounds{Reason: reason},
+	})
 }
 
 // Unticketed lists the names that a proxy's games report of their players without tickets.
@@ -28,7 +31,9 @@ func (c *Client) Unticketed(ctx context.Context, proxy string) iter.Seq2[wire.Un
 // KickUnticketed asks the game that reports a name to disconnect that player.
 func (c *Client) KickUnticketed(ctx context.Context, proxy, name, reason string) error {
 	kick := wire.UnticketedKick{Name: name, Grounds: wire.Grounds{Reason: reason}}
-	return c.rule(ctx, request{method: http.MethodPost, path: route("proxies", proxy, "unticketed", "kick"), body: kick})
+	return c.rule(ctx, request{
+		method: http.MethodPost, path: route("proxies", proxy, "unticketed", "kick"), body: kick,
+	})
 }
 
 // Bans lists a proxy's banned players.
@@ -38,7 +43,9 @@ func (c *Client) Bans(ctx context.Context, proxy string) iter.Seq2[wire.AccessRu
 
 // Ban kicks a player and refuses their joins.
 func (c *Client) Ban(ctx context.Context, proxy, player, reason string) error {
-	return c.rule(ctx, request{method: http.MethodPut, path: route("proxies", proxy, "bans", player), body: wire.Grounds{Reason: reason}})
+	return c.rule(ctx, request{
+		method: http.MethodPut, path: route("proxies", proxy, "bans", player), body: wire.Grounds{Reason: reason},
+	})
 }
 
 // Unban lifts a ban, if there is one.
@@ -63,9 +70,13 @@ func (c *Client) Disallow(ctx context.Context, proxy, player string) error {
 
 // Announce sends a message to every shard of a running proxy: once, even if the call is repeated.
 func (c *Client) Announce(ctx context.Context, proxy, message string) error {
-	return c.rule(ctx, request{method: http.MethodPost, path: route("proxies", proxy, "announce"), body: wire.Announcement{Message: message}, key: rand.Text()})
+	return c.rule(ctx, request{
+		method: http.MethodPost, path: route("proxies", proxy, "announce"),
+		body: wire.Announcement{Message: message}, key: rand.Text(),
+	})
 }
 
+// rule makes a call that is safe to repeat, and whose answer has no body.
 func (c *Client) rule(ctx context.Context, r request) error {
 	_, err := c.repeat(ctx, r)
 	return err

@@ -58,7 +58,9 @@ func all[T any](ctx context.Context, c *Client, path string, query func() url.Va
 	}
 }
 
-func page[T any](ctx context.Context, c *Client, path string, query url.Values, limit int, cursor string) (wire.Page[T], error) {
+func page[T any](
+	ctx context.Context, c *Client, path string, query url.Values, limit int, cursor string,
+) (wire.Page[T], error) {
 	if limit > 0 {
 		query.Set("limit", strconv.Itoa(limit))
 	}

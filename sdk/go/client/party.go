@@ -23,7 +23,9 @@ func (c *Client) PartyOf(player string) Party { return Party{c, url.Values{"play
 
 // Create starts a party, leaving any other.
 func (p Party) Create(ctx context.Context) (wire.Party, error) {
-	return fetch[wire.Party](ctx, p.c, request{method: http.MethodPost, path: route("parties"), query: p.query, key: rand.Text()})
+	return fetch[wire.Party](ctx, p.c, request{
+		method: http.MethodPost, path: route("parties"), query: p.query, key: rand.Text(),
+	})
 }
 
 // Get reads the party. The refusal is wire.NotFound if the player is in none.
@@ -33,7 +35,9 @@ func (p Party) Get(ctx context.Context) (wire.Party, error) {
 
 // Join joins the party with the code, leaving any other.
 func (p Party) Join(ctx context.Context, code string) (wire.Party, error) {
-	return fetch[wire.Party](ctx, p.c, request{method: http.MethodPost, path: route("parties", code, "join"), query: p.query})
+	return fetch[wire.Party](ctx, p.c, request{
+		method: http.MethodPost, path: route("parties", code, "join"), query: p.query,
+	})
 }
 
 // Leave leaves the party, if the player is in one.
@@ -44,11 +48,15 @@ func (p Party) Leave(ctx context.Context) error {
 
 // Kick removes a member, which changes the party's code. It is for the leader.
 func (p Party) Kick(ctx context.Context, member string) error {
-	_, err := p.c.repeat(ctx, request{method: http.MethodDelete, path: route("party", "members", member), query: p.query})
+	_, err := p.c.repeat(ctx, request{
+		method: http.MethodDelete, path: route("party", "members", member), query: p.query,
+	})
 	return err
 }
 
 // Promote makes a member the leader. It is for the leader, or for any member once the leader has gone.
 func (p Party) Promote(ctx context.Context, member string) (wire.Party, error) {
-	return fetch[wire.Party](ctx, p.c, request{method: http.MethodPost, path: route("party", "members", member, "promote"), query: p.query})
+	return fetch[wire.Party](ctx, p.c, request{
+		method: http.MethodPost, path: route("party", "members", member, "promote"), query: p.query,
+	})
 }

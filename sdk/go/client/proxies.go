@@ -39,7 +39,9 @@ func (c *Client) Proxies(ctx context.Context, f ProxyFilter) iter.Seq2[wire.Prox
 }
 
 // ProxyPage reads one page of Proxies. The first has no cursor, and a limit of 0 is the manager's default.
-func (c *Client) ProxyPage(ctx context.Context, f ProxyFilter, limit int, cursor string) (wire.Page[wire.Proxy], error) {
+func (c *Client) ProxyPage(
+	ctx context.Context, f ProxyFilter, limit int, cursor string,
+) (wire.Page[wire.Proxy], error) {
 	return page[wire.Proxy](ctx, c, route("proxies"), f.query(), limit, cursor)
 }
 
@@ -50,7 +52,9 @@ func (c *Client) Proxy(ctx context.Context, proxy string) (wire.Proxy, error) {
 
 // CreateProxy creates one proxy, even if an answer is lost and the call is repeated.
 func (c *Client) CreateProxy(ctx context.Context, p wire.NewProxy) (wire.Proxy, error) {
-	return fetch[wire.Proxy](ctx, c, request{method: http.MethodPost, path: route("proxies"), body: p, key: rand.Text()})
+	return fetch[wire.Proxy](ctx, c, request{
+		method: http.MethodPost, path: route("proxies"), body: p, key: rand.Text(),
+	})
 }
 
 // UpdateProxy changes the fields that patch sets.

@@ -21,21 +21,26 @@ func (c *Client) QuickPlay(ctx context.Context, play wire.QuickPlay, wait time.D
 	return played, err
 }
 
-func (c *Client) quickPlay(ctx context.Context, play wire.QuickPlay, wait time.Duration) (wire.QuickPlayed, time.Duration, error) {
+func (c *Client) quickPlay(
+	ctx context.Context, play wire.QuickPlay, wait time.Duration,
+) (wire.QuickPlayed, time.Duration, error) {
 	body, retryAfter, err := c.send(ctx, waiting(route("quickplay"), play, wait))
 	played, err := decode[wire.QuickPlayed](body, err)
 	return played, retryAfter, err
 }
 
-// QuickSeat is to QuickPlay what Seat is to Join: it asks until the caller has a seat, and gives up their place if ctx ends.
-func (c *Client) QuickSeat(ctx context.Context, play wire.QuickPlay, progress func(wire.Joined)) (wire.QuickPlayed, error) {
+// QuickSeat is to QuickPlay what Seat is to Join:
+// it asks until the caller has a seat, and gives up their place if ctx ends.
+func (c *Client) QuickSeat(
+	ctx context.Context, play wire.QuickPlay, progress func(wire.Joined),
+) (wire.QuickPlayed, error) {
 	progress = changesTo(progress)
 	var last wire.QuickPlayed
 	defer func() {
 		if ctx.Err() != nil && last.ProxyID != "" {
-			parting, cancel := context.WithTimeout(context.WithoutCancel(ctx), giveUpTimeout)
+			givingUp, cancel := context.WithTimeout(context.WithoutCancel(ctx), giveUpTimeout)
 			defer cancel()
-			_ = c.GiveUp(parting, last.ProxyID) // Failing that, the place lapses.
+			_ = c.GiveUp(givingUp, last.ProxyID) // Failing that, the place lapses.
 		}
 	}()
 	for wait, failures, answered := firstWait, 0, false; ; wait = seatWait {
@@ -48,12 +53,12 @@ func (c *Client) QuickSeat(ctx context.Context, play wire.QuickPlay, progress fu
 			last = wire.QuickPlayed{}
 			return played, nil
 		case err == nil:
-			last, failures, rest = played, 0, max(firstWait-time.Since(asked), min(retryAfter, keepPlace))
+			last, failures, rest = played, 0, max(firstWait-time.Since(asked), min(retryAfter, maxQueuePause))
 			progress(played.Joined)
-		case passing(err) && (answered || failures+1 < attempts):
+		case retryable(err) && (answered || failures+1 < attempts):
 			failures++
 			progress(delayedBy(err))
-			rest = min(pause(failures, retryAfter), keepPlace)
+			rest = min(pause(failures, retryAfter), maxQueuePause)
 		default:
 			return wire.QuickPlayed{}, err
 		}

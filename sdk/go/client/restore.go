@@ -20,9 +20,12 @@ func (c *Client) Restore(ctx context.Context, proxy, collectionID string) (wire.
 }
 
 // RestoreWithProgress is Restore, and calls progress about once a second while it runs.
-func (c *Client) RestoreWithProgress(ctx context.Context, proxy, collectionID string, progress func(wire.Restored)) (wire.Restored, error) {
+func (c *Client) RestoreWithProgress(
+	ctx context.Context, proxy, collectionID string, progress func(wire.Restored),
+) (wire.Restored, error) {
 	body, _, err := c.send(ctx, request{
-		method: http.MethodPost, path: route("proxies", proxy, "restore"), body: wire.Restore{CollectionID: collectionID}, async: true,
+		method: http.MethodPost, path: route("proxies", proxy, "restore"),
+		body: wire.Restore{CollectionID: collectionID}, async: true,
 	})
 	status, err := decode[wire.Restored](body, err)
 	for err == nil && status.State == wire.RestoreRunning {
@@ -43,7 +46,8 @@ func (c *Client) pollRestore(ctx context.Context, was wire.Restored) (wire.Resto
 	case err != nil:
 		return was, fmt.Errorf("the restore may still go on, but asking about it failed: %w", err)
 	case latest.ID != was.ID:
-		return was, errors.New("another restore of this world has begun since; the audit log shows whether this one was done")
+		return was, errors.New("another restore of this world has begun since; " +
+			"the audit log shows whether this one was done")
 	default:
 		return latest, nil
 	}

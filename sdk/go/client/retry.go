@@ -20,7 +20,7 @@ const (
 func (c *Client) repeat(ctx context.Context, r request) ([]byte, error) {
 	for failures := 1; ; failures++ {
 		body, retryAfter, err := c.send(ctx, r)
-		if !passing(err) || failures == attempts || retryAfter > maxPause {
+		if !retryable(err) || failures == attempts || retryAfter > maxPause {
 			return body, err
 		}
 		if err := sleep(ctx, pause(failures, retryAfter)); err != nil {
@@ -29,8 +29,8 @@ func (c *Client) repeat(ctx context.Context, r request) ([]byte, error) {
 	}
 }
 
-// passing reports whether err may go away by itself.
-func passing(err error) bool {
+// retryable reports whether a retry may succeed.
+func retryable(err error) bool {
 	if _, ok := errors.AsType[*Unreachable](err); ok {
 		_, badCertificate := errors.AsType[*tls.CertificateVerificationError](err)
 		return !badCertificate
@@ -39,7 +39,7 @@ func passing(err error) bool {
 	return code == wire.Unavailable || code == wire.RateLimited
 }
 
-// pause grows with the failures, and is spread so that a crowd does not come back as one.
+// pause is an exponential backoff, with jitter so that many clients do not retry at once.
 func pause(failures int, retryAfter time.Duration) time.Duration {
 	least := max(min(firstPause<<min(failures-1, 10), maxPause), retryAfter)
 	return least + rand.N(min(least, maxPause)/2)

@@ -20,7 +20,9 @@ func (c *Client) DownloadFolder(ctx context.Context, proxy, channel string, w io
 }
 
 // ReplaceFolder makes a tar or zip the folder of a sleeping world, wholly or not at all.
-func (c *Client) ReplaceFolder(ctx context.Context, proxy, channel string, archive io.Reader) (wire.FolderReplaced, error) {
+func (c *Client) ReplaceFolder(
+	ctx context.Context, proxy, channel string, archive io.Reader,
+) (wire.FolderReplaced, error) {
 	return upload[wire.FolderReplaced](ctx, c, folderRequest(http.MethodPut, proxy, channel), archive)
 }
 
@@ -47,7 +49,8 @@ type ImportOptions struct{ Code, Profile, Region, Map string }
 // Import creates a proxy from an export, wholly or not at all.
 func (c *Client) Import(ctx context.Context, export io.Reader, o ImportOptions) (wire.Proxy, error) {
 	query := url.Values{"code": {o.Code}, "profile": {o.Profile}, "region": {o.Region}, "map": {o.Map}}
-	return upload[wire.Proxy](ctx, c, request{method: http.MethodPost, path: route("proxies", "import"), query: query}, export)
+	r := request{method: http.MethodPost, path: route("proxies", "import"), query: query}
+	return upload[wire.Proxy](ctx, c, r, export)
 }
 
 func upload[Answer any](ctx context.Context, c *Client, r request, body io.Reader) (none Answer, _ error) {

@@ -52,7 +52,8 @@ func (g gameServer) assigned() bool {
 func newSidecar() (*sidecar, error) {
 	port, err := parsePort(keySidecar)
 	// A transport of its own uses no HTTP proxy.
-	return &sidecar{url: fmt.Sprintf("http://localhost:%d", port), client: &http.Client{Transport: &http.Transport{}}}, err
+	direct := &http.Client{Transport: &http.Transport{}}
+	return &sidecar{url: fmt.Sprintf("http://localhost:%d", port), client: direct}, err
 }
 
 // passthroughPort returns the number that Agones has picked for a port.
@@ -132,7 +133,7 @@ func (s *sidecar) keepHealthy(ctx context.Context) {
 	}
 }
 
-// shutdown is a courtesy: Agones also notices the exit that follows.
+// shutdown is best effort: Agones also notices the exit that follows.
 func (s *sidecar) shutdown(ctx context.Context) {
 	if err := s.call(ctx, http.MethodPost, "/shutdown", nil); err != nil {
 		slog.Warn("could not tell the Agones sidecar to shut down", "error", err)

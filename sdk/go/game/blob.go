@@ -36,7 +36,9 @@ func (s *Server) SaveFile(ctx context.Context, scope, key string, revision int64
 }
 
 // SaveBytes is SaveFile for any content that can be read more than once.
-func (s *Server) SaveBytes(ctx context.Context, scope, key string, revision int64, content io.ReaderAt, size int64) (int64, error) {
+func (s *Server) SaveBytes(
+	ctx context.Context, scope, key string, revision int64, content io.ReaderAt, size int64,
+) (int64, error) {
 	hash := sha256.New()
 	if n, err := io.Copy(hash, io.NewSectionReader(content, 0, size)); err != nil || n < size {
 		return 0, fmt.Errorf("read the save: %w", cmp.Or(err, io.ErrUnexpectedEOF))
@@ -54,7 +56,8 @@ func (s *Server) SaveBytes(ctx context.Context, scope, key string, revision int6
 	}, func(resp *http.Response) error { return json.NewDecoder(resp.Body).Decode(&saved) })
 	if attempts > 1 && errors.Is(err, ErrConflict) {
 		// The conflict may be with an earlier attempt, whose answer was lost.
-		if current, loadErr := s.Load(ctx, scope, key); loadErr != nil || current.Revision > revision && current.SHA256 == sum {
+		current, loadErr := s.Load(ctx, scope, key)
+		if loadErr != nil || current.Revision > revision && current.SHA256 == sum {
 			return current.Revision, loadErr
 		}
 	}
@@ -64,7 +67,8 @@ func (s *Server) SaveBytes(ctx context.Context, scope, key string, revision int6
 // LoadFile streams a save into a file and returns its revision. The file is replaced only by a whole,
 // checked save. If there is none, the revision is 0 and the file is left alone.
 func (s *Server) LoadFile(ctx context.Context, scope, key, path string) (revision int64, err error) {
-	err = s.transfer(ctx, http.MethodGet, savePath(scope, key), func(*http.Request) {}, func(resp *http.Response) (err error) {
+	asIs := func(*http.Request) {}
+	err = s.transfer(ctx, http.MethodGet, savePath(scope, key), asIs, func(resp *http.Response) (err error) {
 		if revision, err = strconv.ParseInt(resp.Header.Get(wire.HeaderRevision), 10, 64); err != nil {
 			return &Error{Code: wire.Internal, Detail: "the answer names no revision; check " + wire.KeyURL}
 		}
@@ -109,7 +113,9 @@ func savePath(scope, key string) string {
 }
 
 // transfer repeats a request until it succeeds, is refused for good, or fails on this machine's files.
-func (s *Server) transfer(ctx context.Context, method, path string, prepare func(*http.Request), read func(*http.Response) error) error {
+func (s *Server) transfer(
+	ctx context.Context, method, path string, prepare func(*http.Request), read func(*http.Response) error,
+) error {
 	address := s.url + "/" + path
 	if rest, ok := strings.CutPrefix(address, "ws"); ok {
 		address = "http" + rest
@@ -151,6 +157,10 @@ func (s *Server) attempt(r *http.Request, read func(*http.Response) error) error
 	if resp.StatusCode == http.StatusRequestEntityTooLarge {
 		return &Error{Code: wire.TooLarge, Detail: "raise the body limit of the server in front of the manager"}
 	}
-	s.log.Warn("a transfer was not answered by the manager, and will be repeated; check any proxy on the way", "status", resp.Status)
-	return &Error{Code: wire.Unavailable, Detail: "the answer was " + resp.Status + ", and not a manager's; check any proxy on the way"}
+	s.log.Warn("a transfer was not answered by the manager, and will be repeated; check any proxy on the way",
+		"status", resp.Status)
+	return &Error{
+		Code:   wire.Unavailable,
+		Detail: "the answer was " + resp.Status + ", and not a manager's; check any proxy on the way",
+	}
 }

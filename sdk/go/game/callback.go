@@ -32,17 +32,22 @@ type callback struct {
 func openCallback(ctx context.Context, address, bind string, wants func(json.RawMessage) bool) (*callback, error) {
 	host, port, err := net.SplitHostPort(address)
 	if err != nil || host == "" || port == "" {
-		return nil, fmt.Errorf("the callback is %.100q; it must be the host and port that the manager reaches, such as 10.0.0.7:3999", address)
+		return nil, fmt.Errorf("the callback is %.100q; "+
+			"it must be the host and port that the manager reaches, such as 10.0.0.7:3999", address)
 	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(cmp.Or(bind, host), port))
 	if err != nil {
 		return nil, fmt.Errorf("%w; give the callback a free port of this machine", err)
 	}
 	port = strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
-	c := &callback{url: net.JoinHostPort(host, port) + "/allocate", token: rand.Text(), wants: wants, listener: listener}
+	c := &callback{
+		url: net.JoinHostPort(host, port) + "/allocate", token: rand.Text(), wants: wants, listener: listener,
+	}
 	routes := http.NewServeMux()
 	routes.HandleFunc("POST /allocate", c.allocate)
-	c.web = &http.Server{Handler: routes, ReadTimeout: callbackPatience, WriteTimeout: callbackPatience, MaxHeaderBytes: 8 << 10}
+	c.web = &http.Server{
+		Handler: routes, ReadTimeout: callbackTimeout, WriteTimeout: callbackTimeout, MaxHeaderBytes: 8 << 10,
+	}
 	return c, nil
 }
 
@@ -72,7 +77,7 @@ func (c *callback) allocate(w http.ResponseWriter, r *http.Request) {
 	}
 	c.payload, c.taken = body.Payload, true
 	w.WriteHeader(http.StatusNoContent)
-	_ = http.NewResponseController(w).Flush() // a lost yes costs an assignment whose token is dead
+	_ = http.NewResponseController(w).Flush() // if it is lost, the manager revokes this assignment
 	c.accepted()
 }
 

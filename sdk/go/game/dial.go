@@ -19,21 +19,24 @@ const (
 	openTimeout = 10 * time.Second
 	firstRetry  = 50 * time.Millisecond
 	lastRetry   = 3 * time.Second
-	// A link that lasted this long earns a quick retry; one that drops at once must not spin.
+	// A link that lasted this long resets the backoff; one that drops at once must not spin.
 	steadyAfter = time.Second
 	// maxRetryAfter keeps a balancer's long Retry-After from outlasting the manager's link_timeout.
 	maxRetryAfter = 20 * time.Second
 )
 
-var errToken = &Error{Code: wire.Unauthenticated, Detail: "the manager refused " + wire.KeyToken + "; use the token that this instance was given"}
+var errToken = &Error{
+	Code:   wire.Unauthenticated,
+	Detail: "the manager refused " + wire.KeyToken + "; use the token that this instance was given",
+}
 
-// putOff is a refused dial that said when to come back.
-type putOff struct {
+// retryLater is a refused dial, with the wait that its Retry-After asked for.
+type retryLater struct {
 	error
 	wait time.Duration
 }
 
-func (p putOff) Unwrap() error { return p.error }
+func (p retryLater) Unwrap() error { return p.error }
 
 // retryAfter reads seconds or a date, and is 0 for anything else.
 func retryAfter(header string) time.Duration {
@@ -75,7 +78,7 @@ func (s *Server) keepLinked() {
 		s.fault = err
 		s.mu.Unlock()
 		s.log.Warn("the link to worldtree is down; redialling", "error", err)
-		later, _ := errors.AsType[putOff](err)
+		later, _ := errors.AsType[retryLater](err)
 		if s.sleep(s.life, max(backoff(failures), later.wait+rand.N(later.wait/2+1))) != nil {
 			return
 		}
@@ -114,7 +117,7 @@ func refusedDial(err error, response *http.Response) error {
 	case refusal != nil && refusal.Code == wire.Unauthenticated:
 		return errToken
 	}
-	return putOff{err, retryAfter(response.Header.Get("Retry-After"))}
+	return retryLater{err, retryAfter(response.Header.Get("Retry-After"))}
 }
 
 func (s *Server) greet(ctx context.Context, l *link) (start wire.Start, err error) {
@@ -143,10 +146,10 @@ func (s *Server) serve(l *link, start wire.Start, again bool) error {
 	s.mu.Lock()
 	s.link, s.start, s.fault = l, start, nil
 	if s.ready {
-		nudge(l.readyDue)
+		notify(l.readyDue)
 	}
 	if again {
-		nudge(l.heartbeatDue) // the game may have changed since its hello was built
+		notify(l.heartbeatDue) // the game may have changed since its hello was built
 	}
 	close(s.linked)
 	s.linked = make(chan struct{})

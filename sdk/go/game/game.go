@@ -119,7 +119,7 @@ func (s *Server) Ready() {
 	defer s.mu.Unlock()
 	s.ready = true
 	if s.link != nil {
-		nudge(s.link.readyDue)
+		notify(s.link.readyDue)
 	}
 }
 
@@ -128,7 +128,7 @@ func (s *Server) SetJoinable(joinable bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.joinable != joinable && s.link != nil {
-		nudge(s.link.heartbeatDue)
+		notify(s.link.heartbeatDue)
 	}
 	s.joinable = joinable
 }
@@ -140,7 +140,7 @@ func (s *Server) SetUnticketed(players wire.Unticketed) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if !reflect.DeepEqual(s.unticketed, &players) && s.link != nil {
-		nudge(s.link.heartbeatDue)
+		notify(s.link.heartbeatDue)
 	}
 	s.unticketed = &players
 }

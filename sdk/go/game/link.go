@@ -46,7 +46,10 @@ type message struct {
 func (m message) refusal() error { return &Error{Code: m.Code, Detail: m.Detail} }
 
 func newLink(ctx context.Context, conn *websocket.Conn) *link {
-	l := &link{conn: conn, frames: make(chan []byte), readyDue: make(chan struct{}, 1), heartbeatDue: make(chan struct{}, 1)}
+	l := &link{
+		conn: conn, frames: make(chan []byte),
+		readyDue: make(chan struct{}, 1), heartbeatDue: make(chan struct{}, 1),
+	}
 	l.ctx, l.cancel = context.WithCancelCause(ctx)
 	return l
 }
@@ -96,9 +99,9 @@ func (l *link) beat(every time.Duration) {
 			l.close(errSilent)
 			return
 		}
-		nudge(l.heartbeatDue)
+		notify(l.heartbeatDue)
 		if l.readyRefused.Swap(false) {
-			nudge(l.readyDue)
+			notify(l.readyDue)
 		}
 	}
 }
@@ -167,7 +170,8 @@ func decodeFor[T any](s *Server, m message, handle func(T)) {
 	handle(v)
 }
 
-func nudge(due chan<- struct{}) {
+// notify signals on a channel of capacity 1, unless a signal is already pending.
+func notify(due chan<- struct{}) {
 	select {
 	case due <- struct{}{}:
 	default:

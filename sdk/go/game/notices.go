@@ -60,7 +60,9 @@ func (s *Server) changed(changed wire.Changed) {
 	c := &s.changes
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	i := slices.IndexFunc(c.queue, func(q wire.Changed) bool { return q.Scope == changed.Scope && q.Key == changed.Key })
+	i := slices.IndexFunc(c.queue, func(q wire.Changed) bool {
+		return q.Scope == changed.Scope && q.Key == changed.Key
+	})
 	if i >= 0 {
 		c.queue[i].Revision = max(c.queue[i].Revision, changed.Revision)
 		return

@@ -36,7 +36,8 @@ func (r *managerRefusal) Unwrap() error { return &r.Problem }
 func readRefusal(response *http.Response) *managerRefusal {
 	var r managerRefusal
 	err := json.NewDecoder(io.LimitReader(response.Body, 2*maxPayload)).Decode(&r)
-	if err != nil || r.Status != response.StatusCode || r.Status != refusalStatuses[r.Code] || r.Title == "" || r.Detail == "" {
+	if err != nil || r.Status != response.StatusCode || r.Status != refusalStatuses[r.Code] ||
+		r.Title == "" || r.Detail == "" {
 		return nil
 	}
 	return &r

@@ -20,8 +20,8 @@ const (
 	defaultOfferTimeout = time.Minute
 	// pollEvery is the most that a server with no callback lets an assignment wait.
 	pollEvery = time.Second
-	// callbackPatience is how long a manager takes over a callback, at most.
-	callbackPatience = 5 * time.Second
+	// callbackTimeout is how long a manager takes over a callback, at most.
+	callbackTimeout = 5 * time.Second
 )
 
 // Offer describes a game server that the manager did not start. URL, Token and Address are required.
@@ -87,7 +87,8 @@ func RunRegistered(ctx context.Context, offer Offer, serve func(context.Context,
 // first, it deregisters. The offer needs a Callback, since a keep-alive brings only assignments.
 func Register(ctx context.Context, offer Offer) (payload json.RawMessage, err error) {
 	if offer.Callback == "" {
-		return nil, errors.New("without a callback an allocation looks like an expiry; give the offer a Callback, or use RunRegistered")
+		return nil, errors.New("without a callback an allocation looks like an expiry; " +
+			"give the offer a Callback, or use RunRegistered")
 	}
 	r, err := newRegistrant(offer, func(json.RawMessage) bool { return true })
 	if err != nil {
@@ -113,7 +114,8 @@ type registrant struct {
 func newRegistrant(o Offer, wants func(json.RawMessage) bool) (*registrant, error) {
 	address, err := netip.ParseAddrPort(o.Address)
 	if err != nil || address.Port() == 0 || address.Addr().IsUnspecified() {
-		return nil, fmt.Errorf("the address is %.100q; it must be the IP address and port that players reach, such as 203.0.113.7:7777", o.Address)
+		return nil, fmt.Errorf("the address is %.100q; "+
+			"it must be the IP address and port that players reach, such as 203.0.113.7:7777", o.Address)
 	}
 	if _, err := linkURL(o.URL); err != nil {
 		return nil, err
@@ -122,7 +124,8 @@ func newRegistrant(o Offer, wants func(json.RawMessage) bool) (*registrant, erro
 		return nil, fmt.Errorf("the timeout is %s; it must be whole seconds, and at least one", o.Timeout)
 	}
 	if o.KeepAlive < 0 || o.KeepAlive >= o.Timeout {
-		return nil, fmt.Errorf("the pause between keep-alives is %s; it must be between 0 and the timeout, %s", o.KeepAlive, o.Timeout)
+		return nil, fmt.Errorf("the pause between keep-alives is %s; it must be between 0 and the timeout, %s",
+			o.KeepAlive, o.Timeout)
 	}
 	if o.Callback == "" {
 		o.KeepAlive = cmp.Or(o.KeepAlive, min(o.Timeout/3, pollEvery))
@@ -158,8 +161,8 @@ func (r *registrant) keepOffered(ctx context.Context, callback *wire.Callback) (
 	for registered, failures := false, 0; ; {
 		var payload json.RawMessage
 		var err error
-		// A call is seen through, or a registration could land after the deregistration.
-		calling, cancel := lingering(ctx)
+		// A call is left to finish, or a registration could land after the deregistration.
+		calling, cancel := withExitGrace(ctx)
 		if registered {
 			registered, payload, err = r.keepAlive(calling)
 		} else if err = r.register(calling, callback); err == nil {
@@ -176,14 +179,14 @@ func (r *registrant) keepOffered(ctx context.Context, callback *wire.Callback) (
 			return nil, fmt.Errorf("register %s: %w", r.Address, err)
 		case err != nil:
 			if failures%20 == 0 && ctx.Err() == nil {
-				r.Logger.Warn("the manager is away; trying again", "error", err)
+				r.Logger.Warn("the manager is unreachable; trying again", "error", err)
 			}
 			pause = min(firstRetry<<min(failures, 10), lastRetry, pause)
 			failures++
 		case !registered && callback != nil:
 			// A server leaves the pool before it is called back, so the call may be on its way.
 			// Registering now would tell the manager that the server it assigned has ended.
-			failures, pause = 0, callbackPatience*4/3 // the jitter takes up to a quarter
+			failures, pause = 0, callbackTimeout*4/3 // the jitter takes up to a quarter
 		case !registered:
 			failures, pause = 0, 0
 		default:

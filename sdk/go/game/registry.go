@@ -17,13 +17,15 @@ import (
 
 const (
 	registryTimeout = 10 * time.Second
-	// farewellTimeout is how long a manager that is away may hold up a server's exit, for each call.
-	farewellTimeout = 2 * time.Second
-	maxPayload      = 1 << 20
+	// exitTimeout is how long a manager that is unreachable may hold up a server's exit, for each call.
+	exitTimeout = 2 * time.Second
+	maxPayload  = 1 << 20
 )
 
 // Following a redirect would turn a POST into a GET.
-var registryClient = &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+var registryClient = &http.Client{
+	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+}
 
 // final reports whether trying again would meet the same refusal.
 func final(err error) bool {
@@ -52,19 +54,19 @@ func (r *registrant) keepAlive(ctx context.Context) (registered bool, payload js
 	return false, refusal.Payload, nil
 }
 
-// deregister is a courtesy: the offer also runs out by itself.
+// deregister is best effort: the offer also expires by itself.
 func (r *registrant) deregister(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), farewellTimeout)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), exitTimeout)
 	defer cancel()
 	if err := r.call(ctx, http.MethodDelete, url.PathEscape(r.Address), nil); err != nil {
 		r.Logger.Warn("could not deregister; the offer will run out", "within", r.Timeout, "error", err)
 	}
 }
 
-// lingering bounds one call, and gives it a moment to finish once ctx has ended.
-func lingering(ctx context.Context) (context.Context, context.CancelFunc) {
+// withExitGrace bounds one call, and gives it a moment to finish once ctx has ended.
+func withExitGrace(ctx context.Context) (context.Context, context.CancelFunc) {
 	calling, cancel := context.WithTimeout(context.WithoutCancel(ctx), registryTimeout)
-	stop := context.AfterFunc(ctx, func() { time.AfterFunc(farewellTimeout, cancel) })
+	stop := context.AfterFunc(ctx, func() { time.AfterFunc(exitTimeout, cancel) })
 	return calling, func() { stop(); cancel() }
 }
 
@@ -75,7 +77,8 @@ func (r *registrant) call(ctx context.Context, method, path string, body any) (e
 			return err
 		}
 	}
-	request, err := http.NewRequestWithContext(ctx, method, strings.TrimRight(r.URL, "/")+"/registry/servers/"+path, bytes.NewReader(text))
+	address := strings.TrimRight(r.URL, "/") + "/registry/servers/" + path
+	request, err := http.NewRequestWithContext(ctx, method, address, bytes.NewReader(text))
 	if err != nil {
 		return err
 	}
@@ -93,5 +96,6 @@ func (r *registrant) call(ctx context.Context, method, path string, body any) (e
 	if refusal := readRefusal(response); refusal != nil {
 		return refusal
 	}
-	return fmt.Errorf("%s answered %s, and not as a manager does; check the URL and any proxy on the way", r.URL, response.Status)
+	return fmt.Errorf("%s answered %s, and not as a manager does; check the URL and any proxy on the way",
+		r.URL, response.Status)
 }

@@ -20,8 +20,8 @@ type request struct {
 	message any
 	// reply is the type that answers it. `done` has none: it ends with the instance.
 	reply string
-	// patient makes an attempt that was sent outlast its context, so that the next cannot overtake it.
-	patient bool
+	// uncancellable makes an attempt that was sent outlast its context, so that the next cannot overtake it.
+	uncancellable bool
 	// accept sees the reply before the link reads on.
 	accept func(frame []byte)
 	// unsure is set once an attempt may have taken effect without an answer that says so.
@@ -81,7 +81,7 @@ func (l *link) ask(ctx context.Context, r *request, frame []byte) (message, erro
 	abandon := ctx.Done()
 	select {
 	case l.frames <- frame:
-		if r.patient {
+		if r.uncancellable {
 			abandon = nil
 		}
 		select {

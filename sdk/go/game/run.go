@@ -134,7 +134,8 @@ func (c *container) finish(i Instance, err error) {
 
 func (s *Server) assigned(assign wire.Assign) {
 	if s.container == nil {
-		s.log.Warn("worldtree assigned a further instance, which takes game.Run; use it, or set instances_per_container to 1")
+		s.log.Warn("worldtree assigned a further instance, which takes game.Run; " +
+			"use it, or set instances_per_container to 1")
 		return
 	}
 	if assign.Ports == nil {

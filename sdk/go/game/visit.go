@@ -64,7 +64,8 @@ func (s *Server) Admit(ctx context.Context, ticket string) (*Visit, error) {
 	var malformed error
 	// The roster must have the visit before the link reads on: its `evict` may come next.
 	accept := func(frame []byte) { visit, malformed = s.enrol(frame) }
-	if err := s.call(ctx, &request{header: admit.Header, message: admit, reply: "admitted", accept: accept}, nil); err != nil {
+	r := &request{header: admit.Header, message: admit, reply: "admitted", accept: accept}
+	if err := s.call(ctx, r, nil); err != nil {
 		return nil, err
 	}
 	return visit, malformed
@@ -96,9 +97,12 @@ func (s *Server) SavePlayer(ctx context.Context, v *Visit, save PlayerSave) erro
 	if err != nil {
 		return err
 	}
-	write := &wire.Write{Header: s.header("save"), Scope: wire.ScopePlayer, Key: v.Player, Visit: v.Number, Data: data, Position: position}
-	return s.inTurn(ctx, v, func() error {
-		return s.call(ctx, &request{header: write.Header, message: write, reply: "saved", patient: true}, nil)
+	write := &wire.Write{
+		Header: s.header("save"), Scope: wire.ScopePlayer, Key: v.Player, Visit: v.Number,
+		Data: data, Position: position,
+	}
+	return s.afterEarlierSaves(ctx, v, func() error {
+		return s.call(ctx, &request{header: write.Header, message: write, reply: "saved", uncancellable: true}, nil)
 	})
 }
 
@@ -121,8 +125,11 @@ func (s *Server) leave(ctx context.Context, v *Visit, save PlayerSave, reconnect
 	if err != nil {
 		return err
 	}
-	leave := &wire.Leave{Header: s.header("leave"), Player: v.Player, Visit: v.Number, Data: data, Position: position, Reconnect: reconnect}
-	return s.inTurn(ctx, v, func() error {
+	leave := &wire.Leave{
+		Header: s.header("leave"), Player: v.Player, Visit: v.Number,
+		Data: data, Position: position, Reconnect: reconnect,
+	}
+	return s.afterEarlierSaves(ctx, v, func() error {
 		err := s.call(s.life, &request{header: leave.Header, message: leave, reply: "left"}, nil)
 		if err != nil && !errors.Is(err, ErrStaleVisit) {
 			return err
@@ -135,8 +142,8 @@ func (s *Server) leave(ctx context.Context, v *Visit, save PlayerSave, reconnect
 	})
 }
 
-// inTurn runs send after the visit's earlier saves, and waits for it as long as ctx allows.
-func (s *Server) inTurn(ctx context.Context, v *Visit, send func() error) error {
+// afterEarlierSaves runs send after the visit's earlier saves, and waits for it as long as ctx allows.
+func (s *Server) afterEarlierSaves(ctx context.Context, v *Visit, send func() error) error {
 	ended, result := make(chan struct{}), make(chan error, 1)
 	s.mu.Lock()
 	previous := v.last
@@ -157,15 +164,15 @@ func (s *Server) inTurn(ctx context.Context, v *Visit, send func() error) error 
 
 // awaitVisits waits for the players' saves and leaves that are under way.
 func (s *Server) awaitVisits(ctx context.Context) error {
-	var turns []chan struct{}
+	var pending []chan struct{}
 	s.mu.Lock()
 	for _, v := range s.visits {
-		turns = append(turns, v.last)
+		pending = append(pending, v.last)
 	}
 	s.mu.Unlock()
-	for _, turn := range turns {
+	for _, ended := range pending {
 		select {
-		case <-turn:
+		case <-ended:
 		case <-ctx.Done():
 			return s.interrupted(ctx)
 		}
@@ -180,7 +187,9 @@ func (s *Server) roster(kind string) wire.Roster {
 	for presence := range s.visits {
 		players = append(players, presence)
 	}
-	return wire.Roster{Header: wire.Header{Type: kind}, Players: players, Joinable: new(s.joinable), Unticketed: s.unticketed}
+	return wire.Roster{
+		Header: wire.Header{Type: kind}, Players: players, Joinable: new(s.joinable), Unticketed: s.unticketed,
+	}
 }
 
 // Trip says where players travel to.

@@ -80,7 +80,9 @@ func list(ctx context.Context, c *client.Client) error {
 }
 
 // play lasts for one game server, and returns the next one's address and ticket if the player travels.
-func play(ctx context.Context, address, ticket string, typed <-chan string) (nextAddress, nextTicket string, err error) {
+func play(
+	ctx context.Context, address, ticket string, typed <-chan string,
+) (nextAddress, nextTicket string, err error) {
 	conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
 	if err != nil {
 		return "", "", err

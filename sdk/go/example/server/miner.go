@@ -15,8 +15,8 @@ import (
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
-// patience is how long a player gets to bring a ticket, or to read a line.
-const patience = 10 * time.Second
+// ioTimeout is how long a player gets to bring a ticket, or to read a line.
+const ioTimeout = 10 * time.Second
 
 // purse is a player's save. It follows them from zone to zone.
 type purse struct {
@@ -40,7 +40,7 @@ func host(open context.Context, server *game.Server, conn net.Conn) {
 	context.AfterFunc(ctx, func() { _ = conn.SetReadDeadline(time.Now()) }) // ends a wait for a line
 
 	m := &miner{server: server, conn: conn, lines: bufio.NewScanner(conn)}
-	slow := time.AfterFunc(patience, func() { dismiss(errors.New("no ticket came")) })
+	slow := time.AfterFunc(ioTimeout, func() { dismiss(errors.New("no ticket came")) })
 	brought := m.lines.Scan()
 	if slow.Stop(); !brought {
 		return
@@ -117,7 +117,8 @@ func raiseRecord(ctx context.Context, server *game.Server, gold int) (int, error
 		if err := json.Unmarshal(saved.Data, &record); err != nil || record >= gold {
 			return record, err
 		}
-		if _, err := server.Save(ctx, wire.ScopeWorld, "record", saved.Revision, gold); !errors.Is(err, game.ErrConflict) {
+		_, err = server.Save(ctx, wire.ScopeWorld, "record", saved.Revision, gold)
+		if !errors.Is(err, game.ErrConflict) {
 			return gold, err
 		}
 	}
@@ -130,7 +131,7 @@ func (m *miner) travel(ctx context.Context, zone string) (string, error) {
 }
 
 func (m *miner) say(line string) {
-	_ = m.conn.SetWriteDeadline(time.Now().Add(patience))
+	_ = m.conn.SetWriteDeadline(time.Now().Add(ioTimeout))
 	if _, err := fmt.Fprintln(m.conn, strings.ReplaceAll(line, "\n", " ")); err != nil {
 		_ = m.conn.Close()
 	}

@@ -67,8 +67,13 @@ func (m *Manager) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 func refuse(w http.ResponseWriter, status int) {
 	w.WriteHeader(status)
-	if code := map[int]wire.Code{http.StatusUnauthorized: wire.Unauthenticated, http.StatusGone: wire.InstanceOver}[status]; code != "" {
-		_ = json.NewEncoder(w).Encode(wire.Problem{Title: http.StatusText(status), Status: status, Code: code, Detail: "refused by the test"})
+	code := map[int]wire.Code{
+		http.StatusUnauthorized: wire.Unauthenticated, http.StatusGone: wire.InstanceOver,
+	}[status]
+	if code != "" {
+		_ = json.NewEncoder(w).Encode(wire.Problem{
+			Title: http.StatusText(status), Status: status, Code: code, Detail: "refused by the test",
+		})
 	}
 }
 
