@@ -15,7 +15,8 @@ import (
 func (a *app) apply() *cobra.Command {
 	var path string
 	var dryRun bool
-	cmd := a.remote("apply", "Create or update builds, profiles and proxies, all or nothing", func(ctx context.Context, c *client.Client, _ []string) error {
+	const short = "Create or update builds, profiles and proxies, all or nothing"
+	cmd := a.remote("apply", short, func(ctx context.Context, c *client.Client, _ []string) error {
 		if path == "" {
 			return usage("-f is missing: name the file, such as worlds.yaml")
 		}
@@ -52,7 +53,8 @@ func (a *app) apply() *cobra.Command {
 }
 
 func (a *app) readWorlds(ctx context.Context, path string) (name string, file []byte, err error) {
-	if name = path; path == "-" {
+	name = path
+	if path == "-" {
 		name = "stdin"
 	}
 	file, err = config.Read(name, func() (io.ReadCloser, error) { return a.openInput(ctx, path) })

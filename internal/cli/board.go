@@ -26,7 +26,10 @@ type board struct {
 }
 
 func newBoard(welcome protocol.Event) *board {
-	b := &board{terrain: welcome.Map, gates: welcome.Gates, you: welcome.You, others: map[string]protocol.Avatar{}, things: map[protocol.Tile]protocol.Thing{}}
+	b := &board{
+		terrain: welcome.Map, gates: welcome.Gates, you: welcome.You,
+		others: map[string]protocol.Avatar{}, things: map[protocol.Tile]protocol.Thing{},
+	}
 	b.learn(welcome)
 	return b
 }
@@ -55,11 +58,13 @@ func (b *board) String() string {
 		marks[tile], named[fmt.Sprintf("* %s at %d %d", thing.Kind, tile.X, tile.Y)] = '*', tile
 	}
 	for _, other := range b.others {
-		marks[other.Tile], named[fmt.Sprintf("& %s at %d %d", cmp.Or(other.Name, other.Player), other.X, other.Y)] = '&', other.Tile
+		marks[other.Tile] = '&'
+		named[fmt.Sprintf("& %s at %d %d", cmp.Or(other.Name, other.Player), other.X, other.Y)] = other.Tile
 	}
 	var ways []string
 	for _, gate := range b.gates {
-		marks[gate.Tile], ways = 'O', append(ways, fmt.Sprintf("O gate to %s (%s) at %d %d", gate.Zone, gate.Kind, gate.X, gate.Y))
+		marks[gate.Tile] = 'O'
+		ways = append(ways, fmt.Sprintf("O gate to %s (%s) at %d %d", gate.Zone, gate.Kind, gate.X, gate.Y))
 	}
 	marks[b.you.Tile] = '@'
 

@@ -27,7 +27,8 @@ func (a *app) bots() *cobra.Command {
 			a.note("This game is not the demo (%s), so the bots only hold seats and give them up.", why)
 		},
 	}
-	cmd := a.command("bots PROXY", "Play a world with many clients, and measure it", func(ctx context.Context, args []string) (err error) {
+	const short = "Play a world with many clients, and measure it"
+	cmd := a.command("bots PROXY", short, func(ctx context.Context, args []string) (err error) {
 		if o.Bots < 1 || o.Bots > bots.MaxBots {
 			return usage("-n must be from 1 to %d", bots.MaxBots)
 		}
@@ -54,7 +55,8 @@ func (a *app) bots() *cobra.Command {
 		case code == wire.PasswordRequired:
 			return fmt.Errorf("%w\nGive it with --password", err)
 		case code == wire.Unauthenticated && o.Token != nil:
-			return fmt.Errorf("the manager refuses tokens made from %s; set it to the manager's secret, or unset it to play as guests", envSecret)
+			return fmt.Errorf("the manager refuses tokens made from %s; "+
+				"set it to the manager's secret, or unset it to play as guests", envSecret)
 		case err != nil:
 			return err
 		}
@@ -70,7 +72,8 @@ func (a *app) bots() *cobra.Command {
 		}
 		return nil
 	}
-	cmd.Long = cmd.Short + ".\n\nEach bot joins, walks, counts, travels, now and then drops and resumes, and leaves. It fails if a bot's\n" +
+	cmd.Long = cmd.Short + ".\n\n" +
+		"Each bot joins, walks, counts, travels, now and then drops and resumes, and leaves. It fails if a bot's\n" +
 		"counter is lost or goes back. In a game other than the demo, the bots only hold seats and give them up.\n" +
 		"They are guests, unless WORLDTREE_SECRET is set. Their saves stay in the world."
 	cmd.Example = "  worldtree bots main -n 500 --duration 1m\n  worldtree bots --quickplay arena -n 300"
@@ -80,7 +83,8 @@ func (a *app) bots() *cobra.Command {
 	flags.IntVarP(&o.Bots, "bots", "n", 10, "how many play")
 	flags.DurationVar(&o.Duration, "duration", time.Minute, "how long they play")
 	flags.StringVar(&o.Password, "password", "", "the world's password")
-	flags.StringVar(&o.QuickPlay, "quickplay", "", "quick-play this `profile`, from each region in turn, in place of PROXY")
+	flags.StringVar(&o.QuickPlay, "quickplay", "",
+		"quick-play this `profile`, from each region in turn, in place of PROXY")
 	flags.Uint64Var(&o.Seed, "seed", 1, "what their choices are drawn from")
 	return cmd
 }
@@ -101,8 +105,10 @@ func botTables(r bots.Report) []table {
 	times := table{{"OPERATION", "COUNT", "P50", "P99", "MAX", "ERRORS"}}
 	causes := table{{"FAILED", "TIMES", "ERROR"}}
 	for _, s := range r.Operations {
-		ms := func(v float64) string { return those(label{s.Count > 0, fmt.Sprintf("%.1f ms", v)}) }
-		times = append(times, []string{string(s.Op), strconv.Itoa(s.Count), ms(s.P50), ms(s.P99), ms(s.Max), strconv.Itoa(s.Errors)})
+		ms := func(v float64) string { return joinLabels(label{s.Count > 0, fmt.Sprintf("%.1f ms", v)}) }
+		times = append(times, []string{
+			string(s.Op), strconv.Itoa(s.Count), ms(s.P50), ms(s.P99), ms(s.Max), strconv.Itoa(s.Errors),
+		})
 		for _, cause := range slices.Sorted(maps.Keys(s.Causes)) {
 			causes = append(causes, []string{string(s.Op), strconv.Itoa(s.Causes[cause]), cause})
 		}
@@ -111,7 +117,8 @@ func botTables(r bots.Report) []table {
 	for _, f := range r.Faults {
 		faults = append(faults, []string{f.Player, string(f.Op), f.Channel, fmt.Sprint(f.Want), fmt.Sprint(f.Got)})
 	}
-	return slices.DeleteFunc([]table{times, causes, faults, landingTable(r.QuickPlay)}, func(t table) bool { return len(t) == 1 })
+	tables := []table{times, causes, faults, landingTable(r.QuickPlay)}
+	return slices.DeleteFunc(tables, func(t table) bool { return len(t) == 1 })
 }
 
 func landingTable(l *bots.Landings) table {

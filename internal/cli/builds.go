@@ -29,7 +29,8 @@ func (a *app) listBuilds() *cobra.Command {
 
 func (a *app) showBuild() *cobra.Command {
 	var wait bool
-	cmd := a.remote("show BUILD", "Show a build, with what runs of each revision", func(ctx context.Context, c *client.Client, args []string) error {
+	const short = "Show a build, with what runs of each revision"
+	cmd := a.remote("show BUILD", short, func(ctx context.Context, c *client.Client, args []string) error {
 		b, err := c.Build(ctx, args[0])
 		if err == nil && wait {
 			b, err = a.awaitRollout(ctx, c, b)
@@ -41,7 +42,8 @@ func (a *app) showBuild() *cobra.Command {
 			return err
 		}
 		if wait && b.State == wire.BuildStalled {
-			return fmt.Errorf("revision %d does not start, so revision %d is serving: %s\nFix the build and apply the file again", b.Revision, b.ServingRevision, b.Failure)
+			return fmt.Errorf("revision %d does not start, so revision %d is serving: %s\n"+
+				"Fix the build and apply the file again", b.Revision, b.ServingRevision, b.Failure)
 		}
 		if wait && !b.Proven {
 			a.note("No instance of revision %d has run yet; the next world to wake will try it.", b.Revision)
@@ -54,8 +56,9 @@ func (a *app) showBuild() *cobra.Command {
 
 func (a *app) awaitRollout(ctx context.Context, c *client.Client, b wire.Build) (_ wire.Build, err error) {
 	for said := ""; err == nil && b.State == wire.BuildRolling; b, err = c.Build(ctx, b.Name) {
-		serving, old := split(b)
-		news := fmt.Sprintf("Revision %d: %d instances, %d players. Still to go: %d instances, %d players.", b.ServingRevision, serving.Instances, serving.Players, old.Instances, old.Players)
+		serving, old := splitRevisions(b)
+		news := fmt.Sprintf("Revision %d: %d instances, %d players. Still to go: %d instances, %d players.",
+			b.ServingRevision, serving.Instances, serving.Players, old.Instances, old.Players)
 		if b.Failure != "" {
 			news += " A start failed: " + b.Failure
 		}
@@ -72,8 +75,8 @@ func (a *app) awaitRollout(ctx context.Context, c *client.Client, b wire.Build) 
 	return b, err
 }
 
-// split returns the serving revision's counts, and the sums of the others'.
-func split(b wire.Build) (serving, old wire.Revision) {
+// splitRevisions returns the serving revision's counts, and the sums of the others'.
+func splitRevisions(b wire.Build) (serving, old wire.Revision) {
 	for _, r := range b.Revisions {
 		if r.Serving {
 			serving = r
@@ -87,10 +90,11 @@ func split(b wire.Build) (serving, old wire.Revision) {
 func buildRows(builds []wire.Build) table {
 	t := table{{"NAME", "STATE", "REVISION", "SERVING", "VERSION", "INSTANCES", "OLD", "PLAYERS", "DEADLINE"}}
 	for _, b := range builds {
-		serving, old := split(b)
+		serving, old := splitRevisions(b)
 		t = append(t, []string{
 			b.Name, b.State, strconv.Itoa(b.Revision), strconv.Itoa(b.ServingRevision), b.ServingVersion,
-			strconv.Itoa(serving.Instances + old.Instances), strconv.Itoa(old.Instances), strconv.Itoa(serving.Players + old.Players), deadline(b),
+			strconv.Itoa(serving.Instances + old.Instances), strconv.Itoa(old.Instances),
+			strconv.Itoa(serving.Players + old.Players), deadline(b),
 		})
 	}
 	return t
@@ -106,7 +110,9 @@ func buildFacts(b wire.Build) table {
 func revisionRows(b wire.Build) table {
 	t := table{{"BUILD", "REVISION", "VERSION", "INSTANCES", "PLAYERS"}}
 	for _, r := range b.Revisions {
-		t = append(t, []string{r.Build, strconv.Itoa(r.Revision), r.Version, strconv.Itoa(r.Instances), strconv.Itoa(r.Players)})
+		t = append(t, []string{
+			r.Build, strconv.Itoa(r.Revision), r.Version, strconv.Itoa(r.Instances), strconv.Itoa(r.Players),
+		})
 	}
 	return t
 }

@@ -45,7 +45,8 @@ func (a *app) checkGame() *cobra.Command {
 	o := checkgame.Options{Answers: a.stdin, Tell: func(text string) { a.note("%s", text) }}
 	var f gameFlags
 	var cmd *cobra.Command
-	cmd = a.command("check-game", "Run your game server through its life, and say what it gets wrong", func(ctx context.Context, args []string) error {
+	const short = "Run your game server through its life, and say what it gets wrong"
+	cmd = a.command("check-game", short, func(ctx context.Context, args []string) error {
 		o.Build.Command = args
 		if len(args) == 0 {
 			if err := a.applyFile(cmd, f, &o); err != nil {
@@ -59,7 +60,9 @@ func (a *app) checkGame() *cobra.Command {
 		return a.runCheck(ctx, o, len(checkgame.Steps()))
 	})
 	cmd.Use, cmd.Long = "check-game [flags] [-- COMMAND...]", cmd.Short+"."+checkGameHelp
-	cmd.Example = "  worldtree check-game -f worlds.yaml\n  worldtree check-game -- worldtree demo\n  worldtree check-game --client './client {host}:{port} {ticket}' -- ./server --port {port.game}"
+	cmd.Example = "  worldtree check-game -f worlds.yaml\n" +
+		"  worldtree check-game -- worldtree demo\n" +
+		"  worldtree check-game --client './client {host}:{port} {ticket}' -- ./server --port {port.game}"
 	cmd.Args = func(cmd *cobra.Command, args []string) error {
 		switch fromFile := cmd.Flags().Changed("file") || f.build != ""; {
 		case fromFile && len(args) > 0:
@@ -74,7 +77,8 @@ func (a *app) checkGame() *cobra.Command {
 	flags.StringVarP(&f.file, "file", "f", "worlds.yaml", "check a build of this file that has wrap")
 	flags.StringVar(&f.build, "build", "", "that build's `name` (default the file's only one with wrap)")
 	flags.StringVar(&o.Protocol, "protocol", "", "how a ticket reaches the game: line, query or demo")
-	flags.StringVar(&f.client, "client", "", "a `command` that brings {ticket} to {host} and {port}; quotes group words, and no shell runs it")
+	flags.StringVar(&f.client, "client", "",
+		"a `command` that brings {ticket} to {host} and {port}; quotes group words, and no shell runs it")
 	flags.StringSliceVar(&o.Only, "only", nil, "run only these `steps`, and those that they need")
 	flags.StringArrayVar(&f.env, "env", nil, "a `KEY=value` for the game, as in a build's env; repeat it for more")
 	flags.StringSliceVar(&f.ports, "port", nil, "the `names` of the build's ports other than game")
@@ -82,7 +86,8 @@ func (a *app) checkGame() *cobra.Command {
 	flags.StringVar(&o.Zone, "zone", "main", "the zone that the game is told to be")
 	flags.StringVar(&o.Map, "map", "Main", "the map that it is told to load")
 	flags.DurationVar(&o.Timeout, "timeout", 10*time.Second, "how long the game has to react")
-	flags.DurationVar(&o.StartTimeout, "start-timeout", time.Minute, "how long the game has to start, and a client or a person to connect")
+	flags.DurationVar(&o.StartTimeout, "start-timeout", time.Minute,
+		"how long the game has to start, and a client or a person to connect")
 	flags.DurationVar(&o.Drain, "drain", 30*time.Second, "how long the game has to save and say done")
 	a.jsonFlag(cmd)
 	return cmd
@@ -98,7 +103,8 @@ func (f gameFlags) apply(o *checkgame.Options) (err error) {
 	case f.client != "" && !strings.Contains(f.client, "{ticket}"):
 		return usage("--client must have {ticket} in it, as in './client {host}:{port} {ticket}'")
 	case o.Protocol != "" && checkgame.Protocols[o.Protocol] == nil:
-		return usage("--protocol %q is unknown; use one of %s, or --client", o.Protocol, strings.Join(slices.Sorted(maps.Keys(checkgame.Protocols)), ", "))
+		return usage("--protocol %q is unknown; use one of %s, or --client",
+			o.Protocol, strings.Join(slices.Sorted(maps.Keys(checkgame.Protocols)), ", "))
 	case f.sdk != "none" && f.sdk != providers.SDKAgones:
 		return usage("--sdk %q is unknown; use none or agones", f.sdk)
 	case o.Timeout <= 0 || o.StartTimeout <= 0:
@@ -169,7 +175,8 @@ func (a *app) runCheck(ctx context.Context, o checkgame.Options, steps int) erro
 	count := map[checkgame.Outcome]int{}
 	err := checkgame.Run(ctx, o, func(r checkgame.Result) {
 		results = append(results, r)
-		if count[r.Outcome]++; !a.json {
+		count[r.Outcome]++
+		if !a.json {
 			a.showResult(r)
 		}
 	})
@@ -180,7 +187,8 @@ func (a *app) runCheck(ctx context.Context, o checkgame.Options, steps int) erro
 	case err != nil:
 		return err
 	case count[checkgame.Passed] < len(results):
-		return fmt.Errorf("not every step passed: %d ok, %d failed, %d not run", count[checkgame.Passed], count[checkgame.Failed], count[checkgame.NotRun])
+		return fmt.Errorf("not every step passed: %d ok, %d failed, %d not run",
+			count[checkgame.Passed], count[checkgame.Failed], count[checkgame.NotRun])
 	case len(results) < steps:
 		a.note("%d of %d steps passed, and --only left out the rest.", len(results), steps)
 	default:
@@ -200,7 +208,11 @@ func (a *app) showResult(r checkgame.Result) {
 		return
 	}
 	fmt.Fprintf(a.stdout, "%-8s %s\n", r.Outcome, r.Step)
-	for _, part := range [][2]string{{"Expected:", r.Expected}, {"Came:", r.Came}, {"Fix:", r.Remedy}, {"See:", r.See}, {"Output:", r.Output}} {
+	parts := [][2]string{
+		{"Expected:", r.Expected}, {"Came:", r.Came}, {"Fix:", r.Remedy},
+		{"See:", r.See}, {"Output:", r.Output},
+	}
+	for _, part := range parts {
 		label := part[0]
 		for line := range strings.Lines(part[1]) {
 			fmt.Fprintf(a.stdout, "%8s %-9s %s\n", "", label, plain(strings.TrimSuffix(line, "\n")))

@@ -10,7 +10,8 @@ import (
 	"github.com/worldtree/worldtree/internal/world"
 )
 
-// applyFile takes a wrapped build from a worlds.yaml, with its first profile's zone and timings where no flag gives them.
+// applyFile takes a wrapped build from a worlds.yaml,
+// with its first profile's zone and timings where no flag gives them.
 func (a *app) applyFile(cmd *cobra.Command, f gameFlags, o *checkgame.Options) (err error) {
 	given := cmd.Flags().Changed
 	for _, flag := range []string{"protocol", "env", "port", "sdk"} {

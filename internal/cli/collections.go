@@ -21,13 +21,15 @@ const (
 )
 
 func (a *app) collections() *cobra.Command {
-	return group("collections", "See and stop the runs of worlds", a.listCollections(), a.showCollection(), a.archiveCollection())
+	return group("collections", "See and stop the runs of worlds",
+		a.listCollections(), a.showCollection(), a.archiveCollection())
 }
 
 func (a *app) listCollections() *cobra.Command {
 	var f client.Filter
 	var limit uint
-	cmd := a.remote("list", "List collections, newest first", func(ctx context.Context, c *client.Client, _ []string) error {
+	const short = "List collections, newest first"
+	cmd := a.remote("list", short, func(ctx context.Context, c *client.Client, _ []string) error {
 		list := c.Collections(ctx, f)
 		if f.Proxy != "" && f.State == "" {
 			list = c.History(ctx, f.Proxy) // which an owner may read too
@@ -41,7 +43,8 @@ func (a *app) listCollections() *cobra.Command {
 }
 
 func (a *app) showCollection() *cobra.Command {
-	return a.remote("show COLLECTION|PROXY", "Show a collection, or a proxy's newest, with its instances and containers", func(ctx context.Context, c *client.Client, args []string) error {
+	const short = "Show a collection, or a proxy's newest, with its instances and containers"
+	return a.remote("show COLLECTION|PROXY", short, func(ctx context.Context, c *client.Client, args []string) error {
 		found, err := findCollection(ctx, c, args[0])
 		if err != nil {
 			return err
@@ -53,7 +56,9 @@ func (a *app) showCollection() *cobra.Command {
 func (a *app) archiveCollection() *cobra.Command {
 	var stop wire.Stop
 	var noWait bool
-	cmd := a.remote("archive COLLECTION|PROXY", "Have a collection's games save and stop; the proxy stays listed", func(ctx context.Context, c *client.Client, args []string) error {
+	const use = "archive COLLECTION|PROXY"
+	const short = "Have a collection's games save and stop; the proxy stays listed"
+	cmd := a.remote(use, short, func(ctx context.Context, c *client.Client, args []string) error {
 		found, err := findCollection(ctx, c, args[0])
 		switch {
 		case err != nil:
@@ -71,7 +76,8 @@ func (a *app) archiveCollection() *cobra.Command {
 	})
 	cmd.Example = `  worldtree collections archive meadow --reason "weekly restart"`
 	cmd.Flags().StringVar(&stop.Reason, "reason", "", "told to the games, and kept in the history")
-	cmd.Flags().Func("drain", "the `duration` that the games get to save (default the profile's)", func(text string) error {
+	help := "the `duration` that the games get to save (default the profile's)"
+	cmd.Flags().Func("drain", help, func(text string) error {
 		stop.Drain = new(wire.Duration)
 		return stop.Drain.UnmarshalText([]byte(text))
 	})
@@ -93,7 +99,8 @@ func findCollection(ctx context.Context, c *client.Client, name string) (wire.Co
 	newest, err := client.Collect(c.History(ctx, name), 1)
 	switch {
 	case client.CodeOf(err) == wire.NotFound:
-		return wire.Collection{}, fmt.Errorf("%q is neither a collection nor a proxy; see `worldtree collections list`", name)
+		return wire.Collection{}, fmt.Errorf("%q is neither a collection nor a proxy; "+
+			"see `worldtree collections list`", name)
 	case err != nil:
 		return wire.Collection{}, err
 	case len(newest) == 0:
@@ -110,9 +117,11 @@ func (a *app) awaitArchive(ctx context.Context, c *client.Client, id string, sto
 		return found, err
 	}
 	for found.State != wire.Archived {
-		a.note("Waiting for the games to save: %d playing, %s so far.", found.Players, time.Since(began).Round(time.Second))
+		a.note("Waiting for the games to save: %d playing, %s so far.",
+			found.Players, time.Since(began).Round(time.Second))
 		time.Sleep(leastWait)
-		if found, err = c.Archive(ctx, id, stop, archiveWait); ctx.Err() != nil {
+		found, err = c.Archive(ctx, id, stop, archiveWait)
+		if ctx.Err() != nil {
 			return found, errors.New("stopped waiting; the archive goes on")
 		} else if err != nil {
 			return found, err
@@ -126,7 +135,7 @@ func collectionRows(collections []wire.Collection) table {
 	for _, c := range collections {
 		t = append(t, []string{
 			c.ID, c.ProxyID, string(c.State), strconv.Itoa(c.Players), strconv.Itoa(c.PeakPlayers),
-			when(&c.StartedAt), when(c.ArchivedAt), c.Reason, saved(c.UnsavedReason),
+			localTime(&c.StartedAt), localTime(c.ArchivedAt), c.Reason, saved(c.UnsavedReason),
 		})
 	}
 	return t
@@ -143,7 +152,7 @@ func collectionFacts(c wire.Collection) table {
 	return table{
 		{"ID", c.ID}, {"Proxy", c.ProxyID}, {"State", string(c.State)},
 		{"Players", fmt.Sprintf("%d (peak %d)", c.Players, c.PeakPlayers)},
-		{"Started", when(&c.StartedAt)}, {"Archived", when(c.ArchivedAt)}, {"Reason", c.Reason},
+		{"Started", localTime(&c.StartedAt)}, {"Archived", localTime(c.ArchivedAt)}, {"Reason", c.Reason},
 		{"Saved", saved(c.UnsavedReason)},
 	}
 }

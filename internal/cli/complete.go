@@ -86,7 +86,7 @@ func (a *app) fromManager(list func(ctx context.Context, c *client.Client) []cho
 		if err != nil {
 			return nil, cobra.ShellCompDirectiveNoFileComp
 		}
-		// The line is not confirmed yet, so another manager gets only a token that is on it.
+		// The user has not run the command yet, so an unfamiliar --url gets only a token that was typed with it.
 		token := a.token
 		if !a.elsewhere() {
 			token, _ = a.findToken(cmd.Context(), c, completionTokenLife) // without one, what is public is offered
@@ -94,7 +94,7 @@ func (a *app) fromManager(list func(ctx context.Context, c *client.Client) []cho
 		ctx, cancel := context.WithTimeout(cmd.Context(), completionWait)
 		defer cancel()
 		for _, found := range list(ctx, c.As(token)) {
-			// What has the form of a code means nothing to a shell.
+			// Only words with the form of a code are offered, since those have no character that a shell interprets.
 			if world.IsCode(found.word) && strings.HasPrefix(strings.ToLower(found.word), strings.ToLower(typed)) {
 				offered = append(offered, cobra.CompletionWithDesc(found.word, world.Sanitize(found.about)))
 			}

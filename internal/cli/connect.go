@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/worldtree/worldtree/internal/cli/dev"
 	"github.com/worldtree/worldtree/internal/infra/auth"
 	"github.com/worldtree/worldtree/sdk/go/client"
 	"github.com/worldtree/worldtree/sdk/go/wire"
@@ -26,21 +27,25 @@ const (
 	envDatabase = "WORLDTREE_DATABASE_URL"
 	envRedis    = "WORLDTREE_REDIS_URL"
 
-	defaultListen = "127.0.0.1:7400"
-	defaultData   = ".worldtree"
+	defaultListen = dev.DefaultListen
+	defaultData   = dev.DefaultData
 
-	tokenRemedy  = "Set WORLDTREE_TOKEN to the admin token that `worldtree dev` printed, or to one from `worldtree token --role admin --sub NAME`."
-	withheldNote = "No token was made from WORLDTREE_SECRET, since --url did not prove that it holds that secret. If you trust it, set WORLDTREE_URL instead."
+	tokenRemedy = "Set WORLDTREE_TOKEN to the admin token that `worldtree dev` printed, " +
+		"or to one from `worldtree token --role admin --sub NAME`."
+	withheldNote = "No token was made from WORLDTREE_SECRET, since --url did not prove that it holds that secret. " +
+		"If you trust it, set WORLDTREE_URL instead."
 )
 
 // remote makes a command that calls a manager.
-func (a *app) remote(use, short string, run func(ctx context.Context, c *client.Client, args []string) error) *cobra.Command {
+func (a *app) remote(
+	use, short string, run func(ctx context.Context, c *client.Client, args []string) error,
+) *cobra.Command {
 	cmd := a.command(use, short, func(ctx context.Context, args []string) error {
 		c, err := a.anonymous()
 		if err != nil {
 			return err
 		}
-		// One that is made here must outlast the longest drain.
+		// A token that is minted here must outlast the longest drain.
 		token, err := a.findToken(ctx, c, 25*time.Hour)
 		if err != nil {
 			return err
@@ -53,7 +58,8 @@ func (a *app) remote(use, short string, run func(ctx context.Context, c *client.
 	})
 	a.urlFlag(cmd)
 	a.jsonFlag(cmd)
-	cmd.Flags().StringVar(&a.token, "token", "", "the caller's token (default $WORLDTREE_TOKEN, else an admin's made from $WORLDTREE_SECRET)")
+	cmd.Flags().StringVar(&a.token, "token", "",
+		"the caller's token (default $WORLDTREE_TOKEN, else an admin's made from $WORLDTREE_SECRET)")
 	return cmd
 }
 

@@ -12,7 +12,8 @@ import (
 func (a *app) demo() *cobra.Command {
 	var f offerFlags
 	var cmd *cobra.Command
-	cmd = a.command("demo", "Run the example game server, as the manager does for a world", func(ctx context.Context, _ []string) error {
+	const short = "Run the example game server, as the manager does for a world"
+	cmd = a.command("demo", short, func(ctx context.Context, _ []string) error {
 		if cmd.Flags().Changed("register") {
 			return a.register(f, func(offer game.Offer) error { return demo.RunRegistered(ctx, offer) })
 		}

@@ -12,7 +12,8 @@ import (
 func (a *app) dev() *cobra.Command {
 	var options dev.Options
 	var level slog.Level
-	cmd := a.command("dev", "Run everything on this machine, with no set-up", func(ctx context.Context, _ []string) error {
+	const short = "Run everything on this machine, with no set-up"
+	cmd := a.command("dev", short, func(ctx context.Context, _ []string) error {
 		options.Out, options.Force = a.stdout, forced(ctx)
 		options.Log = slog.New(slog.NewTextHandler(a.stderr, &slog.HandlerOptions{Level: level}))
 		return dev.Run(ctx, options)

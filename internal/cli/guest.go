@@ -18,7 +18,8 @@ func (a *app) seat(ctx context.Context, c *client.Client, proxy string, join wir
 	if a.token != "" {
 		return c.As(a.token).Seat(ctx, proxy, join, a.noteWait)
 	}
-	// A refusal may be a passing mistake, and a token is its guest's only key. So each is kept, and tried again next time.
+	// A refusal may be temporary, and a token is its guest's only key.
+	// So each is kept, and tried again next time.
 	for n := 1; ; n++ {
 		path := guestPath(c.URL(), n)
 		kept, err := os.ReadFile(path)
@@ -31,7 +32,8 @@ func (a *app) seat(ctx context.Context, c *client.Client, proxy string, join wir
 		if client.CodeOf(err) != wire.Unauthenticated {
 			return joined, err
 		}
-		a.note("The manager refuses the guest in %s, so you play as another. It is kept, and will be tried again next time.", path)
+		a.note("The manager refuses the guest in %s, so you play as another. "+
+			"It is kept, and will be tried again next time.", path)
 	}
 }
 
@@ -41,20 +43,23 @@ func (a *app) renewGuest(ctx context.Context, c *client.Client, path, token stri
 	if err != nil || guest.Token == "" {
 		return token
 	}
-	if err := keep(path, guest.Token); err != nil {
+	if err := writeToken(path, guest.Token); err != nil {
 		a.note("Your guest's renewed token cannot be kept: %v", err)
 	}
 	return guest.Token
 }
 
-func (a *app) seatNewGuest(ctx context.Context, c *client.Client, path, proxy string, join wire.Join) (wire.Joined, error) {
+func (a *app) seatNewGuest(
+	ctx context.Context, c *client.Client, path, proxy string, join wire.Join,
+) (wire.Joined, error) {
 	guest, err := c.Guest(ctx)
 	if code := client.CodeOf(err); code == wire.Forbidden || code == wire.NotFound {
-		return wire.Joined{}, fmt.Errorf("%s signs in no guests; give --token a player's, from `worldtree token --sub NAME`", c.URL())
+		return wire.Joined{}, fmt.Errorf("%s signs in no guests; "+
+			"give --token a player's, from `worldtree token --sub NAME`", c.URL())
 	} else if err != nil {
 		return wire.Joined{}, err
 	}
-	if err := keep(path, guest.Token); err != nil {
+	if err := writeToken(path, guest.Token); err != nil {
 		a.note("Your guest cannot be kept, so next time you will be a new one: %v", err)
 	}
 	return c.As(guest.Token).Seat(ctx, proxy, join, a.noteWait)
@@ -69,7 +74,8 @@ func (a *app) noteWait(j wire.Joined) {
 		wire.ReasonStartFailed: "the world failed to start, and will be tried again",
 	}[j.Reason]
 	place := fmt.Sprintf("you are number %d in line", j.Position)
-	a.note("Waiting: %s.", those(label{why != "", why}, label{j.Detail != "", j.Detail}, label{j.Position > 0, place}))
+	a.note("Waiting: %s.",
+		joinLabels(label{why != "", why}, label{j.Detail != "", j.Detail}, label{j.Position > 0, place}))
 }
 
 // guestPath is where the nth guest of a manager is kept, or "" if the user has no cache folder.
@@ -85,8 +91,8 @@ func guestPath(url string, n int) string {
 	return filepath.Join(cache, "worldtree", name)
 }
 
-// keep writes a token whole or not at all, for its owner's eyes only.
-func keep(path, token string) error {
+// writeToken writes a token atomically, readable only by its owner.
+func writeToken(path, token string) error {
 	if path == "" {
 		return os.ErrNotExist
 	}

@@ -22,7 +22,8 @@ func (a *app) initWorlds() *cobra.Command {
 	var game starter.Game
 	var path string
 	var cmd *cobra.Command
-	cmd = a.command("init [flags] [-- COMMAND...]", "Write a commented worlds.yaml for your game", func(_ context.Context, args []string) error {
+	const short = "Write a commented worlds.yaml for your game"
+	cmd = a.command("init [flags] [-- COMMAND...]", short, func(_ context.Context, args []string) error {
 		game.Command, game.Stock = args, strings.ToLower(game.Stock)
 		if !cmd.Flags().Changed("name") {
 			game.Name = game.DefaultName()
@@ -65,8 +66,9 @@ func (a *app) initWorlds() *cobra.Command {
 	flags.StringVarP(&path, "file", "f", "worlds.yaml", "the file to write, or - for standard output")
 	flags.StringVar(&game.Name, "name", "", `what players see the world as (default "My Game", or the name of --game)`)
 	flags.StringVar(&game.Stock, "game", "", "a game to run unchanged: "+strings.Join(starter.Stocks(), ", "))
-	_ = cmd.RegisterFlagCompletionFunc("game", cobra.FixedCompletions(starter.Stocks(), cobra.ShellCompDirectiveNoFileComp))
-	flags.StringVar(&game.Port, "port", "", "the game's port, with /udp, /tcp or /tcpudp (default 7777/udp, or 7777/tcp for the demo)")
+	_ = cmd.RegisterFlagCompletionFunc("game", oneOf(starter.Stocks()...))
+	flags.StringVar(&game.Port, "port", "",
+		"the game's port, with /udp, /tcp or /tcpudp (default 7777/udp, or 7777/tcp for the demo)")
 	return cmd
 }
 
@@ -100,7 +102,8 @@ func (a *app) nextSteps(path string, game starter.Game) {
 	if game.Stock != "" {
 		fmt.Fprintf(&b, "\nCheck that the game starts and stops:\n\n  %s\n", line("check-game", "-f", path))
 	} else if !game.IsDemo() {
-		fmt.Fprintf(&b, "\nGive your game's server one of the SDKs, or have it speak the link (docs/your-game.md). Then check it:\n\n  %s\n",
+		fmt.Fprintf(&b, "\nGive your game's server one of the SDKs, or have it speak the link (docs/your-game.md). "+
+			"Then check it:\n\n  %s\n",
 			line(append([]string{"check-game", "--"}, game.Command...)...))
 	}
 	fmt.Fprintf(&b, "\nRun everything on this machine:\n\n  %s\n", line("dev", "-f", path))

@@ -45,7 +45,7 @@ func (a *app) showJSON(value any) error {
 	// The encoder leaves DEL, the C1 controls and the bidirectional ones as they are.
 	var out bytes.Buffer
 	for _, r := range string(text) {
-		if r > '~' && steers(r) {
+		if r > '~' && isControl(r) {
 			fmt.Fprintf(&out, `\u%04x`, r)
 		} else {
 			out.WriteRune(r)
@@ -103,11 +103,11 @@ func (t table) String() string {
 	return out.String()
 }
 
-// plain spells out the characters with which text could steer a terminal or forge a line.
+// plain spells out the characters with which text could control a terminal or forge a line.
 func plain(text string) string {
 	var out strings.Builder
 	for _, r := range strings.ToValidUTF8(text, string(utf8.RuneError)) {
-		if steers(r) {
+		if isControl(r) {
 			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
 		} else {
 			out.WriteRune(r)
@@ -116,11 +116,11 @@ func plain(text string) string {
 	return out.String()
 }
 
-func steers(r rune) bool {
+func isControl(r rune) bool {
 	return unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
 }
 
-func when(t *time.Time) string {
+func localTime(t *time.Time) string {
 	if t == nil {
 		return ""
 	}

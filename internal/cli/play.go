@@ -30,18 +30,20 @@ const (
 func (a *app) play() *cobra.Command {
 	var join wire.Join
 	var name string
-	cmd := a.command("play PROXY", "Join a world of the demo game, and play it in the terminal", func(ctx context.Context, args []string) error {
+	const short = "Join a world of the demo game, and play it in the terminal"
+	cmd := a.command("play PROXY", short, func(ctx context.Context, args []string) error {
 		p, err := a.enter(ctx, args[0], join, name)
 		if client.CodeOf(err) == wire.PasswordRequired {
 			return fmt.Errorf("%w\nGive it with --password", err)
 		} else if err != nil {
 			return err
 		}
-		s := &sitting{app: a, typed: isTerminal(a.stdin)}
+		s := &playSession{app: a, interactive: isTerminal(a.stdin)}
 		s.arrive(p)
 		return errors.Join(s.run(ctx), s.leave(ctx))
 	})
-	cmd.Long = cmd.Short + ".\n\nYou play as a guest, the same one each time. It reads standard input, which may be a pipe.\n" + playHelp
+	cmd.Long = cmd.Short + ".\n\nYou play as a guest, the same one each time. " +
+		"It reads standard input, which may be a pipe.\n" + playHelp
 	cmd.Example = "  echo 'place lantern' | worldtree play meadow"
 	a.urlFlag(cmd)
 	flags := cmd.Flags()
@@ -66,7 +68,8 @@ func (a *app) enter(ctx context.Context, proxy string, join wire.Join, name stri
 		}
 		url := orZero(joined.Connection).URL
 		if !strings.HasPrefix(url, "ws://") && !strings.HasPrefix(url, "wss://") {
-			return nil, fmt.Errorf("this world's game is at %q, which is no WebSocket URL; play knows only the demo game", url)
+			return nil, fmt.Errorf("this world's game is at %q, which is no WebSocket URL; "+
+				"play knows only the demo game", url)
 		}
 		dial, cancel := context.WithTimeout(ctx, gameTimeout)
 		p, err := player.DialAs(dial, url, joined.Ticket, name)
@@ -77,41 +80,41 @@ func (a *app) enter(ctx context.Context, proxy string, join wire.Join, name stri
 	}
 }
 
-// sitting is one player's time at the terminal.
-type sitting struct {
+// playSession is one run of `play`: a player, and what they know of their zone.
+type playSession struct {
 	*app
 	player *player.Player
 	board  *board
-	// typed is false for a script, which ends at its first mistake.
-	typed bool
-	// farewell is why the game is sending the player away.
-	farewell string
+	// interactive is false when the input is a script, which ends at its first mistake.
+	interactive bool
+	// closeReason is the reason that the game last gave for disconnecting the player.
+	closeReason string
 }
 
-func (s *sitting) arrive(p *player.Player) {
+func (s *playSession) arrive(p *player.Player) {
 	s.player, s.board = p, newBoard(p.Welcome)
 	s.note("You are in %s, on %s.", p.Welcome.World, p.Welcome.Channel)
 }
 
-func (s *sitting) hear(event protocol.Event) {
+func (s *playSession) hear(event protocol.Event) {
 	s.board.learn(event)
-	s.farewell = cmp.Or(event.Reason, s.farewell)
+	s.closeReason = cmp.Or(event.Reason, s.closeReason)
 	if event.Type == protocol.Notice {
 		s.note("Notice: %s", event.Text)
 	}
 }
 
-func (s *sitting) run(ctx context.Context) error {
+func (s *playSession) run(ctx context.Context) error {
 	reading, stop := context.WithCancel(ctx)
 	defer stop()
 	lines := readLines(reading, s.stdin)
-	if s.typed {
+	if s.interactive {
 		defer fmt.Fprintln(s.stderr)
 		fmt.Fprint(s.stdout, s.board)
 		s.note(playHelp)
 	}
 	for {
-		if s.typed {
+		if s.interactive {
 			fmt.Fprint(s.stderr, "> ")
 		}
 		line, err := s.await(ctx, lines)
@@ -124,7 +127,7 @@ func (s *sitting) run(ctx context.Context) error {
 		case errors.Is(err, player.ErrGone):
 			_, err = s.await(ctx, nil) // to hear why
 			return err
-		case s.typed:
+		case s.interactive:
 			s.note("%v", err)
 		default:
 			return err
@@ -133,7 +136,7 @@ func (s *sitting) run(ctx context.Context) error {
 }
 
 // await follows the game until a line comes. The end of the input, or of ctx, reads as "quit".
-func (s *sitting) await(ctx context.Context, lines <-chan inputLine) (string, error) {
+func (s *playSession) await(ctx context.Context, lines <-chan inputLine) (string, error) {
 	for ctx.Err() == nil {
 		ready := lines
 		if len(s.player.Events()) > 0 {
@@ -144,7 +147,8 @@ func (s *sitting) await(ctx context.Context, lines <-chan inputLine) (string, er
 			return line.text, line.err
 		case event, open := <-s.player.Events():
 			if !open {
-				return "", fmt.Errorf("the game closed the connection (%s); play again to rejoin", cmp.Or(s.farewell, "it gave no reason"))
+				return "", fmt.Errorf("the game closed the connection (%s); play again to rejoin",
+					cmp.Or(s.closeReason, "it gave no reason"))
 			}
 			s.hear(event)
 		case <-ctx.Done():
@@ -153,7 +157,7 @@ func (s *sitting) await(ctx context.Context, lines <-chan inputLine) (string, er
 	return "quit", nil
 }
 
-func (s *sitting) do(ctx context.Context, verb, rest string) error {
+func (s *playSession) do(ctx context.Context, verb, rest string) error {
 	ctx, cancel := context.WithTimeout(ctx, gameTimeout)
 	defer cancel()
 	here := s.board.you.Tile
@@ -183,7 +187,7 @@ func (s *sitting) do(ctx context.Context, verb, rest string) error {
 	return nil
 }
 
-func (s *sitting) walk(ctx context.Context, where string) error {
+func (s *playSession) walk(ctx context.Context, where string) error {
 	you := &s.board.you
 	first, second, _ := strings.Cut(where, " ")
 	x, xErr := strconv.Atoi(first)
@@ -210,10 +214,11 @@ func (s *sitting) walk(ctx context.Context, where string) error {
 	return nil
 }
 
-func (s *sitting) travel(ctx context.Context, zone string) error {
+func (s *playSession) travel(ctx context.Context, zone string) error {
 	var zones []string
 	for _, gate := range s.board.gates {
-		if zones = append(zones, gate.Zone); strings.EqualFold(gate.Zone, zone) {
+		zones = append(zones, gate.Zone)
+		if strings.EqualFold(gate.Zone, zone) {
 			s.note("Waiting at the gate to %s.", gate.Zone)
 			return s.follow(s.player.Travel(ctx, gate.Zone))
 		}
@@ -221,7 +226,7 @@ func (s *sitting) travel(ctx context.Context, zone string) error {
 	return fmt.Errorf("go takes a zone that a gate leads to; from here: %s", cmp.Or(strings.Join(zones, ", "), "none"))
 }
 
-func (s *sitting) follow(arrived *player.Player, err error) error {
+func (s *playSession) follow(arrived *player.Player, err error) error {
 	if err != nil {
 		return err
 	}
@@ -231,8 +236,8 @@ func (s *sitting) follow(arrived *player.Player, err error) error {
 }
 
 // moved draws the new surroundings for a person, and gives a script one line.
-func (s *sitting) moved(format string, args ...any) {
-	if s.typed {
+func (s *playSession) moved(format string, args ...any) {
+	if s.interactive {
 		fmt.Fprint(s.stdout, s.board)
 	} else {
 		fmt.Fprintf(s.stdout, format, args...)
@@ -240,7 +245,7 @@ func (s *sitting) moved(format string, args ...any) {
 }
 
 // leave frees the seat, also after Ctrl-C.
-func (s *sitting) leave(ctx context.Context) error {
+func (s *playSession) leave(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), byeTimeout)
 	defer cancel()
 	if err := s.player.Bye(ctx); err != nil && !errors.Is(err, player.ErrGone) {

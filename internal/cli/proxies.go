@@ -13,14 +13,16 @@ import (
 )
 
 func (a *app) proxies() *cobra.Command {
-	return group("proxies", "List, create, move and end worlds", a.listProxies(), a.createProxy(), a.showProxy(), a.endProxy(),
+	return group("proxies", "List, create, move and end worlds",
+		a.listProxies(), a.createProxy(), a.showProxy(), a.endProxy(),
 		a.restoreProxy(), a.exportProxy(), a.importProxy())
 }
 
 func (a *app) listProxies() *cobra.Command {
 	var f client.ProxyFilter
 	var limit uint
-	cmd := a.remote("list", "List the public proxies, waking none", func(ctx context.Context, c *client.Client, _ []string) error {
+	const short = "List the public proxies, waking none"
+	cmd := a.remote("list", short, func(ctx context.Context, c *client.Client, _ []string) error {
 		return showList(a, c.Proxies(ctx, f), limit, "proxies", proxyRows)
 	})
 	flags := cmd.Flags()
@@ -51,7 +53,8 @@ func (a *app) createProxy() *cobra.Command {
 	var p wire.NewProxy
 	var private bool
 	var data string
-	cmd := a.remote("create NAME", "Create a proxy, which sleeps until somebody joins", func(ctx context.Context, c *client.Client, args []string) error {
+	const short = "Create a proxy, which sleeps until somebody joins"
+	cmd := a.remote("create NAME", short, func(ctx context.Context, c *client.Client, args []string) error {
 		if p.Profile == "" {
 			return usage("--profile is missing: name one of the profiles in your worlds.yaml")
 		}
@@ -85,7 +88,8 @@ func (a *app) createProxy() *cobra.Command {
 }
 
 func (a *app) showProxy() *cobra.Command {
-	return a.remote("show PROXY", "Show a proxy, given its id or code", func(ctx context.Context, c *client.Client, args []string) error {
+	const short = "Show a proxy, given its id or code"
+	return a.remote("show PROXY", short, func(ctx context.Context, c *client.Client, args []string) error {
 		p, err := c.Proxy(ctx, args[0])
 		if err != nil {
 			return err
@@ -96,7 +100,8 @@ func (a *app) showProxy() *cobra.Command {
 
 func (a *app) endProxy() *cobra.Command {
 	var noWait bool
-	cmd := a.remote("end PROXY", "End a proxy for good and archive its collection; its history stays", func(ctx context.Context, c *client.Client, args []string) error {
+	const short = "End a proxy for good and archive its collection; its history stays"
+	cmd := a.remote("end PROXY", short, func(ctx context.Context, c *client.Client, args []string) error {
 		p, err := c.Proxy(ctx, args[0])
 		if err != nil {
 			return err
@@ -122,24 +127,32 @@ func (a *app) endProxy() *cobra.Command {
 func proxyRows(proxies []wire.Proxy) table {
 	t := table{{"CODE", "STATE", "PLAYERS", "ACCESS", "PROFILE", "MAP", "NAME"}}
 	for _, p := range proxies {
-		t = append(t, []string{p.Code, string(p.State), outOf(p.Players, orZero(p.MaxPlayers)), access(p), p.Profile, p.Map, p.Name})
+		t = append(t, []string{
+			p.Code, string(p.State), outOf(p.Players, orZero(p.MaxPlayers)), access(p), p.Profile, p.Map, p.Name,
+		})
 	}
 	return t
 }
 
 func proxyFacts(p wire.Proxy) table {
-	rules := those(label{p.AlwaysOn, "always on"}, label{p.EndsWithCollection, "ends with its collection"}, label{p.EndsWithAnyInstance, "ends with any instance"})
+	rules := joinLabels(
+		label{p.AlwaysOn, "always on"},
+		label{p.EndsWithCollection, "ends with its collection"},
+		label{p.EndsWithAnyInstance, "ends with any instance"},
+	)
 	return table{
 		{"Name", p.Name}, {"Code", p.Code}, {"ID", p.ID}, {"Description", p.Description},
-		{"State", string(p.State)}, {"Players", outOf(p.Players, orZero(p.MaxPlayers))}, {"Collection", orZero(p.CollectionID)},
+		{"State", string(p.State)}, {"Players", outOf(p.Players, orZero(p.MaxPlayers))},
+		{"Collection", orZero(p.CollectionID)},
 		{"Access", access(p)}, {"Owner", p.Owner}, {"Rules", rules},
 		{"Profile", p.Profile}, {"Mode", p.Mode}, {"Map", p.Map}, {"Region", p.Region},
-		{"Data", string(p.Data)}, {"Created", when(&p.CreatedAt)},
+		{"Data", string(p.Data)}, {"Created", localTime(&p.CreatedAt)},
 	}
 }
 
 func access(p wire.Proxy) string {
-	return those(label{p.Public, "public"}, label{!p.Public, "private"}, label{p.HasPassword, "password"}, label{p.Closed, "closed"})
+	return joinLabels(label{p.Public, "public"}, label{!p.Public, "private"},
+		label{p.HasPassword, "password"}, label{p.Closed, "closed"})
 }
 
 type label struct {
@@ -147,8 +160,8 @@ type label struct {
 	text    string
 }
 
-// those lists the labels that apply.
-func those(labels ...label) string {
+// joinLabels joins the texts of the labels that apply.
+func joinLabels(labels ...label) string {
 	var texts []string
 	for _, l := range labels {
 		if l.applies {

@@ -17,7 +17,8 @@ import (
 
 const (
 	registryTokenRemedy = "set " + envToken + " to a token from `worldtree token --role registry --sub NAME`"
-	registerHelp        = "With --register it offers itself to the manager at " + envURL + ", with a registry token in\n" +
+	registerHelp        = "With --register it offers itself to the manager at " + envURL +
+		", with a registry token in\n" +
 		envToken + ", and does so again after each instance."
 )
 
@@ -30,10 +31,12 @@ type offerFlags struct {
 func (f *offerFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.offer.Address, "register", "", "register as the `ip:port` that players reach")
-	flags.StringVar(&f.offer.Callback, "callback", "", "the `host:port` at which the manager assigns it (default none: it asks every second)")
+	flags.StringVar(&f.offer.Callback, "callback", "",
+		"the `host:port` at which the manager assigns it (default none: it asks every second)")
 	flags.StringVar(&f.offer.Region, "region", "", "its region (default the provider's)")
 	flags.IntVar(&f.offer.Priority, "priority", 0, "its place in the pool: 0 is allocated first")
-	flags.StringArrayVar(&f.attributes, "attribute", nil, "a `key=value` that an allocation may ask for; repeat it for more")
+	flags.StringArrayVar(&f.attributes, "attribute", nil,
+		"a `key=value` that an allocation may ask for; repeat it for more")
 }
 
 // register completes the offer, and runs the server that makes it.
@@ -52,7 +55,8 @@ func (a *app) register(f offerFlags, run func(game.Offer) error) error {
 	if err != nil {
 		return err
 	}
-	offer.URL, offer.Token, offer.Logger = manager.URL(), os.Getenv(envToken), slog.New(slog.NewTextHandler(a.stderr, nil))
+	offer.URL, offer.Token = manager.URL(), os.Getenv(envToken)
+	offer.Logger = slog.New(slog.NewTextHandler(a.stderr, nil))
 	if offer.Token == "" {
 		return errors.New("registering takes a token; " + registryTokenRemedy)
 	}

@@ -15,26 +15,30 @@ import (
 )
 
 func (a *app) restored() *cobra.Command {
-	var apart, force bool
-	cmd := a.command("restored", "Make a database that has come back from a backup fit to serve", func(ctx context.Context, _ []string) error {
-		stopped, err := settleRestored(ctx, apart, force)
+	var isCopy, force bool
+	const short = "Make a database that has come back from a backup fit to serve"
+	cmd := a.command("restored", short, func(ctx context.Context, _ []string) error {
+		stopped, err := repairRestored(ctx, isCopy, force)
 		if err != nil {
 			return err
 		}
 		return a.show(map[string]int64{"collections": stopped},
-			table{{fmt.Sprintf("The database is ready; start the replicas. Collections that were live in the backup, and are now over: %d.", stopped)}})
+			table{{fmt.Sprintf("The database is ready; start the replicas. "+
+				"Collections that were live in the backup, and are now over: %d.", stopped)}})
 	})
-	cmd.Long = cmd.Short + ".\n\nRun it before any replica starts. It ends the games that the database at " + envDatabase + "\n" +
+	cmd.Long = cmd.Short + ".\n\nRun it before any replica starts. " +
+		"It ends the games that the database at " + envDatabase + "\n" +
 		"takes for running, and deletes the installation's keys at " + envRedis + ". It is safe to repeat."
-	cmd.Flags().BoolVar(&apart, "copy", false, "the original goes on: make this an installation of its own, and leave Redis alone")
+	cmd.Flags().BoolVar(&isCopy, "copy", false,
+		"the original goes on: make this an installation of its own, and leave Redis alone")
 	cmd.Flags().BoolVar(&force, "force", false, "go on even if replicas seem to be running")
 	a.jsonFlag(cmd)
 	return cmd
 }
 
-func settleRestored(ctx context.Context, apart, force bool) (stopped int64, err error) {
+func repairRestored(ctx context.Context, isCopy, force bool) (stopped int64, err error) {
 	needed := []string{envDatabase, envRedis}
-	if apart {
+	if isCopy {
 		needed = needed[:1]
 	}
 	if err := needEnv(needed...); err != nil {
@@ -51,12 +55,12 @@ func settleRestored(ctx context.Context, apart, force bool) (stopped int64, err 
 		return 0, errors.New("the database is in use, and this would end all its games; check " + envDatabase +
 			" and stop every replica, or give --force if what uses it is no replica")
 	}
-	if !apart {
+	if !isCopy {
 		if err := purgeRedis(ctx, database.Installation, force); err != nil {
 			return 0, err
 		}
 	}
-	return database.Repair(ctx, apart)
+	return database.Repair(ctx, isCopy)
 }
 
 // purgeRedis drops what is newer than the backup: revisions that would make every join stale, tickets and held seats.

@@ -17,7 +17,9 @@ import (
 )
 
 func (a *app) restoreProxy() *cobra.Command {
-	return a.remote("restore PROXY COLLECTION", "Put a sleeping proxy's saves back to the end of a collection", func(ctx context.Context, c *client.Client, args []string) error {
+	const use = "restore PROXY COLLECTION"
+	const short = "Put a sleeping proxy's saves back to the end of a collection"
+	return a.remote(use, short, func(ctx context.Context, c *client.Client, args []string) error {
 		running := false
 		done, err := c.RestoreWithProgress(ctx, args[0], args[1], func(r wire.Restored) {
 			running = true
@@ -31,13 +33,17 @@ func (a *app) restoreProxy() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return a.show(done, table{{"Restored to", done.CollectionID}, {"To undo", "worldtree proxies restore " + done.ProxyID + " " + done.UndoCollectionID}})
+		return a.show(done, table{
+			{"Restored to", done.CollectionID},
+			{"To undo", "worldtree proxies restore " + done.ProxyID + " " + done.UndoCollectionID},
+		})
 	})
 }
 
 func (a *app) exportProxy() *cobra.Command {
 	var path string
-	cmd := a.remote("export PROXY", "Write a proxy with its saves to a file", func(ctx context.Context, c *client.Client, args []string) error {
+	const short = "Write a proxy with its saves to a file"
+	cmd := a.remote("export PROXY", short, func(ctx context.Context, c *client.Client, args []string) error {
 		p, err := c.Proxy(ctx, args[0])
 		if err != nil {
 			return err
@@ -52,7 +58,8 @@ func (a *app) exportProxy() *cobra.Command {
 		}
 		return a.show(map[string]any{"file": path, "size": moved.bytes}, table{{"File", path}, {"Size", moved.size()}})
 	})
-	cmd.Flags().StringVarP(&path, "output", "o", "", "the file to write, or - for standard output (default CODE.worldtree.tar)")
+	cmd.Flags().StringVarP(&path, "output", "o", "",
+		"the file to write, or - for standard output (default CODE.worldtree.tar)")
 	return cmd
 }
 
@@ -74,7 +81,8 @@ func writeWhole(path string, write func(io.Writer) error) error {
 
 func (a *app) importProxy() *cobra.Command {
 	var o client.ImportOptions
-	cmd := a.remote("import FILE", "Create a proxy from an export, or from standard input for -", func(ctx context.Context, c *client.Client, args []string) error {
+	const short = "Create a proxy from an export, or from standard input for -"
+	cmd := a.remote("import FILE", short, func(ctx context.Context, c *client.Client, args []string) error {
 		if info, err := os.Stat(args[0]); err == nil && info.IsDir() {
 			return usage("%s is a folder; name the exported file", args[0])
 		}
@@ -110,7 +118,8 @@ func (a *app) meter(verb string) *meter { return &meter{app: a, verb: verb, show
 func (m *meter) size() string { return fmt.Sprintf("%.1f MiB", float64(m.bytes)/(1<<20)) }
 
 func (m *meter) Write(p []byte) (int, error) {
-	if m.bytes += int64(len(p)); time.Since(m.shown) >= time.Second {
+	m.bytes += int64(len(p))
+	if time.Since(m.shown) >= time.Second {
 		m.shown = time.Now()
 		m.app.note("%s %s so far.", m.verb, m.size())
 	}

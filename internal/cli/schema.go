@@ -9,7 +9,8 @@ import (
 )
 
 func (a *app) schema() *cobra.Command {
-	cmd := a.command("schema worlds|worldtree", "Print the JSON Schema of worlds.yaml or worldtree.yaml, for editors", func(_ context.Context, args []string) error {
+	const short = "Print the JSON Schema of worlds.yaml or worldtree.yaml, for editors"
+	cmd := a.command("schema worlds|worldtree", short, func(_ context.Context, args []string) error {
 		text, ok := map[string][]byte{"worlds": schemas.Worlds, "worldtree": schemas.Worldtree}[args[0]]
 		if !ok {
 			return usage("%q has no schema; choose worlds or worldtree", args[0])

@@ -46,9 +46,11 @@ func (a *app) mint() *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringVar(&role, "role", string(auth.Player), "player, service, admin, registry or host")
 	flags.StringVar(&sub, "sub", "", "who holds it: a player's id, or the name for the audit log (required)")
-	flags.StringArrayVar(&regions, "region", nil, "a region that a host or registry may name; repeat it for more (default any)")
+	flags.StringArrayVar(&regions, "region", nil,
+		"a region that a host or registry may name; repeat it for more (default any)")
 	flags.DurationVar(&ttl, "ttl", 24*time.Hour, "how long it lasts")
-	flags.StringVar(&data, "data", "", "dev's folder, whose secret signs if WORLDTREE_SECRET is not set (default "+defaultData+")")
+	flags.StringVar(&data, "data", "",
+		"dev's folder, whose secret signs if WORLDTREE_SECRET is not set (default "+defaultData+")")
 	return cmd
 }
 
@@ -60,7 +62,8 @@ func findSecret(data string) (string, error) {
 	path := filepath.Join(cmp.Or(data, defaultData), "secret")
 	secret, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return "", fmt.Errorf("%s is not set, and there is no %s; set it to the manager's secret, or point --data at the folder of `worldtree dev`", envSecret, path)
+		return "", fmt.Errorf("%s is not set, and there is no %s; "+
+			"set it to the manager's secret, or point --data at the folder of `worldtree dev`", envSecret, path)
 	}
 	return strings.TrimSpace(string(secret)), err
 }

@@ -33,7 +33,8 @@ func (a *app) wrap() *cobra.Command {
 	var f wrapFlags
 	var install string
 	var cmd *cobra.Command
-	cmd = a.command("wrap", "Run a game that knows nothing of worldtree, as providers do for a build with wrap", func(ctx context.Context, _ []string) error {
+	const short = "Run a game that knows nothing of worldtree, as providers do for a build with wrap"
+	cmd = a.command("wrap", short, func(ctx context.Context, _ []string) error {
 		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // a log that has gone must not end the game
 		switch {
 		case cmd.Flags().Changed("install"):
@@ -64,7 +65,8 @@ func (a *app) wrap() *cobra.Command {
 
 func folderCacheFlag(cmd *cobra.Command, size *int64) {
 	*size = providers.DefaultFolderCache
-	cmd.Flags().Func("folder-cache", "the `size` that worlds' folders may take before saved ones are removed (default 20GiB)",
+	cmd.Flags().Func("folder-cache",
+		"the `size` that worlds' folders may take before saved ones are removed (default 20GiB)",
 		func(text string) error { return (*config.Size)(size).UnmarshalText([]byte(text)) })
 }
 
@@ -75,7 +77,8 @@ func (a *app) registerWrapped(ctx context.Context, f wrapFlags) error {
 	}
 	address, err := netip.ParseAddrPort(f.offer.Address)
 	if err != nil {
-		return usage("--register %q must be the IP address and port that players reach, such as 203.0.113.7:7777", f.offer.Address)
+		return usage("--register %q must be the IP address and port that players reach, such as 203.0.113.7:7777",
+			f.offer.Address)
 	}
 	dir, err := filepath.Abs(f.dir)
 	if err != nil {
@@ -89,7 +92,8 @@ func (a *app) registerWrapped(ctx context.Context, f wrapFlags) error {
 	}
 	f.offer.Bind = os.Getenv("WORLDTREE_BIND")
 	w := &wrapper.Wrapper{
-		Build: b, Cache: folder.Cache{Dir: dir, Size: f.folderCache}, Bind: cmp.Or(f.offer.Bind, address.Addr().String()),
+		Build: b, Cache: folder.Cache{Dir: dir, Size: f.folderCache},
+		Bind:   cmp.Or(f.offer.Bind, address.Addr().String()),
 		Stdout: a.stdout, Stderr: a.stderr, Log: wrapper.NewLog(a.stderr),
 	}
 	return a.register(f.offerFlags, func(offer game.Offer) error { return w.RunRegistered(ctx, offer) })
@@ -104,7 +108,8 @@ func portsAround(b providers.Build, number int) (map[string]int, error) {
 	ports := map[string]int{}
 	for name, port := range b.Ports {
 		if ports[name] = number + port.Number - main.Number; ports[name] < 1 || ports[name] > 65535 {
-			return nil, usage("--register would put port %s at %d; choose another port, or declare the build's closer together", name, ports[name])
+			return nil, usage("--register would put port %s at %d; "+
+				"choose another port, or declare the build's closer together", name, ports[name])
 		}
 	}
 	return ports, nil
@@ -129,7 +134,8 @@ func (a *app) wrappedBuild(path, name string) (*config.Worlds, providers.Build, 
 		if b.Wrap == nil {
 			continue
 		}
-		if names = append(names, b.Name); name == "" || name == b.Name {
+		names = append(names, b.Name)
+		if name == "" || name == b.Name {
 			chosen = append(chosen, b)
 		}
 	}
@@ -139,5 +145,6 @@ func (a *app) wrappedBuild(path, name string) (*config.Worlds, providers.Build, 
 	case len(names) == 0:
 		return nil, providers.Build{}, fmt.Errorf("%s has no build with wrap; see docs/your-game.md", path)
 	}
-	return nil, providers.Build{}, usage("--build must name one of the builds with wrap in %s: %s", path, strings.Join(names, ", "))
+	return nil, providers.Build{}, usage("--build must name one of the builds with wrap in %s: %s",
+		path, strings.Join(names, ", "))
 }

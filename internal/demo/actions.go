@@ -29,12 +29,13 @@ func (r *room) act(s *session, request protocol.Request) {
 		answer = r.walk(s, request)
 	case request.Type == protocol.Count:
 		s.counter++
-		nudge(s.dirty)
+		notify(s.dirty)
 		answer = protocol.Event{Type: protocol.Counted, Counter: &s.counter}
 	case request.Type == protocol.Place || request.Type == protocol.Remove:
 		answer = r.edit(s, request)
 	default:
-		answer = refusal(protocol.Invalid, "%.40q is not a request; send walk, place, remove, count, travel or bye", request.Type)
+		answer = refusal(protocol.Invalid,
+			"%.40q is not a request; send walk, place, remove, count, travel or bye", request.Type)
 	}
 	if answer.Type != "" {
 		s.answer(request.ID, answer)
@@ -52,13 +53,13 @@ func (r *room) walk(s *session, request protocol.Request) protocol.Event {
 	}
 	moved := s.avatar.Tile != to
 	s.avatar.Tile = to
-	nudge(s.dirty)
-	r.stir(s)
+	notify(s.dirty)
+	r.markChanged(s)
 	if request.ID != 0 {
 		s.answer(request.ID, protocol.Event{Type: protocol.Walked, You: s.avatar})
 	}
 	if gate, ok := s.gates.At(to); ok && moved {
-		s.setOut(trip{zone: gate.Zone})
+		s.beginTrip(trip{zone: gate.Zone})
 	}
 	return protocol.Event{}
 }
@@ -66,11 +67,15 @@ func (r *room) walk(s *session, request protocol.Request) protocol.Event {
 // edit returns a refusal, or nothing: the keeper answers once the change is saved.
 func (r *room) edit(s *session, request protocol.Request) protocol.Event {
 	tile := protocol.Tile{X: *cmp.Or(request.X, &s.avatar.X), Y: *cmp.Or(request.Y, &s.avatar.Y)}
-	e := edit{thing: protocol.Thing{Tile: tile, Kind: request.Kind, By: s.visit.Player}, remove: request.Type == protocol.Remove}
+	e := edit{
+		thing:  protocol.Thing{Tile: tile, Kind: request.Kind, By: s.visit.Player},
+		remove: request.Type == protocol.Remove,
+	}
 	switch {
 	case e.remove:
-	case request.Kind == "" || !fitName(request.Kind):
-		return refusal(protocol.Invalid, "kind must be 1 to %d printable characters, such as \"tree\"", protocol.MaxName)
+	case request.Kind == "" || !validName(request.Kind):
+		return refusal(protocol.Invalid, "kind must be 1 to %d printable characters, such as \"tree\"",
+			protocol.MaxName)
 	case !r.terrain.Open(tile):
 		return blocked(tile)
 	}
@@ -81,13 +86,13 @@ func (r *room) edit(s *session, request protocol.Request) protocol.Event {
 	e.answer = func(answer protocol.Event) {
 		s.edits.Add(-1)
 		s.answer(request.ID, answer)
-		nudge(s.edited)
+		notify(s.edited)
 	}
 	r.edits <- e
 	return protocol.Event{}
 }
 
-func fitName(name string) bool {
+func validName(name string) bool {
 	return utf8.RuneCountInString(name) <= protocol.MaxName && !strings.ContainsFunc(name, unicode.IsControl)
 }
 

@@ -1,4 +1,5 @@
-// Package demo is the example game server: players walk about tile maps, pass through gates, and place things that last.
+// Package demo is the example game server: players walk about tile maps, pass through gates,
+// and place things that last.
 // It reaches the manager through sdk/go/game alone, as a studio's game would.
 package demo
 
@@ -42,7 +43,8 @@ func host(ctx context.Context, i game.Instance) error {
 	if err != nil {
 		return err
 	}
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(os.Getenv("WORLDTREE_BIND"), strconv.Itoa(port)))
+	address := net.JoinHostPort(os.Getenv("WORLDTREE_BIND"), strconv.Itoa(port))
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
 	if err != nil {
 		return err
 	}
@@ -62,7 +64,7 @@ func Serve(ctx context.Context, assignment wire.Assignment, listener net.Listene
 	server, err := game.Connect(ctx, assignment, game.Options{
 		Logger:   log,
 		OnDrain:  func(_ *game.Server, drain wire.Drain) { drains <- drain },
-		OnRedial: func(*game.Server) { nudge(changes) },
+		OnRedial: func(*game.Server) { notify(changes) },
 		OnAnnounce: func(announce wire.Announce) {
 			if r := opened.Load(); r != nil {
 				r.announce(announce.Message)
@@ -70,7 +72,7 @@ func Serve(ctx context.Context, assignment wire.Assignment, listener net.Listene
 		},
 		OnChanged: func(s *game.Server, changed wire.Changed) {
 			if changed.Scope == wire.ScopeZone && changed.Key == s.Start().Zone {
-				nudge(changes)
+				notify(changes)
 			}
 		},
 	})
@@ -87,7 +89,7 @@ func Serve(ctx context.Context, assignment wire.Assignment, listener net.Listene
 	return i.run(ctx, listener, drains, changes)
 }
 
-// unlessStopped forgives a start that was called off.
+// unlessStopped drops the error of a start that was cancelled, or whose instance is over.
 func unlessStopped(ctx context.Context, err error) error {
 	if errors.Is(ctx.Err(), context.Canceled) || errors.Is(err, game.ErrOver) {
 		return nil
@@ -118,8 +120,10 @@ func newInstance(server *game.Server, log *slog.Logger) *instance {
 	}
 }
 
-func (i *instance) run(ctx context.Context, listener net.Listener, drains <-chan wire.Drain, changes <-chan struct{}) error {
-	// Saves outlive ctx. Closing the link is what gives them up.
+func (i *instance) run(
+	ctx context.Context, listener net.Listener, drains <-chan wire.Drain, changes <-chan struct{},
+) error {
+	// Saves outlive ctx. Only closing the link abandons them.
 	lasting := context.WithoutCancel(ctx)
 	kept := make(chan error, 1)
 	go func() { kept <- i.keeper.run(lasting, changes) }()
@@ -161,7 +165,7 @@ func (i *instance) stop(ctx context.Context, reason string, kept <-chan error, l
 	return errors.Join(err, i.done(ctx, reason))
 }
 
-// done tells the manager that all is saved. Once ctx has ended, a manager that is away gets only
+// done tells the manager that all is saved. Once ctx has ended, a manager that is unreachable gets only
 // doneGrace to come back: giving up loses nothing, since it finds the instance gone by itself.
 func (i *instance) done(ctx context.Context, reason string) error {
 	waiting, giveUp := context.WithCancel(context.WithoutCancel(ctx))
@@ -175,7 +179,8 @@ func (i *instance) done(ctx context.Context, reason string) error {
 	return err
 }
 
-func nudge(due chan<- struct{}) {
+// notify signals on a channel of capacity 1, unless a signal is already pending.
+func notify(due chan<- struct{}) {
 	select {
 	case due <- struct{}{}:
 	default:

@@ -77,7 +77,7 @@ func (k *keeper) run(ctx context.Context, changes <-chan struct{}) (lost error) 
 			for range len(k.room.edits) {
 				batch = append(batch, <-k.room.edits)
 			}
-			if err = k.settle(ctx, batch); errors.Is(err, game.ErrClosed) {
+			if err = k.saveAndAnswer(ctx, batch); errors.Is(err, game.ErrClosed) {
 				lost = err
 			}
 		}
@@ -87,7 +87,8 @@ func (k *keeper) run(ctx context.Context, changes <-chan struct{}) (lost error) 
 	}
 }
 
-func (k *keeper) settle(ctx context.Context, batch []edit) error {
+// saveAndAnswer saves a batch of edits, and answers each.
+func (k *keeper) saveAndAnswer(ctx context.Context, batch []edit) error {
 	answers, err := k.save(ctx, batch)
 	for i, e := range batch {
 		if err != nil {
@@ -111,7 +112,8 @@ func (k *keeper) save(ctx context.Context, batch []edit) ([]protocol.Event, erro
 			k.keep(k.revision, next)
 			return answers, nil
 		}
-		revision, err := k.server.Save(ctx, wire.ScopeZone, k.room.start.Zone, k.revision, zoneSave{Things: next.list()})
+		zone := zoneSave{Things: next.list()}
+		revision, err := k.server.Save(ctx, wire.ScopeZone, k.room.start.Zone, k.revision, zone)
 		if err == nil {
 			k.keep(revision, next)
 			return answers, nil

@@ -26,7 +26,8 @@ func RunRegistered(ctx context.Context, offer game.Offer) error {
 	// A port that cannot be opened should fail here, and not in a player's join.
 	held, err := listen(port)
 	if err != nil {
-		return fmt.Errorf("%w; choose a free port, and behind NAT set WORLDTREE_BIND to this machine's own address", err)
+		return fmt.Errorf("%w; choose a free port, "+
+			"and behind NAT set WORLDTREE_BIND to this machine's own address", err)
 	}
 	_ = held.Close()
 	return game.RunRegistered(ctx, offer, func(ctx context.Context, i game.Instance) error {

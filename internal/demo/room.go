@@ -26,13 +26,13 @@ type room struct {
 	closing  bool
 	sessions map[string]*session // by player
 	things   things              // as last saved
-	stirred  map[string]bool     // who came, moved or went since the last tick
+	changed  map[string]bool     // who came, moved or went since the last tick
 }
 
 func newRoom(start wire.Start) *room {
 	return &room{
 		start: start, terrain: terrain(start.Map, len(start.Zones)), edits: make(chan edit, maxEdits),
-		sessions: map[string]*session{}, stirred: map[string]bool{},
+		sessions: map[string]*session{}, changed: map[string]bool{},
 	}
 }
 
@@ -70,7 +70,7 @@ func (r *room) enter(s *session, id int64) (entered bool) {
 			others = append(others, other.avatar)
 		}
 		r.sessions[s.visit.Player], entered = s, true
-		r.stir(s)
+		r.markChanged(s)
 		s.send(protocol.Event{
 			Type: protocol.Welcome, ID: id, You: s.avatar, Counter: &s.counter, World: r.start.Proxy.Name,
 			Zone: r.start.Zone, Kind: r.start.Kind, Channel: r.start.Channel, Map: r.terrain, Gates: s.gates,
@@ -86,30 +86,30 @@ func (r *room) exit(s *session) {
 	defer r.mu.Unlock()
 	if r.sessions[s.visit.Player] == s {
 		delete(r.sessions, s.visit.Player)
-		r.stir(s)
+		r.markChanged(s)
 	}
 }
 
-// stir has the next tick tell of a player. There are no ticks while nobody stirs.
-func (r *room) stir(s *session) {
-	if len(r.stirred) == 0 {
-		time.AfterFunc(tick, r.tell)
+// markChanged has the next tick broadcast a player's change. No tick is scheduled while nothing changes.
+func (r *room) markChanged(s *session) {
+	if len(r.changed) == 0 {
+		time.AfterFunc(tick, r.broadcastChanged)
 	}
-	r.stirred[s.visit.Player] = true
+	r.changed[s.visit.Player] = true
 }
 
-func (r *room) tell() {
+func (r *room) broadcastChanged() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	event := protocol.Event{Type: protocol.Players}
-	for _, player := range slices.Sorted(maps.Keys(r.stirred)) {
+	for _, player := range slices.Sorted(maps.Keys(r.changed)) {
 		if s := r.sessions[player]; s != nil {
 			event.Players = append(event.Players, s.avatar)
 		} else {
 			event.Left = append(event.Left, player)
 		}
 	}
-	clear(r.stirred)
+	clear(r.changed)
 	r.broadcast(event)
 }
 
@@ -124,7 +124,7 @@ func (r *room) show(next things) {
 	}
 }
 
-// announce passes on the words of the world's owner.
+// announce broadcasts a message from the world's owner.
 func (r *room) announce(text string) {
 	r.whileOpen(func() { r.broadcast(protocol.Event{Type: protocol.Notice, Text: text}) })
 }

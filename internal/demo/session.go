@@ -175,7 +175,10 @@ func (s *session) save(ctx context.Context) error {
 func (s *session) state() game.PlayerSave {
 	s.instance.room.mu.Lock()
 	defer s.instance.room.mu.Unlock()
-	return game.PlayerSave{Data: playerData{Counter: s.counter, Name: s.avatar.Name, Area: s.area}, Position: s.avatar.Tile}
+	return game.PlayerSave{
+		Data:     playerData{Counter: s.counter, Name: s.avatar.Name, Area: s.area},
+		Position: s.avatar.Tile,
+	}
 }
 
 func (s *session) report(err error) {

@@ -13,8 +13,8 @@ import (
 
 const (
 	maxQueued = 256 // messages that a player may fall behind
-	// lingering is how long a player gets to read their last messages.
-	lingering = time.Second
+	// flushTimeout is how long a player gets to read their last messages.
+	flushTimeout = time.Second
 )
 
 var errMalformed = errors.New(`a message must be a JSON object such as {"type":"walk","dx":1}, with whole numbers`)
@@ -79,7 +79,7 @@ func (s *socket) answer(id int64, event protocol.Event) {
 
 // close sends what is queued first. A player who does not answer the close holds up no drain.
 func (s *socket) close() {
-	defer time.AfterFunc(lingering, s.cut).Stop()
+	defer time.AfterFunc(flushTimeout, s.cut).Stop()
 	s.queue(nil)
 	<-s.flushed
 	closed := make(chan struct{})
@@ -89,6 +89,6 @@ func (s *socket) close() {
 	}()
 	select {
 	case <-closed:
-	case <-time.After(lingering / 4):
+	case <-time.After(flushTimeout / 4):
 	}
 }

@@ -10,7 +10,7 @@ import (
 // things is what stands in a zone. A value that has been shown is never changed.
 type things map[protocol.Tile]protocol.Thing
 
-// edit is one player's wish to place or remove a thing.
+// edit is one player's request to place or remove a thing.
 type edit struct {
 	thing  protocol.Thing
 	remove bool

@@ -11,11 +11,11 @@ import (
 
 const (
 	seatWait = 30 * time.Second
-	// tripTimeout thaws a player whose manager does not answer at all.
+	// tripTimeout unfreezes a player whose manager does not answer at all.
 	tripTimeout = seatWait + 10*time.Second
 )
 
-// trip is a player's wish to be in another zone. It has no id if they stepped on the gate.
+// trip is a player's request to go to another zone. It has no id if they stepped on the gate.
 type trip struct {
 	id   int64
 	zone string
@@ -24,16 +24,17 @@ type trip struct {
 // askToTravel returns a refusal, or nothing: the trip's end answers. The room's lock is held.
 func (s *session) askToTravel(request protocol.Request) protocol.Event {
 	if _, ok := s.gates.To(request.Zone); !ok {
-		answer := refusal(protocol.Invalid, "no gate here leads to %.40q; name a zone from the welcome's gates", request.Zone)
+		answer := refusal(protocol.Invalid,
+			"no gate here leads to %.40q; name a zone from the welcome's gates", request.Zone)
 		answer.Zone = request.Zone
 		return answer
 	}
-	s.setOut(trip{id: request.ID, zone: request.Zone})
+	s.beginTrip(trip{id: request.ID, zone: request.Zone})
 	return protocol.Event{}
 }
 
-// setOut freezes the player, so that what is saved is what arrives. The room's lock is held.
-func (s *session) setOut(t trip) {
+// beginTrip freezes the player, so that what is saved is what arrives. The room's lock is held.
+func (s *session) beginTrip(t trip) {
 	s.frozen = true
 	s.send(protocol.Event{Type: protocol.Waiting, Zone: t.zone})
 	s.trips <- t
@@ -73,7 +74,7 @@ func (s *session) book(ctx context.Context, t trip) (protocol.Event, error) {
 	}, err
 }
 
-// stay thaws the player, and tells them why.
+// stay unfreezes a player whose trip failed, and tells them why.
 func (s *session) stay(t trip, err error) {
 	answer := refusal(protocol.Unavailable, "you stay here, since the manager did not answer; try again")
 	if refused, ok := errors.AsType[*game.Error](err); ok {

@@ -19,8 +19,9 @@ import (
 const (
 	pollEvery = 25 * time.Millisecond
 	stopGrace = 500 * time.Millisecond
-	// settle lets a game's last messages, its link's end and its exit all arrive, so that the cause is what gets reported.
-	settle = 500 * time.Millisecond
+	// reportDelay is the wait that lets a game's last messages, its link's end and its exit all arrive,
+	// so that the cause is what gets reported.
+	reportDelay = 500 * time.Millisecond
 )
 
 // check is one run of the steps. It and its manager belong to one goroutine.
@@ -60,7 +61,7 @@ func (p *peer) ended() bool {
 	}
 }
 
-// watch runs a peer's life in the background.
+// watch runs life in the background, as a peer. life returns how the peer ended.
 func (c *check) watch(life func(context.Context) (how string)) *peer {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(c.ctx))
 	p := &peer{gone: make(chan struct{})}
@@ -89,7 +90,8 @@ func (c *check) spawn(b providers.Build, a wire.Assignment) (*peer, map[string]i
 	p := c.watch(func(ctx context.Context) string {
 		for ctx.Err() == nil {
 			all, _ := c.runner.List(ctx) // the next look may do better
-			if i := slices.IndexFunc(all, func(o providers.Container) bool { return o.ID == started.ID }); i >= 0 && all[i].Exit != "" {
+			i := slices.IndexFunc(all, func(o providers.Container) bool { return o.ID == started.ID })
+			if i >= 0 && all[i].Exit != "" {
 				return all[i].Exit
 			}
 			time.Sleep(4 * pollEvery)
@@ -122,17 +124,17 @@ func (c *check) stop() (err error) {
 	return err
 }
 
-// given is what a step starts from.
-type given int
+// precondition is what must be running before a step starts.
+type precondition int
 
 const (
-	asItIs given = iota
-	aGame
-	aPlayer
+	needsNothing precondition = iota
+	needsGame
+	needsPlayer
 )
 
-func (c *check) prepare(g given) (err error) {
-	if g >= aGame && (c.game == nil || c.manager.over) {
+func (c *check) prepare(g precondition) (err error) {
+	if g >= needsGame && (c.game == nil || c.manager.over) {
 		if err = c.stop(); err == nil {
 			_, err = c.link()
 		}
@@ -140,52 +142,55 @@ func (c *check) prepare(g given) (err error) {
 			_, err = c.ready()
 		}
 	}
-	if err == nil && g == aPlayer && c.inside == nil {
+	if err == nil && g == needsPlayer && c.inside == nil {
 		_, err = c.admission()
 	}
 	return err
 }
 
-// await serves the link until met is true, and returns late's error if that takes longer than patience.
+// await serves the link until met is true, and returns late's error if that takes longer than timeout.
 // It also returns whatever else goes wrong meanwhile.
-func (c *check) await(patience time.Duration, met func() bool, late func() error) error {
+func (c *check) await(timeout time.Duration, met func() bool, late func() error) error {
 	tick := time.NewTicker(pollEvery)
 	defer tick.Stop()
-	for deadline := time.Now().Add(patience); ; {
+	for deadline := time.Now().Add(timeout); ; {
 		if err := cmp.Or(c.ctx.Err(), c.manager.err); err != nil {
 			return err
 		}
 		if met() {
 			return nil
 		}
-		if err := c.mishap(); err != nil {
+		if err := c.unexpectedFault(); err != nil {
 			return err
 		}
 		if time.Now().After(deadline) {
 			return late()
 		}
 		select {
-		case turn := <-c.manager.turns:
-			turn()
+		case task := <-c.manager.tasks:
+			task()
 		case <-tick.C:
 		}
 	}
 }
 
-// mishap looks for what no step expects.
-func (c *check) mishap() error {
+// unexpectedFault reports a game that exited, a link that it dropped or a player whom it disconnected, unprompted.
+func (c *check) unexpectedFault() error {
 	m, p := c.manager, c.inside
 	switch {
-	case c.game.ended() && time.Since(c.game.at) > settle:
-		return fault("", "the game to keep running until the manager closes its link with 4410", "it ended: "+c.game.how,
+	case c.game.ended() && time.Since(c.game.at) > reportDelay:
+		return fault("", "the game to keep running until the manager closes its link with 4410",
+			"it ended: "+c.game.how,
 			"See its output. A launcher script must exec the game or wait for it.")
 	case c.game.ended():
-	case m.lost != nil && time.Since(m.lostAt) > settle:
+	case m.lost != nil && time.Since(m.lostAt) > reportDelay:
 		return fault("", "the link to stay open", "the game dropped it: "+m.lost.Error(),
-			"Keep reading from the link at all times, ignore types that you do not know, and raise the read limit or inbound buffer to 8.25 MiB.")
-	case p != nil && p.peer != nil && p.ended() && time.Since(p.at) > settle:
+			"Keep reading from the link at all times, ignore types that you do not know, "+
+				"and raise the read limit or inbound buffer to 8.25 MiB.")
+	case p != nil && p.peer != nil && p.ended() && time.Since(p.at) > reportDelay:
 		return fault("", p.Player+" to stay connected", p.how,
-			"Disconnect a player only on their own evict or a drain, never because the link is down. A --client must keep running while it is in the game.")
+			"Disconnect a player only on their own evict or a drain, never because the link is down. "+
+				"A --client must keep running while it is in the game.")
 	}
 	return nil
 }
@@ -195,8 +200,10 @@ func (c *check) heartbeats(n int) error {
 	for range n {
 		before := c.manager.beats
 		if err := c.await(heartbeat+c.Timeout, func() bool { return c.manager.beats > before }, func() error {
-			return fault("heartbeat", "a heartbeat every heartbeat_seconds, which start gave as 1", fmt.Sprintf("none for %s", heartbeat+c.Timeout),
-				"Send heartbeats from a timer that starts again on each link, and that waiting for an answer does not block.")
+			return fault("heartbeat", "a heartbeat every heartbeat_seconds, which start gave as 1",
+				fmt.Sprintf("none for %s", heartbeat+c.Timeout),
+				"Send heartbeats from a timer that starts again on each link, "+
+					"and that waiting for an answer does not block.")
 		}); err != nil {
 			return err
 		}
@@ -204,8 +211,8 @@ func (c *check) heartbeats(n int) error {
 	return nil
 }
 
-// rosterComes gives the game a few heartbeats to list a visit, or to stop doing so: some may have been on their way.
-func (c *check) rosterComes(who wire.Presence, listed bool) (bool, error) {
+// awaitRoster gives the game a few heartbeats to list a visit, or to stop doing so: some may have been on their way.
+func (c *check) awaitRoster(who wire.Presence, listed bool) (bool, error) {
 	for range 3 {
 		if err := c.heartbeats(1); err != nil || c.manager.lists(who) == listed {
 			return true, err

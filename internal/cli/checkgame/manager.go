@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"fmt"
 	"net"
 	"net/http"
@@ -27,13 +26,13 @@ const (
 )
 
 // manager is the manager's side of one instance. It answers as a real one does, unless a step says otherwise.
-// Its state is touched only in turns, which check.await runs.
+// Only the check's goroutine touches its state: others send it a function on tasks, which check.await runs.
 type manager struct {
 	assignment wire.Assignment
 	start      wire.Start
 	saves      *saves
 	web        *http.Server
-	turns      chan func()
+	tasks      chan func()
 	life       context.Context
 	end        context.CancelFunc
 
@@ -75,13 +74,17 @@ func newManager(zone, mapName string, saves *saves) (*manager, error) {
 	}
 	id := uuid.NewString()
 	m := &manager{
-		assignment: wire.Assignment{URL: "http://" + listener.Addr().String() + prefix, Token: rand.Text(), InstanceID: id, Map: mapName},
+		assignment: wire.Assignment{
+			URL: "http://" + listener.Addr().String() + prefix, Token: rand.Text(), InstanceID: id, Map: mapName,
+		},
 		start: wire.Start{
-			InstanceID: id, CollectionID: uuid.NewString(), Channel: zone + ":alpha", Zone: zone, Kind: "area", Map: mapName,
-			MaxPlayers: 8, HeartbeatSeconds: int(heartbeat.Seconds()), Proxy: wire.StartProxy{ID: uuid.NewString(), Name: "Check"},
+			InstanceID: id, CollectionID: uuid.NewString(), Channel: zone + ":alpha",
+			Zone: zone, Kind: "area", Map: mapName,
+			MaxPlayers: 8, HeartbeatSeconds: int(heartbeat.Seconds()),
+			Proxy: wire.StartProxy{ID: uuid.NewString(), Name: "Check"},
 			Zones: []wire.StartZone{{Name: zone, Kind: "area", Map: mapName}},
 		},
-		saves: saves, turns: make(chan func()), tickets: map[string]wire.Presence{}, visits: map[wire.Presence]bool{},
+		saves: saves, tasks: make(chan func()), tickets: map[string]wire.Presence{}, visits: map[wire.Presence]bool{},
 	}
 	m.life, m.end = context.WithCancel(context.Background())
 	m.web = &http.Server{Handler: m, ReadHeaderTimeout: writeTimeout}
@@ -94,11 +97,11 @@ func (m *manager) close() {
 	_ = m.web.Close()
 }
 
-// inTurn runs f on the check's goroutine, unless the manager closes first.
-func (m *manager) inTurn(f func()) {
+// serialized runs f on the check's goroutine, unless the manager closes first.
+func (m *manager) serialized(f func()) {
 	done := make(chan struct{})
 	select {
-	case m.turns <- func() { f(); close(done) }:
+	case m.tasks <- func() { f(); close(done) }:
 		<-done
 	case <-m.life.Done():
 	}
@@ -114,14 +117,14 @@ func (m *manager) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	status := http.StatusServiceUnavailable
-	m.inTurn(func() { status = m.dialled(r) })
+	m.serialized(func() { status = m.dialled(r) })
 	if status != 0 {
 		refuseDial(w, status)
 		return
 	}
 	conn, err := websocket.Accept(w, r, &websocket.AcceptOptions{InsecureSkipVerify: true})
 	if err != nil {
-		m.inTurn(func() {
+		m.serialized(func() {
 			m.fail(fault("connecting", "a WebSocket handshake", err.Error(), "Open the link with a WebSocket client."))
 		})
 		return
@@ -132,11 +135,11 @@ func (m *manager) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if m.signed(r) {
 		l.signIn = "the Authorization header"
 	}
-	m.inTurn(func() { m.opened(l) })
+	m.serialized(func() { m.opened(l) })
 	for err == nil {
 		var frame []byte
 		_, frame, err = conn.Read(m.life)
-		m.inTurn(func() {
+		m.serialized(func() {
 			switch {
 			case l.dead:
 			case err != nil:
@@ -154,9 +157,7 @@ func refuseDial(w http.ResponseWriter, status int) {
 		http.StatusUnauthorized: wire.Unauthenticated, http.StatusNotFound: wire.NotFound,
 		http.StatusGone: wire.InstanceOver, http.StatusServiceUnavailable: wire.Unavailable,
 	}[status]
-	w.Header().Set("Content-Type", "application/problem+json")
-	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(wire.Problem{Title: http.StatusText(status), Status: status, Code: code, Detail: "check-game refused this dial"}) // the game may be gone
+	problem(w, status, code, "check-game refused this dial")
 }
 
 func (m *manager) signed(r *http.Request) bool {
@@ -176,7 +177,8 @@ func (m *manager) dialled(r *http.Request) int {
 	m.dials++
 	switch {
 	case r.Header.Get("Authorization") != "" && !m.signed(r):
-		m.fail(fault("connecting", "Authorization: Bearer, a space and "+wire.KeyToken, "another Authorization header", "Send the token just as the environment has it."))
+		m.fail(fault("connecting", "Authorization: Bearer, a space and "+wire.KeyToken,
+			"another Authorization header", "Send the token just as the environment has it."))
 		return http.StatusUnauthorized
 	case m.refusals > 0:
 		m.refusals--
@@ -199,7 +201,7 @@ func (l *link) closeWith(code websocket.StatusCode, reason string) {
 	go func() { _ = l.conn.Close(code, reason) }() // the game may be gone
 }
 
-// cut drops the link with no goodbye.
+// cut drops the link with no close frame.
 func (m *manager) cut() {
 	m.link.dead = true
 	go func(l *link) { _ = l.conn.CloseNow() }(m.link)
@@ -237,15 +239,18 @@ func (m *manager) hear(l *link, frame []byte) error {
 		if auth != nil {
 			came += " with another token"
 		}
-		return fault("connecting", wire.KeyToken+" in an Authorization header, or in an auth message before any other", came,
+		return fault("connecting",
+			wire.KeyToken+" in an Authorization header, or in an auth message before any other", came,
 			`Dial with Authorization: Bearer and the token, or send {"type":"auth","token":"…"} first on every link.`)
 	case auth != nil:
-		if l.signIn = cmp.Or(l.signIn, "an auth message"); m.over {
+		l.signIn = cmp.Or(l.signIn, "an auth message")
+		if m.over {
 			m.finish()
 		}
 		return nil
 	case l.hello == nil && heard.Type != "hello":
-		return fault("hello", "hello first on every link", heard.String(), "Send hello as soon as a link is open, and hold everything else back until you have.")
+		return fault("hello", "hello first on every link", heard.String(),
+			"Send hello as soon as a link is open, and hold everything else back until you have.")
 	}
 	for _, who := range visitsIn(heard) {
 		if _, known := m.visits[who]; !known {
@@ -278,7 +283,8 @@ func (m *manager) answer(to message) error {
 	reply := func(kind string) wire.Header { return wire.Header{Type: kind, ID: to.ID} }
 	switch b := to.body.(type) {
 	case *wire.Roster:
-		if m.roster = to; to.Type == "hello" {
+		m.roster = to
+		if to.Type == "hello" {
 			m.link.hello, m.start.Header = &to, reply("start")
 			m.send(m.start)
 		} else {
@@ -290,19 +296,24 @@ func (m *manager) answer(to message) error {
 	case *wire.Admit:
 		m.asked = append(m.asked, b.Ticket)
 		who, good := m.tickets[b.Ticket]
-		if delete(m.tickets, b.Ticket); !good {
+		delete(m.tickets, b.Ticket)
+		if !good {
 			m.refuse(to, wire.BadTicket, "the ticket is unknown, used or expired; the player should join again")
 			break
 		}
 		m.visits[who] = true
 		m.send(wire.Admitted{Header: reply("admitted"), Player: who.Player, Visit: who.Visit})
 	case *wire.Leave:
-		if m.visits[visitsIn(to)[0]] = false; to.ID != nil {
+		m.visits[visitsIn(to)[0]] = false
+		if to.ID != nil {
 			m.send(reply("left"))
 		}
 	case *wire.Load:
 		saved := m.saves.load(b.Scope + "/" + b.Key)
-		m.send(wire.Loaded{Header: reply("loaded"), Revision: saved.Revision, Data: saved.Data, Size: saved.Size, SHA256: saved.SHA256})
+		m.send(wire.Loaded{
+			Header: reply("loaded"), Revision: saved.Revision, Data: saved.Data,
+			Size: saved.Size, SHA256: saved.SHA256,
+		})
 	case *wire.Write:
 		m.save(to, b)
 	case *wire.Travel:

@@ -64,7 +64,8 @@ func parse(frame []byte) (message, error) {
 	}
 	kind, known := kinds[m.Type]
 	if !known {
-		return m, fault("messages", "a type that a game sends", m.String(), "Spell the type as the manual does, in lower case.")
+		return m, fault("messages", "a type that a game sends", m.String(),
+			"Spell the type as the manual does, in lower case.")
 	}
 	m.body = reflect.New(kind.body).Interface()
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](json.Unmarshal(frame, m.body)); ok {
@@ -72,7 +73,8 @@ func parse(frame []byte) (message, error) {
 		return m, fault(kind.section, fmt.Sprintf("%s in %s to be %s", wrong.Field, m.Type, want), m.String(), remedy)
 	}
 	if err := validate(m.body); err != nil {
-		return m, fault(kind.section, "a "+m.Type+" that the manager accepts", m.String(), world.AsRefusal(err).Detail+".")
+		return m, fault(kind.section, "a "+m.Type+" that the manager accepts", m.String(),
+			world.AsRefusal(err).Detail+".")
 	}
 	return m, nil
 }
@@ -80,7 +82,8 @@ func parse(frame []byte) (message, error) {
 func describe(t reflect.Type) (want, remedy string) {
 	switch t.Kind() {
 	case reflect.Int, reflect.Int64:
-		return "a whole number", `Write it as 7, not as 7.0 or "7". If your JSON library reads all numbers as floats, make it an integer again.`
+		return "a whole number", `Write it as 7, not as 7.0 or "7". ` +
+			`If your JSON library reads all numbers as floats, make it an integer again.`
 	case reflect.String:
 		want = "a string"
 	case reflect.Bool:
@@ -117,5 +120,8 @@ func validate(body any) error {
 }
 
 func checkSizes(data, position []byte) error {
-	return cmp.Or(world.CheckSize("data", len(data), wire.MaxSave), world.CheckSize("position", len(position), world.MaxPosition))
+	return cmp.Or(
+		world.CheckSize("data", len(data), wire.MaxSave),
+		world.CheckSize("position", len(position), world.MaxPosition),
+	)
 }

@@ -67,11 +67,11 @@ type player struct {
 
 var names = []string{"ann", "bob", "cyd", "dee", "eve"}
 
-// knock has a new player bring a ticket, and waits for the game to ask about it.
-func (c *check) knock(good bool) (p *player, err error) {
+// bringTicket has a new player bring a ticket, and waits for the game to ask about it.
+func (c *check) bringTicket(good bool) (p *player, err error) {
 	random := make([]byte, 24)
 	_, _ = rand.Read(random) // it never fails
-	// As a real one, but never taken for a flag.
+	// It looks like a real ticket, but never starts with a dash, which a client would take for a flag.
 	ticket := "T" + base64.RawURLEncoding.EncodeToString(random)[1:]
 	m, before := c.manager, len(c.manager.asked)
 	p = &player{Presence: wire.Presence{Player: "the holder of a bad ticket"}}
@@ -84,28 +84,33 @@ func (c *check) knock(good bool) (p *player, err error) {
 	if p.peer, err = c.connect(p.Player, ticket); err != nil {
 		return nil, err
 	}
-	patience := c.StartTimeout
+	timeout := c.StartTimeout
 	if c.Protocol != "" {
-		patience = c.Timeout
+		timeout = c.Timeout
 	}
 	missing := func(came string) error {
 		return fault("admit", "an admit with the ticket that the player brought", came,
-			"Listen on PORT_GAME before you send ready, and send each ticket on in an admit. Check that --client or --protocol brings it as your game expects.")
+			"Listen on PORT_GAME before you send ready, and send each ticket on in an admit. "+
+				"Check that --client or --protocol brings it as your game expects.")
 	}
 	// A person may mistype, and try again.
 	asked := func() bool { return slices.Contains(m.asked[before:], ticket) }
-	err = c.await(patience, func() bool { return asked() || p.peer != nil && (p.ended() || len(m.asked) > before) }, func() error {
+	arrived := func() bool { return asked() || p.peer != nil && (p.ended() || len(m.asked) > before) }
+	err = c.await(timeout, arrived, func() error {
 		if p.peer == nil {
-			return notRun(fmt.Sprintf("nobody brought the ticket within %s; give --client or --protocol to do without a person", patience))
+			return notRun(fmt.Sprintf("nobody brought the ticket within %s; "+
+				"give --client or --protocol to do without a person", timeout))
 		}
-		return missing("none within " + patience.String())
+		return missing("none within " + timeout.String())
 	})
 	switch {
 	case err != nil || asked():
 		return p, err
 	case len(m.asked) > before:
-		return nil, fault("admit", fmt.Sprintf("an admit with the ticket %q", ticket), fmt.Sprintf("one with %.100q", m.asked[before]),
-			"Pass the ticket on unchanged, with no line end, quotes or change of case. Check that --client or --protocol brings it as your game expects.")
+		return nil, fault("admit", fmt.Sprintf("an admit with the ticket %q", ticket),
+			fmt.Sprintf("one with %.100q", m.asked[before]),
+			"Pass the ticket on unchanged, with no line end, quotes or change of case. "+
+				"Check that --client or --protocol brings it as your game expects.")
 	}
 	return nil, missing("none, and " + p.how)
 }
@@ -133,7 +138,8 @@ func (c *check) connect(name, ticket string) (*peer, error) {
 			return "the player's connection ended: " + Protocols[c.Protocol](ctx, address, ticket).Error()
 		}), nil
 	}
-	c.Tell(fmt.Sprintf("As %s, connect to %s with the ticket %s and stay for as long as the game lets you.", name, address, ticket))
+	c.Tell(fmt.Sprintf("As %s, connect to %s with the ticket %s and stay for as long as the game lets you.",
+		name, address, ticket))
 	return nil, nil
 }
 

@@ -82,7 +82,8 @@ func (s *saves) upload(w http.ResponseWriter, r *http.Request, name string) {
 		problem(w, http.StatusServiceUnavailable, wire.Unavailable, err.Error())
 		return
 	}
-	saved, ok := s.put(name, replaces, save{wire.Save{Size: size, SHA256: hex.EncodeToString(hash.Sum(nil))}, file.Name()})
+	uploaded := save{wire.Save{Size: size, SHA256: hex.EncodeToString(hash.Sum(nil))}, file.Name()}
+	saved, ok := s.put(name, replaces, uploaded)
 	if !ok {
 		problem(w, http.StatusConflict, wire.Conflict, conflict)
 		return
@@ -93,5 +94,7 @@ func (s *saves) upload(w http.ResponseWriter, r *http.Request, name string) {
 func problem(w http.ResponseWriter, status int, code wire.Code, detail string) {
 	w.Header().Set("Content-Type", "application/problem+json")
 	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(wire.Problem{Title: http.StatusText(status), Status: status, Code: code, Detail: detail})
+	_ = json.NewEncoder(w).Encode(wire.Problem{
+		Title: http.StatusText(status), Status: status, Code: code, Detail: detail,
+	})
 }

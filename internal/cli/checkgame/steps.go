@@ -19,25 +19,25 @@ const (
 // step returns what it saw, or what went wrong.
 type step struct {
 	name, needs, section string
-	given                given
+	given                precondition
 	run                  func(*check) (string, error)
 }
 
 var steps = []step{
-	{"link", "", "connecting", asItIs, (*check).link},
-	{"ready", "link", "ready", asItIs, (*check).ready},
-	{"heartbeat", "ready", "heartbeat", aGame, (*check).heartbeat},
-	{"unknown-message", "heartbeat", "messages", aGame, (*check).unknownMessage},
-	{"admission", "heartbeat", "admit", aGame, (*check).admission},
-	{"bad-ticket", "admission", "admit", aGame, (*check).badTicket},
-	{"dropped-link", "admission", "redialling", aPlayer, (*check).droppedLink},
-	{"silent-link", "dropped-link", "redialling", aPlayer, (*check).silentLink},
-	{"eviction", "admission", "evict", aPlayer, (*check).eviction},
-	{"lost-request", "eviction", "redialling", aPlayer, (*check).lostRequest},
-	{"drain", "admission", "drain-and-done", aPlayer, (*check).drain},
-	{"exit", "drain", "drain-and-done", asItIs, (*check).closeOver},
-	{"close-4410", "ready", "connecting", aGame, (*check).closeOver},
-	{"status-410", "ready", "connecting", aGame, (*check).dialOver},
+	{"link", "", "connecting", needsNothing, (*check).link},
+	{"ready", "link", "ready", needsNothing, (*check).ready},
+	{"heartbeat", "ready", "heartbeat", needsGame, (*check).heartbeat},
+	{"unknown-message", "heartbeat", "messages", needsGame, (*check).unknownMessage},
+	{"admission", "heartbeat", "admit", needsGame, (*check).admission},
+	{"bad-ticket", "admission", "admit", needsGame, (*check).badTicket},
+	{"dropped-link", "admission", "redialling", needsPlayer, (*check).droppedLink},
+	{"silent-link", "dropped-link", "redialling", needsPlayer, (*check).silentLink},
+	{"eviction", "admission", "evict", needsPlayer, (*check).eviction},
+	{"lost-request", "eviction", "redialling", needsPlayer, (*check).lostRequest},
+	{"drain", "admission", "drain-and-done", needsPlayer, (*check).drain},
+	{"exit", "drain", "drain-and-done", needsNothing, (*check).closeOver},
+	{"close-4410", "ready", "connecting", needsGame, (*check).closeOver},
+	{"status-410", "ready", "connecting", needsGame, (*check).dialOver},
 }
 
 // nothing makes the error of a wait in which nothing came.
@@ -50,20 +50,24 @@ func (c *check) link() (string, error) {
 		return "", err
 	}
 	m := c.manager
-	if err := c.await(c.StartTimeout, func() bool { return m.link != nil }, nothing("connecting", "a WebSocket to "+wire.KeyURL+" + /v1/link", c.StartTimeout,
-		"Read "+wire.KeyURL+" and "+wire.KeyToken+" from the environment, and dial. A game that waits for the Agones SDK needs --sdk agones.")); err != nil {
+	late := nothing("connecting", "a WebSocket to "+wire.KeyURL+" + /v1/link", c.StartTimeout,
+		"Read "+wire.KeyURL+" and "+wire.KeyToken+" from the environment, and dial. "+
+			"A game that waits for the Agones SDK needs --sdk agones.")
+	if err := c.await(c.StartTimeout, func() bool { return m.link != nil }, late); err != nil {
 		return "", err
 	}
 	// An engine may load its map between the dial and its first frame.
 	err := c.await(c.StartTimeout, func() bool { return m.link.hello != nil },
-		nothing("hello", "hello first on every link", c.StartTimeout, "Send hello as soon as the link is open: the manager does not speak first."))
+		nothing("hello", "hello first on every link", c.StartTimeout,
+			"Send hello as soon as the link is open: the manager does not speak first."))
 	return "it signed in with " + m.link.signIn + ", and said hello", err
 }
 
 func (c *check) ready() (string, error) {
 	began := time.Now()
 	err := c.await(c.StartTimeout, func() bool { return c.manager.link.ready },
-		nothing("ready", "ready", c.StartTimeout, "Send ready once the map is loaded and the ports are open. No player gets a ticket before it."))
+		nothing("ready", "ready", c.StartTimeout,
+			"Send ready once the map is loaded and the ports are open. No player gets a ticket before it."))
 	return fmt.Sprintf("it came %s after start", since(began)), err
 }
 
@@ -86,7 +90,8 @@ func (c *check) heartbeat() (string, error) {
 			return "they keep to heartbeat_seconds", nil
 		}
 	}
-	return "", fault("", "a heartbeat every heartbeat_seconds, which start gave as 1", "one every "+gap.Round(time.Second).String(),
+	return "", fault("", "a heartbeat every heartbeat_seconds, which start gave as 1",
+		"one every "+gap.Round(time.Second).String(),
 		"Take the interval from start: it follows the manager's link_timeout.")
 }
 
@@ -96,34 +101,38 @@ func (c *check) unknownMessage() (string, error) {
 		return "", err
 	}
 	// A game that redials at once has heartbeats all the same.
-	return "it ignored 256 KiB of a type that it does not know", c.await(time.Minute, func() bool { return c.manager.lost == nil }, c.mishap)
+	linkKept := func() bool { return c.manager.lost == nil }
+	return "it ignored 256 KiB of a type that it does not know", c.await(time.Minute, linkKept, c.unexpectedFault)
 }
 
 func (c *check) admission() (string, error) {
-	p, err := c.knock(true)
+	p, err := c.bringTicket(true)
 	if err != nil {
 		return "", err
 	}
 	c.inside = p
-	if listed, err := c.rosterComes(p.Presence, true); err != nil {
+	if listed, err := c.awaitRoster(p.Presence, true); err != nil {
 		return "", err
 	} else if !listed {
-		return "", omitted(c.manager.roster, p, "Add a player to the roster when admitted comes. The manager ends a visit that a roster leaves out.")
+		return "", omitted(c.manager.roster, p,
+			"Add a player to the roster when admitted comes. The manager ends a visit that a roster leaves out.")
 	}
 	return p.Player + "'s ticket came in admit, and the roster lists the visit", nil
 }
 
 func omitted(roster message, p *player, remedy string) error {
-	return fault(kinds[roster.Type].section, fmt.Sprintf(`the roster to list {"player":%q,"visit":%d}`, p.Player, p.Visit), roster.String(), remedy)
+	expected := fmt.Sprintf(`the roster to list {"player":%q,"visit":%d}`, p.Player, p.Visit)
+	return fault(kinds[roster.Type].section, expected, roster.String(), remedy)
 }
 
 func (c *check) badTicket() (string, error) {
-	p, err := c.knock(false)
+	p, err := c.bringTicket(false)
 	if err == nil {
-		err = c.disconnected(p, "bad_ticket", "Close the player's connection when their admit is refused. Otherwise anybody can play without a seat.")
+		err = c.disconnected(p, "bad_ticket",
+			"Close the player's connection when their admit is refused. Otherwise anybody can play without a seat.")
 	}
 	if err == nil {
-		err = c.heartbeats(1) // which must list no stranger
+		err = c.heartbeats(1) // which must not list the refused player
 	}
 	return "its holder was turned away", err
 }
@@ -131,7 +140,8 @@ func (c *check) badTicket() (string, error) {
 func (c *check) droppedLink() (string, error) {
 	c.manager.refusals = 1
 	c.manager.cut()
-	err := c.relinks(c.inside, c.Timeout, "Redial whenever the link drops, for as long as it takes. Give up only on 410 or 4410.")
+	err := c.relinks(c.inside, c.Timeout,
+		"Redial whenever the link drops, for as long as it takes. Give up only on 410 or 4410.")
 	if err == nil {
 		err = c.heartbeats(2) // long enough to see a player dropped
 	}
@@ -145,32 +155,37 @@ func (c *check) silentLink() (string, error) {
 }
 
 // relinks expects a new link whose hello lists p, and then ready.
-func (c *check) relinks(p *player, patience time.Duration, remedy string) error {
+func (c *check) relinks(p *player, timeout time.Duration, remedy string) error {
 	m, old, dials := c.manager, c.manager.link, c.manager.dials
-	if err := c.await(patience, func() bool { return m.link != old && m.link.hello != nil }, func() error {
+	if err := c.await(timeout, func() bool { return m.link != old && m.link.hello != nil }, func() error {
 		came := "no dial"
 		if m.link != old {
 			came, remedy = "a link with no hello", "Send hello first on every link, not only on the first."
 		} else if m.dials > dials {
 			came = "one dial, which got 503, and no other"
 		}
-		return fault("", "a new link and its hello", came+" within "+patience.String(), remedy)
+		return fault("", "a new link and its hello", came+" within "+timeout.String(), remedy)
 	}); err != nil {
 		return err
 	}
 	if !m.lists(p.Presence) {
-		return omitted(m.roster, p, "Keep the roster across links. It lists each visit until its leave has been answered.")
+		return omitted(m.roster, p,
+			"Keep the roster across links. It lists each visit until its leave has been answered.")
 	}
 	return c.await(c.Timeout, func() bool { return m.link.ready },
-		nothing("", "ready again on the new link", c.Timeout, "Send ready after every hello once the game is ready: the first may have been lost."))
+		nothing("", "ready again on the new link", c.Timeout,
+			"Send ready after every hello once the game is ready: the first may have been lost."))
 }
 
 // evict returns once the player's leave has come. That and any repeat of it are held.
 func (c *check) evict(p *player) (message, error) {
 	c.inside = nil
 	c.manager.hold = func(m message) bool { return m.leaves(p.Presence) }
-	c.manager.send(wire.Evict{Header: wire.Header{Type: "evict"}, Player: p.Player, Visit: p.Visit, Reason: "signed_in_elsewhere"})
-	return c.nextHeld(nothing("evict", fmt.Sprintf("a leave for visit %d of %s after evict", p.Visit, p.Player), c.Timeout,
+	c.manager.send(wire.Evict{
+		Header: wire.Header{Type: "evict"}, Player: p.Player, Visit: p.Visit, Reason: "signed_in_elsewhere",
+	})
+	expected := fmt.Sprintf("a leave for visit %d of %s after evict", p.Visit, p.Player)
+	return c.nextHeld(nothing("evict", expected, c.Timeout,
 		"On evict, disconnect the player and send leave with their data at once, or they lose what they did here."))
 }
 
@@ -182,24 +197,29 @@ func (c *check) nextHeld(late func() error) (next message, err error) {
 	return next, err
 }
 
-// letGo answers a held leave, and expects the player to be gone from the roster.
-func (c *check) letGo(p *player, leave message) error {
+// answerLeave answers a held leave, and expects the player to be gone from the roster.
+func (c *check) answerLeave(p *player, leave message) error {
 	m := c.manager
 	m.hold, m.held = nil, nil
 	m.fail(m.answer(leave))
-	if gone, err := c.rosterComes(p.Presence, false); err != nil || gone {
+	if gone, err := c.awaitRoster(p.Presence, false); err != nil || gone {
 		return err
 	}
-	return fault("leave", p.Player+" to be out of the roster after left", m.roster.String(), "Remove a player from the roster once their leave is answered. Until then they fill a seat.")
+	return fault("leave", p.Player+" to be out of the roster after left", m.roster.String(),
+		"Remove a player from the roster once their leave is answered. Until then they fill a seat.")
 }
 
 func (c *check) eviction() (string, error) {
 	m, p := c.manager, c.inside
 	earlier := wire.Presence{Player: p.Player, Visit: p.Visit - 1}
 	m.visits[earlier] = false
-	m.send(wire.Evict{Header: wire.Header{Type: "evict"}, Player: earlier.Player, Visit: earlier.Visit, Reason: "signed_in_elsewhere"})
+	m.send(wire.Evict{
+		Header: wire.Header{Type: "evict"}, Player: earlier.Player, Visit: earlier.Visit,
+		Reason: "signed_in_elsewhere",
+	})
 	if err := c.heartbeats(2); !c.game.ended() && (!m.visits[p.Presence] || p.peer != nil && p.ended()) {
-		return "", fault("", fmt.Sprintf("%s to stay on visit %d when visit %d is evicted", p.Player, p.Visit, earlier.Visit), "they were put out",
+		expected := fmt.Sprintf("%s to stay on visit %d when visit %d is evicted", p.Player, p.Visit, earlier.Visit)
+		return "", fault("", expected, "they were put out",
 			"Match visit as well as player: an evict may be for a visit before the one that you have.")
 	} else if err != nil {
 		return "", err
@@ -219,13 +239,15 @@ func (c *check) eviction() (string, error) {
 			return "", err
 		}
 		if !m.lists(p.Presence) {
-			return "", omitted(m.roster, p, "Keep a player in the roster until left comes, or a heartbeat may end the visit before its last save.")
+			return "", omitted(m.roster, p,
+				"Keep a player in the roster until left comes, or a heartbeat may end the visit before its last save.")
 		}
 	}
-	if err := c.letGo(p, leave); err != nil {
+	if err := c.answerLeave(p, leave); err != nil {
 		return "", err
 	}
-	return detail, c.disconnected(p, "evict", "Close the player's connection on evict. Otherwise they are in two places at once.")
+	return detail, c.disconnected(p, "evict",
+		"Close the player's connection on evict. Otherwise they are in two places at once.")
 }
 
 func (c *check) lostRequest() (string, error) {
@@ -235,7 +257,8 @@ func (c *check) lostRequest() (string, error) {
 		return "", err
 	}
 	if leave.ID == nil {
-		return "", fault("leave", "an id in leave", leave.String(), "Give leave an id. Without one no left comes, and you cannot know that the player's last save arrived.")
+		return "", fault("leave", "an id in leave", leave.String(),
+			"Give leave an id. Without one no left comes, and you cannot know that the player's last save arrived.")
 	}
 	m.cut()
 	m.held = nil
@@ -243,15 +266,17 @@ func (c *check) lostRequest() (string, error) {
 		return "", err
 	}
 	if leave, err = c.nextHeld(nothing("", "the unanswered leave to be sent again on the new link", c.Timeout,
-		"Keep each request until it is answered, and send it again after hello. Otherwise a manager's restart loses saves.")); err != nil {
+		"Keep each request until it is answered, and send it again after hello. "+
+			"Otherwise a manager's restart loses saves.")); err != nil {
 		return "", err
 	}
 	m.refuse(leave, wire.Unavailable, "the database is unavailable; try again shortly")
 	if leave, err = c.nextHeld(nothing("errors", "the leave to be sent again after the error unavailable", c.Timeout,
-		"Repeat a request that gets unavailable, after a pause. Otherwise a database's restart loses saves.")); err != nil {
+		"Repeat a request that gets unavailable, after a pause. "+
+			"Otherwise a database's restart loses saves.")); err != nil {
 		return "", err
 	}
-	return "a leave was sent again after a dropped link, and after unavailable", c.letGo(p, leave)
+	return "a leave was sent again after a dropped link, and after unavailable", c.answerLeave(p, leave)
 }
 
 func (c *check) drain() (string, error) {
@@ -280,16 +305,20 @@ func (c *check) drain() (string, error) {
 		return false
 	}, func() error {
 		return fault("", fmt.Sprintf("done within the drain's %d seconds", seconds), "none by the deadline",
-			"On drain, save, send each player's leave, and send done once those are answered. After the deadline the game is killed.")
+			"On drain, save, send each player's leave, and send done once those are answered. "+
+				"After the deadline the game is killed.")
 	}); err != nil {
 		return "", err
 	}
 	switch {
 	case !isDone(m.held[0]):
-		return "", fault("", "done only after every save and leave is answered", "done while this had no answer: "+m.held[0].String(),
-			"Wait for saved and left before you send done. A save can be refused, and after done it cannot be sent again.")
+		return "", fault("", "done only after every save and leave is answered",
+			"done while this had no answer: "+m.held[0].String(),
+			"Wait for saved and left before you send done. "+
+				"A save can be refused, and after done it cannot be sent again.")
 	case m.visits[p.Presence]:
-		return "", fault("", "a leave for "+p.Player+" before done", "done while they were still in", "On drain, send each player's leave with their data, and wait for left.")
+		return "", fault("", "a leave for "+p.Player+" before done", "done while they were still in",
+			"On drain, send each player's leave with their data, and wait for left.")
 	}
 	return fmt.Sprintf("%s left, the answers were awaited, and done came after %s", p.Player, since(began)), nil
 }
@@ -305,7 +334,8 @@ func (c *check) dialOver() (string, error) {
 	m.over = true
 	m.cut()
 	if err := c.await(c.Timeout, func() bool { return m.dials > dials },
-		nothing("redialling", "a new dial after the link dropped", c.Timeout, "Redial whenever the link drops.")); err != nil {
+		nothing("redialling", "a new dial after the link dropped", c.Timeout,
+			"Redial whenever the link drops.")); err != nil {
 		return "", err
 	}
 	return c.exits("its redial was refused with 410, or with 4410 after auth")

@@ -32,12 +32,13 @@ type wrappedStep struct {
 }
 
 func always(*providers.Wrap) bool        { return true }
+func announces(w *providers.Wrap) bool   { return w.Console.Announce != "" }
 func keepsFolder(w *providers.Wrap) bool { return w.Folder != nil }
 
 var wrappedSteps = []wrappedStep{
 	{"ready", "", "ready", always, (*wrappedCheck).start},
 	{"players", "ready", "players", always, (*wrappedCheck).players},
-	{"announce", "ready", "console", func(w *providers.Wrap) bool { return w.Console.Announce != "" }, (*wrappedCheck).announce},
+	{"announce", "ready", "console", announces, (*wrappedCheck).announce},
 	{"snapshot", "ready", "folder", keepsFolder, (*wrappedCheck).snapshot},
 	{"stop", "ready", "stop", always, (*wrappedCheck).stop},
 	{"folder", "stop", "folder", keepsFolder, (*wrappedCheck).folder},
@@ -166,7 +167,8 @@ func (c *wrappedCheck) players() (string, error) {
 	defer leave()
 	came, err := c.awaitPlayers(skipped, func(count int) bool { return count > 0 })
 	if err != nil {
-		return "", orFault(err, "a player to be counted", "nobody was", "Make wrap.players match what the game does at a join.")
+		return "", orFault(err, "a player to be counted", "nobody was",
+			"Make wrap.players match what the game does at a join.")
 	}
 	how := "left"
 	if c.Build.Wrap.Console.Kick != "" && len(came.Names) > 0 {
@@ -254,7 +256,8 @@ func (c *wrappedCheck) announce() (string, error) {
 func (c *wrappedCheck) snapshot() (string, error) {
 	release, err := c.game.Hold(c.ctx)
 	if err != nil {
-		return "", fault("", "the game to hold still for a snapshot", err.Error(), "Correct wrap.folder.before_snapshot and saved.")
+		return "", fault("", "the game to hold still for a snapshot", err.Error(),
+			"Correct wrap.folder.before_snapshot and saved.")
 	}
 	release()
 	if len(c.Build.Wrap.Folder.AfterSnapshot) > 0 {
@@ -281,7 +284,8 @@ func (c *wrappedCheck) folder() (string, error) {
 	}
 	files, stays := 0, map[string]bool{}
 	for _, e := range kept {
-		if stays[e.Path] = true; e.Mode.IsRegular() {
+		stays[e.Path] = true
+		if e.Mode.IsRegular() {
 			files++
 		}
 	}

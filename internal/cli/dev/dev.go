@@ -110,7 +110,9 @@ func readWorlds(path string) (w worlds, err error) {
 }
 
 // open starts the stores and applies the worlds. It returns the server and an admin token.
-func open(ctx context.Context, o Options, data *folder, at *endpoint, s *stores, w worlds) (*manager.Server, string, error) {
+func open(
+	ctx context.Context, o Options, data *folder, at *endpoint, s *stores, w worlds,
+) (*manager.Server, string, error) {
 	secret, err := data.secret()
 	if err != nil {
 		return nil, "", err
@@ -131,7 +133,9 @@ func open(ctx context.Context, o Options, data *folder, at *endpoint, s *stores,
 	c.Shutdown = config.Shutdown{Delay: new(wire.Duration)} // there is no other replica to hand over to
 	c.Providers = []config.Provider{{
 		Name: "local", Kind: config.KindProcess, // with no region it serves every one
-		Process: config.Process{Dir: data.path("run"), Host: at.gameHost, Ports: config.PortRange{Low: 7500, High: 7999}},
+		Process: config.Process{
+			Dir: data.path("run"), Host: at.gameHost, Ports: config.PortRange{Low: 7500, High: 7999},
+		},
 	}}
 	srv, err := manager.Open(ctx, manager.Options{
 		DatabaseURL: s.databaseURL, RedisURL: s.redisURL, Secret: secret, URL: at.url, Config: c, Log: o.Log,

@@ -22,7 +22,8 @@ type endpoint struct {
 	gameHost string
 }
 
-// listen binds the address. Games that outlived the last run still dial survivors, so that is served too.
+// listen binds the address. Games that outlived the last run still dial its address, survivors,
+// so that is served too.
 func listen(address, survivors string, log *slog.Logger) (*endpoint, error) {
 	l, err := bind(address, survivors)
 	if err != nil {
@@ -47,7 +48,8 @@ func listen(address, survivors string, log *slog.Logger) (*endpoint, error) {
 		if old, err := bindLoopback(survivors); err == nil {
 			e.listener = join(l, old)
 		} else {
-			log.Warn("games from the last run cannot reach this one, and will be replaced", "address", survivors, "error", err)
+			log.Warn("games from the last run cannot reach this one, and will be replaced",
+				"address", survivors, "error", err)
 		}
 	}
 	return e, nil

@@ -38,7 +38,8 @@ func lockFolder(dir string) (*folder, error) {
 		return nil, fmt.Errorf("cannot lock the data folder; choose another with --data: %w", err)
 	}
 	if !locked {
-		return nil, fmt.Errorf("%s is in use by another `worldtree dev` (%s): stop that one, or give this one its own --data and --listen",
+		return nil, fmt.Errorf("%s is in use by another `worldtree dev` (%s): "+
+			"stop that one, or give this one its own --data and --listen",
 			dir, cmp.Or(f.read(holderName), "still starting"))
 	}
 	_ = os.Remove(f.path(holderName))

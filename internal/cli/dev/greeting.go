@@ -16,8 +16,10 @@ type greeting struct {
 func (g greeting) print(out io.Writer, sh shell) {
 	var b strings.Builder
 	program := sh.line(g.program)
-	fmt.Fprintf(&b, "worldtree is serving %s at %s\nIt uses %s.\nData and game logs are in %s\n", g.worlds.name, g.url, g.stores, g.data)
-	fmt.Fprintf(&b, "\nIn a browser:\n\n  Worlds   %s/\n  Console  %[1]s/admin#token=%s\n  API      %[1]s/docs\n", g.url, g.token)
+	fmt.Fprintf(&b, "worldtree is serving %s at %s\nIt uses %s.\nData and game logs are in %s\n",
+		g.worlds.name, g.url, g.stores, g.data)
+	fmt.Fprintf(&b, "\nIn a browser:\n\n  Worlds   %s/\n  Console  %[1]s/admin#token=%s\n  API      %[1]s/docs\n",
+		g.url, g.token)
 	fmt.Fprintf(&b, "\nIn another terminal, in this folder, sign in as an admin and list the worlds:\n\n")
 	fmt.Fprintf(&b, sh.signIn, sh.quote(g.url), g.token)
 	if code, playable := g.worlds.open(); code != "" {

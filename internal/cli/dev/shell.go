@@ -35,8 +35,10 @@ var (
 		signIn: `  $env:WORLDTREE_URL = %s; $env:WORLDTREE_TOKEN = '%s'
   (Invoke-RestMethod "$env:WORLDTREE_URL/v1/proxies").items
 `,
-		join: `  $guest = (Invoke-RestMethod -Method Post "$env:WORLDTREE_URL/v1/guest" -ContentType application/json).token
-  Invoke-RestMethod -Method Post -Headers @{Authorization = "Bearer $guest"} "$env:WORLDTREE_URL/v1/proxies/%s/join?wait=30s" -ContentType application/json
+		join: `  $guest = (Invoke-RestMethod -Method Post "$env:WORLDTREE_URL/v1/guest" ` +
+			`-ContentType application/json).token
+  Invoke-RestMethod -Method Post -Headers @{Authorization = "Bearer $guest"} ` +
+			`"$env:WORLDTREE_URL/v1/proxies/%s/join?wait=30s" -ContentType application/json
 `,
 	}
 )

@@ -63,7 +63,8 @@ func Examine(ctx context.Context, o Options) []providers.Finding {
 	if o.Worlds != "" {
 		found.builds = files.worlds(o.Worlds, found.builds)
 	} else if len(found.builds) == 0 {
-		hosts.warn("builds", "none was read from the database, so none is checked", "give -f worlds.yaml, or run `worldtree apply` first")
+		hosts.warn("builds", "none was read from the database, so none is checked",
+			"give -f worlds.yaml, or run `worldtree apply` first")
 	}
 	hosts.providers(ctx, o, configured.Providers, found)
 	wg.Wait()
@@ -73,7 +74,8 @@ func Examine(ctx context.Context, o Options) []providers.Finding {
 func (f *findings) config(path string) config.Config {
 	const subject = "configuration"
 	if path == "" {
-		f.fault(subject, "the built-in settings list no provider, so no game could run", "give --config the worldtree.yaml that serve is given")
+		f.fault(subject, "the built-in settings list no provider, so no game could run",
+			"give --config the worldtree.yaml that serve is given")
 		return config.Config{}
 	}
 	c, err := config.Load(path)
@@ -93,7 +95,8 @@ func (f *findings) secret(secret string) {
 	case err != nil:
 		f.fault(subject, "is too short", remedy)
 	case secret != strings.TrimSpace(secret):
-		f.warn(subject, "begins or ends with white space, which is part of the key", "remove it, or see that whatever signs tokens has it too")
+		f.warn(subject, "begins or ends with white space, which is part of the key",
+			"remove it, or see that whatever signs tokens has it too")
 	default:
 		f.ok(subject, "is long enough")
 	}

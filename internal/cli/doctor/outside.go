@@ -24,8 +24,10 @@ func (f *findings) issuers(ctx context.Context, secret string, issuers []config.
 	var wg sync.WaitGroup
 	for i, issuer := range issuers {
 		subject, f := "issuer "+issuer.Name, &each[i]
-		if issuer.AdminWhen["email"] != nil && issuer.AdminWhen["email_verified"] == nil && issuer.RequiredClaims["email_verified"] == nil {
-			f.warn(subject, "makes admins by their email, and some issuers let anybody sign up under any address", "add email_verified: true to admin_when, or go by sub")
+		if issuer.AdminWhen["email"] != nil && issuer.AdminWhen["email_verified"] == nil &&
+			issuer.RequiredClaims["email_verified"] == nil {
+			f.warn(subject, "makes admins by their email, and some issuers let anybody sign up under any address",
+				"add email_verified: true to admin_when, or go by sub")
 		}
 		key := os.Getenv(issuer.SecretEnv)
 		switch err := tokens.Trust(time.Now, slog.New(slog.DiscardHandler), issuer); {
@@ -34,7 +36,8 @@ func (f *findings) issuers(ctx context.Context, secret string, issuers []config.
 		case issuer.Algorithm != config.HS256:
 			wg.Go(func() { f.published(ctx, subject, issuer) })
 		case key != strings.TrimSpace(key):
-			f.warn(subject, issuer.SecretEnv+" begins or ends with white space, which is part of the key", "remove it, or see that the issuer has it too")
+			f.warn(subject, issuer.SecretEnv+" begins or ends with white space, which is part of the key",
+				"remove it, or see that the issuer has it too")
 		default:
 			f.ok(subject, "%s is long enough, and is nobody else's key", issuer.SecretEnv)
 		}
@@ -45,7 +48,8 @@ func (f *findings) issuers(ctx context.Context, secret string, issuers []config.
 
 func (f *findings) published(ctx context.Context, subject string, issuer config.Issuer) {
 	if keys, err := auth.FetchKeys(ctx, issuer); err != nil {
-		f.fault(subject, "its keys cannot be read: "+err.Error(), "check its algorithm, and that jwks_url is the jwks_uri of its /.well-known/openid-configuration")
+		f.fault(subject, "its keys cannot be read: "+err.Error(),
+			"check its algorithm, and that jwks_url is the jwks_uri of its /.well-known/openid-configuration")
 	} else {
 		f.ok(subject, "publishes keys for %s: %d", issuer.Algorithm, len(keys))
 	}

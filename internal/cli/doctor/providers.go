@@ -43,12 +43,14 @@ func (f *findings) providers(ctx context.Context, o Options, configured []config
 				continue
 			}
 			defer func() { _ = os.RemoveAll(scratch) }()
-			each[i].warn(subject, c.Dir+" does not exist yet, so a temporary folder is checked", "see that the user who runs serve may create it")
+			each[i].warn(subject, c.Dir+" does not exist yet, so a temporary folder is checked",
+				"see that the user who runs serve may create it")
 			c.Dir = scratch
 		}
 		p, err := o.OpenProvider(c, cmp.Or(found.installation, noInstallation), slog.New(slog.DiscardHandler))
 		if err != nil {
-			each[i].fault(subject, err.Error(), "correct its entry in "+o.Config+"; serve does not start until it opens")
+			each[i].fault(subject, err.Error(),
+				"correct its entry in "+o.Config+"; serve does not start until it opens")
 			allOpened = false
 			continue
 		}
@@ -68,7 +70,9 @@ func (f *findings) providers(ctx context.Context, o Options, configured []config
 			f.ok("build "+b.Name, "fits %s", strings.Join(names, ", "))
 		} else if allOpened {
 			f.fault("build "+b.Name, "fits no provider, so its worlds cannot start",
-				"a process provider needs the build's command, as hosts do, a registry needs its registry key, and an agones provider needs wrap with an image, or sdk: agones with an image or a Fleet; add that, or such a provider")
+				"a process provider needs the build's command, as hosts do, a registry needs its registry key, "+
+					"and an agones provider needs wrap with an image, or sdk: agones with an image or a Fleet; "+
+					"add that, or such a provider")
 		}
 	}
 }
@@ -82,7 +86,8 @@ func (f *findings) provider(ctx context.Context, subject string, p providers.Pro
 		return
 	}
 	if listed, err := p.List(ctx); err != nil {
-		f.fault(subject, "cannot list its containers: "+err.Error(), "check its entry in the configuration, and this user's permissions")
+		f.fault(subject, "cannot list its containers: "+err.Error(),
+			"check its entry in the configuration, and this user's permissions")
 	} else {
 		f.ok(subject, "lists %d containers", len(listed))
 	}
@@ -95,11 +100,13 @@ func (f *findings) dialledIn(subject string, c config.Provider) (fits func(provi
 	case config.KindRegistry:
 		f.ok(subject, "its entry is sound; its servers are not checked from here, and the console lists them")
 		if len(c.CallbackNetworks) == 0 {
-			f.warn(subject, "lists no callback_networks, so no server with a callback can be used", "list the networks of your game servers, such as [10.0.0.0/8]")
+			f.warn(subject, "lists no callback_networks, so no server with a callback can be used",
+				"list the networks of your game servers, such as [10.0.0.0/8]")
 		}
 		return func(b providers.Build) bool { return b.Registry != nil }
 	case config.KindHosts:
-		f.ok(subject, "its entry is sound; its hosts and the blueprint are not checked from here, and the console shows each host's faults")
+		f.ok(subject, "its entry is sound; its hosts and the blueprint are not checked from here, "+
+			"and the console shows each host's faults")
 		return func(b providers.Build) bool { return len(b.Command) > 0 }
 	}
 	return nil

@@ -29,16 +29,18 @@ func (f *findings) postgres(ctx context.Context, url string) (found stored) {
 	const subject = "PostgreSQL"
 	config, err := postgres.ParseURL(url)
 	if err != nil {
-		detail, remedy, _ := strings.Cut(err.Error(), "; ")
-		f.fault(subject, detail, remedy)
+		f.refusal(subject, err)
 		return found
 	}
 	conn, err := pgx.ConnectConfig(ctx, config.ConnConfig)
 	if errors.Is(err, postgres.ErrReadOnly) {
-		f.fault(subject, "is read-only", "point WORLDTREE_DATABASE_URL at the primary, with default_transaction_read_only off")
+		f.fault(subject, "is read-only",
+			"point WORLDTREE_DATABASE_URL at the primary, with default_transaction_read_only off")
 		return found
 	} else if err != nil {
-		f.fault(subject, "cannot connect: "+cause(err), "check that it runs, and the host, user, password, database, sslmode and sslrootcert in WORLDTREE_DATABASE_URL")
+		f.fault(subject, "cannot connect: "+cause(err),
+			"check that it runs, and the host, user, password, database, "+
+				"sslmode and sslrootcert in WORLDTREE_DATABASE_URL")
 		return found
 	}
 	defer func() { _ = conn.Close(ctx) }()
@@ -46,7 +48,8 @@ func (f *findings) postgres(ctx context.Context, url string) (found stored) {
 	var major int
 	var mayCreate, migrated bool
 	err = conn.QueryRow(ctx, `SELECT current_setting('server_version_num')::integer / 10000,
-		coalesce(has_schema_privilege(current_schema(), 'CREATE'), false), to_regclass('goose_db_version') IS NOT NULL`).Scan(&major, &mayCreate, &migrated)
+		coalesce(has_schema_privilege(current_schema(), 'CREATE'), false),
+			to_regclass('goose_db_version') IS NOT NULL`).Scan(&major, &mayCreate, &migrated)
 	var version, needs int64
 	if err == nil && migrated {
 		err = conn.QueryRow(ctx, `SELECT coalesce(max(version_id), 0) FROM goose_db_version`).Scan(&version)
@@ -57,13 +60,15 @@ func (f *findings) postgres(ctx context.Context, url string) (found stored) {
 	switch {
 	case err != nil:
 	case major < testedPostgres:
-		f.warn(subject, fmt.Sprintf("is version %d, which worldtree is not tested on", major), fmt.Sprintf("upgrade to %d or later", testedPostgres))
+		f.warn(subject, fmt.Sprintf("is version %d, which worldtree is not tested on", major),
+			fmt.Sprintf("upgrade to %d or later", testedPostgres))
 	default:
 		f.ok(subject, "version %d answers", major)
 	}
 	if pooled, _ := postgres.Pooled(ctx, conn.PgConn()); pooled {
 		if _, err := conn.Exec(ctx, "BEGIN"); err != nil {
-			f.fault(subject, "is behind a pooler that refuses transactions: "+cause(err), "set its pool_mode to transaction")
+			f.fault(subject, "is behind a pooler that refuses transactions: "+cause(err),
+				"set its pool_mode to transaction")
 			return found
 		}
 		_, _ = conn.Exec(ctx, "ROLLBACK")
@@ -89,7 +94,8 @@ func (f *findings) schema(version, needs int64, mayCreate bool) bool {
 	case version > known:
 		f.warn(subject, detail+", which can still serve it", "finish the upgrade")
 	case version < known && !mayCreate:
-		f.fault(subject, detail+", but this user may not create tables", "make it the database's owner, or GRANT CREATE ON SCHEMA public to it")
+		f.fault(subject, detail+", but this user may not create tables",
+			"make it the database's owner, or GRANT CREATE ON SCHEMA public to it")
 	case version < known:
 		f.warn(subject, detail, "run `worldtree migrate`, or let serve do that when it starts")
 	default:
@@ -113,7 +119,8 @@ func read(ctx context.Context, q *db.Queries) (stored, error) {
 }
 
 // Managed services often forbid CONFIG, and some INFO.
-var redisInfo = redis.NewScript(`local ok, info = pcall(redis.call, 'INFO') return ok and type(info) == 'string' and info or ''`)
+var redisInfo = redis.NewScript(
+	`local ok, info = pcall(redis.call, 'INFO') return ok and type(info) == 'string' and info or ''`)
 
 func (f *findings) redis(ctx context.Context, url string) {
 	const subject = "Redis"
@@ -141,8 +148,10 @@ func (f *findings) redis(ctx context.Context, url string) {
 		return
 	}
 	call := &redis.Call{Script: redisInfo, Key: "wt:{doctor}"}
-	if c.Run(ctx, []*redis.Call{call}); call.Err != nil {
-		f.fault(subject, "does not run scripts: "+cause(call.Err), "use a Redis with Lua, and allow this user +@scripting")
+	c.Run(ctx, []*redis.Call{call})
+	if call.Err != nil {
+		f.fault(subject, "does not run scripts: "+cause(call.Err),
+			"use a Redis with Lua, and allow this user +@scripting")
 		return
 	}
 	info := map[string]string{}
@@ -154,9 +163,11 @@ func (f *findings) redis(ctx context.Context, url string) {
 	case info["role"] == "slave":
 		f.fault(subject, "is a replica", "point WORLDTREE_REDIS_URL at the primary")
 	case policy == "":
-		f.warn(subject, "runs scripts, but does not tell its eviction policy", "see that maxmemory-policy is noeviction")
+		f.warn(subject, "runs scripts, but does not tell its eviction policy",
+			"see that maxmemory-policy is noeviction")
 	case policy != "noeviction" && info["maxmemory"] != "0":
-		f.warn(subject, "evicts by "+policy+" when it is full, which loses held seats and places in the queue", "set maxmemory-policy to noeviction")
+		f.warn(subject, "evicts by "+policy+" when it is full, which loses held seats and places in the queue",
+			"set maxmemory-policy to noeviction")
 	default:
 		f.ok(subject, "version %s runs scripts and evicts nothing", info["redis_version"])
 	}

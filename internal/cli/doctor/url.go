@@ -15,7 +15,8 @@ import (
 func (f *findings) url(ctx context.Context, text string, configured []config.Provider) {
 	const (
 		subject = "WORLDTREE_URL"
-		remedy  = "set it to where game servers reach the manager, such as http://worldtree.worldtree.svc:7400, and give serve --listen :7400"
+		remedy  = "set it to where game servers reach the manager, such as http://worldtree.worldtree.svc:7400, " +
+			"and give serve --listen :7400"
 	)
 	inPods := slices.ContainsFunc(configured, func(p config.Provider) bool { return p.Kind == config.KindAgones })
 	u, err := url.Parse(text)
@@ -33,7 +34,8 @@ func (f *findings) url(ctx context.Context, text string, configured []config.Pro
 	default:
 		if err := client.New(text, "").Healthy(ctx); err != nil {
 			f.warn(subject, u.Host+" does not answer /healthz from here",
-				"start serve, and check its --listen and the URL's port and path; a name that only the cluster knows needs doctor run inside it")
+				"start serve, and check its --listen and the URL's port and path; "+
+					"a name that only the cluster knows needs doctor run inside it")
 		} else {
 			f.ok(subject, "%s answers /healthz from here", u.Host)
 		}
@@ -41,5 +43,6 @@ func (f *findings) url(ctx context.Context, text string, configured []config.Pro
 }
 
 func loopback(host string) bool {
-	return net.ParseIP(host).IsLoopback() || strings.HasSuffix("."+strings.TrimSuffix(strings.ToLower(host), "."), ".localhost")
+	return net.ParseIP(host).IsLoopback() ||
+		strings.HasSuffix("."+strings.TrimSuffix(strings.ToLower(host), "."), ".localhost")
 }

@@ -51,7 +51,9 @@ func (g Game) DefaultName() string { return cmp.Or(stocks[g.Stock].title, usualN
 
 // Code names the game's build, profile and proxy.
 func (g Game) Code() string {
-	words := strings.FieldsFunc(strings.ToLower(g.Name), func(c rune) bool { return (c < 'a' || c > 'z') && (c < '0' || c > '9') })
+	words := strings.FieldsFunc(strings.ToLower(g.Name), func(c rune) bool {
+		return (c < 'a' || c > 'z') && (c < '0' || c > '9')
+	})
 	code := strings.Join(words, "-")
 	// 30 is too short for an id, which a code must not look like.
 	return cmp.Or(strings.TrimRight(code[:min(len(code), 30)], "-"), "game")
@@ -80,7 +82,8 @@ func (g Game) Worlds() ([]byte, error) {
 		return nil, fmt.Errorf("--port %w", err)
 	}
 	if g.IsDemo() && port.Protocol == "udp" {
-		return nil, errors.New("--port is for UDP, and the demo speaks TCP; give your own game's command after --, or leave --port out")
+		return nil, errors.New("--port is for UDP, and the demo speaks TCP; " +
+			"give your own game's command after --, or leave --port out")
 	}
 	var args []string
 	for _, arg := range command {

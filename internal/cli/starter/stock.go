@@ -51,7 +51,8 @@ func (g Game) stockWorlds() (template, port string, err error) {
 	case s.program != "" && len(g.Command) > 0:
 		return "", "", fmt.Errorf("--game %s has its own command; remove the one after --, and edit the file", g.Stock)
 	case s.program != "" && g.Port != "":
-		return "", "", fmt.Errorf("--game %s has its own port, and each world is given a free one; remove --port", g.Stock)
+		return "", "", fmt.Errorf("--game %s has its own port, and each world is given a free one; "+
+			"remove --port", g.Stock)
 	}
 	build, err := stockBuilds.ReadFile("stock/" + g.Stock + ".tmpl")
 	return strings.Replace(stockTemplate, "$BUILD", string(build), 1), s.port, err

@@ -44,7 +44,7 @@ type counter struct {
 	saved    int64
 }
 
-// run starts nothing once playing has ended. What it has asked of a game lasts as long as finishing.
+// run starts nothing new once playing has ended. A request that is under way may go on until finishing ends.
 func (b *bot) run(playing, finishing context.Context, joinsOnly bool) {
 	for playing.Err() == nil {
 		var err error
@@ -101,7 +101,8 @@ func (b *bot) timed(ctx context.Context, op Op, do func(context.Context) error) 
 func (b *bot) seat(playing context.Context) (joined wire.Joined, err error) {
 	err = b.timed(playing, Join, func(ctx context.Context) (err error) {
 		seat, err := b.ask(ctx, b.caller, b.number, nil)
-		if joined = seat.Joined; err == nil {
+		joined = seat.Joined
+		if err == nil {
 			b.land(seat)
 		}
 		return err
@@ -117,7 +118,7 @@ func (b *bot) hold(playing context.Context) error {
 	b.tally.present(1)
 	defer b.tally.present(-1)
 	b.rest(playing, 5*b.Pace)
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(playing), parting)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(playing), leaveTimeout)
 	defer cancel()
 	return b.timed(ctx, GiveUp, func(ctx context.Context) error { return b.caller.GiveUp(ctx, b.proxy) })
 }
@@ -144,7 +145,7 @@ func (b *bot) enter(playing, finishing context.Context, op Op) error {
 }
 
 func (b *bot) arrive(p *player.Player, op Op, instance string) {
-	b.part()
+	b.disconnect()
 	b.player, b.at = p, p.Welcome.You.Tile
 	b.tally.present(1)
 	if b.lost {
@@ -156,8 +157,9 @@ func (b *bot) arrive(p *player.Player, op Op, instance string) {
 		got = *p.Welcome.Counter
 	}
 	c := b.counter
-	// A game that ended with no goodbye takes its last counts along, though never what it had loaded.
-	if b.QuickPlay != "" && op != Travel && c.instance != "" && c.instance != instance && got >= c.saved && got < c.value {
+	// A game that crashed loses the counts that it had not saved, but never what it had loaded.
+	replaced := op != Travel && c.instance != "" && c.instance != instance
+	if b.QuickPlay != "" && replaced && got >= c.saved && got < c.value {
 		b.tally.landing(func(l *Landings) { l.Unsaved++ })
 		c.value = got
 	}
@@ -173,13 +175,15 @@ func (b *bot) check(op Op, got int64) {
 	c := b.counter
 	if c.known && (got < c.value || got > c.value+c.unanswered) {
 		welcome := b.player.Welcome
-		b.tally.fault(Fault{Bot: b.number, Player: welcome.You.Player, Op: op, Channel: welcome.Channel, Want: c.value, Got: got})
+		b.tally.fault(Fault{
+			Bot: b.number, Player: welcome.You.Player, Op: op, Channel: welcome.Channel, Want: c.value, Got: got,
+		})
 	}
 	c.value, c.unanswered, c.known = got, 0, true
 }
 
-// part drops the connection, if there is one.
-func (b *bot) part() {
+// disconnect drops the connection, if there is one.
+func (b *bot) disconnect() {
 	if b.player != nil {
 		b.player.Close()
 		b.player = nil
@@ -191,7 +195,7 @@ func (b *bot) act(playing, finishing context.Context) {
 	var err error
 	switch roll := b.dice.IntN(100); {
 	case roll < 2:
-		b.part()
+		b.disconnect()
 		_ = b.timed(playing, Resume, func(ctx context.Context) error { return b.enter(ctx, finishing, Resume) })
 	case roll < 3:
 		b.leave(finishing)
@@ -272,7 +276,8 @@ func (b *bot) travel(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if b.arrive(p, Travel, p.Welcome.Channel); p.Welcome.Zone != gate.Zone {
+		b.arrive(p, Travel, p.Welcome.Channel)
+		if p.Welcome.Zone != gate.Zone {
 			return fmt.Errorf("the gate to %s led to %s", gate.Zone, p.Welcome.Zone)
 		}
 		return nil
@@ -280,10 +285,10 @@ func (b *bot) travel(ctx context.Context) error {
 }
 
 func (b *bot) leave(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), parting)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), leaveTimeout)
 	defer cancel()
 	if b.timed(ctx, Leave, b.player.Bye) == nil {
 		b.counter.instance = ""
 	}
-	b.part()
+	b.disconnect()
 }

@@ -27,8 +27,8 @@ const (
 	greetTimeout = 10 * time.Second
 	// opTimeout outlasts the demo's wait at a gate.
 	opTimeout = time.Minute
-	// parting is how long a bot gets, once the run is over, to finish what it is doing, and again to leave.
-	parting = 10 * time.Second
+	// leaveTimeout is how long a bot gets, once the run is over, to finish what it is doing, and again to leave.
+	leaveTimeout = 10 * time.Second
 )
 
 // Op is something that a bot does, and that is timed.
@@ -77,9 +77,9 @@ type Options struct {
 	QuickPlay string
 	Bots      int
 	Duration  time.Duration
-	// Seed fixes each bot's dice, though not the timing.
+	// Seed fixes each bot's random choices, though not the timing.
 	Seed uint64
-	// Pace is a bot's mean rest between two actions. If 0, it is a second.
+	// Pace is a bot's mean pause between two actions. If 0, it is a second.
 	Pace time.Duration
 
 	// Token makes the token of a bot, numbered from 1, or of the scout, 0. If nil, they are guests.
@@ -99,7 +99,7 @@ type Options struct {
 }
 
 // Run sends a scout, then plays until the duration or ctx ends, and has every bot leave.
-// It returns an error only if the scout could not get in: what befell the bots is in the report.
+// It returns an error only if the scout could not get in: what happened to the bots is in the report.
 func Run(ctx context.Context, o Options) (Report, error) {
 	if o.Bots < 1 || o.Bots > MaxBots || o.Duration <= 0 {
 		return Report{}, fmt.Errorf("a run needs 1 to %d bots, and a duration above 0", MaxBots)
@@ -111,27 +111,30 @@ func Run(ctx context.Context, o Options) (Report, error) {
 			return Report{}, err
 		}
 	}
-	stranger, err := scout(ctx, o)
+	notDemo, err := scout(ctx, o)
 	if err != nil {
 		return Report{}, err
 	}
-	if stranger != "" && o.OnStranger != nil {
-		o.OnStranger(stranger)
+	if notDemo != "" && o.OnStranger != nil {
+		o.OnStranger(notDemo)
 	}
 
-	t := newTally(o, stranger != "")
+	t := newTally(o, notDemo != "")
 	// Cancelled, not timed out, so that a bot can tell the run's end from a slow answer.
 	playing, stop := context.WithCancel(ctx)
 	defer stop()
 	defer time.AfterFunc(o.Duration, stop).Stop()
 	finishing, abandon := context.WithCancel(context.WithoutCancel(ctx))
 	defer abandon()
-	context.AfterFunc(playing, func() { time.AfterFunc(parting, abandon) })
+	context.AfterFunc(playing, func() { time.AfterFunc(leaveTimeout, abandon) })
 
 	var crowd sync.WaitGroup
 	for n := 1; n <= o.Bots; n++ {
-		b := &bot{Options: &o, number: n, tally: t, counters: map[string]*counter{}, dice: rand.New(rand.NewPCG(o.Seed, uint64(n)))}
-		crowd.Go(func() { b.run(playing, finishing, stranger != "") })
+		b := &bot{
+			Options: &o, number: n, tally: t, counters: map[string]*counter{},
+			dice: rand.New(rand.NewPCG(o.Seed, uint64(n))),
+		}
+		crowd.Go(func() { b.run(playing, finishing, notDemo != "") })
 	}
 	done := make(chan struct{})
 	go func() {
@@ -152,8 +155,9 @@ func Run(ctx context.Context, o Options) (Report, error) {
 
 // scout joins once, so that a wrong password is one error and not thousands.
 // It returns why the game is not the demo, or "" if it is.
-func scout(ctx context.Context, o Options) (stranger string, err error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, scoutTimeout, fmt.Errorf("the world gave no seat within %s", scoutTimeout))
+func scout(ctx context.Context, o Options) (notDemo string, err error) {
+	timedOut := fmt.Errorf("the world gave no seat within %s", scoutTimeout)
+	ctx, cancel := context.WithTimeoutCause(ctx, scoutTimeout, timedOut)
 	defer cancel()
 	c, err := o.signIn(ctx, 0)
 	if err != nil {
@@ -163,7 +167,7 @@ func scout(ctx context.Context, o Options) (stranger string, err error) {
 	if err != nil {
 		return "", cmp.Or(context.Cause(ctx), err)
 	}
-	leaving, cancel := context.WithTimeout(context.WithoutCancel(ctx), greetTimeout+parting)
+	leaving, cancel := context.WithTimeout(context.WithoutCancel(ctx), greetTimeout+leaveTimeout)
 	defer cancel()
 	defer func() { _ = c.GiveUp(leaving, joined.ProxyID) }() // Failing that, the seat lapses.
 
@@ -200,7 +204,8 @@ func (o *Options) signIn(ctx context.Context, bot int) (*client.Client, error) {
 	}
 	guest, err := o.Client.As("").Guest(ctx)
 	if code := client.CodeOf(err); code == wire.Forbidden || code == wire.NotFound {
-		err = fmt.Errorf("%s signs in no guests; set WORLDTREE_SECRET to its secret, and the bots make their own tokens", o.Client.URL())
+		err = fmt.Errorf("%s signs in no guests; "+
+			"set WORLDTREE_SECRET to its secret, and the bots make their own tokens", o.Client.URL())
 	}
 	return o.Client.As(guest.Token), err
 }

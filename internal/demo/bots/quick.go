@@ -36,14 +36,17 @@ func (o *Options) home(bot int) string {
 }
 
 // ask gets a bot a seat, by quick play or in the one world.
-func (o *Options) ask(ctx context.Context, c *client.Client, bot int, progress func(wire.Joined)) (wire.QuickPlayed, error) {
+func (o *Options) ask(
+	ctx context.Context, c *client.Client, bot int, progress func(wire.Joined),
+) (wire.QuickPlayed, error) {
 	if o.QuickPlay == "" {
 		joined, err := c.Seat(ctx, o.Proxy, wire.Join{Password: o.Password}, progress)
 		return wire.QuickPlayed{Joined: joined, ProxyID: o.Proxy}, err
 	}
 	pings := map[string]float64{}
 	for _, region := range o.regions {
-		if pings[region.Name] = awayPing; region.Name == o.home(bot) {
+		pings[region.Name] = awayPing
+		if region.Name == o.home(bot) {
 			pings[region.Name] = homePing
 		}
 	}
@@ -69,7 +72,7 @@ func (b *bot) land(seat wire.QuickPlayed) {
 
 // lose drops a connection that has ended or fallen silent.
 func (b *bot) lose() {
-	b.part()
+	b.disconnect()
 	b.lost = true
 	b.tally.landing(func(l *Landings) { l.Lost++ })
 }

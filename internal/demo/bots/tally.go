@@ -78,7 +78,10 @@ type series struct {
 }
 
 func newTally(o Options, joinsOnly bool) *tally {
-	t := &tally{options: o, began: time.Now(), sum: Report{Bots: o.Bots, Seed: o.Seed, JoinsOnly: joinsOnly}, series: map[Op]*series{}}
+	t := &tally{
+		options: o, began: time.Now(),
+		sum: Report{Bots: o.Bots, Seed: o.Seed, JoinsOnly: joinsOnly}, series: map[Op]*series{},
+	}
 	if o.QuickPlay != "" {
 		t.sum.QuickPlay = &Landings{Regions: map[string]int{}}
 	}
@@ -113,7 +116,8 @@ func (t *tally) fault(f Fault) {
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.sum.WrongCounters++; len(t.sum.Faults) < maxKept {
+	t.sum.WrongCounters++
+	if len(t.sum.Faults) < maxKept {
 		t.sum.Faults = append(t.sum.Faults, f)
 	}
 }
@@ -147,7 +151,8 @@ func (t *tally) report() Report {
 func (s *series) quantile(q float64) float64 {
 	rank := int(math.Ceil(q * float64(s.Count)))
 	for _, bucket := range slices.Sorted(maps.Keys(s.buckets)) {
-		if rank -= s.buckets[bucket]; rank <= 0 {
+		rank -= s.buckets[bucket]
+		if rank <= 0 {
 			return min(math.Exp(float64(bucket)/bucketsPerE), s.Max)
 		}
 	}

@@ -16,7 +16,7 @@ import (
 // joinTimeout bounds the wait for a ticket. Its admission gets as long again.
 const joinTimeout = 15 * time.Second
 
-var turnedAway = refusal(protocol.Unavailable, "this instance cannot let you in now; join again")
+var notAdmitted = refusal(protocol.Unavailable, "this instance cannot let you in now; join again")
 
 // ServeHTTP serves one player, from their ticket to their last save.
 func (i *instance) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -40,7 +40,7 @@ func (i *instance) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	s := newSession(i, socket, visit, join.Name)
 	if !i.room.enter(s, join.ID) {
-		socket.answer(join.ID, turnedAway)
+		socket.answer(join.ID, notAdmitted)
 		s.report(i.server.Leave(ctx, visit, game.PlayerSave{}))
 		return
 	}
@@ -74,7 +74,7 @@ func (i *instance) admit(ctx context.Context, s *socket) (*game.Visit, protocol.
 	case err != nil && !errors.Is(err, errMalformed):
 	case err != nil || join.Type != protocol.Join:
 		s.answer(join.ID, refusal(protocol.Invalid, `the first message must be {"type":"join","ticket":"…"}`))
-	case !fitName(join.Name):
+	case !validName(join.Name):
 		s.answer(join.ID, refusal(protocol.Invalid, "name must be at most %d printable characters", protocol.MaxName))
 	default:
 		return i.spend(ctx, s, join), join
@@ -90,10 +90,11 @@ func (i *instance) spend(ctx context.Context, s *socket, join protocol.Request) 
 	}
 	switch {
 	case errors.Is(err, game.ErrBadTicket):
-		s.answer(join.ID, refusal(protocol.BadTicket, "the ticket is unknown, used or expired; join the world again for a new one"))
+		s.answer(join.ID, refusal(protocol.BadTicket,
+			"the ticket is unknown, used or expired; join the world again for a new one"))
 	case err != nil:
 		i.log.Warn("could not admit a player", "error", err)
-		answer := turnedAway
+		answer := notAdmitted
 		answer.Code = cmp.Or(string(game.CodeOf(err)), answer.Code)
 		s.answer(join.ID, answer)
 	}
