@@ -33,7 +33,7 @@ type conns struct {
 	accepted int
 }
 
-// conn costs a call a few atomic stores, and no timer.
+// conn tracks when a connection is idle or writing, with a few atomic stores for each call and no timer.
 type conn struct {
 	net.Conn
 	all *conns
@@ -57,7 +57,7 @@ func (all *conns) Accept() (net.Conn, error) {
 		return nil, err
 	}
 	c := &conn{Conn: accepted, all: all}
-	c.rest()
+	c.markIdle()
 	all.mu.Lock()
 	all.open[c] = struct{}{}
 	all.accepted++
@@ -82,40 +82,41 @@ func (all *conns) watch(ctx context.Context) {
 	}
 }
 
-// sweep closes the connections whose write is stuck, and those idle for longest until keep are left.
-// Within their grace it spares as many again, and every new one: a caller repeats a call only if an old connection fails it.
+// sweep closes the connections whose write is stuck, and then the longest idle until keep are left. Of those idle for
+// less than grace it spares as many again, and all that have made no call yet: a client retries a call only if it
+// failed on a reused connection.
 func (all *conns) sweep(keep func(idle int) int) {
-	type rested struct {
+	type idleConn struct {
 		*conn
 		since int64
 	}
-	var idle []rested
-	var doomed []*conn
+	var idle []idleConn
+	var toClose []*conn
 	now := all.now()
 	all.mu.Lock()
 	for c := range all.open {
 		if since := c.writingSince.Load(); since != 0 && now-since > int64(writeTimeout) {
-			doomed = append(doomed, c)
+			toClose = append(toClose, c)
 		} else if since := c.idleSince.Load(); since != inCall {
-			idle = append(idle, rested{c, since})
+			idle = append(idle, idleConn{c, since})
 		}
 	}
 	all.mu.Unlock()
 
 	if most := keep(len(idle)); len(idle) > most {
-		slices.SortFunc(idle, func(a, b rested) int { return cmp.Compare(b.since, a.since) })
+		slices.SortFunc(idle, func(a, b idleConn) int { return cmp.Compare(b.since, a.since) })
 		for i, c := range idle[most:] {
 			if (i >= most && c.used.Load() || now-c.since > int64(grace)) && c.idleSince.Load() == c.since {
-				doomed = append(doomed, c.conn)
+				toClose = append(toClose, c.conn)
 			}
 		}
 	}
-	for _, c := range doomed {
+	for _, c := range toClose {
 		_ = c.Close() // it may be closed already
 	}
 }
 
-func (c *conn) rest() { c.idleSince.Store(c.all.now()) }
+func (c *conn) markIdle() { c.idleSince.Store(c.all.now()) }
 
 func (c *conn) forget() {
 	c.all.mu.Lock()

@@ -19,10 +19,12 @@ func (s *Server) listen(listener net.Listener) (*http.Server, <-chan error) {
 			c := r.Context().Value(connKey{}).(*conn)
 			c.idleSince.Store(inCall)
 			c.used.Store(true)
-			defer c.rest()
+			defer c.markIdle()
 			s.routes.ServeHTTP(w, r)
 		}),
-		ConnContext: func(ctx context.Context, c net.Conn) context.Context { return context.WithValue(ctx, connKey{}, c) },
+		ConnContext: func(ctx context.Context, c net.Conn) context.Context {
+			return context.WithValue(ctx, connKey{}, c)
+		},
 		ConnState: func(c net.Conn, state http.ConnState) {
 			if state == http.StateHijacked {
 				c.(*conn).forget() // sockets have limits and timeouts of their own

@@ -36,7 +36,8 @@ func (s *Server) ArchiveAll(ctx context.Context, reason string) error {
 		if err != nil {
 			return err
 		}
-		if quiet++; remain || len(live) > 0 {
+		quiet++
+		if remain || len(live) > 0 {
 			quiet = 0
 		}
 		select {

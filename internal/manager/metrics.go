@@ -20,7 +20,8 @@ func listenForMetrics(ctx context.Context, address string) (net.Listener, error)
 	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
 	if err != nil {
-		return nil, fmt.Errorf("metrics_listen: %w; give each replica a free address of its own in worldtree.yaml, or leave the key out", err)
+		return nil, fmt.Errorf("metrics_listen: %w; "+
+			"give each replica a free address of its own in worldtree.yaml, or leave the key out", err)
 	}
 	return listener, nil
 }
@@ -41,10 +42,12 @@ func (s *Server) serveMetrics(ctx context.Context) {
 	m := s.Backend.Metrics
 	m.Collect(s.services.Overview.Measure)
 	m.Collect(func(scrape metrics.Scrape) {
-		scrape.Gauge("build_info", "Always 1. The labels say what runs.", 1, "version", version.String(), "goversion", runtime.Version())
+		scrape.Gauge("build_info", "Always 1. The labels say what runs.",
+			1, "version", version.String(), "goversion", runtime.Version())
 	})
 	server := &http.Server{
-		Handler: m.Handler(), ReadHeaderTimeout: 10 * time.Second, WriteTimeout: 30 * time.Second, IdleTimeout: 5 * time.Minute,
+		Handler: m.Handler(), ReadHeaderTimeout: 10 * time.Second,
+		WriteTimeout: 30 * time.Second, IdleTimeout: 5 * time.Minute,
 		ErrorLog: slog.NewLogLogger(s.Backend.Log.Handler(), slog.LevelWarn),
 	}
 	defer context.AfterFunc(ctx, func() { _ = server.Close() })()

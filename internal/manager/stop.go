@@ -10,7 +10,7 @@ import (
 // callTimeout is how long calls may take to finish once the listener has closed.
 const callTimeout = 15 * time.Second
 
-// leave turns /readyz, and serves on while balancers notice.
+// leave makes /readyz fail, and goes on serving while load balancers notice.
 func (s *Server) leave(at net.Addr) {
 	tcp, _ := at.(*net.TCPAddr)
 	delay := s.config.Shutdown.DelayOn(tcp == nil || tcp.IP.IsLoopback())
@@ -24,17 +24,17 @@ func (s *Server) leave(at net.Addr) {
 
 // finish closes the listener, lets calls finish, and sends the sockets to other replicas.
 func (s *Server) finish(server *http.Server) (err error) {
-	patience, cancel := context.WithTimeout(context.Background(), callTimeout)
+	ctx, cancel := context.WithTimeout(context.Background(), callTimeout)
 	defer cancel()
 	go func() {
 		select {
 		case <-s.exit.Force:
 			cancel()
-		case <-patience.Done():
+		case <-ctx.Done():
 		}
 	}()
 	server.RegisterOnShutdown(s.stop) // after the listener has closed, so that no socket comes back here
-	if server.Shutdown(patience) != nil {
+	if server.Shutdown(ctx) != nil {
 		err = server.Close()
 	}
 	s.services.Links.Wait()

@@ -47,6 +47,12 @@ func parseArgonHash(text string) (h argonHash, err error) {
 	return h, nil
 }
 
+// IsHash reports whether text is a password hash that this manager can afford to check.
+func IsHash(text string) bool {
+	_, err := parseArgonHash(text)
+	return err == nil
+}
+
 func (h argonHash) derive(password string) []byte {
 	return argon2.IDKey([]byte(password), h.salt, h.passes, h.kib, h.threads, keyLength)
 }

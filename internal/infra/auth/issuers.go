@@ -43,7 +43,10 @@ type issuer struct {
 // Trust accepts the tokens of outside issuers too. It fetches nothing, and must come before any Verify.
 func (t *Tokens) Trust(now func() time.Time, log *slog.Logger, issuers ...config.Issuer) error {
 	for _, c := range issuers {
-		i := &issuer{Issuer: c, method: jwt.GetSigningMethod(c.Algorithm), required: rulesOf(c.RequiredClaims), admin: rulesOf(c.AdminWhen)}
+		i := &issuer{
+			Issuer: c, method: jwt.GetSigningMethod(c.Algorithm),
+			required: rulesOf(c.RequiredClaims), admin: rulesOf(c.AdminWhen),
+		}
 		if c.Algorithm == config.HS256 {
 			i.secret = []byte(os.Getenv(c.SecretEnv))
 			if fault := t.faultOf(i.secret); fault != "" {
@@ -57,7 +60,7 @@ func (t *Tokens) Trust(now func() time.Time, log *slog.Logger, issuers ...config
 	return nil
 }
 
-// faultOf says why a secret cannot be an issuer's. Nothing but its key tells whose an HS256 token is.
+// faultOf says why a secret cannot be an issuer's. It must be unique, since only the key identifies an HS256 issuer.
 func (t *Tokens) faultOf(secret []byte) string {
 	const remedy = "; make one with `openssl rand -hex 32`, and give it to the issuer too"
 	switch {
@@ -89,8 +92,8 @@ func (t *Tokens) Run(ctx context.Context) {
 	wg.Wait()
 }
 
-// outsider verifies a token that was refused as one of worldtree's own. That refusal stands if it is no issuer's either.
-func (t *Tokens) outsider(text string, refusal error) (Caller, error) {
+// verifyIssued tries the outside issuers on a token that is not worldtree's own. It returns refusal if none matches.
+func (t *Tokens) verifyIssued(text string, refusal error) (Caller, error) {
 	if len(t.issuers) == 0 || len(text) > maxToken {
 		return Caller{}, refusal
 	}
@@ -101,9 +104,11 @@ func (t *Tokens) outsider(text string, refusal error) (Caller, error) {
 	}
 	signed, algorithm := text[:strings.LastIndexByte(text, '.')], token.Method.Alg()
 	if algorithm != config.HS256 {
-		refusal = refuseToken("is of no issuer that this installation trusts; its alg, iss and aud must be those of one of auth.issuers")
+		refusal = refuseToken(
+			"is of no issuer that this installation trusts; its alg, iss and aud must be those of one of auth.issuers")
 		if claims["aud"] == nil && claims["client_id"] != nil {
-			refusal = refuseToken("has no aud, and its alg, iss and client_id are those of none of auth.issuers; such an issuer needs audience_claim: client_id")
+			refusal = refuseToken("has no aud, and its alg, iss and client_id are those of none of auth.issuers; " +
+				"such an issuer needs audience_claim: client_id")
 		}
 	}
 	// What the token says of itself only chooses an issuer. The algorithm and the keys are that issuer's.
@@ -121,7 +126,8 @@ func (t *Tokens) outsider(text string, refusal error) (Caller, error) {
 			if err != nil {
 				return Caller{}, err
 			}
-			if !slices.ContainsFunc(keys, func(key any) bool { return i.method.Verify(signed, token.Signature, key) == nil }) {
+			verifies := func(key any) bool { return i.method.Verify(signed, token.Signature, key) == nil }
+			if !slices.ContainsFunc(keys, verifies) {
 				return Caller{}, refuseToken("was not signed with a key that " + i.Name + " publishes; get a new one")
 			}
 			return i.caller(claims)
@@ -147,14 +153,17 @@ func (i *issuer) caller(claims jwt.MapClaims) (Caller, error) {
 	case err != nil:
 		return Caller{}, refuseToken("needs an exp; that and any nbf are seconds since 1970")
 	case !i.addressed(claims):
-		return Caller{}, refuseToken("lacks the iss or " + i.AudienceClaim + " that " + i.Name + " is configured with; get one that is meant for this game")
+		return Caller{}, refuseToken("lacks the iss or " + i.AudienceClaim + " that " + i.Name +
+			" is configured with; get one that is meant for this game")
 	}
 	if claim := i.required.unmet(claims); claim != "" {
-		return Caller{}, refuseToken(fmt.Sprintf("lacks the value of %s that this installation requires of %s's tokens", claim, i.Name))
+		return Caller{}, refuseToken(fmt.Sprintf("lacks the value of %s that this installation requires of %s's tokens",
+			claim, i.Name))
 	}
 	subject := subjectOf(lookUp(claims, i.SubjectClaim))
 	if limit := world.MaxKey - len(i.Name) - 1; world.CheckRequired("subject", subject, limit) != nil {
-		return Caller{}, refuseToken(fmt.Sprintf("needs a %s of 1 to %d characters of plain text; check the subject_claim of %s", i.SubjectClaim, limit, i.Name))
+		return Caller{}, refuseToken(fmt.Sprintf("needs a %s of 1 to %d characters of plain text; "+
+			"check the subject_claim of %s", i.SubjectClaim, limit, i.Name))
 	}
 	expires, _ := claims.GetExpirationTime() // validated above
 	by := Caller{ID: i.Name + ":" + subject, Role: Player, Expires: expires.Add(leeway)}
@@ -191,7 +200,8 @@ func rulesOf(claims config.Claims) (all rules) {
 // unmet returns the claim of the first rule that does not hold, or "".
 func (all rules) unmet(claims map[string]any) string {
 	for _, r := range all {
-		if !slices.ContainsFunc(config.ClaimTexts(lookUp(claims, r.claim)), func(has string) bool { return slices.Contains(r.values, has) }) {
+		accepted := func(value string) bool { return slices.Contains(r.values, value) }
+		if !slices.ContainsFunc(config.ClaimTexts(lookUp(claims, r.claim)), accepted) {
 			return r.claim
 		}
 	}

@@ -53,7 +53,8 @@ func FetchKeys(ctx context.Context, of config.Issuer) (Keys, error) {
 		}
 	}
 	if len(keys) == 0 {
-		return keys, fmt.Errorf("none of its %d keys is a public key for signing with %s (RSA needs %d bits or more)", len(set.Keys), of.Algorithm, minRSABits)
+		return keys, fmt.Errorf("none of its %d keys is a public key for signing with %s (RSA needs %d bits or more)",
+			len(set.Keys), of.Algorithm, minRSABits)
 	}
 	return keys, nil
 }
@@ -92,8 +93,8 @@ type keySet struct {
 	// err is how the last fetch ended, and fetching is closed when the one under way does.
 	err      error
 	fetching chan struct{}
-	// due is when run fetches next. Before calm, an unknown id causes no fetch.
-	due, calm time.Time
+	// due is when run fetches next. Before cooldown, an unknown id causes no fetch.
+	due, cooldown time.Time
 }
 
 // find returns the keys with an id, if the issuer has any. Only an unknown id waits for a fetch.
@@ -102,8 +103,8 @@ func (s *keySet) find(id string) ([]any, error) {
 		return keys, nil
 	}
 	s.mu.Lock()
-	if now := s.now(); s.fetching == nil && now.After(s.calm) {
-		s.calm = now.Add(fetchGap)
+	if now := s.now(); s.fetching == nil && now.After(s.cooldown) {
+		s.cooldown = now.Add(fetchGap)
 		s.fetch(context.Background())
 	}
 	fetched := s.fetching
@@ -152,14 +153,15 @@ func (s *keySet) fetch(ctx context.Context) {
 			s.keys = keys
 		}
 		if err != nil && s.err == nil && ctx.Err() == nil {
-			s.log.Warn("cannot read an issuer's keys; check its jwks_url", "issuer", s.of.Name, "keys_kept", len(s.keys), "error", err)
+			s.log.Warn("cannot read an issuer's keys; check its jwks_url",
+				"issuer", s.of.Name, "keys_kept", len(s.keys), "error", err)
 		} else if err == nil && s.err != nil {
 			s.log.Info("an issuer's keys can be read again", "issuer", s.of.Name)
 		}
 		s.err, s.fetching, s.due = err, nil, s.now().Add(refreshEvery)
 		if err != nil {
 			s.due = s.now().Add(fetchGap)
-			s.calm = s.due
+			s.cooldown = s.due
 		}
 	}()
 }

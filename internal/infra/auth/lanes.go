@@ -5,14 +5,14 @@ import (
 	"sync"
 )
 
-// So many may be in one lane, and in all of a set. They stay well under the default limits on calls and joins,
+// The most callers in one lane, and in all lanes of a set. Both are well under the default limits on calls and joins,
 // so that guesses leave room for those who need no password.
 const (
 	maxInLane  = 512
 	maxInLanes = 2048
 )
 
-// lanes lets callers with the same key through a few at a time, in order. An empty lane costs nothing.
+// lanes is a semaphore for each key: it lets width callers through at a time, in order. An idle key costs nothing.
 type lanes struct {
 	width int
 	mu    sync.Mutex

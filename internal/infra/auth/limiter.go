@@ -9,7 +9,7 @@ import (
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 )
 
-// maxKeys bounds a limiter to about 10 MB. Past it, the key that has been quiet longest is forgiven.
+// maxKeys bounds a limiter to about 10 MB. Past it, the least recently used key is forgotten.
 const maxKeys = 100_000
 
 // Limiter gives each key a bucket that holds a minute's worth and refills evenly. It is per replica.

@@ -24,7 +24,8 @@ func NewLinks(key []byte) *Links {
 
 // Mint makes the token of an instance in a container. The same ids give the same token.
 func (l *Links) Mint(instanceID, containerID string) string {
-	token, err := l.sign(linkClaims{jwt.RegisteredClaims{Subject: instanceID, Audience: []string{linkAudience}}, containerID})
+	registered := jwt.RegisteredClaims{Subject: instanceID, Audience: []string{linkAudience}}
+	token, err := l.sign(linkClaims{registered, containerID})
 	if err != nil {
 		panic(err) // Strings always encode, and HS256 takes any key.
 	}

@@ -24,8 +24,8 @@ const (
 // Passwords hashes and checks proxies' passwords, so that a flood of guesses slows nothing else.
 type Passwords struct {
 	players, addresses *Limiter
-	// firsts has the one wrong guess a minute that an address has free on each proxy. So a guesser
-	// locks those who share the address out of no world but those that are being guessed at.
+	// firsts gives each address one wrong guess a minute on each proxy, beyond its limit. So a guesser locks others at
+	// the same address out of only the worlds that are being guessed at.
 	firsts *Limiter
 	// proven is the players who have given a hash's password, and so are not guessing.
 	proven *lru.Cache[proof, struct{}]
@@ -122,8 +122,9 @@ func (p *Passwords) Check(ctx context.Context, g Guess) error {
 	return world.Refuse(wire.WrongPassword, "that is not this world's password; ask its owner")
 }
 
-// judge says whether a guess is right, if its address can pay for a wrong one. It counts by address and never by
-// player, since a new guest token costs nothing. Past the limit a right guess is refused too, or the refusal would tell.
+// judge says whether a guess is right, if its address is within its limit. It counts by address and never by player,
+// since a new guest token costs nothing. Past the limit a right guess is refused too, or the refusal would reveal that
+// a guess is wrong.
 func (p *Passwords) judge(ctx context.Context, deadline time.Time, g Guess) (right bool, err error) {
 	if p.proven.Contains(proof{g.Player, g.Hash}) {
 		return p.matches(ctx, deadline, g.Hash, g.Password)
@@ -132,7 +133,7 @@ func (p *Passwords) judge(ctx context.Context, deadline time.Time, g Guess) (rig
 	untilRoom := func() time.Duration { return min(p.firsts.Wait(first), p.addresses.Wait(g.Address)) }
 	after := untilRoom()
 	if after == 0 {
-		// Paying only afterwards lets any number of right guesses be under way at once.
+		// Charging only afterwards lets any number of right guesses be under way at once.
 		if right, err = p.matches(ctx, deadline, g.Hash, g.Password); err != nil {
 			return false, err
 		}
@@ -167,7 +168,7 @@ func (p *Passwords) matches(ctx context.Context, deadline time.Time, hash, passw
 		return false, busy(ctx)
 	}
 	defer leave()
-	// Whoever went before may have settled it.
+	// The caller ahead in the lane may have computed the answer.
 	if right, known := p.recall(hash, d); known {
 		return right, nil
 	}
@@ -215,7 +216,8 @@ func busy(ctx context.Context) error {
 }
 
 func limited(after time.Duration, why string) error {
-	refusal := world.Refuse(wire.RateLimited, "%s; try again in %s", why, (after + time.Second - 1).Truncate(time.Second))
+	rounded := (after + time.Second - 1).Truncate(time.Second)
+	refusal := world.Refuse(wire.RateLimited, "%s; try again in %s", why, rounded)
 	refusal.RetryAfter = after
 	return refusal
 }

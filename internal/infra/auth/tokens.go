@@ -82,12 +82,14 @@ type callerClaims struct {
 // New returns the tokens of a secret of 32 bytes or more. Those of the accepted secrets verify too.
 func New(secret string, accepted ...string) (*Tokens, error) {
 	if len(secret) < minSecret {
-		return nil, fmt.Errorf("WORLDTREE_SECRET has %d bytes and needs %d or more; make one with `openssl rand -hex 32`", len(secret), minSecret)
+		return nil, fmt.Errorf("WORLDTREE_SECRET has %d bytes and needs %d or more; "+
+			"make one with `openssl rand -hex 32`", len(secret), minSecret)
 	}
 	keys := jwt.VerificationKeySet{Keys: []jwt.VerificationKey{[]byte(secret)}}
 	for i, other := range accepted {
 		if len(other) < minSecret {
-			return nil, fmt.Errorf("secret %d of WORLDTREE_ACCEPTED_SECRETS has %d bytes and needs %d or more; separate secrets by commas, or write a JSON array if one has a comma", i+1, len(other), minSecret)
+			return nil, fmt.Errorf("secret %d of WORLDTREE_ACCEPTED_SECRETS has %d bytes and needs %d or more; "+
+				"separate secrets by commas, or write a JSON array if one has a comma", i+1, len(other), minSecret)
 		}
 		keys.Keys = append(keys.Keys, []byte(other))
 	}
@@ -100,7 +102,8 @@ func New(secret string, accepted ...string) (*Tokens, error) {
 func SplitSecrets(list string) (secrets []string, err error) {
 	if strings.HasPrefix(strings.TrimSpace(list), "[") {
 		if json.Unmarshal([]byte(list), &secrets) != nil { // its words may quote a secret
-			return nil, errors.New(`WORLDTREE_ACCEPTED_SECRETS begins with [ but is no JSON array of strings; write it like ["first", "second"]`)
+			return nil, errors.New(`WORLDTREE_ACCEPTED_SECRETS begins with [ but is no JSON array of strings; ` +
+				`write it like ["first", "second"]`)
 		}
 		return secrets, nil
 	}
@@ -120,7 +123,10 @@ func (t *Tokens) Mint(role Role, sub string, ttl time.Duration, regions ...strin
 	if err := world.CheckRequired("sub", sub, world.MaxKey); err != nil {
 		return "", err
 	}
-	claims := callerClaims{RegisteredClaims: jwt.RegisteredClaims{Subject: sub, ExpiresAt: jwt.NewNumericDate(time.Now().Add(ttl))}, Role: role}
+	claims := callerClaims{
+		RegisteredClaims: jwt.RegisteredClaims{Subject: sub, ExpiresAt: jwt.NewNumericDate(time.Now().Add(ttl))},
+		Role:             role,
+	}
 	if len(regions) > 0 {
 		if !role.regional() {
 			return "", world.Invalid("region", "is only for the roles host and registry")
@@ -138,8 +144,8 @@ func (t *Tokens) Mint(role Role, sub string, ttl time.Duration, regions ...strin
 // Verify returns a token's holder. Its refusals never quote the token.
 // It waits only if an issuer's token names a key that is not known yet.
 func (t *Tokens) Verify(token string) (by Caller, err error) {
-	if by, err = t.holder(token); err != nil {
-		return t.outsider(token, err)
+	if by, err = t.verifyOwn(token); err != nil {
+		return t.verifyIssued(token, err)
 	}
 	if by.Role = cmp.Or(by.Role, Player); !by.Role.known() {
 		return Caller{}, refuseToken("has an unknown role; give it " + roleNames)
@@ -150,7 +156,7 @@ func (t *Tokens) Verify(token string) (by Caller, err error) {
 	return by, nil
 }
 
-func (t *Tokens) holder(token string) (Caller, error) {
+func (t *Tokens) verifyOwn(token string) (Caller, error) {
 	var claims callerClaims
 	if err := t.parse(token, &claims); err != nil {
 		return Caller{}, err
@@ -159,7 +165,8 @@ func (t *Tokens) holder(token string) (Caller, error) {
 	if by.Role.regional() && claims.Regions != nil {
 		by.regions = new([]string)
 		if json.Unmarshal(claims.Regions, by.regions) != nil || len(*by.regions) == 0 {
-			return Caller{}, refuseToken(`needs a list of names as its regions, such as ["eu"]; leave the claim out to allow any`)
+			return Caller{}, refuseToken(
+				`needs a list of names as its regions, such as ["eu"]; leave the claim out to allow any`)
 		}
 	}
 	return by, nil

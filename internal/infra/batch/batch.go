@@ -15,7 +15,8 @@ type Queue[T any] struct {
 	// Room caps what may wait; 0 means no cap. Weigh, if set, says how much of Size and Room an item takes.
 	Room  int
 	Weigh func(T) int
-	// Yield lets the goroutines that can run add their items before each Flush. It costs no time unless the processors are busy.
+	// Yield lets the goroutines that can run add their items before each Flush. It costs no time unless the processors
+	// are busy.
 	Yield bool
 
 	mu      sync.Mutex

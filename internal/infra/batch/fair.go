@@ -8,8 +8,8 @@ import (
 )
 
 // Fair is a Queue that many owners share. Each owner's items are flushed in order, and never in two flushes at once.
-// Owners get equal shares by weight, and heavy items have a worker of their own, so no owner waits for another's backlog.
-// Set its fields before the first Add.
+// Owners get equal shares by weight, and heavy items have a worker of their own, so no owner waits for another's
+// backlog. Set its fields before the first Add.
 type Fair[T any] struct {
 	Flush func([]T)
 	Weigh func(T) int
@@ -17,7 +17,8 @@ type Fair[T any] struct {
 	Size int
 	// Once Room is taken up, Add refuses the owners who would have more than an equal share of it.
 	Room int
-	// Workers is how many flushes of light items may be under way. Heavy ones go one at a time, which leaves processors for the others.
+	// Workers is how many flushes of light items may be under way. Heavy ones go one at a time, which leaves processors
+	// for the others.
 	Workers int
 
 	mu           sync.Mutex

@@ -74,7 +74,9 @@ type Bus struct {
 
 // New returns a bus on a Redis channel. It hears other replicas while Run runs.
 func New(client redis.Client, channel string) *Bus {
-	b := &Bus{redis: client, channel: channel, origin: rand.Text()[:10], listeners: map[topic]map[*func(Hint)]struct{}{}}
+	b := &Bus{
+		redis: client, channel: channel, origin: rand.Text()[:10], listeners: map[topic]map[*func(Hint)]struct{}{},
+	}
 	b.outbox = batch.Queue[[]byte]{Flush: b.send, Size: 500, Room: 50_000}
 	return b
 }
@@ -91,7 +93,8 @@ func (b *Bus) Listen(kind Kind, key string, hear func(Hint)) (stop func()) {
 	return func() {
 		b.mu.Lock()
 		defer b.mu.Unlock()
-		if delete(b.listeners[t], &hear); len(b.listeners[t]) == 0 {
+		delete(b.listeners[t], &hear)
+		if len(b.listeners[t]) == 0 {
 			delete(b.listeners, t)
 		}
 	}

@@ -54,7 +54,8 @@ func accountFor(dir string) (account, error) {
 			return account{&syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}}, nil
 		}
 	}
-	return account{}, errors.New("PostgreSQL does not run as root, and there is no user postgres or nobody: run as another user, or set WORLDTREE_DATABASE_URL")
+	return account{}, errors.New("PostgreSQL does not run as root, and there is no user postgres or nobody: " +
+		"run as another user, or set WORLDTREE_DATABASE_URL")
 }
 
 func (a account) String() string {
@@ -118,7 +119,8 @@ func (a account) enter(dir string) (home, error) {
 		return home{path: dir}, nil
 	}
 	if err := a.own(dir); err != nil {
-		return home{}, fmt.Errorf("PostgreSQL does not run as root, and its folder cannot be given to another user: %w", err)
+		return home{}, fmt.Errorf("PostgreSQL does not run as root, and its folder cannot be given to another user: %w",
+			err)
 	}
 	handle, err := os.Open(dir)
 	if err != nil {
@@ -131,7 +133,8 @@ func (a account) enter(dir string) (home, error) {
 		}
 	}
 	handle.Close()
-	return home{}, fmt.Errorf("PostgreSQL does not run as root, and %s cannot be reached by %s: run as another user, or set WORLDTREE_DATABASE_URL", dir, a)
+	return home{}, fmt.Errorf("PostgreSQL does not run as root, and %s cannot be reached by %s: "+
+		"run as another user, or set WORLDTREE_DATABASE_URL", dir, a)
 }
 
 func (h home) command(program string, args ...string) *exec.Cmd {

@@ -54,7 +54,8 @@ type account struct{}
 
 func accountFor(string) (account, error) {
 	if windows.GetCurrentProcessToken().IsElevated() {
-		return account{}, errors.New("PostgreSQL does not run as an administrator: use an ordinary terminal, or set WORLDTREE_DATABASE_URL")
+		return account{}, errors.New(
+			"PostgreSQL does not run as an administrator: use an ordinary terminal, or set WORLDTREE_DATABASE_URL")
 	}
 	return account{}, nil
 }

@@ -47,10 +47,14 @@ func StartPgBouncer(ctx context.Context, dir, databaseURL string) (*PgBouncer, e
 		}
 		defer log.Close()
 		// Round robin moves a client from session to session, as a busy pooler does.
-		config := fmt.Sprintf("[databases]\n* = host=%s port=%d\n[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = %d\nunix_socket_dir =\n"+
-			"auth_type = plain\nauth_file = %s\npool_mode = transaction\nserver_round_robin = 1\nmax_client_conn = 900\n"+
-			"log_connections = 0\nlog_disconnections = 0\n", server.Host, server.Port, f.port, filepath.Join(home.path, "users"))
-		err = f.give(account, map[string]string{"pgbouncer.ini": config, "users": fmt.Sprintf("%q %q\n", server.User, server.Password)})
+		config := fmt.Sprintf("[databases]\n* = host=%s port=%d\n"+
+			"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = %d\nunix_socket_dir =\n"+
+			"auth_type = plain\nauth_file = %s\n"+
+			"pool_mode = transaction\nserver_round_robin = 1\nmax_client_conn = 900\n"+
+			"log_connections = 0\nlog_disconnections = 0\n",
+			server.Host, server.Port, f.port, filepath.Join(home.path, "users"))
+		users := fmt.Sprintf("%q %q\n", server.User, server.Password)
+		err = f.writePrivate(account, map[string]string{"pgbouncer.ini": config, "users": users})
 		if err != nil {
 			return err
 		}
@@ -95,8 +99,8 @@ func (b *PgBouncer) halt(context.Context) error {
 	return process.Kill()
 }
 
-// give writes files, by name, that only the account can read into its part of the folder.
-func (f *folder) give(a account, files map[string]string) error {
+// writePrivate writes files, by name, that only the account can read into its part of the folder.
+func (f *folder) writePrivate(a account, files map[string]string) error {
 	for name, text := range files {
 		path := f.path(clusterName, name)
 		_ = os.Remove(path)

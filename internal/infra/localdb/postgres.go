@@ -98,7 +98,8 @@ func (p *Postgres) Start(ctx context.Context) error {
 		args = append(args, "-c", setting)
 	}
 	if p.options.Certificate != "" {
-		if err := p.give(p.account, map[string]string{"server.crt": p.options.Certificate, "server.key": p.options.Key}); err != nil {
+		files := map[string]string{"server.crt": p.options.Certificate, "server.key": p.options.Key}
+		if err := p.writePrivate(p.account, files); err != nil {
 			return err
 		}
 		args = append(args, "-c", "ssl=on", "-c", "ssl_cert_file=../server.crt", "-c", "ssl_key_file=../server.key")

@@ -72,11 +72,13 @@ func (p *Postgres) findPrograms(ctx context.Context, major int) (string, error) 
 		return "", ctx.Err()
 	}
 	notes = append(notes, "downloading it failed: "+err.Error())
-	remedy := "install it (`apt install postgresql`, `dnf install postgresql-server`, `brew install postgresql@17`, or the Windows installer from postgresql.org)"
+	remedy := "install it (`apt install postgresql`, `dnf install postgresql-server`, `brew install postgresql@17`, " +
+		"or the Windows installer from postgresql.org)"
 	if major != 0 {
 		remedy = fmt.Sprintf("%s was made by PostgreSQL %d, so install that version", p.dir, major)
 	}
-	return "", fmt.Errorf("%w: %s, or set WORLDTREE_DATABASE_URL\n  %s", ErrNoPostgres, remedy, strings.Join(notes, "\n  "))
+	return "", fmt.Errorf("%w: %s, or set WORLDTREE_DATABASE_URL\n  %s",
+		ErrNoPostgres, remedy, strings.Join(notes, "\n  "))
 }
 
 func usualPlaces() []string {

@@ -24,9 +24,9 @@ const (
 	portName     = "port"
 	passwordName = "password"
 
-	// patience bounds a start or a stop. It allows for crash recovery on a slow disk.
-	patience = 2 * time.Minute
-	poll     = 5 * time.Millisecond
+	// timeout bounds a start or a stop. It allows for crash recovery on a slow disk.
+	timeout = 2 * time.Minute
+	poll    = 5 * time.Millisecond
 )
 
 var errBusy = errors.New("a server still runs in the folder")
@@ -64,7 +64,7 @@ func (f *folder) address() string { return net.JoinHostPort("127.0.0.1", strconv
 // vacate ends what runs in the folder and returns its log, locked. It calls halt only once the
 // server's port answers, so that halt never acts on the pid of a server that has died.
 func (f *folder) vacate(ctx context.Context, halt func(context.Context) error) (*os.File, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	var halted bool
 	for {
@@ -77,7 +77,8 @@ func (f *folder) vacate(ctx context.Context, halt func(context.Context) error) (
 		}
 		select {
 		case <-ctx.Done():
-			return nil, fmt.Errorf("%w %s: end the processes that have its %s open: %w", errBusy, f.dir, logName, ctx.Err())
+			return nil, fmt.Errorf("%w %s: end the processes that have its %s open: %w",
+				errBusy, f.dir, logName, ctx.Err())
 		case <-time.After(poll):
 		}
 	}
@@ -121,7 +122,9 @@ func SparePort() (port int) {
 }
 
 // launch starts a server and waits until ping succeeds. The server is gone if it fails.
-func (f *folder) launch(ctx context.Context, cmd *exec.Cmd, log *os.File, ping func(context.Context) error) (<-chan struct{}, error) {
+func (f *folder) launch(
+	ctx context.Context, cmd *exec.Cmd, log *os.File, ping func(context.Context) error,
+) (<-chan struct{}, error) {
 	cmd.Stdout, cmd.Stderr = log, log
 	if err := cmd.Start(); err != nil {
 		return nil, err
@@ -131,7 +134,7 @@ func (f *folder) launch(ctx context.Context, cmd *exec.Cmd, log *os.File, ping f
 		_ = cmd.Wait()
 		close(exited)
 	}()
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	for {
 		attempt, done := context.WithTimeout(ctx, 5*time.Second)

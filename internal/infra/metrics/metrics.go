@@ -44,27 +44,39 @@ type Metrics struct {
 // New returns metrics that are all at zero.
 func New() *Metrics {
 	m := &Metrics{registry: prometheus.NewRegistry()}
-	m.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	m.registry.MustRegister(collectors.NewGoCollector())
+	m.registry.MustRegister(collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 
-	m.Requests = m.counters("requests_total", "Calls to the API, by route, and by ok or the refusal's code.", "route", "outcome")
-	m.RequestTime = m.histograms("request_duration_seconds", "The time to answer a call other than a join.", quick, "route")
-	m.TimeToSeat = m.histogram("time_to_seat_seconds", "From a player's first call to join to the answer with their seat.", slow)
-	m.TimeToEnter = m.histogram("time_to_enter_seconds", "From a player's first call to join to their admission by the game.", slow)
+	m.Requests = m.counters("requests_total",
+		"Calls to the API, by route, and by ok or the refusal's code.", "route", "outcome")
+	m.RequestTime = m.histograms("request_duration_seconds",
+		"The time to answer a call other than a join.", quick, "route")
+	m.TimeToSeat = m.histogram("time_to_seat_seconds",
+		"From a player's first call to join to the answer with their seat.", slow)
+	m.TimeToEnter = m.histogram("time_to_enter_seconds",
+		"From a player's first call to join to their admission by the game.", slow)
 
 	m.Links = m.gauges("links", "Games that are linked to this replica.").WithLabelValues()
-	m.Admissions = m.counters("admissions_total", "Tickets that games presented, by ok or the refusal's code.", "outcome")
+	m.Admissions = m.counters("admissions_total",
+		"Tickets that games presented, by ok or the refusal's code.", "outcome")
 	m.Saves = m.counters("saves_total", "Saves that games sent, by ok or the refusal's code.", "outcome")
 
 	m.Collections = m.counters("collections_total", "Worlds that woke (started) or fell asleep (archived).", "event")
 	m.InstanceStarts = m.counter("instance_starts_total", "Instances that were created.")
-	m.InstanceStartTime = m.histogram("instance_start_duration_seconds", "From an instance's creation until it is ready.", slow)
-	m.InstanceFailures = m.counters("instance_failures_total", "Instances that failed, while starting or once running.", "phase")
+	m.InstanceStartTime = m.histogram("instance_start_duration_seconds",
+		"From an instance's creation until it is ready.", slow)
+	m.InstanceFailures = m.counters("instance_failures_total",
+		"Instances that failed, while starting or once running.", "phase")
 	m.InstancesUnsaved = m.counter("instances_unsaved_total", "Instances that ended without their last save.")
-	m.RolloutStalls = m.counter("rollout_stalls_total", "Revisions of a build that were given up, since they do not start.")
+	m.RolloutStalls = m.counter("rollout_stalls_total",
+		"Revisions of a build that were given up, since they do not start.")
 
-	m.ContainerStarts = m.counters("container_starts_total", "Containers that were offered to a provider, by its answer.", "provider", "outcome")
-	m.ProviderStartTime = m.histograms("provider_start_duration_seconds", "How long a provider took to answer a start.", slow[:10], "provider")
-	m.ProviderUp = m.gauges("provider_up", "Whether the provider last listed its containers to this replica.", "provider")
+	m.ContainerStarts = m.counters("container_starts_total",
+		"Containers that were offered to a provider, by its answer.", "provider", "outcome")
+	m.ProviderStartTime = m.histograms("provider_start_duration_seconds",
+		"How long a provider took to answer a start.", slow[:10], "provider")
+	m.ProviderUp = m.gauges("provider_up",
+		"Whether the provider last listed its containers to this replica.", "provider")
 
 	m.LoopLag = m.histogram("loop_lag_seconds", "From when a proxy fell due until a pass took it.", quick)
 	m.LoopPass = m.histogram("loop_pass_duration_seconds", "How long a pass over one proxy took.", quick)
@@ -95,7 +107,8 @@ func (m *Metrics) Successes(route string) func() {
 func (m *Metrics) Handler() http.Handler {
 	mux := http.NewServeMux()
 	// A compressor would take more memory than all the metrics do.
-	mux.Handle("GET /metrics", promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{DisableCompression: true, MaxRequestsInFlight: 16}))
+	options := promhttp.HandlerOpts{DisableCompression: true, MaxRequestsInFlight: 16}
+	mux.Handle("GET /metrics", promhttp.HandlerFor(m.registry, options))
 	mux.HandleFunc("GET /debug/pprof/", pprof.Index)
 	mux.HandleFunc("GET /debug/pprof/profile", pprof.Profile)
 	mux.HandleFunc("GET /debug/pprof/trace", pprof.Trace)
@@ -115,11 +128,13 @@ func (m *Metrics) gauges(name, help string, labels ...string) *prometheus.GaugeV
 }
 
 func (m *Metrics) histograms(name, help string, buckets []float64, labels ...string) *prometheus.HistogramVec {
-	return register(m, prometheus.NewHistogramVec(prometheus.HistogramOpts{Name: prefix + name, Help: help, Buckets: buckets}, labels))
+	options := prometheus.HistogramOpts{Name: prefix + name, Help: help, Buckets: buckets}
+	return register(m, prometheus.NewHistogramVec(options, labels))
 }
 
 func (m *Metrics) histogram(name, help string, buckets []float64) prometheus.Histogram {
-	return register(m, prometheus.NewHistogram(prometheus.HistogramOpts{Name: prefix + name, Help: help, Buckets: buckets}))
+	options := prometheus.HistogramOpts{Name: prefix + name, Help: help, Buckets: buckets}
+	return register(m, prometheus.NewHistogram(options))
 }
 
 func register[C prometheus.Collector](m *Metrics, c C) C {

@@ -20,41 +20,41 @@ const (
 	masterTimeout = 1500 * time.Millisecond
 )
 
-var errMasterAway = errors.New("the last probe of this world's cluster node failed")
+var errMasterDown = errors.New("the last probe of this world's cluster node failed")
 
-// cluster is a Redis Cluster. A master that is away fails the calls for its own slots, and no others.
+// cluster is a Redis Cluster. A master that is unreachable fails the calls for its own slots, and no others.
 type cluster struct {
 	redis *goredis.ClusterClient
 	watch func(address string, err error)
 
 	mu   sync.Mutex
-	away map[string]error // by address; replaced, never changed
+	down map[string]error // by address; replaced, never changed
 }
 
-func (c *cluster) absent() map[string]error {
+func (c *cluster) downMasters() map[string]error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.away
+	return c.down
 }
 
 // node returns a master that serves. What is published on one node is heard on all.
 func (c *cluster) node(ctx context.Context) (*goredis.Client, error) {
-	away := c.absent()
+	down := c.downMasters()
 	for i := range probeKeys {
 		node, err := c.redis.MasterForKey(ctx, probeKey+strconv.Itoa(i))
-		if err != nil || away[node.Options().Addr] == nil {
+		if err != nil || down[node.Options().Addr] == nil {
 			return node, err
 		}
 	}
-	return nil, errMasterAway
+	return nil, errMasterDown
 }
 
 func (c *cluster) run(ctx context.Context, calls []*Call) {
-	if away := c.absent(); len(away) > 0 {
+	if down := c.downMasters(); len(down) > 0 {
 		calls = slices.DeleteFunc(slices.Clone(calls), func(call *Call) bool {
 			node, err := c.redis.MasterForKey(ctx, call.Key)
-			if err == nil && away[node.Options().Addr] != nil {
-				err = errMasterAway
+			if err == nil && down[node.Options().Addr] != nil {
+				err = errMasterDown
 			}
 			call.Err = err
 			return err != nil
@@ -89,40 +89,40 @@ func (c *cluster) probe(ctx context.Context) error {
 	defer cancel()
 	var wg sync.WaitGroup
 	var mu sync.Mutex
-	away := map[string]error{}
+	down := map[string]error{}
 	for node, key := range keys {
 		wg.Go(func() {
 			err := writable(ctx, node, key)
 			if err != nil {
 				c.redis.ReloadState(ctx) // in the background; no redirection comes from a dead master
 			}
-			if err != nil && !says(err, "MOVED ", "ASK ") {
+			if err != nil && !mentions(err, "MOVED ", "ASK ") {
 				mu.Lock()
 				defer mu.Unlock()
-				away[node.Options().Addr] = err
+				down[node.Options().Addr] = err
 			}
 		})
 	}
 	wg.Wait()
-	c.record(away)
-	if len(away) == len(keys) {
-		return away[slices.Min(slices.Collect(maps.Keys(away)))]
+	c.record(down)
+	if len(down) == len(keys) {
+		return down[slices.Min(slices.Collect(maps.Keys(down)))]
 	}
 	return nil
 }
 
-func (c *cluster) record(away map[string]error) {
+func (c *cluster) record(down map[string]error) {
 	c.mu.Lock()
-	before := c.away
-	c.away = away
+	before := c.down
+	c.down = down
 	c.mu.Unlock()
-	for address, err := range away {
+	for address, err := range down {
 		if before[address] == nil {
 			c.watch(address, err)
 		}
 	}
 	for address := range before {
-		if away[address] == nil {
+		if down[address] == nil {
 			c.watch(address, nil)
 		}
 	}

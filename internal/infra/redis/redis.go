@@ -34,7 +34,7 @@ type client struct {
 func Connect(url string) (Client, error) { return ConnectWatching(url, func(string, error) {}) }
 
 // ConnectWatching is Connect with a function that Ping calls when one master of a cluster
-// goes away, and with a nil error when it is back or has been replaced.
+// becomes unreachable, and with a nil error when it is back or has been replaced.
 func ConnectWatching(url string, watch func(address string, err error)) (Client, error) {
 	t, err := parse(url)
 	if err != nil {
@@ -133,10 +133,10 @@ func (c client) Ping(ctx context.Context) error {
 // writable is refused wherever a write would be, and changes nothing, since the key never exists.
 func writable(ctx context.Context, node *goredis.Client, key string) error {
 	err := node.Do(ctx, "set", key, "", "xx").Err()
-	if says(err, "NOPERM") { // a user who is confined to the installation's own keys
+	if mentions(err, "NOPERM") { // a user who is confined to the installation's own keys
 		return node.Ping(ctx).Err()
 	}
-	if errors.Is(err, goredis.Nil) && !says(err, "all sentinels") {
+	if errors.Is(err, goredis.Nil) && !mentions(err, "all sentinels") {
 		return nil
 	}
 	return err

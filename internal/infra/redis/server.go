@@ -40,7 +40,7 @@ func (s *server) renew(demoted *goredis.Client) {
 func (s *server) run(ctx context.Context, calls []*Call) {
 	node := s.current()
 	evaluate(ctx, node.Pipeline(), calls, (*Call).keys)
-	if slices.ContainsFunc(calls, func(call *Call) bool { return says(call.Err, "READONLY ") }) {
+	if slices.ContainsFunc(calls, func(call *Call) bool { return mentions(call.Err, "READONLY ") }) {
 		s.renew(node)
 	}
 }
@@ -48,7 +48,7 @@ func (s *server) run(ctx context.Context, calls []*Call) {
 func (s *server) probe(ctx context.Context) error {
 	node := s.current()
 	err := writable(ctx, node, probeKey)
-	if says(err, "READONLY ") {
+	if mentions(err, "READONLY ") {
 		s.renew(node)
 	}
 	if err != nil || s.alone.Load() {

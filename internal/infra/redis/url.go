@@ -52,9 +52,11 @@ func parse(text string) (*target, error) {
 	scheme, kind, _ := strings.Cut(strings.ToLower(scheme), "+")
 	example, known := examples[kind]
 	if !known || kind != "" && scheme != "redis" && scheme != "rediss" {
-		return nil, badURL("is not a Redis URL", "begin it with redis://, redis+cluster:// or redis+sentinel://, or with rediss in place of redis for TLS")
+		return nil, badURL("is not a Redis URL",
+			"begin it with redis://, redis+cluster:// or redis+sentinel://, or with rediss in place of redis for TLS")
 	}
-	malformed := badURL("is not a Redis URL", "set it like "+example+", with special characters in the password percent-encoded")
+	malformed := badURL("is not a Redis URL",
+		"set it like "+example+", with special characters in the password percent-encoded")
 
 	// net/url knows nothing of a list of hosts, so it is shown the first alone.
 	end := strings.IndexAny(rest+"/", "/?#")
@@ -103,7 +105,8 @@ func parse(text string) (*target, error) {
 		if strings.Contains(rest[end:], "@") || strings.Contains(rest[end:], "sentinel_password=") {
 			name = "one of its options"
 		}
-		return nil, badURL("cannot have "+name+" as it stands", "check the name and the value against docs/operations/stores.md, and percent-encode passwords")
+		return nil, badURL("cannot have "+name+" as it stands",
+			"check the name and the value against docs/operations/stores.md, and percent-encode passwords")
 	}
 	u.RawQuery = query.Encode()
 	if t.options, err = goredis.ParseURL(u.String()); err != nil {
@@ -149,7 +152,8 @@ func (o tlsOptions) apply(config *tls.Config) error {
 	}
 	if o.ca != "" {
 		pem, err := os.ReadFile(o.ca)
-		if config.RootCAs = x509.NewCertPool(); err == nil && !config.RootCAs.AppendCertsFromPEM(pem) {
+		config.RootCAs = x509.NewCertPool()
+		if err == nil && !config.RootCAs.AppendCertsFromPEM(pem) {
 			err = errors.New("it holds no certificate")
 		}
 		if err != nil {
@@ -160,7 +164,8 @@ func (o tlsOptions) apply(config *tls.Config) error {
 	}
 	if o.cert != "" || o.key != "" {
 		if _, err := tls.LoadX509KeyPair(o.cert, o.key); err != nil {
-			return badURL("has a tls_cert and tls_key that cannot be used ("+err.Error()+")", "give the paths of both PEM files")
+			return badURL("has a tls_cert and tls_key that cannot be used ("+err.Error()+")",
+				"give the paths of both PEM files")
 		}
 		// Read for each connection, so that a renewed certificate needs no restart.
 		config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
@@ -186,9 +191,11 @@ func (t *target) openServer() *goredis.Client {
 	o := *t.options
 	if t.kind == kindSentinel {
 		return goredis.NewFailoverClient(&goredis.FailoverOptions{
-			MasterName: t.master, SentinelAddrs: slices.Clone(t.hosts), SentinelUsername: t.sentinelUsername, SentinelPassword: t.sentinelPassword,
+			MasterName: t.master, SentinelAddrs: slices.Clone(t.hosts),
+			SentinelUsername: t.sentinelUsername, SentinelPassword: t.sentinelPassword,
 			Username: o.Username, Password: o.Password, DB: o.DB, TLSConfig: o.TLSConfig,
-			ClientName: o.ClientName, PoolSize: o.PoolSize, Protocol: o.Protocol, ReadTimeout: o.ReadTimeout, WriteTimeout: o.WriteTimeout,
+			ClientName: o.ClientName, PoolSize: o.PoolSize, Protocol: o.Protocol,
+			ReadTimeout: o.ReadTimeout, WriteTimeout: o.WriteTimeout,
 			ContextTimeoutEnabled: true, MaxRetries: retries, DialerRetries: 1, DialTimeout: t.dialTimeout(),
 		})
 	}
@@ -200,8 +207,10 @@ func (t *target) openCluster() *goredis.ClusterClient {
 	o := t.options
 	return goredis.NewClusterClient(&goredis.ClusterOptions{
 		Addrs: t.hosts, Username: o.Username, Password: o.Password, TLSConfig: o.TLSConfig,
-		ClientName: o.ClientName, PoolSize: o.PoolSize, Protocol: o.Protocol, ReadTimeout: o.ReadTimeout, WriteTimeout: o.WriteTimeout,
+		ClientName: o.ClientName, PoolSize: o.PoolSize, Protocol: o.Protocol,
+		ReadTimeout: o.ReadTimeout, WriteTimeout: o.WriteTimeout,
 		// Other worlds' calls wait behind those that are tried again, so the pauses are short.
-		ContextTimeoutEnabled: true, DialerRetries: 1, DialTimeout: t.dialTimeout(), MinRetryBackoff: time.Millisecond, MaxRetryBackoff: 8 * time.Millisecond,
+		ContextTimeoutEnabled: true, DialerRetries: 1, DialTimeout: t.dialTimeout(),
+		MinRetryBackoff: time.Millisecond, MaxRetryBackoff: 8 * time.Millisecond,
 	})
 }

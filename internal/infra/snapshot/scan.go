@@ -77,7 +77,9 @@ func describe(at, name string, found fs.DirEntry) (Entry, error) {
 	}
 	switch mode := info.Mode(); mode.Type() {
 	case 0:
-		return Entry{Path: name, Mode: mode.Perm(), ModTime: info.ModTime().UnixNano(), Size: info.Size(), Stamp: StampOf(info)}, nil
+		return Entry{
+			Path: name, Mode: mode.Perm(), ModTime: info.ModTime().UnixNano(), Size: info.Size(), Stamp: StampOf(info),
+		}, nil
 	case fs.ModeDir:
 		return Entry{Path: name, Mode: fs.ModeDir | mode.Perm()}, nil
 	case fs.ModeSymlink:

@@ -58,7 +58,8 @@ func Size(entries []Entry) (size int64) {
 func CheckSize(entries int, size, limit int64) error {
 	switch {
 	case entries > MaxEntries:
-		return fmt.Errorf("%w: it has more than %d files; leave some out with wrap.folder.exclude", ErrTooLarge, MaxEntries)
+		return fmt.Errorf("%w: it has more than %d files; leave some out with wrap.folder.exclude",
+			ErrTooLarge, MaxEntries)
 	case size > limit:
 		return fmt.Errorf("%w: it is past the limit of %d bytes; leave files out with wrap.folder.exclude, "+
 			"or raise saves.max_folder_size in worldtree.yaml", ErrTooLarge, limit)
@@ -190,7 +191,8 @@ func parse(words []string) (e Entry, ok bool) {
 	default:
 		return e, false
 	}
-	return e, pathErr == nil && err == nil && max(len(e.Path), len(e.Target)) <= maxPath && !strings.Contains(e.Path+e.Target, "\x00")
+	fits := max(len(e.Path), len(e.Target)) <= maxPath
+	return e, pathErr == nil && err == nil && fits && !strings.Contains(e.Path+e.Target, "\x00")
 }
 
 // follows reports whether a walk, depth first and by name, could come to name right after last.

@@ -18,7 +18,8 @@ func (t *Tree) Add(e Entry) error {
 		t.byPath = map[string]Entry{".": {Path: ".", Mode: fs.ModeDir}}
 	}
 	if before, taken := t.byPath[e.Path]; taken && before.Mode.Type() != e.Mode.Type() {
-		return errors.New("another entry of another kind has that name; no other entry may have a file's or link's name, or lie under it")
+		return errors.New("another entry of another kind has that name; " +
+			"no other entry may have a file's or link's name, or lie under it")
 	}
 	if dir := path.Dir(e.Path); !t.byPath[dir].Mode.IsDir() {
 		if err := t.Add(Entry{Path: dir, Mode: fs.ModeDir | 0o755}); err != nil {

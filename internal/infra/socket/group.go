@@ -14,8 +14,8 @@ type Group struct {
 	open sync.WaitGroup
 }
 
-// Serve upgrades a request whose origin the caller has checked, or answers why it cannot, and runs serve in the background.
-// Send queues at most room bytes. When serving ends, the peer is told in its turn to redial: see Exit.
+// Serve upgrades a request whose origin the caller has checked, or answers why it cannot, and runs serve in the
+// background. Send queues at most room bytes. When serving ends, the peer is told to redial: see Shutdown.
 func (g *Group) Serve(serving context.Context, w http.ResponseWriter, r *http.Request, room int, serve func(*Socket)) {
 	// Counted before the upgrade, after which the HTTP server's shutdown no longer waits for this request.
 	g.open.Add(1)
@@ -26,7 +26,7 @@ func (g *Group) Serve(serving context.Context, w http.ResponseWriter, r *http.Re
 	}
 	g.open.Go(func() {
 		defer conn.CloseNow()
-		defer exitOf(serving).watch(serving, conn)()
+		defer shutdownOf(serving).watch(serving, conn)()
 		serve(conn)
 	})
 }

@@ -28,17 +28,18 @@ const writeTimeout = 30 * time.Second
 // Socket is an accepted WebSocket.
 type Socket struct {
 	*websocket.Conn
-	under   *gatherer
-	sending sync.Mutex
-	outbox  batch.Queue[[]byte]
-	closing sync.Once
-	settle  atomic.Pointer[func()]
+	under      *bufferedConn
+	sending    sync.Mutex
+	outbox     batch.Queue[[]byte]
+	closing    sync.Once
+	onHandover atomic.Pointer[func()]
 }
 
 // accept upgrades a request whose origin the caller has checked. Send queues at most room bytes.
 func accept(w http.ResponseWriter, r *http.Request, room int, quiet bool) (_ *Socket, err error) {
-	s := &Socket{under: &gatherer{}}
-	if s.Conn, err = websocket.Accept(hijacker{w, s.under, quiet}, r, &websocket.AcceptOptions{InsecureSkipVerify: true}); err != nil {
+	s := &Socket{under: &bufferedConn{}}
+	options := &websocket.AcceptOptions{InsecureSkipVerify: true}
+	if s.Conn, err = websocket.Accept(hijacker{w, s.under, quiet}, r, options); err != nil {
 		return nil, err
 	}
 	s.outbox = batch.Queue[[]byte]{Flush: s.flush, Room: room, Weigh: func(frame []byte) int { return len(frame) }}
@@ -66,7 +67,8 @@ func (s *Socket) Send(frame []byte) {
 // SendNow writes frames, and waits while the peer does not read.
 func (s *Socket) SendNow(frames ...[]byte) { s.flush(frames) }
 
-// flush drops a peer that does not read. Any other failure is left for the reader, which may have requests still to read.
+// flush drops a peer that does not read. Any other failure is left for the reader, which may have requests still to
+// read.
 func (s *Socket) flush(frames [][]byte) {
 	s.sending.Lock()
 	defer s.sending.Unlock()
@@ -89,7 +91,7 @@ func (s *Socket) End(code int, reason string) {
 	s.closing.Do(func() { go s.Close(websocket.StatusCode(code), reason) }) //nolint:errcheck // the peer may be gone
 }
 
-// Drop closes the socket without a word, in the background.
+// Drop closes the socket with no close frame, in the background.
 func (s *Socket) Drop() {
 	s.closing.Do(func() { go s.CloseNow() }) //nolint:errcheck // it may be closed already
 }

@@ -97,7 +97,7 @@ func TestClosingSendsWhatWasGathered(t *testing.T) {
 func TestAPeerThatDoesNotReadCannotHoldUpAClose(t *testing.T) {
 	ours, theirs := net.Pipe()
 	defer theirs.Close()
-	g := &gatherer{Conn: ours}
+	g := &bufferedConn{Conn: ours}
 	g.begin()
 	_, err := g.Write([]byte("unread"))
 	require.NoError(t, err)

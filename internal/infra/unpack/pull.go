@@ -30,7 +30,8 @@ func (e bad) Unwrap() []error { return []error{e.error, ErrBad} }
 
 // machineErrors are those of unpacking that no archive can cause on a sound machine.
 var machineErrors = []error{
-	syscall.ENOSPC, syscall.EDQUOT, syscall.EIO, syscall.EROFS, syscall.EMFILE, syscall.ENFILE, syscall.ENOMEM, fs.ErrPermission, context.Canceled,
+	syscall.ENOSPC, syscall.EDQUOT, syscall.EIO, syscall.EROFS, syscall.EMFILE,
+	syscall.ENFILE, syscall.ENOMEM, fs.ErrPermission, context.Canceled,
 }
 
 // Puller fetches archives within its bounds.
@@ -67,7 +68,8 @@ func (p Puller) Pull(ctx context.Context, a providers.Archive, folder string, pr
 		return fmt.Errorf("download %s: %w", shown, err)
 	}
 	if got := hex.EncodeToString(sum.Sum(nil)); !strings.EqualFold(got, a.SHA256) {
-		return bad{fmt.Errorf("the checksum of %s is %s, not %.64s; correct the build's sha256, or upload the archive again", shown, got, a.SHA256)}
+		return bad{fmt.Errorf("the checksum of %s is %s, not %.64s; "+
+			"correct the build's sha256, or upload the archive again", shown, got, a.SHA256)}
 	}
 	draft := filepath.Join(scratch, "unpacked")
 	if err := os.Mkdir(draft, 0o755); err != nil {
@@ -90,10 +92,14 @@ var client = &http.Client{CheckRedirect: func(r *http.Request, via []*http.Reque
 	return nil
 }}
 
-func (p Puller) download(ctx context.Context, from string, to io.Writer, progress func(float64)) (size int64, err error) {
+func (p Puller) download(
+	ctx context.Context, from string, to io.Writer, progress func(float64),
+) (size int64, err error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	stall := time.AfterFunc(p.Stall, func() { cancel(fmt.Errorf("nothing came for %s; check the server and the network", p.Stall)) })
+	stall := time.AfterFunc(p.Stall, func() {
+		cancel(fmt.Errorf("nothing came for %s; check the server and the network", p.Stall))
+	})
 	defer stall.Stop()
 	defer func() {
 		if err != nil && ctx.Err() != nil {
@@ -134,7 +140,8 @@ func (p Puller) download(ctx context.Context, from string, to io.Writer, progres
 
 func statusError(code int) error {
 	answer := fmt.Sprintf("the server answered %d %s", code, http.StatusText(code))
-	if code >= 500 || code == http.StatusRequestTimeout || code == http.StatusTooManyRequests || code == http.StatusProxyAuthRequired {
+	if code >= 500 || code == http.StatusRequestTimeout || code == http.StatusTooManyRequests ||
+		code == http.StatusProxyAuthRequired {
 		return errors.New(answer + "; check the server, and any proxy on the way")
 	}
 	return bad{errors.New(answer + "; check the archive's url, and that it has not expired")}

@@ -25,7 +25,8 @@ type tree struct {
 }
 
 func (t *tree) add(e Entry) error {
-	if t.entries++; t.entries > t.limits.Entries {
+	t.entries++
+	if t.entries > t.limits.Entries {
 		return t.limits.tooMany()
 	}
 	if e.Mode.IsDir() {

@@ -53,7 +53,9 @@ func (w *walker) untar(from io.Reader) error {
 		} else if err != nil {
 			return damaged(err)
 		}
-		e := Entry{Name: h.Name, Mode: fs.FileMode(h.Mode) & fs.ModePerm, Size: h.Size, Target: h.Linkname, Content: reader}
+		e := Entry{
+			Name: h.Name, Mode: fs.FileMode(h.Mode) & fs.ModePerm, Size: h.Size, Target: h.Linkname, Content: reader,
+		}
 		e.Modified = h.ModTime
 		switch h.Typeflag {
 		case tar.TypeXGlobalHeader:

@@ -23,7 +23,8 @@ const (
 	maxLinks = 10_000
 )
 
-var errOutside = errors.New("it leads outside the archive's folder; pack the archive from inside its folder, with relative paths")
+var errOutside = errors.New(
+	"it leads outside the archive's folder; pack the archive from inside its folder, with relative paths")
 
 // Entry is a file, folder or link of any format.
 type Entry struct {
@@ -41,7 +42,10 @@ type Entry struct {
 // Walk reads a .tar.gz, .tar or .zip, known by its content, and calls each for its entries but a Mac's metadata.
 // Their names are clean, and neither they nor their targets lead outside, so long as nothing is put under a link.
 // A zip is read from its end, so whole is asked to make all of one readable in any order.
-func Walk(ctx context.Context, from io.Reader, whole func(io.Reader) (*io.SectionReader, error), limits Limits, each func(Entry) error) error {
+func Walk(
+	ctx context.Context, from io.Reader, whole func(io.Reader) (*io.SectionReader, error),
+	limits Limits, each func(Entry) error,
+) error {
 	w := &walker{ctx: ctx, limits: limits, each: each}
 	buffered := bufio.NewReader(from)
 	head, err := buffered.Peek(262)
@@ -118,13 +122,15 @@ func (w *walker) check(e Entry) error {
 	case e.Hard, e.Mode.IsDir():
 	case e.Mode.Type() == fs.ModeSymlink:
 		// Once it is clean, a target climbs only at its start, and so never out of another link.
-		if w.links++; path.IsAbs(e.Target) || !local(path.Join(path.Dir(e.Name), e.Target)) {
+		w.links++
+		if path.IsAbs(e.Target) || !local(path.Join(path.Dir(e.Name), e.Target)) {
 			return errOutside
 		}
 	case !e.Mode.IsRegular():
 		return errors.New("it is a device, pipe or socket; pack only files, folders and links")
 	case e.Size > w.limits.Bytes-w.bytes:
-		return fmt.Errorf("%w than %d bytes, which is too much for its size; leave out padding, or pack it as a plain .tar",
+		return fmt.Errorf("%w than %d bytes, which is too much for its size; "+
+			"leave out padding, or pack it as a plain .tar",
 			ErrTooLarge, w.limits.Bytes)
 	default:
 		// Both formats' readers fail at more than the size that was declared.

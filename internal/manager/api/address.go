@@ -26,8 +26,8 @@ func (t trusted) has(addr netip.Addr) bool {
 	return slices.ContainsFunc(t, func(network netip.Prefix) bool { return network.Contains(addr) })
 }
 
-// addressOf follows the hops back from the peer for as long as each is trusted, since the caller wrote whatever lies further left.
-// A hop that cannot be read leaves the call with the proxy that reported it.
+// addressOf follows the hops back from the peer for as long as each is trusted, since the caller wrote whatever lies
+// further left. If a hop cannot be read, the address is that of the proxy that reported it.
 func (t trusted) addressOf(r *http.Request) netip.Addr {
 	addr := parseHop(r.RemoteAddr)
 	for _, line := range slices.Backward(r.Header["X-Forwarded-For"]) {

@@ -16,7 +16,8 @@ import (
 // shedTimeout is how long a refusal waits for the rest of a body, which net/http reads to keep the connection.
 const shedTimeout = 250 * time.Millisecond
 
-// limitBody gives every body a deadline, since net/http waits even for one that no route reads. Its end lifts the deadline.
+// limitBody gives every body a read deadline, since net/http waits even for one that no route reads. net/http lifts the
+// deadline when the body ends.
 func limitBody(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		awaitBody(c, bodyTimeout)
@@ -24,14 +25,15 @@ func limitBody(next echo.HandlerFunc) echo.HandlerFunc {
 	}
 }
 
-func awaitBody(c echo.Context, patience time.Duration) {
+func awaitBody(c echo.Context, timeout time.Duration) {
 	if c.Request().ContentLength != 0 {
-		_ = http.NewResponseController(c.Response()).SetReadDeadline(time.Now().Add(patience)) // a connection without deadlines still works
+		// A connection without deadlines still works.
+		_ = http.NewResponseController(c.Response()).SetReadDeadline(time.Now().Add(timeout))
 	}
 }
 
-// admit takes room for a call and for its body, of at most maxBody bytes.
-func (a *API) admit(c echo.Context, kind class, by auth.Caller, maxBody int64) (pass, error) {
+// admit counts a call and its body, of at most maxBody bytes, against the load limits, or refuses it.
+func (a *API) admit(c echo.Context, kind class, by auth.Caller, maxBody int64) (permit, error) {
 	size := c.Request().ContentLength
 	if size < 0 || size > maxBody {
 		size = maxBody
@@ -57,8 +59,8 @@ func (a *API) within(kind class, t tier, serve func() error) error {
 	return serve()
 }
 
-// pace tells a caller whose wait was not granted when to ask again.
-func pace(header http.Header, asked, granted time.Duration) {
+// setRetryAfter tells a caller who was not allowed to wait when to ask again.
+func setRetryAfter(header http.Header, asked, granted time.Duration) {
 	if granted < asked {
 		header.Set("Retry-After", seconds(world.Backoff()))
 	}
@@ -96,7 +98,8 @@ func (u *upgrading) Hijack() (net.Conn, *bufio.ReadWriter, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	if u.hijacked = true; u.opened != nil {
+	u.hijacked = true
+	if u.opened != nil {
 		u.opened(conn)
 	}
 	return upgraded{conn, u.leave}, buffers, nil

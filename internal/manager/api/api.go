@@ -90,7 +90,7 @@ type API struct {
 
 	traced   map[pattern]*traced
 	refusals *auth.Limiter
-	// debug says that the log takes that level.
+	// debug says that debug logging is enabled.
 	debug bool
 }
 
@@ -107,7 +107,8 @@ func New(b *backend.Backend, services Services, o Options) http.Handler {
 	a.load, a.trusted = newLoad(a.Config.Limits), trust(a.Config.TrustedProxies)
 	a.echo.IPExtractor = func(r *http.Request) string { return a.trusted.addressOf(r).String() }
 	// Echo would wrap these around the route anew for each request.
-	chain := a.trace(limitBody(a.crossOrigin(a.pages(web.Handler(), decodeURL(func(c echo.Context) error { return c.Handler()(c) })))))
+	handle := func(c echo.Context) error { return c.Handler()(c) }
+	chain := a.trace(limitBody(a.crossOrigin(a.pages(web.Handler(), decodeURL(handle)))))
 	a.echo.Use(func(echo.HandlerFunc) echo.HandlerFunc { return chain })
 	a.huma = humaecho.NewV4(a.echo, describe())
 	a.routes()
@@ -138,10 +139,11 @@ func (a *API) routes() {
 func (a *API) pages(site http.Handler, next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		r := c.Request()
-		if strings.HasPrefix(r.URL.Path, "/v1/") || r.Method != http.MethodGet && r.Method != http.MethodHead || !web.Has(r.URL.Path) {
+		isRead := r.Method == http.MethodGet || r.Method == http.MethodHead
+		if strings.HasPrefix(r.URL.Path, "/v1/") || !isRead || !web.Has(r.URL.Path) {
 			return next(c)
 		}
-		return a.within(files, strangers, func() error {
+		return a.within(files, unauthenticated, func() error {
 			site.ServeHTTP(c.Response(), r)
 			return nil
 		})
@@ -149,7 +151,7 @@ func (a *API) pages(site http.Handler, next echo.HandlerFunc) echo.HandlerFunc {
 }
 
 // decodeURL decodes the path's parameters, which Echo leaves encoded whenever it routed by the raw path,
-// and refuses a query of which net/url would drop a part without a word.
+// and refuses a query of which net/url would silently drop a part.
 func decodeURL(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		u := c.Request().URL
@@ -165,7 +167,8 @@ func decodeURL(next echo.HandlerFunc) echo.HandlerFunc {
 		}
 		query, err := url.ParseQuery(u.RawQuery)
 		if err != nil {
-			return world.Refuse(wire.Invalid, "the query cannot be read; percent-encode its values, and join them with &")
+			return world.Refuse(wire.Invalid,
+				"the query cannot be read; percent-encode its values, and join them with &")
 		}
 		for key, values := range query {
 			if len(values) > 1 && key != "players" {
@@ -178,10 +181,14 @@ func decodeURL(next echo.HandlerFunc) echo.HandlerFunc {
 
 func describe() huma.Config {
 	c := huma.DefaultConfig("worldtree", "1")
-	c.Info.Description = "An open world manager for multiplayer games. Refusals are RFC 9457 problems with a stable `code`."
+	c.Info.Description = "An open world manager for multiplayer games. " +
+		"Refusals are RFC 9457 problems with a stable `code`."
 	c.Info.License = &huma.License{Name: "Apache-2.0", Identifier: "Apache-2.0"}
-	c.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"bearer": {Type: "http", Scheme: "bearer", BearerFormat: "JWT"}}
-	c.CreateHooks, c.OpenAPIPath, c.DocsPath, c.SchemasPath = nil, "", "", "" // no $schema in answers, and nothing loaded from elsewhere
+	c.Components.SecuritySchemes = map[string]*huma.SecurityScheme{
+		"bearer": {Type: "http", Scheme: "bearer", BearerFormat: "JWT"},
+	}
+	// Answers have no $schema, and no docs page loads scripts from another site.
+	c.CreateHooks, c.OpenAPIPath, c.DocsPath, c.SchemasPath = nil, "", "", ""
 	c.RejectUnknownQueryParameters = true
 	return c
 }

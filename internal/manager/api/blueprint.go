@@ -12,7 +12,8 @@ func (a *API) blueprintRoutes() {
 		func(ctx context.Context, _ call, _ *struct{}) (*body[wire.Blueprint], error) {
 			return reply(a.Catalog.Blueprint(ctx))
 		})
-	route(a, op("putBlueprint", "PUT /v1/blueprint", admins, tag, "Replace the blueprint, unless it has changed since the given revision"),
+	route(a, op("putBlueprint", "PUT /v1/blueprint", admins, tag,
+		"Replace the blueprint, unless it has changed since the given revision"),
 		func(ctx context.Context, by call, in *body[wire.Blueprint]) (*body[wire.Blueprint], error) {
 			return reply(a.Catalog.PutBlueprint(ctx, by.Caller, in.Body))
 		})

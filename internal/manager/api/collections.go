@@ -68,7 +68,8 @@ type text struct {
 
 func (a *API) collectionRoutes() {
 	const tag = "Collections"
-	route(a, op("history", "GET /v1/proxies/{proxy}/collections", signedIn, tag, "List the runs of a world that you own, newest first"),
+	route(a, op("history", "GET /v1/proxies/{proxy}/collections", signedIn, tag,
+		"List the runs of a world that you own, newest first"),
 		func(ctx context.Context, by call, in *history) (*body[wire.Page[wire.Collection]], error) {
 			p, err := a.Catalog.Managed(ctx, by.Caller, in.Proxy)
 			if err != nil {
@@ -79,14 +80,19 @@ func (a *API) collectionRoutes() {
 		})
 	route(a, op("listCollections", "GET /v1/collections", admins, tag, "List collections, newest first"),
 		func(ctx context.Context, _ call, in *listingCollections) (*body[wire.Page[wire.Collection]], error) {
-			return newest(ctx, a, "collections", in.ProxyFilter, collections.Query{State: in.State}, a.Collections.List, markCollection)
+			q := collections.Query{State: in.State}
+			return newest(ctx, a, "collections", in.ProxyFilter, q, a.Collections.List, markCollection)
 		})
-	route(a, op("getCollection", "GET /v1/collections/{id}", signedIn, tag, "Read a run of a world that you own, with its instances"),
+	route(a, op("getCollection", "GET /v1/collections/{id}", signedIn, tag,
+		"Read a run of a world that you own, with its instances"),
 		func(ctx context.Context, by call, in *IDPath) (*body[wire.Collection], error) {
 			return reply(a.Collections.Get(ctx, by.Caller, in.ID))
 		})
-	archive := op("archive", "POST /v1/collections/{id}/archive", signedIn, tag, "Drain, save and archive a run of a world that you own")
-	archive.Responses = map[string]*huma.Response{"202": {Description: "It is still stopping.", Content: jsonOf[wire.Collection](a)}}
+	archive := op("archive", "POST /v1/collections/{id}/archive", signedIn, tag,
+		"Drain, save and archive a run of a world that you own")
+	archive.Responses = map[string]*huma.Response{
+		"202": {Description: "It is still stopping.", Content: jsonOf[wire.Collection](a)},
+	}
 	route(a, archive, a.archive)
 
 	route(a, op("listInstances", "GET /v1/instances", admins, tag, "List instances, newest first"), a.listInstances)
@@ -101,10 +107,12 @@ func (a *API) collectionRoutes() {
 
 	route(a, op("listContainers", "GET /v1/containers", admins, tag, "List containers, newest first"),
 		func(ctx context.Context, _ call, in *listingContainers) (*body[wire.Page[wire.Container]], error) {
-			return newest(ctx, a, "containers", in.ProxyFilter, collections.Query{State: in.State}, a.Collections.Containers,
+			q := collections.Query{State: in.State}
+			return newest(ctx, a, "containers", in.ProxyFilter, q, a.Collections.Containers,
 				func(c wire.Container) postgres.Bookmark { return postgres.Bookmark{ID: c.ID, CreatedAt: c.CreatedAt} })
 		})
-	route(a, op("containerLog", "GET /v1/containers/{id}/log", admins, tag, "Read the end of a container's output, as text"),
+	route(a, op("containerLog", "GET /v1/containers/{id}/log", admins, tag,
+		"Read the end of a container's output, as text"),
 		func(ctx context.Context, _ call, in *IDPath) (*text, error) {
 			log, err := a.Loop.ContainerLog(ctx, in.ID)
 			return &text{"text/plain; charset=utf-8", "nosniff", log}, err
@@ -116,17 +124,20 @@ func (a *API) archive(ctx context.Context, by call, in *archiving) (*archived, e
 	if err != nil {
 		return nil, err
 	}
-	c, err := a.Collections.Archive(ctx, by.Caller, in.ID, orZero(in.Body), by.pass.wait(wait))
+	c, err := a.Collections.Archive(ctx, by.Caller, in.ID, orZero(in.Body), by.permit.wait(wait))
 	if c.State != wire.Archived {
 		return &archived{http.StatusAccepted, c}, err
 	}
 	return &archived{http.StatusOK, c}, err
 }
 
-func (a *API) listInstances(ctx context.Context, _ call, in *listingInstances) (*body[wire.Page[wire.Instance]], error) {
+func (a *API) listInstances(
+	ctx context.Context, _ call, in *listingInstances,
+) (*body[wire.Page[wire.Instance]], error) {
 	q := collections.Query{State: in.State}
 	if in.Collection != "" {
-		if q.CollectionID = &in.Collection; !world.IsID(in.Collection) {
+		q.CollectionID = &in.Collection
+		if !world.IsID(in.Collection) {
 			return nil, world.Invalid("collection", "must be a collection's id")
 		}
 	}
@@ -142,7 +153,7 @@ func markCollection(c wire.Collection) postgres.Bookmark {
 func newest[Item any](ctx context.Context, a *API, list string, f ProxyFilter, q collections.Query,
 	read func(context.Context, collections.Query) ([]Item, error), mark func(Item) postgres.Bookmark,
 ) (_ *body[wire.Page[Item]], err error) {
-	if q.ProxyID, err = a.narrow(ctx, f); err != nil {
+	if q.ProxyID, err = a.filterProxyID(ctx, f); err != nil {
 		return nil, err
 	}
 	return page(a, list, f.Paging, func(after *postgres.Bookmark, limit int) ([]Item, error) {
@@ -151,7 +162,7 @@ func newest[Item any](ctx context.Context, a *API, list string, f ProxyFilter, q
 	}, mark)
 }
 
-func (a *API) narrow(ctx context.Context, f ProxyFilter) (*string, error) {
+func (a *API) filterProxyID(ctx context.Context, f ProxyFilter) (*string, error) {
 	if f.Proxy == "" {
 		return nil, nil
 	}

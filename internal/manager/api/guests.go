@@ -18,12 +18,14 @@ const guestLife = 365 * 24 * time.Hour
 // guestID matches the ids that newGuest makes. Nothing else tells a guest's token from another player's.
 var guestID = regexp.MustCompile(`^guest-[a-z2-7]{16}$`)
 
-var errNoGuests = world.Refuse(wire.Forbidden, "guests are not enabled; get a token from the studio, or set auth.guests in worldtree.yaml")
+var errNoGuests = world.Refuse(wire.Forbidden,
+	"guests are not enabled; get a token from the studio, or set auth.guests in worldtree.yaml")
 
 func (a *API) guestRoutes() {
 	const tag = "Joining"
 	route(a, op("guest", "POST /v1/guest", anyone, tag, "Sign in as a new guest, where that is enabled"), a.newGuest)
-	route(a, op("renewGuest", "POST /v1/guest/renew", who{auth.Player}, tag, "Get a new token for the calling guest"), a.renewGuest)
+	route(a, op("renewGuest", "POST /v1/guest/renew", who{auth.Player}, tag, "Get a new token for the calling guest"),
+		a.renewGuest)
 }
 
 func (a *API) newGuest(_ context.Context, by call, _ *struct{}) (*body[wire.Guest], error) {
@@ -42,7 +44,8 @@ func (a *API) renewGuest(_ context.Context, by call, _ *struct{}) (*body[wire.Gu
 		return nil, errNoGuests
 	}
 	if !guestID.MatchString(by.ID) {
-		return nil, world.Refuse(wire.Forbidden, "only a guest's token can be renewed here; get a new one from whoever made this one")
+		return nil, world.Refuse(wire.Forbidden,
+			"only a guest's token can be renewed here; get a new one from whoever made this one")
 	}
 	return a.signGuest(by.ID)
 }

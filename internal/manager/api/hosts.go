@@ -28,7 +28,8 @@ func (a *API) hostRoutes() {
 		})
 	})
 
-	route(a, op("listHosts", "GET /v1/hosts", admins, tag, "List the hosts, with their load, builds and faults"), a.listHosts)
+	route(a, op("listHosts", "GET /v1/hosts", admins, tag, "List the hosts, with their load, builds and faults"),
+		a.listHosts)
 	route(a, op("getHost", "GET /v1/hosts/{name}", admins, tag, "Show a host"),
 		func(ctx context.Context, _ call, in *hostPath) (*body[wire.Host], error) {
 			return reply(a.Hosts.Get(ctx, in.Name))
@@ -43,7 +44,8 @@ func (a *API) hostRoutes() {
 	setMode("drain", hosts.Draining, "Move a host's games elsewhere, and kick nobody")
 	setMode("activate", hosts.Active, "Undo a host's cordon, drain or revocation")
 	setMode("revoke", hosts.Revoked, "End a host's games at once, and refuse it until it is activated")
-	route(a, withStatus(op("forgetHost", "DELETE /v1/hosts/{name}", admins, tag, "Forget a silent host"), http.StatusNoContent),
+	route(a, withStatus(op("forgetHost", "DELETE /v1/hosts/{name}", admins, tag,
+		"Forget a silent host"), http.StatusNoContent),
 		func(ctx context.Context, by call, in *hostPath) (*struct{}, error) {
 			return nil, a.Hosts.Forget(ctx, by.Caller, in.Name)
 		})

@@ -22,12 +22,14 @@ type health struct {
 func (a *API) installationRoutes() {
 	const tag = "Installation"
 	a.guestRoutes()
-	route(a, op("prove", "GET /v1/proof", anyone, tag, "Prove that the manager at a URL holds the secret, before a token is made for it"), a.prove)
+	route(a, op("prove", "GET /v1/proof", anyone, tag,
+		"Prove that the manager at a URL holds the secret, before a token is made for it"), a.prove)
 
 	apply := op("apply", "POST /v1/apply", admins, tag, "Create or update what a worlds.yaml declares, all or nothing")
 	apply.MaxBodyBytes = world.MaxYAML
 	route(a, apply, func(ctx context.Context, by call, in *applying) (*body[wire.Applied], error) {
-		return reply(a.Catalog.Apply(ctx, by.Caller, world.Sanitize(cmp.Or(in.File, "worlds.yaml")), in.RawBody, in.DryRun))
+		name := world.Sanitize(cmp.Or(in.File, "worlds.yaml"))
+		return reply(a.Catalog.Apply(ctx, by.Caller, name, in.RawBody, in.DryRun))
 	})
 	route(a, op("audit", "GET /v1/audit", admins, tag, "List who changed what, newest first"), a.audit)
 
@@ -46,7 +48,7 @@ func (a *API) installationRoutes() {
 }
 
 func (a *API) audit(ctx context.Context, _ call, in *ProxyFilter) (*body[wire.Page[wire.AuditEntry]], error) {
-	proxyID, err := a.narrow(ctx, *in)
+	proxyID, err := a.filterProxyID(ctx, *in)
 	if err != nil {
 		return nil, err
 	}
@@ -54,7 +56,10 @@ func (a *API) audit(ctx context.Context, _ call, in *ProxyFilter) (*body[wire.Pa
 		rows, err := a.store.Reader.AuditList(ctx, cmp.Or(orZero(after), math.MaxInt64), proxyID, limit)
 		entries := make([]wire.AuditEntry, len(rows))
 		for i, row := range rows {
-			entries[i] = wire.AuditEntry{ID: row.ID, At: row.At.UTC(), Actor: row.Actor, Role: row.Role, Action: row.Action, ProxyID: row.ProxyID, Detail: row.Detail}
+			entries[i] = wire.AuditEntry{
+				ID: row.ID, At: row.At.UTC(), Actor: row.Actor, Role: row.Role,
+				Action: row.Action, ProxyID: row.ProxyID, Detail: row.Detail,
+			}
 		}
 		return entries, err
 	}, func(e wire.AuditEntry) int64 { return e.ID })

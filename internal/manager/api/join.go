@@ -30,9 +30,13 @@ type givingUp struct {
 func (a *API) joinRoutes() {
 	// The join is the hottest route, so it skips huma's reflection.
 	o := op("join", "POST /v1/proxies/{proxy}/join", signedIn, "Joining", "Get a seat, waking the world if it sleeps")
-	o.Description += " Repeating the call keeps the place in the queue, or the seat and its unused ticket. While queued, repeat it at least every 10 s."
+	o.Description += " Repeating the call keeps the place in the queue, or the seat and its unused ticket. " +
+		"While queued, repeat it at least every 10 s."
 	o.Parameters = []*huma.Param{
-		{Name: "proxy", In: "path", Required: true, Schema: &huma.Schema{Type: "string"}, Description: "An id or a code, in any letter case."},
+		{
+			Name: "proxy", In: "path", Required: true, Schema: &huma.Schema{Type: "string"},
+			Description: "An id or a code, in any letter case.",
+		},
 		{Name: "wait", In: "query", Schema: &huma.Schema{Type: "string"}, Description: waitDoc},
 	}
 	o.RequestBody = &huma.RequestBody{Content: jsonOf[wire.Join](a)}
@@ -42,9 +46,11 @@ func (a *API) joinRoutes() {
 	}
 	a.plain(o, a.join)
 
-	route(a, op("giveUp", "DELETE /v1/proxies/{proxy}/join", signedIn, "Joining", "Give up a place in the queue, or a held seat"),
+	route(a, op("giveUp", "DELETE /v1/proxies/{proxy}/join", signedIn, "Joining",
+		"Give up a place in the queue, or a held seat"),
 		func(ctx context.Context, by call, in *givingUp) (*struct{}, error) {
-			return nil, a.Joiner.GiveUp(ctx, join.Request{By: by.Caller, Proxy: in.Proxy, Join: wire.Join{Players: in.Players}})
+			r := join.Request{By: by.Caller, Proxy: in.Proxy, Join: wire.Join{Players: in.Players}}
+			return nil, a.Joiner.GiveUp(ctx, r)
 		})
 }
 
@@ -68,7 +74,7 @@ func (a *API) join(c echo.Context, by call) error {
 		return err
 	}
 	if result.Status == wire.StatusQueued {
-		pace(c.Response().Header(), asked, r.Wait)
+		setRetryAfter(c.Response().Header(), asked, r.Wait)
 		return c.JSON(http.StatusAccepted, result.Joined())
 	}
 	return c.JSON(http.StatusOK, result.Joined())
@@ -80,7 +86,8 @@ func onlyWait(rawQuery string) (time.Duration, error) {
 	}
 	query, err := url.ParseQuery(rawQuery)
 	wait := query.Get("wait")
-	if delete(query, "wait"); err != nil || len(query) > 0 {
+	delete(query, "wait")
+	if err != nil || len(query) > 0 {
 		return 0, world.Refuse(wire.Invalid, "a join's query takes only wait; the rest goes in its JSON body")
 	}
 	return parseWait(wait)
@@ -107,11 +114,8 @@ func readJSON(c echo.Context, into any) error {
 	if err := checkLength(r, world.MaxBody); err != nil || r.ContentLength == 0 {
 		return err
 	}
-	text, err := io.ReadAll(io.LimitReader(r.Body, world.MaxBody+1))
+	text, err := readBody(r)
 	if err != nil {
-		return world.Refuse(wire.Invalid, "the request body did not arrive whole; send it again")
-	}
-	if err := world.CheckSize("the request body", len(text), world.MaxBody); err != nil {
 		return err
 	}
 
@@ -125,7 +129,8 @@ func readJSON(c echo.Context, into any) error {
 	case errors.Is(err, io.EOF):
 		return nil
 	case err != nil:
-		return world.Refuse(wire.Invalid, "the body must be one JSON object with known keys: %s", world.Sanitize(strings.TrimPrefix(err.Error(), "json: ")))
+		return world.Refuse(wire.Invalid, "the body must be one JSON object with known keys: %s",
+			world.Sanitize(strings.TrimPrefix(err.Error(), "json: ")))
 	case len(bytes.TrimSpace(text[decoder.InputOffset():])) > 0:
 		return world.Refuse(wire.Invalid, "the body must be one JSON object; remove what follows it")
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
-// class is a kind of work. Each has room of its own for each tier, so that a flood of one starves no other.
+// class is a kind of work. Each has its own limit for each tier, so that a flood of one starves no other.
 type class int
 
 const (
@@ -26,13 +26,15 @@ const (
 	classes
 )
 
-var classNames = [classes]string{"reads", "writes", "page loads", "joins", "waiting calls", "event sockets", "links", "transfers"}
+var classNames = [classes]string{
+	"reads", "writes", "page loads", "joins", "waiting calls", "event sockets", "links", "transfers",
+}
 
 // tier is a kind of caller.
 type tier int
 
 const (
-	strangers tier = iota
+	unauthenticated tier = iota
 	players
 	operators
 	machines // games, hosts and registered servers
@@ -42,7 +44,7 @@ const (
 func tierOf(by auth.Caller) tier {
 	switch {
 	case by.Anonymous():
-		return strangers
+		return unauthenticated
 	case by.Role == auth.Player:
 		return players
 	case by.Staff():
@@ -57,7 +59,8 @@ const bodyUnit = 16 << 10
 // gauge counts what is held.
 type gauge struct{ atomic.Int32 }
 
-// take adds n unless that would pass the limit. An empty gauge takes anything, so that no limit bars a large body for good.
+// take adds n unless that would pass the limit. An empty gauge takes any n, or a body that weighs more than the limit
+// could never be sent.
 func (g *gauge) take(n, limit int32) bool {
 	for {
 		held := g.Load()
@@ -70,7 +73,7 @@ func (g *gauge) take(n, limit int32) bool {
 	}
 }
 
-// load is what callers hold of this replica. Every join passes here, so it uses atomics alone.
+// load counts the calls and sockets under way on this replica. Every join passes here, so it uses atomics alone.
 type load struct {
 	limits [classes]int32
 	held   [classes][tiers]gauge
@@ -95,8 +98,8 @@ func newLoad(l config.Limits) *load {
 	return made
 }
 
-// pass is one call's share of the load.
-type pass struct {
+// permit is one call's share of the load, which it holds until leave.
+type permit struct {
 	load         *load
 	tier         tier
 	weight       int32
@@ -104,25 +107,26 @@ type pass struct {
 }
 
 // enter takes room for a call, or refuses it at once. A player's calls also count against their own limit.
-func (l *load) enter(kind class, t tier, player string, weight int32) (pass, error) {
-	p := pass{load: l, tier: t, weight: weight, room: &l.held[kind][t]}
+func (l *load) enter(kind class, t tier, player string, weight int32) (permit, error) {
+	p := permit{load: l, tier: t, weight: weight, room: &l.held[kind][t]}
 	if player != "" {
-		if p.player = &l.byPlayer[maphash.String(l.seed, player)%uint64(len(l.byPlayer))]; !p.player.take(1, l.perPlayer) {
+		p.player = &l.byPlayer[maphash.String(l.seed, player)%uint64(len(l.byPlayer))]
+		if !p.player.take(1, l.perPlayer) {
 			l.shedByPlayer.Add(1)
-			return pass{}, world.Shed(wire.RateLimited, "this player has too many calls under way")
+			return permit{}, world.Shed(wire.RateLimited, "this player has too many calls under way")
 		}
 	}
 	if !p.room.take(weight, l.limits[kind]) {
 		l.shed[kind].Add(1)
 		p.room = nil
 		p.leave()
-		return pass{}, world.Shed(wire.Unavailable, "this replica has too many "+classNames[kind])
+		return permit{}, world.Shed(wire.Unavailable, "this replica has too many "+classNames[kind])
 	}
 	return p, nil
 }
 
-// wait moves a call among those that wait, and returns how long it may: not at all, if they are too many.
-func (p *pass) wait(asked time.Duration) time.Duration {
+// wait recounts a call as a waiting one, and returns how long it may wait: 0 if too many already do.
+func (p *permit) wait(asked time.Duration) time.Duration {
 	room := &p.load.held[waits][p.tier]
 	if asked <= 0 {
 		return 0
@@ -136,7 +140,7 @@ func (p *pass) wait(asked time.Duration) time.Duration {
 	return asked
 }
 
-func (p *pass) leave() {
+func (p *permit) leave() {
 	if p.room != nil {
 		p.room.Add(-p.weight)
 	}

@@ -23,7 +23,9 @@ func (a *API) serveOpenAPI() {
 		if err != nil {
 			return err
 		}
-		return a.within(files, strangers, func() error { return c.Blob(http.StatusOK, echo.MIMEApplicationJSON, text) })
+		return a.within(files, unauthenticated, func() error {
+			return c.Blob(http.StatusOK, echo.MIMEApplicationJSON, text)
+		})
 	})
 }
 

@@ -11,7 +11,8 @@ import (
 
 // textReply describes a route that answers with text, which huma would take for JSON.
 func textReply() map[string]*huma.Response {
-	return map[string]*huma.Response{"200": {Content: map[string]*huma.MediaType{"text/plain": {Schema: &huma.Schema{Type: huma.TypeString}}}}}
+	plain := &huma.MediaType{Schema: &huma.Schema{Type: huma.TypeString}}
+	return map[string]*huma.Response{"200": {Content: map[string]*huma.MediaType{"text/plain": plain}}}
 }
 
 // published returns the document with every object in a reply open to new fields, which a later release may add.

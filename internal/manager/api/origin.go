@@ -24,9 +24,11 @@ func (a *API) crossOrigin(next echo.HandlerFunc) echo.HandlerFunc {
 		if origin == "" {
 			return next(c)
 		}
-		if !slices.ContainsFunc(a.Config.CORSOrigins, func(allowed string) bool { return allowed == "*" || strings.EqualFold(allowed, origin) }) {
+		matches := func(allowed string) bool { return allowed == "*" || strings.EqualFold(allowed, origin) }
+		if !slices.ContainsFunc(a.Config.CORSOrigins, matches) {
 			if r.URL.Path == "/v1/events" && !sameSite(origin, r.Host) {
-				return world.Refuse(wire.Forbidden, "this site may not open the socket; add it to cors_origins in worldtree.yaml, or have any proxy on the way pass Host on")
+				return world.Refuse(wire.Forbidden, "this site may not open the socket; "+
+					"add it to cors_origins in worldtree.yaml, or have any proxy on the way pass Host on")
 			}
 			return next(c)
 		}
@@ -36,7 +38,8 @@ func (a *API) crossOrigin(next echo.HandlerFunc) echo.HandlerFunc {
 			return next(c)
 		}
 		header.Set("Access-Control-Allow-Methods", "GET, POST, PUT, PATCH, DELETE")
-		header.Set("Access-Control-Allow-Headers", "Authorization, Content-Type, Idempotency-Key, Prefer, "+requestHeader)
+		header.Set("Access-Control-Allow-Headers",
+			"Authorization, Content-Type, Idempotency-Key, Prefer, "+requestHeader)
 		header.Set("Access-Control-Max-Age", "3600")
 		return c.NoContent(http.StatusNoContent)
 	}

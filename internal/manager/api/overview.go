@@ -19,17 +19,21 @@ func (a *API) overviewRoutes() {
 		})
 	route(a, op("getMe", "GET /v1/me", signedIn, "Joining", "Say whose token this is"),
 		func(_ context.Context, by call, _ *struct{}) (*body[wire.Me], error) {
-			return reply(wire.Me{Player: by.ID, Role: string(by.Role), ExpiresIn: int(time.Until(by.Expires).Seconds())}, nil)
+			expiresIn := int(time.Until(by.Expires).Seconds())
+			return reply(wire.Me{Player: by.ID, Role: string(by.Role), ExpiresIn: expiresIn}, nil)
 		})
-	route(a, op("getOverview", "GET /v1/overview", admins, tag, "Show players, worlds, queues, joins and providers, now and over the last hour"),
+	route(a, op("getOverview", "GET /v1/overview", admins, tag,
+		"Show players, worlds, queues, joins and providers, now and over the last hour"),
 		func(ctx context.Context, _ call, _ *struct{}) (*body[wire.Overview], error) {
 			return reply(a.Overview.Read(ctx))
 		})
-	route(a, op("findPlayer", "GET /v1/players/{player}", admins, tag, "Find where a player is, or why they are waiting"),
+	route(a, op("findPlayer", "GET /v1/players/{player}", admins, tag,
+		"Find where a player is, or why they are waiting"),
 		func(ctx context.Context, _ call, in *findingPlayer) (*body[wire.Whereabouts], error) {
 			return reply(a.Overview.Find(ctx, in.Player))
 		})
-	route(a, op("listQueues", "GET /v1/proxies/{proxy}/queues", signedIn, "Owners", "Count who waits for a world that you own, by zone"), a.listQueues)
+	route(a, op("listQueues", "GET /v1/proxies/{proxy}/queues", signedIn, "Owners",
+		"Count who waits for a world that you own, by zone"), a.listQueues)
 }
 
 func (a *API) listQueues(ctx context.Context, by call, in *ProxyPath) (*body[wire.Queues], error) {

@@ -42,9 +42,11 @@ func (a *API) ownerRoutes() {
 	const tag = "Owners"
 	route(a, op("listPlayers", "GET /v1/proxies/{proxy}/players", signedIn, tag, "List who is in a world that you own"),
 		func(ctx context.Context, by call, in *listingPlayers) (*body[wire.Page[wire.Visitor]], error) {
-			return byPlayer(ctx, a, by, "players", in, a.Catalog.Visitors, func(v wire.Visitor) string { return v.Player })
+			mark := func(v wire.Visitor) string { return v.Player }
+			return byPlayer(ctx, a, by, "players", in, a.Catalog.Visitors, mark)
 		})
-	route(a, op("kickPlayer", "POST /v1/proxies/{proxy}/players/{player}/kick", signedIn, tag, "Put a player out; they may join again"), a.kickPlayer)
+	route(a, op("kickPlayer", "POST /v1/proxies/{proxy}/players/{player}/kick", signedIn, tag,
+		"Put a player out; they may join again"), a.kickPlayer)
 
 	route(a, op("listUnticketed", "GET /v1/proxies/{proxy}/unticketed", signedIn, tag,
 		"List the reported names of players without tickets"),
@@ -59,19 +61,26 @@ func (a *API) ownerRoutes() {
 			return nil, a.Catalog.KickUnticketed(ctx, r)
 		})
 
-	route(a, op("listBans", "GET /v1/proxies/{proxy}/bans", signedIn, tag, "List the banned players"), a.listRules(catalog.Ban))
-	route(a, op("banPlayer", "PUT /v1/proxies/{proxy}/bans/{player}", signedIn, tag, "Put a player out and keep them out"), a.banPlayer)
-	route(a, op("unbanPlayer", "DELETE /v1/proxies/{proxy}/bans/{player}", signedIn, tag, "Lift a ban"), a.deleteRule(catalog.Ban))
+	route(a, op("listBans", "GET /v1/proxies/{proxy}/bans", signedIn, tag, "List the banned players"),
+		a.listRules(catalog.Ban))
+	route(a, op("banPlayer", "PUT /v1/proxies/{proxy}/bans/{player}", signedIn, tag,
+		"Put a player out and keep them out"), a.banPlayer)
+	route(a, op("unbanPlayer", "DELETE /v1/proxies/{proxy}/bans/{player}", signedIn, tag, "Lift a ban"),
+		a.deleteRule(catalog.Ban))
 
-	route(a, op("listAllowed", "GET /v1/proxies/{proxy}/allowed", signedIn, tag, "Read the allow list"), a.listRules(catalog.Allow))
-	route(a, op("allowPlayer", "PUT /v1/proxies/{proxy}/allowed/{player}", signedIn, tag, "Add a player to the allow list"),
+	route(a, op("listAllowed", "GET /v1/proxies/{proxy}/allowed", signedIn, tag, "Read the allow list"),
+		a.listRules(catalog.Allow))
+	route(a, op("allowPlayer", "PUT /v1/proxies/{proxy}/allowed/{player}", signedIn, tag,
+		"Add a player to the allow list"),
 		func(ctx context.Context, by call, in *ruling) (*struct{}, error) {
 			_, err := a.Catalog.PutRule(ctx, catalog.Allow, in.by(by))
 			return nil, err
 		})
-	route(a, op("disallowPlayer", "DELETE /v1/proxies/{proxy}/allowed/{player}", signedIn, tag, "Take a player off the allow list"), a.deleteRule(catalog.Allow))
+	route(a, op("disallowPlayer", "DELETE /v1/proxies/{proxy}/allowed/{player}", signedIn, tag,
+		"Take a player off the allow list"), a.deleteRule(catalog.Allow))
 
-	route(a, op("announce", "POST /v1/proxies/{proxy}/announce", signedIn, tag, "Send a message to every shard of a running world"),
+	route(a, op("announce", "POST /v1/proxies/{proxy}/announce", signedIn, tag,
+		"Send a message to every shard of a running world"),
 		func(ctx context.Context, by call, in *announcing) (*struct{}, error) {
 			return nil, a.Catalog.Tell(ctx, by.Caller, in.Proxy, in.Body.Message, in.Key)
 		})
@@ -112,7 +121,9 @@ func (a *API) deleteRule(rule catalog.Rule) func(context.Context, call, *PlayerP
 	}
 }
 
-func (a *API) listRules(rule catalog.Rule) func(context.Context, call, *listingPlayers) (*body[wire.Page[wire.AccessRule]], error) {
+func (a *API) listRules(
+	rule catalog.Rule,
+) func(context.Context, call, *listingPlayers) (*body[wire.Page[wire.AccessRule]], error) {
 	read := func(ctx context.Context, proxyID, after string, limit int) ([]wire.AccessRule, error) {
 		return a.Catalog.Rules(ctx, proxyID, rule, after, limit)
 	}

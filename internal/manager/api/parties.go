@@ -19,7 +19,8 @@ func (f ForPlayer) actor(by call) (string, error) {
 	case f.Player == "" || f.Player == by.ID:
 		return by.ID, nil
 	case !by.Staff():
-		return "", world.Refuse(wire.Forbidden, "only a service or an admin may act for another player; leave out player")
+		return "", world.Refuse(wire.Forbidden,
+			"only a service or an admin may act for another player; leave out player")
 	}
 	return f.Player, world.CheckRequired("player", f.Player, world.MaxKey)
 }
@@ -40,7 +41,9 @@ type namingMember struct {
 }
 
 // asPlayer gives a handler the player whom the call is for.
-func asPlayer[In interface{ actor(call) (string, error) }, Out any](handle func(context.Context, string, *In) (*Out, error)) func(context.Context, call, *In) (*Out, error) {
+func asPlayer[In interface{ actor(call) (string, error) }, Out any](
+	handle func(context.Context, string, *In) (*Out, error),
+) func(context.Context, call, *In) (*Out, error) {
 	return func(ctx context.Context, by call, in *In) (*Out, error) {
 		player, err := (*in).actor(by)
 		if err != nil {
@@ -53,7 +56,8 @@ func asPlayer[In interface{ actor(call) (string, error) }, Out any](handle func(
 func (a *API) partyRoutes() {
 	const tag = "Parties"
 
-	route(a, withStatus(op("createParty", "POST /v1/parties", signedIn, tag, "Start a party, leaving any other"), http.StatusCreated),
+	route(a, withStatus(op("createParty", "POST /v1/parties", signedIn, tag,
+		"Start a party, leaving any other"), http.StatusCreated),
 		asPlayer(func(ctx context.Context, player string, in *creatingParty) (*body[wire.Party], error) {
 			return reply(a.Parties.Create(ctx, player, in.Key))
 		}))
@@ -70,7 +74,8 @@ func (a *API) partyRoutes() {
 			return reply(*p, nil)
 		}))
 
-	route(a, op("joinParty", "POST /v1/parties/{code}/join", signedIn, tag, "Join a party by its code, leaving any other"),
+	route(a, op("joinParty", "POST /v1/parties/{code}/join", signedIn, tag,
+		"Join a party by its code, leaving any other"),
 		asPlayer(func(ctx context.Context, player string, in *joiningParty) (*body[wire.Party], error) {
 			return reply(a.Parties.Join(ctx, player, in.Code))
 		}))
@@ -80,12 +85,14 @@ func (a *API) partyRoutes() {
 			return nil, a.Parties.Leave(ctx, player)
 		}))
 
-	route(a, op("kickFromParty", "DELETE /v1/party/members/{player}", signedIn, tag, "As the leader, kick a member and change the code"),
+	route(a, op("kickFromParty", "DELETE /v1/party/members/{player}", signedIn, tag,
+		"As the leader, kick a member and change the code"),
 		asPlayer(func(ctx context.Context, player string, in *namingMember) (*struct{}, error) {
 			return nil, a.Parties.Kick(ctx, player, in.Member)
 		}))
 
-	route(a, op("promoteInParty", "POST /v1/party/members/{player}/promote", signedIn, tag, "Make a member the leader, as the leader or once they have gone"),
+	route(a, op("promoteInParty", "POST /v1/party/members/{player}/promote", signedIn, tag,
+		"Make a member the leader, as the leader or once they have gone"),
 		asPlayer(func(ctx context.Context, player string, in *namingMember) (*body[wire.Party], error) {
 			return reply(a.Parties.Promote(ctx, player, in.Member))
 		}))

@@ -18,7 +18,10 @@ func (p *proxyPatch) UnmarshalJSON(text []byte) error {
 	if err := errors.Join(json.Unmarshal(text, (*wire.ProxyPatch)(p)), json.Unmarshal(text, &given)); err != nil {
 		return err
 	}
-	texts := map[string]**string{"description": &p.Description, "region": &p.Region, "mode": &p.Mode, "map": &p.Map, "owner": &p.Owner, "password": &p.Password}
+	texts := map[string]**string{
+		"description": &p.Description, "region": &p.Region, "mode": &p.Mode,
+		"map": &p.Map, "owner": &p.Owner, "password": &p.Password,
+	}
 	for key, value := range given {
 		switch key = strings.ToLower(key); {
 		case string(value) != "null" || key == "data":

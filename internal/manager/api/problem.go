@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"net"
 	"net/http"
@@ -59,11 +60,12 @@ func newProblem(code wire.Code, detail string) *problem {
 // huma has no other way to be given an error type.
 func init() { huma.NewError = inputProblem }
 
-// inputProblem words huma's refusals of input. It leaves the values out, since one may be a password.
+// inputProblem turns huma's validation errors into a problem. It leaves the values out, since one may be a password.
 func inputProblem(status int, message string, errs ...error) huma.StatusError {
 	switch {
 	case status == http.StatusRequestEntityTooLarge:
-		return newProblem(wire.TooLarge, fmt.Sprintf("the request body is past the limit of %d bytes (256 KiB), or 4 MiB for an apply", world.MaxBody))
+		return newProblem(wire.TooLarge, fmt.Sprintf(
+			"the request body is past the limit of %d bytes (256 KiB), or 4 MiB for an apply", world.MaxBody))
 	case status >= http.StatusInternalServerError && !strings.Contains(message, "request body"):
 		return newProblem(wire.Internal, message)
 	}
@@ -79,7 +81,7 @@ func inputProblem(status int, message string, errs ...error) huma.StatusError {
 	return newProblem(wire.Invalid, world.Sanitize(message)+"; /openapi.json describes the route")
 }
 
-// problemOf words the error with which a request ends, and keeps it for the log.
+// problemOf turns the error with which a request ends into a problem, and keeps the error for the log.
 func (t *trail) problemOf(err error) (*problem, http.Header) {
 	t.err = err
 	if errors.Is(err, context.Canceled) { // the caller has gone, which is no fault of the manager's
@@ -105,15 +107,14 @@ func (a *API) answerError(err error, c echo.Context) {
 	case errors.Is(err, echo.ErrNotFound):
 		err = world.Refuse(wire.NotFound, "there is no such route; /openapi.json lists them")
 	case errors.Is(err, echo.ErrMethodNotAllowed):
-		err = world.Refuse(wire.MethodNotAllowed, "this route does not take that method; /openapi.json lists those that it does")
+		err = world.Refuse(wire.MethodNotAllowed,
+			"this route does not take that method; /openapi.json lists those that it does")
 	}
 	p, header := trailOf(c).problemOf(err)
 	if c.Response().Committed {
 		return
 	}
-	for name, values := range header {
-		c.Response().Header()[name] = values
-	}
+	maps.Copy(c.Response().Header(), header)
 	text, _ := json.Marshal(p)              // plain values cannot fail
 	_ = c.Blob(p.Status, problemType, text) // the caller may have gone
 }

@@ -19,10 +19,12 @@ type proving struct {
 func (a *API) prove(ctx context.Context, _ call, in *proving) (*body[wire.Proof], error) {
 	own := in.URL == a.URL
 	if local, ok := ctx.Value(http.LocalAddrContextKey).(*net.TCPAddr); ok {
-		own = own || in.URL == "http://"+local.String() || local.IP.IsLoopback() && in.URL == "http://localhost:"+strconv.Itoa(local.Port)
+		own = own || in.URL == "http://"+local.String() ||
+			local.IP.IsLoopback() && in.URL == "http://localhost:"+strconv.Itoa(local.Port)
 	}
 	if !own {
-		return nil, world.Invalid("url", "is neither this manager's WORLDTREE_URL nor the address that it was called at")
+		return nil, world.Invalid("url",
+			"is neither this manager's WORLDTREE_URL nor the address that it was called at")
 	}
 	return reply(wire.Proof{Proofs: a.Tokens.Proofs(in.URL, in.Nonce)}, nil)
 }

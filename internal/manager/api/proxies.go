@@ -3,8 +3,6 @@ package api
 import (
 	"cmp"
 	"context"
-	"encoding/base64"
-	"encoding/json"
 	"net/http"
 	"strings"
 
@@ -49,7 +47,8 @@ func (a *API) proxyRoutes() {
 	route(a, op("listProxies", "GET /v1/proxies", anyone, tag, "Browse the worlds, without waking any"), a.browse)
 	route(a, withStatus(op("createProxy", "POST /v1/proxies", signedIn, tag, "Create a world"), http.StatusCreated),
 		func(ctx context.Context, by call, in *creating) (*body[wire.Proxy], error) {
-			return reply(a.Catalog.Create(ctx, catalog.Creation{NewProxy: in.Body, By: by.Caller, Address: by.address, Key: in.Key}))
+			r := catalog.Creation{NewProxy: in.Body, By: by.Caller, Address: by.address, Key: in.Key}
+			return reply(a.Catalog.Create(ctx, r))
 		})
 	route(a, op("getProxy", "GET /v1/proxies/{proxy}", anyone, tag, "Read a world by its id or code"),
 		func(ctx context.Context, by call, in *ProxyPath) (*body[wire.Proxy], error) {
@@ -87,15 +86,15 @@ func (a *API) browse(ctx context.Context, by call, in *browsing) (*body[wire.Pag
 		return proxies, err
 	}, nil)
 	if err == nil && next != nil {
-		text, _ := json.Marshal(next) // plain values cannot fail
-		shown.Body.NextCursor = new(base64.RawURLEncoding.EncodeToString(append(a.seal(list, text), text...)))
+		shown.Body.NextCursor = a.encodeCursor(list, next)
 	}
 	return shown, err
 }
 
 func (in *browsing) filter(by call) (f postgres.Filter, err error) {
 	f = postgres.Filter{
-		Search: strings.TrimSpace(in.Q), Profile: in.Profile, Mode: in.Mode, Region: in.Region, State: wire.State(in.State),
+		Search: strings.TrimSpace(in.Q), Profile: in.Profile,
+		Mode: in.Mode, Region: in.Region, State: wire.State(in.State),
 		HasPassword: optional(in.HasPassword), HasRoom: optional(in.HasRoom),
 		Private: in.Mine || in.All, Ended: in.All || in.Mine && wire.State(in.State) == wire.Ended,
 	}

@@ -13,15 +13,19 @@ import (
 )
 
 func (a *API) quickplayRoutes() {
-	route(a, op("listRegions", "GET /v1/regions", anyone, "Joining", "List the regions that have room, and where to ping them"),
+	route(a, op("listRegions", "GET /v1/regions", anyone, "Joining",
+		"List the regions that have room, and where to ping them"),
 		func(ctx context.Context, _ call, _ *struct{}) (*body[wire.Page[wire.Region]], error) {
 			regions, err := a.Regions.List(ctx)
 			return reply(wire.Page[wire.Region]{Items: regions}, err)
 		})
 
-	o := op("quickPlay", "POST /v1/quickplay", signedIn, "Joining", "Get a seat in the best open public world, making one if there is none")
+	o := op("quickPlay", "POST /v1/quickplay", signedIn, "Joining",
+		"Get a seat in the best open public world, making one if there is none")
 	o.Description += " Repeating the call keeps the seat or the place. While queued, repeat it at least every 10 s."
-	o.Parameters = []*huma.Param{{Name: "wait", In: "query", Schema: &huma.Schema{Type: "string"}, Description: waitDoc}}
+	o.Parameters = []*huma.Param{
+		{Name: "wait", In: "query", Schema: &huma.Schema{Type: "string"}, Description: waitDoc},
+	}
 	o.RequestBody = &huma.RequestBody{Required: true, Content: jsonOf[wire.QuickPlay](a)}
 	o.Responses = map[string]*huma.Response{
 		"200": {Description: "A seat is held.", Content: jsonOf[wire.QuickPlayed](a)},
@@ -50,7 +54,7 @@ func (a *API) quickPlay(c echo.Context, by call) error {
 		return err
 	}
 	if played.Status == wire.StatusQueued {
-		pace(c.Response().Header(), asked, r.Wait)
+		setRetryAfter(c.Response().Header(), asked, r.Wait)
 		return c.JSON(http.StatusAccepted, &played)
 	}
 	return c.JSON(http.StatusOK, &played)

@@ -5,7 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"io"
+	"maps"
 	"net/http"
 	"strconv"
 	"strings"
@@ -24,13 +24,17 @@ const assignmentKey = "assignment"
 func (a *API) registryRoutes() {
 	const tag = "Registry"
 	registrants := who{auth.Registry, auth.Admin}
-	address := []*huma.Param{{Name: "addr", In: "path", Required: true, Description: "The server's ip:port. It may be percent-encoded.", Schema: &huma.Schema{Type: huma.TypeString}}}
+	address := []*huma.Param{{
+		Name: "addr", In: "path", Required: true, Schema: &huma.Schema{Type: huma.TypeString},
+		Description: "The server's ip:port. It may be percent-encoded.",
+	}}
 
 	o := op("registerServer", "POST /registry/servers/", registrants, tag, "Offer a running game server")
 	o.RequestBody = &huma.RequestBody{Required: true, Content: jsonOf[wire.Registration](a)}
 	a.registryRoute(o, http.StatusCreated, jsonOf[wire.Registered](a), a.registerServer)
 
-	o = op("keepServerAlive", "POST /registry/servers/{addr}/keepalive", registrants, tag, "Renew a server's entry; 404 once it is allocated or has expired")
+	o = op("keepServerAlive", "POST /registry/servers/{addr}/keepalive", registrants, tag,
+		"Renew a server's entry; 404 once it is allocated or has expired")
 	o.Parameters, o.RequestBody = address, &huma.RequestBody{Content: jsonOf[wire.KeepAlive](a)}
 	a.registryRoute(o, http.StatusNoContent, nil, a.keepServerAlive)
 
@@ -44,7 +48,8 @@ func (a *API) registryRoutes() {
 	o.RequestBody = &huma.RequestBody{Content: jsonOf[wire.Allocate](a)}
 	a.registryRoute(o, http.StatusOK, jsonOf[wire.Allocated](a), a.allocateServer)
 
-	route(a, op("listRegisteredServers", "GET /v1/registry/servers", admins, tag, "List the servers that wait to be allocated"),
+	route(a, op("listRegisteredServers", "GET /v1/registry/servers", admins, tag,
+		"List the servers that wait to be allocated"),
 		func(ctx context.Context, _ call, in *struct{ Paging }) (*body[wire.Page[wire.RegisteredServer]], error) {
 			return page(a, "registry", in.Paging, func(after *string, limit int) ([]wire.RegisteredServer, error) {
 				return a.Registry.Servers(ctx, orZero(after), limit)
@@ -80,16 +85,21 @@ func (a *API) allocateServer(c echo.Context, _ call) (any, error) {
 
 // registryRoute registers a route in the manner that other registries' clients expect:
 // with and without a last slash, and with `error` in its problems.
-func (a *API) registryRoute(o huma.Operation, status int, answer map[string]*huma.MediaType, handle func(echo.Context, call) (any, error)) {
+func (a *API) registryRoute(
+	o huma.Operation, status int, answer map[string]*huma.MediaType, handle func(echo.Context, call) (any, error),
+) {
 	o.Responses = map[string]*huma.Response{
 		strconv.Itoa(status): {Description: http.StatusText(status), Content: answer},
-		"default":            {Description: "A refusal.", Content: map[string]*huma.MediaType{problemType: {Schema: schemaOf[wire.RegistryProblem](a)}}},
+		"default": {
+			Description: "A refusal.",
+			Content:     map[string]*huma.MediaType{problemType: {Schema: schemaOf[wire.RegistryProblem](a)}},
+		},
 	}
 	a.huma.OpenAPI().AddOperation(&o)
 	serve := func(c echo.Context) error {
 		var out any
 		by, err := a.identify(c, o.Metadata["roles"].(who))
-		var p pass
+		var p permit
 		if err == nil {
 			p, err = a.admit(c, writes, by.Caller, world.MaxBody)
 		}
@@ -105,7 +115,7 @@ func (a *API) registryRoute(o huma.Operation, status int, answer map[string]*hum
 		}
 		return c.JSON(status, out)
 	}
-	path := strings.NewReplacer("{", ":", "}", "").Replace(strings.TrimSuffix(o.Path, "/"))
+	path := echoPath(strings.TrimSuffix(o.Path, "/"))
 	a.echo.Add(o.Method, path, serve)
 	a.echo.Add(o.Method, path+"/", serve)
 }
@@ -116,11 +126,10 @@ func (a *API) refuseRegistry(c echo.Context, err error) error {
 		p.Status, p.Title = http.StatusServiceUnavailable, http.StatusText(http.StatusServiceUnavailable)
 		header.Set("Retry-After", "1")
 	}
-	for name, values := range header {
-		c.Response().Header()[name] = values
-	}
+	maps.Copy(c.Response().Header(), header)
 	assignment, _ := c.Get(assignmentKey).(*wire.Assignment)
-	text, _ := json.Marshal(wire.RegistryProblem{Problem: wire.Problem(*p), Message: p.Detail, Payload: assignment}) // plain values cannot fail
+	refusal := wire.RegistryProblem{Problem: wire.Problem(*p), Message: p.Detail, Payload: assignment}
+	text, _ := json.Marshal(refusal) // plain values cannot fail
 	return c.Blob(p.Status, problemType, text)
 }
 
@@ -129,11 +138,8 @@ func readLeniently[T any](c echo.Context) (in T, err error) {
 	if err := checkLength(c.Request(), world.MaxBody); err != nil {
 		return in, err
 	}
-	text, err := io.ReadAll(io.LimitReader(c.Request().Body, world.MaxBody+1))
+	text, err := readBody(c.Request())
 	if err != nil {
-		return in, world.Refuse(wire.Invalid, "the request body did not arrive whole; send it again")
-	}
-	if err := world.CheckSize("the request body", len(text), world.MaxBody); err != nil {
 		return in, err
 	}
 	if text = bytes.TrimSpace(bytes.TrimPrefix(text, []byte("\uFEFF"))); len(text) == 0 {
@@ -141,9 +147,11 @@ func readLeniently[T any](c echo.Context) (in T, err error) {
 	}
 	err = json.Unmarshal(text, &in)
 	if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && mistyped.Field != "" {
-		return in, world.Invalid(world.Sanitize(mistyped.Field), "has the wrong type; /openapi.json describes the route")
+		return in, world.Invalid(world.Sanitize(mistyped.Field),
+			"has the wrong type; /openapi.json describes the route")
 	} else if err != nil {
-		return in, world.Refuse(wire.Invalid, "the request body is not a JSON object; /openapi.json describes the route")
+		return in, world.Refuse(wire.Invalid,
+			"the request body is not a JSON object; /openapi.json describes the route")
 	}
 	return in, nil
 }

@@ -15,14 +15,15 @@ const (
 
 // requestID returns the caller's id if that is sane, and otherwise a new one.
 func requestID(r *http.Request) string {
-	if given := r.Header[requestHeader]; len(given) == 1 && saneID(given[0]) {
+	if given := r.Header[requestHeader]; len(given) == 1 && validRequestID(given[0]) {
 		return given[0]
 	}
 	return fmt.Sprintf("%016x", rand.Uint64())
 }
 
-func saneID(id string) bool {
+func validRequestID(id string) bool {
 	return id != "" && len(id) <= maxRequestID && !strings.ContainsFunc(id, func(c rune) bool {
-		return !('0' <= c && c <= '9' || 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || c == '-' || c == '_' || c == '.' || c == ':')
+		alphanumeric := '0' <= c && c <= '9' || 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z'
+		return !alphanumeric && !strings.ContainsRune("-_.:", c)
 	})
 }

@@ -3,6 +3,7 @@ package api
 import (
 	"context"
 	"fmt"
+	"io"
 	"net/http"
 	"reflect"
 	"slices"
@@ -21,7 +22,7 @@ import (
 // bodyTimeout is how long a request's body may take to arrive.
 var bodyTimeout = 15 * time.Second
 
-// who is the roles that may call a route. Where only a proxy's owner may, the job checks that.
+// who is the roles that may call a route. Where only a proxy's owner may, the service checks that.
 type who []auth.Role
 
 var (
@@ -35,9 +36,9 @@ var (
 type call struct {
 	auth.Caller
 	address string
-	// pass and trail are set for the handlers of route.
-	pass  *pass
-	trail *trail
+	// permit and trail are set only for handlers that are registered with route.
+	permit *permit
+	trail  *trail
 }
 
 type callKey struct{}
@@ -101,7 +102,8 @@ func reply[T any](value T, err error) (*body[T], error) { return &body[T]{value}
 
 // route registers a handler. The caller's role is checked before their input is.
 func route[In, Out any](a *API, o huma.Operation, handle func(context.Context, call, *In) (*Out, error)) {
-	kind, probe := writes, o.Path == "/healthz" || o.Path == "/readyz" // which wait for nothing, and are never shed
+	kind := writes
+	probe := o.Path == "/healthz" || o.Path == "/readyz" // probes wait for nothing, and are never shed
 	if o.Method == http.MethodGet {
 		kind = reads
 	}
@@ -116,7 +118,7 @@ func route[In, Out any](a *API, o huma.Operation, handle func(context.Context, c
 		}
 		by.trail = trailOf(c)
 		by.trail.by = by.Caller
-		var p pass
+		var p permit
 		if err == nil && !probe {
 			p, err = a.admit(c, kind, by.Caller, o.MaxBodyBytes)
 		}
@@ -125,8 +127,9 @@ func route[In, Out any](a *API, o huma.Operation, handle func(context.Context, c
 			return
 		}
 		defer p.leave()
-		by.pass = &p
-		// Tokens travel in a header, so the type guards nothing, and curl -d sends the wrong one.
+		by.permit = &p
+		// Tokens travel in a header, so checking the content type would prevent no forged request, and curl -d sends
+		// the wrong one.
 		c.Request().Header.Set("Content-Type", "application/json")
 		next(huma.WithValue(ctx, callKey{}, by))
 	}}
@@ -141,25 +144,39 @@ func route[In, Out any](a *API, o huma.Operation, handle func(context.Context, c
 	})
 }
 
+// readBody reads a body of at most world.MaxBody bytes.
+func readBody(r *http.Request) ([]byte, error) {
+	text, err := io.ReadAll(io.LimitReader(r.Body, world.MaxBody+1))
+	if err != nil {
+		return nil, world.Refuse(wire.Invalid, "the request body did not arrive whole; send it again")
+	}
+	return text, world.CheckSize("the request body", len(text), world.MaxBody)
+}
+
 func checkLength(r *http.Request, limit int64) error {
 	return world.CheckSize("the request body", int(r.ContentLength), int(limit))
 }
 
-// plain registers a handler that does without huma, and describes it by hand. The handler takes its own room in the load.
+// plain registers a handler that bypasses huma, with a description written by hand. The handler must count itself
+// against the load limits.
 func (a *API) plain(o huma.Operation, handle func(echo.Context, call) error) {
 	roles := o.Metadata["roles"].(who)
 	a.document(o)
-	a.echo.Add(o.Method, strings.NewReplacer("{", ":", "}", "").Replace(o.Path), func(c echo.Context) error {
+	a.echo.Add(o.Method, echoPath(o.Path), func(c echo.Context) error {
 		by, err := a.identify(c, roles)
 		if err == nil {
 			err = handle(c, by)
 		}
-		if err != nil || a.debug || by.Role == auth.Admin { // which spares a join its trail, and only an admin changes anything here
+		// Other calls that succeed are not logged, so a join need not allocate a trail.
+		if err != nil || a.debug || by.Role == auth.Admin {
 			trailOf(c).by = by.Caller
 		}
 		return err
 	})
 }
+
+// echoPath turns OpenAPI's {name} into Echo's :name.
+func echoPath(path string) string { return strings.NewReplacer("{", ":", "}", "").Replace(path) }
 
 func (a *API) document(o huma.Operation) {
 	o.Responses["default"] = &huma.Response{

@@ -18,13 +18,16 @@ type readingSave struct {
 }
 
 func (a *API) saveRoutes() {
-	route(a, op("getSave", "GET /v1/proxies/{proxy}/saves/{scope}/{key}", staff, "Saves", "Read a save; revision 0 and null if there is none"),
+	route(a, op("getSave", "GET /v1/proxies/{proxy}/saves/{scope}/{key}", staff, "Saves",
+		"Read a save; revision 0 and null if there is none"),
 		func(ctx context.Context, by call, in *readingSave) (*body[wire.Save], error) {
 			p, err := a.Catalog.Get(ctx, by.Caller, in.Proxy)
-			if err := cmp.Or(err, world.CheckSaveKey(in.Scope, in.Key), world.CheckText("character", in.Character, world.MaxName)); err != nil {
+			if err := cmp.Or(err, checkSaveName(in.Scope, in.Key, in.Character)); err != nil {
 				return nil, err
 			}
-			row, err := a.store.Reader.SaveGet(ctx, db.SaveGetParams{ProxyID: p.ID, Scope: in.Scope, Key: in.Key, Persona: in.Character})
+			row, err := a.store.Reader.SaveGet(ctx, db.SaveGetParams{
+				ProxyID: p.ID, Scope: in.Scope, Key: in.Key, Persona: in.Character,
+			})
 			if postgres.Missing(err) {
 				err = nil
 			}
@@ -32,4 +35,8 @@ func (a *API) saveRoutes() {
 		})
 	a.restoreRoutes()
 	a.streamRoutes()
+}
+
+func checkSaveName(scope, key, character string) error {
+	return cmp.Or(world.CheckSaveKey(scope, key), world.CheckText("character", character, world.MaxName))
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"strings"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -13,33 +12,33 @@ import (
 	"github.com/worldtree/worldtree/internal/manager/saves"
 )
 
-// delayCheck is how often a game's transfer is asked whom it waits for.
+// delayCheck is how often a game's transfer is checked for whether the manager is keeping it waiting.
 const delayCheck = 250 * time.Millisecond
 
-// linked registers a transfer that takes a link token. The time that the manager keeps it waiting, for a slot or for
-// the database, or by a refusal that the game must retry, does not count against the instance's deadlines.
-func (a *API) linked(o huma.Operation, handle func(*paced, *saves.Transfer) error) {
+// gameTransfer registers a transfer that takes a link token. The time that the manager keeps it waiting, for a slot or
+// for the database, or by a refusal that the game must retry, does not count against the instance's deadlines.
+func (a *API) gameTransfer(o huma.Operation, handle func(*stream, *saves.Transfer) error) {
 	o.Description, o.Security = "For game servers, with the JWT_TOKEN that they were given.", o.Security[:1]
 	a.document(o)
-	a.echo.Add(o.Method, strings.NewReplacer("{", ":", "}", "").Replace(o.Path), func(c echo.Context) error {
+	a.echo.Add(o.Method, echoPath(o.Path), func(c echo.Context) error {
 		instanceID, _, err := a.Links.Tokens.Verify(bearer(c.Request()))
 		if err != nil {
-			return unread(c, err)
+			return closeOnError(c, err)
 		}
-		stream := &paced{Context: c}
+		s := &stream{Context: c}
 		serving, stop := context.WithCancel(c.Request().Context())
 		defer stop()
-		go a.noteDelays(serving, stream, instanceID)
+		go a.noteDelays(serving, s, instanceID)
 
-		err = a.within(transfers, machines, func() error { return a.serveLinked(stream, o, handle) })
+		err = a.within(transfers, machines, func() error { return a.serveLinked(s, o, handle) })
 		if !errors.Is(err, errBroken) && serving.Err() == nil { // those are the game's own doing
 			a.Links.Excuse(instanceID, err)
 		}
-		return unread(c, err)
+		return closeOnError(c, err)
 	})
 }
 
-func (a *API) serveLinked(c *paced, o huma.Operation, handle func(*paced, *saves.Transfer) error) error {
+func (a *API) serveLinked(c *stream, o huma.Operation, handle func(*stream, *saves.Transfer) error) error {
 	by, err := a.Links.Instance(c.Request().Context(), bearer(c.Request()))
 	trail := trailOf(c.Context)
 	trail.Proxy, trail.Collection, trail.Instance = by.Instance.ProxyID, by.Instance.CollectionID, by.Instance.ID
@@ -53,7 +52,7 @@ func (a *API) serveLinked(c *paced, o huma.Operation, handle func(*paced, *saves
 }
 
 // noteDelays puts off an instance's deadlines whenever its stream waits for the manager, until ctx ends.
-func (a *API) noteDelays(ctx context.Context, stream *paced, instanceID string) {
+func (a *API) noteDelays(ctx context.Context, s *stream, instanceID string) {
 	tick := time.NewTicker(delayCheck)
 	defer tick.Stop()
 	for {
@@ -61,7 +60,7 @@ func (a *API) noteDelays(ctx context.Context, stream *paced, instanceID string) 
 		case <-ctx.Done():
 			return
 		case <-tick.C:
-			if !stream.onCaller.Load() {
+			if !s.onCaller.Load() {
 				a.delays.Note(instanceID)
 			}
 		}

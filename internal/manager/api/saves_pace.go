@@ -17,10 +17,11 @@ import (
 // idleTimeout is how long a stream may stand still. One that moves may take any time.
 const idleTimeout = 30 * time.Second
 
-var errBroken = world.Refuse(wire.Unavailable, "the transfer broke off or stood still for %s, and changed nothing; start it again", idleTimeout)
+var errBroken = world.Refuse(wire.Unavailable,
+	"the transfer broke off or stood still for %s, and changed nothing; start it again", idleTimeout)
 
-// paced reads a request's body, or writes its answer, under idleTimeout.
-type paced struct {
+// stream reads a request's body, or writes its answer, under idleTimeout.
+type stream struct {
 	echo.Context
 	ended bool
 	// transfer is nil unless the stream is an instance's.
@@ -29,23 +30,26 @@ type paced struct {
 	onCaller atomic.Bool
 }
 
-func (p *paced) Read(b []byte) (int, error) {
+func (p *stream) Read(b []byte) (int, error) {
 	if p.ended { // a new deadline would now cancel the request
 		return 0, io.EOF
 	}
-	_ = http.NewResponseController(p.Response()).SetReadDeadline(time.Now().Add(idleTimeout)) // a dead connection fails the read too
+	// A dead connection fails the read too.
+	_ = http.NewResponseController(p.Response()).SetReadDeadline(time.Now().Add(idleTimeout))
 	p.onCaller.Store(true)
 	n, err := p.Request().Body.Read(b)
 	p.onCaller.Store(false)
-	if p.ended = errors.Is(err, io.EOF); err != nil && !p.ended {
+	p.ended = errors.Is(err, io.EOF)
+	if err != nil && !p.ended {
 		err = errBroken
 	}
 	p.moved(n)
 	return n, err
 }
 
-func (p *paced) Write(b []byte) (int, error) {
-	_ = http.NewResponseController(p.Response()).SetWriteDeadline(time.Now().Add(idleTimeout)) // a dead connection fails the write too
+func (p *stream) Write(b []byte) (int, error) {
+	// A dead connection fails the write too.
+	_ = http.NewResponseController(p.Response()).SetWriteDeadline(time.Now().Add(idleTimeout))
 	p.onCaller.Store(true)
 	n, err := p.Response().Write(b)
 	p.onCaller.Store(false)
@@ -56,14 +60,14 @@ func (p *paced) Write(b []byte) (int, error) {
 	return n, err
 }
 
-func (p *paced) moved(bytes int) {
+func (p *stream) moved(bytes int) {
 	if bytes > 0 && p.transfer != nil {
 		p.transfer.Note(p.Request().Context())
 	}
 }
 
-// unread has a refusal sent at once: to keep the connection, net/http would first wait for the rest of the body.
-func unread(c echo.Context, err error) error {
+// closeOnError has a refusal sent at once: to keep the connection, net/http would first wait for the rest of the body.
+func closeOnError(c echo.Context, err error) error {
 	if err != nil && c.Request().ContentLength != 0 {
 		c.Response().Header().Set("Connection", "close")
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
-// asyncAfter is how long a restore may take and still be answered whole to a caller who prefers not to wait.
+// asyncAfter is how long a restore may take before a caller who sent respond-async is answered 202.
 const asyncAfter = time.Second
 
 type restoring struct {
@@ -27,8 +27,11 @@ type restored struct {
 }
 
 func (a *API) restoreRoutes() {
-	begin := op("restoreProxy", "POST /v1/proxies/{proxy}/restore", signedIn, "Saves", "Put a sleeping world that you own back to the end of a collection")
-	begin.Responses = map[string]*huma.Response{"202": {Description: "It goes on; GET says how far it is.", Content: jsonOf[wire.Restored](a)}}
+	begin := op("restoreProxy", "POST /v1/proxies/{proxy}/restore", signedIn, "Saves",
+		"Put a sleeping world that you own back to the end of a collection")
+	begin.Responses = map[string]*huma.Response{
+		"202": {Description: "It goes on; GET says how far it is.", Content: jsonOf[wire.Restored](a)},
+	}
 	route(a, begin, func(ctx context.Context, by call, in *restoring) (*restored, error) {
 		r, err := a.Saves.Restore(ctx, a.Restoring, by.Caller, in.Proxy, in.Body.CollectionID)
 		if err != nil {
@@ -36,7 +39,8 @@ func (a *API) restoreRoutes() {
 		}
 		return awaitRestore(ctx, r, strings.Contains(strings.ToLower(in.Prefer), "respond-async"))
 	})
-	route(a, op("getRestore", "GET /v1/proxies/{proxy}/restore", signedIn, "Saves", "See how far the latest restore of a world that you own is"),
+	route(a, op("getRestore", "GET /v1/proxies/{proxy}/restore", signedIn, "Saves",
+		"See how far the latest restore of a world that you own is"),
 		func(ctx context.Context, by call, in *ProxyPath) (*body[wire.Restored], error) {
 			return reply(a.Saves.LatestRestore(ctx, by.Caller, in.Proxy))
 		})

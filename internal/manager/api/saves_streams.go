@@ -34,44 +34,59 @@ func (a *API) streamRoutes() {
 
 	const tag = "Saves"
 	content := func() map[string]*huma.Response {
-		return map[string]*huma.Response{"200": {Description: "The bytes, with the headers " + wire.HeaderRevision + " and " + wire.HeaderSHA256 + ".", Content: raw(bytesType)}}
+		return map[string]*huma.Response{"200": {
+			Description: "The bytes, with the headers " + wire.HeaderRevision + " and " + wire.HeaderSHA256 + ".",
+			Content:     raw(bytesType),
+		}}
 	}
 
-	put := withParams(op("putLinkSave", "PUT /v1/link/saves/{scope}/{key}", anyone, tag, "Replace a revision of a save with raw bytes"), "revision")
+	put := withParams(op("putLinkSave", "PUT /v1/link/saves/{scope}/{key}", anyone, tag,
+		"Replace a revision of a save with raw bytes"), "revision")
 	put.RequestBody = &huma.RequestBody{Content: raw(bytesType)}
-	put.Responses = map[string]*huma.Response{"200": {Description: "The save is committed.", Content: jsonOf[wire.Save](a)}}
-	a.linkedSave(put, a.upload)
+	put.Responses = map[string]*huma.Response{
+		"200": {Description: "The save is committed.", Content: jsonOf[wire.Save](a)},
+	}
+	a.gameSaveTransfer(put, a.upload)
 
 	get := withParams(op("getLinkSave", "GET /v1/link/saves/{scope}/{key}", anyone, tag, "Read a save as raw bytes"))
 	get.Responses = content()
-	a.linkedSave(get, func(c *paced, t *saves.Transfer) error {
-		return a.download(c, t, db.SaveGetParams{ProxyID: t.By.Instance.ProxyID, Scope: c.Param("scope"), Key: c.Param("key")})
+	a.gameSaveTransfer(get, func(c *stream, t *saves.Transfer) error {
+		return a.download(c, t, db.SaveGetParams{
+			ProxyID: t.By.Instance.ProxyID, Scope: c.Param("scope"), Key: c.Param("key"),
+		})
 	})
 
-	read := withParams(op("getSaveContent", "GET /v1/proxies/{proxy}/saves/{scope}/{key}/content", staff, tag, "Download a save"), "character")
+	read := withParams(op("getSaveContent", "GET /v1/proxies/{proxy}/saves/{scope}/{key}/content", staff, tag,
+		"Download a save"), "character")
 	read.Responses = content()
-	a.signed(read, func(c echo.Context, by call) error {
+	a.signedInTransfer(read, func(c echo.Context, by call) error {
 		name := db.SaveGetParams{Scope: c.Param("scope"), Key: c.Param("key"), Persona: c.QueryParam("character")}
 		p, err := a.Catalog.Get(c.Request().Context(), by.Caller, c.Param("proxy"))
-		if err := cmp.Or(err, world.CheckSaveKey(name.Scope, name.Key), world.CheckText("character", name.Persona, world.MaxName)); err != nil {
+		if err := cmp.Or(err, checkSaveName(name.Scope, name.Key, name.Persona)); err != nil {
 			return err
 		}
 		name.ProxyID = p.ID
-		return a.download(&paced{Context: c}, a.Saves, name)
+		return a.download(&stream{Context: c}, a.Saves, name)
 	})
 
-	export := withParams(op("exportProxy", "GET /v1/proxies/{proxy}/export", admins, tag, "Export a world with its saves"))
+	export := withParams(op("exportProxy", "GET /v1/proxies/{proxy}/export", admins, tag,
+		"Export a world with its saves"))
 	export.Responses = map[string]*huma.Response{"200": {Description: "The export.", Content: raw(tarType)}}
-	a.signed(export, func(c echo.Context, by call) error {
-		return a.cutOnFailure(c, a.Saves.Export(c.Request().Context(), by.Caller, c.Param("proxy"), attachment(c, ".worldtree.tar")))
+	a.signedInTransfer(export, func(c echo.Context, by call) error {
+		begin := attachment(c, ".worldtree.tar")
+		return a.abortOnFailure(c, a.Saves.Export(c.Request().Context(), by.Caller, c.Param("proxy"), begin))
 	})
 
-	in := withParams(op("importProxy", "POST /v1/proxies/import", admins, tag, "Create a world from an export"), "code", "profile", "region", "map")
+	in := withParams(op("importProxy", "POST /v1/proxies/import", admins, tag,
+		"Create a world from an export"), "code", "profile", "region", "map")
 	in.RequestBody = &huma.RequestBody{Content: raw(tarType)}
 	in.Responses = map[string]*huma.Response{"201": {Description: "The new proxy.", Content: jsonOf[wire.Proxy](a)}}
-	a.signed(in, func(c echo.Context, by call) error {
-		with := saves.Overrides{Code: c.QueryParam("code"), Profile: c.QueryParam("profile"), Region: c.QueryParam("region"), Map: c.QueryParam("map")}
-		p, err := a.Saves.Import(c.Request().Context(), by.Caller, with, &paced{Context: c})
+	a.signedInTransfer(in, func(c echo.Context, by call) error {
+		with := saves.Overrides{
+			Code: c.QueryParam("code"), Profile: c.QueryParam("profile"),
+			Region: c.QueryParam("region"), Map: c.QueryParam("map"),
+		}
+		p, err := a.Saves.Import(c.Request().Context(), by.Caller, with, &stream{Context: c})
 		if err != nil {
 			return err
 		}
@@ -83,7 +98,9 @@ func (a *API) streamRoutes() {
 func withParams(o huma.Operation, query ...string) huma.Operation {
 	for part := range strings.SplitSeq(o.Path, "/") {
 		if name, ok := strings.CutPrefix(part, "{"); ok {
-			o.Parameters = append(o.Parameters, &huma.Param{Name: strings.TrimSuffix(name, "}"), In: "path", Required: true, Schema: &huma.Schema{Type: "string"}})
+			o.Parameters = append(o.Parameters, &huma.Param{
+				Name: strings.TrimSuffix(name, "}"), In: "path", Required: true, Schema: &huma.Schema{Type: "string"},
+			})
 		}
 	}
 	for _, name := range query {
@@ -106,14 +123,14 @@ func attachment(c echo.Context, suffix string) func(code string) io.Writer {
 	return func(code string) io.Writer {
 		c.Response().Header().Set("Content-Type", tarType)
 		c.Response().Header().Set("Content-Disposition", `attachment; filename="`+code+suffix+`"`)
-		return &paced{Context: c}
+		return &stream{Context: c}
 	}
 }
 
-// signed registers a transfer for a caller who has signed in.
-func (a *API) signed(o huma.Operation, handle func(echo.Context, call) error) {
+// signedInTransfer registers a transfer for a caller who has signed in.
+func (a *API) signedInTransfer(o huma.Operation, handle func(echo.Context, call) error) {
 	a.plain(o, func(c echo.Context, by call) error {
-		return unread(c, a.within(transfers, tierOf(by.Caller), func() error {
+		return closeOnError(c, a.within(transfers, tierOf(by.Caller), func() error {
 			if err := checkQuery(c, o); err != nil {
 				return err
 			}
@@ -122,9 +139,9 @@ func (a *API) signed(o huma.Operation, handle func(echo.Context, call) error) {
 	})
 }
 
-// linkedSave is linked for a binary save, which is the whole of its transfer.
-func (a *API) linkedSave(o huma.Operation, handle func(*paced, *saves.Transfer) error) {
-	a.linked(o, func(c *paced, t *saves.Transfer) error {
+// gameSaveTransfer is gameTransfer for a binary save, which is the whole of its transfer.
+func (a *API) gameSaveTransfer(o huma.Operation, handle func(*stream, *saves.Transfer) error) {
+	a.gameTransfer(o, func(c *stream, t *saves.Transfer) error {
 		if err := saves.CheckShared(c.Param("scope"), c.Param("key")); err != nil {
 			return err
 		}
@@ -136,12 +153,13 @@ func (a *API) linkedSave(o huma.Operation, handle func(*paced, *saves.Transfer) 
 func replacedRevision(c echo.Context) (int64, error) {
 	revision, err := strconv.ParseInt(c.QueryParam("revision"), 10, 64)
 	if err != nil || revision < 0 {
-		return 0, world.Invalid("revision", "must be the number of the revision that this save replaces; add ?revision=0 for the first")
+		return 0, world.Invalid("revision",
+			"must be the number of the revision that this save replaces; add ?revision=0 for the first")
 	}
 	return revision, nil
 }
 
-func (a *API) upload(c *paced, t *saves.Transfer) (err error) {
+func (a *API) upload(c *stream, t *saves.Transfer) (err error) {
 	defer func() { err = a.Links.RecordRefusal(t.By.Instance.ID, c.Param("scope"), c.Param("key"), err) }()
 	revision, err := replacedRevision(c)
 	if err != nil {
@@ -161,13 +179,13 @@ func (a *API) upload(c *paced, t *saves.Transfer) (err error) {
 	return c.JSON(http.StatusOK, saved)
 }
 
-// downloader is whose slots a download takes.
+// downloader reads a save. Games and people have one each, with separate limits.
 type downloader interface {
 	Download(ctx context.Context, name db.SaveGetParams, begin func(wire.Save) io.Writer) error
 }
 
-func (a *API) download(c *paced, from downloader, name db.SaveGetParams) error {
-	return a.cutOnFailure(c, from.Download(c.Request().Context(), name, func(save wire.Save) io.Writer {
+func (a *API) download(c *stream, from downloader, name db.SaveGetParams) error {
+	return a.abortOnFailure(c, from.Download(c.Request().Context(), name, func(save wire.Save) io.Writer {
 		header := c.Response().Header()
 		header.Set("Content-Type", bytesType)
 		header.Set("Content-Length", strconv.FormatInt(save.Size, 10))
@@ -178,8 +196,8 @@ func (a *API) download(c *paced, from downloader, name db.SaveGetParams) error {
 	}))
 }
 
-// cutOnFailure breaks the connection under an answer that has begun, so that nobody takes a part for the whole.
-func (a *API) cutOnFailure(c echo.Context, err error) error {
+// abortOnFailure breaks the connection under an answer that has begun, so that nobody takes a part for the whole.
+func (a *API) abortOnFailure(c echo.Context, err error) error {
 	if err != nil && c.Response().Committed {
 		a.answerError(err, c) // which now only logs
 		panic(http.ErrAbortHandler)

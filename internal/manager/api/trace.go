@@ -31,11 +31,11 @@ const (
 // pattern is a route as Echo names it. The zero one stands for the pages, and for all that matches no route.
 type pattern struct{ method, path string }
 
-// traced is a route as metrics and the log know it: never by a request's own path, which may hold a private code.
+// traced is how metrics and the log name a route. They never use a request's own path, which may hold a private code.
 type traced struct {
 	name      string
 	succeeded func()
-	// The overview times joins, and nobody acts on what a probe is told.
+	// Joins are timed by the overview and not here. Probes are logged only for an internal error.
 	join, probe bool
 }
 
@@ -55,7 +55,7 @@ func (a *API) traceRoutes() {
 	}
 }
 
-// trail is what is known of a request by its end. A join that succeeds has none.
+// trail collects what the log says of a request. A join that succeeds has none, to save the allocation.
 type trail struct {
 	backend.Trail
 	by  auth.Caller
@@ -152,7 +152,8 @@ func refusalLevel(code wire.Code, by auth.Caller, method string) slog.Level {
 	switch {
 	case code == wire.Unavailable:
 		return slog.LevelWarn
-	case code == wire.Unauthenticated, code == wire.Forbidden, code == wire.Banned, code == wire.WrongPassword, code == wire.RateLimited,
+	case code == wire.Unauthenticated, code == wire.Forbidden, code == wire.Banned,
+		code == wire.WrongPassword, code == wire.RateLimited,
 		by.Staff() && method != http.MethodGet && code != cancelled:
 		return slog.LevelInfo
 	}
@@ -187,7 +188,7 @@ func (a *API) describeRequest(c echo.Context, route *traced, outcome string) []s
 	return attrs
 }
 
-// knownProxy turns a code into an id only if the catalog remembers it, since no line is worth a query.
+// knownProxy turns a code into an id only if the catalog has it cached: the cancelled context prevents a query.
 func (a *API) knownProxy(ref string) string {
 	if ref == "" {
 		return ""

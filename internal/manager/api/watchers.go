@@ -15,7 +15,7 @@ import (
 // signInGrace is how long an anonymous event socket is sure to stay open, so that it can send its token.
 const signInGrace = 5 * time.Second
 
-// watchers gives event sockets their room in the load.
+// watchers counts event sockets against the load limits.
 //
 // A browser cannot send a header, so every page's socket begins as anonymous. It therefore moves to its caller's tier
 // when it signs in, and a full anonymous tier closes its oldest socket rather than refuse one that may be about to.
@@ -32,7 +32,7 @@ type watchers struct {
 // watcherRoom is the room of one socket. The lock of watchers guards it.
 type watcherRoom struct {
 	*watchers
-	pass pass
+	permit permit
 	// address is empty if the socket counts against none.
 	address string
 	conn    net.Conn
@@ -47,7 +47,8 @@ func (w *watchers) enter(by call) (*watcherRoom, error) {
 	defer w.mu.Unlock()
 	r := &watcherRoom{watchers: w}
 	if !by.Staff() && !w.limits.Exempts(by.address) {
-		if r.address = by.address; w.byAddress[r.address] >= w.limits.SocketsPerAddress {
+		r.address = by.address
+		if w.byAddress[r.address] >= w.limits.SocketsPerAddress {
 			w.load.shed[sockets].Add(1)
 			return nil, world.Shed(wire.RateLimited, "this address has too many event sockets")
 		}
@@ -63,8 +64,9 @@ func (w *watchers) enter(by call) (*watcherRoom, error) {
 
 // take gets room in a tier, and only then gives up what it had.
 func (r *watcherRoom) take(t tier) error {
-	if t == strangers && r.anonymous.Len() >= r.limits.EventSockets {
-		if oldest := r.anonymous.Front().Value.(*watcherRoom); oldest.conn != nil && r.now().Sub(oldest.since) >= signInGrace {
+	if t == unauthenticated && r.anonymous.Len() >= r.limits.EventSockets {
+		oldest := r.anonymous.Front().Value.(*watcherRoom)
+		if oldest.conn != nil && r.now().Sub(oldest.since) >= signInGrace {
 			r.load.shed[sockets].Add(1)
 			oldest.drop()
 		}
@@ -74,18 +76,19 @@ func (r *watcherRoom) take(t tier) error {
 		return err
 	}
 	r.release()
-	if r.pass = p; t == strangers {
+	r.permit = p
+	if t == unauthenticated {
 		r.listed, r.since = r.anonymous.PushBack(r), r.now()
 	}
 	return nil
 }
 
 func (r *watcherRoom) release() {
-	r.pass.leave()
+	r.permit.leave()
 	if r.listed != nil {
 		r.anonymous.Remove(r.listed)
 	}
-	r.pass, r.listed = pass{}, nil
+	r.permit, r.listed = permit{}, nil
 }
 
 // move is called whenever the socket's caller changes. A socket for which there is no room even as anonymous is closed.
@@ -93,11 +96,11 @@ func (r *watcherRoom) move(by auth.Caller) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	t := tierOf(by)
-	if r.left || t == r.pass.tier {
+	if r.left || t == r.permit.tier {
 		return nil
 	}
 	err := r.take(t)
-	if err != nil && t == strangers {
+	if err != nil && t == unauthenticated {
 		r.drop()
 	}
 	return err
@@ -127,7 +130,8 @@ func (r *watcherRoom) end() {
 	}
 	r.left = true
 	r.release()
-	if r.byAddress[r.address]--; r.byAddress[r.address] <= 0 {
+	r.byAddress[r.address]--
+	if r.byAddress[r.address] <= 0 {
 		delete(r.byAddress, r.address)
 	}
 }

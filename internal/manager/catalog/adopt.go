@@ -16,7 +16,8 @@ func (c *Catalog) Adopt(ctx context.Context, n wire.NewProxy) (db.ProxyCreatePar
 	}
 	profile, err := c.store.ProfileGet(ctx, n.Profile)
 	if postgres.Missing(err) {
-		err = world.Invalid("profile", "%q does not exist here; apply a worlds.yaml that has it, or name another with --profile (?profile=)", n.Profile)
+		err = world.Invalid("profile", "%q does not exist here; "+
+			"apply a worlds.yaml that has it, or name another with --profile (?profile=)", n.Profile)
 	}
 	if err != nil {
 		return db.ProxyCreateParams{}, err

@@ -39,7 +39,9 @@ type application struct {
 }
 
 // Apply creates or updates what a worlds.yaml declares, all or nothing. It removes nothing.
-func (c *Catalog) Apply(ctx context.Context, by auth.Caller, name string, text []byte, dryRun bool) (wire.Applied, error) {
+func (c *Catalog) Apply(
+	ctx context.Context, by auth.Caller, name string, text []byte, dryRun bool,
+) (wire.Applied, error) {
 	file, err := config.ParseWorlds(name, text)
 	if err != nil {
 		return wire.Applied{}, err
@@ -53,9 +55,13 @@ func (c *Catalog) Apply(ctx context.Context, by auth.Caller, name string, text [
 	}
 	var a *application
 	err = c.store.Tx(ctx, func(q *db.Queries) error {
-		a = &application{Catalog: c, q: q, by: by, file: file, hashes: hashes, changes: []wire.Change{}, restrictable: map[string]bool{}}
+		a = &application{
+			Catalog: c, q: q, by: by, file: file, hashes: hashes,
+			changes: []wire.Change{}, restrictable: map[string]bool{},
+		}
 		for _, step := range []func(context.Context) error{
-			a.read, a.putBuilds, a.putBlueprint, a.putProfiles, a.createProxies, a.updateProxies, a.checkRestrictions, a.auditChanges,
+			a.read, a.putBuilds, a.putBlueprint, a.putProfiles,
+			a.createProxies, a.updateProxies, a.checkRestrictions, a.auditChanges,
 		} {
 			if err := step(ctx); err != nil {
 				return err
@@ -75,11 +81,12 @@ func (c *Catalog) Apply(ctx context.Context, by auth.Caller, name string, text [
 	return wire.Applied{Changes: a.changes, Warnings: file.Warnings}, a.announce(context.WithoutCancel(ctx))
 }
 
-// announce follows the commit.
+// announce tells the loop, Redis and the other replicas what has changed. Call it after the commit.
 func (a *application) announce(ctx context.Context) error {
 	a.bus.Publish(bus.Hint{Kind: bus.Catalog})
 	if slices.ContainsFunc(a.changes, func(c wire.Change) bool { return c.Action == "updated" && c.Kind != "proxy" }) {
-		// In the transaction this would lock every live world until the commit. If it fails, the periodic pass makes up for it.
+		// In the transaction this would lock every live world until the commit. If it fails, the periodic pass makes up
+		// for it.
 		a.log.Report(a.store.AgendaEnqueueAll(ctx), "mark every live proxy")
 	}
 	a.bus.Local(bus.Hint{Kind: bus.Due})
@@ -109,8 +116,8 @@ func (a *application) read(ctx context.Context) error {
 	return a.file.CheckReferences(slices.Sorted(maps.Keys(a.builds)), a.profiles)
 }
 
-// note records what happens to an entry, and reports whether it must be written.
-func (a *application) note(kind, name string, existed bool, fields []string) bool {
+// recordChange adds an entry's outcome to the report, and says whether the entry must be written.
+func (a *application) recordChange(kind, name string, existed bool, fields []string) bool {
 	change := wire.Change{Kind: kind, Name: name, Action: "unchanged"}
 	if !existed {
 		change.Action = "created"
@@ -134,9 +141,10 @@ func (a *application) putBuild(ctx context.Context, b providers.Build) error {
 	old, existed := a.builds[b.Name]
 	fields := changedKeys(old, b)
 	a.builds[b.Name] = b
-	// These two change no game, so they roll nothing.
-	if !existed || slices.ContainsFunc(fields, func(field string) bool { return field != "warm" && field != "rollout_deadline" }) {
-		a.note("build", b.Name, existed, fields)
+	// warm and rollout_deadline change no running game, so they start no rollout.
+	startsRollout := func(field string) bool { return field != "warm" && field != "rollout_deadline" }
+	if !existed || slices.ContainsFunc(fields, startsRollout) {
+		a.recordChange("build", b.Name, existed, fields)
 		params := db.BuildReviseParams{Name: b.Name, Spec: b, Unticketed: b.Unticketed(), Now: a.clock.Now()}
 		return a.q.BuildRevise(ctx, params)
 	}
@@ -144,7 +152,7 @@ func (a *application) putBuild(ctx context.Context, b providers.Build) error {
 	if stalled == 1 {
 		fields = append(fields, "retried")
 	}
-	if err != nil || !a.note("build", b.Name, true, fields) {
+	if err != nil || !a.recordChange("build", b.Name, true, fields) {
 		return err
 	}
 	return a.q.BuildAmend(ctx, b, b.Name)
@@ -152,8 +160,11 @@ func (a *application) putBuild(ctx context.Context, b providers.Build) error {
 
 func (a *application) putProfiles(ctx context.Context) error {
 	for _, p := range a.file.Profiles {
-		if old, existed := a.profiles[p.Name]; a.note("profile", p.Name, existed, changedKeys(old, p)) {
-			if err := a.q.ProfilePut(ctx, db.ProfilePutParams{Name: p.Name, Build: p.Build, Map: p.FirstArea().Map, Seats: p.Seats(), Spec: p}); err != nil {
+		if old, existed := a.profiles[p.Name]; a.recordChange("profile", p.Name, existed, changedKeys(old, p)) {
+			params := db.ProfilePutParams{
+				Name: p.Name, Build: p.Build, Map: p.FirstArea().Map, Seats: p.Seats(), Spec: p,
+			}
+			if err := a.q.ProfilePut(ctx, params); err != nil {
 				return err
 			}
 		}

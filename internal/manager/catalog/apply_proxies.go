@@ -92,12 +92,12 @@ func (a *application) compare(ctx context.Context, first, end int) (rows []db.Pr
 		switch p, exists := existing[strings.ToLower(n.Code)]; {
 		case err != nil:
 		case !exists:
-			a.note("proxy", n.Code, false, nil)
+			a.recordChange("proxy", n.Code, false, nil)
 			rows = append(rows, row)
 			err = a.checkAsleep(ctx, row.ID, row.Profile, RestrictionOf(row.PasswordHash != "", row.AllowList))
 		case p.EndedAt != nil:
 			a.changes = append(a.changes, wire.Change{Kind: "proxy", Name: n.Code, Action: "skipped"})
-		case a.note("proxy", n.Code, true, changedFields(p, declared(p, row))):
+		case a.recordChange("proxy", n.Code, true, changedFields(p, declared(p, row))):
 			a.outdated = append(a.outdated, outdated{p.ID, entry})
 		}
 		if err != nil {
@@ -121,15 +121,24 @@ func (a *application) insertAll(ctx context.Context, rows []db.ProxyCreateParams
 	var all db.ProxiesCreateParams
 	var alwaysOn []string
 	for _, r := range rows {
-		all.Ids, all.Codes, all.Names = append(all.Ids, r.ID), append(all.Codes, r.Code), append(all.Names, r.Name)
-		all.Descriptions, all.Profiles = append(all.Descriptions, r.Description), append(all.Profiles, r.Profile)
-		all.Modes, all.Maps, all.Regions = append(all.Modes, r.Mode), append(all.Maps, r.Map), append(all.Regions, r.Region)
-		all.Owners, all.Public = append(all.Owners, r.Owner), append(all.Public, r.Public)
-		all.PasswordHashes, all.AllowList = append(all.PasswordHashes, r.PasswordHash), append(all.AllowList, r.AllowList)
-		all.AlwaysOn, all.MaxPlayers = append(all.AlwaysOn, r.AlwaysOn), append(all.MaxPlayers, r.MaxPlayers)
+		all.Ids = append(all.Ids, r.ID)
+		all.Codes = append(all.Codes, r.Code)
+		all.Names = append(all.Names, r.Name)
+		all.Descriptions = append(all.Descriptions, r.Description)
+		all.Profiles = append(all.Profiles, r.Profile)
+		all.Modes = append(all.Modes, r.Mode)
+		all.Maps = append(all.Maps, r.Map)
+		all.Regions = append(all.Regions, r.Region)
+		all.Owners = append(all.Owners, r.Owner)
+		all.Public = append(all.Public, r.Public)
+		all.PasswordHashes = append(all.PasswordHashes, r.PasswordHash)
+		all.AllowList = append(all.AllowList, r.AllowList)
+		all.AlwaysOn = append(all.AlwaysOn, r.AlwaysOn)
+		all.MaxPlayers = append(all.MaxPlayers, r.MaxPlayers)
 		all.EndsWithCollection = append(all.EndsWithCollection, r.EndsWithCollection)
 		all.EndsWithAnyInstance = append(all.EndsWithAnyInstance, r.EndsWithAnyInstance)
-		all.Data, all.CreatedAt = append(all.Data, r.Data), append(all.CreatedAt, r.CreatedAt)
+		all.Data = append(all.Data, r.Data)
+		all.CreatedAt = append(all.CreatedAt, r.CreatedAt)
 		if r.AlwaysOn {
 			alwaysOn = append(alwaysOn, r.ID)
 		}
@@ -159,10 +168,12 @@ func (a *application) insertAll(ctx context.Context, rows []db.ProxyCreateParams
 	if err != nil {
 		return err
 	}
-	return a.audit.Record(ctx, a.q, a.by, "proxy.create", rows[last].ID, map[string]any{"name": rows[last].Name, "profile": rows[last].Profile})
+	return a.audit.Record(ctx, a.q, a.by, "proxy.create", rows[last].ID,
+		map[string]any{"name": rows[last].Name, "profile": rows[last].Profile})
 }
 
-// updateProxies comes late, since it locks each proxy until the commit. It takes them by id, as all who lock several do.
+// updateProxies runs late, since it locks each proxy until the commit. It locks them in the order of their ids, like
+// all code that locks several, to avoid deadlocks.
 func (a *application) updateProxies(ctx context.Context) error {
 	slices.SortFunc(a.outdated, func(x, y outdated) int { return cmp.Compare(x.id, y.id) })
 	for batch := range slices.Chunk(a.outdated, batchSize) {
@@ -185,7 +196,7 @@ func (a *application) updateBatch(ctx context.Context, batch []outdated) error {
 	if err != nil {
 		return err
 	}
-	// They are read again under their locks, so that a closing at this instant is kept.
+	// They are read again under their locks, so that a change made since, such as closing one, is kept.
 	proxies, err := a.q.ProxiesByID(ctx, ids)
 	if err != nil {
 		return err
@@ -218,9 +229,11 @@ func (a *application) updateBatch(ctx context.Context, batch []outdated) error {
 
 // declared is a stored proxy with all that a file can say of it replaced.
 func declared(p db.Proxy, row db.ProxyCreateParams) db.Proxy {
-	p.Name, p.Description, p.Profile, p.Mode, p.Map, p.Region = row.Name, row.Description, row.Profile, row.Mode, row.Map, row.Region
-	p.Owner, p.Public, p.PasswordHash, p.AlwaysOn, p.Data = row.Owner, row.Public, row.PasswordHash, row.AlwaysOn, row.Data
-	p.EndsWithCollection, p.EndsWithAnyInstance, p.MaxPlayers = row.EndsWithCollection, row.EndsWithAnyInstance, row.MaxPlayers
+	p.Name, p.Description, p.Profile = row.Name, row.Description, row.Profile
+	p.Mode, p.Map, p.Region = row.Mode, row.Map, row.Region
+	p.Owner, p.Public, p.PasswordHash = row.Owner, row.Public, row.PasswordHash
+	p.AlwaysOn, p.MaxPlayers, p.Data = row.AlwaysOn, row.MaxPlayers, row.Data
+	p.EndsWithCollection, p.EndsWithAnyInstance = row.EndsWithCollection, row.EndsWithAnyInstance
 	p.AllowList = row.AllowList
 	return p
 }

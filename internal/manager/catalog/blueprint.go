@@ -32,11 +32,13 @@ func (c *Catalog) PutBlueprint(ctx context.Context, by auth.Caller, next wire.Bl
 			return err
 		}
 		stored, err := q.BlueprintGet(ctx)
-		if now.Revision = stored.Revision; err != nil || sameRules(stored.Rules, now.Rules) {
+		now.Revision = stored.Revision
+		if err != nil || sameRules(stored.Rules, now.Rules) {
 			return err
 		}
 		if next.Revision != stored.Revision {
-			return world.Refuse(wire.Conflict, "the blueprint is at revision %d, not %d; read it again, and make your change to that", stored.Revision, next.Revision)
+			return world.Refuse(wire.Conflict, "the blueprint is at revision %d, not %d; "+
+				"read it again, and make your change to that", stored.Revision, next.Revision)
 		}
 		if err := world.CheckRuleBuilds("rules", now.Rules, builds); err != nil {
 			return err
@@ -83,7 +85,7 @@ func (a *application) putBlueprint(ctx context.Context) error {
 	if !sameRules(stored.Rules, rules) {
 		fields = []string{"rules"}
 	}
-	if a.note("blueprint", "blueprint", true, fields) {
+	if a.recordChange("blueprint", "blueprint", true, fields) {
 		_, err = a.q.BlueprintPut(ctx, rules)
 	}
 	return err
@@ -91,6 +93,7 @@ func (a *application) putBlueprint(ctx context.Context) error {
 
 func sameRules(a, b []wire.BlueprintRule) bool {
 	return slices.EqualFunc(a, b, func(x, y wire.BlueprintRule) bool {
-		return x.Build == y.Build && x.Region == y.Region && x.Warm == y.Warm && x.Max == y.Max && slices.Equal(x.Hosts, y.Hosts)
+		return x.Build == y.Build && x.Region == y.Region && x.Warm == y.Warm && x.Max == y.Max &&
+			slices.Equal(x.Hosts, y.Hosts)
 	})
 }

@@ -39,17 +39,23 @@ func (c *Catalog) Build(ctx context.Context, name string) (wire.Build, error) {
 			return b, nil
 		}
 	}
-	return wire.Build{}, world.Refuse(wire.NotFound, "no build is named %.80q; list the builds, or apply a worlds.yaml that declares it", name)
+	return wire.Build{}, world.Refuse(wire.NotFound,
+		"no build is named %.80q; list the builds, or apply a worlds.yaml that declares it", name)
 }
 
 func progress(row db.BuildsProgressRow, inUse []db.BuildsInUseRow, now time.Time) wire.Build {
 	b := wire.Build{
 		Name: row.Name, State: wire.BuildCurrent, Revision: row.Revision, Version: row.Spec.Version, Proven: row.Proven,
 		ServingRevision: row.Serving, ServingVersion: row.ServingSpec.Version,
-		Revisions: []wire.Revision{{Build: row.Name, Revision: row.Serving, Version: row.ServingSpec.Version, Serving: true}},
+		Revisions: []wire.Revision{
+			{Build: row.Name, Revision: row.Serving, Version: row.ServingSpec.Version, Serving: true},
+		},
 	}
 	for _, use := range inUse {
-		r := wire.Revision{Build: use.Build, Revision: use.Revision, Version: use.Version, Instances: use.Instances, Players: use.Players}
+		r := wire.Revision{
+			Build: use.Build, Revision: use.Revision, Version: use.Version,
+			Instances: use.Instances, Players: use.Players,
+		}
 		if r.Serving = use.Build == row.Name && use.Revision == row.Serving; r.Serving {
 			b.Revisions[0] = r
 		} else {

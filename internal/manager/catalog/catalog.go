@@ -22,7 +22,7 @@ import (
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
-const cached = 20_000
+const cacheSize = 20_000
 
 // Catalog is one replica's view of the catalog.
 type Catalog struct {
@@ -59,8 +59,8 @@ func New(
 	c.creates = auth.NewLimiter(limits.CreatesPerMinute, b.Clock.Now)
 	c.announces = auth.NewLimiter(announcesPerMinute, b.Clock.Now)
 	c.regions = slices.Compact(slices.Sorted(slices.Values(regions)))
-	c.ids, _ = lru.New[string, string](cached) // only a size below 1 fails
-	c.entries, _ = lru.New[string, *Entry](cached)
+	c.ids, _ = lru.New[string, string](cacheSize) // only a size below 1 fails
+	c.entries, _ = lru.New[string, *Entry](cacheSize)
 	b.Bus.Listen(bus.Access, bus.All, func(h bus.Hint) {
 		for _, id := range h.Keys {
 			c.entries.Remove(id)
@@ -93,10 +93,10 @@ func (c *Catalog) ID(ctx context.Context, ref string) (string, error) {
 	if err == nil {
 		c.ids.Add(strings.Clone(ref), id)
 	}
-	return id, found(err)
+	return id, orNoProxy(err)
 }
 
-func found(err error) error {
+func orNoProxy(err error) error {
 	if postgres.Missing(err) {
 		return errNoProxy
 	}
@@ -127,7 +127,7 @@ func (c *Catalog) Managed(ctx context.Context, by auth.Caller, ref string) (db.P
 	}
 	p, err := c.store.ProxyGet(ctx, id)
 	if err != nil {
-		return p, found(err)
+		return p, orNoProxy(err)
 	}
 	return p, CheckOwner(by, p.Owner)
 }
@@ -140,7 +140,7 @@ func CheckOwner(by auth.Caller, owner string) error {
 	return world.Refuse(wire.Forbidden, "only the proxy's owner or an admin may do this")
 }
 
-// Insider reports whether the caller sees a proxy's data and needs no password for it.
+// Insider reports whether the caller is staff or the owner, who see a proxy's data and need no password for it.
 func Insider(by auth.Caller, owner string) bool {
 	return by.Staff() || by.Role == auth.Player && by.ID == owner
 }
@@ -149,10 +149,11 @@ func Insider(by auth.Caller, owner string) bool {
 func Show(v db.ProxyViewsRow, by auth.Caller) wire.Proxy {
 	p := wire.Proxy{
 		ID: v.ID, Code: v.Code, Name: v.Name, Description: v.Description, Profile: v.Profile, Mode: v.Mode, Map: v.Map,
-		Region: v.Region, Owner: v.Owner, Public: v.Public, HasPassword: v.HasPassword, Closed: v.Closed, AlwaysOn: v.AlwaysOn,
+		Region: v.Region, Owner: v.Owner, Public: v.Public,
+		HasPassword: v.HasPassword, Closed: v.Closed, AlwaysOn: v.AlwaysOn,
 		EndsWithCollection: v.EndsWithCollection, EndsWithAnyInstance: v.EndsWithAnyInstance,
-		Unticketed: v.Unticketed,
-		AllowList:  v.AllowList, State: v.State, Players: v.Players, CollectionID: v.CollectionID, CreatedAt: v.CreatedAt.UTC(),
+		Unticketed: v.Unticketed, AllowList: v.AllowList, State: v.State, Players: v.Players,
+		CollectionID: v.CollectionID, CreatedAt: v.CreatedAt.UTC(),
 	}
 	if v.MaxPlayers > 0 {
 		p.MaxPlayers = &v.MaxPlayers
@@ -170,7 +171,8 @@ func Show(v db.ProxyViewsRow, by auth.Caller) wire.Proxy {
 // check refuses a proxy that its profile or this installation cannot run.
 func (c *Catalog) check(n wire.NewProxy, profile world.Profile) error {
 	if n.Region != "" && !slices.Contains(c.regions, n.Region) && !slices.Contains(c.regions, "") {
-		return world.Invalid("region", "%q has no provider; choose from %s, or leave it out to run anywhere", n.Region, strings.Join(c.regions, ", "))
+		return world.Invalid("region", "%q has no provider; choose from %s, or leave it out to run anywhere",
+			n.Region, strings.Join(c.regions, ", "))
 	}
 	return profile.CheckMap(n.Map)
 }

@@ -40,7 +40,8 @@ func (c *Catalog) Update(ctx context.Context, by auth.Caller, ref string, patch 
 		if err := c.checkChange(ctx, q, p, next); err != nil {
 			return p, err
 		}
-		if err := c.audit.Record(ctx, q, by, "proxy.update", p.ID, map[string]any{"fields": changedFields(p, next)}); err != nil {
+		detail := map[string]any{"fields": changedFields(p, next)}
+		if err := c.audit.Record(ctx, q, by, "proxy.update", p.ID, detail); err != nil {
 			return p, err
 		}
 		return update(ctx, q, p, next)
@@ -90,12 +91,12 @@ func (c *Catalog) Revise(ctx context.Context, id string, change func(*db.Queries
 // revision is what Redis and the other replicas must hear of a proxy that has changed.
 type revision struct {
 	id       string
-	terms    seats.AccessState
+	access   seats.AccessState
 	unlisted bool
 }
 
 func revisionOf(p db.Proxy, wasPublic bool) revision {
-	return revision{id: p.ID, terms: seats.AccessStateOf(p), unlisted: wasPublic && !p.Public}
+	return revision{id: p.ID, access: seats.AccessStateOf(p), unlisted: wasPublic && !p.Public}
 }
 
 func (c *Catalog) publish(ctx context.Context, revisions ...revision) error {
@@ -104,7 +105,7 @@ func (c *Catalog) publish(ctx context.Context, revisions ...revision) error {
 	ids := make([]string, len(revisions))
 	for i, r := range revisions {
 		ids[i] = r.id
-		scripts.Go(func() error { return c.seats.Revise(ctx, r.id, r.terms) })
+		scripts.Go(func() error { return c.seats.Revise(ctx, r.id, r.access) })
 	}
 	err := scripts.Wait()
 	c.bus.Notify(bus.Access, ids...)
@@ -146,7 +147,7 @@ func patched(p db.Proxy, patch wire.ProxyPatch, hash *string) db.Proxy {
 	set(&p.EndsWithCollection, patch.EndsWithCollection)
 	set(&p.EndsWithAnyInstance, patch.EndsWithAnyInstance)
 	if patch.Data != nil {
-		p.Data = stored(patch.Data)
+		p.Data = nilIfNull(patch.Data)
 	}
 	return p
 }
@@ -182,11 +183,21 @@ func changedFields(a, b db.Proxy) []string {
 		name    string
 		changed bool
 	}{
-		{"name", a.Name != b.Name}, {"description", a.Description != b.Description}, {"profile", a.Profile != b.Profile},
-		{"mode", a.Mode != b.Mode}, {"map", a.Map != b.Map}, {"region", a.Region != b.Region}, {"owner", a.Owner != b.Owner},
-		{"public", a.Public != b.Public}, {"password", a.PasswordHash != b.PasswordHash}, {"closed", a.Closed != b.Closed},
-		{"always_on", a.AlwaysOn != b.AlwaysOn}, {"data", !bytes.Equal(a.Data, b.Data)}, {"max_players", a.MaxPlayers != b.MaxPlayers},
-		{"allow_list", a.AllowList != b.AllowList}, {"ends_with_collection", a.EndsWithCollection != b.EndsWithCollection},
+		{"name", a.Name != b.Name},
+		{"description", a.Description != b.Description},
+		{"profile", a.Profile != b.Profile},
+		{"mode", a.Mode != b.Mode},
+		{"map", a.Map != b.Map},
+		{"region", a.Region != b.Region},
+		{"owner", a.Owner != b.Owner},
+		{"public", a.Public != b.Public},
+		{"password", a.PasswordHash != b.PasswordHash},
+		{"closed", a.Closed != b.Closed},
+		{"always_on", a.AlwaysOn != b.AlwaysOn},
+		{"data", !bytes.Equal(a.Data, b.Data)},
+		{"max_players", a.MaxPlayers != b.MaxPlayers},
+		{"allow_list", a.AllowList != b.AllowList},
+		{"ends_with_collection", a.EndsWithCollection != b.EndsWithCollection},
 		{"ends_with_any_instance", a.EndsWithAnyInstance != b.EndsWithAnyInstance},
 	} {
 		if field.changed {
@@ -215,14 +226,23 @@ func update(ctx context.Context, q *db.Queries, was, p db.Proxy) (db.Proxy, erro
 func updateAll(ctx context.Context, q *db.Queries, proxies ...db.Proxy) ([]db.Proxy, error) {
 	var all db.ProxiesUpdateParams
 	for _, p := range proxies {
-		all.Ids, all.Names, all.Descriptions = append(all.Ids, p.ID), append(all.Names, p.Name), append(all.Descriptions, p.Description)
-		all.Profiles, all.Modes, all.Maps = append(all.Profiles, p.Profile), append(all.Modes, p.Mode), append(all.Maps, p.Map)
-		all.Regions, all.Owners, all.Public = append(all.Regions, p.Region), append(all.Owners, p.Owner), append(all.Public, p.Public)
-		all.PasswordHashes, all.AllowList = append(all.PasswordHashes, p.PasswordHash), append(all.AllowList, p.AllowList)
-		all.Closed, all.AlwaysOn = append(all.Closed, p.Closed), append(all.AlwaysOn, p.AlwaysOn)
+		all.Ids = append(all.Ids, p.ID)
+		all.Names = append(all.Names, p.Name)
+		all.Descriptions = append(all.Descriptions, p.Description)
+		all.Profiles = append(all.Profiles, p.Profile)
+		all.Modes = append(all.Modes, p.Mode)
+		all.Maps = append(all.Maps, p.Map)
+		all.Regions = append(all.Regions, p.Region)
+		all.Owners = append(all.Owners, p.Owner)
+		all.Public = append(all.Public, p.Public)
+		all.PasswordHashes = append(all.PasswordHashes, p.PasswordHash)
+		all.AllowList = append(all.AllowList, p.AllowList)
+		all.Closed = append(all.Closed, p.Closed)
+		all.AlwaysOn = append(all.AlwaysOn, p.AlwaysOn)
 		all.EndsWithCollection = append(all.EndsWithCollection, p.EndsWithCollection)
 		all.EndsWithAnyInstance = append(all.EndsWithAnyInstance, p.EndsWithAnyInstance)
-		all.Data, all.MaxPlayers = append(all.Data, p.Data), append(all.MaxPlayers, p.MaxPlayers)
+		all.Data = append(all.Data, p.Data)
+		all.MaxPlayers = append(all.MaxPlayers, p.MaxPlayers)
 	}
 	return q.ProxiesUpdate(ctx, all)
 }

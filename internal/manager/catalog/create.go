@@ -68,7 +68,7 @@ func (c *Catalog) Create(ctx context.Context, r Creation) (wire.Proxy, error) {
 	}
 	var earlier db.Proxy
 	err = c.store.Tx(ctx, func(q *db.Queries) (err error) {
-		// One caller's creations take turns, which settles both the quota and a repeated key.
+		// The lock serializes one caller's creations, so that neither the quota nor a repeated key can race.
 		if err := postgres.Lock(ctx, q, "create", r.By.ID); err != nil {
 			return err
 		}
@@ -104,12 +104,14 @@ func (c *Catalog) admissible(ctx context.Context, r Creation) (world.Profile, er
 	profile, err := c.store.ProfileGet(ctx, r.Profile)
 	switch {
 	case postgres.Missing(err):
-		return profile, world.Invalid("profile", "%q does not exist; GET /v1/profiles lists those that you may create", r.Profile)
+		return profile, world.Invalid("profile", "%q does not exist; GET /v1/profiles lists those that you may create",
+			r.Profile)
 	case err != nil:
 		return profile, err
 	case r.By.Staff():
 	case !profile.PlayerCreated:
-		return profile, world.Refuse(wire.Forbidden, "players cannot create worlds of profile %q; it needs player_created: true", r.Profile)
+		return profile, world.Refuse(wire.Forbidden,
+			"players cannot create worlds of profile %q; it needs player_created: true", r.Profile)
 	default:
 		if wait, ok := c.creates.Take(r.Address); !ok {
 			return profile, world.RateLimited(wait, "too many worlds were created from this address")
@@ -131,14 +133,16 @@ func (c *Catalog) checkQuota(ctx context.Context, q *db.Queries, by auth.Caller)
 
 func (c *Catalog) newRow(n wire.NewProxy, profile world.Profile) db.ProxyCreateParams {
 	return db.ProxyCreateParams{
-		ID: uuid.NewString(), Code: cmp.Or(n.Code, NewCode()), Name: n.Name, Description: n.Description, Profile: n.Profile,
-		Mode: cmp.Or(n.Mode, profile.Mode), Map: n.Map, Region: n.Region, Owner: n.Owner, Public: n.Public == nil || *n.Public,
+		ID: uuid.NewString(), Code: cmp.Or(n.Code, NewCode()),
+		Name: n.Name, Description: n.Description, Profile: n.Profile,
+		Mode: cmp.Or(n.Mode, profile.Mode), Map: n.Map, Region: n.Region,
+		Owner: n.Owner, Public: n.Public == nil || *n.Public,
 		AlwaysOn: n.AlwaysOn, EndsWithCollection: n.EndsWithCollection, EndsWithAnyInstance: n.EndsWithAnyInstance,
-		Data: stored(n.Data), MaxPlayers: n.MaxPlayers, AllowList: n.AllowList, CreatedAt: c.clock.Now(),
+		Data: nilIfNull(n.Data), MaxPlayers: n.MaxPlayers, AllowList: n.AllowList, CreatedAt: c.clock.Now(),
 	}
 }
 
-func stored(data json.RawMessage) []byte {
+func nilIfNull(data json.RawMessage) []byte {
 	if len(data) == 0 || string(data) == "null" {
 		return nil
 	}
@@ -163,7 +167,8 @@ func (c *Catalog) insert(ctx context.Context, q *db.Queries, by auth.Caller, row
 	}
 	err := q.ProxyCreate(ctx, row)
 	if postgres.Violates(err, "proxy_code") {
-		return world.Refuse(wire.Conflict, "the code %q is taken, perhaps by a proxy that has ended; choose another", row.Code)
+		return world.Refuse(wire.Conflict, "the code %q is taken, perhaps by a proxy that has ended; choose another",
+			row.Code)
 	}
 	if err == nil && row.AlwaysOn {
 		err = q.AgendaEnqueue(ctx, []string{row.ID})

@@ -15,7 +15,7 @@ import (
 const entryLife = 5 * time.Second
 
 // Entry is all that a join needs to know of a proxy. It is shared, and may be a moment old:
-// the join's script refuses one whose revision has been overtaken.
+// the join's script refuses one whose revision is out of date.
 type Entry struct {
 	db.Proxy
 	Profile world.Profile
@@ -51,9 +51,12 @@ func (c *Catalog) read(ctx context.Context, id string) (*Entry, error) {
 	began := time.Now()
 	row, err := c.store.ProxyWithProfile(ctx, id)
 	if err != nil {
-		return nil, found(err)
+		return nil, orNoProxy(err)
 	}
-	e := &Entry{Proxy: row.Proxy, Profile: row.Profile, Build: row.Build, Zones: seats.DescribeZones(row.Profile), OneArea: true, Read: began}
+	e := &Entry{
+		Proxy: row.Proxy, Profile: row.Profile, Build: row.Build,
+		Zones: seats.DescribeZones(row.Profile), OneArea: true, Read: began,
+	}
 	e.Data, e.Description = nil, "" // large, and of no use to a join
 	first := e.Profile.FirstArea().Name
 	for _, z := range e.Profile.Zones {

@@ -24,7 +24,9 @@ func (c *Catalog) Profiles(ctx context.Context, by auth.Caller) ([]wire.Profile,
 		profile := wire.Profile{Name: p.Name, Mode: p.Mode, PlayerCreated: p.PlayerCreated, Maps: p.OfferedMaps()}
 		profile.Unticketed = slices.Contains(unticketed, p.Name)
 		for _, z := range p.Zones {
-			profile.Zones = append(profile.Zones, wire.Zone{Name: z.Name, Kind: z.Kind, Map: z.Map, MaxPlayers: z.MaxPlayers, Open: z.Open})
+			profile.Zones = append(profile.Zones, wire.Zone{
+				Name: z.Name, Kind: z.Kind, Map: z.Map, MaxPlayers: z.MaxPlayers, Open: z.Open,
+			})
 		}
 		shown = append(shown, profile)
 	}

@@ -16,9 +16,11 @@ import (
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
-// CreateQuick makes a public, ownerless proxy for quick play. Those of one profile and mode take turns on all
-// replicas, and needed is asked once it is this one's turn. It returns the proxy's id, or "" if none was needed.
-func (c *Catalog) CreateQuick(ctx context.Context, r Creation, profile world.Profile, needed func(*db.Queries) (bool, error)) (id string, err error) {
+// CreateQuick makes a public, ownerless proxy for quick play. It takes a lock for the profile and mode, across all
+// replicas, and then asks needed. It returns the proxy's id, or "" if none was needed.
+func (c *Catalog) CreateQuick(
+	ctx context.Context, r Creation, profile world.Profile, needed func(*db.Queries) (bool, error),
+) (id string, err error) {
 	row := c.newRow(wire.NewProxy{Profile: profile.Name, Mode: r.Mode, Region: r.Region}, profile)
 	row.Name = "Quick play " + strings.ToUpper(row.Code[:4])
 	var wake, creation quota.Charge
@@ -30,11 +32,12 @@ func (c *Catalog) CreateQuick(ctx context.Context, r Creation, profile world.Pro
 		if yes, err := needed(q); err != nil || !yes {
 			return err
 		}
-		// The join that follows is charged for the same wake. Asking now makes no world for a player who may not wake it.
+		// The join that follows shares this charge. Charging now avoids creating a world that the player may not wake.
 		if wake, err = c.quotas.Wake(ctx, r.payer(), row.ID, profile, profile.FirstArea().Name, ""); err != nil {
 			return err
 		}
-		// Only a crowd fills the worlds of the profile's own mode, but one player can name any number of others.
+		// It takes a crowd to fill the worlds of the profile's own mode, but one player could create a world for each
+		// mode that they make up, so those count as their creations.
 		if !r.By.Staff() && row.Mode != profile.Mode {
 			if wait, ok := c.creates.Take(r.Address); !ok {
 				return world.RateLimited(wait, "too many worlds were created from this address")
@@ -68,7 +71,8 @@ func (c *Catalog) EndUnused(ctx context.Context, id string, since time.Time) err
 		if taken, err := q.QuickProxyTakeUnused(ctx, id, since); err != nil || taken == 0 {
 			return p, cmp.Or(err, errInUse)
 		}
-		if err := c.audit.Record(ctx, q, auth.Caller{ID: "retention", Role: auth.Admin}, "proxy.end", id, nil); err != nil {
+		by := auth.Caller{ID: "retention", Role: auth.Admin}
+		if err := c.audit.Record(ctx, q, by, "proxy.end", id, nil); err != nil {
 			return p, err
 		}
 		return q.ProxyEnd(ctx, c.clock.Now(), id)

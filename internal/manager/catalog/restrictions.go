@@ -36,7 +36,8 @@ func RestrictionOf(hasPassword, allowList bool) Restriction {
 	return Unrestricted
 }
 
-// CheckRestriction refuses to add one to a proxy whose players bring no ticket. Call it in the transaction that adds it.
+// CheckRestriction refuses to restrict a proxy whose players bring no ticket. Call it in the transaction that adds the
+// restriction.
 func CheckRestriction(ctx context.Context, q *db.Queries, proxyID, profile string, r Restriction) error {
 	if r == Unrestricted {
 		return nil
@@ -74,7 +75,8 @@ func (a *application) checkRestrictions(ctx context.Context) error {
 		return err
 	}
 	has := map[Restriction]string{Password: "a password", AllowList: "an allow list", Unrestricted: "a ban"}
-	return world.Refuse(wire.Invalid, "the world %q has %s, which could not be enforced: its profile %q would run a build "+
-		"with wrap, whose players bring no ticket; remove that first, or give the wrapped build a profile of its own",
+	return world.Refuse(wire.Invalid, "the world %q has %s, which could not be enforced: "+
+		"its profile %q would run a build with wrap, whose players bring no ticket; "+
+		"remove that first, or give the wrapped build a profile of its own",
 		p.Code, has[RestrictionOf(p.HasPassword, p.AllowList)], p.Profile)
 }

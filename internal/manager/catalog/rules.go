@@ -48,9 +48,11 @@ func (e *Entry) CheckPlayers(by auth.Caller, players []string) error {
 		switch {
 		case player == e.Owner:
 		case e.rules.has(Ban, player):
-			return world.Refuse(wire.Banned, "%s banned from the world %q; its owner can lift the ban", subject(by, player), e.Name)
+			return world.Refuse(wire.Banned, "%s banned from the world %q; its owner can lift the ban",
+				subject(by, player), e.Name)
 		case e.AllowList && !e.rules.has(Allow, player):
-			return world.Refuse(wire.Forbidden, "%s not on the allow list of the world %q; ask its owner", subject(by, player), e.Name)
+			return world.Refuse(wire.Forbidden, "%s not on the allow list of the world %q; ask its owner",
+				subject(by, player), e.Name)
 		}
 	}
 	return nil
@@ -72,7 +74,8 @@ type Ruling struct {
 // Authorize returns the proxy, if the ruling is sound and the caller's to make.
 func (c *Catalog) Authorize(ctx context.Context, r Ruling) (db.Proxy, error) {
 	p, err := c.Managed(ctx, r.By, r.Proxy)
-	return p, cmp.Or(err, world.CheckRequired("player", r.Player, world.MaxKey), world.CheckText("reason", r.Reason, maxReason))
+	return p, cmp.Or(err, world.CheckRequired("player", r.Player, world.MaxKey),
+		world.CheckText("reason", r.Reason, maxReason))
 }
 
 // PutRule bans or allows a player, and returns the proxy's id. It holds on every replica once it has returned.
@@ -90,9 +93,12 @@ func (c *Catalog) PutRule(ctx context.Context, rule Rule, r Ruling) (string, err
 			return 0, err
 		}
 		if others >= maxRules {
-			return 0, world.Refuse(wire.Conflict, "this world has %d bans and allowed players, which is the limit; remove one first", maxRules)
+			return 0, world.Refuse(wire.Conflict,
+				"this world has %d bans and allowed players, which is the limit; remove one first", maxRules)
 		}
-		return q.AccessRulePut(ctx, db.AccessRulePutParams{ProxyID: p.ID, Rule: string(rule), Player: r.Player, Reason: r.Reason, CreatedAt: c.clock.Now()})
+		return q.AccessRulePut(ctx, db.AccessRulePutParams{
+			ProxyID: p.ID, Rule: string(rule), Player: r.Player, Reason: r.Reason, CreatedAt: c.clock.Now(),
+		})
 	})
 	return p.ID, err
 }
@@ -111,13 +117,16 @@ func (c *Catalog) DeleteRule(ctx context.Context, rule Rule, r Ruling) error {
 }
 
 // reviseRules publishes even a write that changed no row, so that a repeat finishes what an outage cut short.
-func (c *Catalog) reviseRules(ctx context.Context, r Ruling, action string, write func(*db.Queries, db.Proxy) (int64, error)) (db.Proxy, error) {
+func (c *Catalog) reviseRules(
+	ctx context.Context, r Ruling, action string, write func(*db.Queries, db.Proxy) (int64, error),
+) (db.Proxy, error) {
 	current, err := c.Authorize(ctx, r)
 	if err != nil {
 		return current, err
 	}
 	err = c.Revise(ctx, current.ID, func(q *db.Queries, p db.Proxy) (db.Proxy, error) {
-		if current = p; p.EndedAt != nil {
+		current = p
+		if p.EndedAt != nil {
 			return p, Ended(p.Name)
 		}
 		if changed, err := write(q, p); err != nil || changed == 0 {
@@ -137,8 +146,12 @@ func (c *Catalog) AuditRuling(ctx context.Context, q *db.Queries, action, proxyI
 }
 
 // Rules lists a proxy's bans or allowed players whose id follows after.
-func (c *Catalog) Rules(ctx context.Context, proxyID string, rule Rule, after string, limit int) ([]wire.AccessRule, error) {
-	rows, err := c.store.Reader.AccessRuleList(ctx, db.AccessRuleListParams{ProxyID: proxyID, Rule: string(rule), After: after, Most: limit})
+func (c *Catalog) Rules(
+	ctx context.Context, proxyID string, rule Rule, after string, limit int,
+) ([]wire.AccessRule, error) {
+	rows, err := c.store.Reader.AccessRuleList(ctx, db.AccessRuleListParams{
+		ProxyID: proxyID, Rule: string(rule), After: after, Most: limit,
+	})
 	rules := make([]wire.AccessRule, len(rows))
 	for i, row := range rows {
 		rules[i] = wire.AccessRule{Player: row.Player, Reason: row.Reason, CreatedAt: row.CreatedAt.UTC()}

@@ -17,7 +17,8 @@ func (c *Catalog) Unticketed(ctx context.Context, proxyID, after string, limit i
 	players := make([]wire.UnticketedPlayer, len(rows))
 	for i, row := range rows {
 		players[i] = wire.UnticketedPlayer{
-			Name: row.Name, Channel: world.Channel(row.Zone, row.Shard), InstanceID: row.InstanceID, Since: row.Since.UTC(),
+			Name: row.Name, Channel: world.Channel(row.Zone, row.Shard),
+			InstanceID: row.InstanceID, Since: row.Since.UTC(),
 		}
 	}
 	return players, err
@@ -46,7 +47,8 @@ func (c *Catalog) KickUnticketed(ctx context.Context, r Ruling) error {
 		return world.Refuse(wire.NotFound,
 			"no game of this world reports the name %q, so they may have left; list the names again", r.Player)
 	}
-	err = c.audit.Record(ctx, c.store.Queries, r.By, "unticketed.kick", p.ID, map[string]any{"name": r.Player, "reason": r.Reason})
+	err = c.audit.Record(ctx, c.store.Queries, r.By, "unticketed.kick", p.ID,
+		map[string]any{"name": r.Player, "reason": r.Reason})
 	if err != nil {
 		return err
 	}
@@ -57,7 +59,9 @@ func (c *Catalog) KickUnticketed(ctx context.Context, r Ruling) error {
 }
 
 // checkConsole refuses a command that one of a proxy's wrapped games has no console line for.
-func (c *Catalog) checkConsole(ctx context.Context, proxyID, command string, line func(providers.Console) string) error {
+func (c *Catalog) checkConsole(
+	ctx context.Context, proxyID, command string, line func(providers.Console) string,
+) error {
 	running, err := c.store.BuildsRunning(ctx, proxyID)
 	for _, b := range running {
 		if b.Wrap != nil && line(b.Wrap.Console) == "" {

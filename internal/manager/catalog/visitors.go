@@ -47,9 +47,11 @@ func (c *Catalog) Tell(ctx context.Context, by auth.Caller, ref, message, key st
 		return Ended(p.Name)
 	}
 	if p.CollectionID == nil {
-		return world.Refuse(wire.Conflict, "the world %q sleeps, so nobody would hear this; announce it while the world runs", p.Name)
+		return world.Refuse(wire.Conflict,
+			"the world %q sleeps, so nobody would hear this; announce it while the world runs", p.Name)
 	}
-	if err := c.checkConsole(ctx, p.ID, "announce", func(c providers.Console) string { return c.Announce }); err != nil {
+	line := func(c providers.Console) string { return c.Announce }
+	if err := c.checkConsole(ctx, p.ID, "announce", line); err != nil {
 		return err
 	}
 	var repeated bool
@@ -65,7 +67,8 @@ func (c *Catalog) Tell(ctx context.Context, by auth.Caller, ref, message, key st
 		return c.audit.Record(ctx, q, by, "proxy.announce", p.ID, map[string]any{"message": message, "key": key})
 	})
 	if err == nil && !repeated {
-		frame, _ := json.Marshal(wire.Announce{Header: wire.Header{Type: "announce"}, Message: message, From: by.ID}) // plain values cannot fail
+		announce := wire.Announce{Header: wire.Header{Type: "announce"}, Message: message, From: by.ID}
+		frame, _ := json.Marshal(announce) // plain values cannot fail
 		c.bus.Publish(bus.Hint{Kind: bus.Tell, Keys: []string{p.ID}, Message: frame})
 	}
 	return err

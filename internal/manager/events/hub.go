@@ -32,9 +32,9 @@ type Hub struct {
 	parties     *party.Parties
 	tokens      *auth.Tokens
 
-	proxies, runs, lines, members, missed batch.Set
-	places                                batch.Queue[lookup]
-	sockets                               socket.Group
+	proxies, changedCollections, queues, members, missed batch.Set
+	places                                               batch.Queue[lookup]
+	sockets                                              socket.Group
 
 	mu       sync.RWMutex
 	watchers map[*watcher]auth.Caller
@@ -48,22 +48,25 @@ type Hub struct {
 func New(b *backend.Backend, c *collections.Collections, parties *party.Parties, tokens *auth.Tokens) *Hub {
 	h := &Hub{
 		store: b.Store, seats: b.Seats, log: b.Log, collections: c, parties: parties, tokens: tokens,
-		watchers: map[*watcher]auth.Caller{}, byPlayer: map[string][]*watcher{}, waiting: map[string]map[string]wire.Joined{},
+		watchers: map[*watcher]auth.Caller{}, byPlayer: map[string][]*watcher{},
+		waiting: map[string]map[string]wire.Joined{},
 	}
 	h.sockets.Quiet = true
 	h.proxies = batch.Set{Flush: h.sendProxies, Pause: coalesce}
-	h.runs = batch.Set{Flush: h.sendCollections, Pause: coalesce}
-	h.lines = batch.Set{Flush: h.lookAtLines, Pause: coalesce}
+	h.changedCollections = batch.Set{Flush: h.sendCollections, Pause: coalesce}
+	h.queues = batch.Set{Flush: h.onQueuesMoved, Pause: coalesce}
 	h.members = batch.Set{Flush: h.sendParties}
-	h.places = batch.Queue[lookup]{Flush: h.sendPlaces, Room: maxLookups, Weigh: func(l lookup) int { return 1 + len(l.players) }}
+	h.places = batch.Queue[lookup]{
+		Flush: h.sendPlaces, Room: maxLookups, Weigh: func(l lookup) int { return 1 + len(l.players) },
+	}
 	h.missed = batch.Set{Flush: func([]string) { h.resync() }, Pause: time.Second}
 	for kind, hear := range map[bus.Kind]func(bus.Hint){
 		bus.Proxy:      func(hint bus.Hint) { h.proxies.Add(hint.Keys...) },
-		bus.Collection: func(hint bus.Hint) { h.runs.Add(hint.Keys...) },
-		bus.Moved:      func(hint bus.Hint) { h.lines.Add(hint.Keys...) },
-		bus.Seated:     h.lookAtPlayers,
-		bus.Queued:     h.lookAtPlayers,
-		bus.Party:      h.lookAtMembers,
+		bus.Collection: func(hint bus.Hint) { h.changedCollections.Add(hint.Keys...) },
+		bus.Moved:      func(hint bus.Hint) { h.queues.Add(hint.Keys...) },
+		bus.Seated:     h.onPlacesChanged,
+		bus.Queued:     h.onPlacesChanged,
+		bus.Party:      h.onPartiesChanged,
 		bus.Unlisted:   func(hint bus.Hint) { h.unlist(hint.Keys[0]) },
 		bus.Missed:     func(bus.Hint) { h.resync() },
 	} {
@@ -103,9 +106,10 @@ func (h *Hub) sendProxies(ids []string) {
 	if all, _ := h.audience(); all == 0 {
 		return
 	}
-	for some := range slices.Chunk(ids, 500) {
-		views, err := h.store.Reader.ProxyViews(context.Background(), some)
-		if h.log.Report(err, "read changed proxies"); err != nil {
+	for chunk := range slices.Chunk(ids, 500) {
+		views, err := h.store.Reader.ProxyViews(context.Background(), chunk)
+		h.log.Report(err, "read changed proxies")
+		if err != nil {
 			h.resync()
 			return
 		}
@@ -125,7 +129,7 @@ func (h *Hub) sendProxies(ids []string) {
 				return public
 			})
 			if v.CollectionID != nil {
-				h.runs.Add(*v.CollectionID) // its counts have changed too
+				h.changedCollections.Add(*v.CollectionID) // its counts have changed too
 			}
 		}
 	}
@@ -137,7 +141,8 @@ func (h *Hub) sendCollections(ids []string) {
 	}
 	for _, id := range ids {
 		c, err := h.collections.Get(context.Background(), auth.Caller{Role: auth.Admin}, id)
-		if h.log.Report(err, "read a changed collection"); err != nil {
+		h.log.Report(err, "read a changed collection")
+		if err != nil {
 			h.resync()
 			return
 		}

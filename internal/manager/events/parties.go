@@ -8,7 +8,7 @@ import (
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
-func (h *Hub) lookAtMembers(hint bus.Hint) {
+func (h *Hub) onPartiesChanged(hint bus.Hint) {
 	h.mu.RLock()
 	defer h.mu.RUnlock()
 	for _, player := range hint.Keys {
@@ -24,7 +24,8 @@ func (h *Hub) sendParties(players []string) {
 	for _, player := range players {
 		if frames[player] == nil {
 			p, err := h.parties.Of(context.Background(), player)
-			if h.log.Report(err, "read a changed party"); err != nil {
+			h.log.Report(err, "read a changed party")
+			if err != nil {
 				h.resync()
 				return
 			}

@@ -10,7 +10,7 @@ import (
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
-// lookup is players whose standing in a proxy may have changed.
+// lookup names players whose seat or place in a proxy's queue may have changed.
 type lookup struct {
 	proxyID string
 	players []string
@@ -25,15 +25,16 @@ func (h *Hub) lookUp(l lookup) {
 	}
 }
 
-func (h *Hub) lookAtPlayers(hint bus.Hint) {
+func (h *Hub) onPlacesChanged(hint bus.Hint) {
 	h.mu.RLock()
 	defer h.mu.RUnlock()
-	if here := slices.DeleteFunc(slices.Clone(hint.Keys), func(player string) bool { return len(h.byPlayer[player]) == 0 }); len(here) > 0 {
+	absent := func(player string) bool { return len(h.byPlayer[player]) == 0 }
+	if here := slices.DeleteFunc(slices.Clone(hint.Keys), absent); len(here) > 0 {
 		h.lookUp(lookup{hint.Proxy, here})
 	}
 }
 
-func (h *Hub) lookAtLines(proxyIDs []string) {
+func (h *Hub) onQueuesMoved(proxyIDs []string) {
 	h.mu.RLock()
 	defer h.mu.RUnlock()
 	for _, id := range proxyIDs {
@@ -41,7 +42,7 @@ func (h *Hub) lookAtLines(proxyIDs []string) {
 	}
 }
 
-// sendPlaces runs alone, so that an older place never follows a newer one.
+// sendPlaces never runs twice at once, so that an older place never follows a newer one.
 func (h *Hub) sendPlaces(lookups []lookup) {
 	byProxy := map[string][]string{}
 	for _, l := range lookups {
@@ -49,17 +50,17 @@ func (h *Hub) sendPlaces(lookups []lookup) {
 	}
 	for proxyID, players := range byProxy {
 		slices.Sort(players)
-		for some := range slices.Chunk(slices.Compact(players), 200) {
-			answers, err := h.seats.Status(context.Background(), proxyID, some...)
+		for chunk := range slices.Chunk(slices.Compact(players), 200) {
+			answers, err := h.seats.Status(context.Background(), proxyID, chunk...)
 			h.log.Report(err, "read places in a queue")
 			for player, answer := range answers {
-				h.tell(proxyID, player, answer.Joined(proxyID))
+				h.sendPlace(proxyID, player, answer.Joined(proxyID))
 			}
 		}
 	}
 }
 
-func (h *Hub) tell(proxyID, player string, now wire.Joined) {
+func (h *Hub) sendPlace(proxyID, player string, now wire.Joined) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	told, waited := h.waiting[proxyID][player]
@@ -85,7 +86,8 @@ func (h *Hub) tell(proxyID, player string, now wire.Joined) {
 }
 
 func (h *Hub) forget(proxyID, player string) {
-	if delete(h.waiting[proxyID], player); len(h.waiting[proxyID]) == 0 {
+	delete(h.waiting[proxyID], player)
+	if len(h.waiting[proxyID]) == 0 {
 		delete(h.waiting, proxyID)
 	}
 }

@@ -20,7 +20,7 @@ const (
 	backlog = 4 << 20
 	// pingEvery keeps quiet sockets open through proxies, and finds dead ones.
 	pingEvery = 55 * time.Second
-	// maxMessages is how many a watcher may send in a minute. Each has an answer, which would pile up if it did not read.
+	// maxMessages is how many a watcher may send in a minute. Each is answered, and unread answers would pile up.
 	maxMessages = 120
 )
 
@@ -35,21 +35,26 @@ type watcher struct {
 
 // Accept upgrades a request and serves its events in the background until it drops or serving ends.
 // move, which must not block, is told whenever the caller changes. If it refuses, the socket is anonymous.
-func (h *Hub) Accept(serving context.Context, w http.ResponseWriter, r *http.Request, by auth.Caller, perPlayer int, move func(auth.Caller) error) error {
+func (h *Hub) Accept(
+	serving context.Context, w http.ResponseWriter, r *http.Request,
+	by auth.Caller, perPlayer int, move func(auth.Caller) error,
+) error {
 	if r.Header.Get("Upgrade") == "" {
 		return world.Refuse(wire.Invalid, "this route is a WebSocket; send an upgrade request")
 	}
 	h.mu.RLock()
-	err := h.checkShare(by, perPlayer)
+	err := h.checkSocketLimit(by, perPlayer)
 	h.mu.RUnlock()
 	if err != nil {
 		return err
 	}
-	h.sockets.Serve(serving, w, r, backlog, func(conn *socket.Socket) { h.serve(&watcher{Socket: conn, perPlayer: perPlayer, move: move}, by) })
+	h.sockets.Serve(serving, w, r, backlog, func(conn *socket.Socket) {
+		h.serve(&watcher{Socket: conn, perPlayer: perPlayer, move: move}, by)
+	})
 	return nil
 }
 
-func (h *Hub) checkShare(by auth.Caller, perPlayer int) error {
+func (h *Hub) checkSocketLimit(by auth.Caller, perPlayer int) error {
 	if by.Role == auth.Player && len(h.byPlayer[by.ID]) >= perPlayer {
 		return world.Shed(wire.RateLimited, "this player has too many event sockets; close one")
 	}
@@ -75,8 +80,10 @@ func (h *Hub) serve(w *watcher, by auth.Caller) {
 		if time.Since(minute) > time.Minute {
 			minute, messages = time.Now(), 0
 		}
-		if messages++; messages > maxMessages {
-			_ = w.Close(websocket.StatusPolicyViolation, "too many messages; send auth only to sign in or renew") // the peer may be gone
+		messages++
+		if messages > maxMessages {
+			// The peer may be gone.
+			_ = w.Close(websocket.StatusPolicyViolation, "too many messages; send auth only to sign in or renew")
 			return
 		}
 		var m wire.Auth
@@ -92,7 +99,9 @@ func (h *Hub) serve(w *watcher, by auth.Caller) {
 
 func (w *watcher) refuse(err error) {
 	refusal := world.AsRefusal(err)
-	w.Send(socket.Encode(wire.Event{Type: wire.EventError, Code: refusal.Code, Joined: wire.Joined{Detail: refusal.Detail}}))
+	w.Send(socket.Encode(wire.Event{
+		Type: wire.EventError, Code: refusal.Code, Joined: wire.Joined{Detail: refusal.Detail},
+	}))
 }
 
 // identify says who is watching. When their token expires they see only what anybody may, until they renew it.
@@ -100,7 +109,7 @@ func (h *Hub) identify(w *watcher, by auth.Caller) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.remove(w)
-	err := h.checkShare(by, w.perPlayer)
+	err := h.checkSocketLimit(by, w.perPlayer)
 	if err == nil {
 		err = w.move(by)
 	}
@@ -147,7 +156,8 @@ func (h *Hub) remove(w *watcher) {
 		h.admins--
 	}
 	// Their entries in h.waiting go when their queue next moves.
-	if h.byPlayer[by.ID] = slices.DeleteFunc(h.byPlayer[by.ID], func(other *watcher) bool { return other == w }); len(h.byPlayer[by.ID]) == 0 {
+	h.byPlayer[by.ID] = slices.DeleteFunc(h.byPlayer[by.ID], func(other *watcher) bool { return other == w })
+	if len(h.byPlayer[by.ID]) == 0 {
 		delete(h.byPlayer, by.ID)
 	}
 }

@@ -12,18 +12,18 @@ import (
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
-// asker says what to ask of Redis, given the proxy as it now is, or refuses.
-type asker func(*catalog.Entry) (*seats.Request, error)
+// requestBuilder checks a join against a proxy's entry, and builds the request for Redis.
+type requestBuilder func(*catalog.Entry) (*seats.Request, error)
 
 // seater runs the join's script.
 type seater func(ctx context.Context, proxyID string, ask *seats.Request) (seats.Answer, error)
 
 // attempt asks once. For a running world whose entry is cached, that is one script and no query.
-func (j *Joiner) attempt(ctx context.Context, id string, seat seater, asker asker) (seats.Answer, error) {
+func (j *Joiner) attempt(ctx context.Context, id string, seat seater, build requestBuilder) (seats.Answer, error) {
 	began := time.Now()
 	e, err := j.catalog.Lookup(ctx, id, time.Time{})
 	for tries := 0; err == nil && tries < 5; tries++ {
-		ask, refusal := asker(e)
+		ask, refusal := build(e)
 		if refusal == nil {
 			answer, err := j.run(ctx, e, seat, ask)
 			if err != nil || answer.Status != seats.Stale {
@@ -36,20 +36,24 @@ func (j *Joiner) attempt(ctx context.Context, id string, seat seater, asker aske
 			continue
 		}
 		// A refusal never reaches the script, so nothing else would notice that its entry is out of date.
-		if code := world.CodeOf(refusal); code == wire.RateLimited || code == wire.Unavailable || !e.Read.Before(began) {
+		code := world.CodeOf(refusal)
+		if code == wire.RateLimited || code == wire.Unavailable || !e.Read.Before(began) {
 			return seats.Answer{}, refusal
 		}
 		cached := e
-		if e, err = j.catalog.Lookup(ctx, id, began); err == nil && e.Revision == cached.Revision && world.CodeOf(refusal) == wire.WrongPassword {
+		e, err = j.catalog.Lookup(ctx, id, began)
+		if err == nil && e.Revision == cached.Revision && world.CodeOf(refusal) == wire.WrongPassword {
 			return seats.Answer{}, refusal // one guess is counted once
 		}
 	}
-	return seats.Answer{}, cmp.Or[error](err, &world.Refusal{Code: wire.Unavailable, Detail: "the world keeps being changed; try again shortly", RetryAfter: time.Second})
+	return seats.Answer{}, cmp.Or[error](err, &world.Refusal{
+		Code: wire.Unavailable, Detail: "the world keeps being changed; try again shortly", RetryAfter: time.Second,
+	})
 }
 
 func (j *Joiner) run(ctx context.Context, e *catalog.Entry, seat seater, ask *seats.Request) (seats.Answer, error) {
 	answer, err := seat(ctx, e.ID, ask)
-	// The script asks for what it turns out to need, and for each thing once.
+	// The script may answer that it needs a zone's description or the player's last area. It asks once for each.
 	for err == nil && (answer.Status == seats.Where || answer.Status == seats.Describe) {
 		if answer.Status == seats.Describe {
 			ask.Describe(e.Profile, answer.Zone)
@@ -86,12 +90,16 @@ func refusal(e *catalog.Entry, ask *seats.Request, answer seats.Answer) error {
 		return notOpen(answer.Zone)
 	case seats.TooLarge:
 		zone, _ := e.Profile.Zone(answer.Zone)
-		return world.Refuse(wire.PartyTooLarge, "a group of %d cannot fit in zone %q, whose instances hold %d; split it", len(ask.Entry.Players), zone.Name, zone.MaxPlayers)
+		return world.Refuse(wire.PartyTooLarge,
+			"a group of %d cannot fit in zone %q, whose instances hold %d; split it",
+			len(ask.Entry.Players), zone.Name, zone.MaxPlayers)
 	case seats.None:
 		if !ask.NoQueue {
-			return world.Refuse(wire.VersionMismatch, "zone %q still runs an earlier version than %q; try again when it has emptied and changed", answer.Zone, ask.Entry.Version)
+			return world.Refuse(wire.VersionMismatch, "zone %q still runs an earlier version than %q; "+
+				"try again when it has emptied and changed", answer.Zone, ask.Entry.Version)
 		}
-		return world.Refuse(wire.VersionMismatch, "the world runs version %q, not %q; update the game", e.Build.Version, ask.Entry.Version)
+		return world.Refuse(wire.VersionMismatch, "the world runs version %q, not %q; update the game",
+			e.Build.Version, ask.Entry.Version)
 	}
 	return nil
 }

@@ -119,9 +119,10 @@ func (j *Joiner) join(ctx context.Context, r *Request) (result Result, err error
 
 func (j *Joiner) seat(ctx context.Context, id string, r *Request) (seats.Answer, error) {
 	try := func() (seats.Answer, error) {
-		answer, err := j.attempt(ctx, id, j.withinQuota(r, j.seatsFor(r)), func(e *catalog.Entry) (*seats.Request, error) { return j.request(ctx, e, r) })
+		build := func(e *catalog.Entry) (*seats.Request, error) { return j.request(ctx, e, r) }
+		answer, err := j.attempt(ctx, id, j.withinQuota(r, j.seatsFor(r)), build)
 		if world.CodeOf(err) == wire.PasswordRequired && !r.Party && r.Character == "" {
-			answer, err = j.given(ctx, id, r.By.ID, err)
+			answer, err = j.arrangedByOther(ctx, id, r.By.ID, err)
 		}
 		if r.service == 0 && answer.Status == wire.StatusQueued {
 			r.service = time.Since(r.began)

@@ -22,7 +22,8 @@ func (j *Joiner) claimOf(ctx context.Context, players []string) (string, error) 
 // readParty sets r.party if the join is made in a party's name: for all of it, or to be beside a member.
 // Any other join costs no query.
 func (j *Joiner) readParty(ctx context.Context, r *Request) error {
-	if r.party = nil; !r.Party && r.With == "" {
+	r.party = nil
+	if !r.Party && r.With == "" {
 		return nil
 	}
 	p, err := j.parties.Of(ctx, r.leader())
@@ -30,16 +31,18 @@ func (j *Joiner) readParty(ctx context.Context, r *Request) error {
 	case err != nil:
 		return err
 	case r.Party && p == nil:
-		return world.Invalid("party", "is true, but the caller is in no party; create one with POST /v1/parties, or leave it out")
+		return world.Invalid("party",
+			"is true, but the caller is in no party; create one with POST /v1/parties, or leave it out")
 	case r.Party && p.Leader != r.By.ID:
-		return world.Refuse(wire.Forbidden, "only the party's leader, %q, may send party: true; join without it to fetch your ticket", p.Leader)
+		return world.Refuse(wire.Forbidden,
+			"only the party's leader, %q, may send party: true; join without it to fetch your ticket", p.Leader)
 	case r.Party || party.Has(p, r.With) && party.Has(p, r.players()...):
 		r.party = p
 	}
 	return nil
 }
 
-// seatsFor is Seats.Join for a request, which keeps its party still meanwhile.
+// seatsFor is Seats.Join for a request. It locks the request's party, if any, so that nobody leaves meanwhile.
 func (j *Joiner) seatsFor(r *Request) seater {
 	return func(ctx context.Context, proxyID string, ask *seats.Request) (answer seats.Answer, err error) {
 		if r.party == nil || len(r.Players) > 0 {
@@ -56,9 +59,9 @@ func (j *Joiner) seatsFor(r *Request) seater {
 	}
 }
 
-// given answers a player who has sent no password with the seat or place that somebody else got for them.
+// arrangedByOther answers a player who sent no password with the seat or place that somebody else got for them.
 // It only reads, so that it cannot get them anything more. If there is none, the refusal stands.
-func (j *Joiner) given(ctx context.Context, proxyID, player string, refusal error) (seats.Answer, error) {
+func (j *Joiner) arrangedByOther(ctx context.Context, proxyID, player string, refusal error) (seats.Answer, error) {
 	answers, err := j.seats.Status(ctx, proxyID, player)
 	if err != nil {
 		return seats.Answer{}, err

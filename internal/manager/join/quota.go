@@ -10,7 +10,8 @@ import (
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
-// withinQuota charges the caller for what seat gets them. A caller who is past a quota is refused before anything has changed.
+// withinQuota wraps seat so that the caller is charged for the seat or place. One who is past a quota is refused before
+// anything has changed.
 func (j *Joiner) withinQuota(r *Request, seat seater) seater {
 	if r.By.Staff() {
 		return seat
@@ -34,7 +35,9 @@ func (j *Joiner) withinQuota(r *Request, seat seater) seater {
 }
 
 // queue charges for a place in a zone's queue, and then takes it.
-func (j *Joiner) queue(ctx context.Context, by quota.Payer, seat seater, proxyID string, ask *seats.Request, zone string) (seats.Answer, error) {
+func (j *Joiner) queue(
+	ctx context.Context, by quota.Payer, seat seater, proxyID string, ask *seats.Request, zone string,
+) (seats.Answer, error) {
 	profile, err := j.profileOf(ctx, proxyID)
 	if err != nil {
 		return seats.Answer{}, err

@@ -54,7 +54,8 @@ func CheckGroup(players []string) error {
 	case len(players) == 0:
 		return world.Invalid("players", "is empty; name at least one")
 	case len(players) > world.MaxParty:
-		return world.Refuse(wire.PartyTooLarge, "a group of %d is past the limit of %d; split it", len(players), world.MaxParty)
+		return world.Refuse(wire.PartyTooLarge, "a group of %d is past the limit of %d; split it",
+			len(players), world.MaxParty)
 	}
 	for i, player := range players {
 		if err := world.CheckRequired("players[]", player, world.MaxKey); err != nil {
@@ -75,7 +76,8 @@ func (j *Joiner) request(ctx context.Context, e *catalog.Entry, r *Request) (*se
 	case e.EndedAt != nil:
 		return nil, catalog.Ended(e.Name)
 	case e.Closed:
-		return nil, world.Refuse(wire.ProxyClosed, "the world %q is closed to joins; try again when its owner opens it", e.Name)
+		return nil, world.Refuse(wire.ProxyClosed, "the world %q is closed to joins; try again when its owner opens it",
+			e.Name)
 	}
 	if err := j.readParty(ctx, r); err != nil {
 		return nil, err
@@ -118,7 +120,9 @@ func (j *Joiner) checkPassword(ctx context.Context, e *catalog.Entry, r *Request
 	case r.Password == "":
 		return world.Refuse(wire.PasswordRequired, "the world %q has a password; send it as password", e.Name)
 	}
-	return j.Passwords.Check(ctx, auth.Guess{ProxyID: e.ID, Hash: e.PasswordHash, Password: r.Password, Player: r.By.ID, Address: r.Address})
+	return j.Passwords.Check(ctx, auth.Guess{
+		ProxyID: e.ID, Hash: e.PasswordHash, Password: r.Password, Player: r.By.ID, Address: r.Address,
+	})
 }
 
 func newRequest(e *catalog.Entry, players []string, zone string, now time.Time) (*seats.Request, error) {
@@ -130,10 +134,12 @@ func newRequest(e *catalog.Entry, players []string, zone string, now time.Time) 
 		return nil, world.Invalid("zone", "%q is not in this world; choose from %s", zone, strings.Join(names, ", "))
 	}
 	if e.MaxPlayers > 0 && len(players) > e.MaxPlayers {
-		return nil, world.Refuse(wire.PartyTooLarge, "a group of %d cannot fit in a world of %d; split it", len(players), e.MaxPlayers)
+		return nil, world.Refuse(wire.PartyTooLarge, "a group of %d cannot fit in a world of %d; split it",
+			len(players), e.MaxPlayers)
 	}
 	ask := &seats.Request{
-		AccessState: e.AccessState(), Zones: e.Zones, First: e.Profile.FirstArea().Name, Claim: world.GroupClaim(players),
+		AccessState: e.AccessState(), Zones: e.Zones,
+		First: e.Profile.FirstArea().Name, Claim: world.GroupClaim(players),
 		Entry: seats.Entry{Zone: zone, Revision: e.Revision, HoldMS: e.Profile.SeatHold.Std().Milliseconds()},
 	}
 	ask.Describe(e.Profile, zone)
@@ -147,5 +153,6 @@ func newRequest(e *catalog.Entry, players []string, zone string, now time.Time) 
 }
 
 func notOpen(zone string) error {
-	return world.Refuse(wire.ZoneNotOpen, "the zone %q is reached only by travelling there; leave out zone and with", zone)
+	return world.Refuse(wire.ZoneNotOpen, "the zone %q is reached only by travelling there; leave out zone and with",
+		zone)
 }

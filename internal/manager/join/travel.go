@@ -57,12 +57,13 @@ func (j *Joiner) Travel(ctx context.Context, t Trip) (wire.Joined, error) {
 	})
 	switch {
 	case world.CodeOf(err) == wire.StaleVisit && visits != nil:
-		j.log.Report(j.seats.UnqueueTravel(ctx, t.ProxyID, t.Players...), "give up a travel's place", "proxy", t.ProxyID)
+		j.log.Report(j.seats.UnqueueTravel(ctx, t.ProxyID, t.Players...),
+			"give up a travel's place", "proxy", t.ProxyID)
 		return wire.Joined{}, err
 	case err != nil:
 		return wire.Joined{}, err
 	case answer.Status == wire.StatusQueued:
-		return wire.Joined{}, j.stay(ctx, t, answer)
+		return wire.Joined{}, j.abandonTravel(ctx, t, answer)
 	}
 	joined := answer.Joined(t.ProxyID)
 	joined.Tickets = answer.Tickets
@@ -79,15 +80,16 @@ func (j *Joiner) travellers(ctx context.Context, t Trip, before []db.VisitsOpenR
 	for n, player := range t.Players {
 		at := slices.IndexFunc(open, func(v db.VisitsOpenRow) bool { return v.Player == player })
 		if at < 0 || before != nil && before[n] != open[at] {
-			return nil, world.Refuse(wire.StaleVisit, "%q has left this instance or was never in it, so nobody travels; name only players who are here", player)
+			return nil, world.Refuse(wire.StaleVisit, "%q has left this instance or was never in it, "+
+				"so nobody travels; name only players who are here", player)
 		}
 		visits[n] = open[at]
 	}
 	return visits, nil
 }
 
-// stay ends a travel that is still queued, and says why.
-func (j *Joiner) stay(ctx context.Context, t Trip, answer seats.Answer) error {
+// abandonTravel ends a travel that is still queued, and says why.
+func (j *Joiner) abandonTravel(ctx context.Context, t Trip, answer seats.Answer) error {
 	select {
 	case <-j.Stopping:
 	case <-ctx.Done():
@@ -99,7 +101,9 @@ func (j *Joiner) stay(ctx context.Context, t Trip, answer seats.Answer) error {
 		if answer.Detail != "" {
 			why += ": " + answer.Detail
 		}
-		return world.Refuse(wire.Code(answer.Reason), "zone %q had no seats within %s (%s), so the players stay here; try again, or wait longer", t.Zone, t.Wait, why)
+		return world.Refuse(wire.Code(answer.Reason), "zone %q had no seats within %s (%s), "+
+			"so the players stay here; try again, or wait longer", t.Zone, t.Wait, why)
 	}
-	return world.Refuse(wire.Unavailable, "this link is closing; send the travel again on the next, which keeps its place")
+	return world.Refuse(wire.Unavailable,
+		"this link is closing; send the travel again on the next, which keeps its place")
 }

@@ -15,14 +15,17 @@ import (
 const (
 	// poll keeps the place, and finds a seat whose hint was lost.
 	poll = 3 * time.Second
-	// calm keeps two calls of one player, which replace each other's place, from racing.
-	calm = 100 * time.Millisecond
+	// retryPause keeps two calls of one player, which replace each other's place, from waking each other in a tight
+	// loop.
+	retryPause = 100 * time.Millisecond
 )
 
 var errCancelled = world.Refuse(wire.Conflict, "the place in the queue was given up; join again to wait")
 
-// repeat calls try whenever the leader's standing may have changed, for as long as they are queued.
-func (j *Joiner) repeat(ctx context.Context, id, leader string, until time.Time, try func() (seats.Answer, error)) (seats.Answer, error) {
+// repeat calls try whenever the leader's place may have changed, for as long as they are queued.
+func (j *Joiner) repeat(
+	ctx context.Context, id, leader string, until time.Time, try func() (seats.Answer, error),
+) (seats.Answer, error) {
 	answer, err := try()
 	if err != nil || answer.Status != wire.StatusQueued || time.Until(until) <= 0 {
 		return answer, err
@@ -66,7 +69,7 @@ func (j *Joiner) repeat(ctx context.Context, id, leader string, until time.Time,
 			return answer, err
 		}
 		if woken > 2 {
-			time.Sleep(calm)
+			time.Sleep(retryPause)
 		}
 	}
 }

@@ -34,7 +34,8 @@ type lastReading struct {
 func (o *Overview) Measure(s metrics.Scrape) {
 	o.tally.measure(s)
 	r := o.reading()
-	s.Flag("installation_readable", "Whether this replica could read the other installation gauges, which are left out if not.", r.err == nil)
+	s.Flag("installation_readable",
+		"Whether this replica could read the other installation gauges, which are left out if not.", r.err == nil)
 	if r.err != nil {
 		return
 	}
@@ -43,17 +44,24 @@ func (o *Overview) Measure(s metrics.Scrape) {
 	s.Gauge("installation_proxies_running", "Worlds that are awake.", r.gauges.Proxies)
 	s.Gauge("installation_proxies_due", "Worlds that wait for a pass of the loop.", r.trouble.Due)
 	s.Gauge("installation_instances_unlinked", "Ready instances whose link is down.", r.trouble.Unlinked)
-	for state, n := range map[wire.State]int{wire.Starting: r.gauges.Starting, wire.Ready: r.gauges.Ready, wire.Draining: r.gauges.Draining} {
+	for state, n := range map[wire.State]int{
+		wire.Starting: r.gauges.Starting, wire.Ready: r.gauges.Ready, wire.Draining: r.gauges.Draining,
+	} {
 		s.Gauge("installation_instances", "Live instances.", n, "state", string(state))
 	}
 	for _, load := range r.loads {
-		s.Gauge("installation_containers", "Containers that a provider runs for worlds.", load.Containers, "provider", load.Name)
-		s.Gauge("installation_containers_waiting", "Containers that a provider could run, and for which none has had room.", load.Waiting, "provider", load.Name)
+		s.Gauge("installation_containers", "Containers that a provider runs for worlds.",
+			load.Containers, "provider", load.Name)
+		s.Gauge("installation_containers_waiting",
+			"Containers that a provider could run, and for which none has had room.",
+			load.Waiting, "provider", load.Name)
 		if load.Capacity != nil {
-			s.Gauge("installation_capacity", "The most containers that a provider could run, if it knows.", *load.Capacity, "provider", load.Name)
+			s.Gauge("installation_capacity", "The most containers that a provider could run, if it knows.",
+				*load.Capacity, "provider", load.Name)
 		}
 		if load.Spare != nil {
-			s.Gauge("installation_spares", "Containers that a provider has ready before they are asked for.", *load.Spare, "provider", load.Name)
+			s.Gauge("installation_spares", "Containers that a provider has ready before they are asked for.",
+				*load.Spare, "provider", load.Name)
 		}
 	}
 }
@@ -97,5 +105,6 @@ func (t *tally) measure(s metrics.Scrape) {
 		}
 		count += uint64(t.all[serviceTimes+i].Load())
 	}
-	s.Histogram("join_duration_seconds", "The time to a join's first answer, without its wait.", count, time.Duration(t.service.Load()).Seconds(), upTo)
+	s.Histogram("join_duration_seconds", "The time to a join's first answer, without its wait.",
+		count, time.Duration(t.service.Load()).Seconds(), upTo)
 }

@@ -19,8 +19,8 @@ const (
 	// A sample bears the time at which its step ends.
 	step = 10 * time.Second
 	kept = time.Hour
-	// settle is how long the replicas get to write a step before it is shown.
-	settle = 2 * time.Second
+	// writeLag is how long the replicas get to write a step before it is shown.
+	writeLag = 2 * time.Second
 	// recent is what the joins of "now" are averaged over.
 	recent = time.Minute
 )
@@ -102,7 +102,10 @@ func (o *Overview) Read(ctx context.Context) (wire.Overview, error) {
 		return wire.Overview{}, err
 	}
 	view := wire.Overview{
-		Now:       wire.Figures{At: now, Players: g.Players, ProxiesRunning: g.Proxies, Instances: g.Starting + g.Ready + g.Draining, Queued: g.Queued},
+		Now: wire.Figures{
+			At: now, Players: g.Players, ProxiesRunning: g.Proxies,
+			Instances: g.Starting + g.Ready + g.Draining, Queued: g.Queued,
+		},
 		Instances: wire.InstanceCounts{Starting: g.Starting, Ready: g.Ready, Draining: g.Draining},
 		Step:      int(step.Seconds()),
 	}
@@ -115,7 +118,7 @@ func (o *Overview) Read(ctx context.Context) (wire.Overview, error) {
 
 // history returns the series, and adds the recent joins to now.
 func (o *Overview) history(ctx context.Context, now *wire.Figures) ([]wire.Figures, error) {
-	first := stepOf(now.At.Add(-settle - kept))
+	first := stepOf(now.At.Add(-writeLag - kept))
 	series := make([]wire.Figures, kept/step)
 	for i := range series {
 		series[i].At = first.Add(time.Duration(i) * step)

@@ -46,7 +46,8 @@ func (o *Overview) stays(ctx context.Context, player string, open bool, most int
 	for i, row := range rows {
 		stays[i] = wire.Stay{
 			ProxyID: row.ProxyID, ProxyName: row.Name, CollectionID: row.CollectionID, InstanceID: row.InstanceID,
-			Channel: world.Channel(row.Zone, row.Shard), Character: row.Persona, Visit: row.Number, Since: row.OpenedAt.UTC(),
+			Channel: world.Channel(row.Zone, row.Shard), Character: row.Persona,
+			Visit: row.Number, Since: row.OpenedAt.UTC(),
 		}
 		if row.ClosedAt != nil {
 			stays[i].Until = new(row.ClosedAt.UTC())
@@ -84,7 +85,8 @@ func (o *Overview) standings(ctx context.Context, w *wire.Whereabouts) error {
 	for i, answer := range answers {
 		j := answer.Joined(awake[i].ID)
 		s := wire.Standing{
-			ProxyID: awake[i].ID, ProxyName: awake[i].Name, InstanceID: j.InstanceID, Channel: j.Channel, ExpiresIn: j.ExpiresIn,
+			ProxyID: awake[i].ID, ProxyName: awake[i].Name,
+			InstanceID: j.InstanceID, Channel: j.Channel, ExpiresIn: j.ExpiresIn,
 			Zone: answer.Zone, Position: j.Position, Reason: j.Reason, Detail: j.Detail,
 		}
 		switch j.Status {

@@ -10,7 +10,7 @@ import (
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
-// gaugeTimeout keeps a cluster that is away from holding up the page that says so.
+// gaugeTimeout keeps an unreachable cluster from holding up the page that says so.
 const gaugeTimeout = 2 * time.Second
 
 // Provider is a provider as it was configured.
@@ -50,19 +50,20 @@ func (o *Overview) loads(ctx context.Context) ([]wire.ProviderLoad, error) {
 		}
 		var builds []providers.Build
 		for _, row := range serving {
-			if row.Spec.Revision = row.Revision; p.Fits(row.Spec) {
+			row.Spec.Revision = row.Revision
+			if p.Fits(row.Spec) {
 				builds = append(builds, row.Spec.Packed())
 			}
 		}
 		if gauge, ok := p.Provider.(providers.Gauge); ok {
-			asking.Go(func() { ask(ctx, gauge, builds, load) })
+			asking.Go(func() { readCapacity(ctx, gauge, builds, load) })
 		}
 	}
 	asking.Wait()
 	return loads, nil
 }
 
-func ask(ctx context.Context, gauge providers.Gauge, builds []providers.Build, load *wire.ProviderLoad) {
+func readCapacity(ctx context.Context, gauge providers.Gauge, builds []providers.Build, load *wire.ProviderLoad) {
 	ctx, cancel := context.WithTimeout(ctx, gaugeTimeout)
 	defer cancel()
 	switch room, err := gauge.Room(ctx, builds); {

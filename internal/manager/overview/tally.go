@@ -53,7 +53,7 @@ func (t *tally) Count(status string, err error, service, whole time.Duration) {
 	}
 }
 
-// take returns what has been counted since it was last called. Its callers take turns.
+// take returns what has been counted since it was last called. The caller holds Overview.mu.
 func (t *tally) take() (c counts) {
 	for i := range t.all {
 		n := t.all[i].Load()
@@ -66,7 +66,7 @@ func bucket(d time.Duration) int {
 	return min(int(perDoubling*math.Log2(float64(max(d, shortest))/float64(shortest))), buckets-1)
 }
 
-// counts is a tally at rest. Unlike percentiles, counts can be added up.
+// counts is a plain copy of a tally's counters. Unlike percentiles, counts can be added up.
 type counts [width]int
 
 func (c *counts) add(more []int) {

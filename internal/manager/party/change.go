@@ -25,8 +25,10 @@ func (p *Parties) Create(ctx context.Context, player, key string) (wire.Party, e
 	if err := p.store.PartySweep(ctx, p.clock.Now().Add(-abandoned)); err != nil {
 		return wire.Party{}, err
 	}
-	return p.change(ctx, player, "", func(t *turn) error {
-		if t.own != nil && (len(t.own.Members) == 1 || key != "" && key == t.own.CreateKey && t.own.Members[0] == player) {
+	return p.change(ctx, player, "", func(t *partyTx) error {
+		alone := t.own != nil && len(t.own.Members) == 1
+		sameKey := t.own != nil && key != "" && key == t.own.CreateKey && t.own.Members[0] == player
+		if alone || sameKey {
 			return nil
 		}
 		id, err := t.q.PartyCreate(ctx, catalog.NewCode(), key, p.clock.Now())
@@ -42,7 +44,7 @@ func (p *Parties) Join(ctx context.Context, player, code string) (wire.Party, er
 	if err := world.CheckText("code", code, world.MaxName); err != nil {
 		return wire.Party{}, err
 	}
-	return p.change(ctx, player, strings.ToUpper(strings.TrimSpace(code)), func(t *turn) error {
+	return p.change(ctx, player, strings.ToUpper(strings.TrimSpace(code)), func(t *partyTx) error {
 		if t.named == "" {
 			return world.Refuse(wire.NotFound, "no party has this code; ask a member for the current one")
 		}
@@ -54,7 +56,8 @@ func (p *Parties) Join(ctx context.Context, player, code string) (wire.Party, er
 			return err
 		}
 		if size >= world.MaxParty {
-			return world.Refuse(wire.PartyTooLarge, "the party is at its limit of %d members; join when somebody has left", world.MaxParty)
+			return world.Refuse(wire.PartyTooLarge,
+				"the party is at its limit of %d members; join when somebody has left", world.MaxParty)
 		}
 		return t.move(ctx, player, t.named)
 	})
@@ -62,26 +65,28 @@ func (p *Parties) Join(ctx context.Context, player, code string) (wire.Party, er
 
 // Leave takes the player out of their party, if they are in one.
 func (p *Parties) Leave(ctx context.Context, player string) error {
-	_, err := p.change(ctx, player, "", func(t *turn) error { return t.remove(ctx, player) })
+	_, err := p.change(ctx, player, "", func(t *partyTx) error { return t.remove(ctx, player) })
 	return err
 }
 
-// turn is one change, with its parties locked.
-type turn struct {
+// partyTx is the transaction of one change, with its parties locked.
+type partyTx struct {
 	*Parties
 	q *db.Queries
 	// own is the player's party as it was, or nil. named is the id of the one with the code, or empty.
 	own   *db.PartyOfRow
 	named string
-	// told is the players whose party has changed, and dungeons the instances whose members have.
-	told, dungeons []string
+	// notify is the players whose party has changed, and dungeons the instances whose members have.
+	notify, dungeons []string
 }
 
-// change runs work in the player's turn, and returns the party that they are in afterwards.
-func (p *Parties) change(ctx context.Context, player, code string, work func(*turn) error) (after wire.Party, err error) {
-	var t *turn
+// change runs work under the player's lock, and returns the party that they are in afterwards.
+func (p *Parties) change(
+	ctx context.Context, player, code string, work func(*partyTx) error,
+) (after wire.Party, err error) {
+	var t *partyTx
 	err = p.store.Tx(ctx, func(q *db.Queries) (err error) {
-		t = &turn{Parties: p, q: q}
+		t = &partyTx{Parties: p, q: q}
 		if err := t.begin(ctx, player, code); err != nil {
 			return err
 		}
@@ -92,8 +97,9 @@ func (p *Parties) change(ctx context.Context, player, code string, work func(*tu
 		if row == nil {
 			return err
 		}
-		if after = show(row); len(t.told) > 0 {
-			t.told = append(t.told, row.Members...)
+		after = show(row)
+		if len(t.notify) > 0 {
+			t.notify = append(t.notify, row.Members...)
 		}
 		if after.Leader == player {
 			return q.PartyLed(ctx, p.clock.Now(), row.ID)
@@ -102,13 +108,13 @@ func (p *Parties) change(ctx context.Context, player, code string, work func(*tu
 	})
 	if err == nil {
 		p.bus.Notify(bus.Instance, t.dungeons...)
-		slices.Sort(t.told)
-		p.bus.Notify(bus.Party, slices.Compact(t.told)...)
+		slices.Sort(t.notify)
+		p.bus.Notify(bus.Party, slices.Compact(t.notify)...)
 	}
 	return after, err
 }
 
-func (t *turn) begin(ctx context.Context, player, code string) error {
+func (t *partyTx) begin(ctx context.Context, player, code string) error {
 	if err := postgres.Lock(ctx, t.q, "party member", player); err != nil {
 		return err
 	}
@@ -125,11 +131,11 @@ func (t *turn) begin(ctx context.Context, player, code string) error {
 	return err
 }
 
-func (t *turn) move(ctx context.Context, player, partyID string) error {
+func (t *partyTx) move(ctx context.Context, player, partyID string) error {
 	if err := t.remove(ctx, player); err != nil {
 		return err
 	}
-	t.told = append(t.told, player)
+	t.notify = append(t.notify, player)
 	if err := t.q.PartyUnkick(ctx, partyID, player); err != nil {
 		return err
 	}
@@ -137,11 +143,11 @@ func (t *turn) move(ctx context.Context, player, partyID string) error {
 }
 
 // remove takes a member out of t.own.
-func (t *turn) remove(ctx context.Context, member string) error {
+func (t *partyTx) remove(ctx context.Context, member string) error {
 	if t.own == nil {
 		return nil
 	}
-	t.told = append(t.told, t.own.Members...)
+	t.notify = append(t.notify, t.own.Members...)
 	if len(t.own.Members) == 1 {
 		return t.q.PartyDelete(ctx, t.own.ID)
 	}

@@ -11,12 +11,12 @@ import (
 )
 
 // Kick takes a member out of the leader's party and its dungeons, and changes the code that they know.
-// Leaving first does not save their way back into a dungeon.
+// A member who has already left can still be kicked from its dungeons.
 func (p *Parties) Kick(ctx context.Context, leader, member string) error {
 	if err := world.CheckRequired("player", member, world.MaxKey); err != nil {
 		return err
 	}
-	after, err := p.change(ctx, leader, "", func(t *turn) error {
+	after, err := p.change(ctx, leader, "", func(t *partyTx) error {
 		switch {
 		case t.own == nil:
 			return ErrNone
@@ -28,12 +28,13 @@ func (p *Parties) Kick(ctx context.Context, leader, member string) error {
 		return t.kick(ctx, member)
 	})
 	if err == nil { // the kick stands even if this fails, since the admission is refused
-		p.log.Report(p.Exclude(context.WithoutCancel(ctx), world.PartyClaim(after.ID), member), "keep a kicked player out of a dungeon")
+		p.log.Report(p.Exclude(context.WithoutCancel(ctx), world.PartyClaim(after.ID), member),
+			"keep a kicked player out of a dungeon")
 	}
 	return err
 }
 
-func (t *turn) kick(ctx context.Context, member string) error {
+func (t *partyTx) kick(ctx context.Context, member string) error {
 	if !slices.Contains(t.own.Members, member) {
 		if known, err := t.q.DungeonKnows(ctx, world.PartyClaim(t.own.ID), member); err != nil || !known {
 			return err

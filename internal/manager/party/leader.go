@@ -14,7 +14,7 @@ const leaderTimeout = 5 * time.Minute
 
 // Promote makes a member the leader. The leader may do so, and any member once the leader has gone.
 func (p *Parties) Promote(ctx context.Context, player, member string) (wire.Party, error) {
-	return p.change(ctx, player, "", func(t *turn) error {
+	return p.change(ctx, player, "", func(t *partyTx) error {
 		switch {
 		case t.own == nil:
 			return ErrNone
@@ -27,7 +27,7 @@ func (p *Parties) Promote(ctx context.Context, player, member string) (wire.Part
 				return err
 			}
 		}
-		t.told = append(t.told, player)
+		t.notify = append(t.notify, player)
 		if err := t.q.PartyPromote(ctx, member); err != nil {
 			return err
 		}
@@ -35,12 +35,14 @@ func (p *Parties) Promote(ctx context.Context, player, member string) (wire.Part
 	})
 }
 
-func (t *turn) checkLeaderGone(ctx context.Context) error {
+func (t *partyTx) checkLeaderGone(ctx context.Context) error {
 	leader, since := t.own.Members[0], t.clock.Now().Add(-leaderTimeout)
 	played, err := t.q.PlayedSince(ctx, leader, since)
 	if err == nil && (played || t.own.LedAt.After(since)) {
-		return world.Refuse(wire.Forbidden, "the party's leader, %q, has played or used the party in the last %.0f minutes; "+
-			"ask them to hand over, or try again once they have been gone that long", leader, leaderTimeout.Minutes())
+		return world.Refuse(wire.Forbidden,
+			"the party's leader, %q, has played or used the party in the last %.0f minutes; "+
+				"ask them to hand over, or try again once they have been gone that long",
+			leader, leaderTimeout.Minutes())
 	}
 	return err
 }

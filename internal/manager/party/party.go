@@ -1,6 +1,6 @@
 // Package party keeps parties: who is in which, and who leads.
 //
-// A change first takes its player's turn, so that nobody else can put them in a party,
+// A change first takes its player's lock, so that nobody else can put them in a party,
 // and then locks the rows of the parties that it is about.
 package party
 
@@ -55,7 +55,8 @@ func (p *Parties) Of(ctx context.Context, player string) (*wire.Party, error) {
 
 // Has reports whether there is a party, and all the players are in it.
 func Has(party *wire.Party, players ...string) bool {
-	return party != nil && !slices.ContainsFunc(players, func(player string) bool { return !slices.Contains(party.Members, player) })
+	outside := func(player string) bool { return !slices.Contains(party.Members, player) }
+	return party != nil && !slices.ContainsFunc(players, outside)
 }
 
 func find(ctx context.Context, q *db.Queries, player string) (*db.PartyOfRow, error) {

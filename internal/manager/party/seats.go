@@ -17,7 +17,7 @@ var ErrChanged = errors.New("the party has changed")
 // So a member who goes has either gone before, which is ErrChanged, or is taken out of the queue after.
 // ask must not use PostgreSQL.
 func (p *Parties) Ask(ctx context.Context, party *wire.Party, asker, proxyID string, ask func() error) error {
-	// The note has its own commit, since what Redis has done stays done.
+	// The request is recorded in a transaction of its own, since a rollback would not undo what Redis has done.
 	if err := p.unchanged(ctx, party, asker, func(q *db.Queries) error {
 		now := p.clock.Now()
 		if err := q.PartyForgetAsks(ctx, party.ID, now.Add(-day)); err != nil {
@@ -37,11 +37,12 @@ func (p *Parties) Changed(ctx context.Context, party *wire.Party, member string)
 
 func (p *Parties) unchanged(ctx context.Context, party *wire.Party, member string, work func(*db.Queries) error) error {
 	return p.store.Tx(ctx, func(q *db.Queries) error {
-		t := turn{Parties: p, q: q}
+		t := partyTx{Parties: p, q: q}
 		if err := t.begin(ctx, member, ""); err != nil {
 			return err
 		}
-		if t.own == nil || t.own.ID != party.ID || len(t.own.Members) < len(party.Members) || !slices.Equal(t.own.Members[:len(party.Members)], party.Members) {
+		if t.own == nil || t.own.ID != party.ID || len(t.own.Members) < len(party.Members) ||
+			!slices.Equal(t.own.Members[:len(party.Members)], party.Members) {
 			return ErrChanged // newcomers, who come last, change nothing for those who were read
 		}
 		return work(q)
@@ -50,7 +51,7 @@ func (p *Parties) unchanged(ctx context.Context, party *wire.Party, member strin
 
 // unqueue gives up the places that a member has in the party's name, and the seats that others got for them.
 // A dungeon that is starting for the party forgets them.
-func (t *turn) unqueue(ctx context.Context, member string) error {
+func (t *partyTx) unqueue(ctx context.Context, member string) error {
 	asks, err := t.q.PartyAsks(ctx, t.own.ID)
 	if err != nil {
 		return err
@@ -60,7 +61,8 @@ func (t *turn) unqueue(ctx context.Context, member string) error {
 		if err != nil {
 			return err
 		}
-		if a := answers[member]; slices.Contains(ask.Askers, a.By) && (a.Status == wire.StatusQueued || a.By != member) {
+		a := answers[member]
+		if slices.Contains(ask.Askers, a.By) && (a.Status == wire.StatusQueued || a.By != member) {
 			if err := t.seats.Cancel(ctx, ask.ProxyID, member); err != nil {
 				return err
 			}

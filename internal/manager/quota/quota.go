@@ -64,11 +64,13 @@ func (q *Quotas) accounts(by Payer, quota string, perPlayer, perAddress int) (li
 // Charge is what a call has been charged. The zero value is nothing.
 type Charge struct {
 	receipts []seats.Receipt
-	noted    [2]note
+	noted    [2]joinKeys
 }
 
-// Wake charges for a place in the queue of a zone, which may start a game. claim is a dungeon's, and is ignored for an area.
-func (q *Quotas) Wake(ctx context.Context, by Payer, proxyID string, profile world.Profile, zone, claim string) (Charge, error) {
+// Wake charges for a place in the queue of a zone, which may start a game. claim is used only for a dungeon.
+func (q *Quotas) Wake(
+	ctx context.Context, by Payer, proxyID string, profile world.Profile, zone, claim string,
+) (Charge, error) {
 	item := proxyID + "/" + zone
 	if z, _ := profile.Zone(zone); z.Kind == world.Dungeon {
 		item += "/" + claim
@@ -79,14 +81,17 @@ func (q *Quotas) Wake(ctx context.Context, by Payer, proxyID string, profile wor
 
 // Create charges for a new proxy. Ending it gives nothing back, since its rows stay.
 func (q *Quotas) Create(ctx context.Context, by Payer, proxyID string) (Charge, error) {
-	perPlayer := max(q.limits.CreatesPerDay, q.limits.ProxiesPerPlayer) // a player may always make as many as they may own
+	// A player may always make as many as they may own.
+	perPlayer := max(q.limits.CreatesPerDay, q.limits.ProxiesPerPlayer)
 	accounts, count := q.accounts(by, "created", perPlayer, q.limits.AddressCreatesPerDay)
 	return q.chargeAll(ctx, accounts[:count], proxyID, day)
 }
 
 // Hold charges for a seat or a place in a proxy, which keeps it awake. Every join comes here, so Redis is
 // asked, and profile called, only for an account that recent has seen in unusually many proxies.
-func (q *Quotas) Hold(ctx context.Context, by Payer, proxyID string, profile func() (world.Profile, error)) (Charge, error) {
+func (q *Quotas) Hold(
+	ctx context.Context, by Payer, proxyID string, profile func() (world.Profile, error),
+) (Charge, error) {
 	c, now := Charge{}, q.clock.Now()
 	accounts, count := q.accounts(by, "joined", q.limits.WorldsPerPlayer, q.limits.WorldsPerAddress)
 	for i, a := range accounts[:count] {
@@ -118,7 +123,9 @@ func (q *Quotas) Refund(ctx context.Context, c Charge) {
 // awakeFor is how long one join that is never used keeps a world awake, and so how long it is charged.
 func awakeFor(p world.Profile) time.Duration { return min(p.SeatHold.Std()+p.Idle.Std(), maxLife) }
 
-func (q *Quotas) chargeAll(ctx context.Context, accounts []account, item string, life time.Duration) (c Charge, _ error) {
+func (q *Quotas) chargeAll(
+	ctx context.Context, accounts []account, item string, life time.Duration,
+) (c Charge, _ error) {
 	for _, a := range accounts {
 		if err := q.charge(ctx, &c, a, item, life); err != nil {
 			q.Refund(ctx, c)
@@ -133,7 +140,8 @@ func (q *Quotas) charge(ctx context.Context, c *Charge, a account, item string, 
 	receipt, wait, err := q.seats.Charge(context.WithoutCancel(ctx), a.quota+":"+a.kind+":"+a.name, item, life, a.most)
 	q.log.Report(err, "charge a quota")
 	if wait > 0 {
-		return world.RateLimited(wait, fmt.Sprintf("this %s has %s too many worlds lately (the limit is %d)", a.kind, a.quota, a.most))
+		return world.RateLimited(wait, fmt.Sprintf("this %s has %s too many worlds lately (the limit is %d)",
+			a.kind, a.quota, a.most))
 	}
 	c.receipts = append(c.receipts, receipt)
 	return nil

@@ -28,17 +28,17 @@ type slot struct {
 	count int32
 }
 
-// note has the keys of a join that was counted. It is zero for a repeat.
-type note struct{ account, join uint64 }
+// joinKeys has the slots' keys for a join that was counted. It is zero for a repeat.
+type joinKeys struct{ account, join uint64 }
 
 // count notes a join, and returns how many the account has made in its current period, or 0 for a repeat.
-func (r *recentJoins) count(a account, proxyID string, now time.Time) (note, int) {
-	n := note{account: maphash.Comparable(recentSeed, a)}
+func (r *recentJoins) count(a account, proxyID string, now time.Time) (joinKeys, int) {
+	n := joinKeys{account: maphash.Comparable(recentSeed, a)}
 	n.join = maphash.Comparable(recentSeed, [2]uint64{n.account, maphash.String(recentSeed, proxyID)})
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.slot(n.join).has(n.join, now) {
-		return note{}, 0
+		return joinKeys{}, 0
 	}
 	s := r.slot(n.account)
 	if !s.has(n.account, now) {
@@ -48,14 +48,15 @@ func (r *recentJoins) count(a account, proxyID string, now time.Time) (note, int
 	return n, int(s.count)
 }
 
-// accept makes the next such joins repeats. It comes after the charge, so that none passes beside a join that is refused.
-func (r *recentJoins) accept(notes [2]note, now time.Time) {
-	r.each(notes, func(n note) { *r.slot(n.join) = slot{key: n.join, until: seconds(now.Add(repeatWindow))} })
+// accept makes further such joins count as repeats. Call it after the charge, or a concurrent join could pass as the
+// repeat of one that is then refused.
+func (r *recentJoins) accept(notes [2]joinKeys, now time.Time) {
+	r.each(notes, func(n joinKeys) { *r.slot(n.join) = slot{key: n.join, until: seconds(now.Add(repeatWindow))} })
 }
 
 // forget undoes count and accept.
-func (r *recentJoins) forget(notes [2]note) {
-	r.each(notes, func(n note) {
+func (r *recentJoins) forget(notes [2]joinKeys) {
+	r.each(notes, func(n joinKeys) {
 		if s := r.slot(n.account); s.key == n.account && s.count > 0 {
 			s.count--
 		}
@@ -65,11 +66,11 @@ func (r *recentJoins) forget(notes [2]note) {
 	})
 }
 
-func (r *recentJoins) each(notes [2]note, change func(note)) {
+func (r *recentJoins) each(notes [2]joinKeys, change func(joinKeys)) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, n := range notes {
-		if n != (note{}) {
+		if n != (joinKeys{}) {
 			change(n)
 		}
 	}

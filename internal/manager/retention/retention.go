@@ -27,15 +27,16 @@ func Run(ctx context.Context, b *backend.Backend, keep config.Retention) {
 	ended := endedProxies(b)
 	everyMinute(ctx, b, func(now time.Time) {
 		b.Log.Report(forget(ctx, now, keep.Audit, b.Store.OldAuditForget), "forget old audit entries")
-		// In this order, since each holds on to the next.
-		b.Log.Report(forget(ctx, now, keep.History, instances(b), b.Store.OldContainersForget, b.Store.OldCollectionsForget), "forget old history")
+		// In this order, since the rows of each refer to those of the next.
+		history := []step{instances(b), b.Store.OldContainersForget, b.Store.OldCollectionsForget}
+		b.Log.Report(forget(ctx, now, keep.History, history...), "forget old history")
 		b.Log.Report(forget(ctx, now, keep.Ended, ended), "delete ended proxies")
 	})
 }
 
 // everyMinute goes by the replica's clock, which tests move.
 func everyMinute(ctx context.Context, b *backend.Backend, look func(now time.Time)) {
-	for next := (time.Time{}); rest(ctx, time.Second); {
+	for next := (time.Time{}); sleep(ctx, time.Second); {
 		if now := b.Clock.Now(); now.After(next) {
 			next = now.Add(lookEvery)
 			look(now)
@@ -43,12 +44,12 @@ func everyMinute(ctx context.Context, b *backend.Backend, look func(now time.Tim
 	}
 }
 
-// forget repeats each step until it finds nothing, and rests for twice as long as it works.
+// forget repeats each step until it finds nothing, and sleeps for twice as long as it works.
 func forget(ctx context.Context, now time.Time, age config.Age, steps ...step) error {
 	for age != config.Forever && len(steps) > 0 {
 		began := time.Now()
 		forgotten, err := steps[0](ctx, now.Add(-time.Duration(age)), rowsPerStep)
-		if err != nil || !rest(ctx, 2*time.Since(began)) {
+		if err != nil || !sleep(ctx, 2*time.Since(began)) {
 			return err
 		}
 		if forgotten == 0 {
@@ -63,7 +64,8 @@ func instances(b *backend.Backend) step {
 	return func(ctx context.Context, before time.Time, most int) (forgotten int64, err error) {
 		err = b.Store.Tx(ctx, func(q *db.Queries) error {
 			ids, err := q.OldInstancesClaim(ctx, before, instancesPerStep)
-			if forgotten = 0; err != nil || len(ids) == 0 {
+			forgotten = 0
+			if err != nil || len(ids) == 0 {
 				return err
 			}
 			visits, err := q.OldVisitsForget(ctx, ids, most)
@@ -78,8 +80,8 @@ func instances(b *backend.Backend) step {
 	}
 }
 
-// rest reports false if ctx has ended.
-func rest(ctx context.Context, d time.Duration) bool {
+// sleep reports false if ctx has ended.
+func sleep(ctx context.Context, d time.Duration) bool {
 	select {
 	case <-ctx.Done():
 		return false

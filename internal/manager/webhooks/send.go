@@ -21,16 +21,16 @@ import (
 )
 
 const (
-	atOnce  = 32
-	timeout = 10 * time.Second
+	maxInFlight = 32
+	timeout     = 10 * time.Second
 	// lease is how long the events of a replica that died wait for another.
 	lease = 30 * time.Second
 	// poll finds the repeats that have fallen due, and the events whose hints were lost.
 	poll = 5 * time.Second
-	// gather is the pause after a round that was not full, so that a stream of hints is no stream of queries.
-	gather = 100 * time.Millisecond
-	// respite is the pause after a round in which nothing arrived, so that a long backlog hammers nobody.
-	respite = time.Second
+	// minRoundGap spaces rounds that were not full, so that a stream of hints does not become a stream of queries.
+	minRoundGap = 100 * time.Millisecond
+	// failurePause follows a round that delivered nothing, so that a long backlog does not flood a failing receiver.
+	failurePause = time.Second
 
 	firstBackoff = 5 * time.Second
 	maxBackoff   = 15 * time.Minute
@@ -51,7 +51,8 @@ func retryAfter(fault error) (wait time.Duration, overloaded bool) {
 	if !ok {
 		return 0, false
 	}
-	return min(answer.RetryAfter, maxRetryAfter), answer.Status == http.StatusTooManyRequests || answer.Status == http.StatusServiceUnavailable
+	overloaded = answer.Status == http.StatusTooManyRequests || answer.Status == http.StatusServiceUnavailable
+	return min(answer.RetryAfter, maxRetryAfter), overloaded
 }
 
 // sender delivers one webhook's events. It holds no connection to the database while it waits for an answer.
@@ -66,7 +67,7 @@ type sender struct {
 	to   config.Webhook
 	name string
 	keys [][]byte
-	// quietUntil keeps a webhook that fails to a line a minute.
+	// quietUntil limits the warnings about a failing webhook to one a minute.
 	quietUntil time.Time
 	// pausedUntil is when a receiver that said it was overloaded may be sent any event again.
 	pausedUntil time.Time
@@ -80,10 +81,10 @@ func (s *sender) run(ctx context.Context) {
 		tried, delivered, err := s.round(ctx)
 		s.log.Report(err, "send a webhook's events", "webhook", s.name)
 		if tried > 0 && delivered == 0 {
-			await(ctx, s.clock, s.clock.Now().Add(respite), nil)
+			await(ctx, s.clock, s.clock.Now().Add(failurePause), nil)
 		}
-		if tried < atOnce {
-			await(ctx, s.clock, began.Add(gather), nil)
+		if tried < maxInFlight {
+			await(ctx, s.clock, began.Add(minRoundGap), nil)
 			await(ctx, s.clock, began.Add(poll), wake)
 		}
 	}
@@ -94,9 +95,11 @@ func (s *sender) round(ctx context.Context) (tried, delivered int, err error) {
 	if s.health.Outdated() {
 		return 0, 0, nil
 	}
-	// A shutdown cuts the requests short, but leaves no lease to run out.
+	// A shutdown cancels the requests, but their events are still released, so no replica waits out the lease.
 	lasting, now := context.WithoutCancel(ctx), s.clock.Now()
-	events, err := s.store.WebhookEventsClaim(lasting, db.WebhookEventsClaimParams{Webhook: s.name, Now: now, LeasedUntil: now.Add(lease), Most: atOnce})
+	events, err := s.store.WebhookEventsClaim(lasting, db.WebhookEventsClaimParams{
+		Webhook: s.name, Now: now, LeasedUntil: now.Add(lease), Most: maxInFlight,
+	})
 	if err != nil || len(events) == 0 {
 		return 0, 0, err
 	}
@@ -122,12 +125,14 @@ func (s *sender) round(ctx context.Context) (tried, delivered int, err error) {
 		case ctx.Err() != nil:
 			failed, due = append(failed, e.Sequence), append(due, now)
 		case now.Sub(*e.FirstTriedAt) >= giveUpAfter:
-			s.log.Warn("gave up on a webhook's event", "webhook", s.name, "id", e.ID, "type", e.Type, "tries", e.Tries, "data", string(e.Data), "error", faults[i])
+			s.log.Warn("gave up on a webhook's event", "webhook", s.name, "id", e.ID, "type", e.Type,
+				"tries", e.Tries, "data", string(e.Data), "error", faults[i])
 			finished = append(finished, e.Sequence)
 		default:
 			if now.After(s.quietUntil) {
 				s.quietUntil = now.Add(time.Minute)
-				s.log.Warn("a webhook failed, and will be tried again", "webhook", s.name, "id", e.ID, "tries", e.Tries, "error", faults[i])
+				s.log.Warn("a webhook failed, and will be tried again",
+					"webhook", s.name, "id", e.ID, "tries", e.Tries, "error", faults[i])
 			}
 			failed, due = append(failed, e.Sequence), append(due, now.Add(max(backoff(e.Tries), asked)))
 		}
@@ -156,5 +161,8 @@ func bodyOf(e db.WebhookEvent, installation string) ([]byte, error) {
 	if row.InstanceID != "" {
 		row.Channel = world.Channel(row.Zone, row.Shard)
 	}
-	return json.Marshal(wire.Webhook{ID: e.ID, Type: e.Type, Timestamp: e.At.UTC(), Sequence: e.Sequence, Installation: installation, Data: row.WebhookData})
+	return json.Marshal(wire.Webhook{
+		ID: e.ID, Type: e.Type, Timestamp: e.At.UTC(), Sequence: e.Sequence,
+		Installation: installation, Data: row.WebhookData,
+	})
 }

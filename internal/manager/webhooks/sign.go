@@ -20,7 +20,8 @@ const minSecret = 24
 // Secrets reads a webhook's keys from the environment. It has more than one during a rotation.
 func Secrets(w config.Webhook) (keys [][]byte, err error) {
 	fault := "is not set"
-	for text := range strings.FieldsFuncSeq(os.Getenv(w.SecretEnv), func(r rune) bool { return r == ',' || unicode.IsSpace(r) }) {
+	separator := func(r rune) bool { return r == ',' || unicode.IsSpace(r) }
+	for text := range strings.FieldsFuncSeq(os.Getenv(w.SecretEnv), separator) {
 		key, err := base64.StdEncoding.DecodeString(strings.TrimPrefix(text, "whsec_"))
 		if err != nil || len(key) < minSecret {
 			keys, fault = nil, fmt.Sprintf("is not whsec_ and the base64 of %d bytes or more", minSecret)
@@ -29,7 +30,8 @@ func Secrets(w config.Webhook) (keys [][]byte, err error) {
 		keys = append(keys, key)
 	}
 	if keys == nil {
-		return nil, fmt.Errorf("%s, the secret of the webhook %s, %s; make one with `echo whsec_$(openssl rand -base64 32)`", w.SecretEnv, w.Label(), fault)
+		return nil, fmt.Errorf("%s, the secret of the webhook %s, %s; "+
+			"make one with `echo whsec_$(openssl rand -base64 32)`", w.SecretEnv, w.Label(), fault)
 	}
 	return keys, nil
 }

@@ -47,7 +47,8 @@ func Open(ctx context.Context, b *backend.Backend, configured []config.Webhook) 
 			return nil, fmt.Errorf("look up the webhook %s: %w", c.Label(), err)
 		}
 		if muted {
-			b.Log.Warn("this installation is a copy, and sends nothing to its original's webhook; give it a URL of its own", "webhook", c.Label())
+			b.Log.Warn("this installation is a copy, and sends nothing to its original's webhook; "+
+				"give it a URL of its own", "webhook", c.Label())
 			continue
 		}
 		w.senders = append(w.senders, &sender{
@@ -70,7 +71,8 @@ func (w *Webhooks) Run(ctx context.Context) {
 		wg.Go(func() { s.run(ctx) })
 	}
 	for await(ctx, w.clock, w.tidyAt, nil) {
-		if w.tidyAt = w.clock.Now().Add(tidyEvery); !w.health.Outdated() {
+		w.tidyAt = w.clock.Now().Add(tidyEvery)
+		if !w.health.Outdated() {
 			w.log.Report(w.tidy(ctx), "tidy the webhooks")
 		}
 	}
@@ -78,7 +80,9 @@ func (w *Webhooks) Run(ctx context.Context) {
 
 func (w *Webhooks) renew(ctx context.Context) error {
 	for _, s := range w.senders {
-		err := w.store.WebhookRenew(ctx, db.WebhookRenewParams{Name: s.name, Digest: s.to.Digest(), Types: s.to.Types(), Now: w.clock.Now()})
+		err := w.store.WebhookRenew(ctx, db.WebhookRenewParams{
+			Name: s.name, Digest: s.to.Digest(), Types: s.to.Types(), Now: w.clock.Now(),
+		})
 		if err != nil {
 			return err
 		}

@@ -11,34 +11,34 @@ import (
 // smallBuffer holds any control frame. net/http's buffers would keep 8 KB for as long as a socket is open.
 const smallBuffer = 256
 
-var lent = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, 16<<10) }}
+var writeBuffers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, 16<<10) }}
 
-// gatherer is a connection that borrows a buffer while there is something to send, so that many frames take one write.
-type gatherer struct {
+// bufferedConn borrows a buffer while there is something to send, so that many frames take one write.
+type bufferedConn struct {
 	net.Conn
 
 	mu     sync.Mutex
 	buffer *bufio.Writer
 }
 
-func (g *gatherer) begin() {
+func (g *bufferedConn) begin() {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.buffer = lent.Get().(*bufio.Writer)
+	g.buffer = writeBuffers.Get().(*bufio.Writer)
 	g.buffer.Reset(g.Conn)
 }
 
-func (g *gatherer) end() error {
+func (g *bufferedConn) end() error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	err := g.buffer.Flush()
 	g.buffer.Reset(nil)
-	lent.Put(g.buffer)
+	writeBuffers.Put(g.buffer)
 	g.buffer = nil
 	return err
 }
 
-func (g *gatherer) Write(p []byte) (int, error) {
+func (g *bufferedConn) Write(p []byte) (int, error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.buffer != nil {
@@ -47,8 +47,8 @@ func (g *gatherer) Write(p []byte) (int, error) {
 	return g.Conn.Write(p)
 }
 
-// Close first sends what was gathered, which may end in a close frame, unless the peer is not reading.
-func (g *gatherer) Close() error {
+// Close first sends what is buffered, which may end in a close frame, unless the peer is not reading.
+func (g *bufferedConn) Close() error {
 	giveUp := time.AfterFunc(100*time.Millisecond, func() { _ = g.Conn.Close() }) // which ends a write that is stuck
 	defer giveUp.Stop()
 	g.mu.Lock()
@@ -59,10 +59,10 @@ func (g *gatherer) Close() error {
 	return g.Conn.Close()
 }
 
-// hijacker puts a gatherer, and small buffers, under the WebSocket.
+// hijacker puts a bufferedConn, and small buffers, under the WebSocket.
 type hijacker struct {
 	http.ResponseWriter
-	conn  *gatherer
+	conn  *bufferedConn
 	quiet bool
 }
 

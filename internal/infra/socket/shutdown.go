@@ -9,12 +9,12 @@ import (
 	"time"
 )
 
-// pace is each socket's share of the spread, so that a replica with few of them stops quickly.
-const pace = 10 * time.Millisecond
+// spreadPerSocket is each socket's share of the spread, so that a replica with few of them stops quickly.
+const spreadPerSocket = 10 * time.Millisecond
 
-// Shutdown sends a stopping replica's sockets away at random moments, so that the other replicas do not get them all at once.
+// Shutdown closes a stopping replica's sockets at random moments, so that they do not all reconnect at once.
 type Shutdown struct {
-	// Spread is the longest that a socket waits for its turn.
+	// Spread is the longest that a socket stays open after the replica begins to stop.
 	Spread time.Duration
 	// Force, once closed, ends every such wait.
 	Force <-chan struct{}
@@ -23,23 +23,23 @@ type Shutdown struct {
 	serves  sync.WaitGroup
 }
 
-type exitKey struct{}
+type shutdownKey struct{}
 
-// WithShutdown returns a context whose sockets leave by e when it ends. With no Exit they leave at once.
+// WithShutdown returns a context whose sockets e closes when it ends. With no Shutdown they close at once.
 func WithShutdown(serving context.Context, e *Shutdown) context.Context {
-	return context.WithValue(serving, exitKey{}, e)
+	return context.WithValue(serving, shutdownKey{}, e)
 }
 
-func exitOf(serving context.Context) *Shutdown {
-	if e, ok := serving.Value(exitKey{}).(*Shutdown); ok {
+func shutdownOf(serving context.Context) *Shutdown {
+	if e, ok := serving.Value(shutdownKey{}).(*Shutdown); ok {
 		return e
 	}
 	return &Shutdown{}
 }
 
-// Serve is Group.Serve in the caller's goroutine, with the Exit's Wait in place of a group's.
+// Serve is Group.Serve in the caller's goroutine, with the Shutdown's Wait in place of a group's.
 func Serve(serving context.Context, w http.ResponseWriter, r *http.Request, room int, serve func(*Socket)) {
-	e := exitOf(serving)
+	e := shutdownOf(serving)
 	e.serves.Add(1)
 	defer e.serves.Done()
 	conn, err := accept(w, r, room, false)
@@ -54,20 +54,20 @@ func Serve(serving context.Context, w http.ResponseWriter, r *http.Request, room
 // Wait returns when every call of Serve has.
 func (e *Shutdown) Wait() { e.serves.Wait() }
 
-// watch dismisses a socket in its turn, unless stop is called first.
+// watch hands a socket over at a random moment after serving ends, unless stop is called first.
 func (e *Shutdown) watch(serving context.Context, s *Socket) (stop func()) {
 	e.sockets.Add(1)
 	gone := make(chan struct{})
 	unwatch := context.AfterFunc(serving, func() {
-		window := min(e.Spread, time.Duration(e.sockets.Load())*pace)
+		window := min(e.Spread, time.Duration(e.sockets.Load())*spreadPerSocket)
 		select {
 		case <-gone:
 			return
 		case <-e.Force:
 		case <-time.After(rand.N(window + 1)):
 		}
-		if settle := s.settle.Load(); settle != nil {
-			(*settle)()
+		if prepare := s.onHandover.Load(); prepare != nil {
+			(*prepare)()
 		} else {
 			s.HandOver()
 		}
@@ -79,8 +79,8 @@ func (e *Shutdown) watch(serving context.Context, s *Socket) (stop func()) {
 	}
 }
 
-// OnHandover has settle called in place of HandOver when this socket is due to leave. It must lead to HandOver.
-func (s *Socket) OnHandover(settle func()) { s.settle.Store(&settle) }
+// OnHandover has prepare called in place of HandOver when this socket is due to close. It must lead to HandOver.
+func (s *Socket) OnHandover(prepare func()) { s.onHandover.Store(&prepare) }
 
 // HandOver tells the peer to redial, and so to find another replica.
 func (s *Socket) HandOver() { s.End(Restarting, "this replica is stopping; redial") }
