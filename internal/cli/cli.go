@@ -37,7 +37,9 @@ type app struct {
 
 // Run runs a command line, given without the program's name, and returns its exit code:
 // 0 for success, 1 for a failure, 2 for a command line that is wrong, 75 for a host's failure that may pass.
-func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer, drivers ...providers.Driver) int {
+func Run(
+	ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer, drivers ...providers.Driver,
+) int {
 	a := &app{stdin: stdin, stdout: stdout, stderr: stderr, drivers: drivers}
 	root := a.root()
 	root.SetArgs(append([]string{}, args...)) // Given nil, cobra reads os.Args.

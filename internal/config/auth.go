@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
-	"maps"
 	"net"
 	"regexp"
 	"slices"
@@ -103,7 +102,8 @@ func (a *Auth) check(r *report) {
 		}
 		key := [3]string{issuer.Issuer, issuer.AudienceClaim, issuer.Audience}
 		if first, ok := audiences[key]; ok {
-			r.add(path+".audience", "and issuer are those of line %d, so nothing tells their tokens apart; keep one of the two", r.line(first))
+			r.add(path+".audience", "and issuer are those of line %d, so nothing tells their tokens apart; "+
+				"keep one of the two", r.line(first))
 		}
 		audiences[key] = path
 	}
@@ -111,7 +111,8 @@ func (a *Auth) check(r *report) {
 
 func (i *Issuer) checkKeys(r *report, path string) {
 	if i.Algorithm == "" {
-		r.add(path+".algorithm", "is missing; give HS256 for a shared key such as Nakama's, or RS256 or ES256 for a jwks_url")
+		r.add(path+".algorithm", "is missing; "+
+			"give HS256 for a shared key such as Nakama's, or RS256 or ES256 for a jwks_url")
 		return
 	}
 	switch i.Algorithm = r.oneOf(path+".algorithm", i.Algorithm, HS256, RS256, ES256); i.Algorithm {
@@ -126,13 +127,15 @@ func (i *Issuer) checkKeys(r *report, path string) {
 		}
 		u := checkWebURL(r, path, "jwks_url", i.JWKSURL)
 		if u != nil && u.Scheme != "https" && u.Hostname() != "localhost" && !net.ParseIP(u.Hostname()).IsLoopback() {
-			r.add(path+".jwks_url", "must be https unless it is on this machine, since whoever can change the keys can sign in as anybody")
+			r.add(path+".jwks_url", "must be https unless it is on this machine, "+
+				"since whoever can change the keys can sign in as anybody")
 		}
 		if i.Issuer == "" {
 			r.add(path+".issuer", "is missing; give the iss of its tokens, exactly")
 		}
 		if i.Audience == "" {
-			r.add(path+".audience", "is missing; give the aud of its tokens for your game, since the same keys may sign other games' tokens")
+			r.add(path+".audience", "is missing; "+
+				"give the aud of its tokens for your game, since the same keys may sign other games' tokens")
 		}
 	}
 }
@@ -152,11 +155,12 @@ func (c Claims) check(r *report, path string) {
 	if r.given(path) && len(c) == 0 {
 		r.add(path, "is empty; name a claim and its value, or remove the key")
 	}
-	for _, claim := range slices.Sorted(maps.Keys(c)) {
+	for _, claim := range sortedKeys(c) {
 		at := child(path, shown(claim))
 		checkClaim(r, at, claim)
 		if c.Values(claim) == nil {
-			r.add(at, "must be a value or a list of values, none empty; name a claim inside another with dots, as in realm_access.roles")
+			r.add(at, "must be a value or a list of values, none empty; "+
+				"name a claim inside another with dots, as in realm_access.roles")
 		}
 	}
 }
@@ -168,7 +172,8 @@ func checkClaim(r *report, path, claim string) {
 	if outer, _, _ := strings.Cut(claim, "."); outer == "" {
 		r.add(path, "names no claim; give one")
 	} else if slices.Contains(chosenClaims, outer) {
-		r.add(path, "relies on %s, which players can choose for themselves; use a claim that the issuer sets, such as uid or sub", outer)
+		r.add(path, "relies on %s, which players can choose for themselves; "+
+			"use a claim that the issuer sets, such as uid or sub", outer)
 	}
 }
 
@@ -176,11 +181,13 @@ var secretEnv = regexp.MustCompile(`^[A-Z_][A-Z0-9_]{0,62}$`)
 
 // checkSecretEnv never quotes the name, which may be the secret itself.
 func checkSecretEnv(r *report, path, name string) {
-	switch path += ".secret_env"; {
+	path += ".secret_env"
+	switch {
 	case name == "":
 		r.add(path, "is missing; name the environment variable that holds the secret")
 	case !secretEnv.MatchString(name):
-		r.add(path, "must be the name of an environment variable, in capitals, digits and _; put the secret itself in that variable")
+		r.add(path, "must be the name of an environment variable, in capitals, digits and _; "+
+			"put the secret itself in that variable")
 	case name == "WORLDTREE_SECRET" || name == "WORLDTREE_ACCEPTED_SECRETS":
 		r.add(path, "names a secret that signs admins' tokens; give this one a secret of its own")
 	}

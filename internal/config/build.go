@@ -104,7 +104,8 @@ func checkPacking(r *report, path string, b *providers.Build) {
 		return
 	}
 	if total := len(b.Ports) * b.InstancesPerContainer; total > maxPacked {
-		r.add(path+".instances_per_container", "would give a container %d ports, and the limit is %d; lower it, or name fewer ports", total, maxPacked)
+		r.add(path+".instances_per_container", "would give a container %d ports, and the limit is %d; "+
+			"lower it, or name fewer ports", total, maxPacked)
 		return
 	}
 	// A port also becomes a variable, in which - and _ are one.
@@ -115,7 +116,8 @@ func checkPacking(r *report, path string, b *providers.Build) {
 	for _, name := range sortedKeys(b.Ports) {
 		for slot := 1; slot < b.InstancesPerContainer; slot++ {
 			if taken, ok := own[strings.ReplaceAll(providers.SlotPort(name, slot), "_", "-")]; ok {
-				r.add(child(path+".ports", shown(taken)), "is also the name of port %.70q of a container's instance %d; rename it", name, slot+1)
+				r.add(child(path+".ports", shown(taken)),
+					"is also the name of port %.70q of a container's instance %d; rename it", name, slot+1)
 			}
 		}
 	}
@@ -123,7 +125,8 @@ func checkPacking(r *report, path string, b *providers.Build) {
 
 func checkCommand(r *report, path string, b *providers.Build) {
 	if len(b.Command) == 0 && b.Image == "" && b.Registry == nil && (b.Agones == nil || b.Agones.Fleet == "") {
-		r.add(path, "is missing; give the program and its arguments, such as command: [./server, --headless], or an image, or registry: {}")
+		r.add(path, "is missing; "+
+			"give the program and its arguments, such as command: [./server, --headless], or an image, or registry: {}")
 	}
 	for i, arg := range b.Command {
 		if i == 0 && strings.TrimSpace(arg) == "" {
@@ -140,16 +143,19 @@ func completeURL(r *report, path string, b *providers.Build, ports []string) {
 	case ports == nil:
 	case b.URL != "":
 		r.refusal(parent(path), world.CheckText("url", b.URL, maxURL))
-		checkPlaceholders(r, path, urlPlaceholder.FindAllString(b.URL, -1), append([]string{"{host}", "{host.label}"}, ports...))
+		checkPlaceholders(r, path, b.URL, ports)
 	case mainPort(b.Ports) != "":
 		b.URL = "{host}:{port." + mainPort(b.Ports) + "}"
 	default:
-		r.add(path, `is missing, and no port is named game; say which one players connect to, such as url: "{host}:%s"`, ports[0])
+		r.add(path, `is missing, and no port is named game; `+
+			`say which one players connect to, such as url: "{host}:%s"`, ports[0])
 	}
 }
 
-func checkPlaceholders(r *report, path string, found, known []string) {
-	for _, placeholder := range found {
+// checkPlaceholders lets a URL have the host's placeholders and the given others.
+func checkPlaceholders(r *report, path, url string, others []string) {
+	known := append([]string{"{host}", "{host.label}"}, others...)
+	for _, placeholder := range urlPlaceholder.FindAllString(url, -1) {
 		if !slices.Contains(known, placeholder) {
 			r.add(path, "has the unknown placeholder %.80q; %s", placeholder, r.suggest(placeholder, known))
 			return

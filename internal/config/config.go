@@ -3,9 +3,11 @@ package config
 
 import (
 	"cmp"
+	"net"
 	"net/netip"
 	"net/url"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"time"
 
@@ -79,7 +81,6 @@ func parse(name string, data []byte, folder string) (Config, error) {
 		checkWebhooks(r, c.Webhooks)
 		c.Limits.check(r)
 		c.Shutdown.check(r)
-		c.Retention.check(r)
 		r.between("saves.keep_collections", c.Saves.KeepCollections, 1, 1_000_000)
 	}
 	if err := r.err(); err != nil {
@@ -94,8 +95,10 @@ func checkOrigin(r *report, path string, origin *string) {
 		return
 	}
 	u, err := url.Parse(strings.ToLower(*origin))
-	if err != nil || u.Scheme == "" || u.Host == "" || u.User != nil || cmp.Or(strings.TrimSuffix(u.Path, "/"), u.RawQuery, u.Fragment) != "" {
-		r.add(path, `is not an origin; write a scheme and a host with no path, such as https://play.example.com, or "*" for any`)
+	if err != nil || u.Scheme == "" || u.Host == "" || u.User != nil ||
+		cmp.Or(strings.TrimSuffix(u.Path, "/"), u.RawQuery, u.Fragment) != "" {
+		r.add(path, `is not an origin; `+
+			`write a scheme and a host with no path, such as https://play.example.com, or "*" for any`)
 		return
 	}
 	usualPort := map[string]string{"http": ":80", "https": ":443"}[u.Scheme]
@@ -108,5 +111,13 @@ func checkNetwork(r *report, path string, network *string) {
 		*network = netip.PrefixFrom(addr, addr.BitLen()).String()
 	} else if _, err := netip.ParsePrefix(*network); err != nil {
 		r.add(path, "%.60q is not a network; write an address or a range, such as 10.0.0.0/8", *network)
+	}
+}
+
+func checkMetricsListen(r *report, address string) {
+	host, port, _ := net.SplitHostPort(address) // a broken address has no port
+	if _, err := strconv.ParseUint(port, 10, 16); address != "" && (err != nil || strings.ContainsAny(host, "/ ")) {
+		r.add("metrics_listen", `%.60q is not an address to listen on; `+
+			`write one such as 127.0.0.1:9400, or ":9400" for other machines`, address)
 	}
 }

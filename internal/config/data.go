@@ -85,7 +85,8 @@ func (w *jsonWriter) writeScalar(n *yaml.Node) {
 func (w *jsonWriter) writeNumber(n *yaml.Node) {
 	text := strings.ReplaceAll(n.Value, "_", "")
 	if paddedNumber.MatchString(text) {
-		w.addAt(n.Line, wire.Invalid, w.path, "has a number with a leading zero, which could be octal, decimal or text; remove the zero or add quotes")
+		w.addAt(n.Line, wire.Invalid, w.path,
+			"has a number with a leading zero, which could be octal, decimal or text; remove the zero or add quotes")
 	} else if whole, ok := new(big.Int).SetString(text[:min(len(text), world.MaxProxyData+1)], 0); ok {
 		w.out.WriteString(whole.String())
 	} else if f, err := strconv.ParseFloat(text, 64); err == nil && jsonNumber.MatchString(fmt.Sprint(f)) {

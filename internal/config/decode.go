@@ -163,7 +163,8 @@ func (d *decoder) dictionary(n *yaml.Node, path string, v reflect.Value) {
 }
 
 // Inside braces, a key with no value is most often the rest of some text, perhaps a secret, after a comma.
-const bareKey = "has a key with no value; write key: value with a space after the colon, and put text that holds a comma in quotes"
+const bareKey = "has a key with no value; " +
+	"write key: value with a space after the colon, and put text that holds a comma in quotes"
 
 func isBare(p pair) bool { return isNull(p.value) && resolve(p.value).Value == "" }
 
@@ -186,7 +187,8 @@ func (d *decoder) object(n *yaml.Node, path string, v reflect.Value) {
 		case key == "password" && isBare(p): // As in "password: #1", which would leave the world open.
 			d.addAt(p.line, wire.Invalid, child(path, key), "has no value; put it in quotes, or remove the key")
 		case (key == "wrap" || key == "folder") && isNull(p.value): // As if left out, it would lose the world.
-			d.addAt(p.line, wire.Invalid, child(path, key), "has no value; write "+key+": {} to turn it on, or remove the key")
+			d.addAt(p.line, wire.Invalid, child(path, key),
+				"has no value; write "+key+": {} to turn it on, or remove the key")
 		case !isNull(p.value):
 			d.value(p.value, child(path, key), p.line, fields[i])
 		}

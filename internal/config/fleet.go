@@ -57,7 +57,8 @@ func checkFleet(r *report, path string, b *providers.Build) {
 		r.named(path+".fleet", f.Fleet, fleetName)
 		for _, key := range []string{"max", "resources", "node_selector", "tolerations", "pull_secrets", "template"} {
 			if r.given(child(path, key)) {
-				r.add(child(path, key), "has no effect beside fleet, since your own Fleet is never changed; set it in that Fleet, and remove it here")
+				r.add(child(path, key), "has no effect beside fleet, since your own Fleet is never changed; "+
+					"set it in that Fleet, and remove it here")
 			}
 		}
 	} else if b.Image == "" && !declares && !r.faulty[path+".fleet"] && !r.faulty[parent(path)+".image"] {
@@ -85,7 +86,8 @@ func checkFirstValues(r *report, path string, b *providers.Build) (declares bool
 	first, err := b.FirstValues()
 	if err != nil {
 		r.add(path, "has counters or lists that cannot be read (%.200s); write them as "+
-			"spec: {counters: {rooms: {count: 1, capacity: 10}}, lists: {players: {values: [ada], capacity: 100}}}", strings.TrimPrefix(err.Error(), "json: "))
+			"spec: {counters: {rooms: {count: 1, capacity: 10}}, lists: {players: {values: [ada], capacity: 100}}}",
+			strings.TrimPrefix(err.Error(), "json: "))
 		return true
 	}
 	negative := func(n *int64) bool { return n != nil && *n < 0 }

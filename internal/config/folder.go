@@ -77,9 +77,11 @@ func checkExclude(r *report, path, pattern string) {
 	case err != nil:
 		r.add(path, `%.70q is not a valid pattern; close each [, and put \ before one that is part of a name`, pattern)
 	case strings.Contains(pattern, "**"):
-		r.add(path, "has **, which is not supported; write *.log for a name at any depth, or logs/ for a whole directory")
+		r.add(path, "has **, which is not supported; "+
+			"write *.log for a name at any depth, or logs/ for a whole directory")
 	case strings.HasPrefix(pattern, "!"):
-		r.add(path, `starts with !, and exceptions are not supported; list only what is left out, or write \! for a name`)
+		r.add(path, `starts with !, and exceptions are not supported; `+
+			`list only what is left out, or write \! for a name`)
 	case !insideFolder(strings.TrimSuffix(pattern, "/")):
 		r.add(path, "%.70q can match nothing in the folder; write it like *.log or world/cache, "+
 			"with no placeholder, no .. and no / or ./ at the start", pattern)

@@ -13,7 +13,8 @@ type Network struct{ netip.Prefix }
 // UnmarshalText reads a network.
 func (n *Network) UnmarshalText(text []byte) error {
 	if n.Prefix = parseNetwork(string(text)); !n.IsValid() || n.Addr().Is4In6() {
-		return fmt.Errorf("%.60q is not a network; write one such as 10.0.0.0/8 or 2001:db8::/32, or a single address", text)
+		return fmt.Errorf("%.60q is not a network; "+
+			"write one such as 10.0.0.0/8 or 2001:db8::/32, or a single address", text)
 	}
 	return nil
 }
@@ -30,7 +31,9 @@ func parseNetwork(text string) netip.Prefix {
 
 // privateNetworks are where a balancer or a forwarded port can make all players seem to come from.
 func privateNetworks() (list []Network) {
-	for _, text := range []string{"127.0.0.0/8", "10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "100.64.0.0/10", "::1/128", "fc00::/7"} {
+	for _, text := range []string{
+		"127.0.0.0/8", "10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "100.64.0.0/10", "::1/128", "fc00::/7",
+	} {
 		list = append(list, Network{netip.MustParsePrefix(text)})
 	}
 	return list

@@ -36,7 +36,8 @@ func (d *decoder) enter(n *yaml.Node, path string, visit func(*yaml.Node)) {
 	case d.budget < 0:
 		d.giveUp(line, "grows too large when its aliases are expanded; use fewer, or split the file")
 	case d.depth == maxDepth:
-		d.giveUp(line, "is nested more than "+strconv.Itoa(maxDepth)+" deep, or has an alias inside its own anchor; flatten it")
+		d.giveUp(line,
+			"is nested more than "+strconv.Itoa(maxDepth)+" deep, or has an alias inside its own anchor; flatten it")
 	case n.Style&yaml.TaggedStyle != 0 && !plainTags[n.ShortTag()]:
 		d.addAt(line, wire.Invalid, path, "has a YAML tag that is not supported; put text that starts with ! in quotes")
 	default:
@@ -109,7 +110,8 @@ func (d *decoder) ownPairs(n *yaml.Node, path string, fold func(string) string) 
 		case key.ShortTag() == "!!merge":
 			own = append(own, pair{key: mergeKey, line: line, value: value})
 		case first > 0:
-			d.addAt(line, wire.Invalid, child(path, shown(key.Value)), "is given twice, first on line "+strconv.Itoa(first)+"; keep one")
+			d.addAt(line, wire.Invalid, child(path, shown(key.Value)),
+				"is given twice, first on line "+strconv.Itoa(first)+"; keep one")
 		default:
 			lines[fold(key.Value)] = line
 			own = append(own, pair{key: key.Value, line: line, value: value})

@@ -13,7 +13,7 @@ import (
 var pieceBytes = 32 << 10
 
 // longList is a file's list of proxies, cut between its entries. The parser's tree takes some 35 times the size
-// of its text, so each piece is parsed when its turn comes, and then dropped.
+// of its text, so each piece is parsed only when it is needed, and then dropped.
 //
 // The cuts are guessed from indentation. A wrong one falls within quotes or brackets, or parts an alias from its
 // anchor, and leaves a piece that does not parse. The file is then read whole.
@@ -29,7 +29,8 @@ type longList struct {
 // listStart matches the key, and all up to the dash of its first entry.
 var listStart = regexp.MustCompile(`(?m)^proxies:(?: +#.*| *)\n((?: *(?:#.*)?\n)*)( *)-[ \n]`)
 
-// cutList returns the tree of a file without its proxies, and those in pieces. It returns nil for a file to be read whole.
+// cutList returns the tree of a file without its proxies, and those in pieces.
+// It returns nil for a file to be read whole.
 func cutList(text string) (*yaml.Node, *longList) {
 	// These line breaks would upset the count of lines, and a directive holds only for its own document.
 	if len(text) <= pieceBytes || strings.ContainsAny(text, "\u2028\u2029") || strings.Contains(text, "%TAG") {
@@ -58,7 +59,8 @@ func cutList(text string) (*yaml.Node, *longList) {
 		return nil, nil // an alias below may mean an anchor in the list, and would find an earlier one of that name
 	}
 
-	root := document(newReport(""), text[:key]+"proxies: []"+strings.Repeat("\n", strings.Count(text[key:end], "\n"))+text[end:])
+	blankLines := strings.Repeat("\n", strings.Count(text[key:end], "\n")) // so that line numbers below stay right
+	root := document(newReport(""), text[:key]+"proxies: []"+blankLines+text[end:])
 	if root == nil || root.Kind != yaml.MappingNode || root.Style&yaml.FlowStyle != 0 {
 		return nil, nil
 	}
@@ -81,7 +83,8 @@ func (l *longList) entries(n *yaml.Node) iter.Seq[*yaml.Node] {
 		above := l.linesAbove
 		for _, piece := range l.pieces {
 			part := document(newReport(""), piece)
-			if l.miscut = part == nil || part.Kind != yaml.SequenceNode; l.miscut {
+			if part == nil || part.Kind != yaml.SequenceNode {
+				l.miscut = true
 				return
 			}
 			moveDown(part, above)

@@ -35,7 +35,9 @@ type template struct {
 
 func templatesOf(path string, b *providers.Build, known []string) []template {
 	always := func(string) bool { return true }
-	inCommand := func(word string) bool { return addressWord.MatchString(word) && !slices.Contains(known, "{"+word+"}") }
+	inCommand := func(word string) bool {
+		return addressWord.MatchString(word) && !slices.Contains(known, "{"+word+"}")
+	}
 	inEnv := func(string) bool { return false }
 	if b.Wrap != nil {
 		inCommand, inEnv = always, always
@@ -87,8 +89,8 @@ func checkTemplates(r *report, path string, b *providers.Build, ports []string) 
 	}
 	for i, arg := range b.Command {
 		if found := shellVariable.FindString(arg); found != "" && (i == 0 || !shellFlag.MatchString(b.Command[i-1])) {
-			r.warn(item(path+".command", i), "has %.80s, which the game gets as text, since no shell runs the command; "+
-				"use a placeholder such as %s, or [sh, -c, 'exec …']", found, ports[0])
+			r.warn(item(path+".command", i), "has %.80s, which the game gets as text, "+
+				"since no shell runs the command; use a placeholder such as %s, or [sh, -c, 'exec …']", found, ports[0])
 		}
 	}
 	if b.Wrap == nil {
@@ -116,8 +118,8 @@ func checkBracedWord(r *report, t template, found string, known []string) {
 	}
 	switch {
 	case isKnown && dollar:
-		complain(t.path, "has %s, and a placeholder takes no $; write %s, or for a shell's variable a name in capitals, "+
-			"such as ${PORT_GAME}", found, placeholder)
+		complain(t.path, "has %s, and a placeholder takes no $; write %s, "+
+			"or for a shell's variable a name in capitals, such as ${PORT_GAME}", found, placeholder)
 	case isKnown, dollar && !dottedWord.MatchString(word):
 	case addressWord.MatchString(word) || otherWord.MatchString(word) || misspelt(word):
 		complain(t.path, "has %s", whyUnfilled(r, placeholder, known))

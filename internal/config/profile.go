@@ -39,7 +39,8 @@ func completeProfile(r *report, path string, p *world.Profile) {
 		r.unique(names, at+".name", p.Zones[i].Name)
 	}
 	if !slices.ContainsFunc(p.Zones, func(z world.Zone) bool { return z.Kind != world.Dungeon }) {
-		r.add(path+".zones", "has no area for new players to start in; add one, such as zones: [{name: main, max_players: 40}]")
+		r.add(path+".zones", "has no area for new players to start in; "+
+			"add one, such as zones: [{name: main, max_players: 40}]")
 	}
 }
 
@@ -71,7 +72,8 @@ func completeZone(r *report, path string, z *world.Zone) {
 func completeArea(r *report, path string, z *world.Zone) {
 	r.between(path+".soft_cap", z.SoftCap, 0, world.MaxPlayers)
 	if z.MaxPlayers > 0 && z.SoftCap > z.MaxPlayers {
-		r.add(path+".soft_cap", "is %d, above max_players of %d; lower it, or raise max_players", z.SoftCap, z.MaxPlayers)
+		r.add(path+".soft_cap", "is %d, above max_players of %d; "+
+			"lower it, or raise max_players", z.SoftCap, z.MaxPlayers)
 	}
 	r.between(path+".min_shards", z.MinShards, 0, maxShards)
 	if !r.given(path + ".max_shards") {
@@ -80,6 +82,7 @@ func completeArea(r *report, path string, z *world.Zone) {
 	}
 	r.between(path+".max_shards", z.MaxShards, 1, maxShards)
 	if z.MaxShards > 0 && z.MinShards > z.MaxShards {
-		r.add(path+".min_shards", "is %d, above max_shards of %d; lower it, or raise max_shards", z.MinShards, z.MaxShards)
+		r.add(path+".min_shards", "is %d, above max_shards of %d; "+
+			"lower it, or raise max_shards", z.MinShards, z.MaxShards)
 	}
 }

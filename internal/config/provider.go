@@ -114,7 +114,8 @@ func (p *PortRange) UnmarshalText(text []byte) error {
 	low, lowErr := strconv.Atoi(strings.TrimSpace(first))
 	high, highErr := strconv.Atoi(strings.TrimSpace(last))
 	if lowErr != nil || highErr != nil || low < 1 || low > high || high > 65535 {
-		return fmt.Errorf("%.40q is not a range of ports; write the lowest and the highest, from 1 to 65535, such as 7500-7999", text)
+		return fmt.Errorf("%.40q is not a range of ports; "+
+			"write the lowest and the highest, from 1 to 65535, such as 7500-7999", text)
 	}
 	*p = PortRange{Low: low, High: high}
 	return nil
@@ -124,7 +125,8 @@ var hostName = regexp.MustCompile(`^[A-Za-z0-9_]([A-Za-z0-9_.-]{0,252})$`)
 
 func checkProviders(r *report, list []Provider, folder string) {
 	if len(list) == 0 {
-		r.add("providers", "lists none, so no game could run; add one, such as providers: [{name: local, kind: process}]")
+		r.add("providers", "lists none, so no game could run; "+
+			"add one, such as providers: [{name: local, kind: process}]")
 	}
 	names, dirs, clusters := firsts{}, firsts{}, map[Agones]string{}
 	for i := range list {
@@ -135,8 +137,9 @@ func checkProviders(r *report, list []Provider, folder string) {
 		if p.PingURL != "" {
 			checkPingURL(r, path, p)
 		}
-		// Two in one place would each take the other's containers for strays, and stop them.
-		switch p.Kind = foldKey(p.Kind); p.Kind {
+		p.Kind = foldKey(p.Kind)
+		// Two that share a folder or a namespace would each stop the other's containers as unknown.
+		switch p.Kind {
 		case KindProcess:
 			p.Process.complete(r, path, folder)
 			r.unique(dirs, path+".dir", filepath.Clean(p.Dir))
@@ -144,7 +147,8 @@ func checkProviders(r *report, list []Provider, folder string) {
 			p.Agones.complete(r, path, folder)
 			cluster := Agones{Namespace: p.Namespace, Kubeconfig: p.Kubeconfig, Context: p.Context}
 			if first, ok := clusters[cluster]; ok {
-				r.add(path+".namespace", "%.70q of this cluster is already used on line %d; give each its own namespace, kubeconfig or context", p.Namespace, r.line(first))
+				r.add(path+".namespace", "%.70q of this cluster is already used on line %d; "+
+					"give each its own namespace, kubeconfig or context", p.Namespace, r.line(first))
 			}
 			clusters[cluster] = path
 		case KindRegistry:
@@ -168,7 +172,8 @@ func checkPingURL(r *report, path string, p *Provider) {
 	if u := checkWebURL(r, path, "ping_url", p.PingURL); u != nil && u.User != nil {
 		r.add(path+".ping_url", "holds a user or a password, and every player is shown it; remove them")
 	} else if p.Region == "" {
-		r.add(path+".ping_url", "is the address of a region, and this provider has none; give it a region, or remove ping_url")
+		r.add(path+".ping_url", "is the address of a region, and this provider has none; "+
+			"give it a region, or remove ping_url")
 	}
 }
 
@@ -180,12 +185,14 @@ func (p *Process) complete(r *report, path, folder string) {
 	p.Host = cmp.Or(strings.Trim(p.Host, "[]"), "127.0.0.1")
 	switch addr, err := netip.ParseAddr(p.Host); {
 	case err == nil && addr.IsUnspecified():
-		r.add(path+".host", "is what players connect to, so it cannot be %s; give this machine's address or name, and say with bind where games listen", p.Host)
+		r.add(path+".host", "is what players connect to, so it cannot be %s; "+
+			"give this machine's address or name, and say with bind where games listen", p.Host)
 	case err != nil && !hostName.MatchString(p.Host):
 		r.add(path+".host", "is not a host; write an address or a name with no scheme or port, such as 203.0.113.7")
 	}
 	if _, err := netip.ParseAddr(p.Bind); err != nil && p.Bind != "" {
-		r.add(path+".bind", "is not an IP address; write one with no brackets or port, such as 0.0.0.0 for every address")
+		r.add(path+".bind", "is not an IP address; "+
+			"write one with no brackets or port, such as 0.0.0.0 for every address")
 	}
 }
 

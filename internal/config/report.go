@@ -120,7 +120,8 @@ func (r *report) err() error {
 func (r *report) describe(faults []fault) (lines []string) {
 	slices.SortStableFunc(faults, func(a, b fault) int { return cmp.Compare(a.line, b.line) })
 	for _, f := range faults {
-		lines = append(lines, fmt.Sprintf("%s:%d: %s", r.file, f.line, world.Sanitize(cmp.Or(f.path, "the file")+" "+f.text)))
+		text := world.Sanitize(cmp.Or(f.path, "the file") + " " + f.text)
+		lines = append(lines, fmt.Sprintf("%s:%d: %s", r.file, f.line, text))
 	}
 	return lines
 }

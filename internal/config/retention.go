@@ -30,7 +30,7 @@ const Forever Age = 0
 
 const (
 	day = 24 * time.Hour
-	// minAge is well past all that the loop looks back on. It also refuses 6m that was meant as months.
+	// minAge is well past the oldest history that the planner reads. It also refuses 6m that was meant as months.
 	minAge  = time.Hour
 	maxDays = 36500
 )
@@ -49,11 +49,9 @@ func (a *Age) UnmarshalText(text []byte) error {
 		age = time.Duration(days) * day
 	}
 	if err != nil || !strings.ContainsAny(word, "dh") || age < minAge || age > maxDays*day {
-		return fmt.Errorf("%.40q is not an age from 1h to %dd; write days or hours, such as 90d or 36h, or forever", text, maxDays)
+		return fmt.Errorf("%.40q is not an age from 1h to %dd; "+
+			"write days or hours, such as 90d or 36h, or forever", text, maxDays)
 	}
 	*a = Age(age)
 	return nil
 }
-
-// check has nothing to add, since an Age is checked as it is read.
-func (Retention) check(*report) {}

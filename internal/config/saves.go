@@ -22,7 +22,9 @@ type Size int64
 
 var (
 	sizePattern = regexp.MustCompile(`^(\d{1,13}(?:\.\d{1,2})?) *([a-z]*)$`)
-	sizeUnits   = map[string]float64{"": 1, "b": 1, "kb": 1e3, "mb": 1e6, "gb": 1e9, "kib": 1 << 10, "mib": 1 << 20, "gib": 1 << 30}
+	sizeUnits   = map[string]float64{
+		"": 1, "b": 1, "kb": 1e3, "mb": 1e6, "gb": 1e9, "kib": 1 << 10, "mib": 1 << 20, "gib": 1 << 30,
+	}
 )
 
 // UnmarshalText reads a size, with its unit in any letter case.

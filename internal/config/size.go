@@ -2,8 +2,8 @@ package config
 
 import "strings"
 
-// maxEntries bounds the parser's memory, since it holds up to 400 bytes for each entry of a list or mapping, however short.
-// The shortest proxies that fill 4 MiB have about 650,000.
+// maxEntries bounds the parser's memory, since it holds up to 400 bytes for each entry of a list or mapping,
+// however short. The shortest proxies that fill 4 MiB have about 650,000.
 const maxEntries = 700_000
 
 // maxListLength bounds what a list is decoded into. It is above what fits in a file, if each entry is a valid proxy.

@@ -1,10 +1,8 @@
 package config
 
 import (
-	"maps"
 	"net/url"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/worldtree/worldtree/internal/world"
@@ -21,7 +19,8 @@ func checkArchive(r *report, path string, b *providers.Build) {
 	}
 	checkWebURL(r, path, "url", a.URL)
 	if a.SHA256 = strings.ToLower(strings.TrimSpace(a.SHA256)); !checksum.MatchString(a.SHA256) {
-		r.add(path+".sha256", "must be 64 hexadecimal digits; give what `sha256sum` prints for the archive, without the file's name")
+		r.add(path+".sha256", "must be 64 hexadecimal digits; "+
+			"give what `sha256sum` prints for the archive, without the file's name")
 	}
 	if len(b.Command) == 0 {
 		r.add(parent(path)+".command", "is missing; name the program in the archive, such as command: [./server]")
@@ -37,7 +36,7 @@ func completeRegistry(r *report, path string, b *providers.Build) {
 		b.Ports = map[string]providers.Port{"game": {Number: 7777, Protocol: "udp"}}
 	}
 	path += ".registry.attributes"
-	for _, name := range slices.Sorted(maps.Keys(b.Registry.Attributes)) {
+	for _, name := range sortedKeys(b.Registry.Attributes) {
 		if name == "" || strings.ContainsRune(name+b.Registry.Attributes[name], 0) {
 			r.add(child(path, shown(name)), "has no name, or holds a NUL character; correct it")
 		}

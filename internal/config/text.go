@@ -34,7 +34,8 @@ func Read(path string, open func() (io.ReadCloser, error)) ([]byte, error) {
 		err = cause.Err
 	}
 	if err != nil {
-		return nil, world.Refuse(wire.Invalid, "%s cannot be read: %v; give the path of a YAML file", world.Sanitize(path), err)
+		return nil, world.Refuse(wire.Invalid, "%s cannot be read: %v; "+
+			"give the path of a YAML file", world.Sanitize(path), err)
 	}
 	if len(data) > world.MaxYAML {
 		return nil, world.Refuse(wire.TooLarge, "%s %s", world.Sanitize(path), tooLarge)
@@ -72,7 +73,8 @@ func checkedText(r *report, data []byte) (text string, ok bool) {
 // document returns a text's one document, or reports why there is none.
 func document(r *report, text string) *yaml.Node {
 	if n := countEntries(text); n > maxEntries {
-		r.addAt(1, wire.TooLarge, "", fmt.Sprintf("has about %d keys and list entries, and the limit is %d; split it", n, maxEntries))
+		r.addAt(1, wire.TooLarge, "",
+			fmt.Sprintf("has about %d keys and list entries, and the limit is %d; split it", n, maxEntries))
 		return nil
 	}
 	var root *yaml.Node
@@ -89,7 +91,8 @@ func document(r *report, text string) *yaml.Node {
 			return nil
 		case len(doc.Content) == 0 || isNull(doc.Content[0]):
 		case root != nil:
-			r.addAt(doc.Line, wire.Invalid, "", "has a second document; remove the --- and join the two, or use two files")
+			r.addAt(doc.Line, wire.Invalid, "", "has a second document; "+
+				"remove the --- and join the two, or use two files")
 			return nil
 		default:
 			root = doc.Content[0]
@@ -100,7 +103,7 @@ func document(r *report, text string) *yaml.Node {
 var (
 	lineEnds = strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n")
 	// Editors leave tabs on blank lines and before comments, which YAML refuses.
-	idleTabs   = regexp.MustCompile(`(?m)^\t[ \t]*(#|$)`)
+	strayTabs  = regexp.MustCompile(`(?m)^\t[ \t]*(#|$)`)
 	jsonEscape = regexp.MustCompile(`\\u[dD][89abAB]..\\u[dD][c-fC-F]..|\\.`)
 	jsonSpaces = strings.NewReplacer("\t", " ", "\u2028", `\u2028`, "\u2029", `\u2029`)
 )
@@ -109,7 +112,7 @@ var (
 func cleanText(text string) string {
 	text = lineEnds.Replace(strings.TrimRight(strings.TrimLeft(text, "\ufeff"), "\x1a"))
 	if !json.Valid([]byte(text)) {
-		return idleTabs.ReplaceAllString(text, "$1")
+		return strayTabs.ReplaceAllString(text, "$1")
 	}
 	// JSON is YAML, but for its tabs, Unicode line breaks, escaped slashes and surrogate pairs.
 	return jsonEscape.ReplaceAllStringFunc(jsonSpaces.Replace(text), func(escape string) string {
@@ -141,7 +144,8 @@ func checkCharacters(r *report, text string) bool {
 		}
 	}
 	if at := noBreakSpace.FindStringIndex(text); at != nil {
-		r.addAt(lineAt(text, at[0]), wire.Invalid, "", "has a no-break space (U+00A0) in its indentation or after a key; use a plain space")
+		r.addAt(lineAt(text, at[0]), wire.Invalid, "",
+			"has a no-break space (U+00A0) in its indentation or after a key; use a plain space")
 		return false
 	}
 	return true
@@ -164,13 +168,16 @@ func explainSyntax(text string, err error) (line int, cause string) {
 	line, cause = max(line, 1), parts[2]
 	// The parser's words would quote a password that starts with a star.
 	if anchor := unknownAnchor.FindStringSubmatch(cause); anchor != nil {
-		return lineAt(text, strings.Index(text, "*"+anchor[1])), "refers to an anchor that is not defined above; put text that starts with * in quotes"
+		return lineAt(text, strings.Index(text, "*"+anchor[1])),
+			"refers to an anchor that is not defined above; put text that starts with * in quotes"
 	}
-	if tab := tabIndent.FindStringIndex(text); tab != nil && (strings.Contains(cause, "tab") || lineAt(text, tab[0]) == line) {
+	tab := tabIndent.FindStringIndex(text)
+	if tab != nil && (strings.Contains(cause, "tab") || lineAt(text, tab[0]) == line) {
 		return lineAt(text, tab[0]), "is indented with a tab, which YAML does not allow; indent with spaces"
 	}
 	if fence := strings.Index("\n"+text, "\n```"); fence >= 0 {
 		return lineAt(text, fence), "holds a Markdown code fence; remove the lines that start with ```"
 	}
-	return line, "is not valid YAML at or below this line: " + cause + "; check the indentation and brackets, and quote text that holds : # { [ or ,"
+	return line, "is not valid YAML at or below this line: " + cause +
+		"; check the indentation and brackets, and quote text that holds : # { [ or ,"
 }

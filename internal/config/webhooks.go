@@ -53,14 +53,18 @@ func (w Webhook) Types() []string {
 	})
 }
 
+// WebhookEvents lists what a webhook's events may hold.
+func WebhookEvents() []string { return append(wire.WebhookTypes(), "collection.*", "instance.*") }
+
 const maxWebhooks = 16
 
 func checkWebhooks(r *report, webhooks []Webhook) {
 	if len(webhooks) > maxWebhooks {
-		r.add("webhooks", "has %d entries; the limit is %d, so have one receiver pass the events on", len(webhooks), maxWebhooks)
+		r.add("webhooks", "has %d entries; the limit is %d, so have one receiver pass the events on",
+			len(webhooks), maxWebhooks)
 		return
 	}
-	names, urls, choices := firsts{}, firsts{}, append(wire.WebhookTypes(), "collection.*", "instance.*")
+	names, urls, choices := firsts{}, firsts{}, WebhookEvents()
 	for i, w := range webhooks {
 		path := item("webhooks", i)
 		if w.Name != "" {

@@ -35,7 +35,7 @@ func ParseWorlds(name string, data []byte) (*Worlds, error) {
 }
 
 func (w *Worlds) complete(r *report) {
-	if len(r.faults) == 0 && !r.given("builds") && !r.given("profiles") && !r.given("proxies") && !r.given("blueprint") {
+	if len(r.faults) == 0 && !slices.ContainsFunc([]string{"builds", "profiles", "proxies", "blueprint"}, r.given) {
 		r.add("", "is empty; list builds, profiles or proxies in it")
 	}
 	builds, profiles, codes := firsts{}, firsts{}, firsts{}
@@ -68,7 +68,8 @@ func (w *Worlds) complete(r *report) {
 	}
 }
 
-// CheckBlueprint checks the file's blueprint or, if it has none, the stored one against all builds as the file leaves them.
+// CheckBlueprint checks the file's blueprint or, if it has none, the stored one
+// against all builds as the file leaves them.
 func (w *Worlds) CheckBlueprint(stored []wire.BlueprintRule, builds map[string]providers.Build) error {
 	r := w.positions.report()
 	if w.Blueprint != nil {
@@ -77,8 +78,11 @@ func (w *Worlds) CheckBlueprint(stored []wire.BlueprintRule, builds map[string]p
 	}
 	for i, b := range w.Builds {
 		for _, rule := range stored {
-			if rule.Build == b.Name && world.CheckRuleBuild(rule, b) != nil {
-				r.add(item("builds", i), "no longer suits its rule in the stored blueprint, whose %v", world.CheckRuleBuild(rule, b))
+			if rule.Build != b.Name {
+				continue
+			}
+			if err := world.CheckRuleBuild(rule, b); err != nil {
+				r.add(item("builds", i), "no longer suits its rule in the stored blueprint, whose %v", err)
 			}
 		}
 	}
@@ -112,7 +116,8 @@ func (w *Worlds) CheckReferences(builds []string, profiles map[string]world.Prof
 		if profile, ok := known[p.Profile]; ok {
 			r.refusal(item("proxies", i), profile.CheckMap(p.Map))
 		} else {
-			r.add(item("proxies", i)+".profile", "%.70q is not a profile; %s", p.Profile, r.suggest(p.Profile, profileNames))
+			r.add(item("proxies", i)+".profile", "%.70q is not a profile; %s",
+				p.Profile, r.suggest(p.Profile, profileNames))
 		}
 	}
 	return r.err()

@@ -13,9 +13,10 @@ import (
 
 // RuleFor returns the first rule that has a host run a build. Hosts' names match in any letter case.
 func RuleFor(rules []wire.BlueprintRule, build, host, region string) (wire.BlueprintRule, bool) {
-	names := func(pattern string) bool { return matches(strings.ToLower(pattern), strings.ToLower(host)) }
+	matchesHost := func(pattern string) bool { return matches(strings.ToLower(pattern), strings.ToLower(host)) }
 	for _, r := range rules {
-		if r.Build == build && (r.Region == "" || r.Region == region) && (len(r.Hosts) == 0 || slices.ContainsFunc(r.Hosts, names)) {
+		inRegion := r.Region == "" || r.Region == region
+		if r.Build == build && inRegion && (len(r.Hosts) == 0 || slices.ContainsFunc(r.Hosts, matchesHost)) {
 			return r, true
 		}
 	}
@@ -70,7 +71,8 @@ func checkRule(r wire.BlueprintRule) error {
 	}
 	for i, host := range r.Hosts {
 		if !hostPattern.MatchString(host) {
-			return Invalid(fmt.Sprintf("hosts[%d]", i), "%.70q is not a host's name; use letters, digits, -, _ and ., with * for any text", host)
+			return Invalid(fmt.Sprintf("hosts[%d]", i), "%.70q is not a host's name; "+
+				"use letters, digits, -, _ and ., with * for any text", host)
 		}
 	}
 	return CheckText("region", r.Region, MaxName)
@@ -85,7 +87,8 @@ func CheckRuleBuilds(field string, rules []wire.BlueprintRule, builds map[string
 		if len(builds) == 0 {
 			return Invalid("build", "%.70q is not a build; declare it under builds in worlds.yaml", r.Build)
 		}
-		return Invalid("build", "%.70q is not a build; choose from %.500s", r.Build, strings.Join(slices.Sorted(maps.Keys(builds)), ", "))
+		names := strings.Join(slices.Sorted(maps.Keys(builds)), ", ")
+		return Invalid("build", "%.70q is not a build; choose from %.500s", r.Build, names)
 	})
 }
 
@@ -95,7 +98,8 @@ func CheckRuleBuild(r wire.BlueprintRule, b providers.Build) error {
 	case len(b.Command) == 0:
 		return Invalid("build", "%q has no command, so no host can run it; give it one, or remove the rule", r.Build)
 	case r.Warm > 0 && b.SDK != providers.SDKAgones && b.Wrap == nil:
-		return Invalid("warm", "needs sdk: agones in the build %q, since a spare starts before its assignment is known; set that, or remove warm", r.Build)
+		return Invalid("warm", "needs sdk: agones in the build %q, "+
+			"since a spare starts before its assignment is known; set that, or remove warm", r.Build)
 	}
 	return nil
 }

@@ -89,8 +89,9 @@ func (p Profile) MapOf(z Zone, chosen string) string {
 }
 
 var shardNames = [...]string{
-	"alpha", "bravo", "charlie", "delta", "echo", "foxtrot", "golf", "hotel", "india", "juliet", "kilo", "lima", "mike",
-	"november", "oscar", "papa", "quebec", "romeo", "sierra", "tango", "uniform", "victor", "whiskey", "xray", "yankee", "zulu",
+	"alpha", "bravo", "charlie", "delta", "echo", "foxtrot", "golf", "hotel", "india", "juliet", "kilo", "lima",
+	"mike", "november", "oscar", "papa", "quebec", "romeo", "sierra", "tango", "uniform", "victor", "whiskey",
+	"xray", "yankee", "zulu",
 }
 
 // Channel names a zone's shard, counting from 0: "cloudspire:alpha", … "cloudspire:alpha2".

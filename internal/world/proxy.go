@@ -37,7 +37,8 @@ func IsCode(text string) bool { return codePattern.MatchString(text) && !IsID(te
 func CheckProxy(p wire.NewProxy) error {
 	switch {
 	case p.Code != "" && !IsCode(p.Code):
-		return Invalid("code", "must be 1 to 64 letters, digits, - or _, start with a letter or digit, and not be a UUID")
+		return Invalid("code", "must be 1 to 64 letters, digits, - or _, start with a letter or digit, "+
+			"and not be a UUID")
 	case p.MaxPlayers < 0 || p.MaxPlayers > MaxPlayers:
 		return Invalid("max_players", "must be from 1 to %d; leave it out for no cap", MaxPlayers)
 	case !utf8.Valid(p.Data):
@@ -69,5 +70,6 @@ func (p Profile) CheckMap(chosen string) error {
 	if chosen == "" || slices.Contains(offered, chosen) {
 		return nil
 	}
-	return Invalid("map", "%q is not offered by profile %q; choose from %s", chosen, p.Name, strings.Join(offered, ", "))
+	return Invalid("map", "%q is not offered by profile %q; choose from %s",
+		chosen, p.Name, strings.Join(offered, ", "))
 }

@@ -38,14 +38,18 @@ func Invalid(field, format string, args ...any) *Refusal {
 	return &Refusal{Code: wire.Invalid, Field: field, Detail: field + " " + fmt.Sprintf(format, args...)}
 }
 
-// Unavailable says that a store is away. The cause may name hosts, so callers never see it.
+// Unavailable says that a store is unreachable. The cause may name hosts, so callers never see it.
 func Unavailable(store string, cause error) *Refusal {
-	return &Refusal{Code: wire.Unavailable, Detail: store + " is unavailable; try again shortly", RetryAfter: time.Second, cause: cause}
+	return &Refusal{
+		Code: wire.Unavailable, Detail: store + " is unavailable; try again shortly", RetryAfter: time.Second,
+		cause: cause,
+	}
 }
 
 // RateLimited says what there was too much of, and for how long to wait.
 func RateLimited(wait time.Duration, what string) *Refusal {
-	return &Refusal{Code: wire.RateLimited, Detail: fmt.Sprintf("%s; try again in %s", what, max(wait.Round(time.Second), time.Second)), RetryAfter: wait}
+	detail := fmt.Sprintf("%s; try again in %s", what, max(wait.Round(time.Second), time.Second))
+	return &Refusal{Code: wire.RateLimited, Detail: detail, RetryAfter: wait}
 }
 
 // Shed refuses a call for which there is no room just now.
@@ -53,7 +57,7 @@ func Shed(code wire.Code, why string) *Refusal {
 	return &Refusal{Code: code, Detail: why + "; try again once Retry-After has passed", RetryAfter: Backoff()}
 }
 
-// Backoff is 1, 2 or 3 s at random, so that a crowd that is turned away does not come back as one.
+// Backoff is 1, 2 or 3 s at random, so that callers who are refused together do not retry together.
 func Backoff() time.Duration { return time.Duration(1+rand.N(3)) * time.Second }
 
 // CodeOf returns a refusal's code, wire.Internal for any other error, and "" for nil.

@@ -10,7 +10,7 @@ func CheckSaveKey(scope, key string) error {
 	return CheckRequired("key", key, MaxKey)
 }
 
-// SaveConflict refuses a save that names a revision other than the one that stands.
-func SaveConflict(named, stands int64) error {
-	return Refuse(wire.Conflict, "the save is at revision %d, not %d; load it, merge, and save again", stands, named)
+// SaveConflict refuses a save that names a revision other than the current one.
+func SaveConflict(named, current int64) error {
+	return Refuse(wire.Conflict, "the save is at revision %d, not %d; load it, merge, and save again", current, named)
 }

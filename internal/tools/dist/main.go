@@ -63,7 +63,8 @@ func run(ctx context.Context, r release, args []string) error {
 func parseTargets(args []string) (targets []target, err error) {
 	for word := range strings.FieldsSeq(strings.ReplaceAll(strings.Join(args, " "), ",", " ")) {
 		if !slices.Contains(allTargets, target(word)) {
-			return nil, fmt.Errorf("%q is not a target; choose from %s", word, strings.Trim(fmt.Sprint(allTargets), "[]"))
+			return nil, fmt.Errorf("%q is not a target; choose from %s",
+				word, strings.Trim(fmt.Sprint(allTargets), "[]"))
 		}
 		targets = append(targets, target(word))
 	}

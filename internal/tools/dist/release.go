@@ -80,8 +80,8 @@ func (r release) binary(ctx context.Context, t target) (f file, err error) {
 	}
 	defer os.RemoveAll(scratch)
 	built := filepath.Join(scratch, f.name)
-	_, err = r.output(ctx, r.env(t), "go", "build", "-tags=grpcnotrace", "-o", built, fmt.Sprint("-trimpath=", !r.quick),
-		"-ldflags=-s -w -X "+versionVariable+"="+r.version, mainPackage)
+	_, err = r.output(ctx, r.env(t), "go", "build", "-tags=grpcnotrace", "-o", built,
+		fmt.Sprint("-trimpath=", !r.quick), "-ldflags=-s -w -X "+versionVariable+"="+r.version, mainPackage)
 	if err == nil {
 		f.data, err = os.ReadFile(built)
 	}
@@ -117,13 +117,13 @@ func replace(name string, data []byte) error {
 
 // output runs a program in the root, with more variables.
 func (r release) output(ctx context.Context, env []string, program string, args ...string) (string, error) {
-	var complaint strings.Builder
+	var stderr strings.Builder
 	cmd := exec.CommandContext(ctx, program, args...)
-	cmd.Dir, cmd.Stderr = r.root, &complaint
+	cmd.Dir, cmd.Stderr = r.root, &stderr
 	cmd.Env = append(cmd.Environ(), env...)
 	out, err := cmd.Output()
 	if err != nil {
-		return "", fmt.Errorf("%s %s: %w\n%s", program, args[0], err, strings.TrimSpace(complaint.String()))
+		return "", fmt.Errorf("%s %s: %w\n%s", program, args[0], err, strings.TrimSpace(stderr.String()))
 	}
 	return strings.TrimSpace(string(out)), nil
 }

@@ -32,19 +32,21 @@ func main() {
 }
 
 func run(r *report, race bool, args []string) error {
-	stores, err := stores.Share()
+	storesEnv, err := stores.Share()
 	if err != nil {
 		return err
 	}
-	// Many tests wait for real processes, so more packages run at once than there are processors. make vet does the vetting.
-	flags := []string{"test", "-json", "-count=1", "-vet=off", "-timeout=20m", fmt.Sprint("-p=", runtime.GOMAXPROCS(0)+2)}
+	// Many tests wait for real processes, so more packages run at once than there are processors.
+	// make vet does the vetting.
+	parallel := fmt.Sprint("-p=", runtime.GOMAXPROCS(0)+2)
+	flags := []string{"test", "-json", "-count=1", "-vet=off", "-timeout=20m", parallel}
 	if race && canRace() {
 		flags = append(flags, "-race")
 	} else if race {
 		r.notes = append(r.notes, "the race detector: it needs cgo and a C compiler")
 	}
 	cmd := exec.Command("go", append(flags, args...)...)
-	cmd.Env, cmd.Stderr = append(os.Environ(), stores...), os.Stderr
+	cmd.Env, cmd.Stderr = append(os.Environ(), storesEnv...), os.Stderr
 	events, err := cmd.StdoutPipe()
 	if err != nil {
 		return err

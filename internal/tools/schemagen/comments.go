@@ -16,7 +16,8 @@ const module = "github.com/worldtree/worldtree/"
 // comments holds, for each package that has been read, the comments of its types and their fields.
 type comments map[string]map[string]string
 
-// describe returns the comment of a field, or else of its struct type, with the key in place of the name that it starts with.
+// describe returns the comment of a field, or else of its struct type,
+// with the key in place of the name that it starts with.
 func (c comments) describe(t reflect.Type, field reflect.StructField, key string) (string, error) {
 	name := field.Name
 	text, err := c.find(t.PkgPath(), t.Name()+"."+name)

@@ -20,23 +20,30 @@ type form struct {
 
 var forms = map[reflect.Type]form{
 	reflect.TypeFor[wire.Duration](): {
-		textOrNumber(`^(0|([0-9]*\.?[0-9]+(ns|us|µs|ms|s|m|h))+)$`, "Write a number and a unit, such as 30s, 5m or 2h.", 0, new(0)),
+		textOrNumber(`^(0|([0-9]*\.?[0-9]+(ns|us|µs|ms|s|m|h))+)$`,
+			"Write a number and a unit, such as 30s, 5m or 2h.", 0, new(0)),
 		func(v any) any { return duration(v.(wire.Duration).Std()) },
 	},
 	reflect.TypeFor[providers.Port](): {
-		textOrNumber(`^[0-9]{1,5}(/(udp|tcp|tcpudp))?$`, "Write a number and /udp, /tcp or /tcpudp, such as 7777/udp.", 1, new(65535)),
+		textOrNumber(`^[0-9]{1,5}(/(udp|tcp|tcpudp))?$`,
+			"Write a number and /udp, /tcp or /tcpudp, such as 7777/udp.", 1, new(65535)),
 		func(v any) any { return v },
 	},
 	reflect.TypeFor[config.PortRange](): {
-		textOrNumber(`^[0-9]{1,5}( *- *[0-9]{1,5})?$`, "Write the lowest port and the highest, such as 7500-7999.", 1, new(65535)),
+		textOrNumber(`^[0-9]{1,5}( *- *[0-9]{1,5})?$`,
+			"Write the lowest port and the highest, such as 7500-7999.", 1, new(65535)),
 		func(v any) any { return v },
 	},
 	reflect.TypeFor[config.Size](): {
-		textOrNumber(`^[0-9]+(\.[0-9]{1,2})? *([kKmMgG]i?)?[bB]$`, "Write a number and a unit, such as 256MiB.", 1<<10, nil),
+		textOrNumber(`^[0-9]+(\.[0-9]{1,2})? *([kKmMgG]i?)?[bB]$`,
+			"Write a number and a unit, such as 256MiB.", 1<<10, nil),
 		func(v any) any { return size(v.(config.Size)) },
 	},
 	reflect.TypeFor[config.Age](): {
-		schema{Type: "string", Pattern: `^(forever|[0-9]+d|[0-9.]+h([0-9.]+[ms])*)$`, PatternMessage: "Write days or hours, such as 90d or 36h, or forever."},
+		schema{
+			Type: "string", Pattern: `^(forever|[0-9]+d|[0-9.]+h([0-9.]+[ms])*)$`,
+			PatternMessage: "Write days or hours, such as 90d or 36h, or forever.",
+		},
 		func(v any) any {
 			if v == config.Forever {
 				return "forever"
@@ -47,7 +54,9 @@ var forms = map[reflect.Type]form{
 }
 
 func textOrNumber(pattern, message string, least int, most *int) schema {
-	return schema{Type: []string{"string", "integer"}, Pattern: pattern, PatternMessage: message, Minimum: &least, Maximum: most}
+	return schema{
+		Type: []string{"string", "integer"}, Pattern: pattern, PatternMessage: message, Minimum: &least, Maximum: most,
+	}
 }
 
 func size(s config.Size) string {

@@ -13,7 +13,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"reflect"
 
 	"github.com/worldtree/worldtree/internal/config"
 )
@@ -51,8 +50,8 @@ func run(args []string) error {
 	}
 	g := newGenerator()
 	all := map[string]*schema{
-		"worlds":    g.file("worlds.yaml", "What is played: builds, profiles and proxies.", reflect.ValueOf(worlds.Worlds)),
-		"worldtree": g.file("worldtree.yaml", "How an installation is run.", reflect.ValueOf(worldtree)),
+		"worlds":    g.file("worlds.yaml", "What is played: builds, profiles and proxies.", worlds.Worlds),
+		"worldtree": g.file("worldtree.yaml", "How an installation is run.", worldtree),
 	}
 	if err := g.err(); err != nil {
 		return err

@@ -22,7 +22,7 @@ type schema struct {
 	Enum              []string           `json:"enum,omitempty"`
 	Default           any                `json:"default,omitempty"`
 	Pattern           string             `json:"pattern,omitempty"`
-	PatternMessage    string             `json:"patternErrorMessage,omitempty"` // what editors show in place of the pattern
+	PatternMessage    string             `json:"patternErrorMessage,omitempty"` // editors show it, not the pattern
 	Minimum           *int               `json:"minimum,omitempty"`
 	Maximum           *int               `json:"maximum,omitempty"`
 	Items             *schema            `json:"items,omitempty"`
@@ -53,14 +53,15 @@ func newGenerator() *generator {
 
 func (g *generator) err() error {
 	for _, name := range slices.Sorted(maps.Keys(g.unused)) {
-		g.faults = append(g.faults, fmt.Errorf("%s is no longer a key; remove it from internal/tools/schemagen/notes.go", name))
+		g.faults = append(g.faults,
+			fmt.Errorf("%s is no longer a key; remove it from internal/tools/schemagen/notes.go", name))
 	}
 	return errors.Join(g.faults...)
 }
 
-func (g *generator) file(title, description string, parsed reflect.Value) *schema {
-	g.sample(parsed)
-	s := g.of(parsed.Type())
+func (g *generator) file(title, description string, parsed any) *schema {
+	g.sample(reflect.ValueOf(parsed))
+	s := g.of(reflect.TypeOf(parsed))
 	s.Draft, s.Title, s.Description = "http://json-schema.org/draft-07/schema#", title, description
 	s.PatternProperties = map[string]*schema{"^x-": {Description: "Skipped: a place for anchors."}}
 	return s

@@ -8,26 +8,28 @@ import (
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
-// redial is how long the seats of an instance whose link has dropped still count as supply.
-const redial = 15 * time.Second
+// reconnectGrace is how long the seats of an instance whose link has dropped still count as supply.
+const reconnectGrace = 15 * time.Second
 
 // balance is one zone's supply against its demand. Growing and shrinking read the same one,
 // so that neither undoes the other.
 type balance struct {
 	zone              world.Zone
 	minShards, active int
-	// welcoming holds the shards with room under their soft cap, and crowded says that one has reached it.
-	welcoming map[string]bool
-	crowded   bool
+	// withRoom holds the shards with room under their soft cap, and crowded says that one has reached it.
+	withRoom map[string]bool
+	crowded  bool
 	// awaited holds the instances that somebody in the queue will be seated in, and lacking what the others need.
 	awaited map[string]bool
 	lacking []Start
 }
 
-// weigh counts starting instances as supply, so that a slow start is not ordered twice.
-func (p *planner) weigh(z world.Zone) *balance {
-	b := &balance{zone: z, welcoming: map[string]bool{}, awaited: map[string]bool{}}
-	active := slices.DeleteFunc(slices.Clone(p.zones[z.Name]), func(i Instance) bool { return !i.active() || !i.serves(z) })
+// balanceOf counts starting instances as supply, so that a slow start is not ordered twice.
+func (p *planner) balanceOf(z world.Zone) *balance {
+	b := &balance{zone: z, withRoom: map[string]bool{}, awaited: map[string]bool{}}
+	active := slices.DeleteFunc(slices.Clone(p.zones[z.Name]), func(i Instance) bool {
+		return !i.active() || !i.serves(z)
+	})
 	if z.Kind == world.Dungeon {
 		b.active = len(active)
 		b.matchClaims(p.Queues[z.Name], active)
@@ -41,7 +43,7 @@ func (p *planner) weigh(z world.Zone) *balance {
 		if z.SoftCap > 0 && i.SoftCap > 0 && i.used() >= i.SoftCap {
 			b.crowded = true
 		} else if free[n] > 0 {
-			b.welcoming[i.ID] = true
+			b.withRoom[i.ID] = true
 		}
 	}
 	left := seat(p.Queues[z.Name], slices.Clone(free), z.MaxPlayers)
@@ -57,7 +59,8 @@ func (p *planner) free(i Instance) int {
 	switch {
 	case i.Claim != "", i.Seats != nil && !i.Seats.Joinable:
 		return 0
-	case i.State == wire.Ready && (i.Seats == nil || !i.Seats.Offered) && p.reached(later(i.SeenAt, p.HealthySince).Add(redial)):
+	case i.State == wire.Ready && (i.Seats == nil || !i.Seats.Offered) &&
+		p.reached(later(i.SeenAt, p.HealthySince).Add(reconnectGrace)):
 		return 0
 	}
 	return max(i.MaxPlayers-i.used(), 0)
@@ -107,21 +110,21 @@ func (b *balance) matchClaims(q Queue, active []Instance) {
 
 // wanted lists the instances that the zone should gain.
 func (b *balance) wanted() []Start {
-	shards := max(b.minShards-b.active, count(b.crowded && len(b.welcoming) == 0))
+	shards := max(b.minShards-b.active, count(b.crowded && len(b.withRoom) == 0))
 	return append(b.lacking, make([]Start, max(shards-len(b.lacking), 0))...)
 }
 
-// spare takes an empty instance out of the supply, unless the rules would then start it again.
-func (b *balance) spare(i Instance) bool {
+// remove takes an empty instance out of the supply, unless the rules would then start it again.
+func (b *balance) remove(i Instance) bool {
 	if !i.serves(b.zone) {
 		return true
 	}
-	lastRoom := b.crowded && len(b.welcoming) == count(b.welcoming[i.ID])
+	lastRoom := b.crowded && len(b.withRoom) == count(b.withRoom[i.ID])
 	if b.awaited[i.ID] || i.Claim == "" && (b.active <= b.minShards || lastRoom || len(b.lacking) > 0) {
 		return false
 	}
 	b.active--
-	delete(b.welcoming, i.ID)
+	delete(b.withRoom, i.ID)
 	return true
 }
 

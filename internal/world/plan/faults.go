@@ -13,15 +13,16 @@ import (
 const (
 	// startLost is when a Start with no recorded outcome is given up.
 	startLost = StartCall + 2*time.Second
-	// lastWords is how long the link of a game that has exited gets to deliver what it had sent.
-	lastWords = 2 * time.Second
+	// exitGrace is how long the link of a game that has exited gets to deliver what it had sent.
+	exitGrace = 2 * time.Second
 	// stopLost is when a container that no provider confirms as gone is no longer waited for.
 	stopLost = 10 * time.Minute
-	// maxBackoff caps the wait between starts. A zone that has not failed for as long is forgiven.
+	// maxBackoff caps the wait between starts. A zone that has not failed for as long has its failures cleared.
 	maxBackoff = time.Minute
-	// brief is how soon after `ready` a quit counts as a failure.
-	brief = 10 * time.Second
-	// QuitWindow is how long a quit is of interest. It ends before the zone is forgiven, so that none counts twice.
+	// earlyQuit is how soon after `ready` a quit counts as a failure.
+	earlyQuit = 10 * time.Second
+	// QuitWindow is how long a quit is of interest. It ends before the zone's failures are cleared,
+	// so that none counts twice.
 	QuitWindow = maxBackoff / 2
 	// DrainGrace is the most of its time that a draining game gets again after the manager's own trouble.
 	DrainGrace = 10 * time.Second
@@ -50,8 +51,8 @@ func (p *planner) endInstances() {
 		default:
 			end.State, end.Reason, end.Unsaved = wire.Failed, fault, p.unsaved(i, fault)
 			if c := p.Containers[i.ContainerID]; !c.PassedOver && !c.Stale {
-				p.blame(i, fault)
-				p.try(i, fault)
+				p.recordZoneFailure(i, fault)
+				p.recordTrialFailure(i, fault)
 			}
 		}
 		p.plan.End = append(p.plan.End, end)
@@ -71,31 +72,36 @@ func (p *planner) fault(i Instance) (reason string, deferrable bool) {
 	case i.Crash != "":
 		return i.Crash, false
 	case c.State == wire.Gone:
-		if !i.Linked || p.reached(c.EndedAt.Add(lastWords)) {
+		if !i.Linked || p.reached(c.EndedAt.Add(exitGrace)) {
 			return cmp.Or(c.Reason, "its container has gone"), false
 		}
 	case !c.RetryAt.IsZero():
 		// It waits for capacity, for as long as it is wanted.
 	case c.State == wire.Requested && p.reached(later(c.AttemptAt.Add(startLost), p.HealthySince.Add(2*time.Second))):
 		return unconfirmed, false
-	case i.State == wire.Draining && p.reached(putOff(p.drainDeadline(i), i.TransferUntil)):
+	case i.State == wire.Draining && p.reached(postpone(p.drainDeadline(i), i.TransferUntil)):
 		return "the game did not say done before the drain deadline", p.deferrable(p.drainDeadline(i))
-	case !i.SharesContainer && i.SeenAt.IsZero() && !c.LinkBy.IsZero() && p.reached(later(c.LinkBy, served.Add(redial))):
-		return "the server that was claimed did not link; its machine may be lost, or it cannot reach WORLDTREE_URL", false
-	case i.State == wire.Starting && p.reached(putOff(startBy, later(i.TransferUntil, i.DelayedAt).Add(startTimeout))): // a game starts after its download
+	case !i.SharesContainer && i.SeenAt.IsZero() && !c.LinkBy.IsZero() &&
+		p.reached(later(c.LinkBy, served.Add(reconnectGrace))):
+		return "the server that was claimed did not link; " +
+			"its machine may be lost, or it cannot reach WORLDTREE_URL", false
+	case i.State == wire.Starting &&
+		p.reached(postpone(startBy, later(i.TransferUntil, i.DelayedAt).Add(startTimeout))):
+		// A game starts only after its download, so the timeout runs again from then.
 		if i.SeenAt.IsZero() {
-			return fmt.Sprintf("the game did not link within start_timeout (%s); check its log, and that it can reach WORLDTREE_URL", startTimeout), false
+			return fmt.Sprintf("the game did not link within start_timeout (%s); "+
+				"check its log, and that it can reach WORLDTREE_URL", startTimeout), false
 		}
-		return fmt.Sprintf("the game linked but did not say ready within start_timeout (%s); check its log", startTimeout),
-			p.deferrable(startBy)
+		return fmt.Sprintf("the game linked but did not say ready within start_timeout (%s); check its log",
+			startTimeout), p.deferrable(startBy)
 	case !i.ReadyAt.IsZero() && p.reached(later(i.SeenAt, served).Add(p.LinkTimeout)):
 		return fmt.Sprintf("the game was silent for link_timeout (%s)", p.LinkTimeout), false
 	}
 	return "", false
 }
 
-// putOff moves a deadline to the time that a transfer needs, within bounds.
-func putOff(deadline, needed time.Time) time.Time {
+// postpone moves a deadline to the time that a transfer needs, within bounds.
+func postpone(deadline, needed time.Time) time.Time {
 	return deadline.Add(min(later(deadline, needed).Sub(deadline), MaxTransferDelay))
 }
 
@@ -120,13 +126,13 @@ func (p *planner) drainDeadline(i Instance) time.Time {
 }
 
 // DrainDeadline gives a game some of its time again if an outage or a delay kept it from saving.
-func DrainDeadline(drainAt, until, watching, delayedAt time.Time) time.Time {
+func DrainDeadline(drainAt, until, healthySince, delayedAt time.Time) time.Time {
 	grace := min(until.Sub(drainAt), DrainGrace)
-	return putOff(later(until, watching.Add(grace)), delayedAt.Add(grace))
+	return postpone(later(until, healthySince.Add(grace)), delayedAt.Add(grace))
 }
 
-// blame counts an instance's fault against its zone.
-func (p *planner) blame(i Instance, fault string) {
+// recordZoneFailure counts an instance's fault against its zone.
+func (p *planner) recordZoneFailure(i Instance, fault string) {
 	if !i.ReadyAt.IsZero() && (i.Claim != "" || p.Now.Sub(i.ReadyAt) >= maxBackoff) {
 		return // It cannot be part of a restart storm, and a large zone loses one now and then.
 	}
@@ -136,11 +142,12 @@ func (p *planner) blame(i Instance, fault string) {
 	p.backOff(i.Zone, p.startedAt(i), fault)
 }
 
-// blameQuits keeps a zone that is restarted by rule from looping on a game that is done as soon as it is ready.
-func (p *planner) blameQuits() {
+// recordEarlyQuits keeps a zone that is restarted by rule from looping on a game that is done as soon as it is ready.
+func (p *planner) recordEarlyQuits() {
 	for _, q := range p.Quits {
 		zone, known := p.Profile.Zone(q.Zone)
-		if known && p.minShards(zone) > 0 && q.EndedAt.Sub(q.ReadyAt) < brief && !q.StartedAt.Before(p.plan.Backoff[q.Zone].FailedAt) {
+		if known && p.minShards(zone) > 0 && q.EndedAt.Sub(q.ReadyAt) < earlyQuit &&
+			!q.StartedAt.Before(p.plan.Backoff[q.Zone].FailedAt) {
 			p.backOff(q.Zone, q.StartedAt, "")
 		}
 	}
@@ -161,7 +168,8 @@ func (p *planner) backOff(zone string, startedAt time.Time, startFailure string)
 	p.plan.Backoff[zone] = b
 }
 
-// resetBackoffs lets a build that may have been fixed start at once, and not behind a hanging start of the one that failed.
+// resetBackoffs lets a build that may have been fixed start at once,
+// without waiting for a hanging start of the one that failed.
 func (p *planner) resetBackoffs() {
 	for zone, b := range p.Backoff {
 		if b.Build != "" && b.Build != p.Build.ID {
@@ -171,9 +179,9 @@ func (p *planner) resetBackoffs() {
 	}
 }
 
-// forgive forgets a zone's failures once the instances that followed them have lasted.
-// Later ones do not count, or a zone that keeps starting instances would never be forgiven.
-func (p *planner) forgive() {
+// clearOldFailures forgets a zone's failures once the instances that followed them have lasted.
+// Later ones do not count, or a zone that keeps starting instances would never be cleared.
+func (p *planner) clearOldFailures() {
 	for zone, b := range p.plan.Backoff {
 		since, starting := b.RetryAt, false
 		for _, i := range p.zones[zone] {
@@ -198,7 +206,8 @@ func (p *planner) releaseContainers() {
 		case needed[id] || c.State == wire.Gone:
 		case c.State != wire.Stopping:
 			p.plan.Release = append(p.plan.Release, id)
-		case !c.RetryAt.IsZero(), !c.Placed && p.reached(c.AttemptAt.Add(startLost)), p.reached(c.StoppingAt.Add(stopLost)):
+		case !c.RetryAt.IsZero(), !c.Placed && p.reached(c.AttemptAt.Add(startLost)),
+			p.reached(c.StoppingAt.Add(stopLost)):
 			// Should it turn up after all, the sweep stops it.
 			p.plan.Forget = append(p.plan.Forget, id)
 		}

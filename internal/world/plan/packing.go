@@ -14,7 +14,9 @@ func (p *planner) pack() {
 			taken[i.ContainerID] = map[int]bool{}
 		}
 		taken[i.ContainerID][i.Slot] = true
-		if c := p.Containers[i.ContainerID]; i.carries() && i.active() && !p.stale(i) && !c.NoNewInstances && (c.State == wire.Running || c.State == wire.Requested) {
+		c := p.Containers[i.ContainerID]
+		open := !c.NoNewInstances && (c.State == wire.Running || c.State == wire.Requested)
+		if open && i.hasOwnLink() && i.active() && !p.stale(i) {
 			hosts = append(hosts, i.ContainerID)
 		}
 	}
@@ -32,14 +34,14 @@ func (p *planner) pack() {
 	}
 }
 
-// carries reports whether an instance has, or will have, a link that `assign` can be sent on.
-func (i Instance) carries() bool { return !i.SharesContainer || !i.SeenAt.IsZero() }
+// hasOwnLink reports whether an instance has, or will have, a link that `assign` can be sent on.
+func (i Instance) hasOwnLink() bool { return !i.SharesContainer || !i.SeenAt.IsZero() }
 
 // reachable returns the containers that an `assign` can still reach.
 func (p *planner) reachable() map[string]bool {
 	containers := map[string]bool{}
 	for _, i := range p.Instances {
-		containers[i.ContainerID] = containers[i.ContainerID] || i.carries()
+		containers[i.ContainerID] = containers[i.ContainerID] || i.hasOwnLink()
 	}
 	return containers
 }

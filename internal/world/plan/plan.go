@@ -30,7 +30,8 @@ type planner struct {
 
 // Make plans one pass.
 func Make(s Snapshot) Plan {
-	p := &planner{Snapshot: s, replaced: map[string]bool{}, plan: Plan{Backoff: map[string]Backoff{}, Reasons: map[string]Reason{}}}
+	p := &planner{Snapshot: s, replaced: map[string]bool{}}
+	p.plan = Plan{Backoff: map[string]Backoff{}, Reasons: map[string]Reason{}}
 	maps.Copy(p.plan.Backoff, s.Backoff)
 	if s.Collection != nil {
 		p.plan.IdleSince = s.Collection.IdleSince
@@ -38,9 +39,9 @@ func Make(s Snapshot) Plan {
 
 	p.resetBackoffs()
 	p.endInstances()
-	p.blameQuits()
+	p.recordEarlyQuits()
 	p.releaseContainers()
-	p.forgive()
+	p.clearOldFailures()
 	switch {
 	case s.Collection == nil:
 		p.wake()
@@ -59,20 +60,20 @@ func (p *planner) reached(deadline time.Time) bool {
 	if !p.Now.Before(deadline) {
 		return true
 	}
-	p.lookBy(deadline)
+	p.nextPassBy(deadline)
 	return false
 }
 
-func (p *planner) lookBy(at time.Time) {
+func (p *planner) nextPassBy(at time.Time) {
 	if p.plan.Next.IsZero() || at.Before(p.plan.Next) {
 		p.plan.Next = at
 	}
 }
 
-func (p *planner) keptOn() bool { return p.Proxy.AlwaysOn && !p.Proxy.Closed }
+func (p *planner) alwaysOn() bool { return p.Proxy.AlwaysOn && !p.Proxy.Closed }
 
 func (p *planner) wake() {
-	if !p.Proxy.Ended && !p.Closing && (p.keptOn() || len(p.Queues) > 0) {
+	if !p.Proxy.Ended && !p.Closing && (p.alwaysOn() || len(p.Queues) > 0) {
 		p.grow()
 		p.plan.Open = len(p.plan.Start) > 0
 	}
@@ -86,7 +87,8 @@ func (p *planner) archive() {
 	}
 	if len(p.Instances) == 0 && len(p.plan.End) == 0 {
 		p.plan.Archive = true
-		p.plan.EndProxy = !p.Proxy.Ended && (p.Proxy.EndsWithCollection || p.Proxy.EndsWithAnyInstance && p.Collection.LostInstance)
+		p.plan.EndProxy = !p.Proxy.Ended &&
+			(p.Proxy.EndsWithCollection || p.Proxy.EndsWithAnyInstance && p.Collection.LostInstance)
 	}
 }
 
@@ -106,7 +108,7 @@ func (p *planner) run() {
 			return
 		}
 		p.roll()
-		p.tryCapacity()
+		p.checkTrialCapacity()
 		p.grow()
 		p.shrink()
 	}
@@ -114,7 +116,8 @@ func (p *planner) run() {
 
 // idleReason says why the collection is no longer needed, if it is not.
 func (p *planner) idleReason() string {
-	if p.Proxy.AlwaysOn || len(p.Queues) > 0 || slices.ContainsFunc(p.Instances, func(i Instance) bool { return i.used() > 0 }) {
+	occupied := func(i Instance) bool { return i.used() > 0 }
+	if p.Proxy.AlwaysOn || len(p.Queues) > 0 || slices.ContainsFunc(p.Instances, occupied) {
 		p.plan.IdleSince = time.Time{}
 		return ""
 	}
@@ -144,13 +147,16 @@ func (p *planner) idleReason() string {
 	return ""
 }
 
+// explain records why players wait.
 func (p *planner) explain() {
-	if p.Closing || p.plan.Stop != nil && !p.plan.Stop.IfIdle || p.Collection != nil && p.Collection.State == wire.Stopping && !p.plan.Archive {
+	stillStopping := p.Collection != nil && p.Collection.State == wire.Stopping && !p.plan.Archive
+	if p.Closing || stillStopping || p.plan.Stop != nil && !p.plan.Stop.IfIdle {
 		p.plan.Reasons[Everywhere] = Reason{Reason: wire.ReasonStopping}
 		return
 	}
 	for zone, b := range p.plan.Backoff {
-		if b.StartFailure != "" && !slices.ContainsFunc(p.zones[zone], func(i Instance) bool { return i.ReadyAt.After(b.FailedAt) }) {
+		readySince := func(i Instance) bool { return i.ReadyAt.After(b.FailedAt) }
+		if b.StartFailure != "" && !slices.ContainsFunc(p.zones[zone], readySince) {
 			p.plan.Reasons[zone] = Reason{wire.ReasonStartFailed, world.StartFailed}
 		}
 	}
@@ -160,7 +166,8 @@ func (p *planner) explain() {
 		}
 	}
 	for _, zone := range p.Profile.Zones {
-		if live := p.zones[zone.Name]; zone.MaxShards > 0 && len(live) >= zone.MaxShards && !slices.ContainsFunc(live, Instance.active) {
+		live := p.zones[zone.Name]
+		if zone.MaxShards > 0 && len(live) >= zone.MaxShards && !slices.ContainsFunc(live, Instance.active) {
 			p.plan.Reasons[zone.Name] = Reason{Reason: wire.ReasonStopping}
 		}
 	}
@@ -169,20 +176,21 @@ func (p *planner) explain() {
 func (p *planner) schedule() {
 	plan := &p.plan
 	if len(plan.End)+len(plan.Drain)+len(plan.Retire)+len(plan.Release) > 0 || plan.Stop != nil || plan.Archive {
-		p.lookBy(p.Now)
+		p.nextPassBy(p.Now)
 	}
 	if len(plan.Start)+len(plan.Retry) > 0 {
 		// The game may never come up, or this replica may die before it has told a provider.
-		p.lookBy(p.Now.Add(min(startLost, p.Profile.StartTimeout.Std())))
+		p.nextPassBy(p.Now.Add(min(startLost, p.Profile.StartTimeout.Std())))
 	}
 	if len(p.Queues) > 0 {
-		p.lookBy(p.Now.Add(waitingPeriod))
+		p.nextPassBy(p.Now.Add(waitingPeriod))
 	}
 	if !p.Expiry.IsZero() {
-		p.lookBy(later(p.Expiry, p.Now.Add(20*time.Millisecond)))
+		p.nextPassBy(later(p.Expiry, p.Now.Add(20*time.Millisecond)))
 	}
-	if p.Collection != nil || plan.Open || len(p.Containers) > len(plan.Forget) || p.Closing && p.keptOn() && !p.Proxy.Ended {
-		p.lookBy(p.Now.Add(steadyPeriod))
+	if p.Collection != nil || plan.Open || len(p.Containers) > len(plan.Forget) ||
+		p.Closing && p.alwaysOn() && !p.Proxy.Ended {
+		p.nextPassBy(p.Now.Add(steadyPeriod))
 	}
 }
 

@@ -94,7 +94,8 @@ type Instance struct {
 
 	// TransferUntil is until when an upload or download that makes progress puts off its deadline.
 	TransferUntil time.Time
-	// DelayedAt is when a manager last kept its game waiting. Like the time before HealthySince, that is not held against it.
+	// DelayedAt is when a manager last kept its game waiting.
+	// Like the time before HealthySince, that is not held against it.
 	DelayedAt time.Time
 	// Crash is the reason of a `done` that reported one.
 	Crash string
@@ -224,7 +225,8 @@ type Stop struct {
 	IfIdle bool
 }
 
-// Reason is why players wait, where that is more than `starting` or `full`. Detail never holds a game's or provider's words.
+// Reason is why players wait, where that is more than `starting` or `full`.
+// Detail never holds a game's or provider's words.
 type Reason struct {
 	Reason string `json:"reason"`
 	Detail string `json:"detail,omitempty"`

@@ -17,7 +17,8 @@ const (
 
 func (i Instance) active() bool { return i.State != wire.Draining && !i.Retired }
 
-// serves reports whether the instance is of the zone's kind. One from before an apply changed that only sees its players out.
+// serves reports whether the instance is of the zone's kind.
+// If an apply has changed the kind, an older instance keeps its players and takes no new ones.
 func (i Instance) serves(z world.Zone) bool { return (i.Claim != "") == (z.Kind == world.Dungeon) }
 
 func (i Instance) used() int {
@@ -41,7 +42,7 @@ func (p *planner) minShards(z world.Zone) int {
 
 func (p *planner) grow() {
 	for _, z := range p.Profile.Zones {
-		live, wanted := p.zones[z.Name], p.weigh(z).wanted()
+		live, wanted := p.zones[z.Name], p.balanceOf(z).wanted()
 		if z.MaxShards > 0 {
 			room := z.MaxShards
 			for _, i := range live {
@@ -66,7 +67,7 @@ func (p *planner) start(z world.Zone, live []Instance, wanted []Start) {
 	shard := 0
 	for _, s := range wanted {
 		if len(p.plan.Start) == maxStarts {
-			p.lookBy(p.Now)
+			p.nextPassBy(p.Now)
 			return
 		}
 		for taken[shard] {
@@ -82,12 +83,13 @@ func (p *planner) start(z world.Zone, live []Instance, wanted []Start) {
 func (p *planner) shrink() {
 	balances, active := map[string]*balance{}, 0
 	for _, z := range p.Profile.Zones {
-		balances[z.Name] = p.weigh(z)
+		balances[z.Name] = p.balanceOf(z)
 	}
 	replacing := map[string]bool{}
 	for _, i := range p.Instances {
 		active += count(i.active())
-		replacing[i.Zone] = replacing[i.Zone] || i.active() && i.Claim == "" && p.stale(i) && !p.Proxy.EndsWithAnyInstance
+		replacing[i.Zone] = replacing[i.Zone] ||
+			i.active() && i.Claim == "" && p.stale(i) && !p.Proxy.EndsWithAnyInstance
 	}
 	for _, i := range slices.Backward(p.Instances) {
 		retryAt := p.Containers[i.ContainerID].RetryAt
@@ -100,7 +102,7 @@ func (p *planner) shrink() {
 			}
 		case !waits && active == 1 && i.Claim == "" && !p.plan.IdleSince.IsZero():
 			// The last shard of an empty world stops with its collection, which is then archived as idle.
-		case !known || b.spare(i):
+		case !known || b.remove(i):
 			active--
 			p.plan.Drain = append(p.plan.Drain, Drain{ID: i.ID, Reason: "empty", IfIdle: true})
 		case waits && !p.stale(i) && p.reached(retryAt):
