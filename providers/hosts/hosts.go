@@ -20,10 +20,8 @@ import (
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
-const (
-	// lately is how recently a host must have been heard to be given work.
-	lately = 3 * protocol.Period
-)
+// heardWithin is how recently a host must have been heard to be given work.
+const heardWithin = 3 * protocol.Period
 
 // Mode is what an admin has made of a host.
 type Mode string
@@ -32,7 +30,7 @@ type Mode string
 const (
 	Active   Mode = "active"
 	Cordoned Mode = "cordoned" // gets no new containers
-	Draining Mode = "draining" // and those that it has make way
+	Draining Mode = "draining" // gets none, and its instances are replaced elsewhere
 	Revoked  Mode = "revoked"  // its containers have ended, and it may not connect
 )
 
@@ -132,7 +130,7 @@ func locate(providerID string) (host, id string, ok bool) {
 
 func checkName(name string) error { return world.CheckRequired("the host's name", name, world.MaxName) }
 
-func heard(h db.Host, now time.Time) bool { return h.Connected && now.Sub(h.SeenAt) < lately }
+func heard(h db.Host, now time.Time) bool { return h.Connected && now.Sub(h.SeenAt) < heardWithin }
 
 func reportOf(stored []byte) protocol.Report {
 	r := protocol.Report{Builds: []wire.HostBuild{}, Faults: []string{}}

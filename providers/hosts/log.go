@@ -43,7 +43,8 @@ func readLog(ctx context.Context, b *backend.Backend, host, containerID string, 
 	case err != nil:
 		return nil, err
 	case !heard(h, b.Clock.Now()):
-		return nil, world.Refuse(wire.NotFound, "the log is on host %s, which is not connected; read it there, or when the host is back", host)
+		return nil, world.Refuse(wire.NotFound,
+			"the log is on host %s, which is not connected; read it there, or when the host is back", host)
 	}
 	request := protocol.LogRequest{ID: rand.Text(), Container: containerID, Limit: min(max(limit, 0), maxLog)}
 	answers := make(chan json.RawMessage, 1)
@@ -88,5 +89,7 @@ func (s *session) answerLog(answer protocol.LogAnswer) {
 	}
 	s.asked.Add(-1)
 	answer.ID, answer.Text = world.Sanitize(answer.ID), tail(answer.Text, maxLog)
-	s.b.Bus.Publish(bus.Hint{Kind: bus.HostLog, Keys: []string{answerKey(s.name, answer.ID)}, Message: socket.Encode(answer)})
+	s.b.Bus.Publish(bus.Hint{
+		Kind: bus.HostLog, Keys: []string{answerKey(s.name, answer.ID)}, Message: socket.Encode(answer),
+	})
 }

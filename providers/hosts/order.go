@@ -30,8 +30,13 @@ type placement struct {
 }
 
 // order picks a host and writes its order.
-func (p *Provider) order(ctx context.Context, id string, b providers.Build, a providers.Assignment) (host string, err error) {
-	r := request{id: id, build: b, start: protocol.Start{Assignment: a, Tags: providers.TagsOf(ctx)}, outcome: make(chan placement, 1)}
+func (p *Provider) order(
+	ctx context.Context, id string, b providers.Build, a providers.Assignment,
+) (host string, err error) {
+	r := request{
+		id: id, build: b, start: protocol.Start{Assignment: a, Tags: providers.TagsOf(ctx)},
+		outcome: make(chan placement, 1),
+	}
 	r.take = sync.OnceValue(context.AfterFunc(ctx, func() { r.outcome <- unplaced(ctx.Err()) }))
 	p.requests.Add(r)
 	placed := <-r.outcome
@@ -51,7 +56,7 @@ func (p *Provider) placeAll(requests []request) {
 		s, err := p.survey(ctx, q)
 		for i := 0; i < len(requests) && err == nil; i++ {
 			if requests[i].take() {
-				placements[i], err = p.place(ctx, q, s, requests[i])
+				placements[i], err = p.writeOrder(ctx, q, s, requests[i])
 			}
 		}
 		committing = err == nil
@@ -63,7 +68,8 @@ func (p *Provider) placeAll(requests []request) {
 		case err != nil && !committing:
 			placed = unplaced(err)
 		case err != nil && placed.host != "":
-			placed = placement{err: fmt.Errorf("write the order for host %s: %w", placed.host, err)} // It may have been written.
+			// The commit failed, but may have written the order.
+			placed = placement{err: fmt.Errorf("write the order for host %s: %w", placed.host, err)}
 		case placed.host != "" && !ordered[placed.host]:
 			ordered[placed.host] = true
 			p.b.Bus.Notify(bus.Host, placed.host)
@@ -74,8 +80,9 @@ func (p *Provider) placeAll(requests []request) {
 	}
 }
 
-// place fails only if the database does.
-func (p *Provider) place(ctx context.Context, q *db.Queries, s survey, r request) (placement, error) {
+// writeOrder picks a host for one request and writes its order. A refusal is in the placement;
+// the error is the database's, and fails the whole batch.
+func (p *Provider) writeOrder(ctx context.Context, q *db.Queries, s survey, r request) (placement, error) {
 	v, refusal := s.pick(r.build)
 	if refusal != nil {
 		return placement{err: refusal}, nil
@@ -96,13 +103,14 @@ func (p *Provider) place(ctx context.Context, q *db.Queries, s survey, r request
 	return placement{host: v.host.Name}, nil
 }
 
-// lockPlacement has replicas and admins go one by one, so that no host is picked by what it was a moment ago.
+// lockPlacement serializes placements and changes of mode, so that no host is picked by an outdated survey.
 func lockPlacement(ctx context.Context, q *db.Queries) error {
 	return postgres.Lock(ctx, q, "hosts", "placement")
 }
 
 func buildFor(packed providers.Build, warm int) protocol.Build {
-	if packed.Warm = warm; packed.SDK != providers.SDKAgones && packed.Wrap == nil {
+	packed.Warm = warm
+	if packed.SDK != providers.SDKAgones && packed.Wrap == nil {
 		packed.Warm = 0
 	}
 	return protocol.Build{Spec: packed, Revision: packed.Revision}

@@ -47,7 +47,7 @@ func (p *Provider) survey(ctx context.Context, q *db.Queries) (survey, error) {
 	for _, u := range usage {
 		byHost[u.Host] = append(byHost[u.Host], u)
 	}
-	rows, err := q.HostsHeard(ctx, p.o.Name, p.b.Clock.Now().Add(-lately))
+	rows, err := q.HostsHeard(ctx, p.o.Name, p.b.Clock.Now().Add(-heardWithin))
 	s := survey{rules: blueprint.Rules}
 	for _, row := range rows {
 		s.hosts = append(s.hosts, candidate{row, reportOf(row.Report), byHost[row.Name]})
@@ -69,7 +69,8 @@ func (s survey) count(host string, b providers.Build) {
 }
 
 func (c candidate) load() float64 {
-	return float64(1+c.Players+containerWeight*c.Containers) / float64(max(c.report.Load.Cores, 1)) * (1 + c.report.Load.CPU)
+	weight := 1 + c.Players + containerWeight*c.Containers
+	return float64(weight) / float64(max(c.report.Load.Cores, 1)) * (1 + c.report.Load.CPU)
 }
 
 // obstacle is what keeps a build off a host. The later ones are the nearer to a start.
@@ -90,7 +91,7 @@ const (
 	none
 )
 
-// verdict is how a host stands to a build.
+// verdict says whether a host can start a build.
 type verdict struct {
 	obstacle obstacle
 	host     candidate
@@ -103,7 +104,10 @@ type verdict struct {
 func (s survey) judge(c candidate, b providers.Build) verdict {
 	rule, planned := world.RuleFor(s.rules, b.Name, c.Name, c.Region)
 	v := verdict{host: c, rule: rule}
-	if at := slices.IndexFunc(c.report.Builds, func(h wire.HostBuild) bool { return h.Name == b.Name && h.Revision == b.Revision }); at >= 0 {
+	at := slices.IndexFunc(c.report.Builds, func(h wire.HostBuild) bool {
+		return h.Name == b.Name && h.Revision == b.Revision
+	})
+	if at >= 0 {
 		v.build = c.report.Builds[at]
 	}
 	switch room := c.room(b, rule.Max, v.build.Spares); {
@@ -148,7 +152,8 @@ func (c candidate) room(b providers.Build, most, spares int) int {
 	each := b.PortCount()
 	ports, allowed := c.report.Load.FreePorts+spares*each, cmp.Or(most, math.MaxUint16)
 	for _, u := range c.usage {
-		if ports -= u.StartingPorts; u.Build == b.Name {
+		ports -= u.StartingPorts
+		if u.Build == b.Name {
 			allowed -= u.Containers
 		}
 	}
@@ -191,7 +196,8 @@ func (s survey) pick(b providers.Build) (verdict, error) {
 	case overloaded:
 		why = fmt.Sprintf("the hosts for build %q are overloaded; add one", b.Name)
 	case full:
-		why = fmt.Sprintf("the hosts for build %q are full; add one, or raise their ports or the blueprint's max", b.Name)
+		why = fmt.Sprintf("the hosts for build %q are full; add one, "+
+			"or raise their ports or the blueprint's max", b.Name)
 	case refusing:
 		why = fmt.Sprintf("host %s did not take build %q: %s", best.host.Name, b.Name, best.host.refusal(b))
 	case pulling:

@@ -23,7 +23,9 @@ type Pool struct {
 
 var (
 	errNoHost = world.Refuse(wire.NotFound, "there is no such host; GET /v1/hosts lists them")
-	actions   = map[Mode]string{Active: "host.activate", Cordoned: "host.cordon", Draining: "host.drain", Revoked: "host.revoke"}
+	actions   = map[Mode]string{
+		Active: "host.activate", Cordoned: "host.cordon", Draining: "host.drain", Revoked: "host.revoke",
+	}
 )
 
 // List returns up to limit hosts whose names follow after.
@@ -51,8 +53,10 @@ func (pool Pool) Get(ctx context.Context, name string) (wire.Host, error) {
 func (pool Pool) show(row db.HostView) wire.Host {
 	r := reportOf(row.Report)
 	h := wire.Host{
-		Name: row.Name, Provider: row.Provider, Region: row.Region, Address: row.Address, State: row.Mode, Version: row.Version, Platform: row.Platform,
-		SeenAt: row.SeenAt, Load: r.Load, Players: row.Players, Containers: row.Containers, Builds: r.Builds, Faults: r.Faults,
+		Name: row.Name, Provider: row.Provider, Region: row.Region, Address: row.Address, State: row.Mode,
+		Version: row.Version, Platform: row.Platform,
+		SeenAt: row.SeenAt, Load: r.Load, Players: row.Players, Containers: row.Containers,
+		Builds: r.Builds, Faults: r.Faults,
 	}
 	switch {
 	case Mode(row.Mode) == Revoked:
@@ -91,18 +95,23 @@ func (pool Pool) Forget(ctx context.Context, by auth.Caller, name string) error 
 		case err != nil:
 			return err
 		case Mode(h.Mode) == Revoked:
-			return world.Refuse(wire.Conflict, "this host is revoked, and forgetting it would let its token in again; activate it first if that is what you want")
+			return world.Refuse(wire.Conflict, "this host is revoked, and forgetting it would let its token in again; "+
+				"activate it first if that is what you want")
 		case heard(h, pool.Backend.Clock.Now()):
-			return world.Refuse(wire.Conflict, "this host is connected; drain it and stop its agent first, or revoke it")
+			return world.Refuse(wire.Conflict,
+				"this host is connected; drain it and stop its agent first, or revoke it")
 		case len(orders) > 0:
-			return world.Refuse(wire.Conflict, "this host may still be running games; wait until they have ended or been given up, or revoke it")
+			return world.Refuse(wire.Conflict,
+				"this host may still be running games; wait until they have ended or been given up, or revoke it")
 		}
 		return q.HostForget(ctx, name)
 	})
 }
 
 // change runs and audits an admin's work on a host, and tells every replica.
-func (pool Pool) change(ctx context.Context, by auth.Caller, action, name string, work func(*db.Queries, db.Host) error) error {
+func (pool Pool) change(
+	ctx context.Context, by auth.Caller, action, name string, work func(*db.Queries, db.Host) error,
+) error {
 	if checkName(name) != nil {
 		return errNoHost
 	}

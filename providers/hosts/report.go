@@ -31,14 +31,14 @@ const (
 )
 
 const (
-	// settling is how long a host has, from its first orders, to find the games that it was running.
-	settling = 2 * protocol.Period
+	// recoveryGrace is how long a host has, from its first orders, to find the games that it was running.
+	recoveryGrace = 2 * protocol.Period
 	// refusalLife is how long a host that had no room for a build is not asked again.
 	refusalLife = 5 * time.Second
 )
 
-// news is what a report changed.
-type news struct {
+// changes is what a report changed.
+type changes struct {
 	containerIDs []string
 	// ended says that the host's orders are fewer, and roomier that a start may now succeed.
 	ended, roomier bool
@@ -50,14 +50,16 @@ func (s *session) record(ctx context.Context, r protocol.Report) error {
 	if left := s.withheld.Load(); left != nil {
 		r.Builds, r.Faults = slices.Concat(r.Builds, left.builds), slices.Concat(left.faults, r.Faults)
 	}
-	kept := tidy(r)
+	kept := sanitizeReport(r)
 	stored, err := json.Marshal(kept)
 	if err != nil {
 		return err
 	}
-	var n news
+	var n changes
 	err = s.b.Store.Tx(ctx, func(q *db.Queries) error {
-		newest, err := q.HostHear(ctx, db.HostHearParams{Name: s.name, Session: s.id, Now: s.b.Clock.Now(), Report: stored})
+		newest, err := q.HostHear(ctx, db.HostHearParams{
+			Name: s.name, Session: s.id, Now: s.b.Clock.Now(), Report: stored,
+		})
 		if err == nil && newest > 0 {
 			n, err = s.recordContainers(ctx, q, r.Containers)
 		}
@@ -70,13 +72,16 @@ func (s *session) record(ctx context.Context, r protocol.Report) error {
 	if n.roomier || len(n.containerIDs) > 0 || kept.Load.Overloaded != s.last.Load.Overloaded {
 		announce(s.b, n.roomier, s.name, n.containerIDs...)
 	}
-	if s.last = kept; n.ended {
+	s.last = kept
+	if n.ended {
 		s.b.Bus.Notify(bus.Host, s.name)
 	}
 	return nil
 }
 
-func (s *session) recordContainers(ctx context.Context, q *db.Queries, containers []protocol.Container) (n news, err error) {
+func (s *session) recordContainers(
+	ctx context.Context, q *db.Queries, containers []protocol.Container,
+) (n changes, err error) {
 	rows, err := q.HostContainersOf(ctx, s.name)
 	if err != nil {
 		return n, err
@@ -86,11 +91,11 @@ func (s *session) recordContainers(ctx context.Context, q *db.Queries, container
 		reported[c.ID] = c
 	}
 	since := s.firstOrders.Load()
-	settled := since != nil && time.Since(*since) > settling
+	recovered := since != nil && time.Since(*since) > recoveryGrace
 
 	for _, row := range rows {
 		c, has := reported[row.ID]
-		if !has && !row.Starting && settled {
+		if !has && !row.Starting && recovered {
 			c.Exit, c.Lost = "its host "+s.name+" no longer has it", true
 		}
 		switch {
@@ -99,11 +104,13 @@ func (s *session) recordContainers(ctx context.Context, q *db.Queries, container
 			n.roomier = true
 		case row.Exit == "" && (has && row.Starting || c.Exit != ""):
 			noRoom := c.Full && row.Starting
-			if c.Exit = world.Sanitize(c.Exit); noRoom {
+			c.Exit = world.Sanitize(c.Exit)
+			if noRoom {
 				c.Exit = cmp.Or(c.Exit, "it is full")
 			}
 			err = q.HostContainerRecord(ctx, db.HostContainerRecordParams{
-				Host: s.name, ID: row.ID, Ports: tidyPorts(c.Ports), Exit: c.Exit, NoRoom: noRoom, Lost: c.Lost && c.Exit != "",
+				Host: s.name, ID: row.ID, Ports: encodePorts(c.Ports),
+				Exit: c.Exit, NoRoom: noRoom, Lost: c.Lost && c.Exit != "",
 			})
 			n.ended, n.roomier = n.ended || c.Exit != "", n.roomier || c.Exit != "" && !noRoom
 		default:
@@ -121,24 +128,27 @@ func (s *session) recordContainers(ctx context.Context, q *db.Queries, container
 func roomier(was, is protocol.Report) bool {
 	return is.Load.FreePorts > was.Load.FreePorts || was.Load.Overloaded && !is.Load.Overloaded ||
 		!slices.EqualFunc(was.Builds, is.Builds, func(x, y wire.HostBuild) bool {
-			return x.Name == y.Name && x.Revision == y.Revision && x.State == y.State && x.Temporary == y.Temporary && x.Spares >= y.Spares
+			return x.Name == y.Name && x.Revision == y.Revision && x.State == y.State &&
+				x.Temporary == y.Temporary && x.Spares >= y.Spares
 		})
 }
 
-// tidy bounds what a host says of itself, and makes it fit to store and show.
-func tidy(r protocol.Report) protocol.Report {
+// sanitizeReport bounds what a host says of itself, and makes it fit to store and show.
+func sanitizeReport(r protocol.Report) protocol.Report {
 	share := func(x float64) float64 { return min(max(x, 0), 1) }
 	count := func(n int) int { return min(max(n, 0), math.MaxUint16) }
 	kept := protocol.Report{Builds: []wire.HostBuild{}, Faults: []string{}, Load: wire.HostLoad{
-		Cores: count(r.Load.Cores), CPU: share(r.Load.CPU), Memory: share(r.Load.Memory), MemoryBytes: max(r.Load.MemoryBytes, 0),
-		FreePorts: count(r.Load.FreePorts), Overloaded: r.Load.Overloaded,
+		Cores: count(r.Load.Cores), CPU: share(r.Load.CPU), Memory: share(r.Load.Memory),
+		MemoryBytes: max(r.Load.MemoryBytes, 0),
+		FreePorts:   count(r.Load.FreePorts), Overloaded: r.Load.Overloaded,
 	}}
 	kept.Revision = count(r.Revision)
 	for _, b := range r.Builds {
 		if b.State != buildReady && b.State != buildFailed {
 			b.State = buildPulling
 		}
-		b.Name, b.Failure, b.Progress, b.Spares = world.Sanitize(b.Name), world.Sanitize(b.Failure), share(b.Progress), count(b.Spares)
+		b.Name, b.Failure = world.Sanitize(b.Name), world.Sanitize(b.Failure)
+		b.Progress, b.Spares = share(b.Progress), count(b.Spares)
 		kept.Builds = append(kept.Builds, b)
 	}
 	for _, fault := range r.Faults[:min(len(r.Faults), maxFaults)] {
@@ -150,10 +160,11 @@ func tidy(r protocol.Report) protocol.Report {
 	return kept
 }
 
-func tidyPorts(ports map[string]int) []byte {
+func encodePorts(ports map[string]int) []byte {
 	kept := map[string]int{}
 	for name, port := range ports {
-		if len(kept) < maxPorts && port > 0 && port <= math.MaxUint16 && world.CheckText("port", name, world.MaxName) == nil {
+		valid := port > 0 && port <= math.MaxUint16 && world.CheckText("port", name, world.MaxName) == nil
+		if valid && len(kept) < maxPorts {
 			kept[name] = port
 		}
 	}

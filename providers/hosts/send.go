@@ -22,7 +22,8 @@ const (
 	maxStartBytes = protocol.MaxMessage / 4
 )
 
-var tooManyBuilds = fmt.Sprintf("a host takes at most %d builds, whose settings take at most %d MiB; give this one fewer in the blueprint", maxBuilds, maxBuildBytes>>20)
+var tooManyBuilds = fmt.Sprintf("a host takes at most %d builds, whose settings take at most %d MiB; "+
+	"give this one fewer in the blueprint", maxBuilds, maxBuildBytes>>20)
 
 // withheld is what the manager adds to a host's reports, about the builds that it does not tell the host of.
 type withheld struct {
@@ -100,18 +101,23 @@ func (s *session) builds(ctx context.Context, h db.Host) ([]protocol.Build, erro
 			left.faults = append(left.faults, tooOldFor(row.Build))
 			continue
 		}
-		if row.Spec.Revision = row.Revision; Mode(h.Mode) != Active {
+		row.Spec.Revision = row.Revision
+		if Mode(h.Mode) != Active {
 			rule.Warm = 0
 		}
 		b := buildFor(row.Spec.Packed(), rule.Warm)
-		if size += len(socket.Encode(b)); size > maxBuildBytes || len(builds) == maxBuilds {
-			left.builds = append(left.builds, wire.HostBuild{Name: row.Build, Revision: row.Revision, State: buildFailed, Failure: tooManyBuilds})
+		size += len(socket.Encode(b))
+		if size > maxBuildBytes || len(builds) == maxBuilds {
+			left.builds = append(left.builds, wire.HostBuild{
+				Name: row.Build, Revision: row.Revision, State: buildFailed, Failure: tooManyBuilds,
+			})
 		} else {
 			builds = append(builds, b)
 		}
 	}
 	if len(left.builds) > 0 {
-		left.faults = append([]string{fmt.Sprintf("it is not given %d of its builds: %s", len(left.builds), tooManyBuilds)}, left.faults...)
+		fault := fmt.Sprintf("it is not given %d of its builds: %s", len(left.builds), tooManyBuilds)
+		left.faults = append([]string{fault}, left.faults...)
 	}
 	s.withheld.Store(&left)
 	return builds, nil

@@ -28,8 +28,8 @@ import (
 )
 
 const (
-	// quiet is how long a socket may carry nothing from its host.
-	quiet        = 8 * protocol.Period
+	// readTimeout is how long a socket may carry nothing from its host.
+	readTimeout  = 8 * protocol.Period
 	closeInvalid = int(websocket.StatusPolicyViolation)
 )
 
@@ -37,7 +37,8 @@ var (
 	hostname = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.-]{0,252}$`)
 
 	errRevoked     = world.Refuse(wire.Forbidden, protocol.Revoked)
-	errOtherRegion = errors.New("a host of this name is in a region that the token is not for; use another name, or have an admin forget that host")
+	errOtherRegion = errors.New("a host of this name is in a region that the token is not for; " +
+		"use another name, or have an admin forget that host")
 )
 
 // session is one connection of one host.
@@ -56,7 +57,9 @@ type session struct {
 
 // Accept serves the WebSocket of the host that a token names, which dialled from an address, until it or serving ends.
 // It returns an error only if it has not answered the request.
-func (pool Pool) Accept(serving context.Context, w http.ResponseWriter, r *http.Request, by auth.Caller, from string) error {
+func (pool Pool) Accept(
+	serving context.Context, w http.ResponseWriter, r *http.Request, by auth.Caller, from string,
+) error {
 	if err := pool.admit(r.Context(), by.ID); err != nil {
 		return err
 	}
@@ -73,15 +76,17 @@ func (pool Pool) Accept(serving context.Context, w http.ResponseWriter, r *http.
 
 func (pool Pool) admit(ctx context.Context, name string) error {
 	if len(pool.Providers) == 0 {
-		return world.Refuse(wire.NotFound, "this manager takes no hosts; add a provider of the kind hosts to worldtree.yaml")
+		return world.Refuse(wire.NotFound,
+			"this manager takes no hosts; add a provider of the kind hosts to worldtree.yaml")
 	}
 	if name == "link" {
-		return world.Refuse(wire.Invalid, "a host cannot be named link, since %s is taken; mint its token with another subject", protocol.Path)
+		return world.Refuse(wire.Invalid,
+			"a host cannot be named link, since %s is taken; mint its token with another subject", protocol.Path)
 	}
 	if err := checkName(name); err != nil {
 		return err
 	}
-	return excusing(pool.Backend, name, func() error {
+	return notingDelay(pool.Backend, name, func() error {
 		h, err := pool.Backend.Store.HostGet(ctx, name)
 		if postgres.Missing(err) {
 			return nil
@@ -93,7 +98,7 @@ func (pool Pool) admit(ctx context.Context, name string) error {
 }
 
 func (s *session) read(ctx context.Context) (up protocol.Up, ok bool) {
-	ctx, cancel := context.WithTimeout(ctx, quiet)
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 	_, frame, err := s.socket.Read(ctx)
 	if err == nil {
@@ -105,30 +110,33 @@ func (s *session) read(ctx context.Context) (up protocol.Up, ok bool) {
 }
 
 // greet makes this the host's newest session, or closes it and says why.
-func (s *session) greet(ctx context.Context, among []*Provider, by auth.Caller, hello *protocol.Hello, from string) bool {
-	row, err := introduce(among, by, hello, from)
+func (s *session) greet(
+	ctx context.Context, among []*Provider, by auth.Caller, hello *protocol.Hello, from string,
+) bool {
+	row, err := checkHello(among, by, hello, from)
 	if err != nil {
-		s.turnAway(err)
+		s.reject(err)
 		return false
 	}
 	row.Name, row.Session, row.Now = s.name, s.id, s.b.Clock.Now()
-	err = excusing(s.b, s.name, func() error { return s.connect(ctx, by, row) })
+	err = notingDelay(s.b, s.name, func() error { return s.connect(ctx, by, row) })
 	switch {
 	case errors.Is(err, errRevoked):
 		s.socket.End(protocol.CloseRevoked, protocol.Revoked)
 	case errors.Is(err, errOtherRegion):
-		s.turnAway(err)
+		s.reject(err)
 	case err != nil:
 		s.b.Log.Report(err, "record a host", "host", s.name)
 		s.socket.End(socket.TryLater, "the manager could not record this host")
 	default:
-		s.b.Log.Info("a host has connected", "host", s.name, "provider", row.Provider, "region", row.Region, "address", row.Address)
+		s.b.Log.Info("a host has connected",
+			"host", s.name, "provider", row.Provider, "region", row.Region, "address", row.Address)
 		s.b.Bus.Notify(bus.Host, s.name) // an older session finds that it is replaced
 	}
 	return err == nil
 }
 
-func (s *session) turnAway(why error) {
+func (s *session) reject(why error) {
 	s.b.Log.Warn("a host was turned away", "host", s.name, "error", why)
 	s.socket.End(closeInvalid, why.Error())
 }
@@ -148,8 +156,10 @@ func (s *session) connect(ctx context.Context, by auth.Caller, row db.HostConnec
 	})
 }
 
-// introduce checks a hello. Its errors fit in a close frame.
-func introduce(among []*Provider, by auth.Caller, hello *protocol.Hello, from string) (row db.HostConnectParams, err error) {
+// checkHello checks a hello. Its errors fit in a close frame.
+func checkHello(
+	among []*Provider, by auth.Caller, hello *protocol.Hello, from string,
+) (row db.HostConnectParams, err error) {
 	if hello == nil {
 		return row, errors.New("the first message must have a hello")
 	}
@@ -164,12 +174,14 @@ func introduce(among []*Provider, by auth.Caller, hello *protocol.Hello, from st
 	case world.CheckText("region", hello.Region, world.MaxName) != nil:
 		return row, errors.New("the host's region must be a short name, such as eu")
 	case !by.MayName(cmp.Or(hello.Region, among[at].o.Region)):
-		return row, errors.New("the token is not for this host's region; give --region one that it names, or make another token")
+		return row, errors.New("the token is not for this host's region; " +
+			"give --region one that it names, or make another token")
 	case hello.PingPort < 0 || hello.PingPort > 65535:
 		return row, errors.New("the host's ping port must be from 0 to 65535")
 	}
 	return db.HostConnectParams{
-		Provider: among[at].o.Name, Region: cmp.Or(hello.Region, among[at].o.Region), Address: address, PingPort: hello.PingPort,
+		Provider: among[at].o.Name, Region: cmp.Or(hello.Region, among[at].o.Region),
+		Address: address, PingPort: hello.PingPort,
 		Version: world.Sanitize(hello.Version), Platform: world.Sanitize(hello.Platform),
 	}, nil
 }
@@ -184,7 +196,7 @@ func (s *session) serve(ctx context.Context, first protocol.Up) {
 	defer s.b.Bus.Listen(bus.HostLog, askKey(s.name), s.askLog)()
 	for up, ok := first, true; ok; up, ok = s.read(ctx) {
 		if up.Report != nil {
-			err := excusing(s.b, s.name, func() error { return s.record(ctx, *up.Report) })
+			err := notingDelay(s.b, s.name, func() error { return s.record(ctx, *up.Report) })
 			s.b.Log.Report(err, "record a host's report", "host", s.name) // the next says it all again
 		}
 		if up.Log != nil {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"time"
 
 	"github.com/worldtree/worldtree/internal/infra/bus"
 	"github.com/worldtree/worldtree/internal/manager/backend"
@@ -13,24 +12,16 @@ import (
 
 func delayID(host string) string { return "host " + host }
 
-// excusing runs the database work that a host's dial or message needs. While that is slow, and
+// notingDelay runs the database work that a host's dial or message needs. While that is slow, and
 // if it fails, every replica is told, so that none takes the host for silent.
-func excusing(b *backend.Backend, host string, work func() error) error {
-	done := make(chan error, 1)
-	go func() { done <- work() }()
-	slow := time.NewTicker(protocol.Period / 2)
-	defer slow.Stop()
-	for {
-		select {
-		case <-slow.C:
-			b.Delays.Note(delayID(host))
-		case err := <-done:
-			if err != nil && !errors.Is(err, errRevoked) && !errors.Is(err, errOtherRegion) {
-				b.Delays.Note(delayID(host))
-			}
-			return err
-		}
+func notingDelay(b *backend.Backend, host string, work func() error) error {
+	stop := b.Delays.NoteEvery(protocol.Period/2, delayID(host))
+	defer stop()
+	err := work()
+	if err != nil && !errors.Is(err, errRevoked) && !errors.Is(err, errOtherRegion) {
+		b.Delays.Note(delayID(host))
 	}
+	return err
 }
 
 // abandon ends the containers of silent hosts. A host is not silent if this replica could not have heard it,

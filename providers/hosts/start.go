@@ -23,8 +23,11 @@ const (
 var errNotTaken = errors.New("did not take it")
 
 // Start implements providers.Provider.
-func (p *Provider) Start(ctx context.Context, id string, b providers.Build, a providers.Assignment) (providers.Container, error) {
-	for notTaken := error(nil); ; {
+func (p *Provider) Start(
+	ctx context.Context, id string, b providers.Build, a providers.Assignment,
+) (providers.Container, error) {
+	var notTaken error
+	for {
 		host, err := p.order(ctx, id, b, a)
 		if notTaken != nil && (errors.Is(err, providers.ErrNoCapacity) || errors.Is(err, providers.ErrRefused)) {
 			// A host tries an id once, so the one that waits for room must be new.
@@ -41,7 +44,8 @@ func (p *Provider) Start(ctx context.Context, id string, b providers.Build, a pr
 			// If this fails, a container that does start is listed, and stopped as an orphan.
 			_, failure := p.withdraw(context.WithoutCancel(ctx), host, id)
 			tags := providers.TagsOf(ctx)
-			p.b.Log.Report(failure, "withdraw an order", "host", host, "proxy", tags.Proxy, "collection", tags.Collection, "container", id)
+			p.b.Log.Report(failure, "withdraw an order",
+				"host", host, "proxy", tags.Proxy, "collection", tags.Collection, "container", id)
 			return providers.Container{}, err
 		}
 	}
@@ -70,7 +74,9 @@ func (p *Provider) started(ctx context.Context, host, id string) (providers.Cont
 }
 
 // await returns a container's row once it is done, has gone, or its host is no longer heard.
-func (p *Provider) await(ctx context.Context, host, id string, done func(db.HostContainer) bool) (db.HostContainerGetRow, error) {
+func (p *Provider) await(
+	ctx context.Context, host, id string, done func(db.HostContainer) bool,
+) (db.HostContainerGetRow, error) {
 	wake := make(chan struct{}, 1)
 	defer p.b.Bus.Wake(bus.HostReport, id, wake)()
 	for {

@@ -40,7 +40,8 @@ type networks []netip.Prefix
 
 func (n networks) allow(ip netip.Addr) bool {
 	ip = ip.Unmap()
-	return !ip.IsUnspecified() && slices.ContainsFunc(n, func(network netip.Prefix) bool { return network.Contains(ip) })
+	return !ip.IsUnspecified() &&
+		slices.ContainsFunc(n, func(network netip.Prefix) bool { return network.Contains(ip) })
 }
 
 // client checks each address as it is dialled, since a name may lead elsewhere than it did at registration.
@@ -54,7 +55,10 @@ func (n networks) client() *http.Client {
 	return &http.Client{
 		Timeout:       callbackTimeout,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-		Transport:     &http.Transport{DialContext: dialer.DialContext, DisableKeepAlives: true, DisableCompression: true, MaxResponseHeaderBytes: maxReply},
+		Transport: &http.Transport{
+			DialContext: dialer.DialContext, DisableKeepAlives: true, DisableCompression: true,
+			MaxResponseHeaderBytes: maxReply,
+		},
 	}
 }
 
@@ -64,23 +68,27 @@ func (n networks) check(ctx context.Context, c wire.Callback) error {
 	}
 	host, ok := callbackHost(c.URL)
 	if !ok {
-		return world.Invalid("callback.url", "must be a host, port and path with no scheme, such as 203.0.113.7:3999/allocate")
+		return world.Invalid("callback.url",
+			"must be a host, port and path with no scheme, such as 203.0.113.7:3999/allocate")
 	}
 	if len(n) == 0 {
-		return world.Invalid("callback.url", "is not allowed, since the provider has no callback_networks; list them in worldtree.yaml, or register with no callback")
+		return world.Invalid("callback.url", "is not allowed, since the provider has no callback_networks; "+
+			"list them in worldtree.yaml, or register with no callback")
 	}
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
-	// A name that leads nowhere gets the same answer, which so tells nothing of the manager's network.
+	// A name that does not resolve gets the same answer, so the answer reveals nothing of the manager's network.
 	if ips, _ := net.DefaultResolver.LookupNetIP(ctx, "ip", host); !slices.ContainsFunc(ips, n.allow) {
-		return world.Invalid("callback.url", "does not lead to an address in the provider's callback_networks; add its network in worldtree.yaml, or register with no callback")
+		return world.Invalid("callback.url", "does not lead to an address in the provider's callback_networks; "+
+			"add its network in worldtree.yaml, or register with no callback")
 	}
 	return nil
 }
 
 func callbackHost(text string) (string, bool) {
 	u, err := url.Parse("http://" + text)
-	if err != nil || world.CheckText("", text, maxURL) != nil || u.User != nil || u.Hostname() == "" || strings.HasSuffix(u.Host, ":") {
+	if err != nil || world.CheckText("", text, maxURL) != nil || u.User != nil || u.Hostname() == "" ||
+		strings.HasSuffix(u.Host, ":") {
 		return "", false
 	}
 	port, err := strconv.ParseUint(u.Port(), 10, 16)
@@ -91,15 +99,19 @@ func callbackHost(text string) (string, bool) {
 func (p *Provider) call(ctx context.Context, s server, payload json.RawMessage) (json.RawMessage, error) {
 	reply, err := p.post(ctx, s, payload)
 	if err != nil {
-		p.backend.Log.Warn("dropped a registered server whose callback failed", "provider", p.options.Name, "address", s.Address, "error", err)
+		p.backend.Log.Warn("dropped a registered server whose callback failed",
+			"provider", p.options.Name, "address", s.Address, "error", err)
 	}
 	return reply, err
 }
 
 func (p *Provider) post(ctx context.Context, s server, payload json.RawMessage) (json.RawMessage, error) {
 	var dialled atomic.Bool
-	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { dialled.Store(true) }})
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://"+s.CallbackURL, bytes.NewReader(encode(wire.CallbackBody{Payload: payload})))
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+		GotConn: func(httptrace.GotConnInfo) { dialled.Store(true) },
+	})
+	body := bytes.NewReader(encode(wire.CallbackBody{Payload: payload}))
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://"+s.CallbackURL, body)
 	if err != nil {
 		return nil, errNotDialled
 	}

@@ -7,8 +7,8 @@ import (
 	"github.com/google/uuid"
 )
 
-// filter picks servers. A server stands in a line for each filter of up to two attributes that it matches,
-// so the cost of finding one does not grow with the pool.
+// filter picks servers. A line is an index of the servers that share a region and up to two attributes.
+// A server is in every line that it matches, so the cost of finding one does not grow with the pool.
 type filter struct {
 	provider string
 	// region is nil for anywhere.
@@ -25,7 +25,7 @@ func (f filter) line(names ...string) string {
 	return uuid.NewSHA1(uuid.Nil, encode(parts)).String()
 }
 
-// lines lists those in each of which every match stands.
+// lines lists the lines to search. A server that matches the filter is in all of them.
 func (f filter) lines() []string {
 	names := slices.Sorted(maps.Keys(f.attributes))
 	if len(names) <= 2 {

@@ -35,7 +35,8 @@ type Pool struct {
 // providerOf returns the registry of a region, or else the first.
 func (pool Pool) providerOf(region string) (*Provider, error) {
 	if len(pool.Providers) == 0 {
-		return nil, world.Refuse(wire.NotFound, "there is no registry; add a provider of the kind registry to worldtree.yaml")
+		return nil, world.Refuse(wire.NotFound,
+			"there is no registry; add a provider of the kind registry to worldtree.yaml")
 	}
 	for _, p := range pool.Providers {
 		if region != "" && p.options.Region == region {
@@ -61,7 +62,8 @@ func (pool Pool) Register(ctx context.Context, by auth.Caller, r wire.Registrati
 
 	row := p.rowOf(address, by.ID, r)
 	if !by.MayName(row.Region) {
-		return none, world.Refuse(wire.Forbidden, "this token does not allow the region %q; name one that it does, or make another with `worldtree token --region`", row.Region)
+		return none, world.Refuse(wire.Forbidden, "this token does not allow the region %q; "+
+			"name one that it does, or make another with `worldtree token --region`", row.Region)
 	}
 	var replaced []string
 	err = pool.Backend.Store.Tx(ctx, func(q *db.Queries) (err error) {
@@ -95,7 +97,8 @@ func checkHolder(ctx context.Context, q *db.Queries, by auth.Caller, address net
 	}
 	held, err := q.RegistryHeldByAnother(ctx, address.String(), by.ID)
 	if held {
-		return world.Refuse(wire.Forbidden, "another token's server is at this address; use a token with the same sub, or wait until that server has expired or ended")
+		return world.Refuse(wire.Forbidden, "another token's server is at this address; "+
+			"use a token with the same sub, or wait until that server has expired or ended")
 	}
 	return err
 }
@@ -103,11 +106,15 @@ func checkHolder(ctx context.Context, q *db.Queries, by auth.Caller, address net
 func (p *Provider) rowOf(address netip.AddrPort, subject string, r wire.Registration) db.RegistryAddParams {
 	ports := map[string]int{"game": int(address.Port())}
 	maps.Copy(ports, r.Ports)
-	region, callback, timeout := cmp.Or(r.Region, p.options.Region), cmp.Or(r.Callback, &wire.Callback{}), *cmp.Or(r.Timeout, new(defaultTimeout))
+	region := cmp.Or(r.Region, p.options.Region)
+	callback := cmp.Or(r.Callback, &wire.Callback{})
+	timeout := *cmp.Or(r.Timeout, new(defaultTimeout))
 	return db.RegistryAddParams{
 		Address: address.String(), Provider: p.options.Name, Region: region, Priority: *r.Priority, Subject: subject,
-		Attributes: encodeAttributes(r.Attributes), Ports: encode(ports), CallbackUrl: callback.URL, CallbackToken: callback.Token,
-		Timeout: timeout, ExpiresAt: p.backend.Clock.Now().Add(time.Duration(timeout) * time.Second), Lines: linesOf(p.options.Name, region, r.Attributes),
+		Attributes: encodeAttributes(r.Attributes), Ports: encode(ports),
+		CallbackUrl: callback.URL, CallbackToken: callback.Token,
+		Timeout: timeout, ExpiresAt: p.backend.Clock.Now().Add(time.Duration(timeout) * time.Second),
+		Lines: linesOf(p.options.Name, region, r.Attributes),
 	}
 }
 
@@ -122,12 +129,14 @@ func (pool Pool) KeepAlive(ctx context.Context, by auth.Caller, at string, k wir
 	if err := checkHolder(ctx, b.Store.Queries, by, address); err != nil {
 		return nil, err
 	}
-	if kept, err := b.Store.RegistryKeepAlive(ctx, *cmp.Or(k.Timeout, new(0)), b.Clock.Now(), address.String()); err != nil || kept == 1 {
+	kept, err := b.Store.RegistryKeepAlive(ctx, *cmp.Or(k.Timeout, new(0)), b.Clock.Now(), address.String())
+	if err != nil || kept == 1 {
 		return nil, err
 	}
 	text, err := b.Store.RegistryAssignment(ctx, address.String(), by.ID)
 	if postgres.Missing(err) {
-		return nil, world.Refuse(wire.NotFound, "this server was allocated, has expired or never registered; register it again once it is free")
+		return nil, world.Refuse(wire.NotFound,
+			"this server was allocated, has expired or never registered; register it again once it is free")
 	} else if err != nil {
 		return nil, err
 	}
@@ -175,12 +184,15 @@ func (pool Pool) Allocate(ctx context.Context, a wire.Allocate) (none wire.Alloc
 		}
 		if err == nil {
 			address, err := netip.ParseAddrPort(s.Address)
-			return wire.Allocated{Address: s.Address, IP: address.Addr().String(), Ports: s.Ports, Token: s.CallbackToken, Payload: reply}, err
+			return wire.Allocated{
+				Address: s.Address, IP: address.Addr().String(), Ports: s.Ports, Token: s.CallbackToken, Payload: reply,
+			}, err
 		} else if !errors.Is(err, errNotDialled) {
 			refusals++
 		}
 	}
-	return none, world.Refuse(wire.NoCapacity, "the servers that were tried did not accept their callbacks; check the payload and the servers, and try again")
+	return none, world.Refuse(wire.NoCapacity, "the servers that were tried did not accept their callbacks; "+
+		"check the payload and the servers, and try again")
 }
 
 // Servers lists the waiting servers whose addresses come after one.
@@ -190,10 +202,12 @@ func (pool Pool) Servers(ctx context.Context, after string, limit int) ([]wire.R
 	servers := make([]wire.RegisteredServer, len(rows))
 	for i, row := range rows {
 		servers[i] = wire.RegisteredServer{
-			Address: row.Address, Provider: row.Provider, Region: row.Region, Priority: row.Priority, HasCallback: row.HasCallback,
+			Address: row.Address, Provider: row.Provider, Region: row.Region,
+			Priority: row.Priority, HasCallback: row.HasCallback,
 			ExpiresIn: int(math.Ceil(row.ExpiresAt.Sub(now).Seconds())),
 		}
-		err = errors.Join(err, json.Unmarshal(row.Attributes, &servers[i].Attributes), json.Unmarshal(row.Ports, &servers[i].Ports))
+		err = errors.Join(err,
+			json.Unmarshal(row.Attributes, &servers[i].Attributes), json.Unmarshal(row.Ports, &servers[i].Ports))
 	}
 	return servers, err
 }

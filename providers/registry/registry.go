@@ -67,7 +67,8 @@ func (p *Provider) List(ctx context.Context) ([]providers.Container, error) {
 func containerOf(claim db.RegistryClaim) (providers.Container, error) {
 	address, err := netip.ParseAddrPort(claim.Address)
 	c := providers.Container{
-		ID: claim.ContainerID, ProviderID: claim.ProviderID, Host: address.Addr().String(), LinkWithin: time.Duration(claim.LinkWithin) * time.Second,
+		ID: claim.ContainerID, ProviderID: claim.ProviderID, Host: address.Addr().String(),
+		LinkWithin: time.Duration(claim.LinkWithin) * time.Second,
 	}
 	if claim.Replaced {
 		c.Exit = "a new server registered at its address"
@@ -89,7 +90,8 @@ func (p *Provider) Watch(ctx context.Context, hint func(providers.Hint)) {
 		}
 		cleared, err := b.Store.RegistryClearExpired(ctx, b.Clock.Now(), clearBatch)
 		b.Log.Report(err, "clear expired servers")
-		if pause = clearEvery; cleared == clearBatch {
+		pause = clearEvery
+		if cleared == clearBatch {
 			pause = 10 * time.Millisecond
 		}
 	}

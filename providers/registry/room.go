@@ -29,7 +29,9 @@ func (p *Provider) has(ctx context.Context, region string, builds []providers.Bu
 			continue
 		}
 		f := filter{p.options.Name, &region, b.Registry.Attributes}
-		if found, err := p.backend.Store.Reader.RegistryHas(ctx, f.lines()[0], p.backend.Clock.Now(), encodeAttributes(f.attributes)); found || err != nil {
+		attributes := encodeAttributes(f.attributes)
+		found, err := p.backend.Store.Reader.RegistryHas(ctx, f.lines()[0], p.backend.Clock.Now(), attributes)
+		if found || err != nil {
 			return found, err
 		}
 	}

@@ -46,7 +46,9 @@ func (p *Provider) take(ctx context.Context, q *db.Queries, f filter) (s server,
 }
 
 // Start implements providers.Provider. The assignment reaches one server at most.
-func (p *Provider) Start(ctx context.Context, id string, b providers.Build, a providers.Assignment) (c providers.Container, err error) {
+func (p *Provider) Start(
+	ctx context.Context, id string, b providers.Build, a providers.Assignment,
+) (c providers.Container, err error) {
 	if !p.Fits(b) {
 		return c, fmt.Errorf("%w: build %q has no `registry`; give it one", providers.ErrRefused, b.Name)
 	}
@@ -76,10 +78,13 @@ func (p *Provider) Start(ctx context.Context, id string, b providers.Build, a pr
 	}
 }
 
-func (p *Provider) claim(ctx context.Context, q *db.Queries, s server, id string, a providers.Assignment) (providers.Container, error) {
+func (p *Provider) claim(
+	ctx context.Context, q *db.Queries, s server, id string, a providers.Assignment,
+) (providers.Container, error) {
 	claim := db.RegistryClaimParams{
 		// The serial tells it from the next server at that address.
-		ProviderID: fmt.Sprintf("%s#%d", s.Address, s.Serial), Provider: p.options.Name, ContainerID: id, InstanceID: a.InstanceID,
+		ProviderID: fmt.Sprintf("%s#%d", s.Address, s.Serial),
+		Provider:   p.options.Name, ContainerID: id, InstanceID: a.InstanceID,
 		Address: s.Address, Ports: encode(s.Ports), Subject: s.Subject, LinkWithin: linkWithin,
 	}
 	if s.CallbackURL == "" { // it hears at its next keep-alive

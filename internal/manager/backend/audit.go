@@ -16,8 +16,10 @@ type Audit struct{ clock *clock.Clock }
 func (a Audit) Record(
 	ctx context.Context, q *db.Queries, by auth.Caller, action, proxyID string, detail map[string]any,
 ) error {
-	note(ctx, action, proxyID, detail)
-	entry := db.AuditAddParams{At: a.clock.Now(), Actor: by.ID, Role: string(by.Role), Action: action, Detail: []byte("{}")}
+	fillTrail(ctx, action, proxyID, detail)
+	entry := db.AuditAddParams{
+		At: a.clock.Now(), Actor: by.ID, Role: string(by.Role), Action: action, Detail: []byte("{}"),
+	}
 	if proxyID != "" {
 		entry.ProxyID = &proxyID
 	}
@@ -40,8 +42,8 @@ func WithTrail(ctx context.Context, t *Trail) context.Context {
 	return context.WithValue(ctx, trailKey{}, t)
 }
 
-// note keeps a request's last change, which for an apply is the one that sums it up.
-func note(ctx context.Context, action, proxyID string, detail map[string]any) {
+// fillTrail keeps a request's last change, which for an apply is the one that sums it up.
+func fillTrail(ctx context.Context, action, proxyID string, detail map[string]any) {
 	if t, ok := ctx.Value(trailKey{}).(*Trail); ok {
 		*t = Trail{Action: action, Proxy: proxyID}
 		t.Collection, _ = detail["collection_id"].(string)

@@ -36,7 +36,9 @@ type Backend struct {
 }
 
 // Open connects to both stores, and migrates PostgreSQL.
-func Open(ctx context.Context, databaseURL, redisURL string, clk *clock.Clock, log *slog.Logger) (_ *Backend, err error) {
+func Open(
+	ctx context.Context, databaseURL, redisURL string, clk *clock.Clock, log *slog.Logger,
+) (_ *Backend, err error) {
 	b := &Backend{Clock: clk, Metrics: metrics.New(), Audit: Audit{clk}}
 	b.Log = Log{log, b.Metrics}
 	if b.redis, err = redis.ConnectWatching(redisURL, b.logMaster); err != nil {

@@ -108,11 +108,12 @@ func (h *Health) probe(ctx context.Context) error {
 	h.mu.Lock()
 	h.postgres, h.redis = postgresErr == nil, redisErr == nil
 	failed, wasOutdated := h.err != nil, outdated(h.err)
-	back := err == nil && (failed || time.Since(h.goodAt) > probeGap)
-	if h.err = err; err == nil {
+	recovered := err == nil && (failed || time.Since(h.goodAt) > probeGap)
+	h.err = err
+	if err == nil {
 		h.goodAt = time.Now()
 	}
-	if back {
+	if recovered {
 		h.since, h.causes = h.clock.Now(), nil
 	}
 	newCause := err != nil && len(h.causes) < maxCauses && !slices.Contains(h.causes, err.Error())
@@ -125,11 +126,11 @@ func (h *Health) probe(ctx context.Context) error {
 	case outdated(err) && !wasOutdated:
 		h.log.Error("this replica is too old for the database, and serves no more", "error", err)
 	case newCause && !outdated(err):
-		h.log.Warn("a store is away", "error", err)
-	case back && failed:
+		h.log.Warn("a store is unreachable", "error", err)
+	case recovered && failed:
 		h.log.Info("the stores are back")
 	}
-	if back {
+	if recovered {
 		h.bus.Local(bus.Hint{Kind: bus.Missed})
 	}
 	return err

@@ -40,7 +40,9 @@ func (q Query) before() (time.Time, string) {
 // List returns collections without their instances.
 func (c *Collections) List(ctx context.Context, q Query) ([]wire.Collection, error) {
 	at, id := q.before()
-	rows, err := c.store.Reader.CollectionList(ctx, db.CollectionListParams{BeforeAt: at, BeforeID: id, ProxyID: q.ProxyID, InState: q.State, Page: q.Limit})
+	rows, err := c.store.Reader.CollectionList(ctx, db.CollectionListParams{
+		BeforeAt: at, BeforeID: id, ProxyID: q.ProxyID, InState: q.State, Page: q.Limit,
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -71,7 +73,8 @@ func (c *Collections) Instances(ctx context.Context, q Query) ([]wire.Instance, 
 func (c *Collections) instances(ctx context.Context, q Query, only *string) ([]wire.Instance, error) {
 	at, id := q.before()
 	rows, err := c.store.Reader.InstanceList(ctx, db.InstanceListParams{
-		BeforeAt: at, BeforeID: id, ID: only, ProxyID: q.ProxyID, CollectionID: q.CollectionID, InState: q.State, Page: q.Limit,
+		BeforeAt: at, BeforeID: id,
+		ID: only, ProxyID: q.ProxyID, CollectionID: q.CollectionID, InState: q.State, Page: q.Limit,
 	})
 	for n := range rows {
 		if q.Redact {
@@ -84,7 +87,9 @@ func (c *Collections) instances(ctx context.Context, q Query, only *string) ([]w
 // Containers returns containers.
 func (c *Collections) Containers(ctx context.Context, q Query) ([]wire.Container, error) {
 	at, id := q.before()
-	rows, err := c.store.Reader.ContainerList(ctx, db.ContainerListParams{BeforeAt: at, BeforeID: id, ProxyID: q.ProxyID, InState: q.State, Page: q.Limit})
+	rows, err := c.store.Reader.ContainerList(ctx, db.ContainerListParams{
+		BeforeAt: at, BeforeID: id, ProxyID: q.ProxyID, InState: q.State, Page: q.Limit,
+	})
 	return each(rows, showContainer), err
 }
 
@@ -113,7 +118,9 @@ func (c *Collections) Get(ctx context.Context, by auth.Caller, id string) (wire.
 	}
 	all, err := c.Instances(ctx, Query{CollectionID: &row.ID, State: "over", Limit: overShown, Redact: !by.Staff()})
 	all = append(all, live...)
-	slices.SortStableFunc(all, func(a, b wire.Instance) int { return cmp.Or(a.CreatedAt.Compare(b.CreatedAt), cmp.Compare(a.ID, b.ID)) })
+	slices.SortStableFunc(all, func(a, b wire.Instance) int {
+		return cmp.Or(a.CreatedAt.Compare(b.CreatedAt), cmp.Compare(a.ID, b.ID))
+	})
 	all = slices.CompactFunc(all, func(a, b wire.Instance) bool { return a.ID == b.ID })
 
 	players := 0
@@ -137,7 +144,8 @@ func (c *Collections) owned(ctx context.Context, by auth.Caller, id string) (db.
 			return db.Collection{}, err
 		}
 	}
-	return db.Collection{}, world.Refuse(wire.NotFound, "there is no such collection; a proxy's collection_id names its live one")
+	return db.Collection{}, world.Refuse(wire.NotFound,
+		"there is no such collection; a proxy's collection_id names its live one")
 }
 
 func showCollection(c db.Collection, players int, keptFrom map[string]int) wire.Collection {
@@ -153,17 +161,21 @@ func showInstance(row db.InstanceListRow) wire.Instance {
 	i := row.Instance
 	return wire.Instance{
 		ID: i.ID, ProxyID: i.ProxyID, CollectionID: i.CollectionID, ContainerID: i.ContainerID, State: i.State,
-		Channel: world.Channel(i.Zone, i.Shard), Zone: i.Zone, Kind: i.Kind, Map: i.Map, Players: row.Players, MaxPlayers: i.MaxPlayers,
+		Channel: world.Channel(i.Zone, i.Shard), Zone: i.Zone, Kind: i.Kind, Map: i.Map,
+		Players: row.Players, MaxPlayers: i.MaxPlayers,
 		Connection: i.Connection, ProviderID: cmp.Or(i.ProviderID, row.Container.ProviderID), Reason: i.Reason,
 		Saved: i.Unsaved == "", UnsavedReason: i.Unsaved,
-		CreatedAt: i.CreatedAt.UTC(), ReadyAt: utc(i.ReadyAt), EndedAt: utc(i.EndedAt), Container: new(showContainer(row.Container)),
+		CreatedAt: i.CreatedAt.UTC(), ReadyAt: utc(i.ReadyAt), EndedAt: utc(i.EndedAt),
+		Container: new(showContainer(row.Container)),
 	}
 }
 
 func showContainer(c db.Container) wire.Container {
 	return wire.Container{
-		ID: c.ID, ProxyID: c.ProxyID, CollectionID: c.CollectionID, State: c.State, Build: c.Build, BuildRevision: c.BuildRevision,
-		Provider: c.Provider, ProviderID: c.ProviderID, Reason: c.Reason, CreatedAt: c.CreatedAt.UTC(), EndedAt: utc(c.EndedAt),
+		ID: c.ID, ProxyID: c.ProxyID, CollectionID: c.CollectionID, State: c.State,
+		Build: c.Build, BuildRevision: c.BuildRevision,
+		Provider: c.Provider, ProviderID: c.ProviderID, Reason: c.Reason,
+		CreatedAt: c.CreatedAt.UTC(), EndedAt: utc(c.EndedAt),
 	}
 }
 

@@ -18,8 +18,8 @@ import (
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
-// linger is how long a wait for an archive goes on for the containers, which a dead host may never give up.
-const linger = 4 * time.Second
+// containersTimeout bounds the wait for an archived collection's containers, which a dead host may never end.
+const containersTimeout = 4 * time.Second
 
 // Collections serves collections, instances and containers.
 type Collections struct {
@@ -43,7 +43,9 @@ func New(b *backend.Backend, stopping <-chan struct{}) *Collections {
 }
 
 // Archive begins to stop a collection, in whatever state, and waits up to wait for it to be archived.
-func (c *Collections) Archive(ctx context.Context, by auth.Caller, id string, stop wire.Stop, wait time.Duration) (wire.Collection, error) {
+func (c *Collections) Archive(
+	ctx context.Context, by auth.Caller, id string, stop wire.Stop, wait time.Duration,
+) (wire.Collection, error) {
 	row, err := c.owned(ctx, by, id)
 	if err != nil {
 		return wire.Collection{}, err
@@ -63,14 +65,16 @@ func (c *Collections) Archive(ctx context.Context, by auth.Caller, id string, st
 // Stop closes a collection to joins and drains its instances. The loop does the rest.
 func (c *Collections) Stop(ctx context.Context, by auth.Caller, row db.Collection, stop wire.Stop) error {
 	stop.Reason = cmp.Or(stop.Reason, "archived by "+by.ID)
-	// Said first, so that the pass that this change brings about has the last word.
+	// The reason is written before the change, so that it cannot overwrite that of the pass which follows.
 	if row.State != wire.Stopping {
-		c.log.Report(c.seats.Explain(ctx, row.ProxyID, "", map[string]plan.Reason{plan.Everywhere: {Reason: wire.ReasonStopping}}), "explain a stop")
+		reasons := map[string]plan.Reason{plan.Everywhere: {Reason: wire.ReasonStopping}}
+		c.log.Report(c.seats.Explain(ctx, row.ProxyID, "", reasons), "explain a stop")
 	}
 	return c.drain(ctx, row.ProxyID, row.ID, stop, func(q *db.Queries) ([]string, error) {
 		began, err := q.CollectionStop(ctx, stop.Reason, row.ID)
 		if began == 1 {
-			err = c.audit.Record(ctx, q, by, "collection.archive", row.ProxyID, map[string]any{"collection_id": row.ID, "reason": stop.Reason})
+			err = c.audit.Record(ctx, q, by, "collection.archive", row.ProxyID,
+				map[string]any{"collection_id": row.ID, "reason": stop.Reason})
 		}
 		if err != nil || began == 0 && stop.Drain == nil {
 			return nil, err
@@ -87,7 +91,8 @@ func (c *Collections) Drain(ctx context.Context, by auth.Caller, id string, stop
 	}
 	stop.Reason = cmp.Or(stop.Reason, "drained by "+by.ID)
 	err = c.drain(ctx, i.ProxyID, i.CollectionID, stop, func(q *db.Queries) ([]string, error) {
-		return []string{i.ID}, c.audit.Record(ctx, q, by, "instance.drain", i.ProxyID, map[string]any{"instance_id": i.ID, "reason": stop.Reason})
+		return []string{i.ID}, c.audit.Record(ctx, q, by, "instance.drain", i.ProxyID,
+			map[string]any{"instance_id": i.ID, "reason": stop.Reason})
 	})
 	if err != nil {
 		return i, err
@@ -103,7 +108,9 @@ func checkStop(stop wire.Stop) error {
 }
 
 // drain drains the instances that choose names, in its transaction.
-func (c *Collections) drain(ctx context.Context, proxyID, collectionID string, stop wire.Stop, choose func(*db.Queries) ([]string, error)) error {
+func (c *Collections) drain(
+	ctx context.Context, proxyID, collectionID string, stop wire.Stop, choose func(*db.Queries) ([]string, error),
+) error {
 	var ids []string
 	err := c.agenda.Change(ctx, proxyID, func(q *db.Queries) (err error) {
 		if ids, err = choose(q); err != nil {
@@ -134,13 +141,14 @@ func (c *Collections) awaitArchive(ctx context.Context, id string, wait time.Dur
 	changed := make(chan struct{}, 1)
 	defer c.bus.Wake(bus.Collection, id, changed)()
 	deadline := time.After(wait)
-	for lingered := (<-chan time.Time)(nil); wait > 0; {
+	var containersDeadline <-chan time.Time
+	for wait > 0 {
 		if row, err := c.store.CollectionGet(ctx, id); err == nil && row.Collection.State == wire.Archived {
 			if remain, _ := c.store.ContainersRemain(ctx, &id); !remain {
 				return
 			}
-			if lingered == nil {
-				lingered = time.After(linger)
+			if containersDeadline == nil {
+				containersDeadline = time.After(containersTimeout)
 			}
 		}
 		select {
@@ -149,7 +157,7 @@ func (c *Collections) awaitArchive(ctx context.Context, id string, wait time.Dur
 		case <-time.After(time.Second):
 			continue
 		case <-deadline:
-		case <-lingered:
+		case <-containersDeadline:
 		case <-c.stopping:
 		case <-ctx.Done():
 		}

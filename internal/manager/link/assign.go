@@ -21,9 +21,11 @@ func (s *session) assign() {
 			}
 		}
 		s.reply(wire.Assign{
-			Header:     wire.Header{Type: "assign"},
-			Assignment: wire.Assignment{URL: s.URL, Token: s.Tokens.Mint(i.ID, container), InstanceID: i.ID, Map: i.Map},
-			Ports:      build.SlotPorts(i.Ports, i.Slot),
+			Header: wire.Header{Type: "assign"},
+			Assignment: wire.Assignment{
+				URL: s.URL, Token: s.Tokens.Mint(i.ID, container), InstanceID: i.ID, Map: i.Map,
+			},
+			Ports: build.SlotPorts(i.Ports, i.Slot),
 		})
 	}
 }

@@ -1,16 +1,16 @@
 package link
 
 import (
-	"sync/atomic"
 	"time"
 
+	"github.com/worldtree/worldtree/internal/manager/backend"
 	"github.com/worldtree/worldtree/internal/world"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
-// linkShare is how many bytes a link may send before the manager stops reading, until they have been dealt with.
+// maxUnprocessed is how many bytes a link may send before the manager stops reading, until they have been dealt with.
 // So a link holds at most this and one message in memory, however much its game sends.
-const linkShare = 1 << 20
+const maxUnprocessed = 1 << 20
 
 // Excuse keeps an instance's deadlines from running, if err says that the manager could not serve it.
 func (h *Hub) Excuse(instanceID string, err error) {
@@ -19,26 +19,8 @@ func (h *Hub) Excuse(instanceID string, err error) {
 	}
 }
 
-// whileSlow calls slow twice in each heartbeat, until stop is called.
-func (h *Hub) whileSlow(slow func()) (stop func()) {
-	var stopped atomic.Bool
-	var tick func()
-	tick = func() {
-		if !stopped.Load() {
-			slow()
-			time.AfterFunc(h.heartbeat()/2, tick)
-		}
-	}
-	first := time.AfterFunc(h.heartbeat()/2, tick)
-	return func() {
-		stopped.Store(true)
-		first.Stop()
-	}
-}
-
-func (s *session) noteDelay() { s.delays.Note(s.fence.InstanceID) }
-
-// answersBeats is false once this replica has been cut off from a store for a while: silence sends the game to another in time.
+// answersBeats is false once a store has been unreachable from this replica for a while.
+// A game whose heartbeats go unanswered redials, and so can reach another replica before its link times out.
 func (h *Hub) answersBeats() bool { return h.health.Outage() < h.LinkTimeout/4 }
 
 // catchUp holds the read loop until the link's earlier requests are finished.
@@ -48,24 +30,26 @@ func (s *session) catchUp() {
 	s.holdReading(func() { <-done })
 }
 
-// holdReading has the read loop wait. The game's heartbeats are stuck behind what has not been read,
-// so meanwhile it counts as heard, and is answered.
+// holdReading calls wait from the read loop. The game's heartbeats cannot be read meanwhile,
+// which is the manager's fault, so it acts as if they had come.
 func (s *session) holdReading(wait func()) {
 	began := time.Now()
-	stop := s.whileSlow(s.standInForBeat)
+	stop := backend.Every(s.heartbeat()/2, s.assumeBeat)
 	wait()
 	stop()
-	if s.unread += time.Since(began); s.unread >= s.heartbeat()/2 { // many short waits add up
+	s.unread += time.Since(began)
+	if s.unread >= s.heartbeat()/2 { // many short waits add up
 		s.unread = 0
-		s.standInForBeat()
+		s.assumeBeat()
 	}
 }
 
-func (s *session) standInForBeat() {
+// assumeBeat counts the game as heard and answers it, in place of a heartbeat that has not been read.
+func (s *session) assumeBeat() {
 	s.mu.Lock()
 	s.heard = time.Now()
 	s.mu.Unlock()
-	s.noteDelay()
+	s.delays.Note(s.fence.InstanceID)
 	s.refresh()
 	if s.answersBeats() {
 		s.conn.Send(heartbeatFrame)

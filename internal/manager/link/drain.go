@@ -9,12 +9,12 @@ import (
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
-// tellDrain tells the game how long it has, once for each deadline. If it fails, the next pulse tries again.
-func (s *session) tellDrain(pulse *postgres.HeartbeatResult) {
-	if s.drainUntil.Equal(*pulse.DrainUntil) {
+// tellDrain tells the game how long it has, once for each deadline. If it fails, the next heartbeat tries again.
+func (s *session) tellDrain(beat *postgres.HeartbeatResult) {
+	if s.drainUntil.Equal(*beat.DrainUntil) {
 		return
 	}
-	deadline, now := *pulse.DrainUntil, s.clock.Now()
+	deadline, now := *beat.DrainUntil, s.clock.Now()
 	if deadline.Sub(now) < plan.DrainGrace { // an outage may have used its time up
 		row, err := s.store.InstanceGet(context.Background(), s.fence.InstanceID)
 		if err != nil {
@@ -25,7 +25,7 @@ func (s *session) tellDrain(pulse *postgres.HeartbeatResult) {
 		upSince, _ := s.health.UpSince()
 		deadline = plan.DrainDeadline(drainAt, deadline, upSince, s.delays.Last(s.fence.InstanceID))
 	}
-	s.drainUntil = *pulse.DrainUntil
+	s.drainUntil = *beat.DrainUntil
 	seconds := max(math.Round(deadline.Sub(now).Seconds()), 1)
-	s.reply(wire.Drain{Header: wire.Header{Type: "drain"}, Reason: pulse.Reason, Seconds: int(seconds)})
+	s.reply(wire.Drain{Header: wire.Header{Type: "drain"}, Reason: beat.Reason, Seconds: int(seconds)})
 }

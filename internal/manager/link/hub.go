@@ -99,7 +99,8 @@ func (h *Hub) Accept(serving context.Context, w http.ResponseWriter, r *http.Req
 	}
 	if r.Header.Get("Upgrade") == "" {
 		if token == "" {
-			return world.Refuse(wire.Unauthenticated, "open a WebSocket here, with the JWT_TOKEN that the game was given")
+			return world.Refuse(wire.Unauthenticated,
+				"open a WebSocket here, with the JWT_TOKEN that the game was given")
 		}
 		return world.Refuse(wire.Invalid, "this route is a WebSocket; send an upgrade request")
 	}
@@ -118,7 +119,7 @@ func (h *Hub) Accept(serving context.Context, w http.ResponseWriter, r *http.Req
 	return nil
 }
 
-// Wait returns when every link has ended and its last requests are settled.
+// Wait returns when every link has ended and its last requests have finished.
 func (h *Hub) Wait() { h.sessions.Wait() }
 
 func (h *Hub) awaitAuth(ctx context.Context, conn *socket.Socket) (db.InstanceGetRow, error) {
@@ -126,7 +127,8 @@ func (h *Hub) awaitAuth(ctx context.Context, conn *socket.Socket) (db.InstanceGe
 	defer cancel()
 	var first wire.Auth
 	if _, frame, err := conn.Read(ctx); err != nil || json.Unmarshal(frame, &first) != nil || first.Type != "auth" {
-		return db.InstanceGetRow{}, world.Refuse(wire.Unauthenticated, `send the link token in an Authorization header, or {"type":"auth","token":…} first`)
+		return db.InstanceGetRow{}, world.Refuse(wire.Unauthenticated,
+			`send the link token in an Authorization header, or {"type":"auth","token":…} first`)
 	}
 	return h.Instance(ctx, first.Token)
 }
@@ -140,7 +142,7 @@ func refuse(conn *socket.Socket, err error) {
 	case wire.Unauthenticated:
 		code = wire.CloseUnauthenticated
 	}
-	if code != wire.CloseOver { // that code says it all
+	if code != wire.CloseOver { // that code needs no explanation
 		conn.SendNow(failure(nil, err))
 	}
 	_ = conn.Close(websocket.StatusCode(code), string(world.CodeOf(err)))
@@ -148,5 +150,7 @@ func refuse(conn *socket.Socket, err error) {
 
 func failure(id json.RawMessage, err error) []byte {
 	refusal := world.AsRefusal(err)
-	return socket.Encode(wire.Failure{Header: wire.Header{Type: "error", ID: id}, Code: refusal.Code, Detail: refusal.Detail})
+	return socket.Encode(wire.Failure{
+		Header: wire.Header{Type: "error", ID: id}, Code: refusal.Code, Detail: refusal.Detail,
+	})
 }

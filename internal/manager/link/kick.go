@@ -9,7 +9,7 @@ import (
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
-// Kick takes a player's place, held seat and visit away. Their game gets a moment to save them first.
+// Kick takes away a player's place in the queue, held seat and visit. Their game gets a moment to save them first.
 func (h *Hub) Kick(ctx context.Context, proxyID, player, reason string) error {
 	ctx = context.WithoutCancel(ctx) // a caller who hangs up must not cut the last save short
 	if err := h.seats.Cancel(ctx, proxyID, player); err != nil {
@@ -30,7 +30,9 @@ func (h *Hub) Kick(ctx context.Context, proxyID, player, reason string) error {
 	h.Evict(ctx, visit.InstanceID, wire.Presence{Player: player, Visit: visit.Number}, reason)
 	var closed int64
 	err = h.store.PlayerTx(ctx, proxyID, player, func(q *db.Queries) (err error) {
-		closed, err = q.KickCloseVisit(ctx, db.KickCloseVisitParams{ProxyID: proxyID, Player: player, Number: visit.Number, Now: h.clock.Now()})
+		closed, err = q.KickCloseVisit(ctx, db.KickCloseVisitParams{
+			ProxyID: proxyID, Player: player, Number: visit.Number, Now: h.clock.Now(),
+		})
 		return err
 	})
 	if err != nil {

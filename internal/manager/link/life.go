@@ -38,7 +38,7 @@ func (s *session) ready(m wire.Readiness) error {
 }
 
 // recordReady makes the instance ready once the game has said so and its provider has said where it runs,
-// which can come in either order. Until it succeeds, each pulse calls it again.
+// which can come in either order. Until it succeeds, each heartbeat calls it again.
 func (s *session) recordReady() {
 	if s.readiness == nil {
 		return
@@ -54,7 +54,8 @@ func (s *session) recordReady() {
 		maps.Copy(ports, s.readiness.Ports)
 		connection = row.Build.Connection(row.Container.Host, ports)
 		recorded, err = q.InstanceReady(ctx, db.InstanceReadyParams{
-			ID: s.fence.InstanceID, Now: s.clock.Now(), Connection: &connection, ProviderID: cmp.Or(s.readiness.ProviderID, row.Container.ProviderID),
+			ID: s.fence.InstanceID, Now: s.clock.Now(), Connection: &connection,
+			ProviderID: cmp.Or(s.readiness.ProviderID, row.Container.ProviderID),
 		})
 		if err != nil || recorded == 0 {
 			return err
@@ -64,13 +65,13 @@ func (s *session) recordReady() {
 		}
 		return q.CollectionRun(ctx, row.Instance.CollectionID)
 	})
-	if world.CodeOf(err) == wire.Internal {
-		s.report(err, "record that an instance is ready")
-	}
-	if s.endOn(err); err == nil && recorded == 1 {
+	s.reportInternal(err, "record that an instance is ready")
+	s.endOn(err)
+	if err == nil && recorded == 1 {
 		s.readiness, s.connection = nil, &connection
 		s.metrics.InstanceStartTime.Observe(s.clock.Now().Sub(s.row.Instance.CreatedAt).Seconds())
-		s.log.Info("instance ready", append(s.ids(), "channel", world.Channel(s.row.Instance.Zone, s.row.Instance.Shard))...)
+		s.log.Info("instance ready",
+			append(s.ids(), "channel", world.Channel(s.row.Instance.Zone, s.row.Instance.Shard))...)
 		s.renew(&postgres.HeartbeatResult{}) // nobody can have been admitted yet
 		s.bus.Announce(s.fence.ProxyID, s.row.Instance.CollectionID)
 	}

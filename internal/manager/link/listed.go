@@ -11,7 +11,7 @@ import (
 // It may have several of one player, since an evicted visit fills its seat until the game lets it go.
 type listed map[wire.Presence]time.Time
 
-// players may name one twice.
+// players names the player of each visit, so one may appear twice.
 func (l listed) players() []string {
 	players := make([]string, 0, len(l))
 	for present := range l {
@@ -29,11 +29,12 @@ func (l listed) hasEarlier(than wire.Presence) bool {
 	return false
 }
 
-// after is what is listed once a roster has come. The game may not have heard yet of those admitted since settled.
-func (l listed) after(roster []wire.Presence, left map[wire.Presence]time.Time, settled time.Time) listed {
+// after returns what is listed once a roster has come: the roster without the visits that have left,
+// and the visits admitted after cutoff, of which the game may not have heard yet.
+func (l listed) after(roster []wire.Presence, left map[wire.Presence]time.Time, cutoff time.Time) listed {
 	next := make(listed, len(roster))
 	for present, admitted := range l {
-		if admitted.After(settled) {
+		if admitted.After(cutoff) {
 			next[present] = admitted
 		}
 	}

@@ -20,14 +20,15 @@ const (
 	// maxSkipped is the largest message that is read to its end in order to be refused by name.
 	maxSkipped = 16 * wire.MaxFrame
 	maxID      = 256
-	maxLent    = 64 << 10
+	// maxSmallFrame is the largest buffer that is reused, and the largest message parsed outside largeParses.
+	maxSmallFrame = 64 << 10
 )
 
-// handlers check a message and set its work going. None waits, but for hello's read.
+// handlers check a message and start its work. None blocks the read loop, except hello, which reads the proxy.
 var handlers = map[string]func(*session, []byte) error{
 	"auth":      func(*session, []byte) error { return nil },
 	"hello":     decoded((*session).hello),
-	"heartbeat": (*session).firstBeat,
+	"heartbeat": (*session).parseBeat,
 	"ready":     decoded((*session).ready),
 	"admit":     decoded((*session).admit),
 	"leave":     decoded((*session).leave),
@@ -66,7 +67,7 @@ func (s *session) read() {
 		if s.receive(r) != nil {
 			return
 		}
-		if s.received >= linkShare {
+		if s.received >= maxUnprocessed {
 			silence.Stop()
 			s.received = 0
 			s.catchUp()
@@ -75,13 +76,14 @@ func (s *session) read() {
 	}
 }
 
-// frames are lent for one message, of which no handler keeps a byte.
+// frames pools read buffers, so no handler may keep a slice of its frame.
 var frames = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
 func (s *session) receive(r io.Reader) error {
 	buffer := frames.Get().(*bytes.Buffer)
 	defer func() {
-		if buffer.Reset(); buffer.Cap() <= maxLent {
+		buffer.Reset()
+		if buffer.Cap() <= maxSmallFrame {
 			frames.Put(buffer)
 		}
 	}()
@@ -91,7 +93,7 @@ func (s *session) receive(r io.Reader) error {
 	if err == nil && !whole {
 		frame, err = outline(io.MultiReader(buffer, r))
 	}
-	if err != nil || s.beatAgain(frame) {
+	if err != nil || s.repeatBeat(frame) {
 		return err
 	}
 	if id, refusal := s.handle(frame, whole); refusal != nil {
@@ -104,18 +106,19 @@ func (s *session) handle(frame []byte, whole bool) (_ json.RawMessage, refusal e
 	s.started()
 	defer s.finished()
 	if s.pending.Load() < 0 {
-		return nil, nil // its answer could not be sent, so it is left for the next link
+		return nil, nil // the link is handing over, so the game will send it again on the next
 	}
 	var m frequent
 	var h wire.Header
 	err := s.parse(frame, &m)
 	parsed := err == nil
-	if h = m.Header; !parsed { // the fault may be in a field that this type of message does not have
+	h = m.Header
+	if !parsed { // the fault may be in a field that this type of message does not have
 		err = json.Unmarshal(frame, &h)
 	}
 	defer func() {
 		if refusal != nil {
-			refusal = s.refused(h.Type, &m, refusal)
+			refusal = s.recordRejected(h.Type, &m, refusal)
 		}
 	}()
 	handler, known := handlers[h.Type]
@@ -123,7 +126,8 @@ func (s *session) handle(frame []byte, whole bool) (_ json.RawMessage, refusal e
 	case len(h.ID) > maxID || !utf8.Valid(h.ID):
 		return nil, world.Invalid("id", "must be UTF-8 of at most %d bytes", maxID)
 	case !whole:
-		return h.ID, world.Refuse(wire.TooLarge, "the message is too large: a save on the link holds at most %d bytes (8 MiB)", wire.MaxSave)
+		return h.ID, world.Refuse(wire.TooLarge,
+			"the message is too large: a save on the link holds at most %d bytes (8 MiB)", wire.MaxSave)
 	case err != nil:
 		return h.ID, malformed(err)
 	case !utf8.Valid(frame):
@@ -133,22 +137,26 @@ func (s *session) handle(frame []byte, whole bool) (_ json.RawMessage, refusal e
 	case !s.greeted && h.Type != "hello" && h.Type != "auth":
 		return h.ID, world.Refuse(wire.Invalid, "send hello first on every link")
 	case s.pending.Load() > maxPending:
-		return h.ID, world.Refuse(wire.Unavailable, "%d requests are under way on this link; wait for their replies", maxPending)
+		return h.ID, world.Refuse(wire.Unavailable,
+			"%d requests are under way on this link; wait for their replies", maxPending)
 	case parsed && h.Type == "save":
 		return h.ID, s.save(m.Write)
 	case parsed && h.Type == "admit":
 		return h.ID, s.admit(wire.Admit{Header: h, Ticket: m.Ticket})
 	case parsed && h.Type == "leave":
-		return h.ID, s.leave(wire.Leave{Header: h, Player: m.Player, Visit: m.Visit, Data: m.Data, Position: m.Position, Reconnect: m.Reconnect})
+		return h.ID, s.leave(wire.Leave{
+			Header: h, Player: m.Player, Visit: m.Visit, Data: m.Data, Position: m.Position, Reconnect: m.Reconnect,
+		})
 	}
 	return h.ID, handler(s, frame)
 }
 
-// largeParses lets large messages take only half of the processors, so that the small ones of other games find one free.
+// largeParses is a semaphore that gives large messages only half of the processors,
+// so that the small messages of other games find one free.
 var largeParses = make(chan struct{}, max(runtime.GOMAXPROCS(0)/2, 1))
 
 func (s *session) parse(frame []byte, m *frequent) error {
-	if len(frame) > maxLent {
+	if len(frame) > maxSmallFrame {
 		s.holdReading(func() { largeParses <- struct{}{} })
 		defer func() { <-largeParses }()
 	}
@@ -178,7 +186,8 @@ func outline(r io.Reader) ([]byte, error) {
 		closing := opened >= 0 && !escaped && c == '"'
 		switch {
 		case opened >= 0:
-			if escaped = !escaped && c == '\\'; closing && len(kept)-opened > maxID {
+			escaped = !escaped && c == '\\'
+			if closing && len(kept)-opened > maxID {
 				kept = kept[:opened+1]
 			}
 		case c == '"':

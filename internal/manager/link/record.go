@@ -24,7 +24,7 @@ func (s *session) failCounted(kind string, id json.RawMessage, err error) {
 
 // leaveKind counts a leave as a save if it carries anything.
 func leaveKind(data, position json.RawMessage) string {
-	if given(data) != nil || given(position) != nil {
+	if nilIfNull(data) != nil || nilIfNull(position) != nil {
 		return "save"
 	}
 	return "leave"

@@ -8,8 +8,8 @@ import (
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
-// RecordRefusal notes that a save was refused for good, if err says so, and returns the error to answer with.
-// That is the store's if the note could not be made, so that the game tries again and no loss goes unrecorded.
+// RecordRefusal stores that a save was refused for good, if err says so, and returns the error to answer with.
+// If storing fails it returns the store's error, so that the game tries again and no loss goes unrecorded.
 func (h *Hub) RecordRefusal(instanceID, scope, key string, err error) error {
 	if code := world.CodeOf(err); code != wire.TooLarge && code != wire.Invalid {
 		return err
@@ -21,9 +21,9 @@ func (h *Hub) RecordRefusal(instanceID, scope, key string, err error) error {
 	return cmp.Or(h.store.RecordRefusedSave(instanceID, scope, key, world.Sanitize(reason)).Wait(), err)
 }
 
-// refused counts a message that is refused before it reaches the lane, and records it if it carried a save.
+// recordRejected counts a message that is refused before it reaches the lane, and records it if it carried a save.
 // The read loop waits for that, which also keeps a flood of bad saves out of the lane.
-func (s *session) refused(kind string, m *frequent, err error) error {
+func (s *session) recordRejected(kind string, m *frequent, err error) error {
 	scope, key := m.Scope, m.Key
 	if kind == "leave" {
 		kind, scope, key = leaveKind(m.Data, m.Position), wire.ScopePlayer, m.Player
@@ -31,9 +31,7 @@ func (s *session) refused(kind string, m *frequent, err error) error {
 	if kind == "save" {
 		err = s.RecordRefusal(s.fence.InstanceID, scope, key, err)
 	}
-	if world.CodeOf(err) == wire.Internal {
-		s.report(err, "answer a game")
-	}
+	s.reportInternal(err, "answer a game")
 	s.count(kind, err)
 	return err
 }

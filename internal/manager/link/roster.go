@@ -16,11 +16,11 @@ const (
 	// A roster may be older than the `leave` that overtook it, by about this much.
 	leaveLag = time.Second
 	// A roster may list this many more than the instance holds.
-	spareRoster = 10_000
+	rosterMargin = 10_000
 	// maxKnownBeat is the largest heartbeat that a link remembers.
 	maxKnownBeat = 16 << 10
-	// lotsPerBeat is how many lots of routine heartbeats are recorded in the time between two of one game.
-	lotsPerBeat = 10
+	// batchesPerBeat is how many batches of routine heartbeats are recorded in one heartbeat period.
+	batchesPerBeat = 10
 )
 
 var heartbeatFrame = socket.Encode(wire.Header{Type: "heartbeat"})
@@ -39,14 +39,18 @@ func (s *session) hello(m wire.Roster) error {
 		Header: wire.Header{Type: "start", ID: m.ID}, InstanceID: i.ID, CollectionID: i.CollectionID,
 		Channel: world.Channel(i.Zone, i.Shard), Zone: i.Zone, Kind: i.Kind, Map: i.Map, MaxPlayers: i.MaxPlayers,
 		HeartbeatSeconds: int(s.heartbeat().Seconds()),
-		Proxy:            wire.StartProxy{ID: row.Proxy.ID, Name: row.Proxy.Name, Mode: row.Proxy.Mode, Data: row.Proxy.Data},
+		Proxy: wire.StartProxy{
+			ID: row.Proxy.ID, Name: row.Proxy.Name, Mode: row.Proxy.Mode, Data: row.Proxy.Data,
+		},
 	}
 	if i.State == wire.Starting && s.row.Build.Wrap != nil {
 		left := s.row.Container.AttemptAt.Add(row.Profile.StartTimeout.Std()).Sub(s.clock.Now())
 		start.ReadyWithin = max(left.Round(time.Millisecond), time.Millisecond).Seconds()
 	}
 	for _, z := range row.Profile.Zones {
-		start.Zones = append(start.Zones, wire.StartZone{Name: z.Name, Kind: z.Kind, Map: row.Profile.MapOf(z, row.Proxy.Map)})
+		start.Zones = append(start.Zones, wire.StartZone{
+			Name: z.Name, Kind: z.Kind, Map: row.Profile.MapOf(z, row.Proxy.Map),
+		})
 	}
 	s.seatHold.Store(int64(row.Profile.SeatHold))
 	s.reply(start)
@@ -55,17 +59,17 @@ func (s *session) hello(m wire.Roster) error {
 		s.listen()
 	}
 	// No visit is closed yet: the game may be about to send again a `leave` that the last link lost.
-	s.takeRoster(m, false, false)
+	s.recordRoster(m, false, false)
 	return nil
 }
 
-// knownBeat is a heartbeat that was sound. Most are the same as the last, to the byte.
+// knownBeat is the last valid heartbeat. Most repeat it byte for byte, and need no parsing.
 type knownBeat struct {
 	frame  string
 	roster wire.Roster
 }
 
-func (s *session) firstBeat(frame []byte) error {
+func (s *session) parseBeat(frame []byte) error {
 	return decoded(func(s *session, m wire.Roster) error {
 		if err := s.checkRoster(&m); err != nil {
 			return err
@@ -78,8 +82,8 @@ func (s *session) firstBeat(frame []byte) error {
 	})(s, frame)
 }
 
-// beatAgain takes a repeated heartbeat without parsing it, and reports whether frame was one.
-func (s *session) beatAgain(frame []byte) bool {
+// repeatBeat takes a repeated heartbeat without parsing it, and reports whether frame was one.
+func (s *session) repeatBeat(frame []byte) bool {
 	if len(frame) == 0 || string(frame) != s.lastBeat.frame {
 		return false
 	}
@@ -95,15 +99,15 @@ func (s *session) beatAgain(frame []byte) bool {
 func (s *session) beat(m wire.Roster) {
 	s.unread = 0
 	answer := s.answersBeats()
-	if answer && m.ID != nil { // somebody waits for this one
+	if answer && m.ID != nil { // the game waits for this reply, so it is not batched
 		s.conn.Send(socket.Encode(m.Header))
 	}
-	s.takeRoster(m, true, answer && m.ID == nil)
+	s.recordRoster(m, true, answer && m.ID == nil)
 }
 
-// checkRoster refuses a roster that is not sound, and otherwise leaves it with a clean Unticketed.
+// checkRoster refuses a roster that is not valid, and otherwise sanitizes its Unticketed.
 func (s *session) checkRoster(m *wire.Roster) (err error) {
-	if most := s.row.Instance.MaxPlayers + spareRoster; len(m.Players) > most {
+	if most := s.row.Instance.MaxPlayers + rosterMargin; len(m.Players) > most {
 		return world.Invalid("players", "lists %d; the limit is %d", len(m.Players), most)
 	}
 	for _, present := range m.Players {
@@ -115,31 +119,34 @@ func (s *session) checkRoster(m *wire.Roster) (err error) {
 	return err
 }
 
-// settled is the time before which a visit must be in a roster that is heard at now.
-func (s *session) settled(now time.Time) time.Time { return now.Add(-2 * s.heartbeat()) }
+// rosterCutoff is the time before which a visit must have been admitted for a roster heard at now to know of it.
+func (s *session) rosterCutoff(now time.Time) time.Time { return now.Add(-2 * s.heartbeat()) }
 
-// takeRoster records a roster, and if closing, closes the visits that it leaves out.
+// recordRoster records a roster, and if closing, closes the visits that it leaves out.
 // A heartbeat that changes nothing is held back with its answer, so that many share their round trips.
-func (s *session) takeRoster(m wire.Roster, closing, answer bool) {
+func (s *session) recordRoster(m wire.Roster, closing, answer bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.releaseBeat()
-	maps.DeleteFunc(s.left, func(_ wire.Presence, at time.Time) bool { return !at.IsZero() && time.Since(at) > leaveLag })
+	maps.DeleteFunc(s.left, func(_ wire.Presence, at time.Time) bool {
+		return !at.IsZero() && time.Since(at) > leaveLag
+	})
 	seenAt := s.clock.Now()
-	joinable, listed := m.Joinable == nil || *m.Joinable, s.listed.after(m.Players, s.left, s.settled(seenAt))
-	changed := s.takeUnticketed(m.Unticketed)
+	joinable := m.Joinable == nil || *m.Joinable
+	listed := s.listed.after(m.Players, s.left, s.rosterCutoff(seenAt))
+	changed := s.recordUnticketed(m.Unticketed)
 	routine := closing && !changed && joinable == s.joinable && listed.same(s.listed)
 	s.heard, s.joinable, s.listed = time.Now(), joinable, listed
-	var settled *time.Time
+	var cutoff *time.Time
 	if closing {
-		settled = new(s.settled(seenAt))
+		cutoff = new(s.rosterCutoff(seenAt))
 	}
 	s.heldBeat = func() func() {
 		if answer {
 			s.conn.Send(heartbeatFrame)
 		}
-		pulse := s.store.Heartbeat(s.fence, m.Players, settled, seenAt)
-		return func() { s.follow(pulse, m.Players) }
+		beat := s.store.Heartbeat(s.fence, m.Players, cutoff, seenAt)
+		return func() { s.applyBeat(beat, m.Players) }
 	}
 	if routine {
 		s.holdBeat(s)
@@ -148,7 +155,7 @@ func (s *session) takeRoster(m wire.Roster, closing, answer bool) {
 	}
 }
 
-// releaseBeat sends the heartbeat that is held back, if any, on its way. The caller has s.mu.
+// releaseBeat submits the heartbeat that is held back, if any, and queues its step. The caller has s.mu.
 func (s *session) releaseBeat() {
 	if submit := s.heldBeat; submit != nil {
 		s.heldBeat = nil
@@ -157,7 +164,7 @@ func (s *session) releaseBeat() {
 	}
 }
 
-// holdBeat has a session's heartbeat released: at once if it comes alone, and in a crowd with the next lot.
+// holdBeat has a session's heartbeat released with the next batch, which is at once if none has gone lately.
 func (h *Hub) holdBeat(s *session) {
 	h.beatsOnce.Do(func() {
 		h.beats.Flush = func(sessions []*session) {
@@ -166,7 +173,7 @@ func (h *Hub) holdBeat(s *session) {
 				s.releaseBeat()
 				s.mu.Unlock()
 			}
-			time.Sleep(h.heartbeat() / lotsPerBeat)
+			time.Sleep(h.heartbeat() / batchesPerBeat)
 		}
 	})
 	h.beats.Add(s)
@@ -180,44 +187,52 @@ func (s *session) refresh() {
 	s.then(func() {
 		s.stale.Store(false)
 		s.order(func() func() {
-			pulse := s.store.Heartbeat(s.fence, nil, nil, s.clock.Now().Add(-time.Since(s.heard)))
-			return func() { s.follow(pulse, nil) }
+			beat := s.reread()
+			return func() { s.applyBeat(beat, nil) }
 		})
 	})
 }
 
-// follow acts on the instance as the database has it. reported is the roster that came with the pulse.
-func (s *session) follow(pulse *postgres.HeartbeatResult, reported []wire.Presence) {
-	if err := s.fenced(&pulse.Op, &pulse.Outcome); err != nil {
-		if world.CodeOf(err) == wire.Internal {
-			s.report(err, "record a heartbeat")
-		}
+// reread submits a heartbeat with no roster, which reads the instance and leaves the time at which the game was
+// last heard as it is. The caller has s.mu.
+func (s *session) reread() *postgres.HeartbeatResult {
+	return s.store.Heartbeat(s.fence, nil, nil, s.clock.Now().Add(-time.Since(s.heard)))
+}
+
+// applyBeat waits for a heartbeat to commit, and acts on the instance as the database has it.
+// reported is the roster that came with the heartbeat; the game is told to evict those whose visits are closed.
+func (s *session) applyBeat(beat *postgres.HeartbeatResult, reported []wire.Presence) {
+	if err := s.fenced(&beat.Op, &beat.Outcome); err != nil {
+		s.reportInternal(err, "record a heartbeat")
 		s.endOn(err)
 		return
 	}
 	clear(s.visits)
-	for n, player := range pulse.Players {
-		s.visits[player] = pulse.Visits[n]
+	for n, player := range beat.Players {
+		s.visits[player] = beat.Visits[n]
 	}
 	maps.DeleteFunc(s.evicting, func(player string, visit int64) bool { return s.visits[player] != visit })
-	if pulse.Closed > 0 {
+	if beat.Closed > 0 {
 		s.occupancy.Refresh(s.fence.ProxyID)
 	}
 	for _, present := range reported {
 		if s.visits[present.Player] != present.Visit && !s.hasLeft(present) {
-			s.reply(wire.Evict{Header: wire.Header{Type: "evict"}, Player: present.Player, Visit: present.Visit, Reason: "visit_closed"})
+			s.reply(wire.Evict{
+				Header: wire.Header{Type: "evict"},
+				Player: present.Player, Visit: present.Visit, Reason: "visit_closed",
+			})
 		}
 	}
 
-	switch pulse.State {
+	switch beat.State {
 	case wire.Starting:
 		s.recordReady()
 		s.assign()
 	case wire.Ready:
-		s.renew(pulse)
+		s.renew(beat)
 		s.assign()
 	case wire.Draining:
-		s.tellDrain(pulse)
+		s.tellDrain(beat)
 	}
 }
 
@@ -228,27 +243,35 @@ func (s *session) hasLeft(present wire.Presence) bool {
 	return left
 }
 
-// renew offers the instance for three heartbeats from when the game was last heard.
-func (s *session) renew(pulse *postgres.HeartbeatResult) {
+// renew offers the seats of the instance in Redis, for three heartbeats from when the game was last heard.
+func (s *session) renew(beat *postgres.HeartbeatResult) {
 	i := s.row.Instance
 	if s.connection == nil { // an older link recorded it
 		row, err := s.store.InstanceGet(context.Background(), i.ID)
-		if s.report(err, "read an instance"); err != nil {
+		if err != nil {
+			s.report(err, "read an instance")
 			return
 		}
 		s.connection = row.Instance.Connection
 	}
 	offer := seats.Offer{
-		Where: wire.Joined{CollectionID: i.CollectionID, InstanceID: i.ID, Channel: world.Channel(i.Zone, i.Shard), Connection: s.connection},
-		Zone:  i.Zone, Version: s.row.Build.Version, Link: s.fence.Link, MaxPlayers: i.MaxPlayers, SoftCap: i.SoftCap, Claim: i.Claim, Members: i.Members,
+		Where: wire.Joined{
+			CollectionID: i.CollectionID, InstanceID: i.ID, Channel: world.Channel(i.Zone, i.Shard),
+			Connection: s.connection,
+		},
+		Zone: i.Zone, Version: s.row.Build.Version, Link: s.fence.Link,
+		MaxPlayers: i.MaxPlayers, SoftCap: i.SoftCap, Claim: i.Claim, Members: i.Members,
 		Unticketed: s.unticketed,
 	}
-	for n, player := range pulse.Players {
-		offer.Roster = append(offer.Roster, seats.Occupant{Player: player, Visit: pulse.Visits[n], Character: &pulse.Characters[n]})
+	for n, player := range beat.Players {
+		offer.Roster = append(offer.Roster, seats.Occupant{
+			Player: player, Visit: beat.Visits[n], Character: &beat.Characters[n],
+		})
 	}
 	s.mu.Lock()
-	offer.Retired = pulse.Retired
-	offer.Joinable, offer.Life = s.joinable && !pulse.Retired && !pulse.Strained, 3*s.heartbeat()-time.Since(s.heard)
+	offer.Retired = beat.Retired
+	offer.Joinable = s.joinable && !beat.Retired && !beat.Strained
+	offer.Life = 3*s.heartbeat() - time.Since(s.heard)
 	for present := range s.listed {
 		if _, open := s.visits[present.Player]; !open { // a closed visit fills a seat until it is gone
 			offer.Roster = append(offer.Roster, seats.Occupant{Player: present.Player, Visit: present.Visit})

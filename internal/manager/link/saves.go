@@ -12,8 +12,8 @@ import (
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
-// given treats null as left out, so that an engine that writes every field wipes no player's save.
-func given(value json.RawMessage) []byte {
+// nilIfNull treats null as left out, so that an engine that writes every field wipes no player's save.
+func nilIfNull(value json.RawMessage) []byte {
 	if string(value) == "null" {
 		return nil
 	}
@@ -32,7 +32,9 @@ func checkPlayerSave(field string, who wire.Presence, data, position []byte) err
 }
 
 func staleVisit(who wire.Presence) error {
-	return world.Refuse(wire.StaleVisit, "visit %d of %s is not open in this instance, so nothing was done; disconnect the player", who.Visit, who.Player)
+	return world.Refuse(wire.StaleVisit,
+		"visit %d of %s is not open in this instance, so nothing was done; disconnect the player",
+		who.Visit, who.Player)
 }
 
 // load runs as a step, so that it sees every save that was sent before it.
@@ -46,7 +48,10 @@ func (s *session) load(m wire.Load) error {
 			s.fail(m.ID, err)
 			return
 		}
-		s.reply(wire.Loaded{Header: wire.Header{Type: "loaded", ID: m.ID}, Revision: row.Revision, Data: row.Data, Size: row.Size, SHA256: row.Sha256})
+		s.reply(wire.Loaded{
+			Header:   wire.Header{Type: "loaded", ID: m.ID},
+			Revision: row.Revision, Data: row.Data, Size: row.Size, SHA256: row.Sha256,
+		})
 	})
 	return nil
 }
@@ -67,13 +72,14 @@ func (s *session) find(m wire.Load) (row db.SaveGetRow, err error) {
 }
 
 func (s *session) save(m wire.Write) error {
-	if err := cmp.Or(world.CheckSaveKey(m.Scope, m.Key), world.CheckSize("data", len(m.Data), wire.MaxSave)); err != nil {
+	err := cmp.Or(world.CheckSaveKey(m.Scope, m.Key), world.CheckSize("data", len(m.Data), wire.MaxSave))
+	if err != nil {
 		return err
 	}
 	if m.Data == nil {
 		return world.Invalid("data", "is missing; give any JSON")
 	}
-	who, position := wire.Presence{Player: m.Key, Visit: m.Visit}, given(m.Position)
+	who, position := wire.Presence{Player: m.Key, Visit: m.Visit}, nilIfNull(m.Position)
 	if m.Scope == wire.ScopePlayer {
 		if err := checkPlayerSave("key", who, m.Data, position); err != nil {
 			return err
@@ -111,7 +117,9 @@ func (s *session) saved(m wire.Write, w *postgres.Written) {
 // Changed tells the other shards of an instance's save: all of them for the world's, its zone's for a zone's.
 func (h *Hub) Changed(by db.Instance, scope, key string, revision int64) {
 	hint := bus.Hint{Kind: bus.Tell, Keys: []string{by.ProxyID}, Except: by.ID}
-	hint.Message = socket.Encode(wire.Changed{Header: wire.Header{Type: "changed"}, Scope: scope, Key: key, Revision: revision})
+	hint.Message = socket.Encode(wire.Changed{
+		Header: wire.Header{Type: "changed"}, Scope: scope, Key: key, Revision: revision,
+	})
 	if scope == wire.ScopeZone {
 		hint.Zone = by.Zone
 	}

@@ -20,29 +20,35 @@ import (
 const (
 	// maxPending is how many of one link's requests may be under way.
 	maxPending = 4096
-	// settleTimeout is how long a link that is to move may go on having requests under way.
-	settleTimeout = 3 * time.Second
-	// lastWords keeps the close apart from the last answer, since Godot drops what arrives together with it.
-	lastWords = 100 * time.Millisecond
-	// dismissed is added to pending when the link is sent away, which keeps it below 0.
-	dismissed = -1 << 30
+	// handoverTimeout is how long a link that must move to another replica may wait for its requests to finish.
+	handoverTimeout = 3 * time.Second
+	// closeDelay keeps the close apart from the last answer, since Godot drops what arrives together with it.
+	closeDelay = 100 * time.Millisecond
+	// handingOver replaces a pending of 0 when the link is about to close. While pending is below 0,
+	// new requests are ignored, and the game sends them again on its next link.
+	handingOver = -1 << 30
 )
 
-// session is one link. Its read loop waits only for the link's share: it hands each request to the database's lane and
-// queues a step, which waits for the result, updates Redis and replies. Steps run one at a time,
-// in the order in which their requests commit.
+// session is one link. A request passes through three stages:
+//
+//  1. The read loop parses and checks it. It does not wait for the result, and pauses at maxUnprocessed bytes.
+//  2. order submits it to the database's lane and queues its step, both under mu, so the two have the same order.
+//  3. The step waits for the commit, updates Redis and replies. Steps run one at a time.
+//
+// So Redis and the game learn of a link's changes in the order in which they commit.
 type session struct {
 	*Hub
-	conn  *socket.Socket
+	conn *socket.Socket
+	// fence goes with each write, which the database refuses once the instance is over or has a newer link.
 	fence postgres.Fence
 	row   db.InstanceGetRow
 	// open ends when the link drops. What has reached the database is finished regardless.
 	open context.Context
-	// serving ends when the replica begins to send its links away.
+	// serving ends when the replica begins to hand its links over to others.
 	serving context.Context
 
 	steps   batch.Queue[step]
-	pending atomic.Int32
+	pending atomic.Int32 // work between started and finished
 	work    sync.WaitGroup
 	stale   atomic.Bool // a refresh is queued
 	moving  atomic.Bool // the link ends as soon as nothing is under way
@@ -53,15 +59,17 @@ type session struct {
 	heard    time.Time
 	joinable bool
 	listed   listed
-	left     map[wire.Presence]time.Time
+	// left is the visits whose `leave` has come, with when it finished, or zero until then.
+	// A roster that was sent before the leave must not bring them back.
+	left map[wire.Presence]time.Time
 	// reported is the players without tickets as last sent to the database, or nil if that is not known.
 	reported *wire.Unticketed
-	// knocking is the players whose admissions are in the lane, oldest first.
-	knocking []string
-	// heldBeat submits a heartbeat that waits for others. Whatever follows it on this link releases it first.
+	// pendingAdmits is the players whose admissions are in the lane, oldest first.
+	pendingAdmits []string
+	// heldBeat submits a heartbeat that waits for its batch. Any later request releases it first, to keep the order.
 	heldBeat func() (step func())
 
-	seatHold atomic.Int64
+	seatHold atomic.Int64 // how long a dropped player keeps their seat, as a time.Duration
 
 	// These belong to the read loop.
 	greeted  bool
@@ -71,12 +79,12 @@ type session struct {
 
 	// The rest belongs to the steps.
 	answers    [][]byte
-	visits     map[string]int64
-	evicting   map[string]int64
-	readiness  *wire.Readiness // set until it is recorded
+	visits     map[string]int64 // the open visit of each player
+	evicting   map[string]int64 // the visits that the game has been asked to end
+	readiness  *wire.Readiness  // set until it is recorded
 	connection *wire.Connection
-	drainUntil time.Time
-	unticketed int // the count that the database has
+	drainUntil time.Time // the deadline that the game was last told of
+	unticketed int       // the count that the database has
 }
 
 func (h *Hub) serve(serving context.Context, conn *socket.Socket, row db.InstanceGetRow) error {
@@ -102,7 +110,7 @@ func (h *Hub) serve(serving context.Context, conn *socket.Socket, row db.Instanc
 	if link == 1 {
 		s.reported = &wire.Unticketed{} // no earlier link can have reported any
 	}
-	s.steps.Flush = s.take
+	s.steps.Flush = s.runSteps
 	conn.OnHandover(s.move)
 	s.metrics.Links.Inc()
 	s.log.Debug("link opened", s.ids()...)
@@ -123,7 +131,7 @@ func (h *Hub) serve(serving context.Context, conn *socket.Socket, row db.Instanc
 func (s *session) move() {
 	if !s.moving.Swap(true) {
 		s.then(func() {}) // so that an idle link has something to finish
-		time.AfterFunc(settleTimeout, s.conn.HandOver)
+		time.AfterFunc(handoverTimeout, s.conn.HandOver)
 	}
 }
 
@@ -150,7 +158,8 @@ func (s *session) onTell(h bus.Hint) {
 	}
 }
 
-// unlink stops tickets to a game that may have died, and has its provider asked.
+// unlink stops tickets to the game, which may have died. Unless a newer link exists,
+// it also starts a sweep, which asks the provider whether the container still runs.
 func (s *session) unlink() {
 	ctx := context.Background()
 	s.report(s.seats.Pause(ctx, s.fence.ProxyID, s.fence.InstanceID, s.fence.Link), "pause an offer")
@@ -160,7 +169,8 @@ func (s *session) unlink() {
 	}
 }
 
-// order calls submit under the lock and queues the step that it returns.
+// order calls submit, which puts a request in the lane, and queues the step that it returns.
+// submit runs under s.mu. Once the link has closed, nothing is submitted.
 func (s *session) order(submit func() func()) {
 	s.orderStep(func() step { return step{run: submit()} })
 }
@@ -178,8 +188,8 @@ func (s *session) orderStep(submit func() step) {
 // then queues a step that has no request of its own in the lane.
 func (s *session) then(step func()) { s.order(func() func() { return step }) }
 
-// aside runs work that may wait, apart from the read loop and the steps.
-func (s *session) aside(work func()) {
+// background runs work that may block for long, apart from the read loop and the steps.
+func (s *session) background(work func()) {
 	s.started()
 	go func() {
 		defer s.finished()
@@ -187,19 +197,21 @@ func (s *session) aside(work func()) {
 	}()
 }
 
+// started counts a piece of work until its call of finished.
 func (s *session) started() {
 	s.pending.Add(1)
 	s.work.Add(1)
 }
 
+// finished also begins the handover, if the link is to move and this was its last piece of work.
 func (s *session) finished() {
-	if s.pending.Add(-1) == 0 && s.moving.Load() && s.pending.CompareAndSwap(0, dismissed) {
-		time.AfterFunc(lastWords, s.conn.HandOver)
+	if s.pending.Add(-1) == 0 && s.moving.Load() && s.pending.CompareAndSwap(0, handingOver) {
+		time.AfterFunc(closeDelay, s.conn.HandOver)
 	}
 	s.work.Done()
 }
 
-// fenced returns the error of an operation that did not commit, or that the fence stopped, and then ends the link.
+// fenced waits for an operation, and returns an error if it did not commit or if the fence stopped it.
 func (s *session) fenced(op *postgres.Op, outcome *postgres.Outcome) error {
 	if err := op.Wait(); err != nil {
 		return err
@@ -219,13 +231,13 @@ func (s *session) reply(message any) { s.conn.SendNow(socket.Encode(message)) }
 
 // fail answers a request with an error, and ends the link if the error does.
 func (s *session) fail(id json.RawMessage, err error) {
-	if world.CodeOf(err) == wire.Internal {
-		s.report(err, "answer a game")
-	}
+	s.reportInternal(err, "answer a game")
 	s.conn.SendNow(failure(id, err))
 	s.endOn(err)
 }
 
+// endOn closes the link if err says that its instance is over or has a newer link.
+// If err is the manager's own failure, that is not held against the instance.
 func (s *session) endOn(err error) {
 	switch {
 	case errors.Is(err, errOver):
@@ -235,7 +247,7 @@ func (s *session) endOn(err error) {
 	default:
 		s.Excuse(s.fence.InstanceID, err)
 		if world.CodeOf(err) == wire.Unavailable && (s.serving.Err() != nil || s.health.Outdated()) {
-			s.move() // out of turn, since only another replica can do better
+			s.move() // at once, since this replica will not recover
 		}
 	}
 }
@@ -243,5 +255,12 @@ func (s *session) endOn(err error) {
 func (s *session) report(err error, doing string) {
 	if err != nil {
 		s.log.Report(err, doing, s.ids()...)
+	}
+}
+
+// reportInternal logs err only if it is a fault of the manager's, rather than a refusal or an outage.
+func (s *session) reportInternal(err error, doing string) {
+	if world.CodeOf(err) == wire.Internal {
+		s.report(err, doing)
 	}
 }

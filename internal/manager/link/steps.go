@@ -5,17 +5,19 @@ import (
 	"github.com/worldtree/worldtree/internal/infra/socket"
 )
 
-// step is what follows a request's turn in the lane.
+// step is the rest of a request once it is in the database's lane: it waits for the commit, updates Redis and replies.
 type step struct {
 	run func()
-	// An admission or a leave has a first part, which waits for op and sets its change in Redis going.
+	// Only admissions and leaves have op and begin. begin waits for op and starts the change in Redis,
+	// whose result run waits for. So several can begin before the first runs.
 	op    *postgres.Op
 	begin func()
 }
 
-// take runs steps in order. Admissions and leaves that have committed together share a trip to Redis, and a write to the game.
-func (s *session) take(steps []step) {
-	defer s.whileSlow(s.noteDelay)()
+// runSteps runs steps in order. Admissions and leaves that have committed together share one round trip to Redis
+// and one write to the game.
+func (s *session) runSteps(steps []step) {
+	defer s.delays.NoteEvery(s.heartbeat()/2, s.fence.InstanceID)()
 	for len(steps) > 0 {
 		together := begin(steps)
 		for _, next := range steps[:together] {
@@ -32,7 +34,7 @@ func (s *session) take(steps []step) {
 	}
 }
 
-// begin begins the first step and those after it that need no wait, and returns how many that is.
+// begin begins the first step and those after it that have committed already, and returns how many may now run.
 func begin(steps []step) (n int) {
 	for ; n < len(steps) && steps[n].begin != nil && (n == 0 || steps[n].op.Done()); n++ {
 		steps[n].begin()
@@ -40,5 +42,5 @@ func begin(steps []step) (n int) {
 	return max(n, 1)
 }
 
-// answer is reply for a step, which is sent with those of the steps that began with it.
+// answer queues a reply, to be sent in one write with those of the steps that began together.
 func (s *session) answer(message any) { s.answers = append(s.answers, socket.Encode(message)) }

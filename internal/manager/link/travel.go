@@ -15,13 +15,17 @@ const (
 	maxTravelWait     = 600.0
 )
 
-// travel begins as a step, so that it follows the saves sent before it, and waits aside.
+// travel begins as a step, so that it follows the saves sent before it, and queues in the background.
 func (s *session) travel(m wire.Travel) error {
-	wait, position := *cmp.Or(m.Wait, new(defaultTravelWait)), given(m.Position)
+	wait, position := *cmp.Or(m.Wait, new(defaultTravelWait)), nilIfNull(m.Position)
 	if wait < 0 || wait > maxTravelWait {
 		return world.Invalid("wait", "must be from 0 to %g seconds", maxTravelWait)
 	}
-	err := cmp.Or(join.CheckGroup(m.Players), world.CheckRequired("zone", m.Zone, world.MaxName), world.CheckSize("position", len(position), world.MaxPosition))
+	err := cmp.Or(
+		join.CheckGroup(m.Players),
+		world.CheckRequired("zone", m.Zone, world.MaxName),
+		world.CheckSize("position", len(position), world.MaxPosition),
+	)
 	if err != nil {
 		return err
 	}
@@ -30,13 +34,16 @@ func (s *session) travel(m wire.Travel) error {
 		Players: m.Players, Zone: m.Zone, Position: position, Wait: time.Duration(wait * float64(time.Second)),
 	}
 	s.then(func() {
-		s.aside(func() {
+		s.background(func() {
 			switch seat, err := s.joiner.Travel(s.open, trip); {
 			case s.open.Err() != nil:
 			case err != nil:
 				s.fail(m.ID, err)
 			default:
-				s.reply(wire.Tickets{Header: wire.Header{Type: "tickets", ID: m.ID}, Tickets: seat.Tickets, Connection: *seat.Connection, Channel: seat.Channel})
+				s.reply(wire.Tickets{
+					Header:  wire.Header{Type: "tickets", ID: m.ID},
+					Tickets: seat.Tickets, Connection: *seat.Connection, Channel: seat.Channel,
+				})
 			}
 		})
 	})

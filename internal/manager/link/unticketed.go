@@ -9,13 +9,14 @@ import (
 )
 
 // cleanUnticketed checks what a roster says of players without tickets. The names are players' own words,
-// so they are made fit to show, not refused: a refused heartbeat would cost the game its life.
+// so they are sanitized, not refused: a game whose heartbeats are refused would be taken for dead.
 func cleanUnticketed(reported *wire.Unticketed) (*wire.Unticketed, error) {
 	switch {
 	case reported == nil:
 		return &wire.Unticketed{}, nil
 	case reported.Count < 0 || reported.Count > wire.MaxUnticketed:
-		return nil, world.Invalid("unticketed.count", "is %d; it must be from 0 to %d", reported.Count, wire.MaxUnticketed)
+		return nil, world.Invalid("unticketed.count", "is %d; it must be from 0 to %d",
+			reported.Count, wire.MaxUnticketed)
 	case len(reported.Names) > wire.MaxUnticketedNames:
 		return nil, world.Invalid("unticketed.names", "lists %d; the limit is %d, and count may be higher",
 			len(reported.Names), wire.MaxUnticketedNames)
@@ -31,8 +32,8 @@ func cleanUnticketed(reported *wire.Unticketed) (*wire.Unticketed, error) {
 	return clean, nil
 }
 
-// takeUnticketed records a report that differs from the last, and says whether it did. The caller has s.mu.
-func (s *session) takeUnticketed(u *wire.Unticketed) bool {
+// recordUnticketed records a report that differs from the last, and says whether it did. The caller has s.mu.
+func (s *session) recordUnticketed(u *wire.Unticketed) bool {
 	if last := s.reported; last != nil && last.Count == u.Count && slices.Equal(last.Names, u.Names) {
 		return false
 	}
@@ -41,9 +42,7 @@ func (s *session) takeUnticketed(u *wire.Unticketed) bool {
 	s.started()
 	s.steps.Add(step{run: func() {
 		if err := s.fenced(&recorded.Op, &recorded.Outcome); err != nil {
-			if world.CodeOf(err) == wire.Internal {
-				s.report(err, "record the players without tickets")
-			}
+			s.reportInternal(err, "record the players without tickets")
 			s.mu.Lock()
 			s.reported = nil // the next heartbeat tries again
 			s.mu.Unlock()

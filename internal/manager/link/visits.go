@@ -48,32 +48,36 @@ func (s *session) admit(m wire.Admit) error {
 			err = badTicket("the ticket is unknown, used, expired or for another instance")
 		}
 		if err != nil {
-			s.aside(func() { s.failCounted("admit", m.ID, err) })
+			s.background(func() { s.failCounted("admit", m.ID, err) })
 			return
 		}
-		s.knock(m, hold, 0)
+		s.tryAdmit(m, hold, 0)
 	})
 	return nil
 }
 
-// knock tries the admission. evicted is the player's visit elsewhere whose time to save is up, or 0.
-func (s *session) knock(m wire.Admit, hold *seats.Hold, evicted int64) {
-	entry := postgres.AdmitRequest{Player: hold.Player, Character: hold.Character, Ticket: m.Ticket, Revision: hold.Revision, Capped: hold.Capped, Evicted: evicted}
+// tryAdmit asks the database to open a visit. If the player has one open elsewhere, it evicts them and tries again,
+// with evicted set to that visit, whose time to save is then up. The first try gives 0.
+func (s *session) tryAdmit(m wire.Admit, hold *seats.Hold, evicted int64) {
+	request := postgres.AdmitRequest{
+		Player: hold.Player, Character: hold.Character, Ticket: m.Ticket,
+		Revision: hold.Revision, Capped: hold.Capped, Evicted: evicted,
+	}
 	if hold.Travel {
-		entry.Revision = math.MaxInt64 // a new password or a closing does not strand those who are inside
-		entry.Arrival = hold.Position
+		request.Revision = math.MaxInt64 // a new password or a closing does not strand those who are inside
+		request.Arrival = hold.Position
 	}
 	s.orderStep(func() step {
-		entry.Listed, entry.Ahead = s.listed.players(), s.knocking
-		s.knocking = append(s.knocking, hold.Player)
-		a := s.store.Admit(s.fence, entry)
+		request.Listed, request.Ahead = s.listed.players(), s.pendingAdmits
+		s.pendingAdmits = append(s.pendingAdmits, hold.Player)
+		a := s.store.Admit(s.fence, request)
 		var taken <-chan error
 		begin := func() {
 			if s.fenced(&a.Op, &a.Outcome) == nil && a.Outcome == postgres.OK {
-				taken = s.seat(m, hold, *a.Visit)
+				taken = s.takeSeat(m, hold, *a.Visit)
 			}
 			s.mu.Lock()
-			s.knocking = s.knocking[1:]
+			s.pendingAdmits = s.pendingAdmits[1:]
 			s.mu.Unlock()
 		}
 		return step{op: &a.Op, begin: begin, run: func() {
@@ -84,16 +88,16 @@ func (s *session) knock(m wire.Admit, hold *seats.Hold, evicted int64) {
 				s.report(<-taken, "take a seat")
 				s.admitted(m, hold, a)
 			case a.Outcome == postgres.Elsewhere:
-				s.aside(func() {
+				s.background(func() {
 					reason := "signed_in_elsewhere"
 					if hold.Travel {
 						reason = "travel"
 					}
 					s.Evict(s.open, *a.From, wire.Presence{Player: hold.Player, Visit: *a.Visit}, reason)
-					s.knock(m, hold, *a.Visit)
+					s.tryAdmit(m, hold, *a.Visit)
 				})
 			case a.Outcome == kicked: // Redis had lost that, and would offer the dungeon again
-				s.aside(func() {
+				s.background(func() {
 					err := s.parties.Exclude(context.Background(), s.row.Instance.Claim, hold.Player)
 					s.report(err, "keep a kicked player out of a dungeon")
 					s.failCounted("admit", m.ID, badTicket(ticketFaults[kicked]))
@@ -106,8 +110,8 @@ func (s *session) knock(m wire.Admit, hold *seats.Hold, evicted int64) {
 	})
 }
 
-// seat takes the seat of a visit that has been opened.
-func (s *session) seat(m wire.Admit, hold *seats.Hold, visit int64) <-chan error {
+// takeSeat takes the seat of a visit that has been opened.
+func (s *session) takeSeat(m wire.Admit, hold *seats.Hold, visit int64) <-chan error {
 	who := wire.Presence{Player: hold.Player, Visit: visit}
 	s.visits[who.Player] = visit
 	s.mu.Lock()
@@ -125,7 +129,8 @@ func (s *session) admitted(m wire.Admit, hold *seats.Hold, a *postgres.Admission
 		a.Position = []byte(hold.Position)
 	}
 	s.answer(wire.Admitted{
-		Header: wire.Header{Type: "admitted", ID: m.ID}, Player: hold.Player, Character: hold.Character, Visit: *a.Visit, Data: a.Data, Position: a.Position,
+		Header: wire.Header{Type: "admitted", ID: m.ID},
+		Player: hold.Player, Character: hold.Character, Visit: *a.Visit, Data: a.Data, Position: a.Position,
 	})
 	s.occupancy.Refresh(s.fence.ProxyID)
 	if a.From != nil {
@@ -137,7 +142,9 @@ func (s *session) admitted(m wire.Admit, hold *seats.Hold, a *postgres.Admission
 func (h *Hub) Evict(ctx context.Context, instanceID string, who wire.Presence, reason string) {
 	left := make(chan struct{}, 1)
 	defer h.bus.Wake(bus.Left, visitKey(instanceID, who), left)()
-	message := socket.Encode(wire.Evict{Header: wire.Header{Type: "evict"}, Player: who.Player, Visit: who.Visit, Reason: reason})
+	message := socket.Encode(wire.Evict{
+		Header: wire.Header{Type: "evict"}, Player: who.Player, Visit: who.Visit, Reason: reason,
+	})
 	h.bus.Publish(bus.Hint{Kind: bus.Evict, Keys: []string{instanceID}, Message: message})
 	select {
 	case <-left:
@@ -157,12 +164,12 @@ func (s *session) onEvict(h bus.Hint) {
 	}
 	s.order(func() func() {
 		// The row is asked, since the player may have left just now, or have come by an older link.
-		pulse := s.store.Heartbeat(s.fence, nil, nil, s.clock.Now().Add(-time.Since(s.heard)))
+		beat := s.reread()
 		return func() {
-			if s.fenced(&pulse.Op, &pulse.Outcome) != nil {
+			if s.fenced(&beat.Op, &beat.Outcome) != nil {
 				return
 			}
-			if at := slices.Index(pulse.Players, who.Player); at < 0 || pulse.Visits[at] != who.Visit {
+			if at := slices.Index(beat.Players, who.Player); at < 0 || beat.Visits[at] != who.Visit {
 				s.bus.Notify(bus.Left, visitKey(s.fence.InstanceID, who))
 				return
 			}
@@ -174,7 +181,7 @@ func (s *session) onEvict(h bus.Hint) {
 
 func (s *session) leave(m wire.Leave) error {
 	who := wire.Presence{Player: m.Player, Visit: m.Visit}
-	data, position := given(m.Data), given(m.Position)
+	data, position := nilIfNull(m.Data), nilIfNull(m.Position)
 	if err := checkPlayerSave("player", who, data, position); err != nil {
 		return err
 	}
@@ -191,12 +198,12 @@ func (s *session) leave(m wire.Leave) error {
 			lingers := s.listed.hasEarlier(who)
 			s.mu.Unlock()
 			if err == nil {
-				freed = s.free(who, m.Reconnect && w.Outcome == postgres.OK, lingers)
+				freed = s.freeSeat(who, m.Reconnect && w.Outcome == postgres.OK, lingers)
 			}
 		}
 		return step{op: &w.Op, begin: begin, run: func() {
 			if err == nil {
-				s.freed(freed, w.Outcome)
+				s.awaitFreed(freed, w.Outcome)
 			}
 			if err == nil && w.Outcome == postgres.Stale && (data != nil || position != nil) {
 				err = staleVisit(who)
@@ -212,9 +219,9 @@ func (s *session) leave(m wire.Leave) error {
 	return nil
 }
 
-// free gives up the seat of a visit that is over, or holds it for a player who was dropped.
+// freeSeat gives up the seat of a visit that is over, or holds it for a player who was dropped.
 // It returns nil if the seat stays taken, by an earlier visit of theirs that lingers in the game.
-func (s *session) free(who wire.Presence, dropped, lingers bool) <-chan error {
+func (s *session) freeSeat(who wire.Presence, dropped, lingers bool) <-chan error {
 	evicted := s.evicting[who.Player] == who.Visit
 	if evicted {
 		delete(s.evicting, who.Player)
@@ -232,7 +239,7 @@ func (s *session) free(who wire.Presence, dropped, lingers bool) <-chan error {
 	return s.seats.Exit(s.fence.ProxyID, s.fence.InstanceID, who, hold)
 }
 
-func (s *session) freed(exit <-chan error, outcome postgres.Outcome) {
+func (s *session) awaitFreed(exit <-chan error, outcome postgres.Outcome) {
 	if exit != nil {
 		s.report(<-exit, "free a seat")
 	}

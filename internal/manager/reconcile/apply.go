@@ -30,8 +30,9 @@ type applied struct {
 	endedProxy *db.Proxy
 	// unsavedEnds says, by instance, why one that ended is unsaved.
 	unsavedEnds map[string]string
-	// told are the other instances whose links have news, and stalled says that the serving revision was given up.
-	told    []string
+	// notify are the other instances whose links must read their rows again.
+	notify []string
+	// stalled says that the serving revision was given up.
 	stalled bool
 }
 
@@ -42,7 +43,10 @@ func (l *Loop) apply(ctx context.Context, v *view, p plan.Plan) (a *applied, err
 	err = l.store.Tx(ctx, func(q *db.Queries) error {
 		a = &applied{view: v, plan: p, q: q, now: l.clock.Now(), collectionID: v.collectionID}
 		a.unsavedEnds = map[string]string{}
-		for _, step := range []func(context.Context) error{a.hold, a.lock, a.end, a.drain, a.collection, a.start, a.retry, a.roll, a.release} {
+		steps := []func(context.Context) error{
+			a.checkLease, a.lock, a.end, a.drain, a.collection, a.start, a.retry, a.roll, a.release,
+		}
+		for _, step := range steps {
 			if err := step(ctx); err != nil {
 				return err
 			}
@@ -52,7 +56,8 @@ func (l *Loop) apply(ctx context.Context, v *view, p plan.Plan) (a *applied, err
 	return a, err
 }
 
-func (a *applied) hold(ctx context.Context) error {
+// checkLease stores the plan's backoff in the agenda's row, which locks the proxy and fails if the lease is lost.
+func (a *applied) checkLease(ctx context.Context) error {
 	backoff, err := json.Marshal(a.plan.Backoff)
 	if err != nil {
 		return err
@@ -83,26 +88,29 @@ func (a *applied) end(ctx context.Context) error {
 		}
 		a.closed = append(a.closed, e.ID)
 	}
-	var spoiled []string
+	var containerIDs []string
 	for _, i := range a.Instances {
 		if a.Build.Slots > 1 && slices.ContainsFunc(a.plan.End, func(e plan.End) bool { return e.ID == i.ID }) {
-			spoiled = append(spoiled, i.ContainerID)
+			containerIDs = append(containerIDs, i.ContainerID)
 		}
 	}
-	if len(spoiled) == 0 {
+	if len(containerIDs) == 0 {
 		return nil
 	}
-	return a.q.ContainersTakeNoMore(ctx, spoiled)
+	return a.q.ContainersTakeNoMore(ctx, containerIDs)
 }
 
-// endInstance gives way if the game has said `done` since it was read, or if a transfer has put off its deadline.
+// endInstance returns errOvertaken if, since the instance was observed, its game has said `done`
+// or a transfer has put off its deadline.
 func (a *applied) endInstance(ctx context.Context, e plan.End) error {
 	row, err := a.q.InstanceGet(ctx, e.ID)
 	if err != nil {
 		return err
 	}
-	is, was := row.Instance, a.Instances[slices.IndexFunc(a.Instances, func(i plan.Instance) bool { return i.ID == e.ID })]
-	if is.EndedAt != nil || is.Crash != was.Crash || e.IfNoTransfer && !at(is.TransferUntil).Equal(was.TransferUntil) {
+	current := row.Instance
+	observed := a.Instances[slices.IndexFunc(a.Instances, func(i plan.Instance) bool { return i.ID == e.ID })]
+	if current.EndedAt != nil || current.Crash != observed.Crash ||
+		e.IfNoTransfer && !timeOrZero(current.TransferUntil).Equal(observed.TransferUntil) {
 		return errOvertaken
 	}
 	a.unsavedEnds[e.ID], err = a.q.InstanceEnd(ctx, db.InstanceEndParams{
@@ -120,7 +128,9 @@ func (a *applied) drain(ctx context.Context) error {
 		byReason[a.plan.Stop.Reason] = a.instanceIDs()
 	}
 	for reason, ids := range byReason {
-		drained, err := a.q.InstancesDrain(ctx, db.InstancesDrainParams{Ids: ids, Reason: reason, Now: a.now, Until: a.now.Add(a.Profile.Drain.Std())})
+		drained, err := a.q.InstancesDrain(ctx, db.InstancesDrainParams{
+			Ids: ids, Reason: reason, Now: a.now, Until: a.now.Add(a.Profile.Drain.Std()),
+		})
 		if err != nil {
 			return err
 		}

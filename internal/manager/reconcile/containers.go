@@ -22,9 +22,9 @@ import (
 const (
 	// stopGrace is short, since a container is stopped only after its drain.
 	stopGrace = 3 * time.Second
-	// doubt is how long a provider whose Start failed is tried after the others.
-	doubt  = 30 * time.Second
-	maxLog = 256 << 10
+	// failureCooldown is how long a provider whose Start failed is tried after the others.
+	failureCooldown = 30 * time.Second
+	maxLog          = 256 << 10
 )
 
 // launch is a container whose row is committed, to be started.
@@ -53,10 +53,12 @@ func (l *Loop) launch(running context.Context, c launch) {
 	ctx := context.WithoutCancel(running) // an outcome that is known is worth recording
 	call, cancel := context.WithTimeout(providers.WithTags(ctx, c.tags()), plan.StartCall)
 	defer cancel()
-	assignment := providers.Assignment{URL: l.URL, Token: l.Links.Mint(c.instanceID, c.containerID), InstanceID: c.instanceID, Map: c.mapName}
+	assignment := providers.Assignment{
+		URL: l.URL, Token: l.Links.Mint(c.instanceID, c.containerID), InstanceID: c.instanceID, Map: c.mapName,
+	}
 
 	c.build.Region = c.region
-	var excuses []string
+	var reasons []string
 	full := false
 	for _, p := range l.fitting(c.build, c.region) {
 		began := time.Now()
@@ -64,59 +66,63 @@ func (l *Loop) launch(running context.Context, c launch) {
 		l.countStart(p, err, time.Since(began))
 		switch {
 		case err == nil:
-			l.log.Info("container started", append(c.ids(), "provider", p.Name, "provider_id", started.ProviderID, "build", c.build.Name, "revision", c.build.Revision)...)
-			l.place(running, p, started, c.proxyID, c.instanceID)
+			l.log.Info("container started", append(c.ids(), "provider", p.Name,
+				"provider_id", started.ProviderID, "build", c.build.Name, "revision", c.build.Revision)...)
+			l.recordPlacement(running, p, started, c.proxyID, c.instanceID)
 		case errors.Is(err, providers.ErrNoCapacity), errors.Is(err, providers.ErrRefused):
-			excuses, full = append(excuses, p.Name+": "+err.Error()), full || errors.Is(err, providers.ErrNoCapacity)
+			reasons = append(reasons, p.Name+": "+err.Error())
+			full = full || errors.Is(err, providers.ErrNoCapacity)
 			continue
 		case errors.Is(err, providers.ErrPassedOver):
 			l.log.Report(l.store.ContainerExcuse(ctx, true, c.containerID), "pass a server over", c.ids()...)
-			l.ended(ctx, c.proxyID, c.containerID, p.Name+": "+err.Error())
+			l.recordEnd(ctx, c.proxyID, c.containerID, p.Name+": "+err.Error())
 		case !l.adopt(running, p, c):
-			l.doubted.Store(p.Name, l.clock.Now().Add(doubt))
+			l.cooldowns.Store(p.Name, l.clock.Now().Add(failureCooldown))
 			if !errors.Is(err, providers.ErrBadBuild) {
-				l.log.Report(l.store.ContainerExcuse(ctx, false, c.containerID), "record a provider's fault", c.ids()...)
+				err := l.store.ContainerExcuse(ctx, false, c.containerID)
+				l.log.Report(err, "record a provider's fault", c.ids()...)
 			}
-			l.ended(ctx, c.proxyID, c.containerID, fmt.Sprintf("provider %s could not start it: %v", p.Name, err))
+			l.recordEnd(ctx, c.proxyID, c.containerID, fmt.Sprintf("provider %s could not start it: %v", p.Name, err))
 		}
 		return
 	}
-	excuse := world.Sanitize(strings.Join(excuses, "; "))
+	reason := world.Sanitize(strings.Join(reasons, "; "))
 	if !full {
-		l.ended(ctx, c.proxyID, c.containerID, cmp.Or(excuse, unfit(c)))
+		l.recordEnd(ctx, c.proxyID, c.containerID, cmp.Or(reason, noProviderReason(c)))
 		return
 	}
 	if c.waited == 0 {
-		l.log.Warn("no provider has room for a container", append(c.ids(), "reason", excuse)...)
+		l.log.Warn("no provider has room for a container", append(c.ids(), "reason", reason)...)
 	}
 	retryAt := l.clock.Now().Add(min(500*time.Millisecond+c.waited/4, 5*time.Second))
 	l.log.Report(l.agenda.Change(ctx, c.proxyID, func(q *db.Queries) error {
-		return q.ContainerPostpone(ctx, retryAt, excuse, c.containerID)
+		return q.ContainerPostpone(ctx, retryAt, reason, c.containerID)
 	}), "postpone a container", c.ids()...)
 }
 
-func unfit(c launch) string {
+func noProviderReason(c launch) string {
 	where := ""
 	if c.region != "" {
 		where = fmt.Sprintf(" in region %q", c.region)
 	}
-	return fmt.Sprintf("no provider can run build %q%s; add one to worldtree.yaml, or give the build what a provider needs, such as a command", c.build.Name, where)
+	return fmt.Sprintf("no provider can run build %q%s; add one to worldtree.yaml, "+
+		"or give the build what a provider needs, such as a command", c.build.Name, where)
 }
 
-// fitting lists the providers for a build and region in their configured order, those in doubt last.
+// fitting lists the providers for a build and region in their configured order, with those that failed lately last.
 func (l *Loop) fitting(b providers.Build, region string) []Provider {
-	var sound, doubted []Provider
+	var healthy, cooling []Provider
 	for _, p := range l.Providers {
-		until, found := l.doubted.Load(p.Name)
+		until, found := l.cooldowns.Load(p.Name)
 		switch {
 		case !p.Fits(b) || !p.Serves(region):
 		case found && l.clock.Now().Before(until.(time.Time)):
-			doubted = append(doubted, p)
+			cooling = append(cooling, p)
 		default:
-			sound = append(sound, p)
+			healthy = append(healthy, p)
 		}
 	}
-	return append(sound, doubted...)
+	return append(healthy, cooling...)
 }
 
 // adopt looks for a container whose Start had no clear outcome.
@@ -124,22 +130,28 @@ func (l *Loop) adopt(running context.Context, p Provider, c launch) bool {
 	ctx, cancel := context.WithTimeout(running, time.Second)
 	defer cancel()
 	listed, err := p.List(ctx)
-	at := slices.IndexFunc(listed, func(found providers.Container) bool { return found.ID == c.containerID && found.Exit == "" })
+	at := slices.IndexFunc(listed, func(found providers.Container) bool {
+		return found.ID == c.containerID && found.Exit == ""
+	})
 	if err != nil || at < 0 {
 		return false
 	}
-	l.place(running, p, listed[at], c.proxyID, c.instanceID)
+	l.recordPlacement(running, p, listed[at], c.proxyID, c.instanceID)
 	return true
 }
 
-// place records where a container runs, and stops it if it was given up meanwhile.
+// recordPlacement records where a container runs, and stops it if it was given up meanwhile.
 // If the record fails, the sweep tries again.
-func (l *Loop) place(running context.Context, p Provider, c providers.Container, proxyID string, instanceIDs ...string) {
+func (l *Loop) recordPlacement(
+	running context.Context, p Provider, c providers.Container, proxyID string, instanceIDs ...string,
+) {
 	if c.Ports == nil {
 		c.Ports = map[string]int{}
 	}
 	ctx := context.WithoutCancel(running)
-	placement := db.ContainerPlaceParams{ID: c.ID, Provider: p.Name, ProviderID: c.ProviderID, Host: c.Host, Ports: c.Ports, Mapped: c.Mapped}
+	placement := db.ContainerPlaceParams{
+		ID: c.ID, Provider: p.Name, ProviderID: c.ProviderID, Host: c.Host, Ports: c.Ports, Mapped: c.Mapped,
+	}
 	if c.LinkWithin > 0 {
 		placement.LinkBy = new(l.clock.Now().Add(c.LinkWithin))
 	}
@@ -172,18 +184,19 @@ func (l *Loop) stop(running context.Context, provider, containerID, providerID s
 		defer cancel()
 		if err := p.Stop(ctx, providerID, stopGrace); err != nil {
 			if running.Err() == nil {
-				row, _ := l.row(running, containerID) // a stray has none
-				l.log.Warn("could not stop a container", "proxy", row.ProxyID, "collection", row.CollectionID, "container", containerID,
+				row, _ := l.containerRow(running, containerID) // a stray has none
+				l.log.Warn("could not stop a container",
+					"proxy", row.ProxyID, "collection", row.CollectionID, "container", containerID,
 					"provider", p.Name, "provider_id", providerID, "error", err)
 			}
-		} else if row, err := l.row(ctx, containerID); err == nil && row.State == wire.Stopping {
-			l.ended(context.WithoutCancel(ctx), row.ProxyID, containerID, "")
+		} else if row, err := l.containerRow(ctx, containerID); err == nil && row.State == wire.Stopping {
+			l.recordEnd(context.WithoutCancel(ctx), row.ProxyID, containerID, "")
 		}
 	})
 }
 
-// row reads a container by the id on a provider's label, which may be anything.
-func (l *Loop) row(ctx context.Context, id string) (db.Container, error) {
+// containerRow reads a container by the id on a provider's label, which may be anything.
+func (l *Loop) containerRow(ctx context.Context, id string) (db.Container, error) {
 	if world.IsID(id) {
 		if row, err := l.store.ContainerGet(ctx, id); !postgres.Missing(err) {
 			return row, err
@@ -192,8 +205,8 @@ func (l *Loop) row(ctx context.Context, id string) (db.Container, error) {
 	return db.Container{State: wire.Gone}, nil
 }
 
-// ended records that a container has gone. The next pass fails the instances that it held.
-func (l *Loop) ended(ctx context.Context, proxyID, containerID, reason string) {
+// recordEnd records that a container has gone. The next pass fails the instances that it held.
+func (l *Loop) recordEnd(ctx context.Context, proxyID, containerID, reason string) {
 	var collectionID string
 	err := l.agenda.Change(ctx, proxyID, func(q *db.Queries) (err error) {
 		collectionID, err = endContainer(ctx, q, containerID, reason, l.clock.Now())
@@ -205,7 +218,9 @@ func (l *Loop) ended(ctx context.Context, proxyID, containerID, reason string) {
 	}
 }
 
-func endContainer(ctx context.Context, q *db.Queries, id, reason string, now time.Time) (collectionID string, err error) {
+func endContainer(
+	ctx context.Context, q *db.Queries, id, reason string, now time.Time,
+) (collectionID string, err error) {
 	row, err := q.ContainerEnd(ctx, now, world.Sanitize(reason), id)
 	if postgres.Missing(err) {
 		return "", nil
@@ -223,7 +238,7 @@ func (l *Loop) provider(name string) (Provider, bool) {
 
 // ContainerLog returns the end of a container's output, where its provider keeps that.
 func (l *Loop) ContainerLog(ctx context.Context, id string) ([]byte, error) {
-	row, err := l.row(ctx, id)
+	row, err := l.containerRow(ctx, id)
 	if err != nil {
 		return nil, err
 	}
@@ -236,5 +251,6 @@ func (l *Loop) ContainerLog(ctx context.Context, id string) ([]byte, error) {
 			return text, err
 		}
 	}
-	return nil, world.Refuse(wire.NotFound, "this container has no log: it never started, its log was pruned, or its provider keeps none")
+	return nil, world.Refuse(wire.NotFound,
+		"this container has no log: it never started, its log was pruned, or its provider keeps none")
 }

@@ -1,5 +1,9 @@
 // Package reconcile is the loop that makes what should run, run: it observes a proxy, plans, and applies.
 // Every replica runs it, and there is no leader.
+//
+// A change enqueues its proxy in the agenda table. A replica leases the proxies that are due and makes one pass
+// over each. The pass commits in one transaction that checks the lease's epoch, so a replica that has lost its
+// lease writes nothing. Providers are called after the commit, and a sweep repairs what those calls leave undone.
 package reconcile
 
 import (
@@ -21,13 +25,13 @@ import (
 )
 
 const (
-	lease = 5 * time.Second
-	// passes is how many may be under way. Those claimed together share their reads, and most write nothing.
-	passes = 32
-	// writers is how many of them may be in a transaction, which leaves connections for everything else.
-	writers = 6
-	// poll finds the work that falls due with time, or that a dead replica left.
-	poll = 250 * time.Millisecond
+	leaseTime = 5 * time.Second
+	// maxPasses is how many run at once. Those claimed together share their reads, and most write nothing.
+	maxPasses = 32
+	// maxWriters is how many of them may be in a transaction, which leaves connections for everything else.
+	maxWriters = 6
+	// pollEvery finds the work that falls due with time, or that a dead replica left.
+	pollEvery = 250 * time.Millisecond
 )
 
 // Provider is a provider as it was configured. With no Region it serves every region.
@@ -70,9 +74,9 @@ type Loop struct {
 	closing   atomic.Bool
 	preparing sync.RWMutex
 	// calls are the provider calls under way, which no pass waits for.
-	calls    sync.WaitGroup
-	stopping sync.Map // container id
-	doubted  sync.Map // provider name -> until when
+	calls     sync.WaitGroup
+	stopping  sync.Map // the provider's id of each container that is being stopped
+	cooldowns sync.Map // provider name -> the end of its failureCooldown
 }
 
 // New returns a loop that does nothing until Run.
@@ -80,7 +84,7 @@ func New(b *backend.Backend, o Options) *Loop {
 	l := &Loop{
 		store: b.Store, seats: b.Seats, bus: b.Bus, clock: b.Clock, log: b.Log,
 		metrics: b.Metrics, agenda: b.Agenda, health: b.Health, delays: b.Delays, occupancy: b.Occupancy,
-		Options: o, writers: make(chan struct{}, writers),
+		Options: o, writers: make(chan struct{}, maxWriters),
 	}
 	l.releases.Flush = l.releaseUnmarked
 	return l
@@ -104,31 +108,33 @@ func (l *Loop) Run(ctx context.Context) {
 // Close makes this replica stop every collection that it looks at, and start none.
 func (l *Loop) Close() { l.closing.Store(true) }
 
+// claim leases due proxies and starts their passes, until ctx ends.
 func (l *Loop) claim(ctx context.Context, wg *sync.WaitGroup) {
 	wake, missed := make(chan struct{}, 1), make(chan struct{}, 1)
 	defer l.bus.Wake(bus.Due, bus.All, wake)()
 	defer l.bus.Wake(bus.Missed, bus.All, missed)()
-	ticker := time.NewTicker(poll)
+	ticker := time.NewTicker(pollEvery)
 	defer ticker.Stop()
 
 	var busy atomic.Int32
-	// With less than half the room free it claims nothing, so that a backlog is taken in lots.
+	// With less than half the room free it claims nothing, so that a backlog is taken in batches.
 	finished := func() {
-		if busy.Add(-1) == passes/2 {
-			l.due()
+		if busy.Add(-1) == maxPasses/2 {
+			l.wake()
 		}
 	}
 	for {
-		if _, err := l.health.UpSince(); err == nil && ctx.Err() == nil && busy.Load() <= passes/2 {
-			room := passes - int(busy.Load())
+		if _, err := l.health.UpSince(); err == nil && ctx.Err() == nil && busy.Load() <= maxPasses/2 {
+			room := maxPasses - int(busy.Load())
 			// A claim that was cancelled might still commit, and leave leases that nobody gives back.
-			due, err := l.store.AgendaClaim(context.WithoutCancel(ctx), lease.Seconds(), l.clock.Now(), room)
+			due, err := l.store.AgendaClaim(context.WithoutCancel(ctx), leaseTime.Seconds(), l.clock.Now(), room)
 			l.log.Report(err, "claim due proxies")
-			if busy.Add(int32(len(due))); len(due) == room {
-				l.due() // there may be more, and others may have finished meanwhile
+			busy.Add(int32(len(due)))
+			if len(due) == room {
+				l.wake() // there may be more, and others may have finished meanwhile
 			}
 			if len(due) > 0 {
-				wg.Go(func() { l.take(ctx, due, finished) })
+				wg.Go(func() { l.runPasses(ctx, due, finished) })
 			}
 		}
 		select {
@@ -143,16 +149,17 @@ func (l *Loop) claim(ctx context.Context, wg *sync.WaitGroup) {
 	}
 }
 
-func (l *Loop) due() { l.bus.Local(bus.Hint{Kind: bus.Due}) }
+// wake has claim look for due proxies now.
+func (l *Loop) wake() { l.bus.Local(bus.Hint{Kind: bus.Due}) }
 
-// take makes a pass over each proxy, and calls finished as each gives its lease back.
-func (l *Loop) take(running context.Context, turns []db.Agenda, finished func()) {
+// runPasses makes a pass over each proxy, and calls finished as each gives its lease back.
+func (l *Loop) runPasses(running context.Context, leases []db.Agenda, finished func()) {
 	// A shutdown lets the passes finish, so that they leave no lease to run out.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(running), lease)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(running), leaseTime)
 	defer cancel()
 	began, now := time.Now(), l.clock.Now()
 	var wg sync.WaitGroup
-	for _, v := range l.read(ctx, turns...) {
+	for _, v := range l.read(ctx, leases...) {
 		wg.Go(func() {
 			defer finished()
 			l.countLag(v.turn, now)
@@ -162,7 +169,7 @@ func (l *Loop) take(running context.Context, turns []db.Agenda, finished func())
 				l.log.Report(err, "finish a pass", "proxy", v.turn.ProxyID)
 				next = l.clock.Now().Add(time.Second)
 			}
-			l.giveBack(ctx, v.turn, next)
+			l.releaseLease(ctx, v.turn, next)
 		})
 	}
 	wg.Wait()

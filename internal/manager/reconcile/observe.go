@@ -17,23 +17,23 @@ import (
 // view is a snapshot, with the rows behind it that applying a plan needs.
 type view struct {
 	plan.Snapshot
-	turn         db.Agenda
+	turn         db.Agenda // the agenda's row, as leased for this pass
 	proxy        db.Proxy
 	build        providers.Build
 	collectionID string
-	// unsaved is the collection's.
+	// unsaved is why the collection lost a save, if it did.
 	unsaved    string
 	instances  []db.InstancesLiveRow
 	containers map[string]db.Container
 	reasons    string
-	// unread is why the rows could not be read.
-	unread error
+	// readErr is why the rows could not be read.
+	readErr error
 }
 
 // observe completes a view whose rows have been read.
 func (l *Loop) observe(ctx context.Context, v *view) error {
-	if v.unread != nil {
-		return v.unread
+	if v.readErr != nil {
+		return v.readErr
 	}
 	if err := cmp.Or(json.Unmarshal(v.turn.Backoff, &v.Backoff), l.readQuits(ctx, v), l.readWraps(ctx, v)); err != nil {
 		return err
@@ -45,7 +45,8 @@ func (l *Loop) observe(ctx context.Context, v *view) error {
 			live = append(live, row.Instance.ID)
 		}
 	}
-	seen, err := l.seats.Observe(ctx, v.turn.ProxyID, seats.AccessStateOf(v.proxy), v.Profile, live, v.Now, v.Collection == nil)
+	access := seats.AccessStateOf(v.proxy)
+	seen, err := l.seats.Observe(ctx, v.turn.ProxyID, access, v.Profile, live, v.Now, v.Collection == nil)
 	if err != nil {
 		return err
 	}
@@ -56,10 +57,13 @@ func (l *Loop) observe(ctx context.Context, v *view) error {
 
 	var forgotten []string
 	for _, row := range v.instances {
-		i := planned(row)
+		i := planInstance(row)
 		i.DelayedAt = l.delays.Last(i.ID)
 		if shard, ok := seen.Shards[i.ID]; ok {
-			i.Seats = &plan.Seats{Used: shard.Used, Offered: shard.Offered, Joinable: shard.Joinable, VacantSince: time.UnixMilli(shard.Vacant)}
+			i.Seats = &plan.Seats{
+				Used: shard.Used, Offered: shard.Offered, Joinable: shard.Joinable,
+				VacantSince: time.UnixMilli(shard.Vacant),
+			}
 		}
 		if i.State == wire.Ready && i.Linked && (i.Seats == nil || !i.Seats.Offered) {
 			forgotten = append(forgotten, i.ID)
@@ -77,7 +81,9 @@ func (l *Loop) readQuits(ctx context.Context, v *view) error {
 	}
 	rows, err := l.store.InstancesQuit(ctx, v.collectionID, v.Now.Add(-plan.QuitWindow))
 	for _, i := range rows {
-		v.Quits = append(v.Quits, plan.Quit{Zone: i.Zone, StartedAt: i.CreatedAt, ReadyAt: at(i.ReadyAt), EndedAt: at(i.EndedAt)})
+		v.Quits = append(v.Quits, plan.Quit{
+			Zone: i.Zone, StartedAt: i.CreatedAt, ReadyAt: timeOrZero(i.ReadyAt), EndedAt: timeOrZero(i.EndedAt),
+		})
 	}
 	return err
 }
@@ -107,18 +113,19 @@ func (l *Loop) readWraps(ctx context.Context, v *view) error {
 	return nil
 }
 
-func planned(row db.InstancesLiveRow) plan.Instance {
+func planInstance(row db.InstancesLiveRow) plan.Instance {
 	i := row.Instance
 	return plan.Instance{
 		ID: i.ID, ContainerID: i.ContainerID, Zone: i.Zone, Shard: i.Shard, State: i.State, Reason: i.Reason,
 		MaxPlayers: i.MaxPlayers, SoftCap: i.SoftCap, Claim: i.Claim, Members: i.Members, Players: row.Players,
 		Retired: i.Retired, SharesContainer: i.SharesContainer, Slot: i.Slot, CreatedAt: i.CreatedAt,
-		Linked: i.Linked, SeenAt: at(i.SeenAt), ReadyAt: at(i.ReadyAt), DrainAt: at(i.DrainAt), DrainUntil: at(i.DrainUntil),
-		TransferUntil: at(i.TransferUntil), Crash: i.Crash,
+		Linked: i.Linked, SeenAt: timeOrZero(i.SeenAt), ReadyAt: timeOrZero(i.ReadyAt),
+		DrainAt: timeOrZero(i.DrainAt), DrainUntil: timeOrZero(i.DrainUntil),
+		TransferUntil: timeOrZero(i.TransferUntil), Crash: i.Crash,
 	}
 }
 
-func at(t *time.Time) time.Time {
+func timeOrZero(t *time.Time) time.Time {
 	if t == nil {
 		return time.Time{}
 	}

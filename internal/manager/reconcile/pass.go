@@ -22,12 +22,12 @@ func (l *Loop) pass(ctx, running context.Context, v *view) (time.Time, error) {
 	}
 	p := plan.Make(v.Snapshot)
 	if err = l.closeIdle(ctx, v, p); err == nil {
-		err = l.closeDoomed(ctx, v, p)
+		err = l.closeEnding(ctx, v, p)
 	}
 	if err == nil && changes(v, p) {
 		var done *applied
 		if done, err = l.apply(ctx, v, p); err == nil {
-			l.follow(ctx, running, v, p, done)
+			l.afterCommit(ctx, running, v, p, done)
 		}
 	}
 	if errors.Is(err, errOvertaken) {
@@ -44,27 +44,33 @@ func (l *Loop) pass(ctx, running context.Context, v *view) (time.Time, error) {
 	return p.Next, l.seats.Explain(ctx, v.turn.ProxyID, v.reasons, p.Reasons)
 }
 
-// countQueued keeps the count of those who wait in PostgreSQL, where the overview sums it.
+// countQueued copies the number of queued players to PostgreSQL, where the overview sums it.
 func (l *Loop) countQueued(ctx context.Context, v *view) {
 	queued := 0
 	for _, q := range v.Queues {
 		queued += q.Players
 	}
 	if queued != v.turn.Queued {
-		l.log.Report(l.store.AgendaQueued(ctx, queued, v.turn.ProxyID, v.turn.Epoch), "count a queue", "proxy", v.turn.ProxyID)
+		err := l.store.AgendaQueued(ctx, queued, v.turn.ProxyID, v.turn.Epoch)
+		l.log.Report(err, "count a queue", "proxy", v.turn.ProxyID)
 	}
 }
 
+// changes reports whether the plan has anything to commit. Most have not.
 func changes(v *view, p plan.Plan) bool {
 	sameBackoff := maps.EqualFunc(v.Backoff, p.Backoff, func(a, b plan.Backoff) bool { return a == b })
-	return visible(p) || len(p.Retry) > 0 || p.Blame != nil || !sameBackoff || v.Collection != nil && !v.Collection.IdleSince.Equal(p.IdleSince)
+	return visible(p) || len(p.Retry) > 0 || p.Blame != nil || !sameBackoff ||
+		v.Collection != nil && !v.Collection.IdleSince.Equal(p.IdleSince)
 }
 
+// visible reports whether the plan changes what those who watch the collection see.
 func visible(p plan.Plan) bool {
-	return len(p.Start)+len(p.Drain)+len(p.End)+len(p.Retire)+len(p.Release)+len(p.Forget) > 0 || p.Stop != nil || p.Archive
+	return len(p.Start)+len(p.Drain)+len(p.End)+len(p.Retire)+len(p.Release)+len(p.Forget) > 0 ||
+		p.Stop != nil || p.Archive
 }
 
 // idle lists the instances that the plan stops only if they are still empty.
+// whole says that it stops the collection on that condition.
 func idle(v *view, p plan.Plan) (ids []string, whole bool) {
 	if p.Stop != nil && p.Stop.IfIdle {
 		return v.instanceIDs(), true
@@ -98,9 +104,9 @@ func (l *Loop) closeIdle(ctx context.Context, v *view, p plan.Plan) error {
 	return err
 }
 
-// closeDoomed closes to joins the instances that the plan ends or stops whoever is in them. It comes before
-// the commit, so that nobody who has read of the end is then given a ticket.
-func (l *Loop) closeDoomed(ctx context.Context, v *view, p plan.Plan) error {
+// closeEnding closes to joins the instances that the plan ends or stops even if they have players.
+// It comes before the commit, so that nobody who has read of the end is then given a ticket.
+func (l *Loop) closeEnding(ctx context.Context, v *view, p plan.Plan) error {
 	var ids []string
 	if p.Stop != nil && !p.Stop.IfIdle {
 		ids = v.instanceIDs()
@@ -111,15 +117,16 @@ func (l *Loop) closeDoomed(ctx context.Context, v *view, p plan.Plan) error {
 	return l.seats.Withdraw(ctx, v.proxy.ID, ids...)
 }
 
-// follow does what a committed plan asks of Redis, the links and the providers.
-func (l *Loop) follow(ctx, running context.Context, v *view, p plan.Plan, done *applied) {
+// afterCommit does what a committed plan asks of Redis, the links and the providers.
+func (l *Loop) afterCommit(ctx, running context.Context, v *view, p plan.Plan, done *applied) {
 	for _, c := range done.launches {
 		l.calls.Go(func() { l.launch(running, c) })
 	}
 	for _, c := range done.released {
 		l.stop(running, c.Provider, c.ID, c.ProviderID)
 	}
-	l.log.Report(l.seats.Withdraw(ctx, v.proxy.ID, done.closed...), "withdraw instances", "proxy", v.proxy.ID, "collection", done.collectionID)
+	l.log.Report(l.seats.Withdraw(ctx, v.proxy.ID, done.closed...), "withdraw instances",
+		"proxy", v.proxy.ID, "collection", done.collectionID)
 	if ended := done.endedProxy; ended != nil {
 		l.log.Report(l.seats.Revise(ctx, ended.ID, seats.AccessStateOf(*ended)), "end a proxy", "proxy", ended.ID)
 		l.bus.Notify(bus.Access, ended.ID)
@@ -128,7 +135,7 @@ func (l *Loop) follow(ctx, running context.Context, v *view, p plan.Plan, done *
 		l.bus.Notify(bus.Collection, v.containers[id].CollectionID)
 	}
 	if visible(p) && done.collectionID != "" {
-		l.bus.Announce(v.proxy.ID, done.collectionID, append(done.told, done.closed...)...)
+		l.bus.Announce(v.proxy.ID, done.collectionID, append(done.notify, done.closed...)...)
 	}
 
 	l.record(v, p, done)

@@ -29,7 +29,8 @@ func (l *Loop) prepare(ctx context.Context, p Provider, preparer providers.Prepa
 				l.log.Warn("could not prepare a provider", "provider", p.Name, "error", err)
 			}
 		}
-		if logged = failure; !wait(ctx, pause, changed) {
+		logged = failure
+		if !wait(ctx, pause, changed) {
 			return
 		}
 	}
@@ -44,7 +45,8 @@ func (l *Loop) prepareOnce(ctx context.Context, p Provider, preparer providers.P
 	}
 	var builds []providers.Build
 	for _, row := range rows {
-		if row.Spec.Revision = row.Revision; p.Fits(row.Spec) {
+		row.Spec.Revision = row.Revision
+		if p.Fits(row.Spec) {
 			builds = append(builds, row.Spec.Packed())
 		}
 	}

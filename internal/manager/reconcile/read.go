@@ -14,17 +14,18 @@ import (
 var errNoProxy = errors.New("the proxy, its profile or its build is missing")
 
 // read begins the views of proxies that were claimed together. They share its four queries.
-func (l *Loop) read(ctx context.Context, turns ...db.Agenda) []*view {
-	views, byID, ids := make([]*view, len(turns)), make(map[string]*view, len(turns)), make([]string, len(turns))
-	for n, turn := range turns {
-		v := &view{turn: turn, containers: map[string]db.Container{}, unread: errNoProxy}
+func (l *Loop) read(ctx context.Context, leases ...db.Agenda) []*view {
+	views, byID, ids := make([]*view, len(leases)), make(map[string]*view, len(leases)), make([]string, len(leases))
+	for n, lease := range leases {
+		v := &view{turn: lease, containers: map[string]db.Container{}, readErr: errNoProxy}
 		v.Now, v.LinkTimeout, v.Closing = l.clock.Now(), l.LinkTimeout, l.closing.Load()
 		v.Containers = map[string]plan.Container{}
-		views[n], byID[turn.ProxyID], ids[n] = v, v, turn.ProxyID
+		views[n], byID[lease.ProxyID], ids[n] = v, v, lease.ProxyID
 	}
 	if err := l.readRows(ctx, ids, byID); err != nil {
 		for n, v := range views {
-			if v.unread = err; len(turns) > 1 && world.CodeOf(err) == wire.Internal {
+			v.readErr = err
+			if len(leases) > 1 && world.CodeOf(err) == wire.Internal {
 				views[n] = l.read(ctx, v.turn)[0] // one proxy's fault must not fail the others
 			}
 		}
@@ -57,7 +58,10 @@ func (l *Loop) readRows(ctx context.Context, ids []string, views map[string]*vie
 	for _, c := range collections {
 		v := views[c.Collection.ProxyID]
 		v.collectionID, v.unsaved = c.Collection.ID, c.Collection.Unsaved
-		v.Collection = &plan.Collection{State: c.Collection.State, IdleSince: at(c.Collection.IdleSince), LostInstance: c.LostInstance, Done: c.Done}
+		v.Collection = &plan.Collection{
+			State: c.Collection.State, IdleSince: timeOrZero(c.Collection.IdleSince),
+			LostInstance: c.LostInstance, Done: c.Done,
+		}
 	}
 
 	containers, err := l.store.ContainersOfProxies(ctx, ids)
@@ -69,7 +73,7 @@ func (l *Loop) readRows(ctx context.Context, ids []string, views map[string]*vie
 
 func (v *view) setProxy(row db.AgendaProxiesRow) {
 	p := row.Proxy
-	v.proxy, v.Profile, v.build, v.unread = p, row.Profile, row.Build, nil
+	v.proxy, v.Profile, v.build, v.readErr = p, row.Profile, row.Build, nil
 	v.build.Revision = row.BuildRevision
 	id := fmt.Sprint(v.build.Name, " ", row.BuildRevision, " ", row.BuildSince.UnixMicro())
 	v.Build = plan.Build{ID: id, OnTrial: row.BuildOnTrial, Slots: v.build.InstancesPerContainer}
@@ -87,7 +91,9 @@ func (v *view) addContainer(c db.Container) {
 	v.Containers[c.ID] = plan.Container{
 		State: c.State, Placed: c.Provider != "", Reason: c.Reason,
 		Stale: c.Build != v.build.Name || c.BuildRevision != v.build.Revision, Leaving: c.Leaving,
-		PassedOver: c.PassedOver, ProviderFault: c.ProviderFault, NoNewInstances: c.NoNewInstances || c.Strained, LinkBy: at(c.LinkBy),
-		AttemptAt: c.AttemptAt, RetryAt: at(c.RetryAt), StoppingAt: at(c.StoppingAt), EndedAt: at(c.EndedAt),
+		PassedOver: c.PassedOver, ProviderFault: c.ProviderFault,
+		NoNewInstances: c.NoNewInstances || c.Strained, LinkBy: timeOrZero(c.LinkBy),
+		AttemptAt: c.AttemptAt, RetryAt: timeOrZero(c.RetryAt),
+		StoppingAt: timeOrZero(c.StoppingAt), EndedAt: timeOrZero(c.EndedAt),
 	}
 }

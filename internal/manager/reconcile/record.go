@@ -11,25 +11,28 @@ import (
 )
 
 const (
-	// markedBack is how far a mark dates its proxy back, by the database's clock, which is within skew of ours.
-	markedBack = time.Minute
-	skew       = 5 * time.Second
+	// enqueueBackdate is how far into the past an enqueue sets its proxy's due time.
+	// It does so by the database's clock, which is within skew of ours.
+	enqueueBackdate = time.Minute
+	skew            = 5 * time.Second
 )
 
 // countLag records how long a proxy waited for its pass.
-func (l *Loop) countLag(turn db.Agenda, now time.Time) {
-	lag := now.Sub(turn.DueAt)
-	if lag > markedBack-skew {
-		lag = max(lag-markedBack, 0)
+func (l *Loop) countLag(lease db.Agenda, now time.Time) {
+	lag := now.Sub(lease.DueAt)
+	if lag > enqueueBackdate-skew {
+		lag = max(lag-enqueueBackdate, 0)
 	}
-	if turn.DueAt.Unix() > 0 { // a proxy that was to be dropped has no time
+	if lease.DueAt.Unix() > 0 { // a proxy that was to be dropped has no time
 		l.metrics.LoopLag.Observe(lag.Seconds())
 	}
 }
 
 // zeroStarts begins a provider's series, so that a rate sees their first rise.
 func (l *Loop) zeroStarts(p Provider) {
-	for _, err := range []error{nil, providers.ErrNoCapacity, providers.ErrRefused, providers.ErrPassedOver, errors.ErrUnsupported} {
+	for _, err := range []error{
+		nil, providers.ErrNoCapacity, providers.ErrRefused, providers.ErrPassedOver, errors.ErrUnsupported,
+	} {
 		l.metrics.ContainerStarts.WithLabelValues(p.Name, startOutcome(err))
 	}
 }
@@ -88,7 +91,8 @@ func (l *Loop) record(v *view, p plan.Plan, done *applied) {
 	}
 	if done.stalled {
 		l.metrics.RolloutStalls.Inc()
-		log.Warn("a build's new revision does not start, so the last one that did is serving", "build", v.build.Name, "revision", v.build.Revision, "reason", p.Blame.Reason)
+		log.Warn("a build's new revision does not start, so the last one that did is serving",
+			"build", v.build.Name, "revision", v.build.Revision, "reason", p.Blame.Reason)
 	}
 	switch {
 	case p.Open:

@@ -8,22 +8,23 @@ import (
 	"github.com/worldtree/worldtree/db"
 )
 
-// release is a lease on its way back. done says whether the shared statement took it.
+// release is a lease that waits to be released in a batch. done says whether the batch released it.
 type release struct {
-	turn db.Agenda
-	next time.Time
-	done chan bool
+	lease db.Agenda
+	next  time.Time
+	done  chan bool
 }
 
-// giveBack ends a lease. The proxy is due again at next, or at once if it was marked during the pass.
-func (l *Loop) giveBack(ctx context.Context, turn db.Agenda, next time.Time) {
+// releaseLease ends a lease. The proxy is due again at next, or at once if it was enqueued during the pass,
+// which changes its mark. With a zero next and an unchanged mark, it leaves the agenda.
+func (l *Loop) releaseLease(ctx context.Context, lease db.Agenda, next time.Time) {
 	var released bool
 	if next.IsZero() {
-		if dropped, _ := l.store.AgendaDrop(ctx, turn.ProxyID, turn.Epoch, turn.Mark); dropped == 1 {
+		if dropped, _ := l.store.AgendaDrop(ctx, lease.ProxyID, lease.Epoch, lease.Mark); dropped == 1 {
 			return
 		}
 	} else {
-		r := &release{turn, next, make(chan bool, 1)}
+		r := &release{lease, next, make(chan bool, 1)}
 		l.releases.Add(r)
 		select {
 		case released = <-r.done:
@@ -32,26 +33,29 @@ func (l *Loop) giveBack(ctx context.Context, turn db.Agenda, next time.Time) {
 		}
 	}
 	if !released {
-		marked, err := l.store.AgendaRelease(ctx, db.AgendaReleaseParams{ProxyID: turn.ProxyID, Epoch: turn.Epoch, Mark: turn.Mark, DueAt: next})
+		marked, err := l.store.AgendaRelease(ctx, db.AgendaReleaseParams{
+			ProxyID: lease.ProxyID, Epoch: lease.Epoch, Mark: lease.Mark, DueAt: next,
+		})
 		if err != nil {
 			return
 		} else if marked {
 			next = l.clock.Now()
 		}
 	}
-	if soon := next.Sub(l.clock.Now()); soon < poll { // the poll would be late for it
-		time.AfterFunc(soon, l.due)
+	if soon := next.Sub(l.clock.Now()); soon < pollEvery { // the poll would be late for it
+		time.AfterFunc(soon, l.wake)
 	}
 }
 
+// releaseUnmarked releases, in one statement, the leases whose proxies were not enqueued during their passes.
 func (l *Loop) releaseUnmarked(releases []*release) {
 	var all db.AgendaReleaseUnmarkedParams
 	for _, r := range releases {
-		all.Ids, all.DueAts = append(all.Ids, r.turn.ProxyID), append(all.DueAts, r.next)
-		all.Epochs, all.Marks = append(all.Epochs, r.turn.Epoch), append(all.Marks, r.turn.Mark)
+		all.Ids, all.DueAts = append(all.Ids, r.lease.ProxyID), append(all.DueAts, r.next)
+		all.Epochs, all.Marks = append(all.Epochs, r.lease.Epoch), append(all.Marks, r.lease.Mark)
 	}
 	epochs, _ := l.store.AgendaReleaseUnmarked(context.Background(), all) // after an error, each tries alone
 	for _, r := range releases {
-		r.done <- slices.Contains(epochs, r.turn.Epoch)
+		r.done <- slices.Contains(epochs, r.lease.Epoch)
 	}
 }

@@ -40,8 +40,9 @@ func (a *applied) start(ctx context.Context) error {
 		})
 	}
 	for _, i := range a.Instances {
-		if a.Build.Slots > 1 && slices.ContainsFunc(a.plan.Start, func(s plan.Start) bool { return s.Host == i.ContainerID }) {
-			a.told = append(a.told, i.ID) // one of their links sends `assign`
+		sameContainer := func(s plan.Start) bool { return s.Host == i.ContainerID }
+		if a.Build.Slots > 1 && slices.ContainsFunc(a.plan.Start, sameContainer) {
+			a.notify = append(a.notify, i.ID) // one of their links sends `assign`
 		}
 	}
 
@@ -49,7 +50,9 @@ func (a *applied) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	request := db.ContainersRequestParams{Ids: requested, CollectionID: a.collectionID, Build: a.build.Name, BuildRevision: a.build.Revision, Now: a.now}
+	request := db.ContainersRequestParams{
+		Ids: requested, CollectionID: a.collectionID, Build: a.build.Name, BuildRevision: a.build.Revision, Now: a.now,
+	}
 	if err := a.q.ContainersRequest(ctx, request); err != nil {
 		return err
 	}
@@ -77,7 +80,7 @@ func (a *applied) retry(ctx context.Context) error {
 // roll retires old instances, and stalls a revision that has failed too often.
 func (a *applied) roll(ctx context.Context) error {
 	if len(a.plan.Retire) > 0 {
-		a.told = append(a.told, a.plan.Retire...)
+		a.notify = append(a.notify, a.plan.Retire...)
 		if err := a.q.InstancesRetire(ctx, a.plan.Retire); err != nil {
 			return err
 		}
@@ -86,7 +89,10 @@ func (a *applied) roll(ctx context.Context) error {
 	if blame == nil {
 		return nil
 	}
-	failures, err := a.q.BuildBlame(ctx, db.BuildBlameParams{Build: a.build.Name, Revision: a.build.Revision, Failures: blame.Failures, Failure: world.Sanitize(blame.Reason)})
+	failures, err := a.q.BuildBlame(ctx, db.BuildBlameParams{
+		Build: a.build.Name, Revision: a.build.Revision,
+		Failures: blame.Failures, Failure: world.Sanitize(blame.Reason),
+	})
 	if postgres.Missing(err) { // it has been ready somewhere meanwhile
 		return nil
 	} else if err != nil || failures < plan.StallAfter {

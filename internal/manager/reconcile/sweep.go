@@ -15,8 +15,8 @@ import (
 
 const (
 	sweepEvery = 4 * time.Second
-	// hurried is how many waiting containers one hint of new capacity wakes, oldest first.
-	hurried = 32
+	// retryBatch is how many waiting containers one hint of new capacity wakes, oldest first.
+	retryBatch = 32
 )
 
 // watch sweeps a provider now and then, and at once on a hint.
@@ -26,15 +26,16 @@ func (l *Loop) watch(ctx context.Context, p Provider) {
 	var wg sync.WaitGroup
 	defer wg.Wait()
 	if watcher, ok := p.Provider.(providers.Watcher); ok {
+		wake := map[providers.Hint]chan struct{}{providers.Ended: ended, providers.Capacity: capacity}
 		wg.Go(func() {
 			watcher.Watch(ctx, func(h providers.Hint) {
 				select {
-				case map[providers.Hint]chan struct{}{providers.Ended: ended, providers.Capacity: capacity}[h] <- struct{}{}:
+				case wake[h] <- struct{}{}:
 				default:
 				}
 			})
 		})
-		wg.Go(func() { l.hurry(ctx, capacity) })
+		wg.Go(func() { l.retryWaiting(ctx, capacity) })
 	}
 
 	for failing := false; ; {
@@ -51,9 +52,10 @@ func (l *Loop) watch(ctx context.Context, p Provider) {
 	}
 }
 
-func (l *Loop) hurry(ctx context.Context, capacity <-chan struct{}) {
+// retryWaiting retries the containers that wait for capacity, whenever a provider hints that it has more.
+func (l *Loop) retryWaiting(ctx context.Context, capacity <-chan struct{}) {
 	for wait(ctx, time.Hour, capacity) {
-		proxyIDs, err := l.store.ContainersRetryNow(ctx, hurried)
+		proxyIDs, err := l.store.ContainersRetryNow(ctx, retryBatch)
 		if err == nil && len(proxyIDs) > 0 {
 			err = l.store.Enqueue(ctx, proxyIDs...)
 			l.bus.Local(bus.Hint{Kind: bus.Due})
@@ -63,7 +65,7 @@ func (l *Loop) hurry(ctx context.Context, capacity <-chan struct{}) {
 	}
 }
 
-// wait reports false if ctx has ended.
+// wait sleeps until wake or for most, and reports false if ctx has ended.
 func wait(ctx context.Context, most time.Duration, wake <-chan struct{}) bool {
 	select {
 	case <-ctx.Done():
@@ -84,7 +86,8 @@ func (l *Loop) sweep(running context.Context, p Provider) error {
 		return err
 	}
 	listed, err := listForSweep(ctx, p, rows)
-	if l.countList(p, err); err != nil {
+	l.countList(p, err)
+	if err != nil {
 		return err
 	}
 
@@ -98,7 +101,7 @@ func (l *Loop) sweep(running context.Context, p Provider) error {
 			delete(unseen, c.ID)
 		}
 		if row.State != wire.Running || row.ProviderID != c.ProviderID || c.Exit != "" {
-			if err := l.settle(running, p, c); err != nil {
+			if err := l.syncContainer(running, p, c); err != nil {
 				return err
 			}
 		} else if row.Strained != c.Strained || row.Leaving != c.Leaving {
@@ -107,7 +110,7 @@ func (l *Loop) sweep(running context.Context, p Provider) error {
 	}
 	for _, row := range unseen {
 		if row.Provider == p.Name {
-			l.ended(ctx, row.ProxyID, row.ID, "its container has gone from provider "+p.Name)
+			l.recordEnd(ctx, row.ProxyID, row.ID, "its container has gone from provider "+p.Name)
 		}
 	}
 	return nil
@@ -137,29 +140,29 @@ func (l *Loop) setCondition(ctx context.Context, proxyID string, c providers.Con
 	l.bus.Notify(bus.Instance, instanceIDs...)
 }
 
-// settle deals with a listed container that is not simply running as its row says.
-func (l *Loop) settle(running context.Context, p Provider, c providers.Container) error {
-	row, err := l.row(running, c.ID)
+// syncContainer deals with a listed container that is not simply running as its row says.
+func (l *Loop) syncContainer(running context.Context, p Provider, c providers.Container) error {
+	row, err := l.containerRow(running, c.ID)
 	switch {
 	case err != nil:
 		return err
 	case row.State == wire.Gone, row.Provider == p.Name && row.ProviderID != c.ProviderID:
 		l.stop(running, p.Name, "", c.ProviderID)
 	case row.Provider != p.Name && row.Provider != "":
-		// Two providers list the same place, and this is the other's.
+		// Two providers share a backend, and this container is the other's.
 	case c.Exit != "":
 		if row.Provider == "" {
-			l.place(running, p, c, row.ProxyID)
+			l.recordPlacement(running, p, c, row.ProxyID)
 		}
 		if c.Lost {
 			if err := l.store.ContainerExcuse(running, false, c.ID); err != nil {
 				return err
 			}
 		}
-		l.ended(running, row.ProxyID, c.ID, "the game ended: "+c.Exit)
+		l.recordEnd(running, row.ProxyID, c.ID, "the game ended: "+c.Exit)
 		l.bus.Local(bus.Hint{Kind: bus.Sweep}) // the next sweep clears it away, now that its end is on record
 	case row.State == wire.Requested:
-		l.place(running, p, c, row.ProxyID)
+		l.recordPlacement(running, p, c, row.ProxyID)
 	case row.State == wire.Stopping:
 		l.stop(running, p.Name, c.ID, c.ProviderID)
 	}

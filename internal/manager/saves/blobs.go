@@ -189,7 +189,9 @@ func (s *Saves) readBlob(ctx context.Context, q *db.Queries, id string) (io.Read
 		return nil, err
 	}
 	if row.ProxyID == nil {
-		return s.readPieces(ctx, row.Size, func(start int64) ([]byte, error) { return q.WholeBlobRead(ctx, id, start) }), nil
+		return s.readPieces(ctx, row.Size, func(start int64) ([]byte, error) {
+			return q.WholeBlobRead(ctx, id, start)
+		}), nil
 	}
 	parts, err := chunk.DecodeRefs(row.Parts)
 	return source{s, q, *row.ProxyID}.read(ctx, parts), err

@@ -99,7 +99,9 @@ func (s *Saves) Export(ctx context.Context, by auth.Caller, ref string, begin fu
 }
 
 func (e *exporter) begin(name string, size int64) error {
-	return e.tar.WriteHeader(&tar.Header{Name: name, Size: size, Mode: 0o600, ModTime: e.clock.Now().Truncate(time.Second)})
+	return e.tar.WriteHeader(&tar.Header{
+		Name: name, Size: size, Mode: 0o600, ModTime: e.clock.Now().Truncate(time.Second),
+	})
 }
 
 func (e *exporter) writeJSON(name string, value any) error {
@@ -128,8 +130,10 @@ func (e *exporter) manifest(ctx context.Context) error {
 	return e.writeJSON(manifestName, manifest{
 		Format: formatName, Version: version, Data: p.Data, Closed: p.Closed, PasswordHash: p.PasswordHash,
 		Proxy: wire.NewProxy{
-			Name: p.Name, Profile: p.Profile, Code: p.Code, Owner: p.Owner, Description: p.Description, Public: &p.Public,
-			Region: p.Region, Mode: p.Mode, Map: p.Map, MaxPlayers: p.MaxPlayers, AlwaysOn: p.AlwaysOn, AllowList: p.AllowList,
+			Name: p.Name, Profile: p.Profile, Code: p.Code, Owner: p.Owner,
+			Description: p.Description, Public: &p.Public,
+			Region: p.Region, Mode: p.Mode, Map: p.Map, MaxPlayers: p.MaxPlayers,
+			AlwaysOn: p.AlwaysOn, AllowList: p.AllowList,
 			EndsWithCollection: p.EndsWithCollection, EndsWithAnyInstance: p.EndsWithAnyInstance,
 		},
 	})
@@ -204,7 +208,8 @@ func (e *exporter) content(ctx context.Context, row db.ExportSavesRow) (io.Reade
 		if start == 0 {
 			return row.Head, nil
 		}
-		return e.slice(ctx, e.q, db.SaveGetParams{ProxyID: e.proxyID, Scope: row.Scope, Key: row.Key, Persona: row.Persona}, row.Revision, start)
+		name := db.SaveGetParams{ProxyID: e.proxyID, Scope: row.Scope, Key: row.Key, Persona: row.Persona}
+		return e.slice(ctx, e.q, name, row.Revision, start)
 	}), nil
 }
 

@@ -31,9 +31,10 @@ func (s *Saves) findFolder(ctx context.Context, r FolderRequest) (row db.ProxyWi
 	}
 	first := world.Channel(row.Profile.FirstArea().Name, 0)
 	channel = cmp.Or(r.Channel, first)
-	name, _, sound := world.ParseChannel(channel)
-	if zone, _ := row.Profile.Zone(name); !sound || zone.Kind != world.Area {
-		return row, "", world.Invalid("channel", "%.80q is not a shard of one of this world's areas; write it like %s", channel, first)
+	name, _, valid := world.ParseChannel(channel)
+	if zone, _ := row.Profile.Zone(name); !valid || zone.Kind != world.Area {
+		return row, "", world.Invalid("channel",
+			"%.80q is not a shard of one of this world's areas; write it like %s", channel, first)
 	}
 	return row, channel, nil
 }
@@ -49,7 +50,8 @@ func (s *Saves) DownloadFolder(ctx context.Context, r FolderRequest, begin func(
 		head, held, err := s.open(ctx, db.SaveGetParams{ProxyID: p.ID, Scope: wire.ScopeZone, Key: key})
 		switch {
 		case world.CodeOf(err) == wire.NotFound:
-			return world.Refuse(wire.NotFound, "%s has no folder yet; one is kept once a build with wrap.folder has run there", channel)
+			return world.Refuse(wire.NotFound,
+				"%s has no folder yet; one is kept once a build with wrap.folder has run there", channel)
 		case err != nil:
 			return err
 		case !head.Folder:
@@ -59,7 +61,8 @@ func (s *Saves) DownloadFolder(ctx context.Context, r FolderRequest, begin func(
 		if err != nil {
 			return err
 		}
-		if err := s.audit.Record(ctx, held.q, r.By, "folder.download", p.ID, map[string]any{"channel": channel}); err != nil {
+		detail := map[string]any{"channel": channel}
+		if err := s.audit.Record(ctx, held.q, r.By, "folder.download", p.ID, detail); err != nil {
 			return err
 		}
 		content := source{s, held.q, p.ID}.read(ctx, snapshot.Chunks(entries))
@@ -68,7 +71,9 @@ func (s *Saves) DownloadFolder(ctx context.Context, r FolderRequest, begin func(
 }
 
 // ReplaceFolder makes an archive the folder of a sleeping world, wholly or not at all. The old one can be restored.
-func (s *Saves) ReplaceFolder(ctx context.Context, r FolderRequest, body io.Reader) (done wire.FolderReplaced, _ error) {
+func (s *Saves) ReplaceFolder(
+	ctx context.Context, r FolderRequest, body io.Reader,
+) (done wire.FolderReplaced, _ error) {
 	row, channel, err := s.findFolder(ctx, r)
 	switch wrap := row.Build.Wrap; {
 	case err != nil:
@@ -102,7 +107,9 @@ func (s *Saves) ReplaceFolder(ctx context.Context, r FolderRequest, body io.Read
 }
 
 // commitFolder writes the snapshot in an era of its own, as a restore does.
-func (s *Saves) commitFolder(ctx context.Context, by auth.Caller, proxyID, channel string, w written) (wire.FolderReplaced, error) {
+func (s *Saves) commitFolder(
+	ctx context.Context, by auth.Caller, proxyID, channel string, w written,
+) (wire.FolderReplaced, error) {
 	done := wire.FolderReplaced{Size: *w.folderSize}
 	err := s.agenda.Change(ctx, proxyID, func(q *db.Queries) (err error) {
 		if err := lockEra(ctx, q, proxyID); err != nil {
@@ -115,7 +122,9 @@ func (s *Saves) commitFolder(ctx context.Context, by auth.Caller, proxyID, chann
 		if err := cmp.Or(err, w.seal(ctx, q)); err != nil {
 			return err
 		}
-		save := db.SaveReplaceWithBlobParams{ProxyID: proxyID, Era: era, Scope: wire.ScopeZone, Key: folderKey(channel), BlobID: w.id}
+		save := db.SaveReplaceWithBlobParams{
+			ProxyID: proxyID, Era: era, Scope: wire.ScopeZone, Key: folderKey(channel), BlobID: w.id,
+		}
 		if save.Revision, err = q.SaveRevision(ctx, proxyID, save.Scope, save.Key); err != nil {
 			return err
 		}

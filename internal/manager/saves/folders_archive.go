@@ -50,14 +50,16 @@ func (b *blob) writeArchive(ctx context.Context, proxyID string, body io.Reader)
 	}
 	// A store's outage and a broken body are refusals already.
 	if err = refusalOf(err); world.CodeOf(err) == wire.Internal && ctx.Err() == nil {
-		err = world.Refuse(wire.Invalid, "the archive is refused, and the folder is as it was: %s", world.Sanitize(err.Error()))
+		err = world.Refuse(wire.Invalid,
+			"the archive is refused, and the folder is as it was: %s", world.Sanitize(err.Error()))
 	}
 	if err != nil {
 		return nil, err
 	}
 	entries := tree.Entries()
 	if len(entries) == 0 {
-		return nil, world.Refuse(wire.Invalid, "the archive has no files, so the folder is as it was; pack the world's folder")
+		return nil, world.Refuse(wire.Invalid,
+			"the archive has no files, so the folder is as it was; pack the world's folder")
 	}
 	return entries, nil
 }

@@ -27,11 +27,13 @@ func (t *Transfer) Folder() (Folder, error) {
 	if i.Kind != world.Area {
 		return Folder{}, world.Refuse(wire.Invalid, "a dungeon's folder is not kept; only an area has one")
 	}
-	return Folder{t, t.saves, db.SaveGetParams{ProxyID: i.ProxyID, Scope: wire.ScopeZone, Key: folderKey(world.Channel(i.Zone, i.Shard))}}, nil
+	key := folderKey(world.Channel(i.Zone, i.Shard))
+	return Folder{t, t.saves, db.SaveGetParams{ProxyID: i.ProxyID, Scope: wire.ScopeZone, Key: key}}, nil
 }
 
 func notASnapshot(key string) error {
-	return world.Refuse(wire.Conflict, "the zone save %q is not a folder's snapshot; restore an earlier collection, or upload a folder", key)
+	return world.Refuse(wire.Conflict,
+		"the zone save %q is not a folder's snapshot; restore an earlier collection, or upload a folder", key)
 }
 
 // Head describes the newest snapshot.
@@ -130,17 +132,21 @@ func (s source) each(ctx context.Context, refs []chunk.Ref, take func(encoded []
 // Commit replaces a revision with a snapshot whose chunks are all in, and ends the upload that brought them.
 func (f Folder) Commit(ctx context.Context, uploadID string, revision int64, body io.Reader) (wire.Save, error) {
 	u := Upload{Scope: f.Name.Scope, Key: f.Name.Key, Revision: revision}
-	saved, err := f.transfer.put(ctx, u, func(b *blob) (written, error) { return b.writeSnapshot(ctx, f.Name.ProxyID, body) })
+	saved, err := f.transfer.put(ctx, u, func(b *blob) (written, error) {
+		return b.writeSnapshot(ctx, f.Name.ProxyID, body)
+	})
 	if err == nil && world.IsID(uploadID) {
 		f.saves.abandon(ctx, f.Name.ProxyID, uploadID)
 	}
 	return saved, err
 }
 
-// Report logs what a wrapper says. Work that was set aside is also put on record, since only a person can look after it.
+// Report logs what a wrapper says. A folder that was set aside also goes in the audit log,
+// since only a person can recover its work.
 func (f Folder) Report(ctx context.Context, r wire.FolderReport) error {
 	i, host := f.transfer.By.Instance, f.transfer.By.Container.Host
-	log := f.saves.log.With("proxy", i.ProxyID, "collection", i.CollectionID, "instance", i.ID, "container", i.ContainerID, "host", host)
+	log := f.saves.log.With("proxy", i.ProxyID, "collection", i.CollectionID, "instance", i.ID,
+		"container", i.ContainerID, "host", host)
 	if r.Failure != "" {
 		f.saves.metrics.Saves.WithLabelValues(string(wire.Invalid)).Inc()
 		log.Warn("a running game's snapshot failed", "reason", world.Sanitize(r.Failure))
@@ -150,6 +156,7 @@ func (f Folder) Report(ctx context.Context, r wire.FolderReport) error {
 	}
 	path := world.Sanitize(r.SetAside)
 	log.Warn("a folder with work that was never saved was set aside, since the world was saved elsewhere", "path", path)
-	return f.saves.audit.Record(ctx, f.saves.store.Queries, auth.Caller{ID: i.ID, Role: "game"}, "folder.set_aside", i.ProxyID,
+	game := auth.Caller{ID: i.ID, Role: "game"}
+	return f.saves.audit.Record(ctx, f.saves.store.Queries, game, "folder.set_aside", i.ProxyID,
 		map[string]any{"channel": world.Channel(i.Zone, i.Shard), "host": host, "path": path})
 }

@@ -37,7 +37,10 @@ type Games struct {
 type transferSlots struct{ uploads, downloads slots }
 
 func newTransferSlots(n int, whose string) transferSlots {
-	return transferSlots{newSlots(n, gameSlotTimeout, "uploads of "+whose), newSlots(n, gameSlotTimeout, "downloads of "+whose)}
+	return transferSlots{
+		newSlots(n, gameSlotTimeout, "uploads of "+whose),
+		newSlots(n, gameSlotTimeout, "downloads of "+whose),
+	}
 }
 
 // share is one instance's part of the slots.
@@ -48,7 +51,9 @@ type share struct {
 
 // NewGames returns the transfers of the catalog's instances.
 func NewGames(b *backend.Backend, c *catalog.Catalog, limits config.Saves) *Games {
-	return &Games{saves: New(b, c, limits), all: newTransferSlots(maxTransfers, "games"), instances: map[string]*share{}}
+	return &Games{
+		saves: New(b, c, limits), all: newTransferSlots(maxTransfers, "games"), instances: map[string]*share{},
+	}
 }
 
 // Transfer is one request of an instance.
@@ -79,7 +84,8 @@ func (g *Games) count(instanceID string, change int) (transferSlots, int) {
 		s = &share{transferSlots: newTransferSlots(instanceTransfers, "this instance")}
 		g.instances[instanceID] = s
 	}
-	if s.requests += change; s.requests == 0 {
+	s.requests += change
+	if s.requests == 0 {
 		delete(g.instances, instanceID)
 	}
 	return s.transferSlots, s.requests

@@ -30,10 +30,12 @@ const (
 	maxRevision    = 1 << 53 // which every engine can still count
 )
 
-var errForeign = world.Refuse(wire.Invalid, "this is not a worldtree export; give a file from `worldtree proxies export`, unpacking it first if it was compressed")
+var errForeign = world.Refuse(wire.Invalid, "this is not a worldtree export; "+
+	"give a file from `worldtree proxies export`, unpacking it first if it was compressed")
 
 func damaged(what string) error {
-	return world.Refuse(wire.Invalid, "the export is truncated or damaged (%s), so nothing was imported; export or copy it again", what)
+	return world.Refuse(wire.Invalid,
+		"the export is truncated or damaged (%s), so nothing was imported; export or copy it again", what)
 }
 
 // Overrides replace what an export says of its proxy, where they are not empty.
@@ -59,7 +61,8 @@ func (s *Saves) Import(ctx context.Context, by auth.Caller, with Overrides, body
 			return err
 		}
 		n := m.Proxy
-		n.Code, n.Profile, n.Region, n.Map = cmp.Or(with.Code, n.Code), cmp.Or(with.Profile, n.Profile), cmp.Or(with.Region, n.Region), cmp.Or(with.Map, n.Map)
+		n.Code, n.Profile = cmp.Or(with.Code, n.Code), cmp.Or(with.Profile, n.Profile)
+		n.Region, n.Map = cmp.Or(with.Region, n.Region), cmp.Or(with.Map, n.Map)
 		n.Data = m.Data
 		row, err := s.catalog.Adopt(ctx, n)
 		if err != nil {
@@ -74,7 +77,8 @@ func (s *Saves) Import(ctx context.Context, by auth.Caller, with Overrides, body
 			if err := in.contents(ctx); err != nil {
 				return err
 			}
-			return s.audit.Record(ctx, q, by, "proxy.import", row.ID, map[string]any{"name": row.Name, "profile": row.Profile})
+			return s.audit.Record(ctx, q, by, "proxy.import", row.ID,
+				map[string]any{"name": row.Name, "profile": row.Profile})
 		})
 	})
 	if err != nil {
@@ -112,7 +116,8 @@ func (in *importer) manifest() (m manifest, _ error) {
 	}
 	switch err := in.readJSON(file, &m); {
 	case m.Version > formatVersion:
-		return m, world.Refuse(wire.Invalid, "the export has format version %d, and this manager reads %d; upgrade it", m.Version, formatVersion)
+		return m, world.Refuse(wire.Invalid,
+			"the export has format version %d, and this manager reads %d; upgrade it", m.Version, formatVersion)
 	case err != nil:
 		return m, err
 	case m.Format != formatName || m.Version < plainVersion:
@@ -160,7 +165,8 @@ func (in *importer) contents(ctx context.Context) error {
 		default:
 			err = damaged("it holds a file that no export has")
 		}
-		if postgres.Violates(err, "saves_pkey") || postgres.Violates(err, "access_rules_pkey") || postgres.Violates(err, "access_rule") {
+		if postgres.Violates(err, "saves_pkey") || postgres.Violates(err, "access_rules_pkey") ||
+			postgres.Violates(err, "access_rule") {
 			return damaged("a save or a rule is unknown or given twice")
 		}
 		if err != nil {
@@ -189,7 +195,11 @@ func (in *importer) rules(ctx context.Context, file *tar.Header) error {
 		}
 	}
 	for _, r := range rules {
-		err := cmp.Or(world.CheckText("rule", r.Rule, world.MaxName), world.CheckRequired("player", r.Player, world.MaxKey), world.CheckText("reason", r.Reason, world.MaxReason))
+		err := cmp.Or(
+			world.CheckText("rule", r.Rule, world.MaxName),
+			world.CheckRequired("player", r.Player, world.MaxKey),
+			world.CheckText("reason", r.Reason, world.MaxReason),
+		)
 		if err != nil {
 			return damaged(err.Error())
 		}
@@ -197,7 +207,10 @@ func (in *importer) rules(ctx context.Context, file *tar.Header) error {
 		if year := r.CreatedAt.UTC().Year(); year < 1 || year > 9998 {
 			return damaged("a rule's created_at is out of range")
 		}
-		if err := in.q.ImportRule(ctx, db.ImportRuleParams{ProxyID: in.proxyID, Rule: r.Rule, Player: r.Player, Reason: r.Reason, CreatedAt: r.CreatedAt}); err != nil {
+		err = in.q.ImportRule(ctx, db.ImportRuleParams{
+			ProxyID: in.proxyID, Rule: r.Rule, Player: r.Player, Reason: r.Reason, CreatedAt: r.CreatedAt,
+		})
+		if err != nil {
 			return err
 		}
 	}
@@ -205,16 +218,23 @@ func (in *importer) rules(ctx context.Context, file *tar.Header) error {
 }
 
 func (e entry) check() error {
-	err := cmp.Or(world.CheckSaveKey(e.Scope, e.Key), world.CheckText("character", e.Character, world.MaxName), world.CheckText("area", e.Area, world.MaxName))
+	err := cmp.Or(
+		world.CheckSaveKey(e.Scope, e.Key),
+		world.CheckText("character", e.Character, world.MaxName),
+		world.CheckText("area", e.Area, world.MaxName),
+	)
 	for area, position := range e.Positions {
-		if err = cmp.Or(err, world.CheckText("area", area, world.MaxName)); len(position) > world.MaxPosition || !json.Valid([]byte(position)) {
+		err = cmp.Or(err, world.CheckText("area", area, world.MaxName))
+		if len(position) > world.MaxPosition || !json.Valid([]byte(position)) {
 			return damaged("a position is too large or not JSON")
 		}
 	}
 	switch {
 	case err != nil:
 		return damaged(err.Error())
-	case e.Revision < 0 || e.Revision > maxRevision, e.Binary && e.Scope == wire.ScopePlayer, !e.Binary && e.Size > wire.MaxSave,
+	case e.Revision < 0 || e.Revision > maxRevision,
+		e.Binary && e.Scope == wire.ScopePlayer,
+		!e.Binary && e.Size > wire.MaxSave,
 		e.Folder && (!e.Binary || e.Scope != wire.ScopeZone):
 		return damaged("it describes a save that cannot exist")
 	}
@@ -229,7 +249,10 @@ func (in *importer) save(ctx context.Context, file *tar.Header) error {
 	if err := e.check(); err != nil {
 		return err
 	}
-	row := db.ImportSaveParams{ProxyID: in.proxyID, Scope: e.Scope, Key: e.Key, Persona: e.Character, Revision: e.Revision, Area: e.Area, Positions: []byte("{}")}
+	row := db.ImportSaveParams{
+		ProxyID: in.proxyID, Scope: e.Scope, Key: e.Key, Persona: e.Character,
+		Revision: e.Revision, Area: e.Area, Positions: []byte("{}"),
+	}
 	if len(e.Positions) > 0 {
 		row.Positions, _ = json.Marshal(e.Positions) // strings always encode
 	}

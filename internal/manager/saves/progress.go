@@ -32,7 +32,8 @@ func (s *Saves) progressOf(i db.Instance) *Progress {
 
 // Note says that the transfer has moved.
 func (p *Progress) Note(ctx context.Context) {
-	if p.noted = true; p.until.Sub(p.saves.clock.Now()) < progressLasts-progressStep {
+	p.noted = true
+	if p.until.Sub(p.saves.clock.Now()) < progressLasts-progressStep {
 		p.record(ctx, progressLasts)
 	}
 }

@@ -32,7 +32,7 @@ func (s *Saves) Run(ctx context.Context) {
 	}
 }
 
-// repeat takes steps while there are more, but leaves the other jobs their turn.
+// repeat takes steps while there are more, but for a bounded time, so that the other jobs run too.
 func repeat(ctx context.Context, step func(context.Context) (more bool, err error)) error {
 	for began := time.Now(); time.Since(began) < pruneEvery/2; {
 		if more, err := step(ctx); !more || err != nil {
@@ -89,7 +89,7 @@ func (s *Saves) collectOne(ctx context.Context, q *db.Queries, id string) error 
 	if _, err := q.BlobLock(ctx, id, s.clock.Now()); err != nil {
 		return err
 	}
-	if doomed, err := q.BlobJudge(ctx, id); err != nil || !doomed {
+	if unused, err := q.BlobJudge(ctx, id); err != nil || !unused {
 		return err
 	}
 	if dropped, err := q.WholeBlobDrop(ctx, id, chunksPerStep); err != nil || dropped == chunksPerStep {

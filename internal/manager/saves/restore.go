@@ -15,12 +15,13 @@ import (
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
-var errNoCollection = world.Refuse(wire.NotFound, "this proxy has no such collection; `worldtree collections list` shows those that it has")
+var errNoCollection = world.Refuse(wire.NotFound,
+	"this proxy has no such collection; `worldtree collections list` shows those that it has")
 
 // recordEvery is how often a restore's progress is written down.
 const recordEvery = 500 * time.Millisecond
 
-// Restore is one that runs in the background, so that neither its caller's timeout nor a proxy's ends it.
+// Restore is a restore of saves. It runs in the background, so that no HTTP timeout ends it.
 type Restore struct {
 	// Begun is closed once LatestRestore shows it, which a refused one never is. Ended is closed at its end.
 	Begun, Ended chan struct{}
@@ -34,8 +35,8 @@ type Restore struct {
 	err error
 }
 
-// Restore begins to put a sleeping proxy's saves back to how they stood at the end of a collection, wholly or not at all.
-// It outlives ctx, but not running.
+// Restore begins to put a sleeping proxy's saves back to how they stood at the end of a collection,
+// wholly or not at all. The work outlives ctx, and is cancelled when running ends.
 func (s *Saves) Restore(ctx, running context.Context, by auth.Caller, ref, collectionID string) (*Restore, error) {
 	p, err := s.catalog.Managed(ctx, by, ref)
 	if err != nil {
@@ -99,7 +100,8 @@ func (r *Restore) run(ctx context.Context) error {
 	return err
 }
 
-// begin takes the locks that keep the world asleep and its past saves from being pruned, and returns the era to write in.
+// begin takes the locks that keep the world asleep and its past saves from being pruned.
+// It returns the era to write in.
 func (r *Restore) begin(ctx context.Context, q *db.Queries) (era int, _ error) {
 	s, proxyID := r.saves, r.row.ProxyID
 	if err := lockEra(ctx, q, proxyID); err != nil {
@@ -117,7 +119,8 @@ func (r *Restore) begin(ctx context.Context, q *db.Queries) (era int, _ error) {
 		return 0, err
 	}
 	if r.to.Era < keptFrom {
-		return 0, world.Refuse(wire.Conflict, "this collection's saves have been pruned, since saves.keep_collections is %d; "+
+		return 0, world.Refuse(wire.Conflict, "this collection's saves have been pruned, "+
+			"since saves.keep_collections is %d; "+
 			"choose one that is restorable", s.config.KeepCollections)
 	}
 	if _, err := postgres.TryLockRestore(ctx, q, r.row.ID); err != nil { // nobody else knows the id yet
@@ -140,7 +143,8 @@ func (r *Restore) rewind(ctx context.Context, q *db.Queries, era int) error {
 	advance := func(saves int) {
 		r.update(func() { r.row.SavesDone += int64(saves) })
 		if time.Since(recorded) >= recordEvery {
-			r.saves.log.Report(record(ctx, r.saves.store.Queries, r.row), "record a restore's progress", "proxy", r.row.ProxyID)
+			r.saves.log.Report(record(ctx, r.saves.store.Queries, r.row), "record a restore's progress",
+				"proxy", r.row.ProxyID)
 			recorded = time.Now()
 		}
 	}
@@ -163,7 +167,8 @@ func (r *Restore) finish(ctx context.Context, q *db.Queries, era int) (db.Restor
 	if err := record(ctx, q, done); err != nil {
 		return done, err
 	}
-	return done, s.audit.Record(ctx, q, r.by, "proxy.restore", done.ProxyID, map[string]any{"collection_id": done.CollectionID, "undo_collection_id": undo})
+	return done, s.audit.Record(ctx, q, r.by, "proxy.restore", done.ProxyID,
+		map[string]any{"collection_id": done.CollectionID, "undo_collection_id": undo})
 }
 
 // recordFailure runs before the transaction ends, or the restore would read as interrupted.
@@ -196,7 +201,9 @@ func (s *Saves) undoPoint(ctx context.Context, q *db.Queries, proxyID, reason st
 	}
 	// The last era was not a run, and has had no need of a collection so far.
 	id := uuid.NewString()
-	return id, q.UndoPointAdd(ctx, db.UndoPointAddParams{ID: id, ProxyID: proxyID, Era: p.Era, Reason: reason, Now: s.clock.Now()})
+	return id, q.UndoPointAdd(ctx, db.UndoPointAddParams{
+		ID: id, ProxyID: proxyID, Era: p.Era, Reason: reason, Now: s.clock.Now(),
+	})
 }
 
 // lastRun returns a sleeping proxy's newest collection, if it has any, and refuses a proxy that does not sleep.
@@ -208,7 +215,8 @@ func lastRun(ctx context.Context, q *db.Queries, p db.Proxy) (db.Collection, err
 	case postgres.Missing(err):
 		return newest, nil
 	case err == nil && newest.State != wire.Archived:
-		return newest, world.Refuse(wire.Conflict, "the world is %s; close it to joins, archive collection %s, and try again", newest.State, newest.ID)
+		return newest, world.Refuse(wire.Conflict,
+			"the world is %s; close it to joins, archive collection %s, and try again", newest.State, newest.ID)
 	}
 	return newest, err
 }

@@ -12,7 +12,7 @@ const (
 	batchBytes = 16 << 20
 )
 
-// rewinder writes a proxy's saves of the era target anew in the era after its last, so the ones that it replaces are kept
+// rewinder copies a proxy's saves of the era target into a new era, so the ones that it replaces are kept
 // like any others. It leaves the proxy's row alone, since others must be able to change that meanwhile.
 type rewinder struct {
 	q           *db.Queries
@@ -32,12 +32,15 @@ func (r rewinder) run(ctx context.Context) error {
 	return r.inBatches(ctx, r.newerSaves, r.remove)
 }
 
-// listed is a save's key, its size, and the address of its row, which holds while the transaction does not change that row.
+// listed is a save's key, its size, and the address of its row.
+// The address is valid until the transaction changes that row.
 type listed = db.PastSavesPageRow
 
 // inBatches gives change all the rows that page lists, in the order of their keys.
 func (r rewinder) inBatches(
-	ctx context.Context, page func(context.Context, listed) ([]listed, error), change func(context.Context, []string) error,
+	ctx context.Context,
+	page func(context.Context, listed) ([]listed, error),
+	change func(context.Context, []string) error,
 ) error {
 	for after := (listed{}); ; {
 		rows, err := page(ctx, after)
@@ -48,7 +51,8 @@ func (r rewinder) inBatches(
 		var size int64
 		for i, row := range rows {
 			addresses = append(addresses, row.Address)
-			if size += row.Size; size < batchBytes && i < len(rows)-1 {
+			size += row.Size
+			if size < batchBytes && i < len(rows)-1 {
 				continue
 			}
 			if err := change(ctx, addresses); err != nil {

@@ -1,4 +1,5 @@
-// Package saves is what happens to saves apart from the link: binary saves, folders, restores, retention, export and import.
+// Package saves is what happens to saves apart from the link:
+// binary saves, folders, restores, retention, export and import.
 package saves
 
 import (
@@ -24,9 +25,9 @@ var tuning = chunk.Tuning{BatchSize: 512 << 10}
 const (
 	// sliceSize is how much of a JSON save is read at once.
 	sliceSize = 256 << 10
-	// maxTransfers holds apart for games' uploads, games' downloads and staff's downloads.
+	// maxTransfers applies separately to games' uploads, games' downloads and staff's downloads.
 	maxTransfers = 24
-	// maxQueries holds apart for games and for people, and leaves half of the database's pool to other work.
+	// maxQueries applies separately to games and people, and leaves half of the database's pool to other work.
 	maxQueries = 3
 	// maxMoves counts exports and imports, each of which has a connection of its own.
 	maxMoves = 2
@@ -71,7 +72,8 @@ func New(b *backend.Backend, c *catalog.Catalog, limits config.Saves) *Saves {
 
 func (s *Saves) checkSize(size int64) error {
 	if limit := int64(s.config.MaxSize); size > limit {
-		return world.Refuse(wire.TooLarge, "the save is past the limit of %d bytes; make it smaller, or raise saves.max_size in worldtree.yaml", limit)
+		return world.Refuse(wire.TooLarge,
+			"the save is past the limit of %d bytes; make it smaller, or raise saves.max_size in worldtree.yaml", limit)
 	}
 	return nil
 }

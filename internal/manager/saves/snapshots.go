@@ -15,7 +15,8 @@ import (
 // maxSnapshot bounds the list of a folder's files and chunks, not the files themselves.
 const maxSnapshot = 256 << 20
 
-var errChunksMissing = world.Refuse(wire.NotFound, "the snapshot names chunks that this world does not have, so nothing was saved; upload them first")
+var errChunksMissing = world.Refuse(wire.NotFound,
+	"the snapshot names chunks that this world does not have, so nothing was saved; upload them first")
 
 // folderKey names the zone save that is a channel's snapshot.
 func folderKey(channel string) string { return "worldtree/folder/" + channel }
@@ -35,7 +36,8 @@ func refusalOf(err error) error {
 func (b *blob) writeSnapshot(ctx context.Context, proxyID string, body io.Reader) (written, error) {
 	w, err := b.write(ctx, body, func(size int64) error {
 		if size > maxSnapshot {
-			return world.Refuse(wire.TooLarge, "the list of the folder's files is past %d bytes; leave some out with wrap.folder.exclude", maxSnapshot)
+			return world.Refuse(wire.TooLarge, "the list of the folder's files is past %d bytes; "+
+				"leave some out with wrap.folder.exclude", maxSnapshot)
 		}
 		return nil
 	})
@@ -58,7 +60,8 @@ func (b *blob) writeSnapshot(ctx context.Context, proxyID string, body io.Reader
 	text := source{b.saves, b.q, proxyID}.read(ctx, w.parts)
 	err = snapshot.Decode(text, int64(b.saves.config.MaxFolderSize), func(e snapshot.Entry) error {
 		*w.folderSize += e.Size
-		if refs = append(refs, e.Chunks...); len(refs) < chunk.MaxBatch {
+		refs = append(refs, e.Chunks...)
+		if len(refs) < chunk.MaxBatch {
 			return nil
 		}
 		return keep()
@@ -106,7 +109,8 @@ func (b *blob) receiveChunks(ctx context.Context, body io.Reader) error {
 	return nil
 }
 
-// add stores chunks. Only new ones count towards the limit, so that an upload which is repeated through an outage stays below it.
+// add stores chunks. Only new ones count towards the limit,
+// so that an upload which is repeated through an outage stays below it.
 func (b *blob) add(ctx context.Context, batch []chunk.Packed) error {
 	refs := make([]chunk.Ref, len(batch))
 	for i, p := range batch {
