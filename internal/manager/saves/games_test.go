@@ -82,10 +82,19 @@ func TestOneGamesUploadsKeepOutNoOther(t *testing.T) {
 	for range 4 {
 		s.beginUpload(greedy).expect(100)
 	}
-	for range 60 {
-		s.beginUpload(greedy)
+	// One upload too many, whose refusal shows that the other 60 wait. Polling could take the place of one of them.
+	statuses := make(chan int, 61)
+	for range cap(statuses) {
+		upload := s.beginUpload(greedy)
+		go func() {
+			if resp, err := http.ReadResponse(upload.answer, nil); err == nil {
+				statuses <- resp.StatusCode
+			}
+		}()
 	}
-	s.Eventually("its further requests to be refused", func() bool { return s.call(greedy, "GET", "saves/world/none", nil).Status == 503 })
+	s.Eventually("one upload to be answered", func() bool { return len(statuses) > 0 })
+	require.Equal(t, 503, <-statuses)
+	require.Equal(t, 503, s.call(greedy, "GET", "saves/world/none", nil).Status)
 	s.commit(g, "map")
 }
 
