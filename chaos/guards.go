@@ -47,7 +47,7 @@ var guards = []guard{
 		{worldsSQL, "CREATE UNIQUE INDEX one_live_collection_per_proxy", "CREATE INDEX one_live_collection_per_proxy"},
 		{worldsSQL, "CREATE UNIQUE INDEX one_live_instance_per_channel", "CREATE INDEX one_live_instance_per_channel"},
 		{"db/agenda.sql.go", " AND a.leased_until < now()", ""},
-		{"internal/manager/reconcile/apply.go", "return some(a.q.AgendaHold(ctx, backoff, a.proxy.ID, a.turn.Epoch))", "_ = backoff; return nil"},
+		{"internal/manager/reconcile/apply.go", "return orOvertaken(a.q.AgendaHold(ctx, backoff, a.proxy.ID, a.lease.Epoch))", "_ = backoff; return nil"},
 	}},
 	{"visit", 3, "game-cut-off,game-cut-off", []cut{
 		{rulesSQL, " AND v.closed_at IS NULL", ""},

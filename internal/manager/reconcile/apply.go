@@ -62,7 +62,7 @@ func (a *applied) checkLease(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return some(a.q.AgendaHold(ctx, backoff, a.proxy.ID, a.turn.Epoch))
+	return orOvertaken(a.q.AgendaHold(ctx, backoff, a.proxy.ID, a.lease.Epoch))
 }
 
 // lock takes the lock that an admission takes, so that an idle stop and an admission cannot both succeed.
@@ -149,9 +149,9 @@ func (a *applied) collection(ctx context.Context) (err error) {
 		a.collectionID = newID()
 		err = a.q.CollectionOpen(ctx, a.collectionID, a.now, a.proxy.ID)
 	case p.Stop != nil:
-		err = some(a.q.CollectionStop(ctx, world.Sanitize(p.Stop.Reason), a.collectionID))
+		err = orOvertaken(a.q.CollectionStop(ctx, world.Sanitize(p.Stop.Reason), a.collectionID))
 	case p.Archive:
-		err = some(a.q.CollectionArchive(ctx, a.now, a.collectionID))
+		err = orOvertaken(a.q.CollectionArchive(ctx, a.now, a.collectionID))
 	case a.Collection != nil && !a.Collection.IdleSince.Equal(p.IdleSince):
 		since := &p.IdleSince
 		if since.IsZero() {
@@ -179,8 +179,8 @@ func (a *applied) release(ctx context.Context) (err error) {
 	return err
 }
 
-// some turns an update that found no row in the state that it expected into errOvertaken.
-func some(rows int64, err error) error {
+// orOvertaken turns an update that found no row in the state that it expected into errOvertaken.
+func orOvertaken(rows int64, err error) error {
 	if err == nil && rows == 0 {
 		return errOvertaken
 	}

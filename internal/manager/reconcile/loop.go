@@ -162,14 +162,14 @@ func (l *Loop) runPasses(running context.Context, leases []db.Agenda, finished f
 	for _, v := range l.read(ctx, leases...) {
 		wg.Go(func() {
 			defer finished()
-			l.countLag(v.turn, now)
+			l.countLag(v.lease, now)
 			next, err := l.pass(ctx, running, v)
 			l.metrics.LoopPass.Observe(time.Since(began).Seconds())
 			if err != nil {
-				l.log.Report(err, "finish a pass", "proxy", v.turn.ProxyID)
+				l.log.Report(err, "finish a pass", "proxy", v.lease.ProxyID)
 				next = l.clock.Now().Add(time.Second)
 			}
-			l.releaseLease(ctx, v.turn, next)
+			l.releaseLease(ctx, v.lease, next)
 		})
 	}
 	wg.Wait()

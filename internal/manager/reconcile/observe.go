@@ -17,7 +17,7 @@ import (
 // view is a snapshot, with the rows behind it that applying a plan needs.
 type view struct {
 	plan.Snapshot
-	turn         db.Agenda // the agenda's row, as leased for this pass
+	lease        db.Agenda // the agenda's row, as leased for this pass
 	proxy        db.Proxy
 	build        providers.Build
 	collectionID string
@@ -35,7 +35,7 @@ func (l *Loop) observe(ctx context.Context, v *view) error {
 	if v.readErr != nil {
 		return v.readErr
 	}
-	if err := cmp.Or(json.Unmarshal(v.turn.Backoff, &v.Backoff), l.readQuits(ctx, v), l.readWraps(ctx, v)); err != nil {
+	if err := cmp.Or(json.Unmarshal(v.lease.Backoff, &v.Backoff), l.readQuits(ctx, v), l.readWraps(ctx, v)); err != nil {
 		return err
 	}
 
@@ -46,7 +46,7 @@ func (l *Loop) observe(ctx context.Context, v *view) error {
 		}
 	}
 	access := seats.AccessStateOf(v.proxy)
-	seen, err := l.seats.Observe(ctx, v.turn.ProxyID, access, v.Profile, live, v.Now, v.Collection == nil)
+	seen, err := l.seats.Observe(ctx, v.lease.ProxyID, access, v.Profile, live, v.Now, v.Collection == nil)
 	if err != nil {
 		return err
 	}

@@ -36,12 +36,12 @@ func (l *Loop) pass(ctx, running context.Context, v *view) (time.Time, error) {
 	if err != nil {
 		return time.Time{}, err
 	}
-	l.occupancy.Refresh(v.turn.ProxyID)
+	l.occupancy.Refresh(v.lease.ProxyID)
 	l.countQueued(ctx, v)
 	if v.Collection == nil && !p.Open && len(v.Queues) == 0 {
 		return p.Next, nil // a sleeping proxy keeps nothing in Redis
 	}
-	return p.Next, l.seats.Explain(ctx, v.turn.ProxyID, v.reasons, p.Reasons)
+	return p.Next, l.seats.Explain(ctx, v.lease.ProxyID, v.reasons, p.Reasons)
 }
 
 // countQueued copies the number of queued players to PostgreSQL, where the overview sums it.
@@ -50,9 +50,9 @@ func (l *Loop) countQueued(ctx context.Context, v *view) {
 	for _, q := range v.Queues {
 		queued += q.Players
 	}
-	if queued != v.turn.Queued {
-		err := l.store.AgendaQueued(ctx, queued, v.turn.ProxyID, v.turn.Epoch)
-		l.log.Report(err, "count a queue", "proxy", v.turn.ProxyID)
+	if queued != v.lease.Queued {
+		err := l.store.AgendaQueued(ctx, queued, v.lease.ProxyID, v.lease.Epoch)
+		l.log.Report(err, "count a queue", "proxy", v.lease.ProxyID)
 	}
 }
 

@@ -17,7 +17,7 @@ var errNoProxy = errors.New("the proxy, its profile or its build is missing")
 func (l *Loop) read(ctx context.Context, leases ...db.Agenda) []*view {
 	views, byID, ids := make([]*view, len(leases)), make(map[string]*view, len(leases)), make([]string, len(leases))
 	for n, lease := range leases {
-		v := &view{turn: lease, containers: map[string]db.Container{}, readErr: errNoProxy}
+		v := &view{lease: lease, containers: map[string]db.Container{}, readErr: errNoProxy}
 		v.Now, v.LinkTimeout, v.Closing = l.clock.Now(), l.LinkTimeout, l.closing.Load()
 		v.Containers = map[string]plan.Container{}
 		views[n], byID[lease.ProxyID], ids[n] = v, v, lease.ProxyID
@@ -26,7 +26,7 @@ func (l *Loop) read(ctx context.Context, leases ...db.Agenda) []*view {
 		for n, v := range views {
 			v.readErr = err
 			if len(leases) > 1 && world.CodeOf(err) == wire.Internal {
-				views[n] = l.read(ctx, v.turn)[0] // one proxy's fault must not fail the others
+				views[n] = l.read(ctx, v.lease)[0] // one proxy's fault must not fail the others
 			}
 		}
 	}

@@ -56,7 +56,7 @@ func (a *applied) start(ctx context.Context) error {
 	if err := a.q.ContainersRequest(ctx, request); err != nil {
 		return err
 	}
-	return some(a.q.InstancesCreate(ctx, a.now, instances, a.collectionID))
+	return orOvertaken(a.q.InstancesCreate(ctx, a.now, instances, a.collectionID))
 }
 
 // retry offers the providers again the containers that found no capacity.
