@@ -35,9 +35,11 @@ const (
 )
 
 var guards = []guard{
-	{"room", 1, "redis-stale,redis-emptied", []cut{
+	{"room", 1, "redis-stale,redis-emptied,redis-stale", []cut{
 		{rulesSQL, "new_in_instance >= r.free_in_instance + r.own_seat", "false"},
 		{"internal/infra/seats/lua/seating.lua", "used(i) + need <= i.max", "used(i) + need <= i.max + 1"},
+		{"internal/infra/seats/lua/seating.lua", "n < i.max and offered(i)", "n <= i.max and offered(i)"},
+		{"internal/infra/seats/lua/arrive.lua", "soft - left + 1 < max + 0", "soft - left < max + 0"},
 	}},
 	{"ticket", 1, "slow-replies", []cut{
 		{visitsSQL, " CONSTRAINT a_ticket_admits_once UNIQUE", ""},
@@ -52,7 +54,7 @@ var guards = []guard{
 	{"visit", 3, "game-cut-off,game-cut-off", []cut{
 		{rulesSQL, " AND v.closed_at IS NULL", ""},
 	}},
-	{"revision", 3, "slow-replies", []cut{{rulesSQL, "save_revision(_proxy, _scope, _key) <> _revision", "false"}}},
+	{"revision", 3, "redis-stale,slow-replies,redis-emptied", []cut{{rulesSQL, "save_revision(_proxy, _scope, _key) <> _revision", "false"}}},
 	{"outage", 4, "all-replicas-down", []cut{{"internal/world/plan/faults.go", "later(i.SeenAt, served)", "i.SeenAt"}}},
 	{"stop", 5, "game-ignores-drain", []cut{{"internal/manager/reconcile/containers.go", "p.Stop(ctx, providerID, stopGrace)", "ctx.Err()"}}},
 }
