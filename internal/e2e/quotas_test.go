@@ -193,15 +193,26 @@ func TestQuotaOfAnonymousSocketsKeepsNoPageOut(t *testing.T) {
 	w := worldtest.New(t, "", withQuotas(func(l *config.Limits) { l.EventSockets = 2 }))
 	ctx, cancel := context.WithTimeout(t.Context(), worldtest.Timeout)
 	defer cancel()
+	// A replica that has just started sends resync when it subscribes to Redis, which may be after a socket has opened.
+	next := func(conn *websocket.Conn) (wire.Event, error) {
+		for {
+			var e wire.Event
+			if err := wsjson.Read(ctx, conn, &e); err != nil || e.Type != wire.EventResync {
+				return e, err
+			}
+		}
+	}
 	open := func() *websocket.Conn {
 		conn, answer := trySocket(t, w.URL+"/v1/events", "")
 		require.Equal(t, 101, answer.Status)
-		require.NoError(t, wsjson.Read(ctx, conn, &wire.Event{}))
+		_, err := next(conn)
+		require.NoError(t, err)
 		return conn
 	}
-	signIn := func(conn *websocket.Conn, player string) (e wire.Event) {
+	signIn := func(conn *websocket.Conn, player string) wire.Event {
 		require.NoError(t, wsjson.Write(ctx, conn, map[string]string{"type": "auth", "token": w.Token(auth.Player, player)}))
-		require.NoError(t, wsjson.Read(ctx, conn, &e))
+		e, err := next(conn)
+		require.NoError(t, err)
 		return e
 	}
 	ada := open()
@@ -210,7 +221,7 @@ func TestQuotaOfAnonymousSocketsKeepsNoPageOut(t *testing.T) {
 	w.Clock.Advance(time.Minute)
 
 	require.Equal(t, "bob", signIn(open(), "bob").Player)
-	_, _, err := oldest.Read(ctx)
+	_, err := next(oldest)
 	require.Error(t, err)
 	require.NoError(t, ctx.Err(), "the oldest anonymous socket was closed")
 	require.Equal(t, wire.Unavailable, signIn(younger, "cy").Code, "the players' tier has its own limit")
