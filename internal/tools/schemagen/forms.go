@@ -1,19 +1,25 @@
 package main
 
 import (
+	"encoding/json"
 	"fmt"
 	"reflect"
 	"strings"
 	"time"
+
+	"github.com/invopop/jsonschema"
 
 	"github.com/worldtree/worldtree/internal/config"
 	"github.com/worldtree/worldtree/providers"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
+// patternMessage is the keyword whose text editors show in place of a pattern.
+const patternMessage = "patternErrorMessage"
+
 // form is how a type that reads itself from text is written.
 type form struct {
-	schema schema
+	schema jsonschema.Schema
 	// write spells a default, or returns nil for a value that stands for none.
 	write func(any) any
 }
@@ -21,28 +27,28 @@ type form struct {
 var forms = map[reflect.Type]form{
 	reflect.TypeFor[wire.Duration](): {
 		textOrNumber(`^(0|([0-9]*\.?[0-9]+(ns|us|µs|ms|s|m|h))+)$`,
-			"Write a number and a unit, such as 30s, 5m or 2h.", 0, new(0)),
+			"Write a number and a unit, such as 30s, 5m or 2h.", "0", "0"),
 		func(v any) any { return duration(v.(wire.Duration).Std()) },
 	},
 	reflect.TypeFor[providers.Port](): {
 		textOrNumber(`^[0-9]{1,5}(/(udp|tcp|tcpudp))?$`,
-			"Write a number and /udp, /tcp or /tcpudp, such as 7777/udp.", 1, new(65535)),
+			"Write a number and /udp, /tcp or /tcpudp, such as 7777/udp.", "1", "65535"),
 		func(v any) any { return v },
 	},
 	reflect.TypeFor[config.PortRange](): {
 		textOrNumber(`^[0-9]{1,5}( *- *[0-9]{1,5})?$`,
-			"Write the lowest port and the highest, such as 7500-7999.", 1, new(65535)),
+			"Write the lowest port and the highest, such as 7500-7999.", "1", "65535"),
 		func(v any) any { return v },
 	},
 	reflect.TypeFor[config.Size](): {
 		textOrNumber(`^[0-9]+(\.[0-9]{1,2})? *([kKmMgG]i?)?[bB]$`,
-			"Write a number and a unit, such as 256MiB.", 1<<10, nil),
+			"Write a number and a unit, such as 256MiB.", "1024", ""),
 		func(v any) any { return size(v.(config.Size)) },
 	},
 	reflect.TypeFor[config.Age](): {
-		schema{
+		jsonschema.Schema{
 			Type: "string", Pattern: `^(forever|[0-9]+d|[0-9.]+h([0-9.]+[ms])*)$`,
-			PatternMessage: "Write days or hours, such as 90d or 36h, or forever.",
+			Extras: map[string]any{patternMessage: "Write days or hours, such as 90d or 36h, or forever."},
 		},
 		func(v any) any {
 			if v == config.Forever {
@@ -53,9 +59,16 @@ var forms = map[reflect.Type]form{
 	},
 }
 
-func textOrNumber(pattern, message string, least int, most *int) schema {
-	return schema{
-		Type: []string{"string", "integer"}, Pattern: pattern, PatternMessage: message, Minimum: &least, Maximum: most,
+// anyText is what may stand for a string, since the parser keeps `version: 1.4` as it was typed.
+// The library's Type holds one name, so a list of them goes in Extras.
+func anyText() *jsonschema.Schema {
+	return &jsonschema.Schema{Extras: map[string]any{"type": []string{"string", "number", "boolean"}}}
+}
+
+func textOrNumber(pattern, message string, least, most json.Number) jsonschema.Schema {
+	return jsonschema.Schema{
+		Pattern: pattern, Minimum: least, Maximum: most,
+		Extras: map[string]any{"type": []string{"string", "integer"}, patternMessage: message},
 	}
 }
 

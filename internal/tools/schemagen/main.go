@@ -7,23 +7,24 @@
 package main
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 
+	"github.com/invopop/jsonschema"
+
 	"github.com/worldtree/worldtree/internal/config"
 )
 
-// The least that the parser accepts of each kind of entry.
+// The smallest that the parser accepts of each kind of entry.
 const (
-	leastWorlds = `
+	minimalWorlds = `
 builds: [{name: a, command: [a], ports: {game: 1}, wrap: {folder: {}}}]
 profiles: [{name: a, build: a, zones: [{name: a, max_players: 1}]}]
 proxies: [{code: a, name: a, profile: a}]`
-	leastWorldtree = `
+	minimalWorldtree = `
 providers: [{name: a, kind: process}, {name: b, kind: agones}, {name: c, kind: hosts}]
 auth: {issuers: [{name: a, algorithm: HS256, secret_env: A}]}`
 )
@@ -39,17 +40,20 @@ func run(args []string) error {
 	if len(args) != 1 {
 		return errors.New("name the folder to write to, such as schemas")
 	}
-	worlds, err := config.ParseWorlds("leastWorlds", []byte(leastWorlds))
+	worlds, err := config.ParseWorlds("minimalWorlds", []byte(minimalWorlds))
 	if err != nil {
 		return err
 	}
 	worlds.Builds[0].Health = new(worlds.Builds[0].HealthCheck())
-	worldtree, err := config.Parse("leastWorldtree", []byte(leastWorldtree))
+	worldtree, err := config.Parse("minimalWorldtree", []byte(minimalWorldtree))
 	if err != nil {
 		return err
 	}
-	g := newGenerator()
-	all := map[string]*schema{
+	g, err := newGenerator()
+	if err != nil {
+		return err
+	}
+	all := map[string]*jsonschema.Schema{
 		"worlds":    g.file("worlds.yaml", "What is played: builds, profiles and proxies.", worlds.Worlds),
 		"worldtree": g.file("worldtree.yaml", "How an installation is run.", worldtree),
 	}
@@ -57,14 +61,11 @@ func run(args []string) error {
 		return err
 	}
 	for name, s := range all {
-		var text bytes.Buffer
-		encoder := json.NewEncoder(&text)
-		encoder.SetEscapeHTML(false)
-		encoder.SetIndent("", "  ")
-		if err := encoder.Encode(s); err != nil {
+		text, err := json.MarshalIndent(s, "", "  ")
+		if err != nil {
 			return err
 		}
-		if err := os.WriteFile(filepath.Join(args[0], name+".schema.json"), text.Bytes(), 0o644); err != nil {
+		if err := os.WriteFile(filepath.Join(args[0], name+".schema.json"), append(text, '\n'), 0o644); err != nil {
 			return err
 		}
 	}

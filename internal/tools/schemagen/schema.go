@@ -3,67 +3,59 @@ package main
 import (
 	"cmp"
 	"encoding"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"reflect"
 	"slices"
 	"strings"
+
+	"github.com/invopop/jsonschema"
 )
 
-// schema is JSON Schema's draft 7, which is the newest that every editor knows.
-type schema struct {
-	Draft       string `json:"$schema,omitempty"`
-	Title       string `json:"title,omitempty"`
-	Description string `json:"description,omitempty"`
-	// Type is a name, or a list of them.
-	Type              any                `json:"type,omitempty"`
-	Enum              []string           `json:"enum,omitempty"`
-	Default           any                `json:"default,omitempty"`
-	Pattern           string             `json:"pattern,omitempty"`
-	PatternMessage    string             `json:"patternErrorMessage,omitempty"` // editors show it, not the pattern
-	Minimum           *int               `json:"minimum,omitempty"`
-	Maximum           *int               `json:"maximum,omitempty"`
-	Items             *schema            `json:"items,omitempty"`
-	Required          []string           `json:"required,omitempty"`
-	Properties        map[string]*schema `json:"properties,omitempty"`
-	PatternProperties map[string]*schema `json:"patternProperties,omitempty"`
-	// Others is false, or a schema.
-	Others any       `json:"additionalProperties,omitempty"`
-	AllOf  []*schema `json:"allOf,omitempty"`
-	If     *schema   `json:"if,omitempty"`
-	Then   *schema   `json:"then,omitempty"`
-}
+const (
+	module = "github.com/worldtree/worldtree"
+	// draft7 is the newest draft that every editor knows.
+	draft7 = "http://json-schema.org/draft-07/schema#"
+)
 
-// anyText is what may stand for a string, since the parser keeps `version: 1.4` as it was typed.
-var anyText = []string{"string", "number", "boolean"}
+// sourceFolders hold the structs that the files are read into.
+var sourceFolders = []string{"internal/config", "internal/world", "providers", "sdk/go/wire"}
 
 type generator struct {
-	comments comments
+	// comments are found by a type's import path and name, and then a field's name.
+	comments map[string]string
 	// samples holds, for each struct, one whose defaults the parser has filled in.
 	samples map[reflect.Type]reflect.Value
 	unused  map[string]note
-	faults  []error
+	errs    []error
 }
 
-func newGenerator() *generator {
-	return &generator{comments: comments{}, samples: map[reflect.Type]reflect.Value{}, unused: maps.Clone(notes)}
+func newGenerator() (*generator, error) {
+	var reader jsonschema.Reflector
+	for _, folder := range sourceFolders {
+		if err := reader.AddGoComments(module, folder, jsonschema.WithFullComment()); err != nil {
+			return nil, fmt.Errorf("%w; run this in the repository's root", err)
+		}
+	}
+	return &generator{
+		comments: reader.CommentMap, samples: map[reflect.Type]reflect.Value{}, unused: maps.Clone(notes),
+	}, nil
 }
 
 func (g *generator) err() error {
 	for _, name := range slices.Sorted(maps.Keys(g.unused)) {
-		g.faults = append(g.faults,
+		g.errs = append(g.errs,
 			fmt.Errorf("%s is no longer a key; remove it from internal/tools/schemagen/notes.go", name))
 	}
-	return errors.Join(g.faults...)
+	return errors.Join(g.errs...)
 }
 
-func (g *generator) file(title, description string, parsed any) *schema {
+func (g *generator) file(title, description string, parsed any) *jsonschema.Schema {
 	g.sample(reflect.ValueOf(parsed))
-	s := g.of(reflect.TypeOf(parsed))
-	s.Draft, s.Title, s.Description = "http://json-schema.org/draft-07/schema#", title, description
-	s.PatternProperties = map[string]*schema{"^x-": {Description: "Skipped: a place for anchors."}}
+	s := g.object(reflect.TypeOf(parsed))
+	s.Version, s.Title, s.Description = draft7, title, description
+	s.PatternProperties = map[string]*jsonschema.Schema{"^x-": {Description: "Skipped: a place for anchors."}}
 	return s
 }
 
@@ -83,80 +75,91 @@ func (g *generator) sample(v reflect.Value) {
 	}
 }
 
-func (g *generator) of(t reflect.Type) *schema {
-	if f, ok := forms[t]; ok {
-		return new(f.schema)
+// object has the library reflect one struct, and adds what its types do not say.
+func (g *generator) object(t reflect.Type) *jsonschema.Schema {
+	reflector := jsonschema.Reflector{Anonymous: true, DoNotReference: true, RequiredFromJSONSchemaTags: true}
+	reflector.Mapper = func(inner reflect.Type) *jsonschema.Schema {
+		switch f, ok := forms[inner]; {
+		case ok:
+			return new(f.schema)
+		case inner.Kind() == reflect.String,
+			reflect.PointerTo(inner).Implements(reflect.TypeFor[encoding.TextUnmarshaler]()):
+			return anyText()
+		case inner.Kind() == reflect.Struct && inner != t:
+			return g.object(inner)
+		}
+		return nil
 	}
-	switch {
-	case t == reflect.TypeFor[json.RawMessage]():
-		return &schema{}
-	case reflect.PointerTo(t).Implements(reflect.TypeFor[encoding.TextUnmarshaler]()):
-		return &schema{Type: anyText}
-	}
-	switch t.Kind() {
-	case reflect.Pointer:
-		return g.of(t.Elem())
-	case reflect.Struct:
-		return g.object(t)
-	case reflect.Map:
-		return &schema{Type: "object", Others: g.of(t.Elem())}
-	case reflect.Slice:
-		return &schema{Type: "array", Items: g.of(t.Elem())}
-	case reflect.Bool:
-		return &schema{Type: "boolean"}
-	case reflect.Int:
-		return &schema{Type: "integer"}
-	}
-	return &schema{Type: anyText}
-}
-
-func (g *generator) object(t reflect.Type) *schema {
-	s := &schema{Type: "object", Properties: map[string]*schema{}, Others: false}
+	s := reflector.ReflectFromType(t)
+	s.Version = ""
+	var common []string
 	for field := range t.Fields() {
-		if key, _, _ := strings.Cut(field.Tag.Get("json"), ","); key != "" && key != "-" {
-			g.addKey(s, t, field, key)
+		if key, _, _ := strings.Cut(field.Tag.Get("json"), ","); s.Properties.Value(key) != nil {
+			common = append(common, key)
+			g.annotate(s, t, field, key)
 		}
 	}
 	for field := range t.Fields() {
 		if kind := field.Tag.Get("kind"); kind != "" {
-			addKind(s, kind, g.object(field.Type))
+			addKind(s, common, kind, g.object(field.Type))
 		}
 	}
 	return s
 }
 
-// addKind lets an entry of one kind have that kind's keys, beside the common ones.
-func addKind(s *schema, kind string, own *schema) {
-	for key := range s.Properties {
-		own.Properties[key] = &schema{}
+// addKind allows an embedded struct's keys only in an entry of its kind, beside the common ones.
+func addKind(s *jsonschema.Schema, common []string, kind string, own *jsonschema.Schema) {
+	for key := range own.Properties.KeysFromOldest() {
+		s.Properties.Delete(key)
 	}
-	isKind := &schema{Required: []string{"kind"}, Properties: map[string]*schema{"kind": {Enum: []string{kind}}}}
-	s.Others, s.AllOf = nil, append(s.AllOf, &schema{If: isKind, Then: own})
-	s.Properties["kind"].Type, s.Properties["kind"].Enum = "string", append(s.Properties["kind"].Enum, kind)
+	for _, key := range common {
+		own.Properties.Set(key, jsonschema.TrueSchema)
+	}
+	isKind := &jsonschema.Schema{Required: []string{"kind"}, Properties: jsonschema.NewProperties()}
+	isKind.Properties.Set("kind", &jsonschema.Schema{Enum: []any{kind}})
+	s.AdditionalProperties = nil
+	s.AllOf = append(s.AllOf, &jsonschema.Schema{If: isKind, Then: own})
+	allowWord(s.Properties.Value("kind"), kind)
 }
 
-func (g *generator) addKey(parent *schema, t reflect.Type, field reflect.StructField, key string) {
-	name := t.String() + "." + key
-	n, s := notes[name], g.of(field.Type)
-	delete(g.unused, name)
-	parent.Properties[key] = s
+// allowWord adds to the words that are a key's only values.
+func allowWord(s *jsonschema.Schema, word string) {
+	s.Type, s.Extras = "string", nil
+	s.Enum = append(s.Enum, word)
+}
 
-	comment, err := g.comments.describe(t, field, key)
-	if err != nil {
-		g.faults = append(g.faults, err)
+// annotate gives a key its description, its words and its default, or makes it required.
+func (g *generator) annotate(parent *jsonschema.Schema, t reflect.Type, field reflect.StructField, key string) {
+	name := t.String() + "." + key
+	n, s := notes[name], parent.Properties.Value(key)
+	delete(g.unused, name)
+
+	s.Description = cmp.Or(n.text, g.comment(t, field, key), field.Tag.Get("doc"))
+	if s.Description == "" {
+		g.errs = append(g.errs, fmt.Errorf("%s has no description; give the field a comment", name))
 	}
-	if s.Description = cmp.Or(n.text, comment, field.Tag.Get("doc")); s.Description == "" {
-		g.faults = append(g.faults, fmt.Errorf("%s has no description; give the field a comment", name))
-	}
-	if n.enum != nil {
-		word := cmp.Or(s.Items, s)
-		word.Type, word.Enum = "string", n.enum
+	for _, word := range n.enum {
+		allowWord(cmp.Or(s.Items, s), word)
 	}
 	if n.required {
 		parent.Required = append(parent.Required, key)
 	} else if sample, ok := g.samples[t]; ok && !n.varies {
 		s.Default = written(reflect.Indirect(sample.FieldByIndex(field.Index)))
 	}
+}
+
+// comment returns that of a field, or else of its struct type, with the key in place of the name that it starts with.
+func (g *generator) comment(t reflect.Type, field reflect.StructField, key string) string {
+	name := field.Name
+	text := g.comments[t.PkgPath()+"."+t.Name()+"."+name]
+	if text == "" && field.Type.Kind() == reflect.Struct {
+		name = field.Type.Name()
+		text = g.comments[field.Type.PkgPath()+"."+name]
+	}
+	if rest, ok := strings.CutPrefix(text, name); ok {
+		text = key + rest
+	}
+	return strings.Join(strings.Fields(text), " ")
 }
 
 // written returns a default as a file would give it, or nil if there is none.
