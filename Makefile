@@ -14,7 +14,12 @@ NODE_GAME := internal/host/agonessdk/testdata/node/$(INSTALLED)
 QUERY_PEERS := internal/testkit/querytest/testdata/$(INSTALLED)
 NPM_BIN := node_modules/.bin
 BUILD_PAGES := NODE_ENV=production $(NPM_BIN)/vite build --logLevel warn
+SDK_PROTO := internal/host/agonessdk/sdkpb
+PROTOGEN := go run ./internal/tools/protogen $(SDK_PROTO)/sdk.proto
 API_TYPES := $(NPM_BIN)/openapi-typescript web/openapi.json --default-non-nullable=false
+# What make generate writes, apart from sqlc's output.
+GENERATED := schemas/worlds.schema.json schemas/worldtree.schema.json $(SDK_PROTO)/sdk.pb.go $(SDK_PROTO)/sdk_grpc.pb.go \
+	web/openapi.json web/src/lib/schema.ts web/dist
 
 .PHONY: help build run test test-packages test-agones vet lint lint-go lint-js web web-types generate check-generated bench chaos dist fuzz test-stores clean
 
@@ -67,20 +72,21 @@ web-types: $(INSTALLED) ## Write web/openapi.json and the pages' API types from 
 	document=$$(go run ./internal/tools/openapi) && printf '%s\n' "$$document" >web/openapi.json
 	$(API_TYPES) --output web/src/lib/schema.ts
 
-generate: $(SQLC) ## Write all generated code: db/, schemas/, the API's types and web/dist
+generate: $(SQLC) ## Write all generated code: db/, schemas/, the Agones SDK's protobuf, the API's types and web/dist
 	$(SQLC) generate
 	go run ./internal/tools/schemagen schemas
+	$(PROTOGEN) $(SDK_PROTO)
 	$(MAKE) --no-print-directory web-types web
 
 check-generated: $(SQLC) $(INSTALLED) ## Fail if generated code is stale
 	$(SQLC) diff
 	@fresh=$$(mktemp -d) && trap 'rm -rf "$$fresh"' EXIT && \
 		go run ./internal/tools/openapi >"$$fresh/openapi.json" && go run ./internal/tools/schemagen "$$fresh" && \
-		$(API_TYPES) --output "$$fresh/schema.ts" && \
+		$(PROTOGEN) "$$fresh" && $(API_TYPES) --output "$$fresh/schema.ts" && \
 		$(BUILD_PAGES) --outDir "$$fresh/dist" && \
-		{ diff -q "$$fresh/openapi.json" web/openapi.json && diff -q "$$fresh/schema.ts" web/src/lib/schema.ts && \
-			diff -q "$$fresh/worlds.schema.json" schemas && diff -q "$$fresh/worldtree.schema.json" schemas && \
-			diff -qr "$$fresh/dist" web/dist || { echo "Generated files are stale; run make generate."; exit 1; }; }
+		for path in $(GENERATED); do \
+			diff -qr "$$fresh/$${path##*/}" "$$path" || { echo "Generated files are stale; run make generate."; exit 1; }; \
+		done
 
 bench: build ## Measure speed and memory against their targets
 	go run ./bench -binary "$(CURDIR)/bin/worldtree" $(ARGS)
@@ -95,7 +101,7 @@ fuzz: ## Fuzz each parser in turn (FUZZTIME=20s)
 dist: ## Build the release archives into dist/ (TARGETS="linux/amd64 windows/amd64" VERSION=v1.0.0)
 	go run ./internal/tools/dist $(if $(VERSION),-version "$(VERSION)") $(TARGETS)
 
-clean: ## Remove the binary and the tools, but not the worlds in .worldtree
+clean: ## Remove the binary, the archives and the tools, but not the worlds in .worldtree
 	rm -rf bin dist .tools
 
 $(INSTALLED): package.json package-lock.json

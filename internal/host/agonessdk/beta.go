@@ -2,12 +2,14 @@ package agonessdk
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/worldtree/worldtree/internal/host/agonessdk/sdkpb"
 	"github.com/worldtree/worldtree/providers"
 )
 
@@ -22,25 +24,27 @@ const (
 func (s *Sidecar) declare(first providers.FirstValues) {
 	unset := new(int64(defaultCapacity))
 	for name, c := range first.Counters {
-		s.server.Status.Counters[name] = counter{Count: c.Count, Capacity: *cmp.Or(c.Capacity, unset)}
+		s.server.Status.Counters[name] = &sdkpb.CounterStatus{Count: c.Count, Capacity: *cmp.Or(c.Capacity, unset)}
 	}
 	for name, l := range first.Lists {
-		s.server.Status.Lists[name] = list{Values: distinct(l.Values), Capacity: *cmp.Or(l.Capacity, unset)}
+		s.server.Status.Lists[name] = &sdkpb.ListStatus{Values: distinct(l.Values), Capacity: *cmp.Or(l.Capacity, unset)}
 	}
 }
 
-func (s *Sidecar) counter(name string) counter {
+// counter returns a copy. The caller holds mu.
+func (s *Sidecar) counter(name string) *sdkpb.Counter {
 	if c, ok := s.server.Status.Counters[name]; ok {
-		return c
+		return &sdkpb.Counter{Name: name, Count: c.Count, Capacity: c.Capacity}
 	}
-	return counter{Capacity: defaultCapacity}
+	return &sdkpb.Counter{Name: name, Capacity: defaultCapacity}
 }
 
-func (s *Sidecar) list(name string) list {
+// list returns a copy. The caller holds mu.
+func (s *Sidecar) list(name string) *sdkpb.List {
 	if l, ok := s.server.Status.Lists[name]; ok {
-		return l
+		return &sdkpb.List{Name: name, Capacity: l.Capacity, Values: slices.Clone(l.Values)}
 	}
-	return list{Capacity: defaultCapacity, Values: []string{}}
+	return &sdkpb.List{Name: name, Capacity: defaultCapacity, Values: []string{}}
 }
 
 // Count returns a counter's count.
@@ -54,7 +58,7 @@ func (s *Sidecar) Count(name string) int64 {
 func (s *Sidecar) List(name string) []string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return slices.Clone(s.list(name).Values)
+	return s.list(name).Values
 }
 
 func storeNamed[T any](s *Sidecar, all map[string]T, name string, value T) error {
@@ -69,61 +73,63 @@ func storeNamed[T any](s *Sidecar, all map[string]T, name string, value T) error
 	return nil
 }
 
-func (s *Sidecar) getCounter(req request) (any, error) {
-	return namedCounter{req.Name, s.counter(req.Name)}, nil
+func (s service) GetCounter(_ context.Context, req *sdkpb.Name) (*sdkpb.Counter, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.counter(req.Name), nil
 }
 
-func (s *Sidecar) updateCounter(req request) (any, error) {
-	if req.Counter != nil {
-		req = *req.Counter
-	}
-	c := s.counter(req.Name)
-	if req.Capacity != nil {
-		if *req.Capacity < 0 {
-			return nil, fmt.Errorf("out of range. Capacity must not be negative. Found Capacity: %d", *req.Capacity)
+func (s service) UpdateCounter(_ context.Context, req *sdkpb.CounterUpdate) (*sdkpb.Counter, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	change := cmp.Or(req.Change, &sdkpb.CounterChange{})
+	c := s.counter(change.Name)
+	if change.Capacity != nil {
+		c.Capacity = change.Capacity.Value
+		if c.Capacity < 0 {
+			return nil, fmt.Errorf("out of range. Capacity must not be negative. Found Capacity: %d", c.Capacity)
 		}
-		c = counter{Count: min(c.Count, *req.Capacity), Capacity: *req.Capacity}
+		c.Count = min(c.Count, c.Capacity)
 	}
-	if req.Count != nil {
-		c.Count = *req.Count
+	if change.Count != nil {
+		c.Count = change.Count.Value
 	}
-	c.Count += req.CountDiff
+	c.Count += change.CountDiff
 	if c.Count < 0 || c.Count > c.Capacity {
 		return nil, fmt.Errorf("out of range. Count must be within range [0,Capacity]. Found Count: %d, Capacity: %d",
 			c.Count, c.Capacity)
 	}
-	return namedCounter{req.Name, c}, storeNamed(s, s.server.Status.Counters, req.Name, c)
+	stored := &sdkpb.CounterStatus{Count: c.Count, Capacity: c.Capacity}
+	return c, storeNamed(s.Sidecar, s.server.Status.Counters, c.Name, stored)
 }
 
-func (s *Sidecar) getList(req request) (any, error) {
-	return namedList{req.Name, s.list(req.Name)}, nil
+func (s service) GetList(_ context.Context, req *sdkpb.Name) (*sdkpb.List, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.list(req.Name), nil
 }
 
-func (s *Sidecar) updateList(req request) (any, error) {
-	paths := req.Mask.Paths
-	if req.List != nil {
-		req = *req.List
-	}
+func (s service) UpdateList(_ context.Context, req *sdkpb.ListUpdate) (*sdkpb.List, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	change, paths := cmp.Or(req.List, &sdkpb.List{}), req.Mask.GetPaths()
 	// Node's setListCapacity sends an empty mask.
 	if len(paths) == 0 {
-		if req.Capacity != nil || len(req.Values) == 0 {
+		if change.Capacity != 0 || len(change.Values) == 0 {
 			paths = append(paths, "capacity")
 		}
-		if len(req.Values) > 0 {
+		if len(change.Values) > 0 {
 			paths = append(paths, "values")
 		}
 	}
-	l := s.list(req.Name)
+	l := s.list(change.Name)
 	for _, path := range paths {
 		switch path {
 		case "name":
 		case "capacity":
-			l.Capacity = 0
-			if req.Capacity != nil {
-				l.Capacity = *req.Capacity
-			}
+			l.Capacity = change.Capacity
 		case "values":
-			l.Values = distinct(req.Values)
+			l.Values = distinct(change.Values)
 		default:
 			return nil, status.Errorf(codes.InvalidArgument, "a list has no field %q: update capacity or values", path)
 		}
@@ -133,7 +139,7 @@ func (s *Sidecar) updateList(req request) (any, error) {
 			maxListCapacity, l.Capacity)
 	}
 	l.Values = l.Values[:min(len(l.Values), int(l.Capacity))]
-	return s.storeList(req.Name, l)
+	return s.storeList(l)
 }
 
 func distinct(values []string) []string {
@@ -146,7 +152,9 @@ func distinct(values []string) []string {
 	return kept
 }
 
-func (s *Sidecar) addListValue(req request) (any, error) {
+func (s service) AddListValue(_ context.Context, req *sdkpb.ListValue) (*sdkpb.List, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	l := s.list(req.Name)
 	if int64(len(l.Values)) >= l.Capacity {
 		return nil, fmt.Errorf("out of range. No available capacity. Current Capacity: %d, List Size: %d",
@@ -156,19 +164,22 @@ func (s *Sidecar) addListValue(req request) (any, error) {
 		return nil, fmt.Errorf("already exists: value %s is in list %s", req.Value, req.Name)
 	}
 	l.Values = append(l.Values, req.Value)
-	return s.storeList(req.Name, l)
+	return s.storeList(l)
 }
 
-func (s *Sidecar) removeListValue(req request) (any, error) {
+func (s service) RemoveListValue(_ context.Context, req *sdkpb.ListValue) (*sdkpb.List, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	l := s.list(req.Name)
 	i := slices.Index(l.Values, req.Value)
 	if i < 0 {
 		return nil, fmt.Errorf("not found: value %s not in list %s", req.Value, req.Name)
 	}
 	l.Values = slices.Delete(l.Values, i, i+1)
-	return s.storeList(req.Name, l)
+	return s.storeList(l)
 }
 
-func (s *Sidecar) storeList(name string, l list) (any, error) {
-	return namedList{name, l}, storeNamed(s, s.server.Status.Lists, name, l)
+func (s service) storeList(l *sdkpb.List) (*sdkpb.List, error) {
+	stored := &sdkpb.ListStatus{Capacity: l.Capacity, Values: l.Values}
+	return l, storeNamed(s.Sidecar, s.server.Status.Lists, l.Name, stored)
 }

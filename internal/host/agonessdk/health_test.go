@@ -26,7 +26,7 @@ func TestHealthCountsSilentPeriodsAfterTheDelay(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				s, began := New(GameServer{Health: c.health}), time.Now()
 				for _, at := range c.pings {
-					time.AfterFunc(at, func() { _, _ = s.ping(request{}) })
+					time.AfterFunc(at, func() { _, _ = s.ping(t.Context(), nil) })
 				}
 				ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
 				defer cancel()

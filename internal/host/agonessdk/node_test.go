@@ -23,7 +23,7 @@ func TestOfficialNodeSDK(t *testing.T) {
 		t.Skip("the Agones SDK is not installed: run make test, or npm ci in testdata/node")
 	}
 	g := start(t, providers.Health{})
-	ctx, cancel := context.WithTimeout(t.Context(), 2*patience)
+	ctx, cancel := context.WithTimeout(t.Context(), 2*timeout)
 	defer cancel()
 	node := exec.CommandContext(ctx, "node", "testdata/node/game.js")
 	node.Env = append(os.Environ(), "AGONES_SDK_GRPC_PORT="+g.grpcPort, "no_grpc_proxy=localhost")
@@ -52,7 +52,7 @@ func TestOfficialNodeSDK(t *testing.T) {
 		"counters": {"rooms": {"count": 4, "capacity": 10}}, "count": 4,
 		"lists": {"players": {"capacity": 5, "valuesList": ["b"]}}, "values": ["b"],
 		"badLabel": 3, "overflow": 2}`)
-	require.Eventually(t, g.Pinged, patience, 10*time.Millisecond)
+	require.Eventually(t, g.Pinged, timeout, 10*time.Millisecond)
 
 	require.NoError(t, stdin.Close())
 	says(`{"states": ["Scheduled", "Ready", "Reserved", "Ready", "Allocated", "Shutdown"]}`)

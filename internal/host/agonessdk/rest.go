@@ -2,6 +2,7 @@ package agonessdk
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"io"
@@ -12,6 +13,11 @@ import (
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/fieldmaskpb"
+
+	"github.com/worldtree/worldtree/internal/host/agonessdk/sdkpb"
 )
 
 // methods serves one path, by HTTP method.
@@ -25,26 +31,21 @@ func (m methods) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	refuse(w, status.Error(codes.Unimplemented, "Method Not Allowed"))
 }
 
-func (s *Sidecar) restHandler() http.Handler {
+func (s service) restHandler() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("/", notFound)
-	mux.Handle("/ready", methods{"POST": s.rest("Empty", setState(stateReady))})
-	mux.Handle("/allocate", methods{"POST": s.rest("Empty", setState(stateAllocated))})
-	mux.Handle("/shutdown", methods{"POST": s.rest("Empty", setState(stateShutdown))})
-	mux.Handle("/reserve", methods{"POST": s.rest("Duration", (*Sidecar).reserveFor)})
-	mux.Handle("/health", methods{"POST": s.rest("Empty", (*Sidecar).ping)})
-	mux.Handle("/gameserver", methods{"GET": s.rest("Empty", (*Sidecar).getGameServer)})
+	mux.Handle("/ready", methods{"POST": rest(s.Ready)})
+	mux.Handle("/allocate", methods{"POST": rest(s.Allocate)})
+	mux.Handle("/shutdown", methods{"POST": rest(s.Shutdown)})
+	mux.Handle("/reserve", methods{"POST": rest(s.Reserve)})
+	mux.Handle("/health", methods{"POST": rest(s.ping)})
+	mux.Handle("/gameserver", methods{"GET": rest(s.GetGameServer)})
 	mux.Handle("/watch/gameserver", methods{"GET": s.restWatch})
-	mux.Handle("/metadata/label", methods{"PUT": s.rest("KeyValue", (*Sidecar).setLabel)})
-	mux.Handle("/metadata/annotation", methods{"PUT": s.rest("KeyValue", (*Sidecar).setAnnotation)})
-	mux.Handle("/v1beta1/counters/{name}", methods{
-		"GET":   s.rest("Empty", (*Sidecar).getCounter),
-		"PATCH": s.rest("CounterChange", (*Sidecar).updateCounter),
-	})
+	mux.Handle("/metadata/label", methods{"PUT": rest(s.SetLabel)})
+	mux.Handle("/metadata/annotation", methods{"PUT": rest(s.SetAnnotation)})
+	mux.Handle("/v1beta1/counters/{name}", methods{"GET": rest(s.GetCounter), "PATCH": rest(s.UpdateCounter)})
 	mux.Handle("/v1beta1/lists/{name}", methods{
-		"GET":   s.rest("Empty", (*Sidecar).getList),
-		"PATCH": s.rest("List", (*Sidecar).updateList),
-		"POST":  s.restListValue,
+		"GET": rest(s.GetList), "PATCH": rest(s.UpdateList), "POST": s.restListValue,
 	})
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
@@ -80,60 +81,88 @@ func loopback(hostPort string) bool {
 	return strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback()
 }
 
-func (s *Sidecar) rest(in string, do call) http.HandlerFunc {
+// rest serves one gRPC method over REST.
+func rest[Request any, Reply proto.Message](call func(context.Context, *Request) (Reply, error)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		req, err := readBody(w, r, in)
-		if err != nil {
+		req := new(Request)
+		if err := readRequest(w, r, any(req).(proto.Message)); err != nil {
 			refuse(w, status.Error(codes.InvalidArgument, err.Error()))
 			return
 		}
-		reply, err := s.answer(do, req)
+		reply, err := call(r.Context(), req)
 		if err != nil {
 			refuse(w, err)
 			return
 		}
-		_, _ = w.Write(reply)
+		_, _ = w.Write(encode(asJSON(reply)))
 	}
 }
 
-func (s *Sidecar) restListValue(w http.ResponseWriter, r *http.Request) {
-	for verb, do := range map[string]call{
-		":addValue": (*Sidecar).addListValue, ":removeValue": (*Sidecar).removeListValue,
+// ping is one message of Health's stream.
+func (s *Sidecar) ping(context.Context, *sdkpb.Empty) (*sdkpb.Empty, error) {
+	s.pinged.Store(true)
+	return &sdkpb.Empty{}, nil
+}
+
+func (s service) restListValue(w http.ResponseWriter, r *http.Request) {
+	for verb, handle := range map[string]http.HandlerFunc{
+		":addValue": rest(s.AddListValue), ":removeValue": rest(s.RemoveListValue),
 	} {
 		if name, ok := strings.CutSuffix(r.PathValue("name"), verb); ok {
 			r.SetPathValue("name", name)
-			s.rest("NameValue", do)(w, r)
+			handle(w, r)
 			return
 		}
 	}
 	notFound(w, r)
 }
 
-func readBody(w http.ResponseWriter, r *http.Request, in string) (request, error) {
+// readRequest fills req from the body, and from the name in the path.
+func readRequest(w http.ResponseWriter, r *http.Request, req proto.Message) error {
+	fields, err := readBody(w, r)
+	if err != nil {
+		return err
+	}
+	// Unknown fields are skipped, so that a newer client still works.
+	parse := protojson.UnmarshalOptions{DiscardUnknown: true}.Unmarshal
+	// One name that is not UTF-8 would keep the whole GameServer from being encoded.
+	name := strings.ToValidUTF8(r.PathValue("name"), "\ufffd")
+	switch req := req.(type) {
+	case *sdkpb.Name:
+		req.Name = name
+	case *sdkpb.ListValue:
+		err = parse(encode(fields), req)
+		req.Name = name
+	case *sdkpb.CounterUpdate:
+		req.Change = &sdkpb.CounterChange{}
+		err = parse(encode(fields), req.Change)
+		req.Change.Name = name
+	case *sdkpb.ListUpdate:
+		req.List, req.Mask = &sdkpb.List{}, &fieldmaskpb.FieldMask{Paths: listMask(r.URL.Query(), fields)}
+		err = parse(encode(fields), req.List)
+		req.List.Name = name
+	default:
+		err = parse(encode(fields), req)
+	}
+	return err
+}
+
+func readBody(w http.ResponseWriter, r *http.Request) (fields map[string]json.RawMessage, err error) {
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxRequest))
 	if err != nil {
-		return request{}, err
+		return nil, err
 	}
 	blank := len(bytes.TrimSpace(body)) == 0
 	if blank && r.URL.Path == "/health" {
 		// Agones refuses this too, and a game that passed here would be killed there.
-		return request{}, errors.New("Health needs a body: send {}")
+		return nil, errors.New("Health needs a body: send {}")
 	}
 	// Unity and Godot send a body with their GETs.
 	if blank || r.Method == http.MethodGet {
 		body = []byte("{}")
 	}
-	var fields map[string]json.RawMessage
-	if err := json.NewDecoder(bytes.NewReader(body)).Decode(&fields); err != nil {
-		return request{}, err
-	}
-	message, err := parseMessage(in, encode(fields))
-	if err != nil {
-		return request{}, err
-	}
-	req, err := readRequest(message)
-	req.Name, req.Mask.Paths = r.PathValue("name"), listMask(r.URL.Query(), fields)
-	return req, err
+	err = json.NewDecoder(bytes.NewReader(body)).Decode(&fields)
+	return fields, err
 }
 
 // listMask names the fields of a list to update: those in the query, or else those in the body.
@@ -150,6 +179,18 @@ func listMask(query url.Values, body map[string]json.RawMessage) []string {
 		}
 	}
 	return paths
+}
+
+// asJSON spells a message as Agones does, with every field. It cannot fail, as all text in a message is UTF-8.
+func asJSON(message proto.Message) json.RawMessage {
+	data, _ := protojson.MarshalOptions{UseProtoNames: true, EmitUnpopulated: true}.Marshal(message)
+	return data
+}
+
+// encode also drops the spaces that protojson adds at random. It cannot fail on text, numbers and valid JSON.
+func encode(value any) []byte {
+	data, _ := json.Marshal(value)
+	return data
 }
 
 func notFound(w http.ResponseWriter, _ *http.Request) {

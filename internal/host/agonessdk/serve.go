@@ -16,20 +16,21 @@ const stopGrace = 2 * time.Second
 // ErrShutdown once the game's Shutdown has been answered, another error if the game misses its
 // health checks, and nil when ctx ends. Call it once.
 func (s *Sidecar) Serve(ctx context.Context, grpcListener, httpListener net.Listener) error {
-	life, end := context.WithCancel(ctx)
-	defer end()
-	rpc := s.grpcServer(life)
+	serving, stop := context.WithCancel(ctx)
+	defer stop()
+	calls := service{s, serving}
+	rpc := calls.grpcServer()
 	rest := &http.Server{
-		Handler:           s.restHandler(),
+		Handler:           calls.restHandler(),
 		ReadHeaderTimeout: 30 * time.Second,
-		BaseContext:       func(net.Listener) context.Context { return life },
+		BaseContext:       func(net.Listener) context.Context { return serving },
 	}
 
 	var running sync.WaitGroup
 	failed := make(chan error, 3)
 	running.Go(func() { failed <- fmt.Errorf("serve the Agones SDK over gRPC: %w", rpc.Serve(grpcListener)) })
 	running.Go(func() { failed <- fmt.Errorf("serve the Agones SDK over REST: %w", rest.Serve(httpListener)) })
-	running.Go(func() { failed <- s.checkHealth(life) })
+	running.Go(func() { failed <- s.checkHealth(serving) })
 
 	var err error
 	select {
@@ -38,10 +39,10 @@ func (s *Sidecar) Serve(ctx context.Context, grpcListener, httpListener net.List
 		err = ErrShutdown
 	case err = <-failed:
 	}
-	end()
+	stop()
 
-	grace, cut := context.WithTimeout(context.WithoutCancel(ctx), stopGrace)
-	defer cut()
+	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopGrace)
+	defer cancel()
 	context.AfterFunc(grace, rpc.Stop)
 	running.Go(rpc.GracefulStop)
 	if rest.Shutdown(grace) != nil {

@@ -12,7 +12,9 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+	"google.golang.org/protobuf/proto"
 
+	"github.com/worldtree/worldtree/internal/host/agonessdk/sdkpb"
 	"github.com/worldtree/worldtree/providers"
 )
 
@@ -48,12 +50,12 @@ type Sidecar struct {
 	shutdown chan struct{}
 
 	mu       sync.Mutex
-	server   gameServer
+	server   *sdkpb.GameServer
 	wasReady bool
 	claimed  bool              // Allocate was called, so the server is never a spare again.
-	held     map[string]string // An allocation that waits for the first Ready.
+	pending  map[string]string // An allocation that waits for the first Ready.
 	reserve  *time.Timer
-	watches  map[chan []byte]struct{}
+	watches  map[chan *sdkpb.GameServer]struct{}
 }
 
 // New returns the sidecar of a game that has yet to call Ready.
@@ -62,26 +64,27 @@ func New(gs GameServer) *Sidecar {
 		health:   providers.Build{Health: &gs.Health}.HealthCheck(),
 		ready:    make(chan struct{}),
 		shutdown: make(chan struct{}),
-		watches:  map[chan []byte]struct{}{},
+		server:   &sdkpb.GameServer{},
+		watches:  map[chan *sdkpb.GameServer]struct{}{},
 	}
-	s.server.Meta = objectMeta{
-		Name: gs.Name, Namespace: "default", UID: uuid.NewString(),
-		Version: "1", Generation: 1, Created: time.Now().Unix(),
+	s.server.ObjectMeta = &sdkpb.Metadata{
+		Name: gs.Name, Namespace: "default", Uid: uuid.NewString(),
+		ResourceVersion: "1", Generation: 1, CreationTimestamp: time.Now().Unix(),
 		Annotations: map[string]string{}, Labels: map[string]string{},
 	}
-	s.server.Spec.Health = healthSpec{
-		Disabled:     s.health.Disabled,
-		Period:       int32(time.Duration(s.health.Period).Seconds()),
-		Threshold:    int32(s.health.FailureThreshold),
-		InitialDelay: int32(time.Duration(*s.health.InitialDelay).Seconds()),
-	}
-	s.server.Status = serverStatus{
+	s.server.Spec = &sdkpb.Spec{Health: &sdkpb.HealthCheck{
+		Disabled:            s.health.Disabled,
+		PeriodSeconds:       int32(s.health.Period.Std().Seconds()),
+		FailureThreshold:    int32(s.health.FailureThreshold),
+		InitialDelaySeconds: int32(s.health.InitialDelay.Std().Seconds()),
+	}}
+	s.server.Status = &sdkpb.Status{
 		State: stateScheduled, Address: gs.Address,
-		Addresses: []address{{Type: "ExternalIP", Address: gs.Address}},
-		Ports:     []port{}, Counters: map[string]counter{}, Lists: map[string]list{},
+		Addresses: []*sdkpb.Address{{Type: "ExternalIP", Address: gs.Address}},
+		Counters:  map[string]*sdkpb.CounterStatus{}, Lists: map[string]*sdkpb.ListStatus{},
 	}
 	for _, name := range slices.Sorted(maps.Keys(gs.Ports)) {
-		s.server.Status.Ports = append(s.server.Status.Ports, port{Name: name, Port: gs.Ports[name]})
+		s.server.Status.Ports = append(s.server.Status.Ports, &sdkpb.Port{Name: name, Port: int32(gs.Ports[name])})
 	}
 	s.declare(gs.First)
 	return s
@@ -103,20 +106,20 @@ func (s *Sidecar) Allocate(annotations map[string]string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.claimed = true
-	if s.held == nil {
-		s.held = map[string]string{}
+	if s.pending == nil {
+		s.pending = map[string]string{}
 	}
-	maps.Copy(s.held, annotations)
-	s.allocateHeld()
+	maps.Copy(s.pending, annotations)
+	s.allocatePending()
 }
 
-func (s *Sidecar) allocateHeld() {
-	if s.held == nil || !s.wasReady || s.ended() {
+func (s *Sidecar) allocatePending() {
+	if s.pending == nil || !s.wasReady || s.ended() {
 		return
 	}
-	maps.Copy(s.server.Meta.Annotations, s.held)
-	s.server.Meta.Annotations["agones.dev/last-allocated"] = time.Now().UTC().Format(time.RFC3339Nano)
-	s.held = nil
+	maps.Copy(s.server.ObjectMeta.Annotations, s.pending)
+	s.server.ObjectMeta.Annotations["agones.dev/last-allocated"] = time.Now().UTC().Format(time.RFC3339Nano)
+	s.pending = nil
 	s.enter(stateAllocated)
 }
 
@@ -137,7 +140,7 @@ func (s *Sidecar) enter(state string) {
 		close(s.shutdown)
 	case state == stateReady && !s.wasReady:
 		s.wasReady = true
-		s.allocateHeld()
+		s.allocatePending()
 		close(s.ready)
 	}
 }
@@ -151,9 +154,9 @@ func (s *Sidecar) stopReserve() {
 
 // publish sends the server as it is now to every watch. The caller holds mu.
 func (s *Sidecar) publish() {
-	s.server.Meta.Generation++
-	s.server.Meta.Version = strconv.Itoa(int(s.server.Meta.Generation))
-	now := encode(s.server)
+	s.server.ObjectMeta.Generation++
+	s.server.ObjectMeta.ResourceVersion = strconv.FormatInt(s.server.ObjectMeta.Generation, 10)
+	now := proto.CloneOf(s.server)
 	for watch := range s.watches {
 		if len(watch) == cap(watch) {
 			select {
@@ -165,11 +168,11 @@ func (s *Sidecar) publish() {
 	}
 }
 
-// watch sends the server's JSON, now and at each change, until done is closed or send fails.
-func (s *Sidecar) watch(done <-chan struct{}, send func([]byte) error) error {
-	changes := make(chan []byte, watchBacklog)
+// watch sends the server, now and at each change, until done is closed or send fails.
+func (s *Sidecar) watch(done <-chan struct{}, send func(*sdkpb.GameServer) error) error {
+	changes := make(chan *sdkpb.GameServer, watchBacklog)
 	s.mu.Lock()
-	changes <- encode(s.server)
+	changes <- proto.CloneOf(s.server)
 	s.watches[changes] = struct{}{}
 	s.mu.Unlock()
 	defer func() {

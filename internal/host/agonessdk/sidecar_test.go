@@ -21,7 +21,7 @@ import (
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
-const patience = time.Minute
+const timeout = time.Minute
 
 type game struct {
 	*agonessdk.Sidecar
@@ -45,7 +45,7 @@ func serve(t *testing.T, gs agonessdk.GameServer) game {
 	}
 	rpc, rest := listen(), listen()
 	s := agonessdk.New(gs)
-	ctx, stop := context.WithTimeout(t.Context(), 2*patience)
+	ctx, stop := context.WithTimeout(t.Context(), 2*timeout)
 	ended := make(chan error, 1)
 	go func() { ended <- s.Serve(ctx, rpc, rest) }()
 	wait := sync.OnceValue(func() error { return <-ended })
@@ -77,7 +77,7 @@ func (g game) raw(path, headers string) (*http.Response, *bufio.Reader) {
 	conn, err := net.Dial("tcp", g.host)
 	require.NoError(g.t, err)
 	g.t.Cleanup(func() { conn.Close() })
-	require.NoError(g.t, conn.SetDeadline(time.Now().Add(patience)))
+	require.NoError(g.t, conn.SetDeadline(time.Now().Add(timeout)))
 	fmt.Fprintf(conn, "GET %s HTTP/1.1\r\n%s\r\n\r\n", path, strings.ReplaceAll(headers, "\n", "\r\n"))
 	reader := bufio.NewReader(conn)
 	resp, err := http.ReadResponse(reader, nil)
@@ -189,6 +189,8 @@ func TestRESTReplies(t *testing.T) {
 		{"PATCH" + ids + "?updateMask=values", `{"capacity":9,"values":["z"]}`, 200, `"capacity":"2","values":["z"]`},
 		{"PATCH" + ids, `{"values":[]}`, 200, `"capacity":"2","values":[]`},
 		{"PATCH" + ids, `{"capacity":1001}`, 500, `out of range`},
+		{"PATCH /v1beta1/counters/a%FF", `{"count":7}`, 200, `"count":"7"`},
+		{"GET /gameserver", ``, 200, `"count":"7"`},
 	} {
 		require.Contains(t, g.call(step.request, step.body, step.status), step.want, step.request)
 	}

@@ -6,30 +6,31 @@ import (
 	"encoding/base64"
 	"io"
 	"net/http"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/coder/websocket"
+
+	"github.com/worldtree/worldtree/internal/host/agonessdk/sdkpb"
 )
 
 func upgrades(r *http.Request) bool {
 	return strings.EqualFold(r.Header.Get("Upgrade"), "websocket")
 }
 
-func result(server []byte) []byte {
-	return slices.Concat([]byte(`{"result":`), server, []byte("}"))
+func result(server *sdkpb.GameServer) []byte {
+	return encode(map[string]any{"result": asJSON(server)})
 }
 
 // restWatch sends each change as a line, or as a message if the client asks for a WebSocket.
-func (s *Sidecar) restWatch(w http.ResponseWriter, r *http.Request) {
+func (s service) restWatch(w http.ResponseWriter, r *http.Request) {
 	if upgrades(r) {
 		s.socketWatch(w, r)
 		return
 	}
 	// The server only notices a client leave once its body has been read.
 	_, _ = io.Copy(io.Discard, io.LimitReader(r.Body, maxRequest))
-	_ = s.watch(r.Context().Done(), func(server []byte) error {
+	_ = s.watch(r.Context().Done(), func(server *sdkpb.GameServer) error {
 		if _, err := w.Write(append(result(server), '\n')); err != nil {
 			return err
 		}
@@ -37,7 +38,7 @@ func (s *Sidecar) restWatch(w http.ResponseWriter, r *http.Request) {
 	})
 }
 
-func (s *Sidecar) socketWatch(w http.ResponseWriter, r *http.Request) {
+func (s service) socketWatch(w http.ResponseWriter, r *http.Request) {
 	// Unreal adds a made-up key after its library's own, and the WebSocket library here takes only
 	// one that is well formed. So it gets a stand-in, and the client the answer to its first key.
 	key, _, _ := strings.Cut(r.Header.Get("Sec-WebSocket-Key"), ",")
@@ -53,9 +54,9 @@ func (s *Sidecar) socketWatch(w http.ResponseWriter, r *http.Request) {
 	defer conn.CloseNow()
 
 	// The connection outlives the request's context by the grace, to deliver the last change.
-	open, cut := context.WithCancel(context.WithoutCancel(r.Context()))
-	defer cut()
-	defer context.AfterFunc(r.Context(), func() { time.AfterFunc(stopGrace, cut) })()
+	open, cancel := context.WithCancel(context.WithoutCancel(r.Context()))
+	defer cancel()
+	defer context.AfterFunc(r.Context(), func() { time.AfterFunc(stopGrace, cancel) })()
 	watching, leave := context.WithCancel(r.Context())
 	defer leave()
 	go func() {
@@ -66,7 +67,7 @@ func (s *Sidecar) socketWatch(w http.ResponseWriter, r *http.Request) {
 			}
 		}
 	}()
-	err = s.watch(watching.Done(), func(server []byte) error {
+	err = s.watch(watching.Done(), func(server *sdkpb.GameServer) error {
 		return conn.Write(open, websocket.MessageText, result(server))
 	})
 	if err == nil {

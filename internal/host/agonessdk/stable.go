@@ -1,6 +1,7 @@
 package agonessdk
 
 import (
+	"context"
 	"math"
 	"regexp"
 	"sync"
@@ -8,6 +9,9 @@ import (
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/worldtree/worldtree/internal/host/agonessdk/sdkpb"
 )
 
 const (
@@ -18,37 +22,40 @@ const (
 	nameRule    = "at most 63 letters, digits, '-', '_' or '.', with a letter or digit at each end"
 )
 
-// A call answers one request. It runs with the sidecar's lock held.
-type call func(*Sidecar, request) (any, error)
+func (s service) Ready(context.Context, *sdkpb.Empty) (*sdkpb.Empty, error) {
+	return s.setState(stateReady)
+}
 
-func (s *Sidecar) answer(do call, req request) ([]byte, error) {
+func (s service) Allocate(context.Context, *sdkpb.Empty) (*sdkpb.Empty, error) {
+	return s.setState(stateAllocated)
+}
+
+func (s service) Shutdown(context.Context, *sdkpb.Empty) (*sdkpb.Empty, error) {
+	return s.setState(stateShutdown)
+}
+
+func (s service) setState(state string) (*sdkpb.Empty, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	reply, err := do(s, req)
-	return encode(reply), err
-}
-
-func setState(state string) call {
-	return func(s *Sidecar, _ request) (any, error) {
-		if s.server.Status.State != state {
-			s.enter(state)
-		}
-		return empty{}, nil
+	if s.server.Status.State != state {
+		s.enter(state)
 	}
+	return &sdkpb.Empty{}, nil
 }
 
-func (s *Sidecar) ping(request) (any, error) {
-	s.pinged.Store(true)
-	return empty{}, nil
+func (s service) GetGameServer(context.Context, *sdkpb.Empty) (*sdkpb.GameServer, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return proto.CloneOf(s.server), nil
 }
 
-func (s *Sidecar) getGameServer(request) (any, error) { return s.server, nil }
-
-// reserveFor holds the server until it turns Ready again, which with 0 seconds is up to the game.
-func (s *Sidecar) reserveFor(req request) (any, error) {
+// Reserve holds the server until it turns Ready again, which with 0 seconds is up to the game.
+func (s service) Reserve(_ context.Context, req *sdkpb.Duration) (*sdkpb.Empty, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	s.enter(stateReserved)
 	if req.Seconds <= 0 {
-		return empty{}, nil
+		return &sdkpb.Empty{}, nil
 	}
 	var timer *time.Timer
 	timer = time.AfterFunc(time.Duration(min(req.Seconds, math.MaxInt32))*time.Second, func() {
@@ -59,27 +66,29 @@ func (s *Sidecar) reserveFor(req request) (any, error) {
 		}
 	})
 	s.reserve = timer
-	return empty{}, nil
+	return &sdkpb.Empty{}, nil
 }
 
 var validName = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`^[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$`)
 })
 
-func (s *Sidecar) setLabel(req request) (any, error) {
+func (s service) SetLabel(_ context.Context, req *sdkpb.KeyValue) (*sdkpb.Empty, error) {
 	if req.Value != "" && !validName().MatchString(req.Value) {
 		return nil, status.Errorf(codes.InvalidArgument,
 			"invalid label value %q for key %q: use %s", req.Value, req.Key, nameRule)
 	}
-	return s.setMetadata(s.server.Meta.Labels, req)
+	return s.setMetadata(s.server.ObjectMeta.Labels, req)
 }
 
-func (s *Sidecar) setAnnotation(req request) (any, error) {
-	return s.setMetadata(s.server.Meta.Annotations, req)
+func (s service) SetAnnotation(_ context.Context, req *sdkpb.KeyValue) (*sdkpb.Empty, error) {
+	return s.setMetadata(s.server.ObjectMeta.Annotations, req)
 }
 
 // setMetadata refuses what Kubernetes would, so that it shows before the game meets a cluster.
-func (s *Sidecar) setMetadata(metadata map[string]string, req request) (any, error) {
+func (s service) setMetadata(metadata map[string]string, req *sdkpb.KeyValue) (*sdkpb.Empty, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	if !validName().MatchString("sdk-" + req.Key) {
 		return nil, status.Errorf(codes.InvalidArgument,
 			"invalid key %q: with \"sdk-\" before it, it must be %s", req.Key, nameRule)
@@ -100,5 +109,5 @@ func (s *Sidecar) setMetadata(metadata map[string]string, req request) (any, err
 		metadata[key] = req.Value
 		s.publish()
 	}
-	return empty{}, nil
+	return &sdkpb.Empty{}, nil
 }
