@@ -29,6 +29,8 @@ const (
 	// managerPool is the size of a manager's pool, unless its URL says otherwise.
 	managerPool = 12
 	oneRow      = "one-row transactions"
+	visitsName  = "join, admit and leave, from 100 games"
+	savesName   = "player saves of 1 KiB, from 100 games"
 )
 
 // kibibyte is a save of 1,024 bytes of JSON, which does not compress to nothing.
@@ -47,6 +49,7 @@ type town struct {
 	games   sync.Map // *bareGame by instance
 	players *target
 	direct  *pgxpool.Pool
+	saved   atomic.Int64
 }
 
 func (r *rig) town(ctx context.Context) (_ *town, err error) {
@@ -119,6 +122,33 @@ func textOf(body []byte, opening string) string {
 	return string(text)
 }
 
+// visitRate takes a sample of whole visits.
+func (t *town) visitRate() (float64, error) {
+	return t.visits(6000, func(g *bareGame, who wire.Presence) error {
+		_, err := g.ask("leave", "left", fmt.Sprintf(`"player":%q,"visit":%d,"data":`, who.Player, who.Visit), kibibyte)
+		return err
+	})
+}
+
+// saveRate takes a sample of games that save their players in turn.
+func (t *town) saveRate() (float64, error) {
+	var games []*bareGame
+	for _, g := range t.games.Range {
+		games = append(games, g.(*bareGame))
+	}
+	turns := make([]int, len(games))
+	return flatOut(len(games), func(n int) error {
+		turns[n]++
+		who := games[n].roster[turns[n]%residents]
+		fields := fmt.Sprintf(`"scope":"player","key":%q,"visit":%d,"data":`, who.Player, who.Visit)
+		_, err := games[n].ask("save", "saved", fields, numbered(t.saved.Add(1)))
+		return err
+	})
+}
+
+// numbered makes each save differ from the one that it replaces.
+func numbered(n int64) string { return fmt.Sprintf(`%s%09d"}`, kibibyte[:len(kibibyte)-11], n) }
+
 // transactions is the baseline: BEGIN, one statement that writes one row, and COMMIT, on every connection of the pool.
 func (t *town) transactions(ctx context.Context, write func(tx pgx.Tx, n int64) error) probe {
 	var count atomic.Int64
@@ -172,12 +202,7 @@ func admissions(ctx context.Context, r *rig) ([]result, error) {
 	if _, err := t.direct.Exec(ctx, "CREATE TABLE baseline (id bigint PRIMARY KEY, player text NOT NULL)"); err != nil {
 		return nil, err
 	}
-	leave := func(g *bareGame, who wire.Presence) error {
-		_, err := g.ask("leave", "left", fmt.Sprintf(`"player":%q,"visit":%d,"data":`, who.Player, who.Visit), kibibyte)
-		return err
-	}
-	ours := func() (float64, error) { return t.visits(6000, leave) }
-	rates, baseline, err := alternate(r.rounds(9, 3), ours, t.transactions(ctx, func(tx pgx.Tx, n int64) error {
+	rates, baseline, err := alternate(r.rounds(9, 3), t.visitRate, t.transactions(ctx, func(tx pgx.Tx, n int64) error {
 		_, err := tx.Exec(ctx, "INSERT INTO baseline VALUES ($1, 'player')", n)
 		return err
 	}))
@@ -185,7 +210,7 @@ func admissions(ctx context.Context, r *rig) ([]result, error) {
 		return nil, t.Explain(err)
 	}
 	visitors := t.players.sent.Load() - townGames*residents
-	return []result{atLeast("join, admit and leave, from 100 games", rates, 0.5, baseline, oneRow)}, errors.Join(
+	return []result{atLeast(visitsName, rates, 0.5, baseline, oneRow)}, errors.Join(
 		t.expect(ctx, visitors, "players who have left",
 			"SELECT count(DISTINCT player) FROM visits WHERE closed_at IS NOT NULL"),
 		t.expect(ctx, visitors, "saves", "SELECT count(*) FROM saves WHERE data = $1", []byte(kibibyte)),
@@ -208,30 +233,13 @@ func saves(ctx context.Context, r *rig) ([]result, error) {
 	if err != nil {
 		return nil, err
 	}
-	var games []*bareGame
-	for _, g := range t.games.Range {
-		games = append(games, g.(*bareGame))
-	}
-	// Each save differs from the one that it replaces.
-	numbered := func(n int64) string { return fmt.Sprintf(`%s%09d"}`, kibibyte[:len(kibibyte)-11], n) }
-	var saved atomic.Int64
-	turns := make([]int, len(games))
-	ours := func() (float64, error) {
-		return flatOut(len(games), func(n int) error {
-			turns[n]++
-			who := games[n].roster[turns[n]%residents]
-			fields := fmt.Sprintf(`"scope":"player","key":%q,"visit":%d,"data":`, who.Player, who.Visit)
-			_, err := games[n].ask("save", "saved", fields, numbered(saved.Add(1)))
-			return err
-		})
-	}
-	rates, baseline, err := alternate(r.rounds(9, 3), ours, t.transactions(ctx, func(tx pgx.Tx, n int64) error {
+	rates, baseline, err := alternate(r.rounds(9, 3), t.saveRate, t.transactions(ctx, func(tx pgx.Tx, n int64) error {
 		_, err := tx.Exec(ctx, "UPDATE baseline SET data = $2 WHERE id = $1", n%rows, []byte(numbered(n)))
 		return err
 	}))
 	if err != nil {
 		return nil, t.Explain(err)
 	}
-	return []result{atLeast("player saves of 1 KiB, from 100 games", rates, 1, baseline, oneRow)},
-		t.expect(ctx, saved.Load(), "revisions", "SELECT sum(revision) FROM saves WHERE length(data) = 1024")
+	return []result{atLeast(savesName, rates, 1, baseline, oneRow)},
+		t.expect(ctx, t.saved.Load(), "revisions", "SELECT sum(revision) FROM saves WHERE length(data) = 1024")
 }

@@ -35,6 +35,7 @@ var cases = []benchCase{
 	{"close-queue", closeQueue},
 	{"admissions", admissions},
 	{"saves", saves},
+	{"previous", previous},
 	{"neighbours", neighbours},
 	{"save-flood", saveFlood},
 	{"million", million},

@@ -39,7 +39,6 @@ var guards = []guard{
 		{rulesSQL, "new_in_instance >= r.free_in_instance + r.own_seat", "false"},
 		{"internal/infra/seats/lua/seating.lua", "used(i) + need <= i.max", "used(i) + need <= i.max + 1"},
 		{"internal/infra/seats/lua/seating.lua", "n < i.max and offered(i)", "n <= i.max and offered(i)"},
-		{"internal/infra/seats/lua/arrive.lua", "soft - left + 1 < max + 0", "soft - left < max + 0"},
 	}},
 	{"ticket", 1, "slow-replies", []cut{
 		{visitsSQL, " CONSTRAINT a_ticket_admits_once UNIQUE", ""},

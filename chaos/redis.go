@@ -67,7 +67,7 @@ func (r *rig) redisKeys(ctx context.Context) (keys map[string]redisKey, err erro
 		return nil, err
 	}
 	defer client.Close()
-	call := &redis.Call{Script: inventory, Key: "any", Args: []any{time.Now().UnixMilli()}}
+	call := &redis.Call{Script: inventory, Keys: []string{"any"}, Args: []any{time.Now().UnixMilli()}}
 	if client.Run(ctx, []*redis.Call{call}); call.Err != nil {
 		return nil, call.Err
 	}

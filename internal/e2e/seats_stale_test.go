@@ -34,7 +34,7 @@ func loseKeys(t *testing.T, w *worldtest.World, proxy string, choose func(keys [
 	require.NotEmpty(t, keys)
 	slices.Sort(keys)
 	for _, key := range choose(keys) {
-		call := &redis.Call{Script: deleteKey, Key: key}
+		call := &redis.Call{Script: deleteKey, Keys: []string{key}}
 		client.Run(context.Background(), []*redis.Call{call})
 		require.NoError(t, call.Err)
 	}

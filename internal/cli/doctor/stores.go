@@ -147,7 +147,7 @@ func (f *findings) redis(ctx context.Context, url string) {
 		explain("cannot connect: ", err)
 		return
 	}
-	call := &redis.Call{Script: redisInfo, Key: "wt:{doctor}"}
+	call := &redis.Call{Script: redisInfo, Keys: []string{"wt:{doctor}"}}
 	c.Run(ctx, []*redis.Call{call})
 	if call.Err != nil {
 		f.fault(subject, "does not run scripts: "+cause(call.Err),

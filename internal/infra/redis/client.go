@@ -39,17 +39,12 @@ func NewScript(source string) *Script {
 // Call is one run of a script.
 type Call struct {
 	Script *Script
-	// Key and MoreKeys are the script's KEYS, which must share a hash tag.
-	Key      string
-	MoreKeys []string
-	Args     []any
+	// Keys must share a hash tag.
+	Keys []string
+	Args []any
 
 	Reply string
 	Err   error
 	// Faulty says that Err is a fault in the script, and not a Redis that cannot serve just now.
 	Faulty bool
-}
-
-func (c *Call) keys() []string {
-	return append(append(make([]string, 0, 2+len(c.MoreKeys)), c.Key), c.MoreKeys...) // with room for wholeSlot's
 }

@@ -52,7 +52,7 @@ func (c *cluster) node(ctx context.Context) (*goredis.Client, error) {
 func (c *cluster) run(ctx context.Context, calls []*Call) {
 	if down := c.downMasters(); len(down) > 0 {
 		calls = slices.DeleteFunc(slices.Clone(calls), func(call *Call) bool {
-			node, err := c.redis.MasterForKey(ctx, call.Key)
+			node, err := c.redis.MasterForKey(ctx, call.Keys[0])
 			if err == nil && down[node.Options().Addr] != nil {
 				err = errMasterDown
 			}
@@ -67,10 +67,11 @@ func (c *cluster) run(ctx context.Context, calls []*Call) {
 // moved, Redis then refuses the script with TRYAGAIN. Otherwise it would run on the new node with
 // only some of its keys, and write others whose arrival then halts the move with BUSYKEY.
 func wholeSlot(call *Call) []string {
-	if strings.Contains(call.Key, "}") {
-		return append(call.keys(), call.Key+"~")
+	first := call.Keys[0]
+	if !strings.Contains(first, "}") {
+		first = "{" + first + "}"
 	}
-	return append(call.keys(), "{"+call.Key+"}~")
+	return append(slices.Clip(call.Keys), first+"~")
 }
 
 // probe fails only if no master can be written to.

@@ -39,7 +39,7 @@ func (s *server) renew(demoted *goredis.Client) {
 
 func (s *server) run(ctx context.Context, calls []*Call) {
 	node := s.current()
-	evaluate(ctx, node.Pipeline(), calls, (*Call).keys)
+	evaluate(ctx, node.Pipeline(), calls, func(call *Call) []string { return call.Keys })
 	if slices.ContainsFunc(calls, func(call *Call) bool { return mentions(call.Err, "READONLY ") }) {
 		s.renew(node)
 	}

@@ -47,7 +47,7 @@ func (m *meter) Run(ctx context.Context, calls []*redis.Call) {
 	defer m.mu.Unlock()
 	ctx = context.WithoutCancel(ctx) // metering is slow
 	for _, call := range calls {
-		for _, key := range append([]string{call.Key}, call.MoreKeys...) {
+		for _, key := range call.Keys {
 			m.declared[key] = true
 		}
 		before := m.commands(ctx)

@@ -16,7 +16,7 @@ type AccessState struct {
 	Access int64 `json:"access"`
 }
 
-// AccessStateOf reads a proxy's terms.
+// AccessStateOf reads it from a proxy's row.
 func AccessStateOf(p db.Proxy) AccessState {
 	return AccessState{p.Revision, p.MaxPlayers, p.AccessRevision}
 }
@@ -26,7 +26,7 @@ type Request struct {
 	AccessState
 	Entry Entry `json:"entry"`
 	// Zones is from DescribeZones, and First is the first area.
-	Zones json.RawMessage `json:"zones"`
+	Zones json.RawMessage `json:"-"`
 	First string          `json:"first"`
 	// Last is where the leader resumes if Redis does not remember.
 	Last *Last `json:"last,omitempty"`
@@ -122,27 +122,12 @@ func (a Answer) Joined(proxyID string) (j wire.Joined) {
 }
 
 // Join holds seats for the entry or queues it. Repeating it keeps the seats or the place.
-func (s *Seats) Join(ctx context.Context, proxyID string, r *Request) (Answer, error) {
-	if !r.alone() {
-		return s.joinInFull(ctx, proxyID, r)
+func (s *Seats) Join(ctx context.Context, proxyID string, r *Request) (answer Answer, _ error) {
+	request, err := json.Marshal(r)
+	if err == nil {
+		err = s.await(ctx, visitCall(proxyID, "join", request, []byte(r.Zones)), &answer)
 	}
-	line, err := s.await(ctx, &call{proxyID: proxyID, arrival: r})
-	if err != nil {
-		return Answer{}, err
-	}
-	if answer, due, ok := seatedAtOnce(r, line); ok {
-		if due {
-			s.due(proxyID)
-		}
-		return answer, nil
-	}
-	reply, err := s.read(proxyID, line)
-	return reply.Answer, err
-}
-
-func (s *Seats) joinInFull(ctx context.Context, proxyID string, r *Request) (Answer, error) {
-	reply, err := s.run(ctx, "join", proxyID, r)
-	return reply.Answer, err
+	return answer, err
 }
 
 type whom struct {
@@ -154,37 +139,33 @@ type whom struct {
 
 // Status says where each of one or more players stands, and changes nothing.
 func (s *Seats) Status(ctx context.Context, proxyID string, players ...string) (map[string]Answer, error) {
-	reply, err := s.run(ctx, "status", proxyID, whom{Players: players})
+	reply, err := s.run(ctx, statusScript, proxyID, whom{Players: players})
 	return reply.Answers, err
 }
 
 // Cancel gives up the places and held seats of one or more players. A group waits whole or not at all.
 func (s *Seats) Cancel(ctx context.Context, proxyID string, players ...string) error {
-	return s.do(ctx, "cancel", proxyID, whom{Players: players})
+	return s.do(ctx, cancelScript, proxyID, whom{Players: players})
 }
 
 // CancelTravel is Cancel for what a travel asked for.
 func (s *Seats) CancelTravel(ctx context.Context, proxyID string, players ...string) error {
-	return s.do(ctx, "cancel", proxyID, whom{Players: players, Travel: true})
+	return s.do(ctx, cancelScript, proxyID, whom{Players: players, Travel: true})
 }
 
 // UnqueueTravel is CancelTravel for places alone: tickets that are out stay good.
 func (s *Seats) UnqueueTravel(ctx context.Context, proxyID string, players ...string) error {
-	return s.do(ctx, "cancel", proxyID, whom{Players: players, Travel: true, Places: true})
+	return s.do(ctx, cancelScript, proxyID, whom{Players: players, Travel: true, Places: true})
 }
 
-// Exclude takes away a player's ticket to a party's dungeon, and their way back into it, until the party brings them in again.
+// Exclude takes away a player's ticket to a party's dungeon, and their way back into it, until the party brings them
+// in again.
 func (s *Seats) Exclude(ctx context.Context, proxyID, instanceID, player string) error {
-	return s.do(ctx, "bar", proxyID, map[string]string{"instance": instanceID, "player": player})
+	return s.do(ctx, barScript, proxyID, map[string]string{"instance": instanceID, "player": player})
 }
 
 // Revise makes every replica read the proxy again. If the change raised its access revision,
 // the places and tickets that are out become void.
-func (s *Seats) Revise(ctx context.Context, proxyID string, t AccessState) error {
-	return s.do(ctx, "revise", proxyID, t)
-}
-
-func (s *Seats) do(ctx context.Context, name, proxyID string, arg any) error {
-	_, err := s.runToEnd(ctx, name, proxyID, arg)
-	return err
+func (s *Seats) Revise(ctx context.Context, proxyID string, access AccessState) error {
+	return s.do(ctx, reviseScript, proxyID, access)
 }

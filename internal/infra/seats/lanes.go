@@ -11,42 +11,25 @@ import (
 
 const (
 	timeout = 3 * time.Second
-	// laneCount round trips may be under way, so that Redis and this replica need not take turns. A proxy keeps to one lane.
+	// laneCount round trips may be under way, so that Redis and this replica work at once. A proxy keeps to one lane.
 	laneCount = 2
 	laneBatch = 256
 	laneRoom  = 50_000
-	// runSize is how many arrivals or passages share one run of a script, which blocks Redis for all of them.
+	// runSize is how many calls share one run of visitsScript, which blocks Redis for all of them.
 	runSize = 64
 )
 
 var laneSeed = maphash.MakeSeed()
 
-// call is one request to a proxy's scripts.
+// call is one request to a script.
 type call struct {
-	proxyID string
-	queued  time.Time
-	// It has a script of its own with an argument, or else it shares one with other arrivals or with other passages.
-	script  *redis.Script
-	arg     []byte
-	arrival *Request
-	passage []any
-	// ofProxy says that its own script uses a proxy's keys. Any other uses the one key that proxyID names.
-	ofProxy bool
-
-	// It ends with then, which must not block, or else by closing done.
-	then func(line string, err error)
-	done chan struct{}
-	line string
-	err  error
-}
-
-func (c *call) finish(line string, err error) {
-	if c.then != nil {
-		c.then(line, err)
-		return
-	}
-	c.line, c.err = line, err
-	close(c.done)
+	script *script
+	// subject is what the script's keys are named after: a proxy's id, unless the script has a key of its own.
+	subject string
+	args    []any
+	// then is given the reply, and must not block.
+	then   func(reply string, err error)
+	queued time.Time
 }
 
 // run is one run of a script, whose reply has a line for each of its calls.
@@ -57,21 +40,30 @@ type run struct {
 
 func (s *Seats) submit(c *call) {
 	c.queued = time.Now()
-	if s.away.Load() {
-		c.finish("", unavailable(errAway))
-	} else if !s.lanes[maphash.String(laneSeed, c.proxyID)%laneCount].Add(c) {
-		c.finish("", unavailable(errBusy))
+	if s.unreachable.Load() {
+		c.then("", unavailable(errUnreachable))
+	} else if !s.lanes[maphash.String(laneSeed, c.subject)%laneCount].Add(c) {
+		c.then("", unavailable(errBusy))
 	}
 }
 
-func (s *Seats) await(ctx context.Context, c *call) (line string, err error) {
-	c.done = make(chan struct{})
+// await makes a call, and decodes its reply into result.
+func (s *Seats) await(ctx context.Context, c *call, result any) error {
+	var reply string
+	done := make(chan error, 1)
+	c.then = func(text string, err error) {
+		reply = text
+		done <- err
+	}
 	s.submit(c)
 	select {
-	case <-c.done:
-		return c.line, c.err
+	case err := <-done:
+		if err != nil {
+			return err
+		}
+		return decode(reply, result)
 	case <-ctx.Done():
-		return "", unavailable(ctx.Err())
+		return unavailable(ctx.Err())
 	}
 }
 
@@ -85,51 +77,42 @@ func (s *Seats) send(calls []*call) {
 	}
 	s.redis.Run(ctx, scripts)
 	for _, r := range runs {
-		err, rest := r.Err, r.Reply
+		err, lines := r.Err, strings.Split(r.Reply, "\n")
 		if err != nil && !r.Faulty {
 			err = unavailable(err)
 		}
-		for _, c := range r.calls {
-			var line string
-			line, rest, _ = strings.Cut(rest, "\n")
-			c.finish(line, err)
+		var shared reply
+		if len(lines) > len(r.calls) && decode(lines[len(r.calls)], &shared) == nil && shared.Due {
+			s.due(r.calls[0].subject)
 		}
-		if rest != "" { // passages end with a line that is for them all
-			_, _ = s.read(r.calls[0].proxyID, rest) // which is only a hint
+		for n, c := range r.calls {
+			c.then(lines[min(n, len(lines)-1)], err) // a failed run has one empty line
 		}
 	}
 }
 
-// group keeps the order of a proxy's arrivals, and that of its passages.
+// group gives a proxy's calls of visitsScript one run, in their order, and every other call its own.
 func (s *Seats) group(calls []*call) (runs []*run) {
-	var channel, now any = s.channel, s.clock.Now().UnixMilli()
-	begin := func(c *call, script *redis.Script, room int) *run {
-		r := &run{Call: redis.Call{Script: script, Args: append(make([]any, 0, 2+room), channel, now)}}
-		s.declare(c, &r.Call)
-		runs = append(runs, r)
-		return r
-	}
-	arrivals, passages := map[string]*run{}, map[string]*run{}
+	now, shared := s.clock.Now().UnixMilli(), map[string]*run{}
 	for _, c := range calls {
-		var r *run
-		switch {
-		case c.arrival != nil:
-			if r = arrivals[c.proxyID]; r == nil || len(r.calls) == runSize || !r.calls[0].arrival.sharesScript(c.arrival) {
-				r = begin(c, arriveScript, 30)
-				r.Args, arrivals[c.proxyID] = c.arrival.appendShared(r.Args), r
-			}
-			r.Args = c.arrival.appendOwn(r.Args)
-		case c.passage != nil:
-			if r = passages[c.proxyID]; r == nil || len(r.calls) == runSize {
-				r = begin(c, doorsScript, 30)
-				passages[c.proxyID] = r
-			}
-			r.Args = append(r.Args, c.passage...)
-		default:
-			r = begin(c, c.script, 1)
-			r.Args = append(r.Args, c.arg)
+		r := shared[c.subject]
+		if c.script != visitsScript || r == nil || len(r.calls) == runSize {
+			r = &run{Call: redis.Call{Script: c.script.Script, Keys: s.keys(c), Args: []any{s.Channel(), now}}}
+			runs = append(runs, r)
 		}
-		r.calls = append(r.calls, c)
+		if c.script == visitsScript {
+			shared[c.subject] = r
+		}
+		r.Args, r.calls = append(r.Args, c.args...), append(r.calls, c)
 	}
 	return runs
+}
+
+// keys names the keys that a call may use. The braces put them in one slot of a cluster.
+func (s *Seats) keys(c *call) []string {
+	keys := make([]string, len(c.script.keys))
+	for n, name := range c.script.keys {
+		keys[n] = s.prefix + "{" + c.subject + "}:" + name
+	}
+	return keys
 }

@@ -11,7 +11,7 @@ import (
 
 // Void frees the seat of a ticket that PostgreSQL refused, so that the player's next join gets another.
 func (s *Seats) Void(ctx context.Context, proxyID, player, ticket string) error {
-	return s.do(ctx, "cancel", proxyID, whom{Players: []string{player}, Ticket: ticket})
+	return s.do(ctx, cancelScript, proxyID, whom{Players: []string{player}, Ticket: ticket})
 }
 
 // Occupant is somebody in an instance. One whose visit is closed has no Character.
@@ -45,33 +45,37 @@ func (s *Seats) Renew(ctx context.Context, proxyID string, o Offer) error {
 		return err
 	}
 	type instance struct {
-		ID         string `json:"id"`
-		Zone       string `json:"zone"`
-		Version    string `json:"version,omitempty"`
-		Claim      string `json:"claim,omitempty"`
-		Link       int    `json:"link"`
-		Offer      string `json:"offer"`
-		Max        int    `json:"max"`
-		Soft       int    `json:"soft"`
-		SoftCap    bool   `json:"soft_cap,omitempty"`
-		Joinable   bool   `json:"joinable"`
-		Retired    bool   `json:"retired"`
-		Unticketed int    `json:"unticketed,omitempty"`
+		ID       string `json:"id"`
+		Zone     string `json:"zone"`
+		Version  string `json:"version,omitempty"`
+		Claim    string `json:"claim,omitempty"`
+		Link     int    `json:"link"`
+		Max      int    `json:"max"`
+		Soft     int    `json:"soft"`
+		SoftCap  bool   `json:"soft_cap,omitempty"`
+		Joinable bool   `json:"joinable"`
+		Retired  bool   `json:"retired,omitempty"`
 	}
-	return s.do(ctx, "renew", proxyID, struct {
-		Instance  instance   `json:"instance"`
-		Members   []string   `json:"members,omitempty"`
-		Roster    []Occupant `json:"roster,omitempty"`
-		Life      int64      `json:"life"`
-		NoTickets bool       `json:"no_tickets,omitempty"`
-	}{instance{
-		ID: o.Where.InstanceID, Zone: o.Zone, Version: o.Version, Claim: o.Claim, Link: o.Link, Offer: string(where),
-		Max: o.MaxPlayers, Soft: cmp.Or(o.SoftCap, o.MaxPlayers), SoftCap: o.SoftCap > 0, Joinable: o.Joinable, Retired: o.Retired,
-		Unticketed: o.Unticketed,
-	}, o.Members, o.Roster, o.Life.Milliseconds(), o.Where.Connection != nil && o.Where.Connection.Unticketed})
+	return s.do(ctx, renewScript, proxyID, struct {
+		Instance   instance   `json:"instance"`
+		Offer      string     `json:"offer"`
+		Members    []string   `json:"members,omitempty"`
+		Roster     []Occupant `json:"roster,omitempty"`
+		Unticketed int        `json:"unticketed"`
+		Life       int64      `json:"life"`
+		NoTickets  bool       `json:"no_tickets,omitempty"`
+	}{
+		Instance: instance{
+			ID: o.Where.InstanceID, Zone: o.Zone, Version: o.Version, Claim: o.Claim, Link: o.Link,
+			Max: o.MaxPlayers, Soft: cmp.Or(o.SoftCap, o.MaxPlayers), SoftCap: o.SoftCap > 0,
+			Joinable: o.Joinable, Retired: o.Retired,
+		},
+		Offer: string(where), Members: o.Members, Roster: o.Roster, Unticketed: o.Unticketed,
+		Life: o.Life.Milliseconds(), NoTickets: o.Where.Connection != nil && o.Where.Connection.Unticketed,
+	})
 }
 
 // Pause stops offering an instance whose link has dropped, unless a newer link has taken over.
 func (s *Seats) Pause(ctx context.Context, proxyID, instanceID string, link int) error {
-	return s.do(ctx, "pause", proxyID, map[string]any{"instance": instanceID, "link": link})
+	return s.do(ctx, pauseScript, proxyID, map[string]any{"instance": instanceID, "link": link})
 }

@@ -20,7 +20,7 @@ import (
 )
 
 func eval(t *testing.T, client redis.Client, script, key string) string {
-	call := &redis.Call{Script: redis.NewScript(script), Key: key}
+	call := &redis.Call{Script: redis.NewScript(script), Keys: []string{key}}
 	client.Run(t.Context(), []*redis.Call{call})
 	require.NoError(t, call.Err)
 	return call.Reply

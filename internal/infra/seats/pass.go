@@ -5,10 +5,12 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/worldtree/worldtree/internal/world"
 	"github.com/worldtree/worldtree/internal/world/plan"
+	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
 // Observation is a proxy's seats and queues.
@@ -32,7 +34,10 @@ type Shard struct {
 
 // Observe drops what has expired, the places that the profile no longer allows and the instances that were not live
 // at readAt, serves the queues, and reports the rest. A proxy that is asleep, with nobody waiting, is forgotten.
-func (s *Seats) Observe(ctx context.Context, proxyID string, t AccessState, p world.Profile, live []string, readAt time.Time, asleep bool) (Observation, error) {
+func (s *Seats) Observe(
+	ctx context.Context, proxyID string, access AccessState, p world.Profile,
+	live []string, readAt time.Time, asleep bool,
+) (Observation, error) {
 	arg := struct {
 		AccessState
 		Zones  json.RawMessage `json:"zones"`
@@ -40,10 +45,10 @@ func (s *Seats) Observe(ctx context.Context, proxyID string, t AccessState, p wo
 		ReadAt int64           `json:"read_at"`
 		Asleep bool            `json:"asleep"`
 		After  cursor          `json:"after,omitempty"`
-	}{t, DescribeZones(p), live, readAt.UnixMilli(), asleep, nil}
+	}{access, DescribeZones(p), live, readAt.UnixMilli(), asleep, nil}
 	seen := Observation{Shards: map[string]Shard{}, Queues: map[string]plan.Queue{}}
 	for {
-		reply, err := s.run(ctx, "observe", proxyID, arg)
+		reply, err := s.run(ctx, observeScript, proxyID, arg)
 		if err != nil {
 			return Observation{}, err
 		}
@@ -53,11 +58,27 @@ func (s *Seats) Observe(ctx context.Context, proxyID string, t AccessState, p wo
 			seen.Expiry, seen.Reasons = reply.Expiry, reply.Reasons
 			return seen, nil
 		}
-		if arg.After = reply.After; arg.After != nil {
+		arg.After = reply.After
+		if arg.After != nil {
 			arg.Live = nil // only the clean-up reads it
 		}
 		if reply.Describe != nil {
 			arg.Zones = DescribeZones(p, reply.Describe...)
+		}
+	}
+}
+
+// Queues counts who waits for a proxy, by zone, and changes nothing.
+func (s *Seats) Queues(ctx context.Context, proxyID string) ([]wire.Queue, error) {
+	queues := []wire.Queue{}
+	for after := cursor(nil); ; {
+		reply, err := s.run(ctx, queuesScript, proxyID, struct {
+			After cursor `json:"after,omitempty"`
+		}{after})
+		queues, after = append(queues, reply.Lines...), reply.After
+		if err != nil || !reply.More {
+			slices.SortFunc(queues, func(a, b wire.Queue) int { return strings.Compare(a.Zone, b.Zone) })
+			return queues, err
 		}
 	}
 }
@@ -74,7 +95,7 @@ type withdrawal struct {
 // Withdraw takes instances off offer and frees their seats.
 func (s *Seats) Withdraw(ctx context.Context, proxyID string, instanceIDs ...string) error {
 	for some := range slices.Chunk(instanceIDs, withdrawBatch) {
-		if err := s.do(ctx, "withdraw", proxyID, withdrawal{Instances: some}); err != nil {
+		if err := s.do(ctx, withdrawScript, proxyID, withdrawal{Instances: some}); err != nil {
 			return err
 		}
 	}
@@ -87,8 +108,9 @@ func (s *Seats) Withdraw(ctx context.Context, proxyID string, instanceIDs ...str
 func (s *Seats) WithdrawIdle(ctx context.Context, proxyID string, whole bool, instanceIDs ...string) (bool, error) {
 	for {
 		some := instanceIDs[:min(len(instanceIDs), withdrawBatch)]
-		reply, err := s.runToEnd(ctx, "withdraw", proxyID, withdrawal{some, true, whole})
-		if instanceIDs = instanceIDs[len(some):]; err != nil || reply.Busy || len(instanceIDs) == 0 {
+		reply, err := s.runToEnd(ctx, withdrawScript, proxyID, withdrawal{some, true, whole})
+		instanceIDs = instanceIDs[len(some):]
+		if err != nil || reply.Busy || len(instanceIDs) == 0 {
 			return err == nil && !reply.Busy, err
 		}
 	}
@@ -106,5 +128,5 @@ func (s *Seats) Explain(ctx context.Context, proxyID string, observed string, re
 	if err != nil || string(text) == observed {
 		return err
 	}
-	return s.do(ctx, "explain", proxyID, map[string]string{"reasons": string(text)})
+	return s.do(ctx, explainScript, proxyID, map[string]string{"reasons": string(text)})
 }

@@ -132,7 +132,7 @@ func Lifetimes(t testing.TB, redisURL, prefix string) map[string]time.Duration {
 		t.Fatalf("list keys: %v", err)
 	}
 	defer client.Close()
-	call := &redis.Call{Script: lifetimes, Key: prefix, Args: []any{prefix + "*"}}
+	call := &redis.Call{Script: lifetimes, Keys: []string{prefix}, Args: []any{prefix + "*"}}
 	if client.Run(t.Context(), []*redis.Call{call}); call.Err != nil {
 		t.Fatalf("list keys: %v", call.Err)
 	}

@@ -5,12 +5,15 @@ for _, id in ipairs(arg.players) do
     out.more = true
     break
   end
-  local entry, p = place(id), player(id)
+  local entry, p = entry_of(id), player(id)
   if entry and not arg.ticket and (entry.travel or not arg.travel) then
     -- A join of the player's own may have shared a travel's place. It queues again.
     if not arg.travel then hint('cancelled', names(entry)) end
     dequeue(entry)
   end
-  if p.hold and not arg.places and (not arg.ticket or p.hold.ticket == arg.ticket) and (p.hold.travel or not arg.travel) then rehold(p, nil) end
+  local hold = not arg.places and p.hold
+  if hold and (not arg.ticket or hold.ticket == arg.ticket) and (hold.travel or not arg.travel) then
+    set_hold(p, nil)
+  end
 end
 return finish()

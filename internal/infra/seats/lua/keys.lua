@@ -14,7 +14,8 @@
 local ACCESS, LAST, CLOSED, PLAYERS, RECORDS, INDEX, OPEN, DEADLINES = unpack(KEYS)
 local channel, now = ARGV[1], tonumber(ARGV[2])
 
--- Each zone has this many scores of OPEN. A shard's is its zone's origin plus its seats left under the soft cap, which may be negative.
+-- Each zone has this many scores of OPEN. A shard's is its zone's origin plus its seats left under the soft cap,
+-- which may be negative.
 local ZONE_SPAN = 10000000
 
 -- Redis serves nobody else while a script runs. So a loop whose length users choose stops once the script has made
@@ -56,7 +57,8 @@ local function prolong(life, ...)
   for _, key in ipairs({PLAYERS, RECORDS, INDEX, OPEN, DEADLINES, ...}) do call('PEXPIRE', key, life) end
 end
 
--- Comes before the first write to the five. Redis deletes an empty key, which would look like a loss, so each gets a placeholder.
+-- Comes before the first write to the five. Redis deletes an empty key, which would look like a loss, so each gets
+-- a placeholder.
 local function create()
   if exists then return end
   exists = true

@@ -34,21 +34,22 @@ end
 
 -- Lists a line's first entries. If some are obsolete it drops them and returns nil, and the line must be read again.
 local function groups(name, zone)
-  local list, players, dropped = {}, 0, false
+  local list, total, dropped = {}, 0, false
   for _, item in ipairs(items('line:' .. name, MOST_ENTRIES)) do
-    local entry = entry_of(item)
+    local entry = entry_at(item)
     if obsolete(entry, zone) then
       dequeue(entry)
       dropped = true
     end
-    list[#list + 1], players = {size = #entry.players, claim = entry.claim, members = entry.claim and names(entry)}, players + #entry.players
-    if players >= MOST_PLAYERS or (dropped and exhausted()) then break end
+    list[#list + 1] = {size = #entry.players, claim = entry.claim, members = entry.claim and names(entry)}
+    total = total + #entry.players
+    if total >= MOST_PLAYERS or (dropped and exhausted()) then break end
   end
   return not dropped and list or nil
 end
 
 local function report_line(name)
-  if name ~= GATE and undescribed(name) then
+  if name ~= GATE and undescribed(arg.zones, name) then
     out.describe = true
     return false
   end
@@ -62,7 +63,7 @@ local function report_line(name)
   out.queues[name] = queue
 end
 
-revise()
+revise(arg)
 if not arg.after then
   out.more = not (withdraw_ended() and expire() and sweep() and drop_travels() and serve_lines()) or nil
   local demand = call('HGET', RECORDS, 'demand')

@@ -21,25 +21,22 @@ local function line_item(entry)
   return string.format('%013d', entry.arrival) .. leader(entry)
 end
 
-local function entry_leader(item)
-  return string.sub(item, 14)
+local function entry_at(item)
+  return get('entry:' .. string.sub(item, 14))
 end
 
-local function entry_of(item)
-  return item and get('entry:' .. entry_leader(item))
+local function waiting_in(name)
+  return count('waiting:' .. name)
 end
 
-local function place(id)
+-- Returns the entry with which a player waits, if they do.
+local function entry_of(id)
   local first = call('HGET', RECORDS, 'queued:' .. id)
   return first and get('entry:' .. first) or nil
 end
 
 local function head(name)
-  return entry_of(items('line:' .. name, '1')[1])
-end
-
-local function waiting_in(name)
-  return get('waiting:' .. name) or 0
+  return waiting_in(name) > 0 and entry_at(items('line:' .. name, '1')[1]) or nil
 end
 
 local function keep_place(entry)
@@ -49,19 +46,19 @@ end
 
 local function enqueue(entry)
   create()
-  entry.arrival = entry.arrival or call('HINCRBY', RECORDS, 'arrivals', 1)
+  entry.arrival = entry.arrival or increase('arrivals', '1')
   put('entry:' .. leader(entry), entry)
   add('line:' .. line(entry), line_item(entry))
-  if call('HINCRBY', RECORDS, 'waiting:' .. line(entry), #entry.players) == #entry.players then add('lines', line(entry)) end
+  if increase('waiting:' .. line(entry), #entry.players) == #entry.players then add('lines', line(entry)) end
   if entry.travel then add('travels', leader(entry)) end
-  for _, id in ipairs(names(entry)) do
-    call('HSET', RECORDS, 'queued:' .. id, leader(entry))
+  for _, who in ipairs(entry.players) do
+    call('HSET', RECORDS, 'queued:' .. who.id, leader(entry))
     if not entry.gated then
-      player(id).waits = true
-      keep(player(id))
+      player(who.id).waits = true
+      store(player(who.id))
     end
   end
-  call('HINCRBY', RECORDS, 'demand', 1)
+  increase('demand', '1')
   out.due = true
 end
 
@@ -72,9 +69,9 @@ local function notify(entry)
   for _, who in ipairs(entry.players) do notified[#notified + 1] = who.id end
 end
 
-local function unline(entry)
+local function leave_line(entry)
   remove('line:' .. line(entry), line_item(entry))
-  if call('HINCRBY', RECORDS, 'waiting:' .. line(entry), -#entry.players) <= 0 then
+  if increase('waiting:' .. line(entry), -#entry.players) <= 0 then
     call('HDEL', RECORDS, 'waiting:' .. line(entry))
     remove('lines', line(entry))
     out.due = true
@@ -83,35 +80,35 @@ local function unline(entry)
 end
 
 local function dequeue(entry)
-  unline(entry)
+  leave_line(entry)
   call('HDEL', RECORDS, 'entry:' .. leader(entry))
   call('ZREM', DEADLINES, 'place:' .. leader(entry))
   if entry.travel then remove('travels', leader(entry)) end
-  for _, id in ipairs(names(entry)) do
-    call('HDEL', RECORDS, 'queued:' .. id)
-    player(id).waits = nil
-    keep(player(id))
+  for _, who in ipairs(entry.players) do
+    call('HDEL', RECORDS, 'queued:' .. who.id)
+    player(who.id).waits = nil
+    store(player(who.id))
   end
   notify(entry)
 end
 
--- Says whether an entry or a hold was got before the last change of access. A travel is of players who are in the world already.
+-- Says whether an entry or a hold was got before the last change of access. A travel is of players who are in the
+-- world already.
 local function void(got)
-  local _, _, before = terms()
-  return got.rev < before and not got.travel
+  return got.rev < access().void and not got.travel
 end
 
 -- Says whether the world has changed so that an entry can never be seated as it is, and would block its line.
 -- zone is its zone as it now is, false if that has left the profile, or nil if the script was not told.
 local function obsolete(entry, zone)
-  local _, cap = terms()
+  local cap = access().cap
   if void(entry) or zone == false or (entry.gated and cap and cap > 0 and #entry.players > cap) then return true end
   return zone and (#entry.players > zone.max_players or (not entry.claim) ~= (not zone.dungeon))
 end
 
 -- Says whether the entry may pass the gate. Those who are in the world already always may.
 local function passes(entry, turn)
-  local _, cap = terms()
+  local cap = access().cap
   if cap == 0 then return true end
   local newcomers = 0
   for _, who in ipairs(entry.players) do
@@ -122,32 +119,29 @@ local function passes(entry, turn)
   return cap and turn and population() + newcomers <= cap
 end
 
+-- Seats an entry that waits, if there is room.
 local function serve(entry)
   local i = choose(entry, true)
   if i then
     seat(entry, i)
     dequeue(entry)
   end
-  return i
 end
 
--- Moves the head of a line on, and says whether it could. A dungeon's line has no order to keep:
--- each entry waits for an instance of its own, whose renewal serves it.
+-- Moves the head of a line on, if it can. A dungeon's line has no order to keep: each entry waits for an instance of
+-- its own, whose renewal serves it.
 local function advance(entry)
   if obsolete(entry) then
     dequeue(entry)
   elseif not entry.gated then
-    return not entry.claim and serve(entry)
+    if not entry.claim then serve(entry) end
   elseif passes(entry, true) then
-    unline(entry)
+    leave_line(entry)
     entry.gated = nil
     enqueue(entry)
     freed[entry.zone] = true
     if entry.claim then serve(entry) end
-  else
-    return false
   end
-  return true
 end
 
 -- Gives freed seats to those who have waited longest. What it has no time for is left to a pass.
@@ -171,32 +165,9 @@ local function expire()
     local due = call('ZRANGEBYSCORE', DEADLINES, '-inf', now, 'LIMIT', '0', '1')[1]
     if not due then return true end
     local kind, id = string.match(due, '^(%a+):(.*)')
-    if kind == 'hold' then rehold(player(id), nil) else dequeue(get('entry:' .. id)) end
+    if kind == 'hold' then set_hold(player(id), nil) else dequeue(get('entry:' .. id)) end
   end
   return false
-end
-
--- Drops the places and tickets that are void, going on from where the last run stopped, and says whether it has finished.
-local function sweep()
-  local _, _, before = terms()
-  local state = get('sweep')
-  if not state or state.before < before then state = {before = before, after = 'line:'} end
-  if not exists or not state.after then return true end
-  while state.after and not exhausted() do
-    -- The lines and the instances' members are next to each other in INDEX.
-    local found = call('ZRANGEBYLEX', INDEX, '(' .. state.after, '(members;', 'LIMIT', '0', '100')
-    if not found[1] then state.after = nil end
-    for _, member in ipairs(found) do
-      if exhausted() then break end
-      local set, item = string.match(member, '^(%a+)[^\t]*\t(.*)')
-      local entry, hold = set == 'line' and entry_of(item), set == 'members' and player(item).hold
-      if entry and void(entry) then dequeue(entry) end
-      if hold and hold.ticket and void(hold) then rehold(player(item), nil) end
-      state.after = member
-    end
-  end
-  put('sweep', state)
-  return not state.after
 end
 
 local reasons
@@ -209,29 +180,29 @@ local function why(entry)
   return {reason = (full or (entry.claim and offered(dungeon(entry)))) and 'full' or 'starting'}
 end
 
-local function waiting(entry)
+-- The Answer for somebody who waits.
+local function queued(entry)
   local position = size('line:' .. line(entry), line_item(entry))
   if entry.gated then position = position + size('line:' .. entry.zone) end
   local because = why(entry)
   return {status = 'queued', position = position, reason = because.reason, detail = because.detail, by = entry.by}
 end
 
+-- The Answer for somebody who does not.
 local function seated(p)
   local hold = holding(p)
-  local i = hold and hold.ticket and instance(hold.instance)
-  if not i then return {status = 'none'} end
-  return {status = 'ready', ticket = hold.ticket, ttl = hold.deadline - now, offer = i.offer, by = hold.by}
+  local offer = hold and hold.ticket and call('HGET', RECORDS, 'offer:' .. hold.instance)
+  if not offer then return {status = 'none'} end
+  return {status = 'ready', ticket = hold.ticket, ttl = hold.deadline - now, offer = offer, by = hold.by}
 end
 
+-- Ends every run, and returns its reply.
 local function finish()
   fill()
   out.due = out.due or out.unserved
   if notified[1] then hint('seated', notified) end
   if moved then hint('moved') end
-  if moved and size('lines') + size('instances') == 0 then -- the pass that would clear up may never come
-    destroy()
-    exists = false
-  end
+  if moved and size('lines') + size('instances') == 0 then destroy() end -- the pass that would do so may never come
   return next(out) and cjson.encode(out) or '{}'
 end
 

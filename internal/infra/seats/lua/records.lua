@@ -1,8 +1,9 @@
--- Reading and writing. The library is this, seating.lua and queue.lua. Most scripts have their argument in arg.
+-- Reading and writing. What a run has read it remembers, so all changes go through the functions here.
 --
 -- The fields of RECORDS:
---   instance:ID        what its link last offered
---   card:ID            what arrive.lua needs of that, without JSON to decode
+--   instance:ID        what its link last said of it
+--   offer:ID           what its players are told: where it is
+--   used:ID            how many members it has
 --   origin:ZONE        the middle of the zone's scores in OPEN; zones counts them
 --   claim:ZONE|CLAIM   the dungeon that is theirs
 --   ticket:TICKET      its player
@@ -12,10 +13,10 @@
 --   sweep              how far void places and tickets have been removed
 --   arrivals, demand, seen, reasons
 --
--- The sets of INDEX. Each member is a set's name, a tab and an item, and all have the score 0, so a set is a range of it:
+-- The sets of INDEX. Each member is a set's name, a tab and an item, and all have the score 0, so a set is a range:
 --   instances          ids
 --   shards:ZONE        the ids on offer, full or not; dungeons:ZONE is the same for claimed instances
---   members:ID         the players who take or hold a seat in it; its size is the count
+--   members:ID         the players who take or hold a seat in it
 --   roster:ID          who is in it, with their visit
 --   unticketed:ID      who takes the seats of its players without tickets, as a stack
 --   lines              the zones that somebody waits for, and * if somebody waits for room under the cap
@@ -24,7 +25,12 @@
 --   unserved           the lines that a script had no time to give freed seats to
 
 local GATE = '*'
+
+-- What the run replies. due asks for a pass, and more for another run.
 local out = {due = damaged or nil}
+
+-- The lines for which a seat may have come free, in an instance or under the cap.
+local freed = {}
 
 local function decode(text)
   if not text then return nil end
@@ -55,29 +61,23 @@ end
 
 -- Lists a set's items in order: all, or at most so many, and only those after one if that is given.
 local function items(set, most, after)
-  local list = call('ZRANGEBYLEX', INDEX, '(' .. set .. '\t' .. (after or ''), '(' .. set .. '\n', 'LIMIT', '0', most or '-1')
+  local list = call('ZRANGEBYLEX', INDEX, '(' .. set .. '\t' .. (after or ''), '(' .. set .. '\n',
+    'LIMIT', '0', most or '-1')
   for n, member in ipairs(list) do list[n] = string.sub(member, #set + 2) end
   return list
 end
 
--- Visits a set's items after one, until the budget is spent or visit returns false. Returns whether it reached the end, and the last item done.
-local function each(set, visit, after)
-  repeat
-    local list = items(set, 200, after)
-    for _, item in ipairs(list) do
-      if exhausted() or visit(item) == false then return false, after end
-      after = item
-    end
-  until #list < 200
-  return true, after
+-- The fields of RECORDS that are numbers. One that is missing is 0.
+local counts = {}
+
+local function count(field)
+  counts[field] = counts[field] or tonumber(call('HGET', RECORDS, field) or 0)
+  return counts[field]
 end
 
--- Is each, for a script that is run again with its last out.after until it has been through the set.
-local function resume(set, visit)
-  out.after = out.after or arg.after or {}
-  local done, last = each(set, visit, out.after[set])
-  out.after[set], out.more = last or '', not done or nil
-  return done
+local function increase(field, by)
+  counts[field] = call('HINCRBY', RECORDS, field, by)
+  return counts[field]
 end
 
 local instances, players = {}, {}
@@ -87,6 +87,7 @@ local function instance(id)
   return instances[id] or nil
 end
 
+-- A player's record has the seats that they take (at, by instance), the one that they hold, and whether they wait.
 local function player(id)
   if not players[id] then players[id] = decode(call('HGET', PLAYERS, id)) or {id = id, at = {}} end
   return players[id]
@@ -96,10 +97,7 @@ local function present(p)
   return p.hold or p.waits or next(p.at)
 end
 
--- The lines for which a seat may have come free, in an instance or under the cap.
-local freed = {}
-
-local function keep(p)
+local function store(p)
   if present(p) then
     call('HSET', PLAYERS, p.id, cjson.encode(p))
   elseif call('HDEL', PLAYERS, p.id) == 1 then
@@ -107,25 +105,33 @@ local function keep(p)
   end
 end
 
-local access
+local known_access
 
--- Returns the revision and the cap, or nil if Redis does not know them, and the revision before which places and tickets are void.
-local function terms()
-  access = access or call('HMGET', ACCESS, 'rev', 'cap', 'void')
-  return access[1] and tonumber(access[1]), access[2] and tonumber(access[2]), tonumber(access[3] or 0)
+-- Returns the proxy's rev and cap, which are nil if Redis does not know them, and the revision before which places
+-- and tickets are void.
+local function access()
+  if not known_access then
+    local fields = call('HMGET', ACCESS, 'rev', 'cap', 'void')
+    known_access = {
+      rev = fields[1] and tonumber(fields[1]) or nil, cap = fields[2] and tonumber(fields[2]) or nil,
+      void = tonumber(fields[3] or 0),
+    }
+  end
+  return known_access
 end
 
--- Raises the revision to arg's. A sleeping proxy's is kept only until every replica's cache has run out.
-local function revise()
-  local known = terms()
-  if known and known >= arg.rev then return end
-  call('HSET', ACCESS, 'rev', arg.rev, 'cap', arg.cap, 'void', arg.access)
+-- Raises the revision to that of an AccessState. A sleeping proxy's is kept only until every replica's cache has run
+-- out.
+local function revise(to)
+  local known = access().rev
+  if known and known >= to.rev then return end
+  call('HSET', ACCESS, 'rev', to.rev, 'cap', to.cap, 'void', to.access)
   if not known then call('PEXPIRE', ACCESS, 10000) end
-  access, freed[GATE] = {arg.rev, arg.cap, arg.access}, true
+  known_access, freed[GATE] = {rev = to.rev, cap = to.cap, void = to.access}, true
 end
 
--- Says whether arg.zones lacks a zone that the profile may have. That of a large profile has only some, and marks this with *.
-local function undescribed(zone)
-  return arg.zones['*'] and zone ~= '' and arg.zones[zone] == nil
+-- Says whether zones lacks one that the profile may have. A large profile's has only some, and marks that with *.
+local function undescribed(zones, zone)
+  return zones['*'] and zone ~= '' and zones[zone] == nil
 end
 

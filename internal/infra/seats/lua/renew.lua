@@ -1,11 +1,11 @@
--- Offers an instance for arg.life milliseconds, and makes its taken seats match arg.roster and its players without tickets.
+-- Offers an instance for arg.life milliseconds, and makes its taken seats match arg.roster and arg.unticketed.
 local i, old = arg.instance, instance(arg.instance.id)
 if tonumber(call('ZSCORE', CLOSED, i.id) or 0) > now or (old and old.link > i.link) then return finish() end
 create()
 
 local function origin(zone)
-  if not get('origin:' .. zone) then call('HSET', RECORDS, 'origin:' .. zone, call('HINCRBY', RECORDS, 'zones', 1) * ZONE_SPAN) end
-  return get('origin:' .. zone)
+  local field = 'origin:' .. zone
+  return count(field) > 0 and count(field) or increase(field, string.format('%d', increase('zones', '1') * ZONE_SPAN))
 end
 
 i.fresh, i.born, i.vacant = now + arg.life, old and old.born or now, old and old.vacant or now
@@ -23,7 +23,7 @@ if i.claim and not old then
     call('HSET', RECORDS, claim_field(i.zone, 'player:' .. member), i.id)
   end
 end
-call('HSET', RECORDS, 'card:' .. i.id, string.format('%d %d %d %s%s', i.fresh, i.soft, i.max, i.soft_cap and '!' or '+', i.offer))
+call('HSET', RECORDS, 'offer:' .. i.id, arg.offer)
 if i.retired then remove(shards(i), i.id) else add(shards(i), i.id) end
 if not offered(old) or old.joinable ~= i.joinable then out.due = true end
 
@@ -41,19 +41,19 @@ end
 -- Each player without a ticket takes a seat, so that every rule about room and emptiness covers them.
 -- Where tickets are never spent, a newcomer is taken to be whoever has held a seat longest. That player is then
 -- not counted twice, and a repeat of their join finds them seated. Any other gets an id that no player can have.
-local function match_unticketed(count)
+local function match_unticketed(wanted)
   local set = 'unticketed:' .. i.id
-  local seated = size(set)
-  if seated > count then
-    return (each(set, function(item) exit(player(string.sub(item, 8)), i.id) end, string.format('%07d', count + 1)))
+  local has = size(set)
+  if has > wanted then
+    return (each(set, function(item) exit(player(string.sub(item, 8)), i.id) end, string.format('%07d', wanted + 1)))
   end
-  local expected = count > seated and arg.no_tickets and holders() or {}
-  for slot = seated + 1, count do
+  local expected = wanted > has and arg.no_tickets and holders() or {}
+  for slot = has + 1, wanted do
     local p = table.remove(expected) or player('\n' .. i.id .. ' ' .. slot)
-    reseat(p, i.id, {visit = 0, slot = slot})
+    set_seat(p, i.id, {visit = 0, slot = slot})
     occupy(p, i)
-    rehold(p, nil)
-    if slot < count and exhausted() then return false end
+    set_hold(p, nil)
+    if slot < wanted and exhausted() then return false end
   end
   return true
 end
@@ -83,12 +83,12 @@ local function match_roster()
 end
 
 put('instance:' .. i.id, i)
-out.more = not (match_unticketed(i.unticketed or 0) and match_roster()) or nil
+out.more = not (match_unticketed(arg.unticketed) and match_roster()) or nil
 rank(i)
 
 expire()
 for member in pairs(not out.more and i.members or {}) do
-  local entry = place(member)
+  local entry = entry_of(member)
   if entry and entry.claim and not entry.gated and entry.zone == i.zone then serve(entry) end
 end
 freed[i.zone] = true

@@ -1,4 +1,4 @@
 -- Raises the revision, and voids the places and tickets that were got before arg.access.
-revise()
+revise(arg)
 out.more = not sweep() or nil
 return finish()

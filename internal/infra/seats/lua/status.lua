@@ -1,8 +1,8 @@
 -- Reports where each of arg.players stands, and changes nothing.
 out.answers = {}
 for _, id in ipairs(arg.players) do
-  local entry = place(id)
-  out.answers[id] = entry and waiting(entry) or seated(player(id))
+  local entry = entry_of(id)
+  out.answers[id] = entry and queued(entry) or seated(player(id))
   out.answers[id].zone = entry and entry.zone
 end
 return finish()

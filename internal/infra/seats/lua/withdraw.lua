@@ -2,7 +2,7 @@
 -- one step, so that no join gets a ticket to an instance that is about to stop.
 if arg.if_idle then
   for _, id in ipairs(arg.instances or {}) do
-    if size('members:' .. id) > 0 then out.busy = true end
+    if count('used:' .. id) > 0 then out.busy = true end
   end
   if arg.whole and size('lines') > 0 then out.busy = true end
   if out.busy then return finish() end
