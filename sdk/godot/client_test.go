@@ -24,8 +24,8 @@ type exchange struct {
 	key string
 }
 
-// converse runs a scenario against exactly these exchanges, and returns what it printed.
-func converse(t *testing.T, p project, scenario string, script []exchange) []string {
+// runAgainst runs a scenario against exactly these exchanges, and returns what it printed.
+func runAgainst(t *testing.T, p project, scenario string, script []exchange) []string {
 	var mu sync.Mutex
 	var next int
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -56,10 +56,11 @@ func converse(t *testing.T, p project, scenario string, script []exchange) []str
 
 func testPages(t *testing.T, p project) {
 	const filter = "&q=a%26b%20%C3%A9&has_room=true"
+	const two, one = "GET /v1/proxies?limit=2" + filter, "GET /v1/proxies?limit=1" + filter
 	script := []exchange{
-		{call: "GET /v1/proxies?limit=2" + filter, status: 200, body: `{"items":[],"next_cursor":"a+"}`},
-		{call: "GET /v1/proxies?limit=2" + filter + "&cursor=a%2B", status: 200, body: `{"items":[{"players":1}],"next_cursor":"b"}`},
-		{call: "GET /v1/proxies?limit=1" + filter + "&cursor=b", status: 200, body: `{"items":[{"players":2}],"next_cursor":"c"}`},
+		{call: two, status: 200, body: `{"items":[],"next_cursor":"a+"}`},
+		{call: two + "&cursor=a%2B", status: 200, body: `{"items":[{"players":1}],"next_cursor":"b"}`},
+		{call: one + "&cursor=b", status: 200, body: `{"items":[{"players":2}],"next_cursor":"c"}`},
 		{call: "GET /v1/proxies?limit=2&cursor=same", status: 200, body: `{"items":[],"next_cursor":"same"}`},
 		{call: "POST /v1/parties", status: 502, body: "<html>"},
 		{call: "POST /v1/parties", status: 201, body: `{"code":"K7"}`},
@@ -67,9 +68,10 @@ func testPages(t *testing.T, p project) {
 		{call: "POST /v1/proxies/a%2Fb/join?wait=250ms", status: 403, body: `{"code":"banned"}`},
 	}
 	require.Equal(t, []string{
-		`[{ "players": 1 }, { "players": 2 }] c`, "stuck: internal", "party: K7", "redirect: internal", "refused: banned",
+		`[{ "players": 1 }, { "players": 2 }] c`, "stuck: internal", "party: K7",
+		"redirect: internal", "refused: banned",
 		"invalid: the manager's URL must have the form http://host:port or https://host/prefix",
-	}, converse(t, p, "pages", script))
+	}, runAgainst(t, p, "pages", script))
 	require.NotEmpty(t, script[4].key)
 	require.Equal(t, script[4].key, script[5].key)
 }
@@ -88,9 +90,9 @@ func testQueue(t *testing.T, p project) {
 		{call: silent + "250ms"}, {call: silent + "2000ms"}, {call: silent + "2000ms"}, {call: silent + "2000ms"},
 	}
 	require.Equal(t, []string{
-		"queued 0 rate_limited", "queued 2 full", "queued 0 unavailable", "queued 1 full", "second: conflict", "join: cancelled",
-		"queued 0 unavailable", "never answered: unreachable",
-	}, converse(t, p, "queue", script))
+		"queued 0 rate_limited", "queued 2 full", "queued 0 unavailable", "queued 1 full",
+		"second: conflict", "join: cancelled", "queued 0 unavailable", "never answered: unreachable",
+	}, runAgainst(t, p, "queue", script))
 	for i := range 2 {
 		require.Greater(t, script[i+1].at.Sub(script[i].at), 990*time.Millisecond, "Retry-After is honoured")
 	}

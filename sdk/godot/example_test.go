@@ -19,19 +19,22 @@ import (
 func newWorld(t *testing.T, p project) *worldtest.World {
 	worlds, err := os.ReadFile("example/worlds.yaml")
 	require.NoError(t, err)
-	moved := strings.NewReplacer("--path, .,", fmt.Sprintf("--path, %q,", p.dir), "    ports:", fmt.Sprintf("    env: {HOME: %q}\n    ports:", p.home))
+	moved := strings.NewReplacer(
+		"--path, .,", fmt.Sprintf("--path, %q,", p.dir),
+		"    ports:", fmt.Sprintf("    env: {HOME: %q}\n    ports:", p.home),
+	)
 	local := config.Provider{Name: "local", Kind: config.KindProcess, Process: config.Process{
 		Dir: t.TempDir(), Host: "127.0.0.1", Ports: config.PortRange{Low: 23700, High: 23799},
 	}}
-	return worldtest.New(t, moved.Replace(string(worlds)), worldtest.Providers(), worldtest.Config(func(c *config.Config) {
-		c.Providers = []config.Provider{local}
-	}))
+	providers := worldtest.Config(func(c *config.Config) { c.Providers = []config.Provider{local} })
+	return worldtest.New(t, moved.Replace(string(worlds)), worldtest.Providers(), providers)
 }
 
 func testExample(t *testing.T, p project) {
 	w, ctx := newWorld(t, p), t.Context()
 	play := func(player string, steps ...string) *run {
-		return p.start(t, []string{"WORLDTREE_URL=" + w.URL, "WORLDTREE_TOKEN=" + w.Token(auth.Player, player)}, append([]string{"--"}, steps...)...)
+		env := []string{"WORLDTREE_URL=" + w.URL, "WORLDTREE_TOKEN=" + w.Token(auth.Player, player)}
+		return p.start(t, env, append([]string{"--"}, steps...)...)
 	}
 	serverLogs := func() (all string) {
 		containers, err := client.Collect(w.Admin().Containers(ctx, client.Filter{}), 0)
@@ -90,7 +93,8 @@ func testExample(t *testing.T, p project) {
 	require.Equal(t, `{"holes":3}`, saved("zone", "surface"))
 
 	// New processes read it all back, and write the next revision.
-	require.Subset(t, play("bob", "quick=mine", "dig", "leave").finish(), []string{"bob is in surface, with 1 gold and 3 holes", "gold: 2", "bye: left"})
+	require.Subset(t, play("bob", "quick=mine", "dig", "leave").finish(),
+		[]string{"bob is in surface, with 1 gold and 3 holes", "gold: 2", "bye: left"})
 	archive()
 	require.Equal(t, `{"holes":4}`, saved("zone", "surface"))
 
@@ -106,9 +110,12 @@ func testExample(t *testing.T, p project) {
 func testOwnWorld(t *testing.T, p project) {
 	w := newWorld(t, p)
 	require.Equal(t, []string{
-		"renew: ok", "mine: true", "typo: invalid", "locked: password_required", "members: 2", "kick: ok 1", "leave: ok not_found", "give up: ok",
+		"renew: ok", "mine: true", "typo: invalid", "locked: password_required", "members: 2",
+		"kick: ok 1", "leave: ok not_found", "give up: ok",
 	}, p.probe(t, w.URL, "own_world").finish())
 
 	server := p.start(t, []string{"WORLDTREE_URL=" + w.URL, "JWT_TOKEN=made-up"}, "res://example/server.tscn")
-	require.Equal(t, []string{"unauthenticated: the manager refused JWT_TOKEN; use the token that this instance was given"}, server.finish())
+	require.Equal(t, []string{
+		"unauthenticated: the manager refused JWT_TOKEN; use the token that this instance was given",
+	}, server.finish())
 }

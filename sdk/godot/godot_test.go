@@ -30,8 +30,8 @@ func TestGodot(t *testing.T) {
 		"a save whose answer was lost":            testLostAnswers,
 		"values and large saves":                  testValues,
 		"notices":                                 testNotices,
-		"silence, and a refused nameless dial":    testSilence,
-		"a proxy's refusals, and a long drain":    testOthersTrouble,
+		"silence, and a refused anonymous dial":   testSilence,
+		"a proxy's refusals, and a long drain":    testProxyRefusals,
 		"pages, retries and refusals":             testPages,
 		"a join outlasts outages until cancelled": testQueue,
 	} {
@@ -46,7 +46,8 @@ func TestGodot(t *testing.T) {
 type project struct{ dir, home string }
 
 func importProject(t *testing.T) project {
-	if version, _ := exec.Command("godot", "--headless", "--version").Output(); !strings.HasPrefix(string(version), "4.") {
+	version, _ := exec.Command("godot", "--headless", "--version").Output()
+	if !strings.HasPrefix(string(version), "4.") {
 		t.Skip("needs Godot 4 on PATH as godot; on Debian, sdk/godot/unpack-godot.sh gets one")
 	}
 	p := project{dir: t.TempDir(), home: t.TempDir()}
@@ -73,7 +74,9 @@ func (p project) start(t *testing.T, env []string, args ...string) *run {
 	t.Helper()
 	r := &run{t: t, log: filepath.Join(t.TempDir(), "godot.log")}
 	var err error
-	r.Child, err = child.Start(r.log, append(env, "HOME="+p.home), "godot", append([]string{"--headless", "--no-header", "--path", p.dir}, args...)...)
+	// Nothing shows text, and shaping it is most of what an import costs.
+	args = append([]string{"--headless", "--no-header", "--text-driver", "Dummy", "--path", p.dir}, args...)
+	r.Child, err = child.Start(r.log, append(env, "HOME="+p.home), "godot", args...)
 	require.NoError(t, err)
 	t.Cleanup(func() {
 		r.Kill()
@@ -88,14 +91,16 @@ func (p project) start(t *testing.T, env []string, args ...string) *run {
 // probe runs a scenario of testdata/probe.gd.
 func (p project) probe(t *testing.T, url, scenario string) *run {
 	t.Helper()
-	return p.start(t, []string{"WORLDTREE_URL=" + url, "JWT_TOKEN=token"}, "--script", "res://testdata/probe.gd", "--", scenario)
+	env := []string{"WORLDTREE_URL=" + url, "JWT_TOKEN=token"}
+	return p.start(t, env, "--script", "res://testdata/probe.gd", "--", scenario)
 }
 
 func assertNoErrors(t *testing.T, output string, expected ...string) {
 	t.Helper()
 	for line := range strings.Lines(output) {
 		provoked := slices.ContainsFunc(expected, func(text string) bool { return strings.Contains(line, text) })
-		assert.False(t, !provoked && (strings.Contains(line, "ERROR") || strings.Contains(line, "leaked")), "Godot printed %s", line)
+		failure := strings.Contains(line, "ERROR") || strings.Contains(line, "leaked")
+		assert.False(t, failure && !provoked, "Godot printed %s", line)
 	}
 }
 

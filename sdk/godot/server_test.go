@@ -2,6 +2,7 @@ package godot_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -47,7 +48,8 @@ func testOrder(t *testing.T, p project) {
 	l.Expect("ready")
 	l.Reply(l.Expect("admit"), "admitted", ann, `"data":{"gold":12}`, `"position":[1.5,2]`)
 	first := l.Expect("save")
-	require.Equal(t, `{"type":"save","scope":"player","key":"ann","visit":9007199254740991,"data":{"gold":12},"position":[1.5,2],"id":2}`, first.Frame)
+	const saved = `"visit":9007199254740991,"data":{"gold":12},"position":[1.5,2]`
+	require.Equal(t, `{"type":"save","scope":"player","key":"ann",`+saved+`,"id":2}`, first.Frame)
 
 	l.Drop()
 	l = greet(t, m)
@@ -97,11 +99,10 @@ func testValues(t *testing.T, p project) {
 	const small = `{"n":[12,-3,0.1,1e+30,true,null],"s":"\u0001\u000b\u000a\"\\v é😀","pad":"`
 	data := small + strings.Repeat("x", wire.MaxSave-len(small)-2) + `"}`
 	l.Reply(l.Expect("load"), "loaded", `"revision":3`, `"data":`+data)
-	for range 2 { // Together they are more than Godot's buffer holds.
+	for _, key := range []string{"one", "two"} { // Together they are more than Godot's buffer holds.
 		save := l.Expect("save")
-		require.Equal(t, "3", save.Field("revision"))
-		got := save.Field("data")
-		require.True(t, got == data, "the save came back as %.200s", got)
+		const frame = `{"type":"save","scope":"world","key":%q,"revision":3,"data":%s,"id":%s}`
+		require.True(t, save.Frame == fmt.Sprintf(frame, key, data, save.ID), "the save came as %.200s", save.Frame)
 		l.Reply(save, "saved", `"revision":4`)
 	}
 	require.Equal(t, []string{
@@ -131,7 +132,9 @@ func testNotices(t *testing.T, p project) {
 	l.Send(`{"type":"evict","player":"ann","visit":6,"reason":"replaced"}`)
 	require.Equal(t, "6", l.Expect("leave").Field("visit"), "a visit that the game does not know is left for it")
 	l.End()
-	require.Equal(t, []string{"late: unavailable", "evicted 7 kicked", "draining idle 30", "changed world boss 8", "over"}, r.finish())
+	require.Equal(t, []string{
+		"late: unavailable", "evicted 7 kicked", "draining idle 30", "changed world boss 8", "over",
+	}, r.finish())
 }
 
 func testSilence(t *testing.T, p project) {
@@ -147,7 +150,7 @@ func testSilence(t *testing.T, p project) {
 	require.Equal(t, []string{"lost: the dial failed", "lost: three heartbeats went unanswered", "over"}, r.finish())
 }
 
-func testOthersTrouble(t *testing.T, p project) {
+func testProxyRefusals(t *testing.T, p project) {
 	m := gametest.New(t)
 	refusals := make(chan int, 4)
 	for _, status := range []int{410, 410, 401, 403} { // dials alternate between two ways of sending the token

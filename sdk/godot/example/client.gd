@@ -26,7 +26,8 @@ func _ready() -> void:
 	if OS.has_environment("WORLDTREE_URL"):
 		_worldtree.url = OS.get_environment("WORLDTREE_URL")
 	_worldtree.token = OS.get_environment("WORLDTREE_TOKEN")
-	_worldtree.queued.connect(func(position: int, reason: String, _detail: String) -> void: print("queued: %d, %s" % [position, reason]))
+	_worldtree.queued.connect(func(position: int, reason: String, _detail: String) -> void:
+		print("queued: %d, %s" % [position, reason]))
 	_talk.told.connect(func(what: String, details: Dictionary) -> void: _inbox.append([what, details]))
 	_network.auth_timeout = 15.0 # Godot's 3 s is less than an admission may take.
 	_network.auth_callback = _on_verdict
@@ -36,8 +37,10 @@ func _ready() -> void:
 	_network.server_disconnected.connect(_on_lost)
 
 	var steps: PackedStringArray = OS.get_cmdline_user_args()
-	var result: WorldtreeResult = WorldtreeResult.failure("invalid", USAGE) if steps.is_empty() else WorldtreeResult.success()
-	if result.ok and _worldtree.token.is_empty() and not steps[0].begins_with("enter="):
+	var result: WorldtreeResult = WorldtreeResult.success()
+	if steps.is_empty():
+		result = WorldtreeResult.failure("invalid", USAGE)
+	elif _worldtree.token.is_empty() and not steps[0].begins_with("enter="):
 		result = await _worldtree.sign_in_as_guest()
 	for step: String in steps:
 		if result.ok:
@@ -66,7 +69,8 @@ func _take(step: String, argument: String) -> WorldtreeResult:
 		"follow":
 			return await _follow(argument)
 		"enter":
-			return await _enter(argument.get_slice(",", 0), argument.get_slice(",", 1).to_int(), argument.get_slice(",", 2))
+			var port: int = argument.get_slice(",", 1).to_int()
+			return await _enter(argument.get_slice(",", 0), port, argument.get_slice(",", 2))
 		"dig":
 			_talk.ask.rpc_id(1, "dig", "")
 			return await _hear("dug", "gold: {gold}")

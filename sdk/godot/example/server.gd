@@ -55,8 +55,8 @@ func _load_zone() -> WorldtreeResult:
 
 func _listen() -> WorldtreeResult:
 	_enet.set_bind_ip(WorldtreeServer.bind_address())
-	# Leave room for peers that have yet to show a ticket.
-	if WorldtreeServer.port() == 0 or _enet.create_server(WorldtreeServer.port(), _worldtree.start.max_players + 32) != OK:
+	var peers: int = _worldtree.start.max_players + 32 # with room for those that have yet to show a ticket
+	if WorldtreeServer.port() == 0 or _enet.create_server(WorldtreeServer.port(), peers) != OK:
 		return WorldtreeResult.failure("invalid", "cannot listen on PORT_GAME")
 	_network.server_relay = false
 	_network.auth_timeout = _worldtree.admit_timeout + 5.0 # Godot's 3 s is less than an admission may take.
@@ -92,7 +92,9 @@ func _on_ticket(peer: int, ticket: PackedByteArray) -> void:
 func _on_connected(peer: int) -> void:
 	if _miners.has(peer):
 		var miner: Miner = _miners[peer]
-		_tell(peer, "welcome", {"player": miner.visit.player, "zone": _worldtree.start.zone, "gold": miner.gold, "holes": _holes})
+		_tell(peer, "welcome", {
+			"player": miner.visit.player, "zone": _worldtree.start.zone, "gold": miner.gold, "holes": _holes
+		})
 
 
 func _on_gone(peer: int) -> void:
@@ -151,7 +153,8 @@ func _on_draining(_reason: String, _seconds: int) -> void:
 	for peer: int in _miners.keys():
 		_dismiss(peer, "the mine is closing")
 	if _holes > 0: # Each zone has one shard, so nobody else writes this save.
-		var saved: WorldtreeSave = await _worldtree.write_save("zone", _worldtree.start.zone, _revision, {"holes": _holes})
+		var zone: String = _worldtree.start.zone
+		var saved: WorldtreeSave = await _worldtree.write_save("zone", zone, _revision, {"holes": _holes})
 		if not saved.ok:
 			push_error("the zone was not saved: %s" % saved)
 	_worldtree.done("saved")

@@ -10,7 +10,8 @@ func _initialize() -> void:
 	root.add_child(client)
 	client.url = OS.get_environment("WORLDTREE_URL")
 	client.token = OS.get_environment("WORLDTREE_TOKEN")
-	client.queued.connect(func(position: int, reason: String, _detail: String) -> void: print("queued ", position, " ", reason))
+	client.queued.connect(func(position: int, reason: String, _detail: String) -> void:
+		print("queued ", position, " ", reason))
 	server.link_lost.connect(func(why: String) -> void: print("lost: ", why))
 	server.over.connect(func() -> void: print("over"))
 	await process_frame
@@ -61,9 +62,11 @@ func values() -> void:
 
 
 func notices() -> void:
-	server.evicted.connect(func(visit: WorldtreeVisit, reason: String) -> void: print("evicted ", visit.number, " ", reason))
+	server.evicted.connect(func(visit: WorldtreeVisit, reason: String) -> void:
+		print("evicted ", visit.number, " ", reason))
 	server.draining.connect(func(reason: String, seconds: int) -> void: print("draining ", reason, " ", seconds))
-	server.changed.connect(func(scope: String, key: String, revision: int) -> void: print("changed ", scope, " ", key, " ", revision))
+	server.changed.connect(func(scope: String, key: String, revision: int) -> void:
+		print("changed ", scope, " ", key, " ", revision))
 	await server.link()
 	server.admit_timeout = 0.0
 	print("late: ", (await server.admit("never answered")).code)
@@ -100,7 +103,9 @@ func queue() -> void:
 
 func own_world() -> void:
 	await client.sign_in_as_guest()
-	var created: WorldtreeResult = await client.create_proxy({"name": "Mine, all mine", "profile": "mine", "password": "x"})
+	var created: WorldtreeResult = await client.create_proxy({
+		"name": "Mine, all mine", "profile": "mine", "password": "x"
+	})
 	print("renew: ", await client.renew_guest())
 	print("mine: ", (await client.list_proxies({"mine": true})).proxies[0]["id"] == created.body["id"])
 	print("typo: ", (await client.join("mine", {"pasword": "x"})).code)

@@ -25,7 +25,7 @@ var _answer: WorldtreeResult
 
 
 ## Whether a refusal may go away by itself.
-static func is_passing(result: WorldtreeResult) -> bool:
+static func is_transient(result: WorldtreeResult) -> bool:
 	return result.code in ["unreachable", "unavailable", "rate_limited"]
 
 
@@ -43,11 +43,11 @@ func _init(host: WorldtreeClient, frame: Signal) -> void:
 	_url = host.url.rstrip("/")
 
 
-## Sends until the answer is final, or has been asked for enough.
+## Sends, and again after a transient failure, a few times at most.
 func repeat(method: HTTPClient.Method, path: String, body: Variant = null) -> WorldtreeResult:
 	var result: WorldtreeResult = await send(method, path, body)
 	for failures: int in range(1, ATTEMPTS):
-		if not is_passing(result) or retry_after > MAX_PAUSE:
+		if not is_transient(result) or retry_after > MAX_PAUSE:
 			break
 		await sleep(pause(failures))
 		result = await send(method, path, body)
@@ -81,10 +81,10 @@ func send(method: HTTPClient.Method, path: String, body: Variant = null) -> Worl
 	http.request_completed.disconnect(_on_completed)
 	http.cancel_request()
 	http.queue_free()
-	return _answer if _answer != null else WorldtreeResult.failure("unreachable", "no answer from the manager at " + _url)
+	return _answer if _answer != null else _unreachable()
 
 
-## Grows with the failures, and is spread so that a crowd does not come back as one.
+## Seconds before the next attempt: exponential, with jitter, and no less than Retry-After.
 func pause(failures: int) -> float:
 	var least: float = maxf(minf(FIRST_PAUSE * (1 << mini(failures - 1, 10)), MAX_PAUSE), retry_after)
 	return least + Socket.jitter() * minf(least, MAX_PAUSE) / 2.0
@@ -101,6 +101,10 @@ func _wait(seconds: float, for_answer: bool) -> void:
 		await _frame
 
 
+func _unreachable() -> WorldtreeResult:
+	return WorldtreeResult.failure("unreachable", "no answer from the manager at " + _url)
+
+
 func _on_completed(outcome: int, status: int, lines: PackedStringArray, bytes: PackedByteArray) -> void:
 	for line: String in lines:
 		if line.to_lower().begins_with("retry-after:"):
@@ -109,12 +113,14 @@ func _on_completed(outcome: int, status: int, lines: PackedStringArray, bytes: P
 	if outcome == HTTPRequest.RESULT_TLS_HANDSHAKE_ERROR:
 		_answer = WorldtreeResult.failure("unreachable", "no secure connection to %s; check its certificate" % _url)
 	elif outcome != HTTPRequest.RESULT_SUCCESS and outcome != HTTPRequest.RESULT_REDIRECT_LIMIT_REACHED:
-		_answer = WorldtreeResult.failure("unreachable", "no answer from the manager at " + _url)
+		_answer = _unreachable()
 	elif status == 204 or (status >= 200 and status < 300 and not body.is_empty()):
 		_answer = WorldtreeResult.success(body)
 	elif body.get("code") is String and not str(body.code).is_empty():
 		_answer = WorldtreeResult.failure(body.code, str(body.get("detail", "")))
 	elif status in [429, 502, 503, 504]: # from a load balancer
-		_answer = WorldtreeResult.failure("rate_limited" if status == 429 else "unavailable", "%s answered %d; try again shortly" % [_url, status])
+		var code: String = "rate_limited" if status == 429 else "unavailable"
+		_answer = WorldtreeResult.failure(code, "%s answered %d; try again shortly" % [_url, status])
 	else:
-		_answer = WorldtreeResult.failure("internal", "%s answered %d; check that this is a worldtree manager's URL" % [_url, status])
+		var remedy: String = "check that this is a worldtree manager's URL"
+		_answer = WorldtreeResult.failure("internal", "%s answered %d; %s" % [_url, status, remedy])

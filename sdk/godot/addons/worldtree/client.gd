@@ -57,12 +57,12 @@ func _process(_delta: float) -> void:
 
 ## Makes a new player and sets [member token]. Keep the token: it is the guest's only key to their saves.
 func sign_in_as_guest() -> WorldtreeResult:
-	return _adopt(await request(HTTPClient.METHOD_POST, "/v1/guest"))
+	return _use_token(await request(HTTPClient.METHOD_POST, "/v1/guest"))
 
 
 ## Sets [member token] to a new one for the same guest. Keep it in place of the old one. A failure changes nothing.
 func renew_guest() -> WorldtreeResult:
-	return _adopt(await request(HTTPClient.METHOD_POST, "/v1/guest/renew"))
+	return _use_token(await request(HTTPClient.METHOD_POST, "/v1/guest/renew"))
 
 
 ## Lists up to [param limit] worlds, reading on past the manager's short and empty pages.
@@ -76,7 +76,9 @@ func list_proxies(filter: Dictionary = {}, limit: int = 50, cursor: String = "")
 	var page: WorldtreePage = WorldtreePage.new()
 	while page.proxies.size() < limit:
 		var path: String = "/v1/proxies?limit=%d%s" % [mini(limit - page.proxies.size(), _MAX_PAGE), query]
-		var result: WorldtreeResult = await request(HTTPClient.METHOD_GET, path if cursor.is_empty() else path + "&cursor=" + cursor.uri_encode())
+		if not cursor.is_empty():
+			path += "&cursor=" + cursor.uri_encode()
+		var result: WorldtreeResult = await request(HTTPClient.METHOD_GET, path)
 		if not result.ok:
 			return WorldtreePage.new(result)
 		for proxy: Dictionary in result.body.get("items", []):
@@ -87,7 +89,8 @@ func list_proxies(filter: Dictionary = {}, limit: int = 50, cursor: String = "")
 		if result.body.get("next_cursor") == null:
 			return page
 		if result.body.next_cursor == cursor:
-			return WorldtreePage.new(WorldtreeResult.failure("internal", "the list does not move on; check that no cache in front of the manager ignores the query"))
+			var remedy: String = "check that no cache in front of the manager ignores the query"
+			return WorldtreePage.new(WorldtreeResult.failure("internal", "the list does not move on; " + remedy))
 		cursor = result.body.next_cursor
 	page.next_cursor = cursor
 	return page
@@ -179,7 +182,8 @@ func _create(path: String, body: Variant) -> WorldtreeResult:
 
 func _seat(path: String, body: Dictionary, proxy: String) -> WorldtreeSeat:
 	if _joining != null:
-		return WorldtreeSeat.new(WorldtreeResult.failure("conflict", "a join is under way; call cancel_join, and wait for it to return"))
+		var why: String = "a join is under way; call cancel_join, and wait for it to return"
+		return WorldtreeSeat.new(WorldtreeResult.failure("conflict", why))
 	_joining = _new_call()
 	var result: WorldtreeResult
 	var wait: float = _FIRST_WAIT
@@ -193,36 +197,37 @@ func _seat(path: String, body: Dictionary, proxy: String) -> WorldtreeSeat:
 		proxy = result.body.get("proxy_id", proxy)
 		answered = answered or result.code != "unreachable"
 		var progress: Array
-		var rest: float
+		var delay: float
 		if result.ok and result.body.get("status") == "queued" and not _joining.cancelled:
 			has_place = true
 			failures = 0
-			progress = [int(result.body.get("position", 0)), result.body.get("reason", ""), result.body.get("detail", "")]
+			var place: Dictionary = result.body
+			progress = [int(place.get("position", 0)), place.get("reason", ""), place.get("detail", "")]
 			# A stopping or busy manager cuts waits short.
-			rest = maxf(_FIRST_WAIT - (Time.get_ticks_msec() - asked) / 1000.0, _joining.retry_after)
-		elif Call.is_passing(result) and (answered or failures + 1 < Call.ATTEMPTS) and not _joining.cancelled:
+			delay = maxf(_FIRST_WAIT - (Time.get_ticks_msec() - asked) / 1000.0, _joining.retry_after)
+		elif Call.is_transient(result) and (answered or failures + 1 < Call.ATTEMPTS) and not _joining.cancelled:
 			failures += 1
 			progress = [0, "rate_limited" if result.code == "rate_limited" else "unavailable", result.detail]
-			rest = _joining.pause(failures)
+			delay = _joining.pause(failures)
 		else:
 			break
 		if progress != shown:
 			shown = progress
 			queued.emit(progress[0], progress[1], progress[2])
-		await _joining.sleep(minf(rest, _KEEP_PLACE) if has_place else rest)
+		await _joining.sleep(minf(delay, _KEEP_PLACE) if has_place else delay)
 		wait = _SEAT_WAIT
 	if _joining.cancelled:
 		result = WorldtreeResult.failure("cancelled", "the join was cancelled")
-		if not proxy.is_empty():
-			var parting: Call = _new_call()
-			parting.timeout = _GIVE_UP_TIMEOUT
-			await parting.send(HTTPClient.METHOD_DELETE, Call.route(["proxies", proxy, "join"])) # Failing that, the place lapses.
+		if not proxy.is_empty(): # If this call fails, the place lapses by itself.
+			var release: Call = _new_call()
+			release.timeout = _GIVE_UP_TIMEOUT
+			await release.send(HTTPClient.METHOD_DELETE, Call.route(["proxies", proxy, "join"]))
 	_joining = null
 	return WorldtreeSeat.new(result)
 
 
 func _on_event(event: Dictionary) -> void:
-	_events.keep()
+	_events.clear_deadline()
 	match event.get("type"):
 		"hello" when token.is_empty() or event.has("player"):
 			resynced.emit()
@@ -235,7 +240,7 @@ func _on_event(event: Dictionary) -> void:
 	event_received.emit(event)
 
 
-func _adopt(guest: WorldtreeResult) -> WorldtreeResult:
+func _use_token(guest: WorldtreeResult) -> WorldtreeResult:
 	if guest.ok:
 		token = guest.body.get("token", "")
 	return guest

@@ -59,7 +59,8 @@ func _write(value: Variant, depth: int) -> bool:
 		TYPE_PACKED_FLOAT32_ARRAY, TYPE_PACKED_FLOAT64_ARRAY:
 			return _write_array(Array(value), depth)
 		_:
-			return _refuse("is a %s, which JSON cannot hold; use arrays, numbers and strings" % type_string(typeof(value)))
+			var type: String = type_string(typeof(value))
+			return _refuse("is a %s, which JSON cannot hold; use arrays, numbers and strings" % type)
 	return true
 
 

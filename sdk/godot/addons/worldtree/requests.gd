@@ -48,13 +48,14 @@ func add(message: Dictionary, lane: String = "") -> Request:
 	elif not json.fault.is_empty():
 		request.result = WorldtreeResult.failure("invalid", json.fault)
 	elif request.frame.size() > MAX_FRAME:
-		request.result = WorldtreeResult.failure("too_large", "the message has %d bytes, and a save holds at most 8 MiB; split it" % request.frame.size())
+		var why: String = "the message has %d bytes, and a save holds at most 8 MiB; split it" % request.frame.size()
+		request.result = WorldtreeResult.failure("too_large", why)
 	else:
 		_pending[_last_id] = request
 	return request
 
 
-## Sends those whose turn it is.
+## Sends the first request of each lane, and those that have none.
 func flush(socket: Socket) -> void:
 	var busy: Dictionary[String, bool] = {}
 	var held: Array[Request] = []
@@ -88,8 +89,8 @@ func answer(message: Dictionary) -> bool:
 	return true
 
 
-## Has what a dropped link left unanswered sent again.
-func rewind() -> void:
+## After a dropped link, has every request sent again.
+func mark_unsent() -> void:
 	for request: Request in _pending.values():
 		request.unsure = request.unsure or request.sent
 		request.sent = false

@@ -21,7 +21,7 @@ signal relinked
 ## The instance is over: quit.
 signal over
 
-signal _settled
+signal _started_or_ended
 
 const Json := preload("json.gd")
 const Requests := preload("requests.gd")
@@ -54,7 +54,7 @@ var _ready_due: bool
 var _ready_refused: bool
 var _heartbeat_due: bool
 var _heartbeat_msec: int
-var _beat_at: int
+var _heartbeat_at: int
 var _unanswered: int
 
 
@@ -77,17 +77,20 @@ func _process(_delta: float) -> void:
 	if _socket != null and _ended == null:
 		_socket.poll()
 		_requests.expire()
-	if _linked and Time.get_ticks_msec() >= _beat_at:
-		_beat()
+	if _linked and Time.get_ticks_msec() >= _heartbeat_at:
+		_on_heartbeat_time()
 	if _linked:
 		_flush()
 
 
-## Opens the link, and returns once [member start] is set. It keeps trying while the manager is away.
-func link(url: String = OS.get_environment("WORLDTREE_URL"), token: String = OS.get_environment("JWT_TOKEN")) -> WorldtreeResult:
+## Opens the link, and returns once [member start] is set. It keeps trying while the manager is unreachable.
+func link(
+	url: String = OS.get_environment("WORLDTREE_URL"), token: String = OS.get_environment("JWT_TOKEN")
+) -> WorldtreeResult:
 	var fault: String = Socket.check(url, token)
 	if url.is_empty() or token.is_empty():
-		fault = "WORLDTREE_URL or JWT_TOKEN is not set; a game server is started by worldtree, so name this program in a build's command and join a world"
+		fault = "WORLDTREE_URL or JWT_TOKEN is not set; a game server is started by worldtree, " \
+			+ "so name this program in a build's command and join a world"
 	elif not is_inside_tree():
 		fault = "add the WorldtreeServer to the scene tree first"
 	elif _socket != null:
@@ -98,7 +101,7 @@ func link(url: String = OS.get_environment("WORLDTREE_URL"), token: String = OS.
 	_socket.opened.connect(_send_roster.bind("hello"))
 	_socket.received.connect(_on_received)
 	_socket.dropped.connect(_on_dropped)
-	await _settled
+	await _started_or_ended
 	return WorldtreeResult.success(start) if _ended == null else _ended
 
 
@@ -115,7 +118,7 @@ func admit(ticket: String) -> WorldtreeVisit:
 	request.deadline = Time.get_ticks_msec() + int(admit_timeout * 1000.0)
 	var visit: WorldtreeVisit = WorldtreeVisit.new(await request.wait())
 	if visit.ok: # This runs before the link reads on, so an eviction that follows finds the visit.
-		_visits[_name_of(visit.player, visit.number)] = visit
+		_visits[_key_of(visit.player, visit.number)] = visit
 	return visit
 
 
@@ -125,18 +128,20 @@ func save_player(visit: WorldtreeVisit, data: Variant, position: Variant = null)
 	if data == null:
 		return WorldtreeResult.failure("invalid", "a player's save needs data")
 	var message: Dictionary = {"type": "save", "scope": "player", "key": visit.player, "visit": visit.number}
-	return await _requests.add(_with(message, data, position), _name_of(visit.player, visit.number)).wait()
+	return await _requests.add(_with(message, data, position), _key_of(visit.player, visit.number)).wait()
 
 
 ## Saves the player, ends the visit and frees the seat. What is null stays as it was saved.
 ## [param reconnect] holds the seat for a player whose connection dropped.
-## After any refusal but "stale_visit" the visit is still open: mend the data and call again.
-func leave(visit: WorldtreeVisit, data: Variant = null, position: Variant = null, reconnect: bool = false) -> WorldtreeResult:
+## After any refusal but "stale_visit" the visit is still open: correct the data and call again.
+func leave(
+	visit: WorldtreeVisit, data: Variant = null, position: Variant = null, reconnect: bool = false
+) -> WorldtreeResult:
 	var message: Dictionary = {"type": "leave", "player": visit.player, "visit": visit.number, "reconnect": reconnect}
-	var visit_name: String = _name_of(visit.player, visit.number)
-	var result: WorldtreeResult = await _requests.add(_with(message, data, position), visit_name).wait()
+	var key: String = _key_of(visit.player, visit.number)
+	var result: WorldtreeResult = await _requests.add(_with(message, data, position), key).wait()
 	if result.ok or result.code == "stale_visit":
-		_visits.erase(visit_name) # Not sooner: the manager closes a visit that a roster leaves out.
+		_visits.erase(key) # Not sooner: the manager closes a visit that a roster leaves out.
 	return result
 
 
@@ -156,7 +161,9 @@ func write_save(scope: String, key: String, revision: int, data: Variant) -> Wor
 	# The conflict may be with an earlier attempt, whose answer was lost.
 	var current: WorldtreeSave = await load_save(scope, key)
 	var json: Json = Json.new()
-	if not current.ok or (current.revision > revision and json.encode(current.data) == json.encode(Json.parse(request.frame).data)):
+	if not current.ok:
+		return current
+	if current.revision > revision and json.encode(current.data) == json.encode(Json.parse(request.frame).data):
 		return current
 	return WorldtreeSave.new(result)
 
@@ -179,7 +186,7 @@ func done(reason: String = "") -> WorldtreeResult:
 	return WorldtreeResult.success() if result.code == "instance_over" else result
 
 
-static func _name_of(player: String, number: int) -> String:
+static func _key_of(player: String, number: int) -> String:
 	return "%d %s" % [number, player]
 
 
@@ -191,8 +198,8 @@ static func _with(message: Dictionary, data: Variant, position: Variant) -> Dict
 	return message
 
 
-func _beat() -> void:
-	_beat_at = Time.get_ticks_msec() + _heartbeat_msec
+func _on_heartbeat_time() -> void:
+	_heartbeat_at = Time.get_ticks_msec() + _heartbeat_msec
 	_unanswered += 1
 	_heartbeat_due = true
 	_ready_due = _ready_due or _ready_refused
@@ -236,7 +243,7 @@ func _on_received(message: Dictionary) -> void:
 		"announce":
 			announced.emit(message.message, message.get("from", ""))
 		"assign":
-			push_warning("worldtree: this addon runs one instance in a process; set the build's instances_per_container to 1")
+			push_warning("worldtree: this addon runs one instance in a process; set instances_per_container to 1")
 		"error":
 			_on_error(message)
 
@@ -245,24 +252,24 @@ func _on_start(message: Dictionary) -> void:
 	var again: bool = not start.is_empty()
 	start = message
 	start["max_players"] = int(start.get("max_players", 0))
-	_socket.keep()
+	_socket.clear_deadline()
 	_linked = true
 	_lost = false
 	_unanswered = 0
 	_ready_due = _is_ready
 	_heartbeat_due = _heartbeat_due or again
 	_heartbeat_msec = maxi(start.get("heartbeat_seconds", 0), 1) * 1000
-	_beat_at = Time.get_ticks_msec() + _heartbeat_msec
+	_heartbeat_at = Time.get_ticks_msec() + _heartbeat_msec
 	if again:
 		relinked.emit()
 	else:
-		_settled.emit()
+		_started_or_ended.emit()
 
 
 func _on_evict(player: String, number: int, reason: String) -> void:
-	var visit: WorldtreeVisit = _visits.get(_name_of(player, number))
-	if visit == null: # The game never saw this admission, or has said goodbye. Another may be waiting for it.
-		_requests.add({"type": "leave", "player": player, "visit": number}, _name_of(player, number))
+	var visit: WorldtreeVisit = _visits.get(_key_of(player, number))
+	if visit == null: # The game never saw this admission, or has sent its leave. Another may be waiting for it.
+		_requests.add({"type": "leave", "player": player, "visit": number}, _key_of(player, number))
 	elif not visit.evicted:
 		visit.evicted = true
 		evicted.emit(visit, reason)
@@ -281,12 +288,13 @@ func _on_error(message: Dictionary) -> void:
 
 func _on_dropped(code: int, why: String) -> void:
 	_linked = false
-	_requests.rewind()
+	_requests.mark_unsent()
 	if code == _CLOSE_OVER:
 		_end(WorldtreeResult.failure("instance_over", "this instance is over; the game should exit"))
 		over.emit()
 	elif code == _CLOSE_UNAUTHENTICATED and start.is_empty():
-		_end(WorldtreeResult.failure("unauthenticated", "the manager refused JWT_TOKEN; use the token that this instance was given"))
+		var remedy: String = "use the token that this instance was given"
+		_end(WorldtreeResult.failure("unauthenticated", "the manager refused JWT_TOKEN; " + remedy))
 	elif not _lost:
 		_lost = true
 		push_warning("the link to worldtree is down, and is being redialled: " + why)
@@ -296,4 +304,4 @@ func _on_dropped(code: int, why: String) -> void:
 func _end(why: WorldtreeResult) -> void:
 	_ended = why
 	_requests.end(why)
-	_settled.emit()
+	_started_or_ended.emit()

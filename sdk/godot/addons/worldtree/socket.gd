@@ -11,7 +11,7 @@ const Json := preload("json.gd")
 const OPEN_TIMEOUT_MSEC: int = 10_000
 const FIRST_RETRY_MSEC: int = 50
 const LAST_RETRY_MSEC: int = 3000
-## A socket that lasted this long earns a quick retry; one that drops at once must not spin.
+## The back-off starts again only after a socket that lasted this long.
 const STEADY_MSEC: int = 1000
 
 var token: String
@@ -24,7 +24,7 @@ var _with_header: bool
 var _failures: int
 var _dial_at: int
 var _opened_at: int
-## When to give up on a socket that has not been greeted, or that never finishes closing.
+## When to give up on a socket that has had no answer, or that never finishes closing.
 var _deadline: int
 
 
@@ -37,7 +37,7 @@ static func check(url: String, bearer: String) -> String:
 	return ""
 
 
-## Backs off with jitter, so that a restarted manager is not met by everybody at once.
+## Backs off with jitter, so that a restarted manager does not get everybody at once.
 static func pause_msec(failures: int) -> int:
 	return int(mini(FIRST_RETRY_MSEC << mini(failures, 10), LAST_RETRY_MSEC) * (1.0 + jitter()) / 2.0)
 
@@ -80,7 +80,7 @@ func poll() -> void:
 
 
 ## Says that the manager has answered, so the socket may stay.
-func keep() -> void:
+func clear_deadline() -> void:
 	_deadline = 0
 
 
@@ -99,12 +99,12 @@ func send(frame: PackedByteArray) -> void:
 		_peer.send(frame, WebSocketPeer.WRITE_MODE_TEXT) # A failure closes it, which the next poll sees.
 
 
-## Cuts the socket, to dial again after a pause.
+## Closes the socket, to dial again after a pause.
 func drop(why: String, code: int = -1) -> void:
 	if _open and Time.get_ticks_msec() - _opened_at > STEADY_MSEC:
 		_failures = 0
 	# Godot hides the status of a refused handshake, so the token goes in a message, whose refusal has
-	# a close code. But a busy manager sheds nameless handshakes first, so failed dials try both ways.
+	# a close code. But a busy manager sheds anonymous handshakes first, so failed dials try both ways.
 	_with_header = not _open and not _with_header
 	_dial_at = Time.get_ticks_msec() + pause_msec(_failures)
 	_failures += 1
