@@ -89,10 +89,10 @@ func ClaimTexts(value any) []string {
 }
 
 func (a *Auth) check(r *report) {
-	names, secrets, audiences := firsts{}, firsts{}, map[[3]string]string{}
+	names, secrets, audiences := firstSeen{}, firstSeen{}, map[[3]string]string{}
 	for i := range a.Issuers {
 		path, issuer := item("auth.issuers", i), &a.Issuers[i]
-		r.named(path+".name", issuer.Name, plainName)
+		r.checkName(path+".name", issuer.Name, plainName)
 		r.unique(names, path+".name", issuer.Name)
 		issuer.checkKeys(r, path)
 		issuer.checkClaims(r, path)
@@ -115,7 +115,8 @@ func (i *Issuer) checkKeys(r *report, path string) {
 			"give HS256 for a shared key such as Nakama's, or RS256 or ES256 for a jwks_url")
 		return
 	}
-	switch i.Algorithm = r.oneOf(path+".algorithm", i.Algorithm, HS256, RS256, ES256); i.Algorithm {
+	i.Algorithm = r.oneOf(path+".algorithm", i.Algorithm, HS256, RS256, ES256)
+	switch i.Algorithm {
 	case HS256:
 		checkSecretEnv(r, path, i.SecretEnv)
 		if i.JWKSURL != "" {

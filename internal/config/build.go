@@ -25,7 +25,7 @@ var (
 )
 
 func completeBuild(r *report, path string, b *providers.Build) {
-	r.named(path+".name", b.Name, dnsName)
+	r.checkName(path+".name", b.Name, dnsName)
 	r.refusal(path, world.CheckText("image", b.Image, maxURL))
 	r.refusal(path, world.CheckText("version", b.Version, world.MaxName))
 	r.refusal(path, world.CheckText("dir", b.Dir, maxPath))
@@ -78,10 +78,10 @@ func checkPorts(r *report, path string, ports map[string]providers.Port) (placeh
 	if r.faulty[path] {
 		return nil
 	}
-	variables := firsts{}
+	variables := firstSeen{}
 	for _, name := range sortedKeys(ports) {
 		at := child(path, shown(name))
-		r.named(at, name, portName)
+		r.checkName(at, name, portName)
 		r.unique(variables, at, strings.ReplaceAll(name, "-", "_"))
 		placeholders = append(placeholders, "{port."+name+"}")
 	}

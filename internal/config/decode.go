@@ -18,6 +18,9 @@ import (
 
 // decode fills the struct at target by its json tags, and keeps what the file leaves out.
 // It reports whether the result is whole enough to be worth checking further.
+//
+// The YAML library parses the text, but its decoder is not used. That one reads 1.5 as 1 and `password: !a` as no
+// password, quotes values in its errors, minds a key's letter case, and takes quadratic time over a mapping's keys.
 func decode(r *report, data []byte, target any) bool {
 	text, ok := checkedText(r, data)
 	if !ok {
@@ -50,40 +53,40 @@ func (d *decoder) value(n *yaml.Node, path string, line int, v reflect.Value) {
 		case *json.RawMessage:
 			*target = d.toJSON(n, path)
 		case encoding.TextUnmarshaler:
-			if d.is(n, yaml.ScalarNode, path) {
+			if d.hasKind(n, yaml.ScalarNode, path) {
 				if err := target.UnmarshalText([]byte(strings.TrimSpace(n.Value))); err != nil {
 					d.add(path, "%v", err)
 				}
 			}
 		default:
-			d.plain(n, path, v)
+			d.byKind(n, path, v)
 		}
 	})
 }
 
-func (d *decoder) plain(n *yaml.Node, path string, v reflect.Value) {
+func (d *decoder) byKind(n *yaml.Node, path string, v reflect.Value) {
 	switch v.Kind() {
 	case reflect.Struct:
-		if d.is(n, yaml.MappingNode, path) {
+		if d.hasKind(n, yaml.MappingNode, path) {
 			d.object(n, path, v)
 		}
 	case reflect.Map:
-		if d.is(n, yaml.MappingNode, path) {
+		if d.hasKind(n, yaml.MappingNode, path) {
 			d.dictionary(n, path, v)
 		}
 	case reflect.Slice:
-		if d.is(n, yaml.SequenceNode, path) {
+		if d.hasKind(n, yaml.SequenceNode, path) {
 			d.list(n, path, v)
 		}
 	default:
-		if d.is(n, yaml.ScalarNode, path) {
+		if d.hasKind(n, yaml.ScalarNode, path) {
 			d.scalar(n.Value, path, v)
 		}
 	}
 }
 
-// is never quotes the value, which may be a secret.
-func (d *decoder) is(n *yaml.Node, want yaml.Kind, path string) bool {
+// hasKind reports a node of another kind. It never quotes the value, which may be a secret.
+func (d *decoder) hasKind(n *yaml.Node, want yaml.Kind, path string) bool {
 	switch {
 	case n.Kind == want:
 		return true
@@ -131,7 +134,7 @@ func (d *decoder) scalar(text, path string, v reflect.Value) {
 func (d *decoder) list(n *yaml.Node, path string, v reflect.Value) {
 	v.SetZero()
 	for entry := range d.long.entries(n) {
-		if d.gaveUp || d.more {
+		if d.gaveUp || d.truncated {
 			return
 		}
 		i := v.Len()
@@ -196,7 +199,7 @@ func (d *decoder) object(n *yaml.Node, path string, v reflect.Value) {
 }
 
 func (d *decoder) unknownKey(p pair, path string, keys []string) {
-	if d.more {
+	if d.truncated {
 		return
 	}
 	d.addAt(p.line, wire.Invalid, child(path, shown(p.key)), "is an unknown key; "+d.suggest(p.key, keys))

@@ -54,7 +54,7 @@ func checkFleet(r *report, path string, b *providers.Build) {
 	}
 	declares := checkFirstValues(r, path+".template", b)
 	if r.given(path + ".fleet") {
-		r.named(path+".fleet", f.Fleet, fleetName)
+		r.checkName(path+".fleet", f.Fleet, fleetName)
 		for _, key := range []string{"max", "resources", "node_selector", "tolerations", "pull_secrets", "template"} {
 			if r.given(child(path, key)) {
 				r.add(child(path, key), "has no effect beside fleet, since your own Fleet is never changed; "+

@@ -40,7 +40,7 @@ type Limits struct {
 	// IdleConnections is how many connections may stay open between calls. Default 20000.
 	IdleConnections int `json:"idle_connections"`
 
-	// The rest hold for each kind of caller apart: those with no token, players, staff, and machines.
+	// The rest are counted separately for each kind of caller: anonymous, players, staff and machines.
 
 	// Calls is how many reads, how many writes and how many page loads may be under way. Default 1024.
 	Calls int `json:"calls"`

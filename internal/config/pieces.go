@@ -23,7 +23,8 @@ type longList struct {
 	pieces []string
 	// linesAbove counts the lines before the first piece.
 	linesAbove int
-	miscut     bool
+	// miscut says that a piece did not parse.
+	miscut bool
 }
 
 // listStart matches the key, and all up to the dash of its first entry.

@@ -10,8 +10,7 @@ import (
 )
 
 func TestAListInPiecesReadsAsItDoesWhole(t *testing.T) {
-	defer func(usual int) { pieceBytes = usual }(pieceBytes)
-	pieceBytes = 200
+	lower(t, &pieceBytes, 200)
 	padding := strings.Repeat("x", pieceBytes/4)
 	sound := []string{
 		"- {code: c@, name: A, profile: p}\n",
@@ -56,10 +55,14 @@ func TestAListInPiecesReadsAsItDoesWhole(t *testing.T) {
 			require.Equal(t, want, got, "round %d", round)
 		}
 		require.Equal(t, whole, cut, "round %d", round)
+		if inPieces-miscut > 20 && miscut > 0 {
+			continue // Both ways have been seen, and looking costs a third reading.
+		}
 		if _, list := cutList(text); list != nil && len(list.pieces) > 1 {
 			for range list.entries(list.node) {
 			}
-			if inPieces++; list.miscut {
+			inPieces++
+			if list.miscut {
 				miscut++
 			}
 		}

@@ -112,7 +112,8 @@ func checkTemplates(r *report, path string, b *providers.Build, ports []string) 
 func checkBracedWord(r *report, t template, found string, known []string) {
 	placeholder, dollar := strings.CutPrefix(found, "$")
 	word := strings.Trim(placeholder, "{ }")
-	isKnown, complain := slices.Contains(known, placeholder), r.warn
+	isKnown := slices.Contains(known, placeholder)
+	complain := r.warn
 	if t.strict(word) || dollar && isKnown && strings.HasPrefix(word, "port.") {
 		complain = r.add
 	}

@@ -12,7 +12,7 @@ import (
 const maxShards = 100_000
 
 func completeProfile(r *report, path string, p *world.Profile) {
-	r.named(path+".name", p.Name, plainName)
+	r.checkName(path+".name", p.Name, plainName)
 	r.refusal(path, world.CheckRequired("build", p.Build, world.MaxName))
 	r.refusal(path, world.CheckText("mode", p.Mode, world.MaxName))
 	for i, name := range p.Maps {
@@ -32,7 +32,7 @@ func completeProfile(r *report, path string, p *world.Profile) {
 	timing("start_timeout", &p.StartTimeout, 3*time.Minute, time.Millisecond, year)
 	timing("drain", &p.Drain, 30*time.Second, 0, world.MaxDrain)
 
-	names := firsts{}
+	names := firstSeen{}
 	for i := range p.Zones {
 		at := item(path+".zones", i)
 		completeZone(r, at, &p.Zones[i])
@@ -45,7 +45,7 @@ func completeProfile(r *report, path string, p *world.Profile) {
 }
 
 func completeZone(r *report, path string, z *world.Zone) {
-	r.named(path+".name", z.Name, plainName)
+	r.checkName(path+".name", z.Name, plainName)
 	r.refusal(path, world.CheckText("map", z.Map, world.MaxKey))
 	z.Map = cmp.Or(z.Map, z.Name)
 	z.Open = z.Open || !r.given(path+".open")
@@ -54,7 +54,8 @@ func completeZone(r *report, path string, z *world.Zone) {
 	}
 	r.between(path+".max_players", z.MaxPlayers, 1, world.MaxPlayers)
 
-	switch z.Kind = r.oneOf(path+".kind", cmp.Or(z.Kind, world.Area), world.Area, world.Dungeon); z.Kind {
+	z.Kind = r.oneOf(path+".kind", cmp.Or(z.Kind, world.Area), world.Area, world.Dungeon)
+	switch z.Kind {
 	case world.Area:
 		completeArea(r, path, z)
 	case world.Dungeon:

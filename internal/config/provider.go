@@ -128,10 +128,10 @@ func checkProviders(r *report, list []Provider, folder string) {
 		r.add("providers", "lists none, so no game could run; "+
 			"add one, such as providers: [{name: local, kind: process}]")
 	}
-	names, dirs, clusters := firsts{}, firsts{}, map[Agones]string{}
+	names, dirs, clusters := firstSeen{}, firstSeen{}, map[Agones]string{}
 	for i := range list {
 		p, path := &list[i], item("providers", i)
-		r.named(path+".name", p.Name, plainName)
+		r.checkName(path+".name", p.Name, plainName)
 		r.unique(names, path+".name", p.Name)
 		r.refusal(path, world.CheckText("region", p.Region, world.MaxName))
 		if p.PingURL != "" {
@@ -198,7 +198,7 @@ func (p *Process) complete(r *report, path, folder string) {
 
 func (a *Agones) complete(r *report, path, folder string) {
 	a.Namespace = cmp.Or(a.Namespace, world.DefaultNamespace)
-	r.named(path+".namespace", a.Namespace, dnsName)
+	r.checkName(path+".namespace", a.Namespace, dnsName)
 	r.refusal(path, world.CheckText("context", a.Context, maxPath))
 	r.refusal(path, world.CheckText("wrapper_image", a.WrapperImage, maxURL))
 	if a.Kubeconfig != "" {

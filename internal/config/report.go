@@ -48,8 +48,8 @@ type report struct {
 	faults []fault
 	// warnings are likely slips in a file that is accepted.
 	warnings []fault
-	// more says that there were faults past maxFaults.
-	more bool
+	// truncated says that there were faults past maxFaults.
+	truncated bool
 	// faulty holds the paths that have a fault, so that what follows from it is not reported too.
 	faulty map[string]bool
 }
@@ -78,7 +78,7 @@ func (r *report) addAt(line int, code wire.Code, path, text string) {
 		}
 	}
 	if len(r.faults) == maxFaults {
-		r.more = true
+		r.truncated = true
 		return
 	}
 	r.faulty[path] = true
@@ -110,7 +110,7 @@ func (r *report) err() error {
 		return nil
 	}
 	lines := r.describe(r.faults)
-	if r.more {
+	if r.truncated {
 		lines = append(lines, fmt.Sprintf("%s: there are more errors than these %d", r.file, maxFaults))
 	}
 	return &world.Refusal{Code: r.faults[0].code, Field: r.faults[0].path, Detail: strings.Join(lines, "\n")}
@@ -143,11 +143,11 @@ func (r *report) oneOf(path, value string, choices ...string) string {
 	return value
 }
 
-// firsts holds the path at which each value was first seen.
-type firsts map[string]string
+// firstSeen holds the path at which each value was first seen.
+type firstSeen map[string]string
 
 // unique reports a value that was seen before, in any letter case.
-func (r *report) unique(seen firsts, path, value string) {
+func (r *report) unique(seen firstSeen, path, value string) {
 	key := strings.ToLower(value)
 	if first, ok := seen[key]; ok {
 		r.add(path, "%.100q is already used on line %d; give each its own", value, r.line(first))
@@ -177,7 +177,7 @@ var (
 	}
 )
 
-func (r *report) named(path, name string, rule nameRule) {
+func (r *report) checkName(path, name string, rule nameRule) {
 	if name == "" {
 		r.add(path, "is missing; give one")
 	} else if !rule.pattern.MatchString(name) {

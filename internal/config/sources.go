@@ -18,7 +18,8 @@ func checkArchive(r *report, path string, b *providers.Build) {
 		return
 	}
 	checkWebURL(r, path, "url", a.URL)
-	if a.SHA256 = strings.ToLower(strings.TrimSpace(a.SHA256)); !checksum.MatchString(a.SHA256) {
+	a.SHA256 = strings.ToLower(strings.TrimSpace(a.SHA256))
+	if !checksum.MatchString(a.SHA256) {
 		r.add(path+".sha256", "must be 64 hexadecimal digits; "+
 			"give what `sha256sum` prints for the archive, without the file's name")
 	}

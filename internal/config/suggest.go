@@ -8,7 +8,7 @@ import (
 // suggest names the choice nearest to a wrong word, or lists the choices if none is near.
 func (r *report) suggest(word string, choices []string) string {
 	const listed = 20
-	if r.more { // Nobody will read it, and a huge file would make the search quadratic.
+	if r.truncated { // Nobody will read it, and a huge file would make the search quadratic.
 		return ""
 	}
 	if near := nearest(word, choices); near != "" {

@@ -64,11 +64,11 @@ func checkWebhooks(r *report, webhooks []Webhook) {
 			len(webhooks), maxWebhooks)
 		return
 	}
-	names, urls, choices := firsts{}, firsts{}, WebhookEvents()
+	names, urls, choices := firstSeen{}, firstSeen{}, WebhookEvents()
 	for i, w := range webhooks {
 		path := item("webhooks", i)
 		if w.Name != "" {
-			r.named(path+".name", w.Name, plainName)
+			r.checkName(path+".name", w.Name, plainName)
 			r.unique(names, path+".name", w.Name)
 		}
 		if checkWebURL(r, path, "url", w.URL) != nil {

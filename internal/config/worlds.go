@@ -38,7 +38,7 @@ func (w *Worlds) complete(r *report) {
 	if len(r.faults) == 0 && !slices.ContainsFunc([]string{"builds", "profiles", "proxies", "blueprint"}, r.given) {
 		r.add("", "is empty; list builds, profiles or proxies in it")
 	}
-	builds, profiles, codes := firsts{}, firsts{}, firsts{}
+	builds, profiles, codes := firstSeen{}, firstSeen{}, firstSeen{}
 	for i := range w.Builds {
 		path := item("builds", i)
 		completeBuild(r, path, &w.Builds[i])
@@ -53,7 +53,7 @@ func (w *Worlds) complete(r *report) {
 		}
 	}
 	for i, p := range w.Proxies {
-		if r.more {
+		if r.truncated {
 			break
 		}
 		path := item("proxies", i)
@@ -110,7 +110,7 @@ func (w *Worlds) CheckReferences(builds []string, profiles map[string]world.Prof
 	}
 	profileNames := slices.Sorted(maps.Keys(known))
 	for i, p := range w.Proxies {
-		if r.more {
+		if r.truncated {
 			break
 		}
 		if profile, ok := known[p.Profile]; ok {

@@ -96,7 +96,8 @@ func completeQuery(r *report, path string, q *providers.Query, b *providers.Buil
 		r.add(path+".protocol", "is missing; choose from %s", strings.Join(providers.QueryProtocols, ", "))
 	}
 	transport := ""
-	switch q.Protocol = r.oneOf(path+".protocol", q.Protocol, providers.QueryProtocols...); q.Protocol {
+	q.Protocol = r.oneOf(path+".protocol", q.Protocol, providers.QueryProtocols...)
+	switch q.Protocol {
 	case providers.QueryA2S, providers.QueryRakNet:
 		transport = "udp"
 	case providers.QueryMinecraft:
@@ -120,7 +121,8 @@ func completeReady(r *report, path string, b *providers.Build) {
 	case players.Query != nil:
 		ready.Query = true
 	default:
-		if ready.Port = mainPort(b.Ports); ready.Port == "" && len(b.Ports) > 0 {
+		ready.Port = mainPort(b.Ports)
+		if ready.Port == "" && len(b.Ports) > 0 {
 			r.add(path, "is missing, and no port is named game; say what shows that the game is ready, "+
 				"such as {port: NAME} or {log: PATTERN}")
 		}

@@ -2,12 +2,14 @@ package config
 
 import "strings"
 
-// maxEntries bounds the parser's memory, since it holds up to 400 bytes for each entry of a list or mapping,
-// however short. The shortest proxies that fill 4 MiB have about 650,000.
-const maxEntries = 700_000
-
-// maxListLength bounds what a list is decoded into. It is above what fits in a file, if each entry is a valid proxy.
-const maxListLength = 200_000
+// These are variables so that tests can lower them.
+var (
+	// maxEntries bounds the parser's memory, since it holds up to 400 bytes for each entry of a list or mapping,
+	// however short. The shortest proxies that fill 4 MiB have about 650,000.
+	maxEntries = 700_000
+	// maxListLength bounds what a list is decoded into. A file cannot hold so many valid proxies.
+	maxListLength = 200_000
+)
 
 // countEntries is at least the number of entries in a text's lists and mappings. It comes before the parser,
 // so it also counts the punctuation in strings and comments.
