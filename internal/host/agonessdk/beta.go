@@ -27,7 +27,8 @@ func (s *Sidecar) declare(first providers.FirstValues) {
 		s.server.Status.Counters[name] = &sdkpb.CounterStatus{Count: c.Count, Capacity: *cmp.Or(c.Capacity, unset)}
 	}
 	for name, l := range first.Lists {
-		s.server.Status.Lists[name] = &sdkpb.ListStatus{Values: distinct(l.Values), Capacity: *cmp.Or(l.Capacity, unset)}
+		capacity := *cmp.Or(l.Capacity, unset)
+		s.server.Status.Lists[name] = &sdkpb.ListStatus{Values: distinct(l.Values), Capacity: capacity}
 	}
 }
 

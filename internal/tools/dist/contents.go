@@ -69,7 +69,7 @@ func (r release) sources(ctx context.Context) (files []file, err error) {
 }
 
 // sourceNames takes only what git tracks, since a run of an example leaves its secrets in the example's folder.
-// Where git cannot say, it passes over what such a run leaves.
+// Outside a git checkout, it skips the names that such a run leaves.
 func (r release) sourceNames(ctx context.Context) (names []string, err error) {
 	if list, _ := r.output(ctx, nil, "git", append([]string{"ls-files", "-z", "--"}, shipped...)...); list != "" {
 		return strings.Split(strings.TrimSuffix(list, "\x00"), "\x00"), nil
@@ -79,10 +79,10 @@ func (r release) sourceNames(ctx context.Context) (names []string, err error) {
 			if err != nil {
 				return fmt.Errorf("%w; run this in the repository's root", err)
 			}
-			left := strings.HasPrefix(entry.Name(), ".") || entry.Name() == "run" || entry.Name() == "node_modules"
-			if left && entry.IsDir() {
+			leftover := strings.HasPrefix(entry.Name(), ".") || entry.Name() == "run" || entry.Name() == "node_modules"
+			if leftover && entry.IsDir() {
 				return fs.SkipDir
-			} else if !left && !entry.IsDir() {
+			} else if !leftover && !entry.IsDir() {
 				names = append(names, name)
 			}
 			return nil

@@ -1,6 +1,9 @@
 // Command dist builds the release archives. It runs in the repository's root:
 //
 //	go run ./internal/tools/dist [-version v1.2.0] [-o dist] [OS/ARCH ...]
+//
+// It needs only Go, since users run it to install. GoReleaser would have them build over 300 modules first, and
+// could not gather the licences or leave out what git does not track.
 package main
 
 import (

@@ -17,8 +17,11 @@ func (f file) mode() fs.FileMode {
 	return 0o644
 }
 
-func packTar(out io.Writer, folder string, at time.Time, files []file) error {
-	compressed := gzip.NewWriter(out)
+func packTar(out io.Writer, folder string, at time.Time, files []file, level int) error {
+	compressed, err := gzip.NewWriterLevel(out, level)
+	if err != nil {
+		return err
+	}
 	archive := tar.NewWriter(compressed)
 	for _, f := range files {
 		header := &tar.Header{Name: folder + "/" + f.name, Mode: int64(f.mode()), Size: int64(len(f.data)), ModTime: at}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"compress/gzip"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -30,7 +31,8 @@ func (t target) arch() string { return path.Base(string(t)) }
 type release struct {
 	root, out, version string
 	time               time.Time
-	// quick builds as `make build` does, and so shares its cache. Such a binary is not static.
+	// quick is for tests. It compiles as `make build` does, to share its cache, so the binary is not static.
+	// It also leaves a .tar.gz uncompressed, since compressing is very slow under the race detector.
 	quick bool
 }
 
@@ -51,12 +53,16 @@ func (r release) write(ctx context.Context, t target) error {
 	if err != nil {
 		return err
 	}
-	pack := packTar
-	if t.os() == "windows" {
-		pack = packZip
-	}
 	var archive bytes.Buffer
-	if err := pack(&archive, r.name(t), r.time, files); err != nil {
+	switch {
+	case t.os() == "windows":
+		err = packZip(&archive, r.name(t), r.time, files)
+	case r.quick:
+		err = packTar(&archive, r.name(t), r.time, files, gzip.NoCompression)
+	default:
+		err = packTar(&archive, r.name(t), r.time, files, gzip.DefaultCompression)
+	}
+	if err != nil {
 		return err
 	}
 	return replace(r.archivePath(t), archive.Bytes())
@@ -80,8 +86,12 @@ func (r release) binary(ctx context.Context, t target) (f file, err error) {
 	}
 	defer os.RemoveAll(scratch)
 	built := filepath.Join(scratch, f.name)
-	_, err = r.output(ctx, r.env(t), "go", "build", "-tags=grpcnotrace", "-o", built,
-		fmt.Sprint("-trimpath=", !r.quick), "-ldflags=-s -w -X "+versionVariable+"="+r.version, mainPackage)
+	ldflags := "-ldflags=-s -w -X " + versionVariable + "=" + r.version
+	args := []string{"build", "-tags=grpcnotrace", ldflags, "-o", built}
+	if !r.quick {
+		args = append(args, "-trimpath")
+	}
+	_, err = r.output(ctx, r.env(t), "go", append(args, mainPackage)...)
 	if err == nil {
 		f.data, err = os.ReadFile(built)
 	}
