@@ -35,7 +35,8 @@ type Client struct {
 	base   string
 	token  string
 	source TokenSource // in place of token, unless nil
-	broken error
+	// setupErr is what is wrong with the URL or the token. Every call returns it.
+	setupErr error
 }
 
 // All clients share their connections, so that a process may play thousands of players.
@@ -58,9 +59,9 @@ func New(baseURL, token string) *Client {
 		base:  strings.TrimRight(strings.TrimSpace(baseURL), "/"),
 		token: strings.TrimSpace(token),
 	}
-	c.broken = CheckURL(c.base)
+	c.setupErr = CheckURL(c.base)
 	if err := checkToken(c.token); err != nil {
-		c.broken = err
+		c.setupErr = err
 	}
 	return c
 }
@@ -121,6 +122,23 @@ type request struct {
 // fetch makes a call that is safe to repeat, and decodes its answer.
 func fetch[T any](ctx context.Context, c *Client, r request) (T, error) {
 	return decode[T](c.repeat(ctx, r))
+}
+
+// get fetches the route of some parts.
+func get[T any](ctx context.Context, c *Client, parts ...string) (T, error) {
+	return fetch[T](ctx, c, request{method: http.MethodGet, path: route(parts...)})
+}
+
+// fetchOnce is fetch with no second attempt.
+func fetchOnce[T any](ctx context.Context, c *Client, r request) (T, error) {
+	body, _, err := c.send(ctx, r)
+	return decode[T](body, err)
+}
+
+// do is fetch for a call whose answer is of no interest.
+func (c *Client) do(ctx context.Context, r request) error {
+	_, err := c.repeat(ctx, r)
+	return err
 }
 
 func decode[T any](body []byte, err error) (value T, _ error) {

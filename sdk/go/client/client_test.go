@@ -186,3 +186,20 @@ func TestEventsRedial(t *testing.T) {
 	require.Equal(t, []string{"hello", "proxy", "hello", "resync", "proxy", "unauthenticated"}, hear())
 	require.Equal(t, []string{"unauthenticated"}, hear())
 }
+
+func TestQuickSeatGivesUpThePlaceThatItWasGiven(t *testing.T) {
+	c, s := play(t, drop, answer(202, `{"status":"queued","reason":"full","proxy_id":"p"}`), answer(204, ""))
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	_, err := c.QuickSeat(ctx, wire.QuickPlay{Profile: "arena"}, func(j wire.Joined) {
+		if j.Reason == wire.ReasonFull {
+			cancel()
+		}
+	})
+	require.ErrorIs(t, err, context.Canceled)
+	require.Equal(t, []string{
+		`POST /prefix/v1/quickplay?wait=250ms {"profile":"arena"}`,
+		`POST /prefix/v1/quickplay?wait=2s {"profile":"arena"}`,
+		"DELETE /prefix/v1/proxies/p/join ",
+	}, s.asked())
+}

@@ -11,7 +11,7 @@ import (
 
 // History lists a proxy's collections, newest first. For its owner and admins.
 func (c *Client) History(ctx context.Context, proxy string) iter.Seq2[wire.Collection, error] {
-	return all[wire.Collection](ctx, c, route("proxies", proxy, "collections"), Filter{}.query)
+	return all[wire.Collection](ctx, c, route("proxies", proxy, "collections"), unfiltered)
 }
 
 // Collections lists the collections of all proxies. For admins.
@@ -21,7 +21,7 @@ func (c *Client) Collections(ctx context.Context, f Filter) iter.Seq2[wire.Colle
 
 // Collection reads a collection, with its instances and their containers.
 func (c *Client) Collection(ctx context.Context, id string) (wire.Collection, error) {
-	return fetch[wire.Collection](ctx, c, request{method: http.MethodGet, path: route("collections", id)})
+	return get[wire.Collection](ctx, c, "collections", id)
 }
 
 // Archive stops a collection, and waits up to wait for it to be archived. The answer's State says whether it is.
@@ -36,13 +36,12 @@ func (c *Client) Instances(ctx context.Context, f Filter) iter.Seq2[wire.Instanc
 
 // Instance reads an instance. For admins.
 func (c *Client) Instance(ctx context.Context, id string) (wire.Instance, error) {
-	return fetch[wire.Instance](ctx, c, request{method: http.MethodGet, path: route("instances", id)})
+	return get[wire.Instance](ctx, c, "instances", id)
 }
 
 // DrainInstance tells one instance to save and stop, and does not wait for it. For admins.
 func (c *Client) DrainInstance(ctx context.Context, id string, stop wire.Stop) error {
-	_, err := c.repeat(ctx, request{method: http.MethodPost, path: route("instances", id, "drain"), body: stop})
-	return err
+	return c.do(ctx, request{method: http.MethodPost, path: route("instances", id, "drain"), body: stop})
 }
 
 // Containers lists containers. For admins.

@@ -40,7 +40,7 @@ func (c *Client) Events(ctx context.Context) iter.Seq2[wire.Event, error] {
 				yield(wire.Event{}, err)
 				return
 			}
-			if sleep(ctx, pause(failures, retryAfter)) != nil {
+			if sleep(ctx, backoff(failures, retryAfter)) != nil {
 				return
 			}
 		}
@@ -112,7 +112,7 @@ func (c *Client) dial(ctx context.Context, token string) (*websocket.Conn, time.
 	}
 }
 
-// keepAlive closes a connection whose other end has vanished without a word.
+// keepAlive closes a connection whose other end no longer answers.
 func keepAlive(ctx context.Context, conn *websocket.Conn) {
 	for sleep(ctx, pingInterval) == nil {
 		pong, cancel := context.WithTimeout(ctx, pingInterval)

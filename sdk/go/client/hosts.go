@@ -10,12 +10,12 @@ import (
 
 // Hosts lists the hosts by name. For admins.
 func (c *Client) Hosts(ctx context.Context) iter.Seq2[wire.Host, error] {
-	return all[wire.Host](ctx, c, route("hosts"), Filter{}.query)
+	return all[wire.Host](ctx, c, route("hosts"), unfiltered)
 }
 
 // Host reads one host. For admins.
 func (c *Client) Host(ctx context.Context, name string) (wire.Host, error) {
-	return fetch[wire.Host](ctx, c, request{method: http.MethodGet, path: route("hosts", name)})
+	return get[wire.Host](ctx, c, "hosts", name)
 }
 
 // CordonHost starts no more games on a host. For admins.
@@ -52,4 +52,16 @@ func (c *Client) ForgetHost(ctx context.Context, name string) error {
 func (c *Client) HostLog(ctx context.Context, name string) (string, error) {
 	body, err := c.repeat(ctx, request{method: http.MethodGet, path: route("hosts", name, "log")})
 	return string(body), err
+}
+
+// Blueprint reads which builds each host runs. For admins.
+func (c *Client) Blueprint(ctx context.Context) (wire.Blueprint, error) {
+	return get[wire.Blueprint](ctx, c, "blueprint")
+}
+
+// PutBlueprint replaces the blueprint, and fails with wire.Conflict if b.Revision is no longer the stored one.
+// For admins.
+func (c *Client) PutBlueprint(ctx context.Context, b wire.Blueprint) (wire.Blueprint, error) {
+	b.Rules = append([]wire.BlueprintRule{}, b.Rules...) // none is [], not null
+	return fetch[wire.Blueprint](ctx, c, request{method: http.MethodPut, path: route("blueprint"), body: b})
 }

@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -20,22 +21,12 @@ const (
 
 // Join asks once for a seat, waiting up to wait. The answer's Status says whether there is one.
 func (c *Client) Join(ctx context.Context, proxy string, join wire.Join, wait time.Duration) (wire.Joined, error) {
-	joined, _, err := c.join(ctx, proxy, join, wait)
-	return joined, err
-}
-
-func (c *Client) join(
-	ctx context.Context, proxy string, join wire.Join, wait time.Duration,
-) (wire.Joined, time.Duration, error) {
-	body, retryAfter, err := c.send(ctx, waiting(route("proxies", proxy, "join"), join, wait))
-	joined, err := decode[wire.Joined](body, err)
-	return joined, retryAfter, err
+	return fetchOnce[wire.Joined](ctx, c, waiting(route("proxies", proxy, "join"), join, wait))
 }
 
 // GiveUp gives up the caller's place in a proxy's queue, or their held seat.
 func (c *Client) GiveUp(ctx context.Context, proxy string) error {
-	_, err := c.repeat(ctx, request{method: http.MethodDelete, path: route("proxies", proxy, "join")})
-	return err
+	return c.do(ctx, request{method: http.MethodDelete, path: route("proxies", proxy, "join")})
 }
 
 // Seat joins until the caller has a seat, is refused, or ctx ends, upon which it gives up the place.
@@ -46,44 +37,49 @@ func (c *Client) GiveUp(ctx context.Context, proxy string) error {
 func (c *Client) Seat(
 	ctx context.Context, proxy string, join wire.Join, progress func(wire.Joined),
 ) (wire.Joined, error) {
-	joined, err := c.awaitSeat(ctx, proxy, join, changesTo(progress))
-	if err != nil && ctx.Err() != nil {
-		givingUp, cancel := context.WithTimeout(context.WithoutCancel(ctx), giveUpTimeout)
-		defer cancel()
-		_ = c.GiveUp(givingUp, proxy) // Failing that, the place lapses.
-	}
-	return joined, err
+	seat, err := c.awaitSeat(ctx, route("proxies", proxy, "join"), join, proxy, changesTo(progress))
+	return seat.Joined, err
 }
 
+// awaitSeat repeats a join or a quick play. For a quick play the proxy is empty, until an answer names one.
 func (c *Client) awaitSeat(
-	ctx context.Context, proxy string, join wire.Join, progress func(wire.Joined),
-) (wire.Joined, error) {
+	ctx context.Context, path string, body any, proxy string, progress func(wire.Joined),
+) (_ wire.QuickPlayed, err error) {
+	defer func() {
+		if err != nil && ctx.Err() != nil && proxy != "" {
+			givingUp, cancel := context.WithTimeout(context.WithoutCancel(ctx), giveUpTimeout)
+			defer cancel()
+			_ = c.GiveUp(givingUp, proxy) // Failing that, the place lapses.
+		}
+	}()
+	quick := proxy == ""
 	var answered, queued bool
 	var failures int
 	for wait := firstWait; ; wait = seatWait {
 		asked := time.Now()
-		joined, retryAfter, err := c.join(ctx, proxy, join, wait)
+		text, retryAfter, err := c.send(ctx, waiting(path, body, wait))
+		answer, err := decode[wire.QuickPlayed](text, err)
 		answered = answered || err == nil || CodeOf(err) != ""
-		var rest time.Duration
+		var delay time.Duration
 		switch {
-		case err == nil && joined.Status == wire.StatusReady:
-			return joined, nil
+		case err == nil && answer.Status == wire.StatusReady:
+			return answer, nil
 		case err == nil:
-			queued, failures = true, 0
-			progress(joined)
-			// A stopping or busy manager cuts waits short.
-			rest = max(firstWait-time.Since(asked), min(retryAfter, maxQueuePause))
+			proxy, queued, failures = cmp.Or(answer.ProxyID, proxy), true, 0
+			progress(answer.Joined)
+			delay = max(firstWait-time.Since(asked), retryAfter) // a stopping or busy manager cuts waits short
 		case retryable(err) && (answered || failures+1 < attempts):
 			failures++
 			progress(delayedBy(err))
-			if rest = pause(failures, retryAfter); queued {
-				rest = min(rest, maxQueuePause)
-			}
+			delay = backoff(failures, retryAfter)
 		default:
-			return wire.Joined{}, err
+			return wire.QuickPlayed{}, err
 		}
-		if err := sleep(ctx, rest); err != nil {
-			return wire.Joined{}, err
+		if queued || quick {
+			delay = min(delay, maxQueuePause)
+		}
+		if err := sleep(ctx, delay); err != nil {
+			return wire.QuickPlayed{}, err
 		}
 	}
 }

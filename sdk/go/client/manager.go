@@ -38,7 +38,7 @@ func (c *Client) Apply(ctx context.Context, name string, file []byte, dryRun boo
 
 // Audit lists the audit log. For admins.
 func (c *Client) Audit(ctx context.Context) iter.Seq2[wire.AuditEntry, error] {
-	return all[wire.AuditEntry](ctx, c, route("audit"), Filter{}.query)
+	return all[wire.AuditEntry](ctx, c, route("audit"), unfiltered)
 }
 
 // Healthy asks once whether the manager runs.
@@ -56,4 +56,14 @@ func (c *Client) Ready(ctx context.Context) error {
 // OpenAPI reads the API's description, as JSON.
 func (c *Client) OpenAPI(ctx context.Context) ([]byte, error) {
 	return c.repeat(ctx, request{method: http.MethodGet, path: "/openapi.json"})
+}
+
+// Builds lists the builds by name, with their rollouts. For admins.
+func (c *Client) Builds(ctx context.Context) iter.Seq2[wire.Build, error] {
+	return all[wire.Build](ctx, c, route("builds"), unfiltered)
+}
+
+// Build reads one build's rollout. For admins.
+func (c *Client) Build(ctx context.Context, name string) (wire.Build, error) {
+	return get[wire.Build](ctx, c, "builds", name)
 }

@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"iter"
 	"net/http"
-	"net/url"
 
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
@@ -17,7 +16,7 @@ func (c *Client) Players(ctx context.Context, proxy string) iter.Seq2[wire.Visit
 
 // Kick puts a player out, after their last save. They may join again.
 func (c *Client) Kick(ctx context.Context, proxy, player, reason string) error {
-	return c.rule(ctx, request{
+	return c.do(ctx, request{
 		method: http.MethodPost, path: route("proxies", proxy, "players", player, "kick"),
 		body: wire.Grounds{Reason: reason},
 	})
@@ -31,7 +30,7 @@ func (c *Client) Unticketed(ctx context.Context, proxy string) iter.Seq2[wire.Un
 // KickUnticketed asks the game that reports a name to disconnect that player.
 func (c *Client) KickUnticketed(ctx context.Context, proxy, name, reason string) error {
 	kick := wire.UnticketedKick{Name: name, Grounds: wire.Grounds{Reason: reason}}
-	return c.rule(ctx, request{
+	return c.do(ctx, request{
 		method: http.MethodPost, path: route("proxies", proxy, "unticketed", "kick"), body: kick,
 	})
 }
@@ -43,14 +42,14 @@ func (c *Client) Bans(ctx context.Context, proxy string) iter.Seq2[wire.AccessRu
 
 // Ban kicks a player and refuses their joins.
 func (c *Client) Ban(ctx context.Context, proxy, player, reason string) error {
-	return c.rule(ctx, request{
+	return c.do(ctx, request{
 		method: http.MethodPut, path: route("proxies", proxy, "bans", player), body: wire.Grounds{Reason: reason},
 	})
 }
 
 // Unban lifts a ban, if there is one.
 func (c *Client) Unban(ctx context.Context, proxy, player string) error {
-	return c.rule(ctx, request{method: http.MethodDelete, path: route("proxies", proxy, "bans", player)})
+	return c.do(ctx, request{method: http.MethodDelete, path: route("proxies", proxy, "bans", player)})
 }
 
 // Allowed reads a proxy's allow list, which counts while its AllowList is set.
@@ -60,26 +59,18 @@ func (c *Client) Allowed(ctx context.Context, proxy string) iter.Seq2[wire.Acces
 
 // Allow adds a player to the allow list.
 func (c *Client) Allow(ctx context.Context, proxy, player string) error {
-	return c.rule(ctx, request{method: http.MethodPut, path: route("proxies", proxy, "allowed", player)})
+	return c.do(ctx, request{method: http.MethodPut, path: route("proxies", proxy, "allowed", player)})
 }
 
 // Disallow takes a player off the allow list. It does not kick them.
 func (c *Client) Disallow(ctx context.Context, proxy, player string) error {
-	return c.rule(ctx, request{method: http.MethodDelete, path: route("proxies", proxy, "allowed", player)})
+	return c.do(ctx, request{method: http.MethodDelete, path: route("proxies", proxy, "allowed", player)})
 }
 
 // Announce sends a message to every shard of a running proxy: once, even if the call is repeated.
 func (c *Client) Announce(ctx context.Context, proxy, message string) error {
-	return c.rule(ctx, request{
+	return c.do(ctx, request{
 		method: http.MethodPost, path: route("proxies", proxy, "announce"),
 		body: wire.Announcement{Message: message}, key: rand.Text(),
 	})
 }
-
-// rule makes a call that is safe to repeat, and whose answer has no body.
-func (c *Client) rule(ctx context.Context, r request) error {
-	_, err := c.repeat(ctx, r)
-	return err
-}
-
-func unfiltered() url.Values { return url.Values{} }

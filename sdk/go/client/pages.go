@@ -22,6 +22,8 @@ type Filter struct {
 
 func (f Filter) query() url.Values { return queryOf("proxy", f.Proxy, "state", string(f.State)) }
 
+func unfiltered() url.Values { return url.Values{} }
+
 // Collect reads a list into a slice: all of it, or the first limit items if that is above 0.
 func Collect[T any](list iter.Seq2[T, error], limit int) ([]T, error) {
 	items := []T{}
@@ -29,7 +31,8 @@ func Collect[T any](list iter.Seq2[T, error], limit int) ([]T, error) {
 		if err != nil {
 			return nil, err
 		}
-		if items = append(items, item); len(items) == limit {
+		items = append(items, item)
+		if len(items) == limit {
 			break
 		}
 	}

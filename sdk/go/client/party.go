@@ -42,16 +42,14 @@ func (p Party) Join(ctx context.Context, code string) (wire.Party, error) {
 
 // Leave leaves the party, if the player is in one.
 func (p Party) Leave(ctx context.Context) error {
-	_, err := p.c.repeat(ctx, request{method: http.MethodDelete, path: route("party"), query: p.query})
-	return err
+	return p.c.do(ctx, request{method: http.MethodDelete, path: route("party"), query: p.query})
 }
 
 // Kick removes a member, which changes the party's code. It is for the leader.
 func (p Party) Kick(ctx context.Context, member string) error {
-	_, err := p.c.repeat(ctx, request{
+	return p.c.do(ctx, request{
 		method: http.MethodDelete, path: route("party", "members", member), query: p.query,
 	})
-	return err
 }
 
 // Promote makes a member the leader. It is for the leader, or for any member once the leader has gone.

@@ -47,7 +47,7 @@ func (c *Client) ProxyPage(
 
 // Proxy reads a proxy. Here and elsewhere, proxy is an id or a code.
 func (c *Client) Proxy(ctx context.Context, proxy string) (wire.Proxy, error) {
-	return fetch[wire.Proxy](ctx, c, request{method: http.MethodGet, path: route("proxies", proxy)})
+	return get[wire.Proxy](ctx, c, "proxies", proxy)
 }
 
 // CreateProxy creates one proxy, even if an answer is lost and the call is repeated.
@@ -64,11 +64,10 @@ func (c *Client) UpdateProxy(ctx context.Context, proxy string, patch wire.Proxy
 
 // EndProxy ends a proxy for good and has its collection archived. Its history stays.
 func (c *Client) EndProxy(ctx context.Context, proxy string) error {
-	_, err := c.repeat(ctx, request{method: http.MethodDelete, path: route("proxies", proxy)})
-	return err
+	return c.do(ctx, request{method: http.MethodDelete, path: route("proxies", proxy)})
 }
 
 // Save reads one of a proxy's saves. For services and admins.
 func (c *Client) Save(ctx context.Context, proxy, scope, key string) (wire.Save, error) {
-	return fetch[wire.Save](ctx, c, request{method: http.MethodGet, path: route("proxies", proxy, "saves", scope, key)})
+	return get[wire.Save](ctx, c, "proxies", proxy, "saves", scope, key)
 }

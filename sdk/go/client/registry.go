@@ -15,8 +15,7 @@ const allocateWait = 30 * time.Second
 // With none to be had, the refusal's code is no_capacity.
 // It is tried only once, since a second try would take a second server.
 func (c *Client) Allocate(ctx context.Context, want wire.Allocate) (wire.Allocated, error) {
-	body, _, err := c.send(ctx, request{
+	return fetchOnce[wire.Allocated](ctx, c, request{
 		method: http.MethodPost, path: "/registry/allocate", body: want, wait: allocateWait,
 	})
-	return decode[wire.Allocated](body, err)
 }

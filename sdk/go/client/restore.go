@@ -23,11 +23,10 @@ func (c *Client) Restore(ctx context.Context, proxy, collectionID string) (wire.
 func (c *Client) RestoreWithProgress(
 	ctx context.Context, proxy, collectionID string, progress func(wire.Restored),
 ) (wire.Restored, error) {
-	body, _, err := c.send(ctx, request{
+	status, err := fetchOnce[wire.Restored](ctx, c, request{
 		method: http.MethodPost, path: route("proxies", proxy, "restore"),
 		body: wire.Restore{CollectionID: collectionID}, async: true,
 	})
-	status, err := decode[wire.Restored](body, err)
 	for err == nil && status.State == wire.RestoreRunning {
 		progress(status)
 		status, err = c.pollRestore(ctx, status)
@@ -55,5 +54,5 @@ func (c *Client) pollRestore(ctx context.Context, was wire.Restored) (wire.Resto
 
 // LatestRestore says how far a proxy's latest restore is, or how it ended.
 func (c *Client) LatestRestore(ctx context.Context, proxy string) (wire.Restored, error) {
-	return fetch[wire.Restored](ctx, c, request{method: http.MethodGet, path: route("proxies", proxy, "restore")})
+	return get[wire.Restored](ctx, c, "proxies", proxy, "restore")
 }

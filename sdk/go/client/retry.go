@@ -23,7 +23,7 @@ func (c *Client) repeat(ctx context.Context, r request) ([]byte, error) {
 		if !retryable(err) || failures == attempts || retryAfter > maxPause {
 			return body, err
 		}
-		if err := sleep(ctx, pause(failures, retryAfter)); err != nil {
+		if err := sleep(ctx, backoff(failures, retryAfter)); err != nil {
 			return nil, err
 		}
 	}
@@ -39,8 +39,8 @@ func retryable(err error) bool {
 	return code == wire.Unavailable || code == wire.RateLimited
 }
 
-// pause is an exponential backoff, with jitter so that many clients do not retry at once.
-func pause(failures int, retryAfter time.Duration) time.Duration {
+// backoff is exponential, with jitter so that many clients do not retry at once.
+func backoff(failures int, retryAfter time.Duration) time.Duration {
 	least := max(min(firstPause<<min(failures-1, 10), maxPause), retryAfter)
 	return least + rand.N(min(least, maxPause)/2)
 }

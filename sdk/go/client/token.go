@@ -19,10 +19,10 @@ func (c *Client) AsSource(source TokenSource) *Client {
 	return other
 }
 
-// currentToken also says if no call can be made.
+// currentToken returns the token for one attempt, or why none can be made.
 func (c *Client) currentToken(ctx context.Context) (string, error) {
-	if c.broken != nil || c.source == nil {
-		return c.token, c.broken
+	if c.setupErr != nil || c.source == nil {
+		return c.token, c.setupErr
 	}
 	token, err := c.source(ctx)
 	if err != nil {

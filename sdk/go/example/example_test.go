@@ -29,6 +29,7 @@ import (
 func TestMain(m *testing.M) { stores.Main(m) }
 
 func TestExample(t *testing.T) {
+	t.Parallel()
 	bin := t.TempDir()
 	out, err := exec.Command("go", "build", "-o", bin, "./server", "./player").CombinedOutput()
 	require.NoError(t, err, "%s", out)

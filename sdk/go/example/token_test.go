@@ -14,6 +14,7 @@ import (
 
 // This is the README's token source, against a real manager.
 func TestEventsOutlastAToken(t *testing.T) {
+	t.Parallel()
 	w := worldtest.New(t, "")
 	tokens, err := auth.New(worldtest.Secret)
 	require.NoError(t, err)
@@ -23,7 +24,8 @@ func TestEventsOutlastAToken(t *testing.T) {
 	ann := w.Client("").AsSource(func(context.Context) (string, error) { return tokens.Mint(auth.Player, "ann", life) })
 	for event, err := range ann.Events(ctx) {
 		require.NoError(t, err)
-		switch life = time.Hour; event.Type {
+		life = time.Hour
+		switch event.Type {
 		case wire.EventResync:
 			_, err := ann.Party().Create(ctx)
 			require.NoError(t, err)

@@ -49,10 +49,7 @@ func (s *Server) SaveBytes(
 		attempts++
 		r.URL.RawQuery = "revision=" + strconv.FormatInt(revision, 10)
 		r.Header.Set(wire.HeaderSHA256, sum)
-		if size > 0 {
-			r.Body, r.ContentLength = io.NopCloser(io.NewSectionReader(content, 0, size)), size
-			r.Header.Set("Expect", "100-continue")
-		}
+		setBody(r, content, size)
 	}, func(resp *http.Response) error { return json.NewDecoder(resp.Body).Decode(&saved) })
 	if attempts > 1 && errors.Is(err, ErrConflict) {
 		// The conflict may be with an earlier attempt, whose answer was lost.
@@ -100,12 +97,16 @@ func replaceFile(path string, content io.Reader, sum string) error {
 // Call makes a request to a route under /v1/link/ that has no method of its own, and gives read the answer's body.
 // It is repeated through outages, and if read fails, so it must be safe to repeat.
 func (s *Server) Call(ctx context.Context, method, path string, body []byte, read func(io.Reader) error) error {
-	return s.transfer(ctx, method, path, func(r *http.Request) {
-		if len(body) > 0 {
-			r.Body, r.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
-			r.Header.Set("Expect", "100-continue")
-		}
-	}, func(resp *http.Response) error { return read(resp.Body) })
+	prepare := func(r *http.Request) { setBody(r, bytes.NewReader(body), int64(len(body))) }
+	return s.transfer(ctx, method, path, prepare, func(resp *http.Response) error { return read(resp.Body) })
+}
+
+// setBody lets the manager refuse a request before its body is sent.
+func setBody(r *http.Request, content io.ReaderAt, size int64) {
+	if size > 0 {
+		r.Body, r.ContentLength = io.NopCloser(io.NewSectionReader(content, 0, size)), size
+		r.Header.Set("Expect", "100-continue")
+	}
 }
 
 func savePath(scope, key string) string {
@@ -136,7 +137,7 @@ func (s *Server) transfer(
 		case err == nil, unwritable, unmovable, code != "" && code != wire.Unavailable:
 			return err
 		}
-		if stopped := s.pause(ctx, failures); stopped != nil {
+		if stopped := s.sleep(ctx, backoff(failures)); stopped != nil {
 			return errors.Join(stopped, err)
 		}
 	}

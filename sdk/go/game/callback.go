@@ -11,6 +11,8 @@ import (
 	"net/http"
 	"strconv"
 	"sync"
+
+	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
 // callback takes one payload from the manager. Its token is new for each offer,
@@ -62,9 +64,7 @@ func (c *callback) allocate(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "the token is not this server's", http.StatusUnauthorized)
 		return
 	}
-	var body struct {
-		Payload json.RawMessage `json:"payload"`
-	}
+	var body wire.CallbackBody
 	if json.NewDecoder(http.MaxBytesReader(w, r.Body, maxPayload)).Decode(&body) != nil || !c.wants(body.Payload) {
 		http.Error(w, "the payload is not one that this server can use", http.StatusUnprocessableEntity)
 		return
@@ -86,6 +86,7 @@ func (c *callback) close() (json.RawMessage, bool) {
 	c.mu.Lock()
 	c.closed = true
 	c.mu.Unlock()
-	_, _ = c.web.Close(), c.listener.Close() // the second is for a serve that has not begun
+	_ = c.web.Close()
+	_ = c.listener.Close() // in case serve has not begun
 	return c.payload, c.taken
 }

@@ -18,7 +18,7 @@ import (
 const (
 	openTimeout = 10 * time.Second
 	firstRetry  = 50 * time.Millisecond
-	lastRetry   = 3 * time.Second
+	maxRetry    = 3 * time.Second
 	// A link that lasted this long resets the backoff; one that drops at once must not spin.
 	steadyAfter = time.Second
 	// maxRetryAfter keeps a balancer's long Retry-After from outlasting the manager's link_timeout.
@@ -75,7 +75,7 @@ func (s *Server) keepLinked() {
 			return
 		}
 		s.mu.Lock()
-		s.fault = err
+		s.linkErr = err
 		s.mu.Unlock()
 		s.log.Warn("the link to worldtree is down; redialling", "error", err)
 		later, _ := errors.AsType[retryLater](err)
@@ -101,7 +101,7 @@ func (s *Server) open() (*link, wire.Start, error) {
 	}
 	conn.SetReadLimit(wire.MaxFrame)
 	l := newLink(s.life, conn)
-	start, err := s.greet(ctx, l)
+	start, err := s.handshake(ctx, l)
 	if err != nil {
 		l.close(err)
 		return nil, wire.Start{}, err
@@ -120,7 +120,7 @@ func refusedDial(err error, response *http.Response) error {
 	return retryLater{err, retryAfter(response.Header.Get("Retry-After"))}
 }
 
-func (s *Server) greet(ctx context.Context, l *link) (start wire.Start, err error) {
+func (s *Server) handshake(ctx context.Context, l *link) (start wire.Start, err error) {
 	if err := l.write(ctx, s.roster("hello")); err != nil {
 		return start, err
 	}
@@ -142,24 +142,24 @@ func (s *Server) greet(ctx context.Context, l *link) (start wire.Start, err erro
 }
 
 // serve runs a link until it drops, and says why it did.
-func (s *Server) serve(l *link, start wire.Start, again bool) error {
+func (s *Server) serve(l *link, start wire.Start, redialled bool) error {
 	s.mu.Lock()
-	s.link, s.start, s.fault = l, start, nil
+	s.link, s.start, s.linkErr = l, start, nil
 	if s.ready {
 		notify(l.readyDue)
 	}
-	if again {
+	if redialled {
 		notify(l.heartbeatDue) // the game may have changed since its hello was built
 	}
 	close(s.linked)
 	s.linked = make(chan struct{})
 	s.mu.Unlock()
 
-	if again && s.options.OnRedial != nil {
+	if redialled && s.options.OnRedial != nil {
 		go s.options.OnRedial(s)
 	}
 	go s.writeLoop(l)
-	go l.beat(time.Duration(max(start.HeartbeatSeconds, 1)) * time.Second)
+	go l.heartbeatLoop(time.Duration(max(start.HeartbeatSeconds, 1)) * time.Second)
 	err := s.readLoop(l)
 
 	s.mu.Lock()
@@ -202,20 +202,16 @@ func (s *Server) interrupted(ctx context.Context) error {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.fault != nil {
-		return fmt.Errorf("%w; the link is down: %s", ctx.Err(), s.fault.Error())
+	if s.linkErr != nil {
+		return fmt.Errorf("%w; the link is down: %s", ctx.Err(), s.linkErr.Error())
 	}
 	return ctx.Err()
 }
 
 // backoff has jitter, so that a restarted manager is not met by every game at once.
 func backoff(failures int) time.Duration {
-	limit := min(firstRetry<<min(failures, 10), lastRetry)
+	limit := min(firstRetry<<min(failures, 10), maxRetry)
 	return limit/2 + rand.N(limit/2)
-}
-
-func (s *Server) pause(ctx context.Context, failures int) error {
-	return s.sleep(ctx, backoff(failures))
 }
 
 func (s *Server) sleep(ctx context.Context, d time.Duration) error {

@@ -73,7 +73,7 @@ type Server struct {
 	mu       sync.Mutex
 	link     *link         // nil while it is down
 	linked   chan struct{} // closed when link is next set
-	fault    error         // why the link is down
+	linkErr  error         // why the link is down
 	start    wire.Start
 	visits   map[wire.Presence]*Visit
 	ready    bool
@@ -95,7 +95,7 @@ func Connect(ctx context.Context, a wire.Assignment, options Options) (*Server, 
 		visits: map[wire.Presence]*Visit{}, joinable: true,
 	}
 	if s.container, _ = ctx.Value(containerKey{}).(*container); s.container != nil {
-		s.container.link(a.InstanceID)
+		s.container.markLinked(a.InstanceID)
 	}
 	s.life, s.end = context.WithCancelCause(context.WithoutCancel(ctx))
 	go s.keepLinked()

@@ -85,8 +85,8 @@ func (l *link) read(ctx context.Context) (message, error) {
 	return m, nil
 }
 
-// beat keeps time apart from the writer, so that it also notices a write that hangs.
-func (l *link) beat(every time.Duration) {
+// heartbeatLoop runs apart from the writer, so that it also notices a write that hangs.
+func (l *link) heartbeatLoop(every time.Duration) {
 	ticker := time.NewTicker(every)
 	defer ticker.Stop()
 	for {

@@ -12,7 +12,7 @@ func (s *Server) evicted(evict wire.Evict) {
 	defer s.mu.Unlock()
 	v := s.visits[wire.Presence{Player: evict.Player, Visit: evict.Visit}]
 	if v == nil {
-		// The game never saw this admission, or has said goodbye. Another admission may be waiting.
+		// The game never saw this admission, or the visit has ended. Another admission may be waiting.
 		go func() {
 			leave := &wire.Leave{Header: s.header("leave"), Player: evict.Player, Visit: evict.Visit}
 			_ = s.call(s.life, &request{header: leave.Header, message: leave, reply: "left"}, nil)
@@ -81,7 +81,8 @@ func (s *Server) changed(changed wire.Changed) {
 func (c *changes) next() (next wire.Changed, ok bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.running = len(c.queue) > 0; c.running {
+	c.running = len(c.queue) > 0
+	if c.running {
 		next, c.queue = c.queue[0], c.queue[1:]
 	}
 	return next, c.running

@@ -59,7 +59,10 @@ type Offer struct {
 // for the instance that it is assigned as Run does, and offers it again when that has returned.
 // It ends with the first error of serve or refusal of the offer, or with nil when ctx does.
 func RunRegistered(ctx context.Context, offer Offer, serve func(context.Context, Instance) error) error {
-	r, err := newRegistrant(offer, func(payload json.RawMessage) bool { _, ok := assignmentOf(payload); return ok })
+	r, err := newRegistrant(offer, func(payload json.RawMessage) bool {
+		_, ok := assignmentOf(payload)
+		return ok
+	})
 	if err != nil {
 		return err
 	}
@@ -120,7 +123,8 @@ func newRegistrant(o Offer, wants func(json.RawMessage) bool) (*registrant, erro
 	if _, err := linkURL(o.URL); err != nil {
 		return nil, err
 	}
-	if o.Timeout = cmp.Or(o.Timeout, defaultOfferTimeout); o.Timeout < time.Second || o.Timeout%time.Second != 0 {
+	o.Timeout = cmp.Or(o.Timeout, defaultOfferTimeout)
+	if o.Timeout < time.Second || o.Timeout%time.Second != 0 {
 		return nil, fmt.Errorf("the timeout is %s; it must be whole seconds, and at least one", o.Timeout)
 	}
 	if o.KeepAlive < 0 || o.KeepAlive >= o.Timeout {
@@ -175,13 +179,13 @@ func (r *registrant) keepOffered(ctx context.Context, callback *wire.Callback) (
 		switch {
 		case callback == nil && payload != nil && r.wants(payload):
 			return payload, nil
-		case final(err):
+		case isPermanent(err):
 			return nil, fmt.Errorf("register %s: %w", r.Address, err)
 		case err != nil:
 			if failures%20 == 0 && ctx.Err() == nil {
 				r.Logger.Warn("the manager is unreachable; trying again", "error", err)
 			}
-			pause = min(firstRetry<<min(failures, 10), lastRetry, pause)
+			pause = min(firstRetry<<min(failures, 10), maxRetry, pause)
 			failures++
 		case !registered && callback != nil:
 			// A server leaves the pool before it is called back, so the call may be on its way.

@@ -27,8 +27,8 @@ var registryClient = &http.Client{
 	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 }
 
-// final reports whether trying again would meet the same refusal.
-func final(err error) bool {
+// isPermanent reports whether trying again would meet the same refusal.
+func isPermanent(err error) bool {
 	refusal, ok := errors.AsType[*managerRefusal](err)
 	return ok && refusal.Status < 500 && refusal.Status != http.StatusTooManyRequests
 }
@@ -41,7 +41,7 @@ func (r *registrant) register(ctx context.Context, callback *wire.Callback) erro
 	})
 }
 
-// keepAlive takes the server for registered until the manager says otherwise.
+// keepAlive counts the server as registered until the manager says otherwise.
 func (r *registrant) keepAlive(ctx context.Context) (registered bool, payload json.RawMessage, err error) {
 	err = r.call(ctx, http.MethodPost, url.PathEscape(r.Address)+"/keepalive", struct{}{})
 	refusal, ok := errors.AsType[*managerRefusal](err)

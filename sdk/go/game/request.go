@@ -65,7 +65,7 @@ func (s *Server) call(ctx context.Context, r *request, reply any) error {
 		case m.Code != wire.Unavailable:
 			return m.refusal()
 		default:
-			if err := s.pause(ctx, refusals); err != nil {
+			if err := s.sleep(ctx, backoff(refusals)); err != nil {
 				return fmt.Errorf("%w; the last answer was: %w", err, m.refusal())
 			}
 			refusals++

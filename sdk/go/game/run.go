@@ -93,20 +93,21 @@ func (c *container) start(i Instance) {
 	go func() {
 		err := c.serve(c.ctx, i)
 		if err != nil && i.ports != nil {
-			c.giveUp(i, err)
+			c.reportFailure(i, err)
 		}
 		c.finish(i, err)
 	}()
 }
 
-func (c *container) link(instanceID string) {
+func (c *container) markLinked(instanceID string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.linked[instanceID] = true
 }
 
-// giveUp reports a further or registered instance that failed before it linked, since no exit will tell the manager.
-func (c *container) giveUp(i Instance, cause error) {
+// reportFailure tells the manager of a further or registered instance that failed before it linked,
+// since the process does not exit.
+func (c *container) reportFailure(i Instance, cause error) {
 	c.mu.Lock()
 	linked := c.linked[i.InstanceID]
 	c.mu.Unlock()
@@ -125,7 +126,8 @@ func (c *container) finish(i Instance, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.errs = append(c.errs, err)
-	if c.running--; c.running == 0 {
+	c.running--
+	if c.running == 0 {
 		close(c.empty)
 	} else if err != nil {
 		slog.Error("an instance failed; the others play on", "instance", i.InstanceID, "error", err)

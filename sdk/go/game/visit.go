@@ -63,7 +63,7 @@ func (s *Server) Admit(ctx context.Context, ticket string) (*Visit, error) {
 	var visit *Visit
 	var malformed error
 	// The roster must have the visit before the link reads on: its `evict` may come next.
-	accept := func(frame []byte) { visit, malformed = s.enrol(frame) }
+	accept := func(frame []byte) { visit, malformed = s.addVisit(frame) }
 	r := &request{header: admit.Header, message: admit, reply: "admitted", accept: accept}
 	if err := s.call(ctx, r, nil); err != nil {
 		return nil, err
@@ -71,7 +71,7 @@ func (s *Server) Admit(ctx context.Context, ticket string) (*Visit, error) {
 	return visit, malformed
 }
 
-func (s *Server) enrol(frame []byte) (*Visit, error) {
+func (s *Server) addVisit(frame []byte) (*Visit, error) {
 	var a wire.Admitted
 	if err := json.Unmarshal(frame, &a); err != nil {
 		return nil, err

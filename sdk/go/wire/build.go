@@ -16,10 +16,11 @@ type Build struct {
 	ServingRevision int    `json:"serving_revision" doc:"The one that new instances use."`
 	ServingVersion  string `json:"serving_version"`
 	Proven          bool   `json:"proven" doc:"Whether an instance of the newest revision has ever been ready."`
-	Failure         string `json:"failure,omitempty" doc:"Why the newest revision last failed to start, while an earlier one is known to work."`
-	DeadlineIn      *int   `json:"deadline_in,omitempty" doc:"Seconds until the instances of other revisions are drained, while there are any."`
 
-	Revisions []Revision `json:"revisions" nullable:"false" doc:"The serving one, and each other that has live instances."`
+	Failure    string `json:"failure,omitempty" doc:"Why the newest last failed to start, while an earlier one works."`
+	DeadlineIn *int   `json:"deadline_in,omitempty" doc:"Seconds until other revisions' instances are drained, if any."`
+
+	Revisions []Revision `json:"revisions" nullable:"false" doc:"The serving one, and any with live instances."`
 }
 
 // Revision counts what runs of one revision.

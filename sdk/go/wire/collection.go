@@ -1,6 +1,10 @@
 package wire
 
-import "time"
+import (
+	"net/url"
+	"strings"
+	"time"
+)
 
 // Collection is one run of a proxy.
 type Collection struct {
@@ -34,7 +38,7 @@ type Instance struct {
 	Connection    *Connection `json:"connection,omitempty" doc:"Given once the instance has been ready."`
 	ProviderID    string      `json:"provider_id"`
 	Reason        string      `json:"reason" doc:"Why it was stopped, or how it failed."`
-	Saved         bool        `json:"saved" doc:"False if its last save was refused, missed its deadline or was reported failed."`
+	Saved         bool        `json:"saved" doc:"False if its last save was refused, late or reported failed."`
 	UnsavedReason string      `json:"unsaved_reason,omitempty" doc:"Why saved is false."`
 	CreatedAt     time.Time   `json:"created_at"`
 	ReadyAt       *time.Time  `json:"ready_at"`
@@ -63,8 +67,8 @@ type Connection struct {
 	Ports map[string]int `json:"ports"`
 	URL   string         `json:"url"`
 
-	LaunchURL  string `json:"launch_url,omitempty" doc:"Opens the game, if the build says how. With a seat it has the ticket; in an instance, {ticket} and {proxy} are left as they are."`
-	Client     string `json:"client,omitempty" enum:"demo" doc:"The client of the web pages that can play this game, if any."`
+	LaunchURL  string `json:"launch_url,omitempty" doc:"Opens the game. Only a seat's has {ticket} and {proxy} filled in."`
+	Client     string `json:"client,omitempty" enum:"demo" doc:"The web pages' client for this game, if any."`
 	Unticketed bool   `json:"unticketed,omitempty" doc:"The game's own client connects here, and needs no ticket."`
 }
 
@@ -75,4 +79,9 @@ const ClientDemo = "demo"
 type Stop struct {
 	Reason string    `json:"reason,omitempty"`
 	Drain  *Duration `json:"drain,omitempty" doc:"How long the games get to save, in place of the profile's drain."`
+}
+
+// FillURL replaces a placeholder of a launch URL with a value, which it escapes for any part of a URL.
+func FillURL(template, placeholder, value string) string {
+	return strings.ReplaceAll(template, placeholder, strings.ReplaceAll(url.QueryEscape(value), "+", "%20"))
 }

@@ -8,7 +8,7 @@ type BlueprintRule struct {
 	Hosts  []string `json:"hosts,omitempty" doc:"Names, in which * matches anything. All hosts if left out."`
 	Region string   `json:"region,omitempty" doc:"Only the hosts of this region."`
 	Warm   int      `json:"warm,omitempty" doc:"Spares on each host. Needs sdk: agones."`
-	Max    int      `json:"max,omitempty" doc:"The most containers on each host. As many as it has ports for, if left out."`
+	Max    int      `json:"max,omitempty" doc:"The most containers on each host. By default, as its ports allow."`
 }
 
 // Blueprint is which builds each host runs.
@@ -31,7 +31,7 @@ type Host struct {
 	Players    int         `json:"players"`
 	Containers int         `json:"containers"`
 	Builds     []HostBuild `json:"builds" nullable:"false"`
-	Faults     []string    `json:"faults" nullable:"false" doc:"What the host finds wrong with itself, each with its remedy."`
+	Faults     []string    `json:"faults" nullable:"false" doc:"What it finds wrong with itself, with remedies."`
 }
 
 // HostLoad is how busy a host is. The shares are from 0 to 1.
@@ -52,7 +52,7 @@ type HostBuild struct {
 	Progress  float64 `json:"progress" doc:"From 0 to 1, while it is pulled."`
 	Spares    int     `json:"spares"`
 	Failure   string  `json:"failure,omitempty"`
-	Temporary bool    `json:"temporary,omitempty" doc:"The failure may pass, so starts wait, and it does not count against the revision."`
+	Temporary bool    `json:"temporary,omitempty" doc:"It may pass, so starts wait and the revision is not blamed."`
 }
 
 // RegisteredServer is a game server that somebody else started, and that waits to be allocated.

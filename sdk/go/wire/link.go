@@ -254,3 +254,7 @@ type Failure struct {
 }
 
 func (f *Failure) Error() string { return f.Detail + " (" + string(f.Code) + ")" }
+
+// PortPassthrough is in PORT_GAME and the like, in place of a number, when Agones picks the number that the game
+// listens on. The game then finds it in its GameServer's status.
+const PortPassthrough = "passthrough"

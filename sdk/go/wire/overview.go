@@ -21,7 +21,7 @@ type Overview struct {
 	Instances InstanceCounts `json:"instances" doc:"The live ones, by state."`
 	Providers []ProviderLoad `json:"providers" nullable:"false"`
 	Step      int            `json:"step" doc:"Seconds from one point of the series to the next."`
-	Series    []Figures      `json:"series" nullable:"false" doc:"The last hour, oldest first, with no gaps. It is all zeros where nothing was recorded."`
+	Series    []Figures      `json:"series" nullable:"false" doc:"The last hour, oldest first. Gaps are zeros."`
 }
 
 // Figures is the installation at one time, summed over its replicas.
@@ -34,9 +34,9 @@ type Figures struct {
 
 	JoinsPerSecond float64    `json:"joins_per_second"`
 	Joins          JoinCounts `json:"joins" doc:"Calls to join, by outcome."`
-	JoinP50        *float64   `json:"join_p50_ms" doc:"The median time to serve a join, without any waiting for a seat. Null if there were none."`
+	JoinP50        *float64   `json:"join_p50_ms" doc:"A join's median time, less waits for a seat. Null if none came."`
 	JoinP99        *float64   `json:"join_p99_ms" doc:"Its 99th percentile."`
-	SeatP50        *float64   `json:"seat_p50_ms" doc:"The median time to a seat, waiting included, of the calls that got one. Null if none did."`
+	SeatP50        *float64   `json:"seat_p50_ms" doc:"The median time to a seat, with waits. Null if none got one."`
 	SeatP99        *float64   `json:"seat_p99_ms" doc:"Its 99th percentile."`
 }
 
@@ -45,7 +45,7 @@ type JoinCounts struct {
 	Ready   int `json:"ready"`
 	Queued  int `json:"queued"`
 	Refused int `json:"refused" doc:"For a reason of the caller's, such as a wrong password."`
-	Failed  int `json:"failed" doc:"For a reason of the manager's, such as a store that is away."`
+	Failed  int `json:"failed" doc:"For a reason of the manager's, such as an unreachable store."`
 }
 
 // InstanceCounts counts live instances by their state.
@@ -63,7 +63,7 @@ type ProviderLoad struct {
 	Containers int    `json:"containers" doc:"Those that it runs for worlds."`
 	Waiting    int    `json:"waiting" doc:"Containers that it could run, and for which no provider has had room."`
 	Capacity   *int   `json:"capacity,omitempty" doc:"The most containers that it could run, if it knows."`
-	Spare      *int   `json:"spare,omitempty" doc:"Containers that are ready before they are asked for, if it keeps any."`
+	Spare      *int   `json:"spare,omitempty" doc:"Containers that are ready ahead of need, if it keeps any."`
 	Error      string `json:"error,omitempty" doc:"Why it could not say."`
 }
 
@@ -71,11 +71,11 @@ type ProviderLoad struct {
 type Whereabouts struct {
 	Player  string     `json:"player"`
 	Playing []Stay     `json:"playing" nullable:"false" doc:"Their open visits."`
-	Seats   []Standing `json:"seats" nullable:"false" doc:"Seats that are held for them, and that they have not entered."`
+	Seats   []Standing `json:"seats" nullable:"false" doc:"Seats held for them, and not yet entered."`
 	Waiting []Standing `json:"waiting" nullable:"false" doc:"Their places in queues."`
 	Party   *Party     `json:"party,omitempty"`
 	Recent  []Stay     `json:"recent" nullable:"false" doc:"Their last 20 closed visits, newest first."`
-	Partial bool       `json:"partial" doc:"True if seats and waiting may lack entries: Redis is away, or too many worlds are awake to ask them all."`
+	Partial bool       `json:"partial" doc:"Seats and waiting may lack entries: Redis is down, or too many worlds run."`
 }
 
 // Stay is one visit of a player, as an operator sees it.
@@ -115,6 +115,11 @@ type Queues struct {
 type Queue struct {
 	Zone    string `json:"zone" doc:"Empty for those who wait for room under the proxy's max_players."`
 	Players int    `json:"players"`
-	Reason  string `json:"reason" enum:"starting,full,no_capacity,stopping,start_failed" doc:"Why the first of them waits."`
+	Reason  string `json:"reason" enum:"starting,full,no_capacity,stopping,start_failed" doc:"Why the first waits."`
 	Detail  string `json:"detail,omitempty" doc:"More about the reason, for people."`
+}
+
+// Proof is the answer to GET /v1/proof.
+type Proof struct {
+	Proofs []string `json:"proofs" doc:"One for each secret that the manager accepts."`
 }

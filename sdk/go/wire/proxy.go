@@ -39,16 +39,16 @@ type Proxy struct {
 	Public              bool            `json:"public"`
 	HasPassword         bool            `json:"has_password"`
 	Closed              bool            `json:"closed"`
-	AllowList           bool            `json:"allow_list" doc:"Whether only the owner and the allowed players may join."`
-	Unticketed          bool            `json:"unticketed" doc:"Its players bring no ticket, so it can have no password, allow list or ban."`
+	AllowList           bool            `json:"allow_list" doc:"Only the owner and allowed players may join."`
+	Unticketed          bool            `json:"unticketed" doc:"No tickets, so no password, allow list or ban."`
 	AlwaysOn            bool            `json:"always_on"`
 	EndsWithCollection  bool            `json:"ends_with_collection"`
 	EndsWithAnyInstance bool            `json:"ends_with_any_instance"`
 	Data                json.RawMessage `json:"data,omitempty" doc:"Shown to the owner, services and admins."`
 	State               State           `json:"state" enum:"sleeping,starting,running,stopping,ended"`
 	Players             int             `json:"players"`
-	MaxPlayers          *int            `json:"max_players" doc:"Caps all zones together. Null if only the zones set a limit."`
-	HasRoom             bool            `json:"has_room" doc:"Open to joins, and with fewer players than its cap and its areas can hold."`
+	MaxPlayers          *int            `json:"max_players" doc:"Caps all zones together. Null for no cap."`
+	HasRoom             bool            `json:"has_room" doc:"Open, and below its cap and its areas' capacity."`
 	CollectionID        *string         `json:"collection_id" doc:"Null while the proxy sleeps."`
 	CreatedAt           time.Time       `json:"created_at"`
 }
@@ -57,12 +57,12 @@ type Proxy struct {
 type NewProxy struct {
 	Name                string          `json:"name"`
 	Profile             string          `json:"profile"`
-	Code                string          `json:"code,omitempty" doc:"Services and admins only. An unguessable one is made if it is left out."`
+	Code                string          `json:"code,omitempty" doc:"Services and admins only. Random by default."`
 	Owner               string          `json:"owner,omitempty" doc:"Services and admins only."`
 	Description         string          `json:"description,omitempty"`
 	Public              *bool           `json:"public,omitempty" doc:"True if left out."`
 	Password            string          `json:"password,omitempty"`
-	AllowList           bool            `json:"allow_list,omitempty" doc:"True lets only the owner and the allowed players join."`
+	AllowList           bool            `json:"allow_list,omitempty" doc:"Admits only the owner and the allowed."`
 	Region              string          `json:"region,omitempty"`
 	Mode                string          `json:"mode,omitempty"`
 	Map                 string          `json:"map,omitempty"`
@@ -75,21 +75,23 @@ type NewProxy struct {
 
 // ProxyPatch is the body of PATCH /v1/proxies/{proxy}. What it leaves out stays as it is.
 type ProxyPatch struct {
-	Name                *string         `json:"name,omitempty"`
-	Owner               *string         `json:"owner,omitempty" doc:"Services and admins only."`
-	Description         *string         `json:"description,omitempty"`
-	Public              *bool           `json:"public,omitempty"`
-	Password            *string         `json:"password,omitempty" nullable:"true" doc:"Empty or null removes it."`
-	Region              *string         `json:"region,omitempty"`
-	Mode                *string         `json:"mode,omitempty"`
-	Map                 *string         `json:"map,omitempty"`
-	Data                json.RawMessage `json:"data,omitempty"`
-	MaxPlayers          *int            `json:"max_players,omitempty" nullable:"true" doc:"0 or null removes the cap."`
-	Closed              *bool           `json:"closed,omitempty" doc:"True refuses joins. Those who are playing stay."`
-	AllowList           *bool           `json:"allow_list,omitempty" doc:"True lets only the owner and the allowed players join. Those who are playing stay."`
-	AlwaysOn            *bool           `json:"always_on,omitempty" doc:"Services and admins only."`
-	EndsWithCollection  *bool           `json:"ends_with_collection,omitempty"`
-	EndsWithAnyInstance *bool           `json:"ends_with_any_instance,omitempty"`
+	Name        *string         `json:"name,omitempty"`
+	Owner       *string         `json:"owner,omitempty" doc:"Services and admins only."`
+	Description *string         `json:"description,omitempty"`
+	Public      *bool           `json:"public,omitempty"`
+	Password    *string         `json:"password,omitempty" nullable:"true" doc:"Empty or null removes it."`
+	Region      *string         `json:"region,omitempty"`
+	Mode        *string         `json:"mode,omitempty"`
+	Map         *string         `json:"map,omitempty"`
+	Data        json.RawMessage `json:"data,omitempty"`
+	MaxPlayers  *int            `json:"max_players,omitempty" nullable:"true" doc:"0 or null removes the cap."`
+
+	Closed    *bool `json:"closed,omitempty" doc:"True refuses joins. Those who are playing stay."`
+	AllowList *bool `json:"allow_list,omitempty" doc:"Admits only the owner and the allowed. Nobody is kicked."`
+
+	AlwaysOn            *bool `json:"always_on,omitempty" doc:"Services and admins only."`
+	EndsWithCollection  *bool `json:"ends_with_collection,omitempty"`
+	EndsWithAnyInstance *bool `json:"ends_with_any_instance,omitempty"`
 }
 
 // UnmarshalJSON reads a null password or max_players as its removal, and not as left out.
@@ -131,7 +133,7 @@ type Zone struct {
 type Applied struct {
 	DryRun   bool     `json:"dry_run"`
 	Changes  []Change `json:"changes" nullable:"false"`
-	Warnings []string `json:"warnings,omitempty" nullable:"false" doc:"Likely slips in the file, each with its line."`
+	Warnings []string `json:"warnings,omitempty" nullable:"false" doc:"Likely mistakes in the file, with their lines."`
 }
 
 // Change is what an apply did, or would do, to one entry of the file.

@@ -8,13 +8,13 @@ const NoCapacity Code = "no_capacity"
 // Registration is the body of POST /registry/servers/.
 type Registration struct {
 	_          struct{}          `additionalProperties:"true"`
-	Address    string            `json:"address" doc:"ip:port, where players reach the server. It is also the server's identity."`
+	Address    string            `json:"address" doc:"ip:port, where players reach the server. Also its identity."`
 	Priority   *int              `json:"priority" nullable:"false" doc:"The lowest is allocated first, so 0 wins."`
 	Attributes map[string]string `json:"attributes,omitempty"`
 	Callback   *Callback         `json:"callback,omitempty"`
-	Ports      map[string]int    `json:"ports,omitempty" doc:"The port named game is that of address, unless it is given."`
+	Ports      map[string]int    `json:"ports,omitempty" doc:"The port named game defaults to that of address."`
 	Region     string            `json:"region,omitempty" doc:"The provider's, if left out."`
-	Timeout    *int              `json:"timeout,omitempty" doc:"Seconds that the entry lasts, from 1 to 3600. 60 if left out."`
+	Timeout    *int              `json:"timeout,omitempty" doc:"Seconds that it lasts: 1 to 3600, by default 60."`
 }
 
 // Callback is where a registered server is told that it has been allocated.
@@ -62,5 +62,5 @@ type Allocated struct {
 type RegistryProblem struct {
 	Problem
 	Message string      `json:"error" doc:"The same as detail."`
-	Payload *Assignment `json:"payload,omitempty" doc:"In a keep-alive's 404: the assignment of a server that has no callback."`
+	Payload *Assignment `json:"payload,omitempty" doc:"In a keep-alive's 404: the assignment, if there is no callback."`
 }

@@ -35,9 +35,9 @@ type Restored struct {
 	CollectionID     string `json:"collection_id"`
 	UndoCollectionID string `json:"undo_collection_id" doc:"Restore this one to undo. Empty until the restore is done."`
 	ID               string `json:"id"`
-	State            string `json:"state" enum:"running,done,failed" doc:"The saves change only once it is done, and then all at once."`
+	State            string `json:"state" enum:"running,done,failed" doc:"All saves change at once, at the end."`
 	SavesDone        int64  `json:"saves_done"`
-	SavesTotal       int64  `json:"saves_total" doc:"How many saves it brings back or removes; 0 until they are counted."`
+	SavesTotal       int64  `json:"saves_total" doc:"Saves to bring back or remove; 0 until they are counted."`
 	Detail           string `json:"detail,omitempty" doc:"Why it failed."`
 }
 
@@ -49,9 +49,9 @@ type Folder struct {
 	MaxSize  int64  `json:"max_size" doc:"The most bytes that its files may hold."`
 }
 
-// FolderReport is a wrapper's word that an operator should look at a folder.
+// FolderReport tells an operator of a folder that needs attention.
 type FolderReport struct {
-	SetAside string `json:"set_aside,omitempty" doc:"Where the machine now has work that was never saved, and that the world goes on without."`
+	SetAside string `json:"set_aside,omitempty" doc:"Where the machine keeps unsaved work that the world now lacks."`
 	Failure  string `json:"failure,omitempty" doc:"Why a snapshot of the running game was not taken."`
 }
 

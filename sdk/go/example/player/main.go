@@ -89,13 +89,14 @@ func play(
 	}
 	defer conn.Close()
 	fmt.Fprintln(conn, ticket) // if a write fails, so does the read
-	var turn <-chan string     // nil while an answer is due
+	var input <-chan string    // nil while an answer is due
 	for heard := linesOf(conn); ; {
 		select {
 		case <-ctx.Done():
 			return "", "", ctx.Err()
-		case line, more := <-turn:
-			if turn = nil; !more {
+		case line, more := <-input:
+			input = nil
+			if !more {
 				line = "quit"
 			}
 			fmt.Fprintln(conn, line)
@@ -106,10 +107,11 @@ func play(
 			if _, err := fmt.Sscanf(line, "travel %s %s", &nextAddress, &nextTicket); err == nil {
 				return nextAddress, nextTicket, nil
 			}
-			if fmt.Println(line); strings.HasPrefix(line, "bye") {
+			fmt.Println(line)
+			if strings.HasPrefix(line, "bye") {
 				return "", "", nil
 			}
-			turn = typed
+			input = typed
 		}
 	}
 }

@@ -66,7 +66,7 @@ func serve(ctx context.Context, instance game.Instance) error {
 		if conn, err := listener.Accept(); err != nil {
 			shut(err)
 		} else {
-			players.Go(func() { host(open, server, conn) })
+			players.Go(func() { servePlayer(open, server, conn) })
 		}
 	}
 

@@ -32,17 +32,18 @@ type miner struct {
 	purse  purse
 }
 
-// host serves a player from their ticket to their last save.
-func host(open context.Context, server *game.Server, conn net.Conn) {
+// servePlayer serves a player from their ticket to their last save.
+func servePlayer(open context.Context, server *game.Server, conn net.Conn) {
 	defer conn.Close()
-	ctx, dismiss := context.WithCancelCause(open)
-	defer dismiss(nil)
+	ctx, disconnect := context.WithCancelCause(open)
+	defer disconnect(nil)
 	context.AfterFunc(ctx, func() { _ = conn.SetReadDeadline(time.Now()) }) // ends a wait for a line
 
 	m := &miner{server: server, conn: conn, lines: bufio.NewScanner(conn)}
-	slow := time.AfterFunc(ioTimeout, func() { dismiss(errors.New("no ticket came")) })
+	slow := time.AfterFunc(ioTimeout, func() { disconnect(errors.New("no ticket came")) })
 	brought := m.lines.Scan()
-	if slow.Stop(); !brought {
+	slow.Stop()
+	if !brought {
 		return
 	}
 	var err error
@@ -53,14 +54,14 @@ func host(open context.Context, server *game.Server, conn net.Conn) {
 	go func() {
 		select {
 		case <-m.visit.Evicted():
-			dismiss(errors.New(m.visit.EvictReason()))
+			disconnect(errors.New(m.visit.EvictReason()))
 		case <-ctx.Done():
 		}
 	}()
 
-	leave, save, farewell := server.Leave, game.PlayerSave{}, "bye: your save cannot be read, and is left as it is"
+	leave, save, lastLine := server.Leave, game.PlayerSave{}, "bye: your save cannot be read, and is left as it is"
 	if json.Unmarshal(m.visit.Data, &m.purse) == nil {
-		if farewell = m.play(ctx); farewell == "" {
+		if lastLine = m.play(ctx); lastLine == "" {
 			leave = server.Dropped // which holds their seat
 		}
 		save.Data = m.purse
@@ -68,7 +69,7 @@ func host(open context.Context, server *game.Server, conn net.Conn) {
 	if err := leave(context.WithoutCancel(ctx), m.visit, save); err != nil {
 		log.Printf("could not save %s: %v", m.visit.Player, err)
 	}
-	m.say(farewell) // after the leave, so that their next game has no visit to wait for
+	m.say(lastLine) // after the leave, so that their next game has no visit to wait for
 }
 
 // play returns the player's last line, or "" if their connection dropped.
