@@ -37,15 +37,11 @@ type arena struct {
 }
 
 func (r *rig) arena(ctx context.Context, worlds string) (*arena, error) {
-	s, err := r.newStores(ctx)
+	m, err := r.serveNew(ctx, site{settings: arenaSettings, worlds: arenaBuild + worlds, throwaway: true})
 	if err != nil {
 		return nil, err
 	}
-	a := &arena{play: idle}
-	at := site{settings: arenaSettings, worlds: arenaBuild + worlds, throwaway: true}
-	if a.manager, err = r.serveAt(ctx, s, at); err != nil {
-		return nil, err
-	}
+	a := &arena{manager: m, play: idle}
 	playing, stop := context.WithCancel(ctx)
 	var games sync.WaitGroup
 	var failure error
@@ -121,12 +117,11 @@ func (a *arena) run(ctx context.Context, like wire.NewProxy, worlds, shards int)
 		if err := child.Pause(ctx, 500*time.Millisecond); err != nil {
 			return nil, a.Explain(errors.Join(err, fmt.Errorf("%d of %d instances are ready", ready, a.registered)))
 		}
-		ready = 0
-		for _, err := range a.admin.Instances(ctx, client.Filter{State: wire.Ready}) {
-			if ready++; err != nil {
-				return nil, err
-			}
+		instances, err := client.Collect(a.admin.Instances(ctx, client.Filter{State: wire.Ready}), 0)
+		if err != nil {
+			return nil, err
 		}
+		ready = len(instances)
 	}
 	return ids, nil
 }

@@ -10,13 +10,9 @@ import (
 // largeApply compares an apply of 100,000 proxies with one of 10,000: as it creates them, and as it changes them all.
 func largeApply(ctx context.Context, r *rig) ([]result, error) {
 	const many, few = 100_000, 10_000
-	s, err := r.newStores(ctx)
-	if err != nil {
-		return nil, err
-	}
 	const profile = "\nprofiles: [{name: p, build: demo, zones: [{name: field, max_players: 9}]}]"
 	const build = "builds: [{name: demo, command: [worldtree, demo], ports: {game: 7777/tcp}}]"
-	m, err := r.serveAt(ctx, s, site{settings: settings, worlds: build + profile, throwaway: true})
+	m, err := r.serveNew(ctx, site{settings: settings, worlds: build + profile, throwaway: true})
 	if err != nil {
 		return nil, err
 	}

@@ -24,7 +24,7 @@ func firstJoin(ctx context.Context, r *rig) ([]result, error) {
 		if err != nil {
 			return 0, err
 		}
-		return millis(took), m.sleep(ctx)
+		return millis(took), m.archiveAll(ctx)
 	}
 	alone := func() (float64, error) {
 		game, took, err := r.loneGame(ctx)

@@ -71,10 +71,11 @@ func (r *rig) onFleet(ctx context.Context, count, rounds int, join wire.Join) (m
 	}
 	// Both sides meet the same evenly spread waits for the allocator.
 	// Left to chance, those would outweigh what is measured.
-	turn := 0
+	taken := 0
 	phase := func() time.Duration {
-		defer func() { turn++ }()
-		return allocatorPeriod * time.Duration(turn/2*2+1) / time.Duration(2*rounds)
+		round := taken / 2
+		taken++
+		return allocatorPeriod * time.Duration(2*round+1) / time.Duration(2*rounds)
 	}
 	joins := func() (float64, error) {
 		proxy, err := f.newWorld(ctx, "")
@@ -82,7 +83,7 @@ func (r *rig) onFleet(ctx context.Context, count, rounds int, join wire.Join) (m
 			return 0, errors.Join(err, waitErr)
 		}
 		took, err := atOnce(count, func(int) error { _, err := f.joinWith(ctx, proxy, join); return err })
-		return took, errors.Join(err, f.sleep(ctx))
+		return took, errors.Join(err, f.archiveAll(ctx))
 	}
 	allocations := func() (float64, error) {
 		name, err := f.awaitFull(ctx, phase())
@@ -142,7 +143,7 @@ func (r *rig) fleet(ctx context.Context, size int) (*fleet, error) {
 	return f, err
 }
 
-// awaitFull names the Fleet once all its servers are Ready, so long after the allocator has looked for work.
+// awaitFull waits until all servers are Ready, and returns the Fleet's name at a phase of the allocator's period.
 func (f *fleet) awaitFull(ctx context.Context, phase time.Duration) (string, error) {
 	for {
 		ready, err := f.cluster.Servers(ctx, f.installation, "Ready")

@@ -15,10 +15,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jackc/pgx/v5"
-
 	"github.com/worldtree/worldtree/internal/testkit/child"
-	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
 const (
@@ -46,14 +43,11 @@ type folderBench struct {
 // MiB of one large file. What is stored is the growth of the database's tables, with every run kept. Memory is the
 // resident size, sampled every 20 ms.
 func folder(ctx context.Context, r *rig) ([]result, error) {
-	s, err := r.newStores(ctx)
+	m, err := r.serveNew(ctx, site{settings: folderSettings, worlds: folderWorlds})
 	if err != nil {
 		return nil, err
 	}
-	b := folderBench{cache: filepath.Join(r.dir, "run", "folders")}
-	if b.manager, err = r.serveAt(ctx, s, site{settings: folderSettings, worlds: folderWorlds}); err != nil {
-		return nil, err
-	}
+	b := folderBench{manager: m, cache: filepath.Join(r.dir, "run", "folders")}
 	if b.proxy, err = b.newWorld(ctx, ""); err != nil {
 		return nil, err
 	}
@@ -64,26 +58,26 @@ func folder(ctx context.Context, r *rig) ([]result, error) {
 	stopWatching := watchMemory(b.Child)
 	defer stopWatching()
 
-	first, err := b.visit(ctx, fillFolder)
+	first, err := b.runOnce(ctx, fillFolder)
 	if err != nil {
 		return nil, err
 	}
 	if err := os.RemoveAll(b.cache); err != nil {
 		return nil, err
 	}
-	cold, err := b.visit(ctx, func(string) error { return child.Pause(ctx, time.Second) })
+	cold, err := b.runOnce(ctx, func(string) error { return child.Pause(ctx, time.Second) })
 	if err != nil {
 		return nil, err
 	}
 	var unchanged, changed, growth samples
 	wakes, alone, err := alternate(r.rounds(21, 7), func() (float64, error) {
-		v, err := b.visit(ctx, func(string) error { return nil })
+		v, err := b.runOnce(ctx, func(string) error { return nil })
 		unchanged = append(unchanged, v.stored/1e3)
 		return millis(v.wake), err
 	}, func() (float64, error) { return startAlone(ctx, r.dir) })
 	for i := 0; i < r.rounds(5, 2) && err == nil; i++ {
-		var v visited
-		v, err = b.visit(ctx, func(dir string) error {
+		var v folderRun
+		v, err = b.runOnce(ctx, func(dir string) error {
 			return writeNoise(dir+"/world.db", int64(i)*77<<20+12345, 10<<20)
 		})
 		changed = append(changed, v.stored/(1<<20))
@@ -124,15 +118,15 @@ func folder(ctx context.Context, r *rig) ([]result, error) {
 	}}, nil
 }
 
-// visited is one run of the world. stored is in bytes, and the wrapper's memory in megabytes.
-type visited struct {
+// folderRun is one run of the world. stored is in bytes, and the wrapper's memory in megabytes.
+type folderRun struct {
 	wake, sleep  time.Duration
 	stored, idle float64
 	uploading    samples
 }
 
-// visit wakes the world, has play change its folder, and puts it to sleep.
-func (b folderBench) visit(ctx context.Context, play func(dir string) error) (v visited, err error) {
+// runOnce wakes the world, has play change its folder, and puts it to sleep.
+func (b folderBench) runOnce(ctx context.Context, play func(dir string) error) (v folderRun, err error) {
 	if v.wake, err = b.join(ctx, b.proxy, ""); err != nil {
 		return v, err
 	}
@@ -152,13 +146,10 @@ func (b folderBench) visit(ctx context.Context, play func(dir string) error) (v 
 	}
 
 	began, stopWatching := time.Now(), watchMemory(wrapper)
-	run := wire.Collection{ID: *p.CollectionID}
-	for run.State != wire.Archived && err == nil {
-		run, err = b.admin.Archive(ctx, run.ID, wire.Stop{}, 20*time.Second)
-	}
+	err = b.archive(ctx, *p.CollectionID)
 	v.sleep, v.uploading = time.Since(began), stopWatching()
-	if err != nil || !run.Saved {
-		return v, errors.Join(err, fmt.Errorf("the folder was not saved: %s", run.UnsavedReason))
+	if err != nil {
+		return v, err
 	}
 	after, err := b.tableBytes(ctx)
 	v.stored = after - before
@@ -166,14 +157,9 @@ func (b folderBench) visit(ctx context.Context, play func(dir string) error) (v 
 }
 
 // tableBytes is the size on disk of all that holds saves, with its indexes.
-func (b folderBench) tableBytes(ctx context.Context) (size float64, _ error) {
-	conn, err := pgx.Connect(ctx, b.database)
-	if err != nil {
-		return 0, err
-	}
-	defer conn.Close(ctx)
-	err = conn.QueryRow(ctx, `SELECT sum(pg_total_relation_size(t))::float8
-		FROM unnest('{chunks,blobs,blob_refs,saves,past_saves}'::regclass[]) t`).Scan(&size)
+func (b folderBench) tableBytes(ctx context.Context) (size float64, err error) {
+	err = b.queryRow(ctx, `SELECT sum(pg_total_relation_size(t))::float8
+		FROM unnest('{chunks,blobs,blob_refs,saves,past_saves}'::regclass[]) t`, &size)
 	return size, err
 }
 
@@ -231,6 +217,7 @@ func startAlone(ctx context.Context, dir string) (float64, error) {
 	}
 	_, err = bufio.NewReader(output).ReadString('\n')
 	took := time.Since(began)
-	_, _ = game.Process.Kill(), game.Wait() // it has nothing to save
+	_ = game.Process.Kill() // it has nothing to save
+	_ = game.Wait()
 	return millis(took), err
 }

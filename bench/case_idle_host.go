@@ -2,16 +2,14 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"net/http"
 	"path/filepath"
 	"time"
 
 	"github.com/worldtree/worldtree/internal/infra/auth"
 	"github.com/worldtree/worldtree/internal/testkit/child"
-	"github.com/worldtree/worldtree/sdk/go/wire"
+	"github.com/worldtree/worldtree/sdk/go/client"
 )
 
 const hostSettings = `providers: [{name: metal, kind: hosts, region: here}]`
@@ -22,11 +20,7 @@ const hostSettings = `providers: [{name: metal, kind: hosts, region: here}]`
 // It reads once a second for 30 s (with -quick, 10 s), and checks each time that the manager lists the host as
 // active.
 func idleHost(ctx context.Context, r *rig) ([]result, error) {
-	s, err := r.newStores(ctx)
-	if err != nil {
-		return nil, err
-	}
-	m, err := r.serveAt(ctx, s, site{settings: hostSettings, worlds: worlds})
+	m, err := r.serveNew(ctx, site{settings: hostSettings, worlds: worlds})
 	if err != nil {
 		return nil, err
 	}
@@ -48,13 +42,13 @@ func idleHost(ctx context.Context, r *rig) ([]result, error) {
 	if err != nil {
 		return nil, err
 	}
-	rested := func() (float64, error) {
+	sample := func() (float64, error) {
 		if err := errors.Join(child.Pause(ctx, time.Second), m.oneActiveHost(ctx)); err != nil {
 			return 0, host.Explain(err)
 		}
 		return host.Megabytes()
 	}
-	measured, baseline, err := alternate(r.rounds(30, 10), rested, game.Megabytes)
+	measured, baseline, err := alternate(r.rounds(30, 10), sample, game.Megabytes)
 	if err != nil {
 		return nil, err
 	}
@@ -65,23 +59,9 @@ func idleHost(ctx context.Context, r *rig) ([]result, error) {
 }
 
 func (m *manager) oneActiveHost(ctx context.Context) error {
-	token, mintErr := m.tokens.Mint(auth.Admin, "bench", time.Hour)
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, m.admin.URL()+"/v1/hosts", nil)
-	if err := errors.Join(mintErr, err); err != nil {
-		return err
+	hosts, err := client.Collect(m.admin.Hosts(ctx), 0)
+	if err == nil && (len(hosts) != 1 || hosts[0].State != "active") {
+		return fmt.Errorf("the host is not active: %+v", hosts)
 	}
-	request.Header.Set("Authorization", "Bearer "+token)
-	response, err := m.admin.HTTP.Do(request)
-	if err != nil {
-		return err
-	}
-	defer response.Body.Close()
-	var hosts wire.Page[wire.Host]
-	if err := json.NewDecoder(response.Body).Decode(&hosts); err != nil {
-		return err
-	}
-	if len(hosts.Items) != 1 || hosts.Items[0].State != "active" {
-		return fmt.Errorf("the host is not active: %s, %+v", response.Status, hosts.Items)
-	}
-	return nil
+	return err
 }

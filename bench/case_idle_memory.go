@@ -21,14 +21,14 @@ func idleMemory(ctx context.Context, r *rig) ([]result, error) {
 	if err != nil {
 		return nil, err
 	}
-	rested := func() (float64, error) {
+	sample := func() (float64, error) {
 		if err := child.Pause(ctx, time.Second); err != nil {
 			return 0, err
 		}
 		return m.Megabytes()
 	}
 	watch := func(name string) (result, error) {
-		measured, baseline, err := alternate(r.rounds(10, 3), rested, game.Megabytes)
+		measured, baseline, err := alternate(r.rounds(10, 3), sample, game.Megabytes)
 		return result{
 			name: name, format: "%.1f MB", measured: measured, baseline: baseline, against: "an empty game",
 			target: "p99 < 60 MB", met: measured.p99() < 60,

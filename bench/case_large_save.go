@@ -10,9 +10,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/jackc/pgx/v5"
-
-	"github.com/worldtree/worldtree/db"
 	"github.com/worldtree/worldtree/internal/infra/auth"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
@@ -66,19 +63,14 @@ func largeSave(ctx context.Context, r *rig) ([]result, error) {
 
 // onlyLinkToken mints the token of the one running game, without taking its link from it.
 func onlyLinkToken(ctx context.Context, s stores) (string, error) {
-	conn, err := pgx.Connect(ctx, s.database)
-	if err != nil {
-		return "", err
-	}
-	defer conn.Close(ctx)
-	installation, err := db.New(conn).InstallationGet(ctx)
-	if err != nil {
-		return "", err
-	}
+	var key []byte
 	var instance, container string
-	err = conn.QueryRow(ctx, "SELECT id, container_id FROM game_server_instances WHERE ended_at IS NULL").
-		Scan(&instance, &container)
-	return auth.NewLinks(installation.LinkKey).Mint(instance, container), err
+	err := s.queryRow(ctx, `SELECT (SELECT link_key FROM installation), id, container_id
+		FROM game_server_instances WHERE ended_at IS NULL`, &key, &instance, &container)
+	if err != nil {
+		return "", err
+	}
+	return auth.NewLinks(key).Mint(instance, container), nil
 }
 
 func upAndDown(ctx context.Context, url, token string) error {

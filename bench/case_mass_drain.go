@@ -7,8 +7,6 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
-
-	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
 // The drain is far shorter than all the uploads take together.
@@ -20,11 +18,7 @@ profiles: [{name: demo, build: stock, idle: 1h, seat_hold: 10m, drain: 10s, zone
 
 // massDrain puts many wrapped worlds to sleep at once, each with 50 MiB that does not compress.
 func massDrain(ctx context.Context, r *rig) ([]result, error) {
-	s, err := r.newStores(ctx)
-	if err != nil {
-		return nil, err
-	}
-	m, err := r.serveAt(ctx, s, site{settings: settings, worlds: massDrainWorlds})
+	m, err := r.serveNew(ctx, site{settings: settings, worlds: massDrainWorlds})
 	if err != nil {
 		return nil, err
 	}
@@ -53,7 +47,7 @@ func massDrain(ctx context.Context, r *rig) ([]result, error) {
 
 // wakeAndDrain returns how long each of some new worlds took to be saved, and fails if one was not.
 func (m *manager) wakeAndDrain(ctx context.Context, worlds int) (samples, error) {
-	var runs []wire.Collection
+	var collections []string
 	for range worlds {
 		proxy, err := m.newWorld(ctx, "")
 		if err == nil {
@@ -66,19 +60,14 @@ func (m *manager) wakeAndDrain(ctx context.Context, worlds int) (samples, error)
 		if err != nil {
 			return nil, err
 		}
-		runs = append(runs, wire.Collection{ID: *p.CollectionID})
+		collections = append(collections, *p.CollectionID)
 	}
 	began, took := time.Now(), make(samples, worlds)
 	var drains errgroup.Group
-	for i, run := range runs {
-		drains.Go(func() (err error) {
-			for run.State != wire.Archived && err == nil {
-				run, err = m.admin.Archive(ctx, run.ID, wire.Stop{}, 20*time.Second)
-			}
+	for i, id := range collections {
+		drains.Go(func() error {
+			err := m.archive(ctx, id)
 			took[i] = time.Since(began).Seconds()
-			if err == nil && !run.Saved {
-				return fmt.Errorf("a world was not saved: %s", run.UnsavedReason)
-			}
 			return err
 		})
 	}

@@ -28,7 +28,8 @@ const (
 // inventory is a save of about so many bytes, which compresses as JSON with ids in it does.
 func inventory(size int) string {
 	var save strings.Builder
-	for save.WriteString("["); save.Len() < size; {
+	save.WriteString("[")
+	for save.Len() < size {
 		fmt.Fprintf(&save, `{"id":%q,"count":%d},`, rand.Text(), save.Len()%100)
 	}
 	return save.String() + "null]"
@@ -113,7 +114,8 @@ func (a *arena) timeAdmissions(
 		}
 		asked := time.Now()
 		who, err := g.ask("admit", "admitted", fmt.Sprintf(`"ticket":%q`, joined.Ticket))
-		if times = append(times, millis(time.Since(asked))); err == nil {
+		times = append(times, millis(time.Since(asked)))
+		if err == nil {
 			_, err = g.ask("leave", "left", fmt.Sprintf(`"player":%q,"visit":%d`, who.Player, who.Visit))
 		}
 		if err != nil {

@@ -61,14 +61,10 @@ func overload(ctx context.Context, r *rig) ([]result, error) {
 // floodManager returns the peak of resident memory,
 // and the milliseconds from the flood's end until every kind of call is served.
 func floodManager(ctx context.Context, r *rig, callers int) (peak, recovery float64, err error) {
-	s, err := r.newStores(ctx)
-	if err != nil {
-		return 0, 0, err
-	}
 	limits := fmt.Sprintf("\nlimits: {waiting_calls: %d, event_sockets: %[1]d, links: %[1]d, "+
 		"idle_connections: %d, calls: %[2]d, joins: %[2]d}",
 		floodLimit, floodLimit/4)
-	m, err := r.serveAt(ctx, s, site{settings: settings + limits, worlds: fullWorlds})
+	m, err := r.serveNew(ctx, site{settings: settings + limits, worlds: fullWorlds})
 	if err != nil {
 		return 0, 0, err
 	}
@@ -95,8 +91,8 @@ func floodManager(ctx context.Context, r *rig, callers int) (peak, recovery floa
 			crowd.Go(func() {
 				// The callers arrive over a second, and come back after one whatever Retry-After says.
 				first := time.Second * time.Duration(i) / time.Duration(callers)
-				for rest := first; child.Pause(flooding, rest) == nil; rest = time.Second {
-					_ = call(flooding) // judge counts what matters
+				for delay := first; child.Pause(flooding, delay) == nil; delay = time.Second {
+					_ = call(flooding) // countRefusal counts what matters
 				}
 			})
 		}
@@ -161,14 +157,14 @@ func (f *flood) call(ctx context.Context, method, path, token string) error {
 	}
 	defer response.Body.Close()
 	_, err = io.Copy(io.Discard, response.Body)
-	return errors.Join(err, f.judge(response))
+	return errors.Join(err, f.countRefusal(response))
 }
 
 func (f *flood) socket(ctx context.Context, path string, hold bool) error {
 	options := &websocket.DialOptions{HTTPClient: f.http}
 	conn, response, err := websocket.Dial(ctx, f.url+path, options) //nolint:bodyclose // Dial does
 	if err != nil {
-		return errors.Join(err, f.judge(response))
+		return errors.Join(err, f.countRefusal(response))
 	}
 	if hold {
 		<-ctx.Done() // and never reads
@@ -176,7 +172,7 @@ func (f *flood) socket(ctx context.Context, path string, hold bool) error {
 	return conn.CloseNow()
 }
 
-func (f *flood) judge(response *http.Response) error {
+func (f *flood) countRefusal(response *http.Response) error {
 	switch {
 	case response == nil:
 		return nil

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -48,9 +49,9 @@ func registryAllocate(ctx context.Context, r *rig) ([]result, error) {
 	// A round lasts keepAliveEvery, and the samples are spread over all of them.
 	rounds, count := r.rounds(4, 1), r.rounds(801, 201)
 	began := time.Now()
-	var keepers sync.WaitGroup
+	var keepAlives sync.WaitGroup
 	for _, p := range []*pool{small, large} {
-		keepers.Go(func() {
+		keepAlives.Go(func() {
 			if err := p.keepAlive(ctx, rounds); err != nil {
 				fail(err)
 			}
@@ -71,7 +72,7 @@ func registryAllocate(ctx context.Context, r *rig) ([]result, error) {
 	if err != nil {
 		fail(err)
 	}
-	keepers.Wait()
+	keepAlives.Wait()
 	if err := context.Cause(ctx); err != nil {
 		return nil, err
 	}
@@ -99,11 +100,7 @@ const firstServerPort = 30000
 func serverAddress(n int) string { return fmt.Sprint("127.0.0.1:", firstServerPort+n) }
 
 func (r *rig) pool(ctx context.Context, size int) (*pool, error) {
-	s, err := r.newStores(ctx)
-	if err != nil {
-		return nil, err
-	}
-	m, err := r.serveAt(ctx, s, site{settings: registrySettings, worlds: worlds})
+	m, err := r.serveNew(ctx, site{settings: registrySettings, worlds: worlds})
 	if err != nil {
 		return nil, err
 	}
@@ -128,12 +125,7 @@ func inParallel(count int, do func(n int) error) error {
 		})
 	}
 	workers.Wait()
-	for _, err := range errs {
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+	return cmp.Or(errs...)
 }
 
 // register makes a tenth of the servers, those of the worst priority, the ones that are asked for.

@@ -12,8 +12,8 @@ import (
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
-// restore puts back worlds that PostgreSQL's statistics do not know,
-// and compares the time for each save with a small one's.
+// restore times the restore of large worlds, for each save, against that of a small one.
+// Autovacuum is off, so that PostgreSQL's statistics know nothing of them.
 func restore(ctx context.Context, r *rig) (results []result, _ error) {
 	m, err := r.serveAfresh(ctx)
 	if err != nil {

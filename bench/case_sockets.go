@@ -54,7 +54,7 @@ func sockets(ctx context.Context, r *rig) ([]result, error) {
 	if err != nil {
 		return nil, err
 	}
-	_, emptyShares, err := a.rest(ctx, 1, time.Second)
+	_, emptyShares, err := a.sampleIdle(ctx, 1, time.Second)
 	if err != nil {
 		return nil, err
 	}
@@ -78,7 +78,7 @@ func sockets(ctx context.Context, r *rig) ([]result, error) {
 		return nil, a.Explain(err)
 	}
 
-	sizes, shares, err := a.rest(ctx, r.rounds(9, 2), idleSample)
+	sizes, shares, err := a.sampleIdle(ctx, r.rounds(9, 2), idleSample)
 	if err != nil {
 		return nil, err
 	}
@@ -129,8 +129,8 @@ func enoughFiles(need int) error {
 	return nil
 }
 
-// rest samples the manager's resident megabytes, and each part's percentage of a core, while nothing is asked of them.
-func (a *arena) rest(
+// sampleIdle reads the idle manager's resident megabytes, and each part's percentage of a core.
+func (a *arena) sampleIdle(
 	ctx context.Context, rounds int, each time.Duration,
 ) (sizes samples, shares [len(parts)]samples, err error) {
 	before, err := a.usage(ctx)
@@ -226,13 +226,14 @@ func (a *arena) churn(
 	var changes, present atomic.Int32
 	// Every eighth stays, so that the count never settles on a value that was already told.
 	visit := func(stay bool) error {
-		token, mintErr := a.tokens.Mint(auth.Player, rand.Text(), time.Hour)
-		joined, err := a.admin.As(token).Join(ctx, proxyID, wire.Join{}, 0)
+		player, mintErr := a.newPlayer()
+		joined, err := player.Join(ctx, proxyID, wire.Join{}, 0)
 		if err = cmp.Or(mintErr, err); err != nil {
 			return err
 		}
 		v, err := server.Admit(ctx, joined.Ticket)
-		if changes.Add(1); err != nil || stay {
+		changes.Add(1)
+		if err != nil || stay {
 			present.Add(1)
 			return err
 		}
@@ -255,9 +256,13 @@ func (a *arena) churn(
 	}
 	ended := time.Now()
 	for n := 0; err == nil && n < len(watchers); {
-		if heard := watchers[n].players.Load(); heard == present.Load() {
+		heard := watchers[n].players.Load()
+		if heard == present.Load() {
 			n++
-		} else if err = child.Pause(ctx, 10*time.Millisecond); time.Since(ended) > 10*time.Second {
+			continue
+		}
+		err = child.Pause(ctx, 10*time.Millisecond)
+		if time.Since(ended) > 10*time.Second {
 			err = errors.Join(err, fmt.Errorf("%d players are in the busy world, but a watcher last heard of %d",
 				present.Load(), heard))
 		}

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -10,7 +9,6 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/worldtree/worldtree/internal/infra/auth"
 	"github.com/worldtree/worldtree/sdk/go/game"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
@@ -39,12 +37,12 @@ func travel(ctx context.Context, r *rig) ([]result, error) {
 		return nil, m.Explain(err)
 	}
 	enter := func(to *game.Server) (*game.Visit, time.Duration, error) {
-		token, err := m.tokens.Mint(auth.Player, rand.Text(), time.Hour)
+		player, err := m.newPlayer()
 		if err != nil {
 			return nil, 0, err
 		}
 		began := time.Now()
-		joined, err := m.admin.As(token).Seat(ctx, "two", wire.Join{Zone: to.Start().Zone}, nil)
+		joined, err := player.Seat(ctx, "two", wire.Join{Zone: to.Start().Zone}, nil)
 		if err != nil {
 			return nil, 0, err
 		}
@@ -63,7 +61,7 @@ func travel(ctx context.Context, r *rig) ([]result, error) {
 		if err != nil {
 			return 0, err
 		}
-		took, err := cross(ctx, here, there, visit)
+		took, err := timeTravel(ctx, here, there, visit)
 		return millis(took), err
 	}
 	measured, baseline, err := alternate(r.rounds(101, 31), move, join)
@@ -77,8 +75,8 @@ func travel(ctx context.Context, r *rig) ([]result, error) {
 	}}, nil
 }
 
-// cross saves a player, and times their travel, leave and admission.
-func cross(ctx context.Context, from, to *game.Server, visit *game.Visit) (time.Duration, error) {
+// timeTravel saves a player, and times their travel, leave and admission.
+func timeTravel(ctx context.Context, from, to *game.Server, visit *game.Visit) (time.Duration, error) {
 	if err := from.SavePlayer(ctx, visit, game.PlayerSave{Data: 7}); err != nil {
 		return 0, err
 	}
@@ -127,7 +125,7 @@ func (r *rig) linkTwoZones(ctx context.Context, m *manager) (here, there *game.S
 		links[n].Ready()
 		r.Later(func() error {
 			defer links[n].Close()
-			return m.sleep(context.WithoutCancel(ctx))
+			return m.archiveAll(context.WithoutCancel(ctx))
 		})
 	}
 	return links[0], links[1], nil

@@ -3,13 +3,11 @@ package main
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"fmt"
 	"net/http"
 	"sync"
 	"time"
 
-	"github.com/worldtree/worldtree/internal/infra/auth"
 	"github.com/worldtree/worldtree/internal/testkit/child"
 	"github.com/worldtree/worldtree/sdk/go/client"
 	"github.com/worldtree/worldtree/sdk/go/wire"
@@ -77,9 +75,9 @@ func (a *arena) wake(ctx context.Context, worlds int) (took time.Duration, used 
 	ids, players := make([]string, worlds), make([]*client.Client, worlds)
 	err = cmp.Or(a.register(ctx, worlds), inParallel(worlds, func(n int) error {
 		proxy, createErr := a.admin.CreateProxy(ctx, wire.NewProxy{Name: "Bench", Profile: "one"})
-		token, err := a.tokens.Mint(auth.Player, rand.Text(), time.Hour)
-		ids[n], players[n] = proxy.ID, a.admin.As(token)
-		players[n].HTTP = &http.Client{Transport: connections}
+		player, err := a.newPlayer()
+		player.HTTP = &http.Client{Transport: connections}
+		ids[n], players[n] = proxy.ID, player
 		return cmp.Or(createErr, err)
 	}))
 	before, usageErr := a.usage(ctx)
@@ -116,9 +114,9 @@ func (a *arena) wake(ctx context.Context, worlds int) (took time.Duration, used 
 	return took, used, nil
 }
 
-// caughtUp fails while the loop has marked proxies to look at.
+// caughtUp fails while a proxy is overdue for a pass.
 func (s stores) caughtUp(ctx context.Context) error {
-	if err := child.Pause(ctx, 150*time.Millisecond); err != nil { // nudges are marked within this
+	if err := child.Pause(ctx, 150*time.Millisecond); err != nil { // for the enqueues in the background
 		return err
 	}
 	return execute(ctx, s.database, `DO $$ BEGIN

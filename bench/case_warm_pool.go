@@ -3,14 +3,9 @@ package main
 import (
 	"context"
 	"errors"
-	"path/filepath"
 	"time"
 
-	"github.com/jackc/pgx/v5"
-
-	"github.com/worldtree/worldtree/db"
 	"github.com/worldtree/worldtree/internal/testkit/child"
-	"github.com/worldtree/worldtree/providers/process"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
@@ -52,7 +47,7 @@ func warmPool(ctx context.Context, r *rig) ([]result, error) {
 			}
 			*into = append(*into, millis(took))
 		}
-		if err := m.sleep(ctx); err != nil {
+		if err := m.archiveAll(ctx); err != nil {
 			return nil, err
 		}
 	}
@@ -65,19 +60,7 @@ func warmPool(ctx context.Context, r *rig) ([]result, error) {
 
 // killSpares stops the spares, which outlive their manager.
 func (r *rig) killSpares(ctx context.Context, s stores) error {
-	conn, err := pgx.Connect(ctx, s.database)
-	if err != nil {
-		return err
-	}
-	defer conn.Close(ctx)
-	installation, err := db.New(conn).InstallationGet(ctx)
-	if err != nil {
-		return err
-	}
-	provider, err := process.New(process.Options{
-		Installation: installation.ID, Dir: filepath.Join(r.dir, "run"),
-		Host: "127.0.0.1", PortLow: 21000, PortHigh: 21999,
-	})
+	provider, err := r.provider(ctx, s)
 	if err != nil {
 		return err
 	}

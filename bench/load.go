@@ -3,11 +3,11 @@ package main
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"net"
 	"runtime"
-	"slices"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -54,7 +54,7 @@ func (t *target) drive(count int, perSecond float64) (b burst, err error) {
 		}
 		defer conn.Close()
 		callers[n] = &caller{conn: conn, in: bufio.NewReaderSize(conn, 16<<10)}
-		_ = conn.SetDeadline(time.Now().Add(2 * time.Minute)) // a TCP connection takes one
+		_ = conn.SetDeadline(time.Now().Add(2 * time.Minute)) // it cannot fail on an open TCP connection
 	}
 
 	b.millis = make(samples, count)
@@ -70,7 +70,8 @@ func (t *target) drive(count int, perSecond float64) (b burst, err error) {
 				start := time.Now()
 				if perSecond > 0 {
 					due := began.Add(time.Duration(float64(n-first) / perSecond * float64(time.Second)))
-					if start = due; time.Until(due) > 0 {
+					start = due
+					if time.Until(due) > 0 {
 						time.Sleep(time.Until(due))
 						start = time.Now()
 					}
@@ -83,10 +84,7 @@ func (t *target) drive(count int, perSecond float64) (b burst, err error) {
 	all.Wait()
 	t.sent.Store(int64(first + count))
 	b.perSecond = float64(count) / time.Since(began).Seconds()
-	if at := slices.IndexFunc(errs, func(err error) bool { return err != nil }); at >= 0 {
-		return b, errs[at]
-	}
-	return b, nil
+	return b, cmp.Or(errs...)
 }
 
 // caller speaks just enough HTTP/1.1 to cost little, since it shares the cores with what it measures.
@@ -125,20 +123,21 @@ func (c *caller) read() (status int, err error) {
 			length, _ = strconv.Atoi(string(bytes.TrimSpace(value)))
 		}
 	}
-	if c.body = c.body[:0]; length >= 0 {
-		return status, c.take(length, 0)
+	c.body = c.body[:0]
+	if length >= 0 {
+		return status, c.readBody(length, 0)
 	}
 	for size := int64(1); size > 0 && err == nil; { // it comes in chunks
 		if line, err = c.in.ReadSlice('\n'); err == nil {
 			size, err = strconv.ParseInt(string(bytes.TrimSpace(line)), 16, 32)
-			err = errors.Join(err, c.take(int(size), 2))
+			err = errors.Join(err, c.readBody(int(size), 2))
 		}
 	}
 	return status, err
 }
 
-// take adds n bytes to the body, and skips some more.
-func (c *caller) take(n, skip int) error {
+// readBody adds n bytes to the body, and skips some more.
+func (c *caller) readBody(n, skip int) error {
 	data, err := c.in.Peek(n + skip)
 	if err == nil {
 		c.body = append(c.body, data[:n]...)
@@ -155,15 +154,16 @@ func post(to []byte, path, token, body string) []byte {
 	return append(append(to, "\r\n\r\n"...), body...)
 }
 
-// rate takes a sample of about so long, sized by the last, which is a short one that warms the server up.
+// rate takes samples of about so long, each sized by the rate of the one before. A short warm-up comes first.
 func (t *target) rate(length time.Duration) probe {
 	last := 0.0
 	return func() (float64, error) {
 		if last == 0 {
 			warm, err := t.drive(2000, 0)
-			if last = warm.perSecond; err != nil {
+			if err != nil {
 				return 0, err
 			}
+			last = warm.perSecond
 		}
 		b, err := t.drive(int(last*length.Seconds()), 0)
 		last = b.perSecond

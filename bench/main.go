@@ -113,7 +113,10 @@ func run(chosen []benchCase, binary string, quick bool) (err error) {
 		}
 		if errors.Is(failure, cluster.ErrNone) {
 			fmt.Fprintf(os.Stderr, "%s was not run: %v\n", c.name, failure)
-		} else if results = append(results, got...); failure != nil {
+			continue
+		}
+		results = append(results, got...)
+		if failure != nil {
 			err = errors.Join(err, fmt.Errorf("%s: %w", c.name, failure))
 		}
 	}

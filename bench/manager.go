@@ -10,9 +10,6 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/jackc/pgx/v5"
-
-	"github.com/worldtree/worldtree/db"
 	"github.com/worldtree/worldtree/internal/infra/auth"
 	"github.com/worldtree/worldtree/internal/testkit/child"
 	"github.com/worldtree/worldtree/providers/process"
@@ -50,11 +47,16 @@ func (r *rig) serve(ctx context.Context, s stores) (*manager, error) {
 
 // serveAfresh is serve on stores of its own.
 func (r *rig) serveAfresh(ctx context.Context) (*manager, error) {
+	return r.serveNew(ctx, site{settings: settings, worlds: worlds})
+}
+
+// serveNew is serveAt on stores of its own.
+func (r *rig) serveNew(ctx context.Context, at site) (*manager, error) {
 	s, err := r.newStores(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return r.serve(ctx, s)
+	return r.serveAt(ctx, s, at)
 }
 
 func (r *rig) serveAt(ctx context.Context, s stores, at site) (*manager, error) {
@@ -87,7 +89,7 @@ func (r *rig) serveAt(ctx context.Context, s stores, at site) (*manager, error) 
 		return nil, err
 	}
 	if !at.throwaway {
-		r.Later(func() error { return m.sleep(context.WithoutCancel(ctx)) })
+		r.Later(func() error { return m.archiveAll(context.WithoutCancel(ctx)) })
 	}
 	_, err = m.admin.Apply(ctx, "bench", []byte(at.worlds), false)
 	return m, err
@@ -95,17 +97,10 @@ func (r *rig) serveAt(ctx context.Context, s stores, at site) (*manager, error) 
 
 // killGames stops the games that a broken manager has left, since they outlive it.
 func (r *rig) killGames(ctx context.Context, s stores) error {
-	dir := filepath.Join(r.dir, "run")
-	if _, err := os.Stat(dir); errors.Is(err, os.ErrNotExist) {
+	if _, err := os.Stat(filepath.Join(r.dir, "run")); errors.Is(err, os.ErrNotExist) {
 		return nil
 	}
-	installation, err := s.installation(ctx)
-	if err != nil {
-		return err
-	}
-	provider, err := process.New(process.Options{
-		Installation: installation, Dir: dir, Host: "127.0.0.1", PortLow: 21000, PortHigh: 21999,
-	})
+	provider, err := r.provider(ctx, s)
 	if err != nil {
 		return err
 	}
@@ -116,14 +111,21 @@ func (r *rig) killGames(ctx context.Context, s stores) error {
 	return err
 }
 
-func (s stores) installation(ctx context.Context) (id string, err error) {
-	conn, err := pgx.Connect(ctx, s.database)
+// provider opens the process provider that a manager with the default settings has.
+func (r *rig) provider(ctx context.Context, s stores) (*process.Provider, error) {
+	installation, err := s.installation(ctx)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
-	defer conn.Close(ctx)
-	installation, err := db.New(conn).InstallationGet(ctx)
-	return installation.ID, err
+	return process.New(process.Options{
+		Installation: installation, Dir: filepath.Join(r.dir, "run"),
+		Host: "127.0.0.1", PortLow: 21000, PortHigh: 21999,
+	})
+}
+
+func (s stores) installation(ctx context.Context) (id string, err error) {
+	err = s.queryRow(ctx, "SELECT id::text FROM installation", &id)
+	return id, err
 }
 
 // newWorld creates a sleeping proxy.
@@ -164,8 +166,24 @@ func (m *manager) seat(ctx context.Context, player *client.Client, proxy string,
 	return joined, nil
 }
 
-// sleep archives every collection, and returns when the games have gone.
-func (m *manager) sleep(ctx context.Context) error {
+// archive returns once a collection is archived, and fails unless it was saved.
+func (m *manager) archive(ctx context.Context, id string) error {
+	for {
+		c, err := m.admin.Archive(ctx, id, wire.Stop{}, 20*time.Second)
+		switch {
+		case err != nil:
+			return err
+		case c.State != wire.Archived:
+		case !c.Saved:
+			return fmt.Errorf("a world was not saved: %s", c.UnsavedReason)
+		default:
+			return nil
+		}
+	}
+}
+
+// archiveAll archives every collection, and returns when the games have gone.
+func (m *manager) archiveAll(ctx context.Context) error {
 	return m.Await(ctx, func(ctx context.Context) error {
 		for c, err := range m.admin.Collections(ctx, client.Filter{}) {
 			if err == nil && c.State != wire.Archived {

@@ -24,7 +24,7 @@ const (
 	peerRooms = 1000
 )
 
-// againstPeer measures Colyseus alternating with ours, a sample of worldtree's joins a second.
+// againstPeer alternates between samples of Colyseus and of ours, which measures worldtree's joins a second.
 func (r *rig) againstPeer(ctx context.Context, name string, ours probe) ([]result, error) {
 	if err := installPeer(ctx); err != nil {
 		return nil, fmt.Errorf("the peer was not run, so the targets against Colyseus are unchecked: %w", err)
@@ -62,7 +62,8 @@ func (r *rig) againstPeer(ctx context.Context, name string, ours probe) ([]resul
 			if err != nil {
 				return nil, fmt.Errorf("%s: %w", b.against, b.peer.Explain(err))
 			}
-			if b.rates = append(b.rates, rate); b.times == 0 {
+			b.rates = append(b.rates, rate)
+			if b.times == 0 {
 				continue
 			}
 			if err := child.Pause(ctx, 200*time.Millisecond); err != nil { // while Node collects the rooms

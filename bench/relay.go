@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 )
 
-// relay stands in front of a store and counts round trips: each time a client speaks and the turn was the server's.
+// relay stands in front of a store and counts round trips: each time that a client sends after an answer.
 type relay struct {
 	url   string
 	trips atomic.Int64
@@ -32,13 +32,13 @@ func (r *rig) relay(storeURL string) (*relay, error) {
 			if err != nil {
 				return
 			}
-			go counted.carry(conn, store)
+			go counted.forward(conn, store)
 		}
 	}()
 	return counted, nil
 }
 
-func (r *relay) carry(client net.Conn, store string) {
+func (r *relay) forward(client net.Conn, store string) {
 	defer client.Close()
 	server, err := net.Dial("tcp", store)
 	if err != nil {

@@ -103,6 +103,16 @@ func execute(ctx context.Context, database, sql string, args ...any) error {
 	return err
 }
 
+// queryRow reads one row, on a connection of its own.
+func (s stores) queryRow(ctx context.Context, sql string, into ...any) error {
+	conn, err := pgx.Connect(ctx, s.database)
+	if err != nil {
+		return err
+	}
+	defer conn.Close(ctx)
+	return conn.QueryRow(ctx, sql).Scan(into...)
+}
+
 func listen() (*net.TCPListener, error) {
 	return net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 }
@@ -113,4 +123,22 @@ func freeAddress() (*net.TCPAddr, error) {
 		return nil, err
 	}
 	return l.Addr().(*net.TCPAddr), l.Close()
+}
+
+// spawn runs worldtree until the case ends.
+func (r *rig) spawn(env []string, args ...string) (*child.Child, error) {
+	return r.spawnProgram(env, r.binary, args...)
+}
+
+func (r *rig) spawnProgram(env []string, program string, args ...string) (*child.Child, error) {
+	log, err := os.CreateTemp(r.dir, "*.log")
+	if err != nil {
+		return nil, err
+	}
+	defer log.Close()
+	c, err := child.Start(log.Name(), env, program, args...)
+	if err == nil {
+		r.Later(c.Stop)
+	}
+	return c, err
 }

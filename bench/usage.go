@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/redis/go-redis/v9"
 
 	"github.com/worldtree/worldtree/internal/testkit/child"
@@ -46,12 +45,7 @@ func (u usage) since(before usage, part int) (used time.Duration) {
 }
 
 func (s stores) postgresPids(ctx context.Context) (pids []int, err error) {
-	conn, err := pgx.Connect(ctx, s.database)
-	if err != nil {
-		return nil, err
-	}
-	defer conn.Close(ctx)
-	err = conn.QueryRow(ctx, "SELECT array_agg(pid) FROM pg_stat_activity WHERE pid <> pg_backend_pid()").Scan(&pids)
+	err = s.queryRow(ctx, "SELECT array_agg(pid) FROM pg_stat_activity WHERE pid <> pg_backend_pid()", &pids)
 	return pids, err
 }
 
