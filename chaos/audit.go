@@ -36,7 +36,7 @@ type running struct {
 	game.Answer
 }
 
-// audit holds the API, PostgreSQL and Redis to what the game processes themselves say. The last fault ended at since.
+// audit compares the API, PostgreSQL and Redis with what the game processes say. The last fault ended at since.
 func (c *crowd) audit(ctx context.Context, since time.Time) error {
 	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
 	defer cancel()
@@ -51,7 +51,8 @@ func (c *crowd) audit(ctx context.Context, since time.Time) error {
 	for _, card := range cards {
 		state, err := card.Tell(game.Who)
 		if _, twice := games[card.Instance]; twice || err != nil {
-			return fmt.Errorf("process %d of instance %s is silent, or has a twin", card.PID, card.Instance)
+			return fmt.Errorf("process %d of instance %s does not answer, or is not its only one",
+				card.PID, card.Instance)
 		}
 		if !state.Unanswered.IsZero() && state.Unanswered.Before(since) {
 			return fmt.Errorf("instance %s still waits for an answer from the manager", card.Instance)
@@ -68,7 +69,8 @@ func (c *crowd) audit(ctx context.Context, since time.Time) error {
 	}
 	awake := map[string]bool{}
 	for _, p := range proxies {
-		if awake[p.ID] = p.CollectionID != nil; awake[p.ID] {
+		awake[p.ID] = p.CollectionID != nil
+		if awake[p.ID] {
 			if _, err := c.admin.Queues(ctx, p.ID); err != nil {
 				return fmt.Errorf("the queues of proxy %s cannot be read: %w", p.ID, err)
 			}
@@ -84,10 +86,10 @@ func (c *crowd) audit(ctx context.Context, since time.Time) error {
 	)
 }
 
-// unserved names the bots that are neither at rest nor freshly told that their world is full.
+// unserved names the bots that are neither idle nor newly told that their world is full.
 func (c *crowd) unserved(since time.Time) (err error) {
 	for _, b := range c.bots {
-		if doing := b.doing.Load(); doing != resting && (doing != toldFull || b.answered.Load() < since.UnixNano()) {
+		if doing := b.doing.Load(); doing != idle && (doing != toldFull || b.answered.Load() < since.UnixNano()) {
 			err = errors.Join(err, fmt.Errorf("%s is %s", b.name, doing))
 		}
 	}
@@ -97,11 +99,14 @@ func (c *crowd) unserved(since time.Time) (err error) {
 // auditFull names the bots that are told that an area is full although it is not.
 // One who named no zone may be waiting for either.
 func (c *crowd) auditFull(instances []wire.Instance, keys map[string]redisKey) (err error) {
-	seats, free := seatsIn(keys), map[place]int{}
+	seats, free := seatsIn(keys), map[destination]int{}
 	for _, i := range instances {
-		free[place{i.ProxyID, i.Zone}] += max(i.MaxPlayers-len(seats[i.ID]), 0)
+		free[destination{i.ProxyID, i.Zone}] += max(i.MaxPlayers-len(seats[i.ID]), 0)
 	}
-	full := func(proxy, zone string) bool { n, runs := free[place{proxy, zone}]; return runs && n == 0 }
+	full := func(proxy, zone string) bool {
+		n, runs := free[destination{proxy, zone}]
+		return runs && n == 0
+	}
 	for _, b := range c.bots {
 		switch p := b.wants.Load(); {
 		case p == nil || b.doing.Load() != toldFull || p.zone == "crypt" || full(p.proxy, p.zone):

@@ -19,7 +19,7 @@ import (
 	"github.com/worldtree/worldtree/sdk/go/client"
 )
 
-// balancer deals calls and sockets among the replicas whose /readyz last answered. It retries nothing.
+// balancer spreads calls and sockets among the replicas whose /readyz last answered. It retries nothing.
 type balancer struct {
 	*http.Server
 	address string

@@ -22,7 +22,7 @@ import (
 
 // What a bot may be doing. Only the first two are fine once a fault is over.
 const (
-	resting  = "resting"
+	idle     = "resting"
 	toldFull = "waiting: " + wire.ReasonFull
 	busy     = "in the middle of a call"
 )
@@ -31,29 +31,29 @@ var zones = []string{"", "", "town", "fields", "crypt"}
 
 // bot is one player, on the Go SDK.
 type bot struct {
-	crowd *crowd
-	name  string
-	dice  *rand.Rand
-	api   *client.Client
+	crowd  *crowd
+	name   string
+	random *rand.Rand
+	api    *client.Client
 	// network is what api's calls go through, after they are recorded.
 	network http.RoundTripper
-	// stay is where the bot is playing, if anywhere, and steps how long for.
+	// stay is where the bot is playing, if anywhere, and steps how many more it takes there.
 	stay  *stay
 	steps int
 
 	doing    atomic.Value
-	wants    atomic.Pointer[place] // by its last join
-	answered atomic.Int64          // when a join last was
+	wants    atomic.Pointer[destination] // what its last join asked for
+	answered atomic.Int64                // when a join was last answered, in Unix nanoseconds
 }
 
-// place is a zone of a proxy, or with no zone any of its areas.
-type place struct{ proxy, zone string }
+// destination is a zone of a proxy, or with no zone any of its areas.
+type destination struct{ proxy, zone string }
 
-func newBot(c *crowd, name string, dice *rand.Rand) *bot {
-	b := &bot{crowd: c, name: name, dice: dice, network: &http.Transport{}}
+func newBot(c *crowd, name string, random *rand.Rand) *bot {
+	b := &bot{crowd: c, name: name, random: random, network: &http.Transport{}}
 	b.api = client.New("http://"+c.front.Addr().String(), c.token(auth.Player, name))
 	b.api.HTTP = &http.Client{Transport: b}
-	b.doing.Store(resting)
+	b.doing.Store(idle)
 	return b
 }
 
@@ -75,12 +75,13 @@ func (b *bot) RoundTrip(r *http.Request) (*http.Response, error) {
 	return response, err
 }
 
-func (b *bot) live(ctx context.Context, act func(context.Context)) {
+func (b *bot) run(ctx context.Context, act func(context.Context)) {
 	for ctx.Err() == nil {
-		if b.rest(ctx, time.Duration(50+b.dice.IntN(400))*time.Millisecond); b.stay != nil && b.stay.over() {
+		b.pause(ctx, time.Duration(50+b.random.IntN(400))*time.Millisecond)
+		if b.stay != nil && b.stay.over() {
 			b.stay = nil
 		}
-		if !b.crowd.still.Load() {
+		if !b.crowd.paused.Load() {
 			act(ctx)
 		}
 	}
@@ -90,14 +91,14 @@ func (b *bot) live(ctx context.Context, act func(context.Context)) {
 	}
 }
 
-func (b *bot) rest(ctx context.Context, d time.Duration) {
-	b.doing.Store(resting)
+func (b *bot) pause(ctx context.Context, d time.Duration) {
+	b.doing.Store(idle)
 	defer b.doing.Store(busy)
 	_ = child.Pause(ctx, d) // the caller's loop ends
 }
 
-// reside is the turn of a bot who never leaves, and never knocks twice.
-func (b *bot) reside(ctx context.Context, proxy string) {
+// playResident is one step of a bot that never leaves, and never shows a ticket twice.
+func (b *bot) playResident(ctx context.Context, proxy string) {
 	if b.stay != nil {
 		b.stay.ask(game.Ask{Do: game.Build})
 	} else if seat, ok := b.seat(ctx, proxy, "town"); ok {
@@ -105,14 +106,15 @@ func (b *bot) reside(ctx context.Context, proxy string) {
 	}
 }
 
-// roam is the turn of a bot who does what players do: also stay away, click twice, crash, and play in two windows.
-func (b *bot) roam(ctx context.Context) {
+// playOrdinary is one step of an ordinary player, who may also not turn up, click twice, crash, or play in two windows.
+func (b *bot) playOrdinary(ctx context.Context) {
 	if b.stay == nil {
-		b.join(ctx, b.crowd.world(b.dice))
+		b.join(ctx, b.crowd.world(b.random))
 		return
 	}
-	old, ask, roll := b.stay, game.Ask{Do: game.Save}, b.dice.IntN(10)
-	switch b.steps--; {
+	old, ask, roll := b.stay, game.Ask{Do: game.Save}, b.random.IntN(10)
+	b.steps--
+	switch {
 	case b.steps < 0 && roll == 0:
 		old.hangUp()
 		return
@@ -122,7 +124,7 @@ func (b *bot) roam(ctx context.Context) {
 	case b.steps < 0:
 		ask.Do = game.Leave
 	case roll < 2:
-		ask = game.Ask{Do: game.Travel, Zone: zones[2+b.dice.IntN(3)]}
+		ask = game.Ask{Do: game.Travel, Zone: zones[2+b.random.IntN(3)]}
 	case roll < 7:
 		ask.Do = game.Build
 	}
@@ -142,8 +144,8 @@ func (b *bot) roam(ctx context.Context) {
 }
 
 func (b *bot) join(ctx context.Context, proxy string) {
-	seat, ok := b.seat(ctx, proxy, zones[b.dice.IntN(len(zones))])
-	roll := b.dice.IntN(12)
+	seat, ok := b.seat(ctx, proxy, zones[b.random.IntN(len(zones))])
+	roll := b.random.IntN(12)
 	if !ok || roll == 0 {
 		b.move(nil)
 		return
@@ -152,7 +154,7 @@ func (b *bot) join(ctx context.Context, proxy string) {
 		go func() { b.enter(proxy, seat.Connection.URL, game.Ask{Ticket: seat.Ticket}, askTimeout).abandon() }()
 	}
 	b.move(b.enter(proxy, seat.Connection.URL, game.Ask{Ticket: seat.Ticket}, askTimeout))
-	b.steps = 2 + b.dice.IntN(10)
+	b.steps = 2 + b.random.IntN(10)
 }
 
 func (b *bot) move(next *stay) {
@@ -160,18 +162,18 @@ func (b *bot) move(next *stay) {
 	b.stay = next
 }
 
-// seat joins by the SDK's retry rule. It gives up only on a world that is full, and not while the crowd is still.
+// seat joins by the SDK's retry rule. It gives up only on a world that is full, and not while the bots are paused.
 func (b *bot) seat(ctx context.Context, proxy, zone string) (wire.Joined, bool) {
 	ctx, giveUp := context.WithCancel(ctx)
 	defer giveUp()
 	go func() {
 		for child.Pause(ctx, 2*time.Second) == nil {
-			if b.doing.Load() == toldFull && !b.crowd.still.Load() {
+			if b.doing.Load() == toldFull && !b.crowd.paused.Load() {
 				giveUp()
 			}
 		}
 	}()
-	b.wants.Store(&place{proxy, zone})
+	b.wants.Store(&destination{proxy, zone})
 	call := b.crowd.log.Begin(record.Entry{Kind: record.Seat, Proxy: proxy, Player: b.name})
 	seat, err := b.api.Seat(ctx, proxy, wire.Join{Zone: zone}, func(queued wire.Joined) {
 		b.doing.Store(strings.TrimSpace("waiting: " + queued.Reason + " " + queued.Detail))

@@ -20,87 +20,88 @@ import (
 )
 
 const (
-	// Residents stay in one of the lasting worlds for as long as they are let.
+	// Residents never leave their permanent world of their own accord.
 	residents = 9
-	// The others also play in so many that are created, archived and ended.
-	passingWorlds = 2
+	// The others also play in so many temporary worlds, which are created, archived and ended.
+	temporaryWorlds = 2
 )
 
 // The codes of the declared worlds with players. The cabin stays on one machine, and the barge is moved at each sleep.
 var (
-	lastingWorlds = []string{"keep", "outpost", "arena"}
-	wrappedWorlds = []string{"cabin", "barge"}
+	permanentWorlds = []string{"keep", "outpost", "arena"}
+	wrappedWorlds   = []string{"cabin", "barge"}
 )
 
 // crowd is the bots, and the worlds that they know of.
 type crowd struct {
 	*rig
 	bots []*bot
-	// still makes bots begin nothing new. Those who wait for a seat go on waiting.
-	still    atomic.Bool
-	disperse func() error
+	// paused makes bots begin nothing new. Those who wait for a seat go on waiting.
+	paused   atomic.Bool
+	stopBots func() error
 
-	mu               sync.Mutex
-	lasting, passing []string
+	mu                   sync.Mutex
+	permanent, temporary []string
 }
 
-func (r *rig) gather(ctx context.Context) *crowd {
+func (r *rig) startBots(ctx context.Context) *crowd {
 	c := &crowd{rig: r}
-	for _, code := range lastingWorlds {
-		c.lasting = append(c.lasting, r.ids[code])
+	for _, code := range permanentWorlds {
+		c.permanent = append(c.permanent, r.ids[code])
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	var playing sync.WaitGroup
-	c.disperse = func() error { cancel(); playing.Wait(); return nil }
+	c.stopBots = func() error { cancel(); playing.Wait(); return nil }
 	add := func(act func(*bot, context.Context)) {
 		n := len(c.bots)
 		b := newBot(c, fmt.Sprint("bot", n), rand.New(rand.NewPCG(r.seed, uint64(n+1))))
 		c.bots = append(c.bots, b)
-		playing.Go(func() { b.live(ctx, func(ctx context.Context) { act(b, ctx) }) })
+		playing.Go(func() { b.run(ctx, func(ctx context.Context) { act(b, ctx) }) })
 	}
 	for n := range residents {
-		add(func(b *bot, ctx context.Context) { b.reside(ctx, c.lasting[n%len(c.lasting)]) })
+		add(func(b *bot, ctx context.Context) { b.playResident(ctx, c.permanent[n%len(c.permanent)]) })
 	}
 	for range r.options.bots - residents {
-		add((*bot).roam)
+		add((*bot).playOrdinary)
 	}
-	add((*bot).govern)
-	add(func(b *bot, ctx context.Context) { b.visit(ctx, r.ids["cabin"], math.MaxInt) })
+	add((*bot).manageWorlds)
+	add(func(b *bot, ctx context.Context) { b.playWrapped(ctx, r.ids["cabin"], math.MaxInt) })
 	for _, code := range wrappedWorlds {
-		add(func(b *bot, ctx context.Context) { b.visit(ctx, r.ids[code], 20) })
+		add(func(b *bot, ctx context.Context) { b.playWrapped(ctx, r.ids[code], 20) })
 	}
 	add(func(b *bot, ctx context.Context) { b.relocate(ctx, r.ids["barge"]) })
 	return c
 }
 
-func (c *crowd) world(dice *rand.Rand) string {
+func (c *crowd) world(random *rand.Rand) string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	all := slices.Concat(c.lasting, c.passing)
-	return all[dice.IntN(len(all))]
+	all := slices.Concat(c.permanent, c.temporary)
+	return all[random.IntN(len(all))]
 }
 
-// govern is the turn of the bot who owns the passing worlds.
-func (b *bot) govern(ctx context.Context) {
+// manageWorlds is one step of the bot that owns the temporary worlds.
+func (b *bot) manageWorlds(ctx context.Context) {
 	c := b.crowd
-	if len(c.passing) < passingWorlds {
+	if len(c.temporary) < temporaryWorlds {
 		proxy, err := b.api.CreateProxy(ctx, wire.NewProxy{
-			Name: c.log.Unique(), Profile: "linked", Region: []string{"near", "far"}[b.dice.IntN(2)],
+			Name: c.log.Unique(), Profile: "linked", Region: []string{"near", "far"}[b.random.IntN(2)],
 		})
 		if err == nil {
 			c.mu.Lock()
 			defer c.mu.Unlock()
-			c.passing = append(c.passing, proxy.ID)
+			c.temporary = append(c.temporary, proxy.ID)
 		}
 		return
 	}
-	if b.rest(ctx, time.Second+time.Duration(b.dice.IntN(2000))*time.Millisecond); c.still.Load() {
+	b.pause(ctx, time.Second+time.Duration(b.random.IntN(2000))*time.Millisecond)
+	if c.paused.Load() {
 		return
 	}
-	id := c.passing[b.dice.IntN(len(c.passing))]
-	if b.dice.IntN(4) == 0 {
+	id := c.temporary[b.random.IntN(len(c.temporary))]
+	if b.random.IntN(4) == 0 {
 		c.mu.Lock()
-		c.passing = slices.DeleteFunc(c.passing, func(other string) bool { return other == id })
+		c.temporary = slices.DeleteFunc(c.temporary, func(other string) bool { return other == id })
 		c.mu.Unlock()
 		c.log.Note(record.Entry{Kind: record.Stop, Proxy: id})
 		_ = b.api.EndProxy(ctx, id) // if it failed, the world is left to go idle
@@ -110,8 +111,8 @@ func (b *bot) govern(ctx context.Context) {
 	}
 }
 
-// insist repeats a call through an outage.
-func (r *rig) insist(ctx context.Context, call func(context.Context) error) error {
+// retry repeats a call through an outage.
+func (r *rig) retry(ctx context.Context, call func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	for {

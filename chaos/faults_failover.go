@@ -18,7 +18,7 @@ import (
 
 // failOver swaps the writer and a standby, while the replicas' URL still leads to the old writer. That comes back as
 // the standby, and they connect to it. When the URL then leads to the new writer, those connections stay open.
-func (s strike) failOver() error {
+func (s injector) failOver() error {
 	s.postgresInUse.Lock()
 	defer s.postgresInUse.Unlock()
 	old, oldDir := s.postgres, s.postgresDir
@@ -60,7 +60,7 @@ func (s strike) failOver() error {
 }
 
 // startStandby copies the writer into a folder with pg_basebackup, and starts it there.
-func (s strike) startStandby(dir string) (*localdb.Postgres, error) {
+func (s injector) startStandby(dir string) (*localdb.Postgres, error) {
 	var bin string
 	if err := s.until(func(ctx context.Context) error {
 		return s.db.QueryRow(ctx, "SELECT setting FROM pg_config WHERE name = 'BINDIR'").Scan(&bin)
@@ -93,7 +93,7 @@ func ownLike(model, dir string) error {
 	})
 }
 
-func (s strike) awaitStandbyOf(writer *localdb.Postgres) error {
+func (s injector) awaitStandbyOf(writer *localdb.Postgres) error {
 	return s.until(func(ctx context.Context) error {
 		return execute(ctx, writer,
 			"DO $$ BEGIN ASSERT EXISTS (SELECT FROM pg_stat_replication WHERE state = 'streaming'), "+

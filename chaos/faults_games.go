@@ -19,12 +19,12 @@ import (
 // roomyDrain is ample for a last save, yet ends before a fault that outlasts link_timeout does.
 const roomyDrain = 10 * time.Second
 
-// victim picks a game of a kind that has players, and records that they may be thrown out of it.
-func (s strike) victim(kind game.Kind) (card game.Card, err error) {
+// pickGame picks a game of a kind that has players, and records that they may be thrown out of it.
+func (s injector) pickGame(kind game.Kind) (card game.Card, err error) {
 	err = s.until(func(context.Context) error {
 		cards := slices.DeleteFunc(game.Running(s.records()), func(c game.Card) bool { return c.Kind != kind })
 		if len(cards) > 0 {
-			card = cards[s.dice.IntN(len(cards))]
+			card = cards[s.random.IntN(len(cards))]
 			if state, err := card.Tell(game.Who); err == nil && len(state.Players) > 0 {
 				s.log.Note(record.Entry{Kind: record.Fault, Value: s.name, Instance: card.Instance})
 				return nil
@@ -36,9 +36,9 @@ func (s strike) victim(kind game.Kind) (card game.Card, err error) {
 }
 
 // eachKind harms one game of each kind that has players. A signal or an order fails only if the game has just ended.
-func (s strike) eachKind(harm func(game.Card) error) error {
+func (s injector) eachKind(harm func(game.Card) error) error {
 	for _, kind := range []game.Kind{game.Linked, game.Registered, game.Wrapped} {
-		card, err := s.victim(kind)
+		card, err := s.pickGame(kind)
 		if err != nil {
 			return err
 		}
@@ -57,20 +57,20 @@ func linkHolder(card game.Card) int {
 	return card.PID
 }
 
-func (s strike) killGames() error {
+func (s injector) killGames() error {
 	return s.eachKind(func(card game.Card) error { _ = syscall.Kill(card.PID, syscall.SIGKILL); return nil })
 }
 
-func (s strike) killWrapper() error {
-	card, err := s.victim(game.Wrapped)
+func (s injector) killWrapper() error {
+	card, err := s.pickGame(game.Wrapped)
 	if err == nil {
 		_ = syscall.Kill(card.Parent, syscall.SIGKILL) // it may have ended just now
 	}
 	return err
 }
 
-// freezeGames never thaws them. A wrapped game plays on, and writes to its folder, under its frozen wrapper.
-func (s strike) freezeGames() error {
+// freezeGames never resumes them. A wrapped game plays on, and writes to its folder, under its frozen wrapper.
+func (s injector) freezeGames() error {
 	return s.eachKind(func(card game.Card) error {
 		_ = syscall.Kill(linkHolder(card), syscall.SIGSTOP)
 		if card.Kind == game.Registered {
@@ -80,9 +80,9 @@ func (s strike) freezeGames() error {
 	})
 }
 
-// cutOffGames lets games play on unheard, while their players go elsewhere,
-// and brings them back with stale saves in hand.
-func (s strike) cutOffGames() error {
+// cutOffGames disconnects games from the manager while their players go elsewhere,
+// and then reconnects them, with stale saves to send.
+func (s injector) cutOffGames() error {
 	var cut []game.Card
 	set := func(card game.Card, order string, signal syscall.Signal) {
 		if card.Kind == game.Wrapped {
@@ -105,7 +105,7 @@ func (s strike) cutOffGames() error {
 	return err
 }
 
-func (s strike) deafenGames() error {
+func (s injector) ignoreDrains() error {
 	return s.eachKind(func(card game.Card) error {
 		_, _ = card.Tell(game.Deafen)
 		if card.Kind == game.Registered {
@@ -116,8 +116,8 @@ func (s strike) deafenGames() error {
 }
 
 // archive stops the collection that a game is in.
-func (s strike) archive(card game.Card, drain *wire.Duration) error {
-	return s.insist(s.ctx, func(ctx context.Context) error {
+func (s injector) archive(card game.Card, drain *wire.Duration) error {
+	return s.retry(s.ctx, func(ctx context.Context) error {
 		i, err := s.admin.Instance(ctx, card.Instance)
 		if err == nil {
 			s.log.Note(record.Entry{Kind: record.Stop, Collection: i.CollectionID})
@@ -128,8 +128,8 @@ func (s strike) archive(card game.Card, drain *wire.Duration) error {
 }
 
 // killServers kills half of the registered servers, of which some wait in the pool.
-func (s strike) killServers() error {
-	for _, n := range s.dice.Perm(len(s.servers))[:len(s.servers)/2] {
+func (s injector) killServers() error {
+	for _, n := range s.random.Perm(len(s.servers))[:len(s.servers)/2] {
 		process := s.servers[n].process.Load()
 		_ = process.Signal(syscall.SIGSTOP) // so that it takes no instance that the record would miss
 		for _, card := range game.Running(s.records()) {
@@ -144,8 +144,8 @@ func (s strike) killServers() error {
 
 // beginDrains archives a linked world and a wrapped one, and returns between the drains and the last saves,
 // which must succeed.
-func (s strike) beginDrains() (cards []game.Card, _ error) {
-	for _, code := range []string{lastingWorlds[s.dice.IntN(len(lastingWorlds))], "cabin"} {
+func (s injector) beginDrains() (cards []game.Card, _ error) {
+	for _, code := range []string{permanentWorlds[s.random.IntN(len(permanentWorlds))], "cabin"} {
 		card, err := s.gameOf(code)
 		if err != nil {
 			return nil, err
@@ -159,7 +159,10 @@ func (s strike) beginDrains() (cards []game.Card, _ error) {
 			return nil, err
 		}
 	}
-	playing := func(card game.Card) bool { state, err := card.Tell(game.Who); return err == nil && !state.Draining }
+	playing := func(card game.Card) bool {
+		state, err := card.Tell(game.Who)
+		return err == nil && !state.Draining
+	}
 	for late := time.Now().Add(5 * time.Second); time.Now().Before(late) && slices.ContainsFunc(cards, playing); {
 		s.wait(0, 100*time.Millisecond)
 	}
@@ -167,7 +170,7 @@ func (s strike) beginDrains() (cards []game.Card, _ error) {
 }
 
 // gameOf returns a game of a world that has players, once there is one.
-func (s strike) gameOf(code string) (card game.Card, err error) {
+func (s injector) gameOf(code string) (card game.Card, err error) {
 	err = s.until(func(ctx context.Context) error {
 		instances, err := client.Collect(s.admin.Instances(ctx, client.Filter{Proxy: code, State: wire.Ready}), 0)
 		for _, card = range game.Running(s.records()) {

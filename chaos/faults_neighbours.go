@@ -34,7 +34,7 @@ const (
 )
 
 // neverRead opens event sockets that hear of every change, and connections that ask for megabytes, and reads none.
-func (s strike) neverRead() error {
+func (s injector) neverRead() error {
 	address := hostOf(s.admin.URL())
 	for range 20 {
 		header := map[string][]string{"Authorization": {"Bearer " + s.token(auth.Admin, s.log.Unique())}}
@@ -42,7 +42,7 @@ func (s strike) neverRead() error {
 		if socket, _, err := websocket.Dial(s.ctx, "ws://"+address+"/v1/events", options); err == nil {
 			defer socket.CloseNow()
 		}
-		if conn, err := net.Dial("tcp", s.replicas[s.dice.IntN(len(s.replicas))].address); err == nil {
+		if conn, err := net.Dial("tcp", s.replicas[s.random.IntN(len(s.replicas))].address); err == nil {
 			defer conn.Close()
 			// its replica may be down
 			_, _ = fmt.Fprint(conn, strings.Repeat("GET /openapi.json HTTP/1.1\r\nHost: chaos\r\n\r\n", 100))
@@ -52,8 +52,8 @@ func (s strike) neverRead() error {
 	return nil
 }
 
-// expect records whether others had what a greedy neighbour must leave them.
-func (s strike) expect(check func() error) {
+// expect records the outcome of a check that a greedy neighbour has left enough for others.
+func (s injector) expect(check func() error) {
 	call := s.log.Begin(record.Entry{Kind: record.Neighbour, Value: s.name})
 	if err := check(); err != nil {
 		call.Detail = err.Error()
@@ -64,9 +64,9 @@ func (s strike) expect(check func() error) {
 }
 
 // runGreedy keeps a world of greedy games awake for longer than link_timeout.
-func (s strike) runGreedy(code string) error {
+func (s injector) runGreedy(code string) error {
 	keepAwake := func(on bool) error {
-		return s.insist(s.ctx, func(ctx context.Context) error {
+		return s.retry(s.ctx, func(ctx context.Context) error {
 			_, err := s.admin.UpdateProxy(ctx, code, wire.ProxyPatch{AlwaysOn: &on})
 			return err
 		})
@@ -88,7 +88,7 @@ func (s strike) runGreedy(code string) error {
 	return errors.Join(os.Remove(greed), keepAwake(false))
 }
 
-func (s strike) watchMemory(d time.Duration) error {
+func (s injector) watchMemory(d time.Duration) error {
 	var peak float64
 	for end := time.Now().Add(d); time.Now().Before(end) && child.Pause(s.ctx, 250*time.Millisecond) == nil; {
 		for _, p := range s.replicas {
@@ -104,7 +104,7 @@ func (s strike) watchMemory(d time.Duration) error {
 }
 
 // downloadSlowly has a service begin many downloads of a large save and read none. Two worlds must drain meanwhile.
-func (s strike) downloadSlowly() error {
+func (s injector) downloadSlowly() error {
 	s.postgresInUse.Lock() // an outage would be a reason for a drain to take longer
 	defer s.postgresInUse.Unlock()
 	s.replicasInUse.Lock()
@@ -124,7 +124,7 @@ func (s strike) downloadSlowly() error {
 	return errors.Join(err, downloads.Wait())
 }
 
-func (s strike) awaitEnds(cards []game.Card, within time.Duration) error {
+func (s injector) awaitEnds(cards []game.Card, within time.Duration) error {
 	deadline := time.Now().Add(within)
 	for _, card := range cards {
 		for {
@@ -140,7 +140,7 @@ func (s strike) awaitEnds(cards []game.Card, within time.Duration) error {
 }
 
 // ensureLargeSave succeeds if the world keep has the large save. Otherwise it asks a game for it.
-func (s strike) ensureLargeSave(ctx context.Context) error {
+func (s injector) ensureLargeSave(ctx context.Context) error {
 	saved, err := s.admin.Save(ctx, "keep", wire.ScopeWorld, game.LargeKey)
 	if err != nil || saved.Revision > 0 {
 		return err
@@ -154,7 +154,7 @@ func (s strike) ensureLargeSave(ctx context.Context) error {
 }
 
 // stallDownload fails only if the request is a wrong one, which would occupy nothing. The replica may be down or busy.
-func (s strike) stallDownload(ctx context.Context, p *replica) error {
+func (s injector) stallDownload(ctx context.Context, p *replica) error {
 	const path = "/v1/proxies/keep/saves/world/" + game.LargeKey + "/content"
 	response, err := s.request(ctx, http.MethodGet, p, path, auth.Service)
 	if err != nil {
@@ -170,11 +170,11 @@ func (s strike) stallDownload(ctx context.Context, p *replica) error {
 
 // joinAll has a guest join all the small worlds but one at once, and never connect.
 // Somebody else must get into that one.
-func (s strike) joinAll() error {
+func (s injector) joinAll() error {
 	s.redisInUse.Lock() // a quota that Redis loses starts again
 	defer s.redisInUse.Unlock()
 	var guest *client.Client
-	if err := s.insist(s.ctx, func(ctx context.Context) error {
+	if err := s.retry(s.ctx, func(ctx context.Context) error {
 		signedIn, err := s.admin.As("").Guest(ctx)
 		guest = s.admin.As(signedIn.Token)
 		return err
@@ -189,7 +189,7 @@ func (s strike) joinAll() error {
 		ctx, cancel := context.WithTimeout(s.ctx, child.Timeout)
 		defer cancel()
 		player := s.admin.As(s.token(auth.Player, "latecomer"))
-		if err := s.insist(ctx, func(ctx context.Context) error {
+		if err := s.retry(ctx, func(ctx context.Context) error {
 			_, err := player.Seat(ctx, "small-0", wire.Join{}, nil)
 			return err
 		}); err != nil {
@@ -202,7 +202,7 @@ func (s strike) joinAll() error {
 
 // wakeSmallWorlds counts the joins that were taken.
 // They are all made before the first could stop counting against a quota.
-func (s strike) wakeSmallWorlds(guest *client.Client) int64 {
+func (s injector) wakeSmallWorlds(guest *client.Client) int64 {
 	ctx, cancel := context.WithTimeout(s.ctx, 4*time.Second)
 	defer cancel()
 	var woken atomic.Int64
@@ -213,9 +213,9 @@ func (s strike) wakeSmallWorlds(guest *client.Client) int64 {
 			if _, err := guest.Join(ctx, code, wire.Join{}, 0); err == nil {
 				woken.Add(1)
 			} else if client.CodeOf(err) != wire.RateLimited {
-				// A join that met an outage may have left a place, which outlasts the time to settle.
+				// A join that met an outage may have left a place, which outlasts the time to recover.
 				// An audit finds one that stays.
-				_ = s.insist(s.ctx, func(ctx context.Context) error { return guest.GiveUp(ctx, code) })
+				_ = s.retry(s.ctx, func(ctx context.Context) error { return guest.GiveUp(ctx, code) })
 			}
 		})
 	}

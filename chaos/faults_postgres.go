@@ -17,7 +17,7 @@ import (
 	"github.com/worldtree/worldtree/internal/infra/localdb"
 )
 
-func (s strike) restartPostgres(crash bool) (err error) {
+func (s injector) restartPostgres(crash bool) (err error) {
 	s.postgresInUse.Lock()
 	defer s.postgresInUse.Unlock()
 	if crash { // SIGQUIT ends it with no checkpoint, so that it must recover from its log
@@ -33,7 +33,7 @@ func (s strike) restartPostgres(crash bool) (err error) {
 }
 
 // makeReadOnly is what a managed database does when its disk is nearly full. Open connections feel it too.
-func (s strike) makeReadOnly() error {
+func (s injector) makeReadOnly() error {
 	s.postgresInUse.Lock()
 	defer s.postgresInUse.Unlock()
 	set := func(ctx context.Context, value string) error {
@@ -55,7 +55,7 @@ var otherTables = []string{
 }
 
 // lock keeps everybody from a table, as a VACUUM FULL or a careless migration does.
-func (s strike) lock(table string) error {
+func (s injector) lock(table string) error {
 	s.postgresInUse.Lock()
 	defer s.postgresInUse.Unlock()
 	if _, err := s.beginDrains(); err != nil {
@@ -87,5 +87,5 @@ func execute(ctx context.Context, p *localdb.Postgres, statements ...string) err
 	return nil
 }
 
-// dataIn is the data directory in a folder of package local's.
+// dataIn is the data directory in a folder of package localdb's.
 func dataIn(dir string) string { return filepath.Join(dir, "cluster", "data") }

@@ -14,7 +14,7 @@ import (
 	"github.com/worldtree/worldtree/chaos/record"
 )
 
-func (s strike) emptyRedis() (err error) {
+func (s injector) emptyRedis() (err error) {
 	s.redisInUse.Lock()
 	defer s.redisInUse.Unlock()
 	for range 3 {
@@ -24,7 +24,7 @@ func (s strike) emptyRedis() (err error) {
 	return err
 }
 
-func (s strike) restartRedis() error {
+func (s injector) restartRedis() error {
 	s.redisInUse.Lock()
 	defer s.redisInUse.Unlock()
 	err := s.redis.Stop()
@@ -33,7 +33,7 @@ func (s strike) restartRedis() error {
 }
 
 // staleRedis is a failover to a copy that has fallen behind: a new server, with what the old one had some seconds ago.
-func (s strike) staleRedis() error {
+func (s injector) staleRedis() error {
 	s.redisInUse.Lock()
 	defer s.redisInUse.Unlock()
 	err := s.tellRedis(s.ctx, "SAVE")
@@ -42,7 +42,7 @@ func (s strike) staleRedis() error {
 }
 
 // loseKeys deletes some of the keys, as an eviction policy may: first few, and then more.
-func (s strike) loseKeys() error {
+func (s injector) loseKeys() error {
 	s.redisInUse.Lock()
 	defer s.redisInUse.Unlock()
 	for _, share := range []float64{0.1, 0.2, 0.4} {
@@ -52,7 +52,7 @@ func (s strike) loseKeys() error {
 			return err
 		}
 		lost := slices.DeleteFunc(slices.Sorted(maps.Keys(keys)), func(string) bool {
-			return s.dice.Float64() >= share
+			return s.random.Float64() >= share
 		})
 		if len(lost) == 0 {
 			continue

@@ -8,12 +8,12 @@ import (
 	"time"
 )
 
-func (s strike) replica() (p *replica, done func()) {
+func (s injector) replica() (p *replica, done func()) {
 	s.replicasInUse.Lock()
-	return s.replicas[s.dice.IntN(len(s.replicas))], s.replicasInUse.Unlock
+	return s.replicas[s.random.IntN(len(s.replicas))], s.replicasInUse.Unlock
 }
 
-func (s strike) killReplica() error {
+func (s injector) killReplica() error {
 	p, done := s.replica()
 	defer done()
 	p.Kill()
@@ -22,7 +22,7 @@ func (s strike) killReplica() error {
 }
 
 // pauseReplica outlasts a lease, which is 5 s.
-func (s strike) pauseReplica() error {
+func (s injector) pauseReplica() error {
 	p, done := s.replica()
 	defer done()
 	err := p.Signal(syscall.SIGSTOP)
@@ -31,13 +31,13 @@ func (s strike) pauseReplica() error {
 }
 
 // cutOffReplica holds back what one replica says to the stores, which then arrives late.
-func (s strike) cutOffReplica() error {
+func (s injector) cutOffReplica() error {
 	p, done := s.replica()
 	defer done()
 	return s.during(6*time.Second, 8*time.Second, &p.postgres.Held, &p.redis.Held)
 }
 
-func (s strike) roll() error {
+func (s injector) rollingRestart() error {
 	s.replicasInUse.Lock()
 	defer s.replicasInUse.Unlock()
 	for _, p := range s.replicas {
@@ -49,7 +49,7 @@ func (s strike) roll() error {
 	return nil
 }
 
-func (s strike) killAll() error {
+func (s injector) killAll() error {
 	s.replicasInUse.Lock()
 	defer s.replicasInUse.Unlock()
 	for _, p := range s.replicas {

@@ -16,7 +16,7 @@ import (
 // machineRoutes begin the paths that games, hosts and registered servers call.
 var machineRoutes = []string{"/v1/link", protocol.Path, "/registry/"}
 
-// firewall is a proxy in front of the manager that can turn against the machines. It always lets players through.
+// firewall is a proxy in front of the manager that can block games, hosts and servers. It always lets players through.
 type firewall struct {
 	mu sync.Mutex
 	// allowed ends when the machines are blocked.

@@ -18,23 +18,27 @@ import (
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
-// visit is the turn of a bot in a wrapped game, who stays for up to so many turns and then joins again.
-func (b *bot) visit(ctx context.Context, proxy string, turns int) {
+// playWrapped is one step of a bot in a wrapped game, which stays for up to so many steps and then joins again.
+func (b *bot) playWrapped(ctx context.Context, proxy string, steps int) {
 	if b.stay == nil {
 		if seat, ok := b.seat(ctx, proxy, ""); ok {
 			b.stay = b.enter(proxy, seat.Connection.URL, game.Ask{Instance: seat.InstanceID}, askTimeout)
-			b.steps = b.dice.IntN(turns)
+			b.steps = b.random.IntN(steps)
 		}
-	} else if b.steps--; b.steps < 0 {
+		return
+	}
+	b.steps--
+	if b.steps < 0 {
 		b.stay.hangUp()
 	}
 }
 
-// relocate is the turn of a bot who puts a wrapped world to sleep, mostly to wake on another machine.
+// relocate is one step of a bot that puts a wrapped world to sleep, mostly to wake on another machine.
 // The one that it returns to then has a folder that is out of date.
 func (b *bot) relocate(ctx context.Context, id string) {
 	c := b.crowd
-	if b.rest(ctx, 2*time.Second+time.Duration(b.dice.IntN(3000))*time.Millisecond); c.still.Load() {
+	b.pause(ctx, 2*time.Second+time.Duration(b.random.IntN(3000))*time.Millisecond)
+	if c.paused.Load() {
 		return
 	}
 	proxy, err := c.admin.Proxy(ctx, id)
@@ -42,7 +46,7 @@ func (b *bot) relocate(ctx context.Context, id string) {
 		return
 	}
 	c.log.Note(record.Entry{Kind: record.Stop, Proxy: id, Collection: *proxy.CollectionID})
-	if b.dice.IntN(4) > 0 {
+	if b.random.IntN(4) > 0 {
 		other := map[string]string{"near": "far", "far": "near"}[proxy.Region]
 		_, _ = c.admin.UpdateProxy(ctx, id, wire.ProxyPatch{Region: &other}) // or it stays
 	}

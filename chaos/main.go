@@ -53,7 +53,8 @@ func dispatch() error {
 		"keep the record and the logs in this new `folder`; a run that fails always keeps them")
 	without := flag.String("without", "",
 		"take out this `guard`, or all in turn, and expect its promise to break: "+guardNames())
-	if flag.Parse(); flag.NArg() > 0 || o.bots < 15 || o.bots > 500 || o.mixed < 0 || o.mixed > 1000 {
+	flag.Parse()
+	if flag.NArg() > 0 || o.bots < 15 || o.bots > 500 || o.mixed < 0 || o.mixed > 1000 {
 		return errors.New("give only flags, with 15 to 500 bots and at most 1000 mixed rounds; -help lists them")
 	}
 
@@ -109,8 +110,8 @@ func run(ctx context.Context, o options, dir string) (_ []record.Entry, err erro
 	if err := r.open(ctx); err != nil {
 		return nil, err
 	}
-	c := r.gather(ctx)
-	r.Later(c.disperse)
+	c := r.startBots(ctx)
+	r.Later(c.stopBots)
 	r.background(ctx, r.watch)
 	r.background(ctx, r.watchFolders)
 

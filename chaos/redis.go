@@ -68,7 +68,8 @@ func (r *rig) redisKeys(ctx context.Context) (keys map[string]redisKey, err erro
 	}
 	defer client.Close()
 	call := &redis.Call{Script: inventory, Keys: []string{"any"}, Args: []any{time.Now().UnixMilli()}}
-	if client.Run(ctx, []*redis.Call{call}); call.Err != nil {
+	client.Run(ctx, []*redis.Call{call})
+	if call.Err != nil {
 		return nil, call.Err
 	}
 	return keys, json.Unmarshal([]byte(call.Reply), &keys)
@@ -110,7 +111,8 @@ func auditKeys(keys map[string]redisKey, awake map[string]bool, games map[string
 				taken = append(taken, player)
 			}
 		}
-		if slices.Sort(taken); len(taken) != len(g.Players) || named && !slices.Equal(taken, g.Players) {
+		slices.Sort(taken)
+		if len(taken) != len(g.Players) || named && !slices.Equal(taken, g.Players) {
 			err = errors.Join(err, fmt.Errorf("Redis gives the seats of instance %s to %v, but it has %v",
 				instance, taken, g.Players))
 		}
@@ -120,7 +122,7 @@ func auditKeys(keys map[string]redisKey, awake map[string]bool, games map[string
 
 // tellRedis sends a command whose reply is of no interest, unless it is an error.
 func (r *rig) tellRedis(ctx context.Context, command string) error {
-	u, _ := url.Parse(r.redis.URL()) // made by local
+	u, _ := url.Parse(r.redis.URL()) // made by localdb
 	conn, err := new(net.Dialer).DialContext(ctx, "tcp", u.Host)
 	if err != nil {
 		return err

@@ -61,7 +61,8 @@ func costOf(round record.Entry, entries []record.Entry) string {
 		}
 		switch took := e.Return.Sub(e.Call); {
 		case e.Kind == record.HTTP:
-			if calls++; e.Outcome == record.Failed || e.Outcome == "429" || strings.HasPrefix(e.Outcome, "5") {
+			calls++
+			if e.Outcome == record.Failed || e.Outcome == "429" || strings.HasPrefix(e.Outcome, "5") {
 				repeats++
 			}
 		case e.Kind == record.Seat && e.Outcome == record.OK && e.Detail == "":

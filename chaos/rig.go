@@ -32,12 +32,12 @@ import (
 type rig struct {
 	child.Cleanups
 	options
-	// self is this program, which is also the games.
+	// self is the path of this program, which is also the games.
 	dir, self, secret string
 	log               *record.Log
 	tokens            *auth.Tokens
 
-	// ids gives the declared proxies' by their codes.
+	// ids has the id of each declared proxy, by its code.
 	ids map[string]string
 
 	// postgres is the writer, which a failover replaces. databaseURL is the first one's.
@@ -49,7 +49,7 @@ type rig struct {
 	// front leads to the balancer, for bots and games, and hosts does for the hosts.
 	front, hosts *relay.Relay
 	firewall     firewall
-	// admin and db reach the balancer and PostgreSQL whatever befalls the networks. writer is db's way there.
+	// admin and db reach the balancer and PostgreSQL past the networks that faults break. db goes through writer.
 	admin  *client.Client
 	db     *pgxpool.Pool
 	writer *relay.Relay
@@ -252,7 +252,7 @@ func (r *rig) networks() []*relay.Relay {
 }
 
 func hostOf(storeURL string) string {
-	u, _ := url.Parse(storeURL) // made by local
+	u, _ := url.Parse(storeURL) // made by localdb
 	return u.Host
 }
 

@@ -26,15 +26,15 @@ const (
 // oneDeck is how many mixed rounds it takes to play every fault.
 var oneDeck = (len(faults) + faultsAtOnce - 1) / faultsAtOnce
 
-// round is faults that strike together.
+// round is faults that are injected together.
 type round struct {
 	faults []fault
 	seed   uint64
 }
 
-// schedule deals the mixed rounds from shuffled decks, so that even a few rounds have every fault.
-func schedule(o options, dice *rand.Rand) (rounds []round, err error) {
-	add := func(some ...fault) { rounds = append(rounds, round{some, dice.Uint64()}) }
+// schedule takes the mixed rounds from shuffles of all faults, so that even a few rounds have each one.
+func schedule(o options, random *rand.Rand) (rounds []round, err error) {
+	add := func(some ...fault) { rounds = append(rounds, round{some, random.Uint64()}) }
 	if o.only != "" {
 		for names := range strings.SplitSeq(o.only, ",") {
 			var some []fault
@@ -54,15 +54,15 @@ func schedule(o options, dice *rand.Rand) (rounds []round, err error) {
 			add(f)
 		}
 	}
-	var deck []fault
+	var shuffled []fault
 	for range o.mixed {
-		if len(deck) == 0 {
-			deck = slices.Clone(faults)
-			dice.Shuffle(len(deck), func(a, b int) { deck[a], deck[b] = deck[b], deck[a] })
+		if len(shuffled) == 0 {
+			shuffled = slices.Clone(faults)
+			random.Shuffle(len(shuffled), func(a, b int) { shuffled[a], shuffled[b] = shuffled[b], shuffled[a] })
 		}
-		hand := min(faultsAtOnce, len(deck))
-		add(deck[:hand]...)
-		deck = deck[hand:]
+		count := min(faultsAtOnce, len(shuffled))
+		add(shuffled[:count]...)
+		shuffled = shuffled[count:]
 	}
 	return rounds, nil
 }
@@ -75,37 +75,37 @@ func (d round) name() string {
 	return strings.Join(names, "+")
 }
 
-// play lets the crowd get going, strikes, and waits until all is well again.
+// play lets the bots get going, injects the faults, and waits until all is well again.
 func (d round) play(ctx context.Context, r *rig, c *crowd) (err error) {
 	var afterwards child.Cleanups
 	defer func() { err = errors.Join(err, afterwards.Close()) }()
-	c.still.Store(false)
+	c.paused.Store(false)
 	if err := child.Pause(ctx, 2*time.Second); err != nil {
 		return err
 	}
 	entry, allowed := r.log.Begin(record.Entry{Kind: record.Round, Value: d.name()}), recovery
-	var strikes errgroup.Group
+	var injections errgroup.Group
 	for n, f := range d.faults {
 		if f.silences {
 			allowed = recovery + linkTimeout
 		}
-		strikes.Go(func() error {
-			s := strike{ctx, c, rand.New(rand.NewPCG(d.seed, uint64(n))), f.name, &afterwards}
+		injections.Go(func() error {
+			s := injector{ctx, c, rand.New(rand.NewPCG(d.seed, uint64(n))), f.name, &afterwards}
 			if n > 0 {
 				s.wait(0, 2*time.Second)
 			}
 			call := r.log.Begin(record.Entry{Kind: record.Fault, Value: f.name})
-			if err := f.strike(s); err != nil {
+			if err := f.inject(s); err != nil {
 				return fmt.Errorf("%s: %w", f.name, err)
 			}
 			r.log.End(call, record.OK)
 			return nil
 		})
 	}
-	if err := strikes.Wait(); err != nil {
+	if err := injections.Wait(); err != nil {
 		return err
 	}
-	r.settle(ctx, c, d.name(), allowed)
+	r.awaitRecovery(ctx, c, d.name(), allowed)
 	r.log.End(entry, record.OK)
 	return ctx.Err()
 }

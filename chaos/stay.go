@@ -13,7 +13,7 @@ import (
 	"github.com/worldtree/worldtree/chaos/record"
 )
 
-// askTimeout is how long a bot bears a game that does not answer.
+// askTimeout is how long a bot waits for a game that does not answer.
 const askTimeout = 3 * time.Second
 
 // stay is a bot's connection to a game.
@@ -26,16 +26,16 @@ type stay struct {
 	leaving atomic.Bool
 }
 
-// enter shows a pass, and returns nil unless it is let in.
-func (b *bot) enter(proxy, address string, pass game.Ask, timeout time.Duration) *stay {
+// enter presents a ticket or an instance's id, and returns nil unless it is let in.
+func (b *bot) enter(proxy, address string, entry game.Ask, timeout time.Duration) *stay {
 	conn, err := net.DialTimeout("tcp", address, askTimeout)
 	if err != nil {
 		return nil
 	}
 	s := &stay{proxy: proxy, conn: conn, answers: make(chan game.Answer, 1), ended: make(chan struct{})}
 	go s.listen(b)
-	pass.Do, pass.Player = game.Enter, b.name
-	if welcome, _ := s.askWithin(pass, timeout); welcome.Visit == 0 {
+	entry.Do, entry.Player = game.Enter, b.name
+	if welcome, _ := s.askWithin(entry, timeout); welcome.Visit == 0 {
 		s.hangUp()
 		return nil
 	}

@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	twinsQuery = `
+	duplicatesQuery = `
 SELECT 'proxy ' || proxy_id, 'live collections' FROM game_server_collections
 	WHERE state <> 'archived' GROUP BY 1 HAVING count(*) > 1
 UNION ALL SELECT 'the server at ' || c.address, 'live instances'
@@ -30,26 +30,26 @@ FROM game_server_collections c WHERE c.state = 'archived' AND (c.archived_at > n
 
 // watch looks at the collections in PostgreSQL itself, which it can do even while no replica runs.
 func (r *rig) watch(ctx context.Context) {
-	looks := map[string]string{}
+	hashes := map[string]string{}
 	for n := 0; child.Pause(ctx, 200*time.Millisecond) == nil; n++ {
-		_ = r.look(ctx, looks, n%25 == 0) // PostgreSQL may be down; the last look must succeed
+		_ = r.scanCollections(ctx, hashes, n%25 == 0) // PostgreSQL may be down; the last scan must succeed
 	}
 }
 
-// look records twins, and each archived collection that is not as looks has it.
-func (r *rig) look(ctx context.Context, looks map[string]string, all bool) error {
-	twins, err := r.pairs(ctx, twinsQuery)
+// scanCollections records duplicates, and each archived collection whose hash is not the one in hashes.
+func (r *rig) scanCollections(ctx context.Context, hashes map[string]string, all bool) error {
+	duplicates, err := r.pairs(ctx, duplicatesQuery)
 	if err != nil {
 		return err
 	}
-	for who, what := range twins {
+	for who, what := range duplicates {
 		r.log.Note(record.Entry{Kind: record.Twins, Detail: who + " had several " + what})
 	}
 	archived, err := r.pairs(ctx, archivedQuery, all)
-	for id, look := range archived {
-		if looks[id] != look {
-			looks[id] = look
-			r.log.Note(record.Entry{Kind: record.Archived, Collection: id, Value: look})
+	for id, hash := range archived {
+		if hashes[id] != hash {
+			hashes[id] = hash
+			r.log.Note(record.Entry{Kind: record.Archived, Collection: id, Value: hash})
 		}
 	}
 	return err

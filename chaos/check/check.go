@@ -22,12 +22,12 @@ type Promise struct {
 var Promises = []Promise{
 	{"No instance holds more than max_players, and a ticket admits once.", allOf(overfull, reusedTickets)},
 	{"A proxy has at most one live collection, and an archived one never changes.",
-		allOf(twins, changedArchives, doubleRuns)},
+		allOf(duplicates, changedArchives, doubleRuns)},
 	{"No acknowledged save is lost or overwritten by a stale writer.",
 		allOf(playerSaves, worldSaves, folders, lastSaves)},
-	{"No player is thrown out by a fault of the manager, Redis or PostgreSQL.", allOf(oustings, failedGames)},
+	{"No player is thrown out by a fault of the manager, Redis or PostgreSQL.", allOf(wrongfulKicks, failedGames)},
 	{"Soon after the last fault, all are seated or told why not, counts are true, and nothing is left over.",
-		allOf(unsettled, failedJoins, harmedNeighbours)},
+		allOf(lateRecoveries, failedJoins, harmedNeighbours)},
 }
 
 func allOf(checks ...func([]record.Entry) []string) func([]record.Entry) []string {
@@ -75,10 +75,14 @@ func overfull(all []record.Entry) (found []string) {
 		}
 		visits := inside[e.Instance]
 		if e.Kind == record.Gone {
-			if visits[e.Player]--; visits[e.Player] == 0 {
+			visits[e.Player]--
+			if visits[e.Player] == 0 {
 				delete(visits, e.Player)
 			}
-		} else if visits[e.Player]++; len(visits) > e.Max {
+			continue
+		}
+		visits[e.Player]++
+		if len(visits) > e.Max {
 			found = append(found, breach(e, "instance %s held %d players of %d", e.Instance, len(visits), e.Max))
 		}
 	}
@@ -96,7 +100,7 @@ func reusedTickets(all []record.Entry) (found []string) {
 	return found
 }
 
-func twins(all []record.Entry) (found []string) {
+func duplicates(all []record.Entry) (found []string) {
 	for _, e := range of(all, record.Twins) {
 		found = append(found, breach(e, "%s", e.Detail))
 	}
@@ -121,9 +125,9 @@ func changedArchives(all []record.Entry) (found []string) {
 	return found
 }
 
-// oustings finds the players who were thrown out although nobody had harmed their game, asked to stop
-// their world, or knocked elsewhere in their name.
-func oustings(all []record.Entry) (found []string) {
+// wrongfulKicks finds the players who were thrown out although nobody had harmed their game, asked to stop
+// their world, or shown a ticket elsewhere in their name.
+func wrongfulKicks(all []record.Entry) (found []string) {
 	causes, instances := of(all, record.Fault, record.Stop, record.Admit), instancesOf(all)
 	for _, e := range of(all, record.Ousted) {
 		mine := func(c record.Entry) bool {
@@ -161,7 +165,7 @@ func returned(e record.Entry) time.Time {
 	return e.Return
 }
 
-func unsettled(all []record.Entry) (found []string) {
+func lateRecoveries(all []record.Entry) (found []string) {
 	for _, e := range of(all, record.Settle) {
 		if e.Outcome != record.OK {
 			found = append(found, breach(e, "%s after %s: %s",

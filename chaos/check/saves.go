@@ -64,7 +64,7 @@ func linearize(
 		Step: func(state, input, _ any) (bool, any) { return step(state.(register), input.(record.Entry)) },
 	}
 	histories := map[string][]porcupine.Operation{}
-	for _, e := range certain(all) {
+	for _, e := range resolveWrites(all) {
 		histories[name(e)] = append(histories[name(e)], porcupine.Operation{
 			Input: e, Call: e.Call.UnixNano(), Return: e.Return.UnixNano(),
 		})
@@ -80,9 +80,9 @@ func linearize(
 	return found
 }
 
-// certain settles the writes that were not acknowledged, which may have landed all the same. Values are
+// resolveWrites resolves the writes that were not acknowledged, which may have landed all the same. Values are
 // unique and each writer reads first, so such a write matters only if somebody read it, and landed before that.
-func certain(all []record.Entry) (known []record.Entry) {
+func resolveWrites(all []record.Entry) (known []record.Entry) {
 	writes := func(e record.Entry) bool { return e.Kind == record.Save || e.Kind == record.SavePlayer }
 	read := map[string]time.Time{}
 	for _, e := range acknowledged(all) {

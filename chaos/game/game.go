@@ -8,6 +8,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net"
 	"os/signal"
@@ -52,8 +53,8 @@ type room struct {
 // orders is how a game has been told to stop, and whether it is stopping.
 type orders struct{ deaf, delayed, draining atomic.Bool }
 
-// obey reports whether the game is to stop as it was asked to, once it is time.
-func (o *orders) obey() bool {
+// shouldStop reports whether the game is to stop as it was asked to, once it is time.
+func (o *orders) shouldStop() bool {
 	o.draining.Store(true)
 	if o.delayed.Load() {
 		time.Sleep(drainDelay)
@@ -61,7 +62,7 @@ func (o *orders) obey() bool {
 	return !o.deaf.Load()
 }
 
-func (o *orders) take(do string) {
+func (o *orders) apply(do string) {
 	switch do {
 	case Deafen:
 		o.deaf.Store(true)
@@ -88,11 +89,11 @@ func play(ctx context.Context, kind Kind, i sdk.Instance) error {
 	}
 	defer listener.Close()
 	card := Card{Kind: kind, Instance: i.InstanceID, Address: listener.Addr().String()}
-	posted, err := card.post()
+	published, err := card.publish()
 	if err != nil {
 		return err
 	}
-	defer posted.Close()
+	defer published.Close()
 
 	r := &room{visits: map[*sdk.Visit]bool{}, calls: map[*record.Entry]bool{}}
 	r.open, r.close = context.WithCancelCause(context.Background())
@@ -128,7 +129,7 @@ func accept(listener net.Listener, serve func(first Ask, in *json.Decoder, out *
 }
 
 func (r *room) drain(s *sdk.Server, d wire.Drain) {
-	if r.obey() {
+	if r.shouldStop() {
 		r.close(fmt.Errorf("drain: %s", d.Reason))
 		r.busy.Lock()
 		defer r.busy.Unlock()
@@ -146,15 +147,15 @@ func (r *room) awaitEnd(ctx context.Context) {
 	for r.deaf.Load() {
 		time.Sleep(time.Hour)
 	}
-	r.close(fmt.Errorf("%s", why))
-	time.Sleep(50 * time.Millisecond) // for the goodbyes
+	r.close(errors.New(why))
+	time.Sleep(50 * time.Millisecond) // so that each player is sent their Bye
 }
 
 func (r *room) serve(first Ask, in *json.Decoder, out *json.Encoder) {
-	r.take(first.Do)
+	r.apply(first.Do)
 	switch first.Do {
 	case Enter:
-		r.host(first, in, out)
+		r.servePlayer(first, in, out)
 		return
 	case CutOff, Restore:
 		r.network.Held.Store(first.Do == CutOff)
@@ -184,10 +185,12 @@ func (r *room) state() Answer {
 	return a
 }
 
-func (r *room) keep(v *sdk.Visit, inside bool) {
+func (r *room) setPresent(v *sdk.Visit, inside bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.visits[v] = true; !inside {
+	if inside {
+		r.visits[v] = true
+	} else {
 		delete(r.visits, v)
 	}
 }

@@ -35,11 +35,11 @@ func GreedFile(dir, gameMap string) string { return filepath.Join(dir, gameMap+"
 
 // runGreedy speaks the link itself, since the SDK always reads. It goes on until its provider ends it.
 func runGreedy() error {
-	posted, err := Card{Kind: Greedy, Instance: os.Getenv(wire.KeyInstance)}.post()
+	published, err := Card{Kind: Greedy, Instance: os.Getenv(wire.KeyInstance)}.publish()
 	if err != nil {
 		return err
 	}
-	defer posted.Close()
+	defer published.Close()
 	url := os.Getenv(wire.KeyURL)
 	if os.Getenv(wire.KeyMap) == Unread {
 		url = os.Getenv(EnvReplica)

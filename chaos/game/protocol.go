@@ -80,8 +80,8 @@ type Card struct {
 	PID, Parent int
 }
 
-// post writes a card, and locks it for as long as the file is open. A pid alone could be somebody else's by now.
-func (c Card) post() (*os.File, error) {
+// publish writes a card, and locks it for as long as the file is open. A pid alone could be somebody else's by now.
+func (c Card) publish() (*os.File, error) {
 	c.PID, c.Parent = os.Getpid(), os.Getppid()
 	file, err := os.CreateTemp(os.Getenv(EnvDir), "draft")
 	if err != nil {

@@ -18,8 +18,8 @@ const autosave = 500 * time.Millisecond
 // Calls to the manager outlast any outage, as a careful game's do.
 var noDeadline = context.Background()
 
-// host is one player's stay.
-func (r *room) host(first Ask, in *json.Decoder, out *json.Encoder) {
+// servePlayer serves one player, from their admission to their leave.
+func (r *room) servePlayer(first Ask, in *json.Decoder, out *json.Encoder) {
 	say := func(a Answer) { _ = out.Encode(a) } // a player who has gone is noticed by the reader
 	r.busy.RLock()
 	defer r.busy.RUnlock()
@@ -45,19 +45,19 @@ func (r *room) host(first Ask, in *json.Decoder, out *json.Encoder) {
 			_ = r.save(v, r.SavePlayer) // a stale visit is about to be evicted
 		case <-v.Evicted():
 			say(Answer{Bye: "evict: " + v.EvictReason()})
-			r.part(v, r.Leave)
+			r.leave(v, r.Leave)
 			return
 		case <-r.open.Done():
 			say(Answer{Bye: context.Cause(r.open).Error()})
-			r.part(v, r.Leave)
+			r.leave(v, r.Leave)
 			return
 		case ask, connected := <-asks:
 			switch {
 			case !connected:
-				r.part(v, r.Dropped)
+				r.leave(v, r.Dropped)
 				return
 			case ask.Do == Leave:
-				r.part(v, r.Leave)
+				r.leave(v, r.Leave)
 				say(Answer{})
 				return
 			}
@@ -88,7 +88,7 @@ func (r *room) admit(ask Ask) (*sdk.Visit, error) {
 	v, err := r.Admit(noDeadline, ask.Ticket)
 	if err == nil {
 		call.Player, call.Visit, call.Value = v.Player, v.Number, Value(v.Data)
-		r.keep(v, true)
+		r.setPresent(v, true)
 	}
 	r.end(call, err)
 	return v, err
@@ -103,9 +103,9 @@ func (r *room) save(v *sdk.Visit, how saver) error {
 	return err
 }
 
-func (r *room) part(v *sdk.Visit, how saver) {
-	r.keep(v, false)
-	r.log.Note(r.here(record.Entry{Kind: record.Gone, Player: v.Player, Visit: v.Number}))
+func (r *room) leave(v *sdk.Visit, how saver) {
+	r.setPresent(v, false)
+	r.log.Note(r.withIDs(record.Entry{Kind: record.Gone, Player: v.Player, Visit: v.Number}))
 	_ = r.save(v, how) // recorded
 }
 
@@ -113,7 +113,8 @@ func (r *room) build() error {
 	call := r.begin(record.Entry{Kind: record.Load})
 	saved, err := r.Load(noDeadline, wire.ScopeWorld, WorldKey)
 	call.Revision, call.Value = saved.Revision, Value(saved.Data)
-	if r.end(call, err); err != nil {
+	r.end(call, err)
+	if err != nil {
 		return err
 	}
 	call = r.begin(record.Entry{Kind: record.Save, Revision: saved.Revision, Value: r.log.Unique()})
@@ -122,14 +123,14 @@ func (r *room) build() error {
 	return err
 }
 
-func (r *room) here(e record.Entry) record.Entry {
+func (r *room) withIDs(e record.Entry) record.Entry {
 	start := r.Start()
 	e.Proxy, e.Collection, e.Instance = start.Proxy.ID, start.CollectionID, start.InstanceID
 	return e
 }
 
 func (r *room) begin(e record.Entry) *record.Entry {
-	call := r.log.Begin(r.here(e))
+	call := r.log.Begin(r.withIDs(e))
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.calls[call] = true

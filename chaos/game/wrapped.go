@@ -48,11 +48,11 @@ func runWrapped() error {
 		return err
 	}
 	card := Card{Kind: Wrapped, Instance: g.instance, Address: listener.Addr().String()}
-	posted, err := card.post()
+	published, err := card.publish()
 	if err != nil {
 		return err
 	}
-	defer posted.Close()
+	defer published.Close()
 	if g.log, err = card.openLog(); err != nil {
 		return err
 	}
@@ -72,7 +72,7 @@ func runWrapped() error {
 		select {
 		case <-time.After(writeEvery):
 		case <-signals:
-			if g.obey() {
+			if g.shouldStop() {
 				g.sayBye()
 				return g.write()
 			}
@@ -94,7 +94,7 @@ func (g *wrapped) write() error {
 }
 
 func (g *wrapped) serve(first Ask, in *json.Decoder, out *json.Encoder) {
-	g.take(first.Do)
+	g.apply(first.Do)
 	if first.Do != Enter {
 		g.mu.Lock()
 		defer g.mu.Unlock()

@@ -21,9 +21,9 @@ import (
 // dailyQuota is in the name of a key that counts a player's new proxies, for a day.
 const dailyQuota = "{ledger:created:"
 
-// settle stills the crowd, and records how long it takes until an audit finds nothing.
-func (r *rig) settle(ctx context.Context, c *crowd, after string, allowed time.Duration) {
-	c.still.Store(true)
+// awaitRecovery pauses the bots, and records how long it takes until an audit finds nothing.
+func (r *rig) awaitRecovery(ctx context.Context, c *crowd, after string, allowed time.Duration) {
+	c.paused.Store(true)
 	r.await(ctx, after, allowed, c.audit)
 }
 
@@ -48,13 +48,13 @@ func (r *rig) await(
 	}
 }
 
-// finish sends everybody home, expects all to vanish, and reads every save once more.
+// finish stops the bots, expects no game or key to remain, and reads every save once more.
 func (r *rig) finish(ctx context.Context, c *crowd) error {
-	r.log.Note(record.Entry{Kind: record.Stop, Proxy: c.lasting[0]})
-	if _, err := r.admin.UpdateProxy(ctx, c.lasting[0], wire.ProxyPatch{AlwaysOn: new(false)}); err != nil {
-		return errors.Join(err, c.disperse())
+	r.log.Note(record.Entry{Kind: record.Stop, Proxy: c.permanent[0]})
+	if _, err := r.admin.UpdateProxy(ctx, c.permanent[0], wire.ProxyPatch{AlwaysOn: new(false)}); err != nil {
+		return errors.Join(err, c.stopBots())
 	}
-	_ = c.disperse()
+	_ = c.stopBots()
 	c.bots = nil
 	// Abandoned windows close, held seats lapse and worlds go idle; then the last keys have 10 s to live.
 	r.await(ctx, "everybody left", 12*time.Second+recovery, func(ctx context.Context, since time.Time) error {
@@ -71,7 +71,7 @@ func (r *rig) finish(ctx context.Context, c *crowd) error {
 		return errors.Join(err, c.audit(ctx, since))
 	})
 	return errors.Join(
-		r.look(ctx, map[string]string{}, true), r.readSaves(ctx),
+		r.scanCollections(ctx, map[string]string{}, true), r.readSaves(ctx),
 		r.readFolders(ctx, record.ReadFolder), r.readInstances(ctx),
 	)
 }
