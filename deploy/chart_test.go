@@ -32,7 +32,7 @@ func helm(t *testing.T, command []string, values ...string) (string, error) {
 	t.Helper()
 	dir := t.TempDir()
 	cmd := exec.Command(program(t, "helm"), slices.Concat(command, []string{"--namespace", "backend", "--kube-version", "1.34.0"})...)
-	cmd.Env = []string{"HOME=" + dir}
+	cmd.Env = []string{"HOME=" + dir, noGC}
 	for i, text := range values {
 		path := filepath.Join(dir, fmt.Sprint(i, ".yaml"))
 		require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
@@ -92,6 +92,7 @@ func everything(t *testing.T) []string {
 }
 
 func TestTheChartPassesLint(t *testing.T) {
+	t.Parallel()
 	for _, values := range [][]string{{least}, everything(t), append(everything(t), "ingress: {kind: Ingress}")} {
 		_, err := helm(t, []string{"lint", "--strict", chart}, values...)
 		require.NoError(t, err)
@@ -99,6 +100,7 @@ func TestTheChartPassesLint(t *testing.T) {
 }
 
 func TestTheLeastValuesGiveAPrivateManager(t *testing.T) {
+	t.Parallel()
 	all := render(t)
 	assert.ElementsMatch(t, []string{
 		"ConfigMap worldtree", "Deployment worldtree", "PodDisruptionBudget worldtree", "Service worldtree",
@@ -128,6 +130,7 @@ func TestTheLeastValuesGiveAPrivateManager(t *testing.T) {
 }
 
 func TestEveryOptionAtOnce(t *testing.T) {
+	t.Parallel()
 	all := render(t, everything(t)...)
 	manager := all["Deployment worldtree"]
 
@@ -228,6 +231,7 @@ func TestEveryOptionAtOnce(t *testing.T) {
 }
 
 func TestAnIngressWithACertificateOfYourOwnAndNoAgones(t *testing.T) {
+	t.Parallel()
 	all := render(t, `
 config: {trusted_proxies: [10.42.0.0/16], providers: [{name: metal, kind: hosts}], shutdown: {spread: 0s}}
 ingress:
@@ -247,7 +251,8 @@ ingress:
 }
 
 func TestBadValuesAreRefused(t *testing.T) {
-	for _, c := range []struct{ values, complaint string }{
+	t.Parallel()
+	for _, c := range []struct{ values, message string }{
 		{`image: {repository: ""}`, "no image is published"},
 		{`existingSecret: ""`, "existingSecret is missing"},
 		{"replicaCount: 3", "replicaCount"},
@@ -269,12 +274,13 @@ func TestBadValuesAreRefused(t *testing.T) {
 		{"wss: {ports: {max: 11000}}", "the kubelet"},
 	} {
 		_, err := helm(t, []string{"template", "worldtree", chart}, append(everything(t), c.values)...)
-		assert.ErrorContains(t, err, c.complaint, c.values)
+		assert.ErrorContains(t, err, c.message, c.values)
 	}
 }
 
 // The schema lists worldtree.yaml's keys so that Helm refuses a mistyped one. It must not refuse a real one.
 func TestTheSchemaKnowsEveryKeyOfTheConfiguration(t *testing.T) {
+	t.Parallel()
 	var check func(path string, of reflect.Type, schema tree)
 	check = func(path string, of reflect.Type, schema tree) {
 		if of.Kind() == reflect.Slice {

@@ -19,7 +19,7 @@ var secrets = []string{"WORLDTREE_SECRET=0123456789abcdef0123456789abcdef", "POS
 func compose(t *testing.T, env ...string) (tree, error) {
 	t.Helper()
 	cmd := exec.Command(program(t, "docker-compose"), "--env-file", os.DevNull, "config")
-	cmd.Dir, cmd.Env = "..", append([]string{"HOME=" + t.TempDir(), "COMPOSE_FILE=docker-compose.yml"}, env...)
+	cmd.Dir, cmd.Env = "..", append([]string{"HOME=" + t.TempDir(), noGC, "COMPOSE_FILE=docker-compose.yml"}, env...)
 	text, err := output(cmd)
 	return parse(t, text), err
 }
@@ -44,6 +44,7 @@ func configOf(t *testing.T, manager tree) config.Config {
 }
 
 func TestComposeHasNoDefaultSecret(t *testing.T) {
+	t.Parallel()
 	for i, secret := range secrets {
 		name, _, _ := strings.Cut(secret, "=")
 		_, err := compose(t, secrets[1-i])
@@ -72,6 +73,7 @@ func TestComposeHasNoDefaultSecret(t *testing.T) {
 }
 
 func TestTheManualMakesTheSecretsOnce(t *testing.T) {
+	t.Parallel()
 	_, rest, _ := strings.Cut(read(t, "../docs/operations/compose.md"), "```sh\n")
 	script, _, _ := strings.Cut(rest, "```")
 	program(t, "openssl")
@@ -93,6 +95,7 @@ func TestTheManualMakesTheSecretsOnce(t *testing.T) {
 }
 
 func TestComposeWithMonitoring(t *testing.T) {
+	t.Parallel()
 	project, err := compose(t, append([]string{"COMPOSE_PROFILES=monitoring"}, secrets...)...)
 	require.NoError(t, err)
 	services := project.at("services")
@@ -124,6 +127,7 @@ func TestComposeWithMonitoring(t *testing.T) {
 }
 
 func TestComposeOnACluster(t *testing.T) {
+	t.Parallel()
 	kubeconfig := filepath.Join(t.TempDir(), "kubeconfig")
 	files := strings.Join([]string{"docker-compose.yml", "docker-compose.cluster.yml", "docker-compose.minikube.yml"}, string(os.PathListSeparator))
 	env := append([]string{"COMPOSE_FILE=" + files, "WORLDTREE_KUBECONFIG=" + kubeconfig}, secrets...)

@@ -29,13 +29,16 @@ func program(t *testing.T, names ...string) string {
 	return ""
 }
 
-// output returns what a command printed, or its complaint.
+// noGC is for helm and Compose, which end before their garbage matters.
+const noGC = "GOGC=off"
+
+// output returns what a command printed, or an error with its standard error.
 func output(cmd *exec.Cmd) (string, error) {
-	var complaint bytes.Buffer
-	cmd.Stderr = &complaint
+	var stderr bytes.Buffer
+	cmd.Stderr = &stderr
 	out, err := cmd.Output()
 	if err != nil {
-		return "", errors.Join(err, errors.New(string(out)+complaint.String()))
+		return "", errors.Join(err, errors.New(string(out)+stderr.String()))
 	}
 	return string(out), nil
 }

@@ -15,6 +15,7 @@ import (
 )
 
 func TestTheSitesOwnSocketOpensBehindNginx(t *testing.T) {
+	t.Parallel()
 	program(t, "nginx", "/usr/sbin/nginx")
 	w, g := worldtest.New(t, string(examples.Worlds)), newGateway(t)
 	_, port, err := net.SplitHostPort(g.address)

@@ -28,6 +28,7 @@ func setting(t *testing.T, key string) []string {
 }
 
 func TestTheUnitIsValid(t *testing.T) {
+	t.Parallel()
 	path := filepath.Join(t.TempDir(), filepath.Base(unitPath))
 	unit := strings.Replace(read(t, unitPath), setting(t, "ExecStart")[0], must(os.Executable()), 1)
 	require.NoError(t, os.WriteFile(path, []byte(unit), 0o644))
@@ -37,6 +38,7 @@ func TestTheUnitIsValid(t *testing.T) {
 }
 
 func TestTheUnitRestartsOnlyWhatMayPass(t *testing.T) {
+	t.Parallel()
 	ctx, cancel := context.WithTimeout(t.Context(), child.Timeout)
 	defer cancel()
 	listener := must(net.Listen("tcp", "127.0.0.1:0")) // both a busy port and a manager that never answers

@@ -37,6 +37,7 @@ proxies:
 `
 
 func TestASocketStaysOpenWhileOtherServersComeAndGo(t *testing.T) {
+	t.Parallel()
 	g := fromChart(t, "127.0.0.1/32", 32768, 65535) // the demo games take whichever port the system gives
 	w := worldtest.New(t, worlds, worldtest.Demo())
 	ctx, cancel := context.WithTimeout(t.Context(), 2*worldtest.Timeout)
@@ -123,8 +124,8 @@ func listen(t *testing.T, host string, port int) (*target, error) {
 	return to, nil
 }
 
-// neighbours listens on four ports in a row, such as 8198 to 8201.
-func neighbours(t *testing.T) []*target {
+// consecutivePorts listens on four ports in a row, such as 8198 to 8201.
+func consecutivePorts(t *testing.T) []*target {
 	t.Helper()
 	for first := 8198; first < 9900; first += 100 {
 		var row []*target
@@ -141,8 +142,8 @@ func neighbours(t *testing.T) []*target {
 	return nil
 }
 
-// knock returns the status of a WebSocket's handshake.
-func (g *gateway) knock(t *testing.T, url string) int {
+// handshake dials a WebSocket, and returns the answer's status.
+func (g *gateway) handshake(t *testing.T, url string) int {
 	t.Helper()
 	options := &websocket.DialOptions{HTTPClient: g.client, HTTPHeader: http.Header{"Cookie": {"session=1"}, "X-Forwarded-For": {"192.0.2.1"}}}
 	conn, answer, err := websocket.Dial(t.Context(), url, options)
@@ -158,7 +159,8 @@ func urlOf(host string, to *target) string {
 }
 
 func TestTheGatewayReachesOnlyTheGames(t *testing.T) {
-	row := neighbours(t)
+	t.Parallel()
+	row := consecutivePorts(t)
 	below, low, high, above := row[0], row[1], row[2], row[3]
 	for name, start := range map[string]func(t *testing.T, network string) *gateway{
 		"chart": func(t *testing.T, network string) *gateway { return fromChart(t, network, low.port, high.port) },
@@ -169,18 +171,18 @@ func TestTheGatewayReachesOnlyTheGames(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			g, elsewhere := start(t, "127.0.0.1/32"), start(t, "127.0.0.2/32")
 			for _, host := range []string{"127.0.0.1", "ip-127-0-0-1.ec2.internal", "ec2-127-0-0-1.compute-1.amazonaws.com"} {
-				assert.Equal(t, http.StatusSwitchingProtocols, g.knock(t, urlOf(host, low)), host)
+				assert.Equal(t, http.StatusSwitchingProtocols, g.handshake(t, urlOf(host, low)), host)
 			}
-			require.Equal(t, http.StatusSwitchingProtocols, g.knock(t, urlOf("127.0.0.1", high)+"/room?ticket=precious"))
+			require.Equal(t, http.StatusSwitchingProtocols, g.handshake(t, urlOf("127.0.0.1", high)+"/room?ticket=precious"))
 			got := high.last.Load()
 			assert.Equal(t, "/room?ticket=precious", got.RequestURI)
 			assert.Equal(t, []string{"127.0.0.1"}, got.Header["X-Forwarded-For"])
 			assert.Empty(t, got.Header["Cookie"])
 
 			allowed := low.dials.Load()
-			assert.Equal(t, http.StatusForbidden, g.knock(t, urlOf("127.0.0.1", below)))
-			assert.Equal(t, http.StatusForbidden, g.knock(t, urlOf("127.0.0.1", above)))
-			assert.Equal(t, http.StatusForbidden, elsewhere.knock(t, urlOf("127.0.0.1", low)))
+			assert.Equal(t, http.StatusForbidden, g.handshake(t, urlOf("127.0.0.1", below)))
+			assert.Equal(t, http.StatusForbidden, g.handshake(t, urlOf("127.0.0.1", above)))
+			assert.Equal(t, http.StatusForbidden, elsewhere.handshake(t, urlOf("127.0.0.1", low)))
 			for label, status := range map[string]int{
 				fmt.Sprint("localhost-", low.port):                               http.StatusNotFound,
 				fmt.Sprint("127-0-0-01-", low.port):                              http.StatusNotFound,
@@ -193,7 +195,7 @@ func TestTheGatewayReachesOnlyTheGames(t *testing.T) {
 				if strings.Contains(label, "ffff") {
 					through = elsewhere
 				}
-				assert.Equal(t, status, through.knock(t, "wss://"+label+"."+domain), label)
+				assert.Equal(t, status, through.handshake(t, "wss://"+label+"."+domain), label)
 			}
 			for method, status := range map[string]int{http.MethodGet: http.StatusUpgradeRequired, http.MethodPost: http.StatusForbidden} {
 				request, err := http.NewRequest(method, strings.Replace(urlOf("127.0.0.1", low), "wss", "https", 1), nil)
@@ -218,17 +220,18 @@ func TestTheGatewayReachesOnlyTheGames(t *testing.T) {
 	}
 
 	t.Run("as shipped, nothing", func(t *testing.T) {
-		assert.Equal(t, http.StatusForbidden, fromFiles(t, "", "0.0.10.24-0.6.55.35 1;\n").knock(t, urlOf("127.0.0.1", low)))
-		assert.Equal(t, http.StatusForbidden, fromFiles(t, "127.0.0.1/32 1;\n", "").knock(t, urlOf("127.0.0.1", low)))
+		assert.Equal(t, http.StatusForbidden, fromFiles(t, "", "0.0.10.24-0.6.55.35 1;\n").handshake(t, urlOf("127.0.0.1", low)))
+		assert.Equal(t, http.StatusForbidden, fromFiles(t, "127.0.0.1/32 1;\n", "").handshake(t, urlOf("127.0.0.1", low)))
 	})
 }
 
 func TestTheGatewayReachesIPv6(t *testing.T) {
+	t.Parallel()
 	to, err := listen(t, "::1", 0)
 	if err != nil {
 		t.Skipf("this machine has no IPv6 loopback: %v", err)
 	}
-	assert.Equal(t, http.StatusForbidden, fromChart(t, "127.0.0.1/32", to.port, to.port).knock(t, urlOf("::1", to)))
+	assert.Equal(t, http.StatusForbidden, fromChart(t, "127.0.0.1/32", to.port, to.port).handshake(t, urlOf("::1", to)))
 	assert.Zero(t, to.dials.Load())
-	assert.Equal(t, http.StatusSwitchingProtocols, fromChart(t, `"::1/128"`, to.port, to.port).knock(t, urlOf("::1", to)))
+	assert.Equal(t, http.StatusSwitchingProtocols, fromChart(t, `"::1/128"`, to.port, to.port).handshake(t, urlOf("::1", to)))
 }

@@ -91,7 +91,7 @@ metadata:
   {{- include "worldtree.metadata" . | nindent 2 }}
 spec:
   maxUnavailable: 1
-  # While a store is away no replica is ready, which must not hold up a node's drain.
+  # While a store is unreachable no replica is ready, which must not hold up a node's drain.
   unhealthyPodEvictionPolicy: AlwaysAllow
   selector:
     matchLabels:
