@@ -1536,7 +1536,7 @@ export interface components {
         Applied: {
             changes: components["schemas"]["Change"][];
             dry_run: boolean;
-            /** @description Likely slips in the file, each with its line. */
+            /** @description Likely mistakes in the file, with their lines. */
             warnings?: string[];
         };
         Assignment: {
@@ -1570,7 +1570,7 @@ export interface components {
             hosts?: string[] | null;
             /**
              * Format: int64
-             * @description The most containers on each host. As many as it has ports for, if left out.
+             * @description The most containers on each host. By default, as its ports allow.
              */
             max?: number;
             /** @description Only the hosts of this region. */
@@ -1584,10 +1584,10 @@ export interface components {
         Build: {
             /**
              * Format: int64
-             * @description Seconds until the instances of other revisions are drained, while there are any.
+             * @description Seconds until other revisions' instances are drained, if any.
              */
             deadline_in?: number;
-            /** @description Why the newest revision last failed to start, while an earlier one is known to work. */
+            /** @description Why the newest last failed to start, while an earlier one works. */
             failure?: string;
             name: string;
             /** @description Whether an instance of the newest revision has ever been ready. */
@@ -1597,7 +1597,7 @@ export interface components {
              * @description The newest that was applied.
              */
             revision: number;
-            /** @description The serving one, and each other that has live instances. */
+            /** @description The serving one, and any with live instances. */
             revisions: components["schemas"]["Revision"][];
             /**
              * Format: int64
@@ -1656,12 +1656,12 @@ export interface components {
         };
         Connection: {
             /**
-             * @description The client of the web pages that can play this game, if any.
+             * @description The web pages' client for this game, if any.
              * @enum {string}
              */
             client?: "demo";
             host: string;
-            /** @description Opens the game, if the build says how. With a seat it has the ticket; in an instance, {ticket} and {proxy} are left as they are. */
+            /** @description Opens the game. Only a seat's has {ticket} and {proxy} filled in. */
             launch_url?: string;
             ports: {
                 [key: string]: number;
@@ -1735,7 +1735,7 @@ export interface components {
             instances: number;
             /**
              * Format: double
-             * @description The median time to serve a join, without any waiting for a seat. Null if there were none.
+             * @description A join's median time, less waits for a seat. Null if none came.
              */
             join_p50_ms: number | null;
             /**
@@ -1761,7 +1761,7 @@ export interface components {
             queued: number;
             /**
              * Format: double
-             * @description The median time to a seat, waiting included, of the calls that got one. Null if none did.
+             * @description The median time to a seat, with waits. Null if none got one.
              */
             seat_p50_ms: number | null;
             /**
@@ -1797,7 +1797,7 @@ export interface components {
         FolderReport: {
             /** @description Why a snapshot of the running game was not taken. */
             failure?: string;
-            /** @description Where the machine now has work that was never saved, and that the world goes on without. */
+            /** @description Where the machine keeps unsaved work that the world now lacks. */
             set_aside?: string;
         };
         Grounds: {
@@ -1818,7 +1818,7 @@ export interface components {
             builds: components["schemas"]["HostBuild"][];
             /** Format: int64 */
             containers: number;
-            /** @description What the host finds wrong with itself, each with its remedy. */
+            /** @description What it finds wrong with itself, with remedies. */
             faults: string[];
             load: components["schemas"]["HostLoad"];
             name: string;
@@ -1847,7 +1847,7 @@ export interface components {
             spares: number;
             /** @enum {string} */
             state: "pulling" | "ready" | "failed";
-            /** @description The failure may pass, so starts wait, and it does not count against the revision. */
+            /** @description It may pass, so starts wait and the revision is not blamed. */
             temporary?: boolean;
         };
         HostLoad: {
@@ -1889,7 +1889,7 @@ export interface components {
             ready_at: string | null;
             /** @description Why it was stopped, or how it failed. */
             reason: string;
-            /** @description False if its last save was refused, missed its deadline or was reported failed. */
+            /** @description False if its last save was refused, late or reported failed. */
             saved: boolean;
             /** @enum {string} */
             state: "starting" | "ready" | "draining" | "stopped" | "failed";
@@ -1923,7 +1923,7 @@ export interface components {
         JoinCounts: {
             /**
              * Format: int64
-             * @description For a reason of the manager's, such as a store that is away.
+             * @description For a reason of the manager's, such as an unreachable store.
              */
             failed: number;
             /** Format: int64 */
@@ -1984,11 +1984,11 @@ export interface components {
             role: "player" | "service" | "admin";
         };
         NewProxy: {
-            /** @description True lets only the owner and the allowed players join. */
+            /** @description Admits only the owner and the allowed. */
             allow_list?: boolean;
             /** @description Services and admins only. */
             always_on?: boolean;
-            /** @description Services and admins only. An unguessable one is made if it is left out. */
+            /** @description Services and admins only. Random by default. */
             code?: string;
             /** @description Any JSON, handed to the world's game servers. */
             data?: unknown;
@@ -2014,7 +2014,7 @@ export interface components {
             /** @description The counts are current. The joins are those of the last minute. */
             now: components["schemas"]["Figures"];
             providers: components["schemas"]["ProviderLoad"][];
-            /** @description The last hour, oldest first, with no gaps. It is all zeros where nothing was recorded. */
+            /** @description The last hour, oldest first. Gaps are zeros. */
             series: components["schemas"]["Figures"][];
             /**
              * Format: int64
@@ -2124,7 +2124,7 @@ export interface components {
             region: string;
             /**
              * Format: int64
-             * @description Containers that are ready before they are asked for, if it keeps any.
+             * @description Containers that are ready ahead of need, if it keeps any.
              */
             spare?: number;
             /**
@@ -2134,7 +2134,7 @@ export interface components {
             waiting: number;
         };
         Proxy: {
-            /** @description Whether only the owner and the allowed players may join. */
+            /** @description Only the owner and allowed players may join. */
             allow_list: boolean;
             always_on: boolean;
             closed: boolean;
@@ -2150,13 +2150,13 @@ export interface components {
             ends_with_any_instance: boolean;
             ends_with_collection: boolean;
             has_password: boolean;
-            /** @description Open to joins, and with fewer players than its cap and its areas can hold. */
+            /** @description Open, and below its cap and its areas' capacity. */
             has_room: boolean;
             id: string;
             map: string;
             /**
              * Format: int64
-             * @description Caps all zones together. Null if only the zones set a limit.
+             * @description Caps all zones together. Null for no cap.
              */
             max_players: number | null;
             mode: string;
@@ -2170,11 +2170,11 @@ export interface components {
             region: string;
             /** @enum {string} */
             state: "sleeping" | "starting" | "running" | "stopping" | "ended";
-            /** @description Its players bring no ticket, so it can have no password, allow list or ban. */
+            /** @description No tickets, so no password, allow list or ban. */
             unticketed: boolean;
         };
         ProxyPatch: {
-            /** @description True lets only the owner and the allowed players join. Those who are playing stay. */
+            /** @description Admits only the owner and the allowed. Nobody is kicked. */
             allow_list?: boolean;
             /** @description Services and admins only. */
             always_on?: boolean;
@@ -2205,7 +2205,7 @@ export interface components {
             /** Format: int64 */
             players: number;
             /**
-             * @description Why the first of them waits.
+             * @description Why the first waits.
              * @enum {string}
              */
             reason: "starting" | "full" | "no_capacity" | "stopping" | "start_failed";
@@ -2285,13 +2285,13 @@ export interface components {
             region: string;
         };
         Registration: {
-            /** @description ip:port, where players reach the server. It is also the server's identity. */
+            /** @description ip:port, where players reach the server. Also its identity. */
             address: string;
             attributes?: {
                 [key: string]: string;
             };
             callback?: components["schemas"]["Callback"];
-            /** @description The port named game is that of address, unless it is given. */
+            /** @description The port named game defaults to that of address. */
             ports?: {
                 [key: string]: number;
             };
@@ -2304,7 +2304,7 @@ export interface components {
             region?: string;
             /**
              * Format: int64
-             * @description Seconds that the entry lasts, from 1 to 3600. 60 if left out.
+             * @description Seconds that it lasts: 1 to 3600, by default 60.
              */
             timeout?: number;
         } & {
@@ -2317,7 +2317,7 @@ export interface components {
             detail: string;
             /** @description The same as detail. */
             error: string;
-            /** @description In a keep-alive's 404: the assignment of a server that has no callback. */
+            /** @description In a keep-alive's 404: the assignment, if there is no callback. */
             payload?: components["schemas"]["Assignment"];
             /** Format: int64 */
             status: number;
@@ -2336,11 +2336,11 @@ export interface components {
             saves_done: number;
             /**
              * Format: int64
-             * @description How many saves it brings back or removes; 0 until they are counted.
+             * @description Saves to bring back or remove; 0 until they are counted.
              */
             saves_total: number;
             /**
-             * @description The saves change only once it is done, and then all at once.
+             * @description All saves change at once, at the end.
              * @enum {string}
              */
             state: "running" | "done" | "failed";
@@ -2455,7 +2455,7 @@ export interface components {
             visit: number;
         };
         Whereabouts: {
-            /** @description True if seats and waiting may lack entries: Redis is away, or too many worlds are awake to ask them all. */
+            /** @description Seats and waiting may lack entries: Redis is down, or too many worlds run. */
             partial: boolean;
             party?: components["schemas"]["Party"];
             player: string;
@@ -2463,7 +2463,7 @@ export interface components {
             playing: components["schemas"]["Stay"][];
             /** @description Their last 20 closed visits, newest first. */
             recent: components["schemas"]["Stay"][];
-            /** @description Seats that are held for them, and that they have not entered. */
+            /** @description Seats held for them, and not yet entered. */
             seats: components["schemas"]["Standing"][];
             /** @description Their places in queues. */
             waiting: components["schemas"]["Standing"][];
