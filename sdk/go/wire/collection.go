@@ -67,7 +67,7 @@ type Connection struct {
 	Ports map[string]int `json:"ports"`
 	URL   string         `json:"url"`
 
-	LaunchURL  string `json:"launch_url,omitempty" doc:"Opens the game. Only a seat's has {ticket} and {proxy} filled in."`
+	LaunchURL  string `json:"launch_url,omitempty" doc:"Opens the game. Only a seat's fills in {ticket} and {proxy}."`
 	Client     string `json:"client,omitempty" enum:"demo" doc:"The web pages' client for this game, if any."`
 	Unticketed bool   `json:"unticketed,omitempty" doc:"The game's own client connects here, and needs no ticket."`
 }

@@ -1661,7 +1661,7 @@ export interface components {
              */
             client?: "demo";
             host: string;
-            /** @description Opens the game. Only a seat's has {ticket} and {proxy} filled in. */
+            /** @description Opens the game. Only a seat's fills in {ticket} and {proxy}. */
             launch_url?: string;
             ports: {
                 [key: string]: number;
