@@ -65,7 +65,9 @@ func playExamples(t *testing.T, project string) {
 	for _, instance := range archived.Instances {
 		require.Equal(t, wire.Stopped, instance.State)
 	}
-	for _, want := range [][3]string{{"zone", "camp", `{"holes":3,`}, {"zone", "pit", `{"holes":1,`}, {"player", "bob", `{"gold":1}`}} {
+	for _, want := range [][3]string{
+		{"zone", "camp", `{"holes":3,`}, {"zone", "pit", `{"holes":1,`}, {"player", "bob", `{"gold":1}`},
+	} {
 		save, err := w.Service().Save(t.Context(), "mine", want[0], want[1])
 		require.NoError(t, err)
 		require.Contains(t, string(save.Data), want[2])
@@ -96,7 +98,8 @@ func runBuilds(t *testing.T, dir string, mayStart <-chan struct{}) worldtest.Opt
 		defer running.Done()
 		<-mayStart
 		game := exec.CommandContext(t.Context(), g.Build.Command[0], g.Build.Command[1:]...)
-		game.Dir, game.Env = dir, append(os.Environ(), "WORLDTREE_BIND=127.0.0.1", fmt.Sprint("PORT_GAME=", portOf(g.Container.ID)))
+		game.Dir = dir
+		game.Env = append(os.Environ(), "WORLDTREE_BIND=127.0.0.1", fmt.Sprint("PORT_GAME=", portOf(g.Container.ID)))
 		for key, value := range g.Assignment.Values() {
 			game.Env = append(game.Env, key+"="+value)
 		}

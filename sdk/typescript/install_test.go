@@ -10,14 +10,20 @@ import (
 )
 
 const tsconfig = `{
-	"compilerOptions": {"target": "ES2022", "lib": ["ES2023"], "module": "NodeNext", "types": ["node"], "strict": true, "skipLibCheck": true},
+	"compilerOptions": {
+		"target": "ES2022", "lib": ["ES2023"], "module": "NodeNext", "types": ["node"],
+		"strict": true, "skipLibCheck": true
+	},
 	"include": ["examples", "tests"]
 }`
 
 // A page has none of Node's types, and the package's own are checked too.
 const (
 	pageConfig = `{
-		"compilerOptions": {"target": "ES2022", "module": "preserve", "types": [], "strict": true, "skipDefaultLibCheck": true, "noEmit": true},
+		"compilerOptions": {
+			"target": "ES2022", "module": "preserve", "types": [], "strict": true,
+			"skipDefaultLibCheck": true, "noEmit": true
+		},
 		"files": ["page.ts"]
 	}`
 	page = `
@@ -29,7 +35,7 @@ const (
 		await client.seat("mine", { pasword: "" });`
 )
 
-// install packs the SDK, installs the tarball in an empty folder, and compiles the examples and tests against it there.
+// install packs the SDK, installs it in an empty folder, and compiles the examples, the tests and a page against it.
 func install(t *testing.T) (project string) {
 	if _, err := exec.LookPath("npm"); err != nil {
 		t.Skip("npm is not on PATH")
@@ -50,29 +56,31 @@ func install(t *testing.T) (project string) {
 	write(t, checkout, "LICENSE", string(license))
 	run(t, sdk, "npm", "pack", "--pack-destination", project)
 
-	// With a tarball of the one dependency beside it, no registry is needed.
-	run(t, project, "npm", "pack", "--ignore-scripts", filepath.Join(modules, "ws"))
+	// With a copy of the one dependency, no registry is needed.
 	tarballs, err := filepath.Glob(filepath.Join(project, "*.tgz"))
 	require.NoError(t, err)
+	require.Len(t, tarballs, 1)
 	write(t, project, "package.json", `{"type": "module"}`)
-	run(t, project, "npm", append([]string{"install", "--offline", "--no-audit", "--no-fund"}, tarballs...)...)
+	run(t, project, "npm", "install", "--offline", "--no-audit", "--no-fund", "--install-links",
+		tarballs[0], filepath.Join(modules, "ws"))
 
 	require.NoError(t, os.Symlink(filepath.Join(modules, "@types"), filepath.Join(project, "node_modules", "@types")))
-	require.NoError(t, os.CopyFS(filepath.Join(project, "examples"), os.DirFS(filepath.Join(project, "node_modules/@worldtree/sdk/examples"))))
+	examples := os.DirFS(filepath.Join(project, "node_modules/@worldtree/sdk/examples"))
+	require.NoError(t, os.CopyFS(filepath.Join(project, "examples"), examples))
 	require.NoError(t, os.CopyFS(filepath.Join(project, "tests"), os.DirFS("tests")))
 	write(t, project, "tsconfig.json", tsconfig)
-	run(t, project, filepath.Join(modules, ".bin", "tsc"))
+	write(t, project, "page.ts", page)
+	write(t, project, "page.json", pageConfig)
+	// The compiler ends before optimising its code would pay.
+	run(t, project, "node", "--no-opt", filepath.Join(modules, "typescript/bin/tsc"), "-b", ".", "page.json")
 	return project
 }
 
 // bundle builds a page on the installed package, and returns its script.
 func bundle(t *testing.T, project string) string {
-	bin, err := filepath.Abs("../../node_modules/.bin")
+	rolldown, err := filepath.Abs("../../node_modules/.bin/rolldown")
 	require.NoError(t, err)
-	write(t, project, "page.ts", page)
-	write(t, project, "page.json", pageConfig)
-	run(t, project, filepath.Join(bin, "tsc"), "-p", "page.json")
-	return run(t, project, filepath.Join(bin, "rolldown"), "--platform", "browser", "page.ts")
+	return run(t, project, rolldown, "--platform", "browser", "page.ts")
 }
 
 func write(t *testing.T, dir, name, text string) {

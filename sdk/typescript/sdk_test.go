@@ -40,7 +40,9 @@ func TestThePackedSDK(t *testing.T) {
 const scriptedWorlds = `
 builds: [{name: scripted, command: [game], ports: {game: 7777/tcp}}]
 profiles:
-  - {name: scripted, build: scripted, zones: [{name: near, map: A, max_players: 2, max_shards: 1}, {name: far, map: B, max_players: 2}]}
+  - name: scripted
+    build: scripted
+    zones: [{name: near, map: A, max_players: 2, max_shards: 1}, {name: far, map: B, max_players: 2}]
   - {name: quick, build: scripted, player_created: true, zones: [{name: near, map: A, max_players: 2}]}`
 
 // runScripts runs tests/, which play the games that the manager starts.
@@ -61,9 +63,10 @@ func runScripts(t *testing.T, project string) {
 
 	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
 	defer cancel()
-	node := exec.CommandContext(ctx, "node", "--test-reporter=spec", "tests/all.js")
+	node := exec.CommandContext(ctx, "node", "--no-opt", "--test-reporter=spec", "tests/all.js")
 	node.Dir = project
-	node.Env = append(os.Environ(), "WORLDTREE_URL="+w.URL, "WORLDTREE_SECRET="+worldtest.Secret, "WORLDTREE_CONTROL="+control.URL)
+	node.Env = append(os.Environ(),
+		"WORLDTREE_URL="+w.URL, "WORLDTREE_SECRET="+worldtest.Secret, "WORLDTREE_CONTROL="+control.URL)
 	output, err := node.CombinedOutput()
 	t.Logf("\n%s", output)
 	require.NoError(t, err)

@@ -37,7 +37,9 @@ test("a lost answer makes no second world, and an outage is tried four times", a
 test("bad input is refused by name, before any call", async (t) => {
   const relay = await Relay.start(t);
   const client = new Client(relay.url, { token: token("ada") });
-  for (const url of ["localhost:7400", "http://user:secret@localhost", "http://localhost?a"]) assert.throws(() => new Client(url), { code: "invalid" });
+  for (const url of ["localhost:7400", "http://user:secret@localhost", "http://localhost?a"]) {
+    assert.throws(() => new Client(url), { code: "invalid" });
+  }
   assert.throws(() => new Client(relay.url, { tokn: "a" } as object), /"tokn"/);
   await assert.rejects(client.as("Bearer a.b.c").me(), /JWT alone/);
   await assert.rejects(client.party.kick(".."), { code: "invalid" });
@@ -73,7 +75,8 @@ test("a wait for a seat heeds Retry-After, outlasts an outage, and gives up the 
 
 test("a quick seat makes a world and waits for its game", async (t) => {
   const heard: string[] = [];
-  const seating = admin.as(token("eve")).quickSeat({ profile: "quick" }, { onProgress: ({ reason }) => heard.push(reason) });
+  const seating = admin.as(token("eve"))
+    .quickSeat({ profile: "quick" }, { onProgress: ({ reason }) => heard.push(reason) });
   const server = await Server.connect(await nextAssignment());
   t.after(() => server.close());
   await eventually("progress", () => heard.includes("starting"));
@@ -97,7 +100,8 @@ test("a party is made, joined, thinned and left", async () => {
 test("a refused token is renewed once for all who wait", async () => {
   let asked = 0;
   const client = admin.as(async () => token("hal", "player", asked++ ? 3600 : -3600));
-  assert.deepEqual((await Promise.all([client.me(), client.me(), client.me()])).map((me) => me.player), ["hal", "hal", "hal"]);
+  const answers = await Promise.all([client.me(), client.me(), client.me()]);
+  assert.deepEqual(answers.map((me) => me.player), ["hal", "hal", "hal"]);
   assert.equal(asked, 2);
   await assert.rejects(admin.as(() => token("hal", "player", -3600)).me(), { code: "unauthenticated" });
   await assert.rejects(admin.as(() => Promise.reject(new Error("signed out"))).me(), /signed out/);
@@ -107,15 +111,20 @@ test("a watch renews its token, early or when refused, and redials", async (t) =
   const relay = await Relay.start(t);
   const lives = [-3600, 2];
   // The manager never sees the short token, so only the SDK's own timer can bring the third.
-  relay.up = (frame) => (relay.of("auth").length === 2 ? { ...frame, token: token("ivy") } : frame);
+  // A timer that fires a moment early sends the short one again, so tokens are counted, and not messages.
+  const tokens = () => [...new Set(relay.of("auth").map((frame) => frame.token))];
+  relay.up = (frame) => (frame.token === tokens()[1] ? { ...frame, token: token("ivy") } : frame);
   const client = new Client(relay.url, { token: () => token("ivy", "player", lives.shift()) });
   const events: Event[] = [];
   const online: boolean[] = [];
   const watch = client.watch({ onEvent: (event) => events.push(event), onOnline: (now) => online.push(now) });
   t.after(() => watch.close());
-  await eventually("the third token", () => relay.of("auth").length >= 3);
-  assert.equal(new Set(relay.of("auth").map((frame) => frame.token)).size, 3);
-  assert.deepEqual(events.filter(({ type }) => type !== "proxy").slice(0, 2), [{ type: "hello", player: "ivy", role: "player" }, { type: "resync" }]);
+  await eventually("the third token", () => tokens().length >= 3);
+  assert.equal(tokens().length, 3);
+  assert.deepEqual(
+    events.filter(({ type }) => type !== "proxy").slice(0, 2),
+    [{ type: "hello", player: "ivy", role: "player" }, { type: "resync" }],
+  );
 
   events.length = 0;
   relay.cut();
@@ -133,7 +142,10 @@ test("a watch with no token, or a dead one, hears what anybody may", async (t) =
     return events;
   });
   await eventually("both to connect", () => heard.every((events) => events.some(({ type }) => type === "resync")));
-  assert.deepEqual(heard.map((events) => events.find(({ type }) => type === "error")?.code), [undefined, "unauthenticated"]);
+  assert.deepEqual(
+    heard.map((events) => events.find(({ type }) => type === "error")?.code),
+    [undefined, "unauthenticated"],
+  );
   const { id } = await admin.createProxy({ name: "Heard of", profile: "scripted" });
   await eventually("the new world", () => heard.every((events) => events.some(({ proxy }) => proxy?.id === id)));
 });

@@ -32,7 +32,10 @@ test("a redial brings the roster and ready, and repeats what had no answer", asy
   const { world, relay, server, enter } = await wake(t, { onRedial: () => redials++ });
   const ada = await enter("ada");
   relay.lose("saved");
-  assert.equal(await server.save("world", "main", 0, new Json('{ "a": 1 }')), 1, "a conflict with its own first attempt is a success");
+  assert.equal(
+    await server.save("world", "main", 0, new Json('{ "a": 1 }')), 1,
+    "a conflict with its own first attempt is a success",
+  );
   relay.lose("left");
   await server.leave(ada, { data: { gold: 3 } });
   const roster = [{ player: "ada", visit: ada.visit }];
@@ -41,7 +44,8 @@ test("a redial brings the roster and ready, and repeats what had no answer", asy
   assert.equal((await admin.save(world.id, "player", "ada")).data.text, '{"gold":3}');
   await eventually("both redials to be told", () => redials === 2);
   server.setJoinable(false);
-  await eventually("a roster without her", () => relay.of("heartbeat").some(({ players, joinable }) => !joinable && String(players) === ""));
+  await eventually("a roster without her", () =>
+    relay.of("heartbeat").some(({ players, joinable }) => !joinable && String(players) === ""));
 });
 
 test("a visit's saves and leave keep their order through a refusal, and done waits for them", async (t) => {
@@ -57,8 +61,11 @@ test("a visit's saves and leave keep their order through a refusal, and done wai
     return call.call(server, ada, { data });
   });
   await Promise.all([server.done(), ...calls, server.over]);
-  const order = relay.sent.filter(({ type }) => ["save", "leave", "done"].includes(type)).map(({ type, data }) => `${type} ${JSON.stringify(data)}`);
-  assert.deepEqual(order, ['save {"gold":1}', 'save {"gold":1}', 'save {"gold":2}', 'leave {"gold":3}', "done undefined"]);
+  const order = relay.sent.filter(({ type }) => ["save", "leave", "done"].includes(type))
+    .map(({ type, data }) => `${type} ${JSON.stringify(data)}`);
+  assert.deepEqual(order, [
+    'save {"gold":1}', 'save {"gold":1}', 'save {"gold":2}', 'leave {"gold":3}', "done undefined",
+  ]);
   assert.equal((await admin.save(world.id, "player", "ada")).data.text, '{"gold":3}');
   await assert.rejects(server.load("world", "main"), { code: "instance_over" });
 });
@@ -116,7 +123,10 @@ test("a last save is repeated past the drain's seconds", async (t) => {
 test("three unanswered heartbeats end a link", async (t) => {
   const warnings: string[] = [];
   const { relay } = await wake(t, { warn: (text) => warnings.push(text) });
-  relay.down = (frame) => (frame.type === "start" ? { ...frame, heartbeat_seconds: 0.05 } : frame.type === "heartbeat" ? undefined : frame);
+  relay.down = (frame) => {
+    if (frame.type === "start") return { ...frame, heartbeat_seconds: 0.05 };
+    return frame.type === "heartbeat" ? undefined : frame;
+  };
   relay.cut();
   await eventually("a third link", () => relay.of("hello").length >= 3);
   assert.match(warnings[1] ?? "", /three heartbeats went unanswered/);
@@ -136,7 +146,8 @@ test("evict, announce and drain reach the game once, and then the instance is ov
   await eventually("the eviction", () => heard.length === 2);
   relay.say({ type: "evict", player: "ada", visit: ada.visit, reason: "again" });
   relay.say({ type: "evict", player: "ghost", visit: 99, reason: "never seen" });
-  await eventually("the leave of a visit that the game never saw", () => relay.of("leave").some(({ player }) => player === "ghost"));
+  await eventually("the leave of a visit that the game never saw", () =>
+    relay.of("leave").some(({ player }) => player === "ghost"));
   await Promise.allSettled([server.leave(ada), kicked]);
 
   await post(`/v1/collections/${server.start.collection_id}/archive`);
@@ -176,7 +187,10 @@ test("a traveller's two games hear of each other's saves, one at a time", async 
 
 test("a repeated assign is told once, and a callback's failure is a warning", async (t) => {
   const warnings: string[] = [];
-  const { relay } = await wake(t, { warn: (text) => warnings.push(text), onAssign: (_, { SESSION_ID }) => Promise.reject(SESSION_ID) });
+  const { relay } = await wake(t, {
+    warn: (text) => warnings.push(text),
+    onAssign: (_, { SESSION_ID }) => Promise.reject(SESSION_ID),
+  });
   for (const SESSION_ID of ["a", "a", "b"]) relay.say({ type: "assign", SESSION_ID });
   await eventually("two warnings", () => warnings.length >= 2);
   assert.deepEqual(warnings, ["onAssign failed: a", "onAssign failed: b"]);

@@ -17,7 +17,8 @@ assert(control, "Run this through Go: go test ./sdk/typescript");
 /** Signs a token, as a studio's backend would. */
 export function token(sub: string, role = "player", seconds = 3600): string {
   const encode = (part: object): string => Buffer.from(JSON.stringify(part)).toString("base64url");
-  const signed = `${encode({ alg: "HS256", typ: "JWT" })}.${encode({ sub, role, exp: Math.floor(Date.now() / 1000) + seconds })}`;
+  const claims = { sub, role, exp: Math.floor(Date.now() / 1000) + seconds };
+  const signed = `${encode({ alg: "HS256", typ: "JWT" })}.${encode(claims)}`;
   return `${signed}.${createHmac("sha256", secret).update(signed).digest("base64url")}`;
 }
 
@@ -25,11 +26,14 @@ export const admin = new Client(url, { token: token("admin", "admin") });
 export const player = (id: string): Client => admin.as(token(id));
 
 export async function post(path: string, body: object = {}): Promise<void> {
-  await admin.fetch(new Request(url + path, { method: "POST", body: JSON.stringify(body), headers: { "Content-Type": "application/json" } }));
+  const headers = { "Content-Type": "application/json" };
+  await admin.fetch(new Request(url + path, { method: "POST", body: JSON.stringify(body), headers }));
 }
 
 export async function eventually(what: string, condition: () => unknown): Promise<void> {
-  for (const deadline = Date.now() + 60_000; !(await condition()); await sleep(10)) assert(Date.now() < deadline, `waited in vain for ${what}`);
+  for (const deadline = Date.now() + 60_000; !(await condition()); await sleep(10)) {
+    assert(Date.now() < deadline, `timed out waiting for ${what}`);
+  }
 }
 
 export interface Frame {
@@ -37,32 +41,36 @@ export interface Frame {
   [field: string]: unknown;
 }
 
-/** Stands between the SDK and the manager, and spoils what a test tells it to. */
+/** Stands between the SDK and the manager, and breaks what a test tells it to. */
 export class Relay {
   url = "";
   /** The HTTP calls that came, and the frames that went towards the manager. */
   readonly calls: string[] = [];
   readonly sent: Frame[] = [];
   /** May answer a call itself. `pass` makes the call, and gives the manager's answer. */
-  onCall: (response: ServerResponse, pass: () => Promise<Response>, request: IncomingMessage) => unknown = () => undefined;
+  onCall?: (response: ServerResponse, pass: () => Promise<Response>) => unknown;
   /** Give the frame to pass on: the same, another, or none. */
   up: (frame: Frame, socket: WebSocket) => Frame | undefined = (frame) => frame;
   down: (frame: Frame) => Frame | undefined = (frame) => frame;
-  /** Refuses handshakes with this status, and a Retry-After of 1 s. */
+  /** Refuses handshakes with this status. A 429 has a Retry-After of 1 s. */
   refusing = 0;
   refusalBody = "";
   readonly #sockets = new WebSocketServer({ noServer: true });
 
   static async start(t: TestContext): Promise<Relay> {
     const relay = new Relay();
-    const http = createServer((request, response) => void relay.#serve(request, response).catch(() => response.destroy()));
+    const http = createServer((request, response) =>
+      void relay.#serve(request, response).catch(() => response.destroy()));
     http.on("upgrade", (request, socket, head) => {
       socket.on("error", () => undefined);
-      const refuse = (status: number | undefined, body: string): void =>
-        void socket.end(`HTTP/1.1 ${status} No\r\nRetry-After: 1\r\nContent-Length: ${Buffer.byteLength(body)}\r\n\r\n${body}`);
+      const refuse = (status: number | undefined, body: string): void => {
+        const head = `Retry-After: ${status === 429 ? 1 : 0}\r\nContent-Length: ${Buffer.byteLength(body)}`;
+        socket.end(`HTTP/1.1 ${status} No\r\n${head}\r\n\r\n${body}`);
+      };
       if (relay.refusing) return refuse(relay.refusing, relay.refusalBody);
       const { authorization } = request.headers;
-      const far = new WebSocket(url.replace("http", "ws") + request.url, { headers: authorization ? { authorization } : {} });
+      const headers = authorization ? { authorization } : {};
+      const far = new WebSocket(url.replace("http", "ws") + request.url, { headers });
       far.on("error", () => socket.end());
       far.on("unexpected-response", async (_, response) => {
         refuse(response.statusCode, await text(response));
@@ -105,12 +113,13 @@ export class Relay {
   async #serve(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const { method, headers } = request;
     const body = (await text(request)) || undefined;
-    const kept = Object.entries(headers).filter(([name]) => ["authorization", "content-type", "idempotency-key"].includes(name)) as [string, string][];
+    const names = ["authorization", "content-type", "idempotency-key"];
+    const kept = Object.entries(headers).filter(([name]) => names.includes(name)) as [string, string][];
     const gone = new AbortController();
     response.on("close", () => gone.abort());
-    const pass = (): Promise<Response> => fetch(url + request.url, { method, body, headers: kept, signal: gone.signal });
+    const pass = () => fetch(url + request.url, { method, body, headers: kept, signal: gone.signal });
     this.calls.push(`${method} ${request.url}`);
-    await this.onCall(response, pass, request);
+    await this.onCall?.(response, pass);
     if (response.headersSent || response.destroyed) return;
     const answer = await pass();
     response.writeHead(answer.status).end(await answer.text());
