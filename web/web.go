@@ -17,15 +17,15 @@ import (
 )
 
 // policy lets a page open a socket to any host, since game servers may run anywhere.
-const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self' ws: wss:; " +
-	"form-action 'none'; frame-ancestors 'none'; base-uri 'none'"
+const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; " +
+	"connect-src 'self' ws: wss:; form-action 'none'; frame-ancestors 'none'; base-uri 'none'"
 
 //go:embed all:dist
 var dist embed.FS
 
 var pages = map[string]string{"/": "index.html", "/admin": "admin.html", "/docs": "docs.html"}
 
-// types does not leave the answer to the system's MIME table, which is wrong on some Windows machines.
+// types replaces the system's MIME table, which is wrong on some Windows machines.
 var types = map[string]string{
 	".html": "text/html; charset=utf-8",
 	".js":   "text/javascript; charset=utf-8",
@@ -39,7 +39,7 @@ var files = sync.OnceValue(func() map[string]*file {
 	for url, name := range pages {
 		all[url] = newFile("dist/"+name, "no-cache")
 	}
-	assets, _ := fs.Glob(dist, "dist/assets/*") // the pattern is sound
+	assets, _ := fs.Glob(dist, "dist/assets/*") // the pattern is valid
 	for _, name := range assets {
 		// An asset's name holds a hash of its content.
 		all[strings.TrimPrefix(name, "dist")] = newFile(name, "public, max-age=31536000, immutable")
@@ -65,7 +65,7 @@ func newFile(name, caching string) *file {
 }
 
 func (f *file) plain() []byte {
-	content, _ := dist.ReadFile(f.name) // a test asks for every file
+	content, _ := dist.ReadFile(f.name) // the name is of an embedded file
 	return content
 }
 

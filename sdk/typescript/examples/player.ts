@@ -45,7 +45,7 @@ const watch = client.watch({
   },
 });
 
-async function obey(line: string): Promise<void> {
+async function run(line: string): Promise<void> {
   const [verb, name = ""] = line.trim().split(" ");
   if (verb === "list") {
     for await (const world of client.proxies()) console.log(`${world.code}: ${world.name}, ${world.state}`);
@@ -62,7 +62,7 @@ async function obey(line: string): Promise<void> {
 }
 
 for await (const line of createInterface({ input: process.stdin })) {
-  await obey(line).catch((error: Error) => console.log(error.message));
+  await run(line).catch((error: Error) => console.log(error.message));
 }
 watch.close();
 game?.close();

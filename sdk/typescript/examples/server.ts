@@ -12,12 +12,12 @@ const miners = new Map<Visit, Miner>();
 let draining = false;
 
 const server = await Server.connect(fromEnv(), {
-  onEvict: (_, visit, reason) => part(visit, { say: `evicted: ${reason}` }),
+  onEvict: (_, visit, reason) => dismiss(visit, { say: `evicted: ${reason}` }),
   onAnnounce: (_, { message }) => miners.forEach(({ socket }) => tell(socket, { say: message })),
   // These saves have no timeout: while the manager cannot store them, it extends the drain.
   onDrain: async (server) => {
     draining = true;
-    await Promise.allSettled([...miners.keys()].map((visit) => part(visit, { say: "the mine is closing" })));
+    await Promise.allSettled([...miners.keys()].map((visit) => dismiss(visit, { say: "the mine is closing" })));
     await saveHoles();
     await server.done("saved");
   },
@@ -37,7 +37,8 @@ async function saveHoles(): Promise<void> {
     const saved = data.parse<{ holes: number; by: string[] }>() ?? { holes: 0, by: [] };
     if (saved.by.includes(server.start.instance_id)) return;
     try {
-      await server.save("zone", zone, revision, { holes: saved.holes + newHoles, by: [...saved.by.slice(-20), server.start.instance_id] });
+      const by = [...saved.by.slice(-20), server.start.instance_id];
+      await server.save("zone", zone, revision, { holes: saved.holes + newHoles, by });
       return;
     } catch (error) {
       if (codeOf(error) !== "conflict") throw error;
@@ -46,11 +47,11 @@ async function saveHoles(): Promise<void> {
 }
 
 /** Sends a player away, and ends their visit with their save. */
-async function part(visit: Visit, farewell: object): Promise<void> {
+async function dismiss(visit: Visit, message: object): Promise<void> {
   const miner = miners.get(visit);
   if (!miner) return;
   miners.delete(visit);
-  tell(miner.socket, farewell);
+  tell(miner.socket, message);
   miner.socket.close();
   await server.leave(visit, { data: { gold: miner.gold } });
 }
@@ -67,7 +68,7 @@ async function act(visit: Visit, command: string): Promise<void> {
   } else if (verb === "travel") {
     // Every dig has been saved, so the next zone gets all of the gold.
     const { tickets, connection } = await server.travel([visit], { zone: destination });
-    await part(visit, { ticket: tickets[visit.player], url: connection.url });
+    await dismiss(visit, { ticket: tickets[visit.player], url: connection.url });
   }
 }
 
@@ -79,14 +80,17 @@ async function welcome(socket: WebSocket, ticket: string): Promise<void> {
     if (miners.delete(visit)) server.dropped(visit, { data: { gold: miner.gold } }).catch(console.error);
   };
   miners.set(visit, miner);
-  if (draining) return part(visit, { say: "the mine is closing" });
+  if (draining) return dismiss(visit, { say: "the mine is closing" });
   if (socket.readyState !== socket.OPEN) return lost();
   socket.on("close", lost);
-  socket.on("message", (command) => act(visit, String(command)).catch((error: Error) => tell(socket, { say: error.message })));
+  socket.on("message", (command) =>
+    act(visit, String(command)).catch((error: Error) => tell(socket, { say: error.message })),
+  );
   tell(socket, { say: `${visit.player} is in the ${zone} with ${miner.gold} gold` });
 }
 
-const door = new WebSocketServer({ host: bindAddress(), port: port("game"), maxPayload: 1024 }).on("connection", (socket) => {
+const listener = new WebSocketServer({ host: bindAddress(), port: port("game"), maxPayload: 1024 });
+listener.on("connection", (socket) => {
   socket.on("error", console.error);
   socket.once("message", (ticket) =>
     welcome(socket, String(ticket)).catch((error: Error) => {
@@ -95,7 +99,7 @@ const door = new WebSocketServer({ host: bindAddress(), port: port("game"), maxP
     }),
   );
 });
-await once(door, "listening");
+await once(listener, "listening");
 server.ready();
 
 await server.over;

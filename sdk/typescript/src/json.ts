@@ -15,18 +15,21 @@ export class Json {
     this.text = outsideStrings(text, (part) => part.replace(/\s+/g, ""));
   }
 
-  /** Encodes a value, which may hold bigints and other Json. What JSON.stringify would spoil is refused. */
+  /** Encodes a value, which may hold bigints and other Json. What JSON.stringify would lose is refused. */
   static of(value: unknown): Json {
     return value instanceof Json ? value : new Json(stringify(value));
   }
 
-  /** The value, which is null if nothing was saved. With `bigint`, integers past 2^53 - 1 are bigints, and not rounded. */
+  /** The value, which is null if nothing was saved. With `bigint`, integers past 2^53 - 1 are bigints. */
   parse<T = unknown>({ bigint = false } = {}): T | null {
     if (!bigint) return JSON.parse(this.text) as T;
     const mark = randomText();
-    const quote = (number: string): string => (/^-?\d+$/.test(number) && !Number.isSafeInteger(Number(number)) ? `"${mark}${number}"` : number);
+    const quote = (number: string): string =>
+      /^-?\d+$/.test(number) && !Number.isSafeInteger(Number(number)) ? `"${mark}${number}"` : number;
     const marked = outsideStrings(this.text, (part) => part.replace(/-?\d[\d.eE+-]*/g, quote));
-    return JSON.parse(marked, (_, value: unknown) => (typeof value === "string" && value.startsWith(mark) ? BigInt(value.slice(mark.length)) : value)) as T;
+    return JSON.parse(marked, (_, value: unknown) =>
+      typeof value === "string" && value.startsWith(mark) ? BigInt(value.slice(mark.length)) : value,
+    ) as T;
   }
 
   toJSON(): unknown {
@@ -43,21 +46,25 @@ export function stringify(value: unknown): string {
     if (given instanceof Json || typeof given === "bigint") {
       return `${(mark ??= randomText())}${verbatim.push(given instanceof Json ? given.text : String(given)) - 1}`;
     }
-    if (spoiled(encoded)) {
-      throw new Problem("invalid", `JSON cannot hold what is at ${JSON.stringify(key)}; use plain objects, arrays and finite numbers`);
+    if (isLossy(encoded)) {
+      const remedy = "use plain objects, arrays and finite numbers";
+      throw new Problem("invalid", `JSON cannot hold what is at ${JSON.stringify(key)}; ${remedy}`);
     }
     return encoded;
   }) as string | undefined;
-  if (text === undefined) throw new Problem("invalid", `JSON cannot hold a value that is ${typeof value}; use null for nothing`);
-  return mark ? text.replace(new RegExp(`"${mark}(\\d+)"`, "g"), (_, index: string) => verbatim[Number(index)] ?? "") : text;
+  if (text === undefined) {
+    throw new Problem("invalid", `JSON cannot hold a value that is ${typeof value}; use null for nothing`);
+  }
+  if (!mark) return text;
+  return text.replace(new RegExp(`"${mark}(\\d+)"`, "g"), (_, index: string) => verbatim[Number(index)] ?? "");
 }
 
-function spoiled(value: unknown): boolean {
+function isLossy(value: unknown): boolean {
   if (typeof value === "number") return !Number.isFinite(value);
-  return value instanceof Map || value instanceof Set || value instanceof Promise || value instanceof ArrayBuffer || ArrayBuffer.isView(value);
+  return ArrayBuffer.isView(value) || [Map, Set, Promise, ArrayBuffer].some((type) => value instanceof type);
 }
 
-/** Takes one member out of the text of a sound JSON object. A missing one is null. */
+/** Takes one member out of the text of a valid JSON object. A missing one is null. */
 export function member(object: string, name: string): Json {
   const key = JSON.stringify(name);
   let depth = 0;

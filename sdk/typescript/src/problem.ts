@@ -32,7 +32,8 @@ export function codeOf(error: unknown): string {
 /** Refuses a mistyped key, which plain JavaScript would let pass. */
 export function checkKeys<T extends object>(what: string, value: T, known: (keyof T & string)[]): void {
   const unknown = Object.keys(value).find((key) => !(known as string[]).includes(key));
-  if (unknown !== undefined) throw new Problem("invalid", `${what} cannot have ${JSON.stringify(unknown)}; the keys are ${known.join(", ")}`);
+  if (unknown === undefined) return;
+  throw new Problem("invalid", `${what} cannot have ${JSON.stringify(unknown)}; the keys are ${known.join(", ")}`);
 }
 
 /** Checks a manager's URL, and returns it with its path prefix and no closing slash. */
@@ -43,5 +44,6 @@ export function baseOf(url: string): string {
   } catch {
     // The parser's own message would repeat the URL.
   }
-  throw new Problem("invalid", "the manager's URL must start with http: or https:, and have a host but no password or query");
+  const rule = "must start with http: or https:, and have a host but no password or query";
+  throw new Problem("invalid", `the manager's URL ${rule}`);
 }

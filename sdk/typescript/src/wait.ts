@@ -27,7 +27,9 @@ export async function sleep(ms: number, signal?: AbortSignal): Promise<void> {
 }
 
 /** Runs work with a signal that ends with the caller's, or after ms. */
-export async function within<T>(ms: number, signal: AbortSignal | undefined, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+export async function within<T>(
+  ms: number, signal: AbortSignal | undefined, work: (signal: AbortSignal) => Promise<T>,
+): Promise<T> {
   signal?.throwIfAborted();
   const both = new AbortController();
   const abort = (): void => both.abort(signal?.reason);

@@ -1,12 +1,10 @@
-import type { JSX } from "preact";
 import { Dialog, Field } from "../ui";
-import { Form, Refusal, useAction } from "./action";
+import { Form, Refusal, Share, useAction } from "./parts";
 import { earlierGuests, newGuest, resumeEarlierGuest } from "./guests";
 import { asking, displayName, identify, me, rename, signIn, signOut } from "./session";
-import { Share } from "./Share";
 
 /** NameField edits the display name, as the field `name`. */
-export function NameField(): JSX.Element {
+export function NameField() {
   return (
     <Field label="Your name" hint="Others see it in the demo game.">
       <input name="name" defaultValue={displayName.get()} maxLength={24} autocomplete="nickname" />
@@ -14,7 +12,7 @@ export function NameField(): JSX.Element {
   );
 }
 
-function TokenForm({ onDone }: { onDone(): void }): JSX.Element {
+function TokenForm({ onDone }: { onDone(): void }) {
   return (
     <Form inline action="Sign in" submit={(field) => signIn(field("token")).then(onDone)}>
       <Field label="Token">
@@ -24,22 +22,24 @@ function TokenForm({ onDone }: { onDone(): void }): JSX.Element {
   );
 }
 
+function OtherToken({ onDone }: { onDone(): void }) {
+  return <details><summary>Sign in with a token</summary><TokenForm onDone={onDone} /></details>;
+}
+
 interface Asked {
   onDone(yes: boolean): void;
 }
 
-function SignIn({ onDone }: Asked): JSX.Element {
+function SignIn({ onDone }: Asked) {
   return (
     <Dialog title="Sign in to play" onClose={() => onDone(false)}>
-      <div class="stack">
-        <p class="muted">This server has no guests. Paste the token that its operator gave you.</p>
-        <TokenForm onDone={() => onDone(true)} />
-      </div>
+      <p class="muted">This server has no guests. Paste the token that its operator gave you.</p>
+      <TokenForm onDone={() => onDone(true)} />
     </Dialog>
   );
 }
 
-function RefusedGuest({ guests, onDone }: Asked & { guests: boolean }): JSX.Element {
+function RefusedGuest({ guests, onDone }: Asked & { guests: boolean }) {
   const { error, run } = useAction();
   const retry = async (): Promise<void> => {
     await identify();
@@ -50,31 +50,22 @@ function RefusedGuest({ guests, onDone }: Asked & { guests: boolean }): JSX.Elem
     <Dialog title="Your guest was refused" onClose={() => onDone(false)}>
       <p class="muted">This may pass. The key to your worlds and saves stays in this browser, whatever you choose.</p>
       <div class="buttons">
-        <button class="primary" onClick={() => run(retry)}>
-          Try again
-        </button>
+        <button class="primary" onClick={() => run(retry)}>Try again</button>
         {guests && <button onClick={() => run(() => newGuest().then(retry))}>Play as a new guest</button>}
       </div>
       <Refusal text={error} />
-      <details>
-        <summary>Sign in with a token</summary>
-        <TokenForm onDone={() => onDone(true)} />
-      </details>
+      <OtherToken onDone={() => onDone(true)} />
     </Dialog>
   );
 }
 
-function Switch({ from, to, onDone }: Asked & { from: string; to: string }): JSX.Element {
+function Switch({ from, to, onDone }: Asked & { from: string; to: string }) {
   return (
     <Dialog title="Switch to another player?" onClose={() => onDone(false)}>
-      <p>
-        You are signed in as <bdi>{from}</bdi>. This link signs you in as <bdi>{to}</bdi>.
-      </p>
+      <p>You are signed in as <bdi>{from}</bdi>. This link signs you in as <bdi>{to}</bdi>.</p>
       <p class="muted">What you play and make from then on is that player’s. Switch only if that is you.</p>
       <div class="buttons">
-        <button class="primary" onClick={() => onDone(false)}>
-          Stay as I am
-        </button>
+        <button class="primary" onClick={() => onDone(false)}>Stay as I am</button>
         <button onClick={() => onDone(true)}>Switch</button>
       </div>
     </Dialog>
@@ -82,7 +73,7 @@ function Switch({ from, to, onDone }: Asked & { from: string; to: string }): JSX
 }
 
 /** Questions shows the session's open question, if there is one. */
-export function Questions(): JSX.Element | null {
+export function Questions() {
   const open = asking.use();
   switch (open?.about) {
     case "token":
@@ -97,7 +88,7 @@ export function Questions(): JSX.Element | null {
 }
 
 /** Account shows who the player is, and lets them be somebody else. */
-export function Account({ onClose }: { onClose(): void }): JSX.Element {
+export function Account({ onClose }: { onClose(): void }) {
   const who = me.use();
   const { error, run } = useAction();
   const save = async (name: string): Promise<void> => {
@@ -106,25 +97,16 @@ export function Account({ onClose }: { onClose(): void }): JSX.Element {
   };
   return (
     <Dialog title="You" onClose={onClose}>
-      <div class="stack">
-        <Form action="Save" submit={(field) => save(field("name"))}>
-          <NameField />
-        </Form>
-        {who && <Share label="Player id" text={who.player} />}
-        {who?.guest && <p class="muted">You are a guest. This browser holds the only key to your worlds and saves.</p>}
-        {(!who || who.guest) && earlierGuests().length > 0 && (
-          <button onClick={() => run(() => resumeEarlierGuest().then(identify))}>Return to your earlier guest</button>
-        )}
-        {who && !who.guest ? (
-          <button onClick={() => run(signOut)}>Sign out</button>
-        ) : (
-          <details>
-            <summary>Sign in with a token</summary>
-            <TokenForm onDone={onClose} />
-          </details>
-        )}
-        <Refusal text={error} />
-      </div>
+      <Form action="Save" submit={(field) => save(field("name"))}>
+        <NameField />
+      </Form>
+      {who && <Share label="Player id" text={who.player} />}
+      {who?.guest && <p class="muted">You are a guest. This browser holds the only key to your worlds and saves.</p>}
+      {(!who || who.guest) && earlierGuests().length > 0 && (
+        <button onClick={() => run(() => resumeEarlierGuest().then(identify))}>Return to your earlier guest</button>
+      )}
+      {who && !who.guest ? <button onClick={() => run(signOut)}>Sign out</button> : <OtherToken onDone={onClose} />}
+      <Refusal text={error} />
     </Dialog>
   );
 }

@@ -1,8 +1,8 @@
-import type { JSX } from "preact";
 import type { Proxy } from "../lib/api";
+import { store } from "../lib/store";
 import { Icon, Shell } from "../ui";
 import { Account } from "./Account";
-import { farewell } from "./join/attempt";
+import { exitNotice } from "./join/attempt";
 import { CodeDialog } from "./join/JoinDialog";
 import { WorldList } from "./list/WorldList";
 import { CreateDialog } from "./manage/CreateDialog";
@@ -11,9 +11,11 @@ import { party } from "./party";
 import { PartyDialog } from "./PartyDialog";
 import { QuickPlay } from "./QuickPlay";
 import { displayName } from "./session";
-import { store } from "./store";
 
-type Panel = { name: "account" | "code" | "create" } | { name: "party"; invite?: string } | { name: "manage"; world: Proxy };
+type Panel =
+  | { name: "account" | "code" | "create" }
+  | { name: "party"; invite?: string }
+  | { name: "manage"; world: Proxy };
 
 /** panel is the dialog that is open over the list. */
 export const panel = store<Panel | null>(null);
@@ -21,7 +23,7 @@ export const panel = store<Panel | null>(null);
 const close = (): void => panel.set(null);
 const manage = (world: Proxy): void => panel.set({ name: "manage", world });
 
-function Panels(): JSX.Element | null {
+function Panels() {
   const open = panel.use();
   switch (open?.name) {
     case "account":
@@ -40,10 +42,10 @@ function Panels(): JSX.Element | null {
 }
 
 /** Lobby is the page while the player is in no game. */
-export function Lobby(): JSX.Element {
+export function Lobby() {
   const members = party.use()?.members.length;
   const name = displayName.use();
-  const why = farewell.use();
+  const why = exitNotice.use();
   const actions = (
     <>
       <button class="quiet" onClick={() => panel.set({ name: "party" })}>
@@ -61,7 +63,7 @@ export function Lobby(): JSX.Element {
         {why && (
           <div class="notice" role="status">
             <span class="grow">{why}</span>
-            <button class="quiet small" aria-label="Dismiss" onClick={() => farewell.set("")}>
+            <button class="quiet small" aria-label="Dismiss" onClick={() => exitNotice.set("")}>
               <Icon name="close" />
             </button>
           </div>

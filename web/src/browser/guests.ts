@@ -1,6 +1,8 @@
 // A guest's token is the only key to their worlds and saves, so nothing here ever deletes one.
 import { client, codeOf } from "../lib/api";
-import { recall, remember } from "./store";
+import { storage } from "../lib/store";
+
+export const { recall, remember } = storage("localStorage", "worldtree.player.");
 
 let renewal: Promise<void> | undefined;
 
@@ -14,7 +16,7 @@ export function renewGuest(): Promise<void> {
   ));
 }
 
-/** earlierGuests are the tokens of those who gave way to another guest, oldest first. */
+/** earlierGuests are the tokens of guests that another has replaced, oldest first. */
 export function earlierGuests(): string[] {
   return recall("earlier-guests")?.split(" ").filter(Boolean) ?? [];
 }

@@ -1,10 +1,11 @@
 import "../ui/theme.css";
 import "./browser.css";
-import { render, type JSX } from "preact";
+import { render } from "preact";
 import { useEffect } from "preact/hooks";
+import { client } from "../lib/api";
 import { useEvents } from "../lib/events";
 import { Questions } from "./Account";
-import { attempt, farewell, find, hearJoin, knock, leave } from "./join/attempt";
+import { attempt, exitNotice, leave, onJoinEvent, showForm } from "./join/attempt";
 import { JoinDialog } from "./join/JoinDialog";
 import { Play } from "./join/Play";
 import { takeFragment } from "./links";
@@ -14,30 +15,30 @@ import { identify, me, signInByLink } from "./session";
 import { explain } from "./words";
 
 // An outage is shown by the page's banner, and the resync that follows it tries again.
-const catchUp = (): Promise<void> => identify().catch(() => undefined);
+const tryIdentify = (): Promise<void> => identify().catch(() => undefined);
 
-/** arrive signs in, and acts on the link by which the player came. */
-async function arrive(): Promise<void> {
+/** followLink signs in, and acts on the link by which the player came. */
+async function followLink(): Promise<void> {
   const fragment = takeFragment();
   const [token, world, invite] = ["token", "join", "party"].map((key) => fragment.get(key));
-  await catchUp();
+  await tryIdentify();
   try {
     if (token) await signInByLink(token, leave);
     if (invite) panel.set({ name: "party", invite });
-    if (world) knock(await find(world));
+    if (world) showForm(await client.proxy(world));
   } catch (error) {
-    farewell.set(explain(error, { not_found: "That invite leads to no world. Ask for a new link." }));
+    exitNotice.set(explain(error, { not_found: "That invite leads to no world. Ask for a new link." }));
   }
 }
 
-function App(): JSX.Element {
+function App() {
   const now = attempt.use();
   useEffect(() => void readParty(), [me.use()]);
   useEvents((event) => {
     if (event.type === "party") party.set(event.party ?? null);
-    if (event.type === "resync") void catchUp().then(readParty);
-    if (event.type === "error" && event.code === "unauthenticated") void catchUp();
-    hearJoin(event);
+    if (event.type === "resync") void tryIdentify().then(readParty);
+    if (event.type === "error" && event.code === "unauthenticated") void tryIdentify();
+    onJoinEvent(event);
   });
   useEffect(() => {
     if (now?.step === "seated") panel.set(null);
@@ -53,15 +54,6 @@ function App(): JSX.Element {
   );
 }
 
-void arrive();
-addEventListener("hashchange", () => void arrive());
-const root = document.getElementById("app");
-if (root) {
-  render(
-    <>
-      <App />
-      <Questions />
-    </>,
-    root,
-  );
-}
+void followLink();
+addEventListener("hashchange", () => void followLink());
+render(<><App /><Questions /></>, document.getElementById("app") ?? document.body);

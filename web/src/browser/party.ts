@@ -1,8 +1,7 @@
 import { client, type Party } from "../lib/api";
+import { store } from "../lib/store";
 import { me } from "./session";
-import { store } from "./store";
 
-/** party is the player's party, if they are in one. */
 export const party = store<Party | null>(null);
 
 /** leading says whether the player's joins are for others too. */

@@ -1,20 +1,16 @@
-import { api, client, codeOf, ok, setToken } from "../lib/api";
+import { client, codeOf, get, isToken, setToken } from "../lib/api";
+import { store } from "../lib/store";
 import { toast } from "../ui";
-import { newGuest, renewGuest } from "./guests";
-import { recall, remember, store } from "./store";
+import { newGuest, recall, remember, renewGuest } from "./guests";
 
-/** Me is who is signed in. */
-export interface Me {
-  player: string;
-  role: string;
-  guest: boolean;
-}
-
-/** me is null until a token has been accepted. */
-export const me = store<Me | null>(null);
+/** Who is signed in. It is null until a token has been accepted. */
+export const me = store<{ player: string; role: string; guest: boolean } | null>(null);
 
 /** Question is what the page must ask before it knows who plays. */
-export type Question = { about: "token" } | { about: "refused-guest"; guests: boolean } | { about: "switch"; from: string; to: string };
+type Question =
+  | { about: "token" }
+  | { about: "refused-guest"; guests: boolean }
+  | { about: "switch"; from: string; to: string };
 
 /** asking is the open question, with the function that takes its outcome. */
 export const asking = store<(Question & { answer(yes: boolean): void }) | null>(null);
@@ -31,30 +27,30 @@ function ask(question: Question): Promise<boolean> {
 }
 
 // A guest token is the only key to its saves, so a token from elsewhere is kept beside it, never over it.
-const slot = (): string => (recall("token") ? "token" : "guest");
+const tokenKey = (): string => (recall("token") ? "token" : "guest");
 
-function becomeNobody(): void {
+function clearIdentity(): void {
   setToken(null);
   me.set(null);
 }
 
-/** identify signs in with the stored token. A given token that is refused is dropped; a guest's is kept for the next try. */
+/** identify signs in with the stored token. If that is refused it is dropped, unless it is a guest's. */
 export async function identify(): Promise<void> {
   await renewGuest();
-  const key = slot();
+  const key = tokenKey();
   const token = recall(key);
-  if (!token) return becomeNobody();
+  if (!token) return clearIdentity();
   const holder = await client.as(token).me().catch((error: unknown) => {
     if (codeOf(error) !== "unauthenticated") throw error;
   });
-  if (token !== recall(slot())) return identify();
+  if (token !== recall(tokenKey())) return identify();
   if (holder) {
     const { player, role } = holder;
     const [was, guest] = [me.get(), key === "guest"];
     setToken(token);
     if (was?.player !== player || was.role !== role || was.guest !== guest) me.set({ player, role, guest });
   } else if (key === "guest") {
-    becomeNobody();
+    clearIdentity();
   } else {
     remember(key, null);
     toast("Your sign-in has expired.");
@@ -64,7 +60,7 @@ export async function identify(): Promise<void> {
 
 async function check(text: string): Promise<{ token: string; player: string }> {
   const token = text.trim().replace(/^Bearer\s+/i, "");
-  if (!/^[\w-]+\.[\w-]+\.[\w-]+$/.test(token)) throw new Error("That is not a token. Copy the whole of it.");
+  if (!isToken(token)) throw new Error("That is not a token. Copy the whole of it.");
   return { token, player: (await client.as(token).me()).player };
 }
 
@@ -93,17 +89,17 @@ export async function signOut(): Promise<void> {
 
 let pending: Promise<boolean> | null = null;
 
-/** signedIn makes a guest, or asks what to do if guests are off or the stored one is refused. It is false if the player declines. */
+/** signedIn makes a guest if need be, or else asks the player what to do. It is false if they decline. */
 export function signedIn(): Promise<boolean> {
   if (me.get()) return Promise.resolve(true);
-  return (pending ??= enrol().finally(() => (pending = null)));
+  return (pending ??= findOrMakePlayer().finally(() => (pending = null)));
 }
 
-async function enrol(): Promise<boolean> {
+async function findOrMakePlayer(): Promise<boolean> {
   await identify();
   if (me.get()) return true;
   const refused = recall("guest") !== null;
-  const { guests } = await ok(api.GET("/v1/site"));
+  const { guests } = await get("/v1/site", {});
   if (refused) return ask({ about: "refused-guest", guests });
   if (!guests) return ask({ about: "token" });
   if (!recall("guest")) await newGuest();
@@ -111,16 +107,12 @@ async function enrol(): Promise<boolean> {
   return me.get() !== null;
 }
 
-const pick = (words: string): string => {
-  const all = words.split(" ");
-  return all[Math.floor(Math.random() * all.length)] ?? "";
-};
+const pick = (words: string[]) => words[Math.floor(Math.random() * words.length)];
+const adjectives = "Amber Brisk Calm Dusky Eager Fleet Gentle Hardy Keen Merry".split(" ");
+const animals = "Badger Crane Finch Fox Hare Heron Lynx Marten Otter Wren".split(" ");
 
 /** displayName is what others see in the demo game. */
-export const displayName = store(
-  recall("name") ??
-    `${pick("Amber Brisk Calm Dusky Eager Fleet Gentle Hardy Keen Merry")} ${pick("Badger Crane Finch Fox Hare Heron Lynx Marten Otter Wren")}`,
-);
+export const displayName = store(recall("name") ?? `${pick(adjectives)} ${pick(animals)}`);
 
 /** rename sets the display name and keeps it. A blank one keeps the name as it is. */
 export function rename(name: string): void {

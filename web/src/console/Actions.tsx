@@ -14,12 +14,14 @@ export function Actions({ children }: { children: ComponentChildren }) {
   const close = () => show(undefined);
   const offer = (operation: Operation) => show({ operation });
   const started = (follow: Follow) => show((now) => (now && now === shown ? { ...now, follow } : now));
+  const { operation, follow } = shown ?? {};
   return (
     <Offer.Provider value={offer}>
       {children}
-      {shown && (
-        <Dialog title={shown.follow ? shown.operation.title.replace(/\?$/, "") : shown.operation.title} onClose={close}>
-          {shown.follow ? <Watch follow={shown.follow} onClose={close} /> : <Ask operation={shown.operation} onStart={started} onClose={close} />}
+      {operation && (
+        <Dialog title={follow ? operation.title.replace(/\?$/, "") : operation.title} onClose={close}>
+          {follow && <Watch follow={follow} onClose={close} />}
+          {!follow && <Ask operation={operation} onStart={started} onClose={close} />}
         </Dialog>
       )}
     </Offer.Provider>
@@ -36,7 +38,8 @@ export function Act(props: { operation: Operation; class?: string; label?: strin
   );
 }
 
-function Ask({ operation, onStart, onClose }: { operation: Operation; onStart: (follow: Follow) => void; onClose: () => void }) {
+function Ask(props: { operation: Operation; onStart(follow: Follow): void; onClose(): void }) {
+  const { operation, onStart, onClose } = props;
   const impact = useLoad(operation.assess, [operation], { every: 2000 });
   const [reason, setReason] = useState("");
   const [busy, setBusy] = useState(false);
@@ -56,24 +59,24 @@ function Ask({ operation, onStart, onClose }: { operation: Operation; onStart: (
       <Loaded from={impact}>
         {({ players, text, blocked }) => (
           <>
-            {!blocked && <p class={players ? "impact hits" : "impact"}>This affects {count(players, "player")} now in the game.</p>}
+            {!blocked && (
+              <p class={players ? "impact caution" : "impact"}>
+                This affects {count(players, "player")} now in the game.
+              </p>
+            )}
             <p>{text}</p>
           </>
         )}
       </Loaded>
-      {operation.reasoned && (
+      {operation.takesReason && (
         <Field label="Reason" hint="Optional. It goes into the history and the audit log.">
           <input maxLength={200} value={reason} onInput={(e) => setReason(e.currentTarget.value)} />
         </Field>
       )}
       <Failure error={refusal} />
       <div class="buttons">
-        <button type="button" onClick={onClose}>
-          Cancel
-        </button>
-        <button class={operation.danger ? "danger ui-solid" : "primary"} disabled={!ready}>
-          {operation.verb}
-        </button>
+        <button type="button" onClick={onClose}>Cancel</button>
+        <button class={operation.danger ? "danger ui-solid" : "primary"} disabled={!ready}>{operation.verb}</button>
       </div>
     </form>
   );
@@ -89,7 +92,7 @@ function Watch({ follow, onClose }: { follow: Follow; onClose: () => void }) {
   const progress = useLoad(read, [follow], { every: done ? undefined : 700 });
   const share = done ? 1 : progress.data?.share;
   return (
-    <div class="stack">
+    <>
       {share ? <progress aria-label="Progress" value={share} /> : <progress key="unknown" aria-label="Progress" />}
       <div role="status">
         <Loaded from={progress}>{({ text }) => <p>{text}</p>}</Loaded>
@@ -100,7 +103,7 @@ function Watch({ follow, onClose }: { follow: Follow; onClose: () => void }) {
           {done ? "Done" : "Continue in the background"}
         </button>
       </div>
-    </div>
+    </>
   );
 }
 

@@ -1,5 +1,4 @@
-import { api, ok } from "../lib/api";
-import { usePages } from "../lib/load";
+import { useList } from "../lib/load";
 import { Empty } from "../ui";
 import { link, refine } from "./location";
 import { dateText, Heading, Paged, Search, Table, WorldLink, type ViewProps } from "./parts";
@@ -20,22 +19,22 @@ export function Audit({ query }: ViewProps) {
 
 /** AuditList is the audit log of one world, or of all. */
 export function AuditList({ world }: { world: string }) {
-  const entries = usePages((cursor, signal) => ok(api.GET("/v1/audit", { params: { query: { proxy: world || undefined, cursor } }, signal })), [world], { every: 10_000 });
+  const entries = useList("/v1/audit", { query: { proxy: world || undefined } }, { every: 10_000 });
+  const empty = <Empty title="Nothing has been changed">What admins, services and owners do is listed here.</Empty>;
   return (
-    <Paged from={entries} empty={<Empty title="Nothing has been changed">What admins, services and owners do is listed here.</Empty>}>
+    <Paged from={entries} empty={empty}>
       {(items) => (
         <Table stacked label="Audit log" columns={["When", "Who", "Action", "World", "Details"]}>
           {items.map((entry) => (
             <tr key={entry.id}>
               <td>{dateText(entry.at)}</td>
-              <td>
-                {entry.actor} <span class="muted">{entry.role}</span>
-              </td>
+              <td>{entry.actor} <span class="muted">{entry.role}</span></td>
               <td class="mono">{entry.action}</td>
               <td class="wide">
                 {entry.proxy_id && <WorldLink id={entry.proxy_id} />}{" "}
                 {entry.proxy_id && !world && (
-                  <a class="badge" title="Show only this world's entries" href={link(["audit"], { world: entry.proxy_id })}>
+                  <a class="badge" title="Show only this world's entries"
+                    href={link(["audit"], { world: entry.proxy_id })}>
                     filter
                   </a>
                 )}

@@ -1,6 +1,6 @@
 import { useState } from "preact/hooks";
 import { api, asProblem, ok, type Problem, type Schemas } from "../lib/api";
-import { useLoad } from "../lib/load";
+import { useGet } from "../lib/load";
 import { Empty, Failure, Field, Icon, toast } from "../ui";
 import { Loaded } from "./parts";
 
@@ -28,14 +28,15 @@ function draftOf({ revision, rules }: Saved): Draft {
 }
 
 function ruleOf({ build, hosts, region, warm, max }: Row): Rule {
-  return { build, hosts: hosts.match(/[^\s,]+/g) ?? undefined, region: region.trim() || undefined, warm: Number(warm), max: Number(max) };
+  const names = hosts.match(/[^\s,]+/g) ?? undefined;
+  return { build, hosts: names, region: region.trim() || undefined, warm: Number(warm), max: Number(max) };
 }
 
 /** Blueprint edits which builds each host runs. */
 export function Blueprint() {
-  const saved = useLoad((signal) => ok(api.GET("/v1/blueprint", { signal })), [], { every: 5000 });
-  const builds = useLoad((signal) => ok(api.GET("/v1/builds", { signal })), []).data?.items ?? [];
-  return <Loaded from={saved}>{(read) => <Editor read={read} reload={saved.reload} builds={builds.map(({ name }) => name)} />}</Loaded>;
+  const saved = useGet("/v1/blueprint", {}, { every: 5000 });
+  const builds = useGet("/v1/builds", {}).data?.items.map(({ name }) => name) ?? [];
+  return <Loaded from={saved}>{(read) => <Editor read={read} reload={saved.reload} builds={builds} />}</Loaded>;
 }
 
 function Editor({ read, reload, builds }: { read: Saved; reload: () => void; builds: string[] }) {
@@ -52,6 +53,7 @@ function Editor({ read, reload, builds }: { read: Saved; reload: () => void; bui
     setDraft({ revision, rows: next });
     setRefusal(undefined);
   };
+  const add = () => edit([...rows, { build: builds[0] ?? "", hosts: "", region: "", warm: "", max: "" }]);
   const discard = () => {
     setDraft(undefined);
     setRefusal(undefined);
@@ -73,7 +75,8 @@ function Editor({ read, reload, builds }: { read: Saved; reload: () => void; bui
   return (
     <form class="stack" aria-label="Blueprint" onSubmit={save}>
       <p class="muted">
-        Revision {revision}. For each host and build, the first rule that matches holds. Applying a <code>worlds.yaml</code> that has a blueprint replaces it.
+        Revision {revision}. For each host and build, the first rule that matches holds.
+        Applying a <code>worlds.yaml</code> that has a blueprint replaces it.
       </p>
       {rows.length === 0 && <Empty title="No rules">Add one to say which hosts run a build.</Empty>}
       {rows.map((row, i) => (
@@ -90,23 +93,20 @@ function Editor({ read, reload, builds }: { read: Saved; reload: () => void; bui
         />
       ))}
       {stale ? (
-        <p class="impact hits" role="alert">
-          Somebody has saved revision {saved.revision} meanwhile, so this edit cannot be saved. Discard it to see theirs.
+        <p class="impact caution" role="alert">
+          Somebody has saved revision {saved.revision} meanwhile, so this edit cannot be saved.
+          Discard it to see theirs.
         </p>
       ) : (
         <Failure error={!faulty && refusal} />
       )}
       <div class="line">
-        <button type="button" disabled={busy} onClick={() => edit([...rows, { build: builds[0] ?? "", hosts: "", region: "", warm: "", max: "" }])}>
+        <button type="button" disabled={busy} onClick={add}>
           <Icon name="plus" /> Add a rule
         </button>
         <div class="buttons">
-          <button type="button" disabled={!draft || busy} onClick={discard}>
-            Discard
-          </button>
-          <button class="primary" disabled={!draft || stale} aria-busy={busy}>
-            Save
-          </button>
+          <button type="button" disabled={!draft || busy} onClick={discard}>Discard</button>
+          <button class="primary" disabled={!draft || stale} aria-busy={busy}>Save</button>
         </div>
       </div>
     </form>
@@ -133,9 +133,7 @@ function RuleRow({ number, row, builds, disabled, fault, onChange, onRaise, onRe
     <fieldset class="card rule" aria-label={`Rule ${number}`} disabled={disabled}>
       <Field label="Build">
         <select required {...bind("build")}>
-          {[...new Set([...builds, row.build])].map((name) => (
-            <option key={name}>{name}</option>
-          ))}
+          {[...new Set([...builds, row.build])].map((name) => <option key={name}>{name}</option>)}
         </select>
       </Field>
       <Field label="Hosts">
@@ -151,12 +149,8 @@ function RuleRow({ number, row, builds, disabled, fault, onChange, onRaise, onRe
         <input type="number" min={1} placeholder="No limit" {...bind("max")} />
       </Field>
       <div class="buttons">
-        <button type="button" class="quiet" disabled={number === 1} onClick={onRaise}>
-          Move up
-        </button>
-        <button type="button" class="quiet" onClick={onRemove}>
-          Remove
-        </button>
+        <button type="button" class="quiet" disabled={number === 1} onClick={onRaise}>Move up</button>
+        <button type="button" class="quiet" onClick={onRemove}>Remove</button>
       </div>
       <Failure error={fault} />
     </fieldset>

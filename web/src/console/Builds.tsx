@@ -1,6 +1,6 @@
-import { api, ok, type Schemas } from "../lib/api";
+import type { Schemas } from "../lib/api";
 import { count, span } from "../lib/format";
-import { useLoad } from "../lib/load";
+import { useGet } from "../lib/load";
 import { Empty } from "../ui";
 import { Heading, Loaded, Table } from "./parts";
 
@@ -10,7 +10,7 @@ const tones = { current: "good", rolling: "warn", stalled: "bad" };
 
 /** Builds shows how far each build has been rolled out. */
 export function Builds() {
-  const builds = useLoad((signal) => ok(api.GET("/v1/builds", { signal })), [], { every: 3000 });
+  const builds = useGet("/v1/builds", {}, { every: 3000 });
   return (
     <>
       <Heading title="Builds" />
@@ -19,9 +19,7 @@ export function Builds() {
           items.length ? (
             items.map((build) => <Rollout key={build.name} build={build} />)
           ) : (
-            <Empty title="No builds yet">
-              Add one with <code>worldtree apply -f worlds.yaml</code>.
-            </Empty>
+            <Empty title="No builds yet">Add one with <code>worldtree apply -f worlds.yaml</code>.</Empty>
           )
         }
       </Loaded>
@@ -32,11 +30,12 @@ export function Builds() {
 function Rollout({ build }: { build: Build }) {
   const total = build.revisions.reduce((sum, r) => sum + r.instances, 0);
   const newest = build.revisions.find((r) => r.build === build.name && r.revision === build.revision)?.instances ?? 0;
+  const tone = build.state === "current" && !build.proven ? "" : tones[build.state];
   return (
     <section class="card stack" aria-label={build.name}>
       <div class="line">
         <h2>{build.name}</h2>
-        <span class={`badge ui-state ${build.state === "current" && !build.proven ? "" : tones[build.state]}`}>{build.state}</span>
+        <span class={`badge ui-state ${tone}`}>{build.state}</span>
         <span class="muted">
           Revision {build.revision}
           {build.version && `, version ${build.version}`}
@@ -68,8 +67,13 @@ function Rollout({ build }: { build: Build }) {
 }
 
 function summary({ state, revision, serving_revision, proven, deadline_in }: Build): string {
-  if (state === "stalled") return `Revision ${revision} does not start, so revision ${serving_revision} serves. Apply a corrected file, or the same one to try again.`;
-  if (state === "current") return proven ? "Nothing runs but the newest revision." : "No instance of the newest revision has been ready yet.";
-  const older = deadline_in === undefined ? "Older instances go once they are empty." : `Older instances are drained in ${span(deadline_in)}.`;
+  if (state === "stalled") {
+    const remedy = "Apply a corrected file, or the same one to try again.";
+    return `Revision ${revision} does not start, so revision ${serving_revision} serves. ${remedy}`;
+  }
+  if (state === "current" && proven) return "Nothing runs but the newest revision.";
+  if (state === "current") return "No instance of the newest revision has been ready yet.";
+  const when = deadline_in === undefined ? "go once they are empty" : `are drained in ${span(deadline_in)}`;
+  const older = `Older instances ${when}.`;
   return proven ? older : `Revision ${revision} has not been ready yet. ${older}`;
 }

@@ -1,7 +1,7 @@
 import { useState } from "preact/hooks";
-import { api, ok, type Collection, type Proxy } from "../lib/api";
+import type { Collection, Proxy } from "../lib/api";
 import { count, span } from "../lib/format";
-import { usePages } from "../lib/load";
+import { useList } from "../lib/load";
 import { Empty, State } from "../ui";
 import { Act } from "./Actions";
 import { Ended } from "./Instances";
@@ -17,20 +17,20 @@ const reasons = new Map([
   ["shutdown", "the manager was shut down"],
 ]);
 
-const seconds = (c: Collection) => Math.max(0, ((c.archived_at ? Date.parse(c.archived_at) : Date.now()) - Date.parse(c.started_at)) / 1000);
+const seconds = (c: Collection) =>
+  Math.max(0, ((c.archived_at ? Date.parse(c.archived_at) : Date.now()) - Date.parse(c.started_at)) / 1000);
 
 /** History is a timeline of a world's collections, newest first. */
 export function History({ proxy }: { proxy: Proxy }) {
-  const runs = usePages((cursor, signal) => ok(api.GET("/v1/proxies/{proxy}/collections", { params: { path: { proxy: proxy.id }, query: { cursor } }, signal })), [proxy.id]);
+  const runs = useList("/v1/proxies/{proxy}/collections", { path: { proxy: proxy.id } });
+  const empty = <Empty title="This world has never run">Its first join starts its first collection.</Empty>;
   useChanges((event) => (event.collection?.proxy_id ?? event.proxy?.id) === proxy.id, runs.reload);
   const longest = Math.max(1, ...runs.items.map(seconds));
   return (
-    <Paged from={runs} empty={<Empty title="This world has never run">Its first join starts its first collection.</Empty>}>
+    <Paged from={runs} empty={empty}>
       {(items) => (
         <ol class="timeline" aria-label="Collections">
-          {items.map((run) => (
-            <Run key={run.id} proxy={proxy} run={run} longest={longest} />
-          ))}
+          {items.map((run) => <Run key={run.id} proxy={proxy} run={run} longest={longest} />)}
         </ol>
       )}
     </Paged>
@@ -46,14 +46,10 @@ function Run({ proxy, run, longest }: { proxy: Proxy; run: Collection; longest: 
         <div class="line">
           <strong>{dateText(run.started_at)}</strong>
           <State value={run.state} />
-          <span class="muted">
-            {span(Math.round(seconds(run)))} · peak of {count(run.peak_players, "player")}
-          </span>
+          <span class="muted">{span(Math.round(seconds(run)))} · peak of {count(run.peak_players, "player")}</span>
           {run.restorable && proxy.state !== "ended" && (
             <div class="buttons">
-              <Act class="small" operation={restore(proxy, run)}>
-                Restore to its end
-              </Act>
+              <Act class="small" operation={restore(proxy, run)}>Restore to its end</Act>
             </div>
           )}
         </div>
@@ -65,9 +61,7 @@ function Run({ proxy, run, longest }: { proxy: Proxy; run: Collection; longest: 
         )}
         {!run.saved && <p class="bad">Not saved: {run.unsaved_reason}</p>}
         <details onToggle={(e) => setOpen(e.currentTarget.open)}>
-          <summary class="muted">
-            Instances of <span class="mono">{run.id}</span>
-          </summary>
+          <summary class="muted">Instances of <span class="mono">{run.id}</span></summary>
           {open && <RunInstances id={run.id} />}
         </details>
       </div>
@@ -76,6 +70,7 @@ function Run({ proxy, run, longest }: { proxy: Proxy; run: Collection; longest: 
 }
 
 function RunInstances({ id }: { id: string }) {
-  const run = useCollection(id);
-  return <Loaded from={run}>{({ instances }) => (instances?.length ? <Ended instances={instances} first={20} /> : <p class="muted">It had none.</p>)}</Loaded>;
+  const show = ({ instances }: Collection) =>
+    instances?.length ? <Ended instances={instances} first={20} /> : <p class="muted">It had none.</p>;
+  return <Loaded from={useCollection(id)}>{show}</Loaded>;
 }

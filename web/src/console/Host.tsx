@@ -5,9 +5,8 @@ import { useLoad } from "../lib/load";
 import { Empty, Fill, State } from "../ui";
 import { Act } from "./Actions";
 import { activate, cordon, drain, forget, readHost, revoke, type Host } from "./hostOperations";
-import { Share } from "./Hosts";
 import { link } from "./location";
-import { Heading, Loaded, Table, When, type ViewProps } from "./parts";
+import { Heading, Loaded, Percent, Table, Tile, When, type ViewProps } from "./parts";
 
 const offers = {
   active: [cordon, drain, revoke],
@@ -21,7 +20,8 @@ const offers = {
 const notes: Partial<Record<Host["state"], string>> = {
   overloaded: "It is short of CPU or memory, so its instances take no joins until it recovers.",
   revoked: "The manager refuses it. To bring it back, activate it and start its agent again.",
-  silent: "It has stopped reporting, so these figures are old. Check that the machine is up, and that its agent can reach the manager.",
+  silent: "It has stopped reporting, so these figures are old. " +
+    "Check that the machine is up, and that its agent can reach the manager.",
 };
 
 /** HostPage is one host's diagnostics, builds and log. */
@@ -50,9 +50,7 @@ export function HostPage({ id }: ViewProps) {
               <span class="mono">{host.address}</span>
               <span>{host.platform}</span>
               <span>Version {host.version}</span>
-              <span>
-                Seen <When time={host.seen_at} />
-              </span>
+              <span>Seen <When time={host.seen_at} /></span>
             </p>
           </div>
           <Faults faults={[notes[host.state] ?? [], host.faults].flat()} />
@@ -60,7 +58,9 @@ export function HostPage({ id }: ViewProps) {
           <h2>Builds</h2>
           <HostBuilds host={host} />
           <h2>Log</h2>
-          {["silent", "revoked"].includes(host.state) ? <p class="muted">The log is on the host, which is not connected.</p> : <Log name={host.name} />}
+          {["silent", "revoked"].includes(host.state)
+            ? <p class="muted">The log is on the host, which is not connected.</p>
+            : <Log name={host.name} />}
         </>
       )}
     </Loaded>
@@ -69,13 +69,7 @@ export function HostPage({ id }: ViewProps) {
 
 function Faults({ faults }: { faults: string[] }) {
   if (faults.length === 0) return null;
-  return (
-    <ul class="queues" aria-label="Faults">
-      {faults.map((fault) => (
-        <li key={fault}>{capital(fault)}</li>
-      ))}
-    </ul>
-  );
+  return <ul class="queues" aria-label="Faults">{faults.map((fault) => <li key={fault}>{capital(fault)}</li>)}</ul>;
 }
 
 function Tiles({ host: { load, players, containers } }: { host: Host }) {
@@ -87,22 +81,11 @@ function Tiles({ host: { load, players, containers } }: { host: Host }) {
   return (
     <dl class="tiles host-tiles">
       {gauges.map(({ label, share }) => (
-        <div class="card" key={label}>
-          <dt class="muted">{label}</dt>
-          <dd>
-            <strong>{Math.round(share * 100)}%</strong>
-            <Fill label={label} value={share} max={1} />
-          </dd>
-        </div>
+        <Tile key={label} label={label} value={`${Math.round(share * 100)}%`}>
+          <Fill label={label} value={share} max={1} />
+        </Tile>
       ))}
-      {Object.entries(counts).map(([label, n]) => (
-        <div class="card" key={label}>
-          <dt class="muted">{label}</dt>
-          <dd>
-            <strong>{n.toLocaleString()}</strong>
-          </dd>
-        </div>
-      ))}
+      {Object.entries(counts).map(([label, n]) => <Tile key={label} label={label} value={n.toLocaleString()} />)}
     </dl>
   );
 }
@@ -111,9 +94,7 @@ function HostBuilds({ host }: { host: Host }) {
   if (host.builds.length === 0) {
     return (
       <Empty title="It has no builds">
-        <p>
-          Give it some in the <a href={link(["hosts"], { tab: "blueprint" })}>blueprint</a>.
-        </p>
+        <p>Give it some in the <a href={link(["hosts"], { tab: "blueprint" })}>blueprint</a>.</p>
       </Empty>
     );
   }
@@ -130,7 +111,9 @@ function HostBuilds({ host }: { host: Host }) {
             <State value={build.state} />
           </td>
           <td class={build.failure ? "wide bad" : "wide"}>
-            {build.state === "pulling" ? <Share label={`Pull of ${build.name}`} share={build.progress} /> : build.failure}
+            {build.state === "pulling"
+              ? <Percent label={`Pull of ${build.name}`} share={build.progress} />
+              : build.failure}
           </td>
         </tr>
       ))}
@@ -140,18 +123,20 @@ function HostBuilds({ host }: { host: Host }) {
 
 /** Log follows the agent's log, and stays at its end unless the reader has scrolled up. */
 function Log({ name }: { name: string }) {
-  const read = (signal: AbortSignal) => ok(api.GET("/v1/hosts/{name}/log", { params: { path: { name } }, parseAs: "text", signal }));
-  const log = useLoad(async (signal) => String((await read(signal)) ?? ""), [name], { every: 5000 });
+  const read = async (signal: AbortSignal) =>
+    (await ok(api.GET("/v1/hosts/{name}/log", { params: { path: { name } }, parseAs: "text", signal }))) ?? "";
+  const log = useLoad(read, [name], { every: 5000 });
   const box = useRef<HTMLPreElement>(null);
   const following = useRef(true);
   useLayoutEffect(() => {
     if (following.current) box.current?.scrollTo(0, box.current.scrollHeight);
   }, [log.data]);
-  const scrolled = ({ scrollHeight, scrollTop, clientHeight }: HTMLElement) => (following.current = scrollHeight - scrollTop - clientHeight < 8);
+  const scrolled = ({ currentTarget: pre }: { currentTarget: HTMLElement }) =>
+    (following.current = pre.scrollHeight - pre.scrollTop - pre.clientHeight < 8);
   return (
     <Loaded from={log}>
       {(text) => (
-        <pre ref={box} class="log" role="region" aria-label="Log" tabIndex={0} onScroll={(event) => scrolled(event.currentTarget)}>
+        <pre ref={box} class="log" role="region" aria-label="Log" tabIndex={0} onScroll={scrolled}>
           {text || "The host has written nothing."}
         </pre>
       )}

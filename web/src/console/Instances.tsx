@@ -34,7 +34,8 @@ export function LogButton({ instance }: { instance: Instance }) {
   const [open, setOpen] = useState(false);
   return (
     <>
-      <button class="quiet small" aria-label={`Log of ${instance.channel}`} disabled={!instance.container_id} onClick={() => setOpen(true)}>
+      <button class="quiet small" aria-label={`Log of ${instance.channel}`} disabled={!instance.container_id}
+        onClick={() => setOpen(true)}>
         Log
       </button>
       {open && (
@@ -48,16 +49,14 @@ export function LogButton({ instance }: { instance: Instance }) {
 
 function Log({ instance }: { instance: Instance }) {
   const id = instance.container_id;
-  const log = useLoad(async (signal) => String((await ok(api.GET("/v1/containers/{id}/log", { params: { path: { id } }, parseAs: "text", signal }))) ?? ""), [id]);
+  const read = async (signal: AbortSignal) =>
+    (await ok(api.GET("/v1/containers/{id}/log", { params: { path: { id } }, parseAs: "text", signal }))) ?? "";
+  const log = useLoad(read, [id]);
   return (
     <div class="stack log-view">
       <p class="facts muted">
-        <span>
-          Instance <span class="mono">{instance.id}</span>
-        </span>
-        <span>
-          Container <span class="mono">{id}</span>
-        </span>
+        <span>Instance <span class="mono">{instance.id}</span></span>
+        <span>Container <span class="mono">{id}</span></span>
         {instance.connection && <span class="mono">{instance.connection.url || instance.connection.host}</span>}
       </p>
       {instance.reason && <p class={instance.state === "failed" ? "bad" : ""}>{instance.reason}</p>}

@@ -1,6 +1,6 @@
-import { api, ok, type Schemas } from "../lib/api";
+import type { Schemas } from "../lib/api";
 import { reasonText, span } from "../lib/format";
-import { useLoad } from "../lib/load";
+import { useGet } from "../lib/load";
 import { Empty } from "../ui";
 import { link, refine } from "./location";
 import { Heading, Loaded, PlayerLink, Search, Table, When, type ViewProps } from "./parts";
@@ -16,13 +16,17 @@ export function Players({ query }: ViewProps) {
       <div class="filters" role="search">
         <Search label="Player id" value={id} onSearch={(text) => refine({ id: text })} />
       </div>
-      {id ? <Player key={id} id={id} /> : <Empty title="Who are you looking for?">Give their whole id, which is the “sub” of their token. Each world also lists who is on.</Empty>}
+      {id ? <Player key={id} id={id} /> : (
+        <Empty title="Who are you looking for?">
+          Give their whole id, which is the “sub” of their token. Each world also lists who is on.
+        </Empty>
+      )}
     </>
   );
 }
 
 function Player({ id }: { id: string }) {
-  const found = useLoad((signal) => ok(api.GET("/v1/players/{player}", { params: { path: { player: id } }, signal })), [id], { every: 2000 });
+  const found = useGet("/v1/players/{player}", { path: { player: id } }, { every: 2000 });
   return (
     <Loaded from={found}>
       {(player) => (
@@ -35,7 +39,8 @@ function Player({ id }: { id: string }) {
   );
 }
 
-const world = (place: { proxy_id: string; proxy_name: string }) => <a href={link(["worlds", place.proxy_id])}>{place.proxy_name}</a>;
+const world = (place: { proxy_id: string; proxy_name: string }) =>
+  <a href={link(["worlds", place.proxy_id])}>{place.proxy_name}</a>;
 
 function Now({ player: { player, playing, seats, waiting, party, partial, recent } }: { player: Whereabouts }) {
   return (
@@ -49,19 +54,28 @@ function Now({ player: { player, playing, seats, waiting, party, partial, recent
       ))}
       {seats.map((seat) => (
         <p key={seat.instance_id}>
-          <span class="badge warn">Holds a seat</span> in {world(seat)}, on <strong>{seat.channel}</strong>, for {span(seat.expires_in ?? 0)} more. They are not connected to that game.
+          <span class="badge warn">Holds a seat</span> in {world(seat)}, on <strong>{seat.channel}</strong>,
+          for {span(seat.expires_in ?? 0)} more. They are not connected to that game.
         </p>
       ))}
       {waiting.map((place) => (
         <p key={place.proxy_id}>
-          <span class="badge warn">Waiting</span> for {place.zone || "room"} in {world(place)}, in place <strong>{place.position}</strong>. {reasonText(place.reason)}
+          <span class="badge warn">Waiting</span> for {place.zone || "room"} in {world(place)},
+          in place <strong>{place.position}</strong>. {reasonText(place.reason)}
           {place.detail ? `: ${place.detail}` : "."}
         </p>
       ))}
       {playing.length + seats.length + waiting.length === 0 && (
-        <p class="muted">Not playing, and not waiting.{recent.length === 0 && " No earlier visit is on record either: check the id and its letter case."}</p>
+        <p class="muted">
+          Not playing, and not waiting.
+          {recent.length === 0 && " No earlier visit is on record either: check the id and its letter case."}
+        </p>
       )}
-      {partial && <p class="warn">Seats and queues may be missing here: Redis is away, or too many worlds are awake to ask them all.</p>}
+      {partial && (
+        <p class="warn">
+          Seats and queues may be missing here: Redis is unreachable, or too many worlds are awake to ask them all.
+        </p>
+      )}
       {party && (
         <p class="facts">
           <span class="muted">Party</span>

@@ -1,7 +1,7 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 
 /** Line is one series of a plot, with a value for each time. Null leaves a gap. */
-export interface Line {
+interface Line {
   label: string;
   values: (number | null)[];
 }
@@ -18,10 +18,12 @@ const height = 160;
 const margin = { top: 10, right: 8, bottom: 24, left: 40 };
 const floor = height - margin.bottom;
 const tickText = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
-const clock = (time: string, timeStyle: "short" | "medium") => new Date(time).toLocaleTimeString([], { timeStyle, hour12: false });
+const clock = (time: string, timeStyle: "short" | "medium") =>
+  new Date(time).toLocaleTimeString([], { timeStyle, hour12: false });
 
 /** figure writes a measurement with no more digits than matter. */
-export const figure = (value: number): string => value.toLocaleString("en", value < 100 ? { maximumSignificantDigits: 2 } : { maximumFractionDigits: 0 });
+export const figure = (value: number): string =>
+  value.toLocaleString("en", value < 100 ? { maximumSignificantDigits: 2 } : { maximumFractionDigits: 0 });
 
 /** Plot draws lines over time. The pointer or the arrow keys choose the moment that is read out. */
 export function Plot({ title, unit, times, lines }: PlotProps) {
@@ -35,10 +37,16 @@ export function Plot({ title, unit, times, lines }: PlotProps) {
   const y = (value: number) => floor - ((floor - margin.top) * value) / top;
   const clamp = (i: number) => Math.max(0, Math.min(last, Math.round(i)));
   const at = chosen ?? last;
-  const readings = lines.map(({ label, values }) => ({ label, value: values[at] ?? null })).map((r) => ({ ...r, text: r.value === null ? "no data" : figure(r.value) }));
+  const readings = lines.map(({ label, values }) => {
+    const value = values[at] ?? null;
+    return { label, value, text: value === null ? "no data" : figure(value) };
+  });
   const moment = clock(times[at] ?? "", "medium");
 
-  const point = (event: PointerEvent) => choose(clamp(((event.clientX - (frame.current?.getBoundingClientRect().left ?? 0) - margin.left) / across) * last));
+  const point = (event: PointerEvent) => {
+    const left = (frame.current?.getBoundingClientRect().left ?? 0) + margin.left;
+    choose(clamp(((event.clientX - left) / across) * last));
+  };
   const step = (event: KeyboardEvent) => {
     const by = { ArrowLeft: -1, ArrowRight: 1, PageDown: -10, PageUp: 10, Home: -last, End: last }[event.key];
     if (by === undefined) return;
@@ -48,14 +56,10 @@ export function Plot({ title, unit, times, lines }: PlotProps) {
   return (
     <figure class="card plot">
       <figcaption>
-        <h3>
-          {title} <small class="muted">{unit}</small>
-        </h3>
+        <h3>{title} <small class="muted">{unit}</small></h3>
         <p class="facts">
           {readings.map(({ label, text }, n) => (
-            <span key={label} class={`key line-${n}`}>
-              {label} <strong>{text}</strong>
-            </span>
+            <span key={label} class={`key line-${n}`}>{label} <strong>{text}</strong></span>
           ))}
           <span class="muted">at {moment}</span>
         </p>
@@ -80,9 +84,7 @@ export function Plot({ title, unit, times, lines }: PlotProps) {
           {[0, top / 2, top].map((value) => (
             <g key={value}>
               <line x1={x(0)} x2={x(last)} y1={y(value)} y2={y(value)} />
-              <text x={margin.left - 8} y={y(value) + 4} text-anchor="end">
-                {tickText.format(value)}
-              </text>
+              <text x={margin.left - 8} y={y(value) + 4} text-anchor="end">{tickText.format(value)}</text>
             </g>
           ))}
           {(["start", "middle", "middle", "middle", "end"] as const).map((anchor, n) => (
@@ -91,14 +93,12 @@ export function Plot({ title, unit, times, lines }: PlotProps) {
             </text>
           ))}
           {chosen !== undefined && <line class="cursor" x1={x(at)} x2={x(at)} y1={margin.top} y2={floor} />}
-          {lines.map(({ label, values }, n) => (
-            <path key={label} class={`line-${n}`} d={trace(values, x, y)} />
+          {lines.map(({ label, values }, n) => <path key={label} class={`line-${n}`} d={trace(values, x, y)} />)}
+          {readings.map(({ label, value }, n) => (
+            value !== null && <circle key={label} class={`line-${n}`} cx={x(at)} cy={y(value)} r={3} />
           ))}
-          {readings.map(({ label, value }, n) => value !== null && <circle key={label} class={`line-${n}`} cx={x(at)} cy={y(value)} r={3} />)}
           {known.length === 0 && (
-            <text x={x(last / 2)} y={y(top * 0.7)} text-anchor="middle">
-              Nothing in the last hour
-            </text>
+            <text x={x(last / 2)} y={y(top * 0.7)} text-anchor="middle">Nothing in the last hour</text>
           )}
         </svg>
       </div>

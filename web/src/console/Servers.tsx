@@ -1,17 +1,18 @@
-import { api, base, ok } from "../lib/api";
+import { base } from "../lib/api";
 import { span } from "../lib/format";
-import { usePages } from "../lib/load";
+import { useList } from "../lib/load";
 import { Empty } from "../ui";
 import { Paged, Table } from "./parts";
 
 /** Servers lists the registered servers that wait to be allocated. */
 export function Servers() {
-  const servers = usePages((cursor, signal) => ok(api.GET("/v1/registry/servers", { params: { query: { cursor } }, signal })), [], { every: 5000 });
+  const servers = useList("/v1/registry/servers", {}, { every: 5000 });
   const empty = (
     <Empty title="No server is waiting">
       <p>
-        Give <code>worldtree.yaml</code> a provider of kind <code>registry</code>, and make a token with <code>worldtree token --role registry</code>.
-        With it, a game server posts its <code>address</code> and <code>priority</code> to <code>{base}/registry/servers</code>.
+        Give <code>worldtree.yaml</code> a provider of kind <code>registry</code>, and make a token with{" "}
+        <code>worldtree token --role registry</code>. With it, a game server posts its{" "}
+        <code>address</code> and <code>priority</code> to <code>{base}/registry/servers</code>.
       </p>
       <p>A server leaves this list once it is allocated.</p>
     </Empty>
@@ -19,7 +20,8 @@ export function Servers() {
   return (
     <Paged from={servers} empty={empty}>
       {(items) => (
-        <Table stacked label="Registered servers" columns={["Address", "Region", "Priority", "Callback", "Expires in", "Ports", "Attributes"]}>
+        <Table stacked label="Registered servers"
+          columns={["Address", "Region", "Priority", "Callback", "Expires in", "Ports", "Attributes"]}>
           {items.map((server) => (
             <tr key={`${server.provider}/${server.address}`}>
               <td class="mono">{server.address}</td>

@@ -2,7 +2,6 @@ import { useState } from "preact/hooks";
 import { Field } from "../ui";
 import type { Session } from "./session";
 
-/** SignIn asks for an admin's token. */
 export function SignIn({ session }: { session: Session }) {
   const [token, setToken] = useState("");
   const submit = (event: Event) => {
@@ -13,7 +12,8 @@ export function SignIn({ session }: { session: Session }) {
     <form class="card stack sign-in" onSubmit={submit}>
       <h1>Sign in to the console</h1>
       <Field label="Admin token" hint="It is kept in this tab only." error={session.refusal}>
-        <input type="password" autocomplete="off" required autofocus value={token} onInput={(e) => setToken(e.currentTarget.value)} />
+        <input type="password" autocomplete="off" required autofocus value={token}
+          onInput={(e) => setToken(e.currentTarget.value)} />
       </Field>
       <button class="primary">Sign in</button>
       <p class="muted">To make one, run this with the manager's secret:</p>

@@ -1,7 +1,7 @@
 import { useState } from "preact/hooks";
-import { api, ok, type Collection, type Instance, type Proxy, type Schemas } from "../lib/api";
+import type { Collection, Instance, Proxy, Schemas } from "../lib/api";
 import { count, reasonText } from "../lib/format";
-import { useLoad } from "../lib/load";
+import { useGet } from "../lib/load";
 import { Empty, Fill, State } from "../ui";
 import { Act } from "./Actions";
 import { Ended, LogButton } from "./Instances";
@@ -12,7 +12,8 @@ import { Capped, Loaded, Search, shortID, When } from "./parts";
 
 const byName = new Intl.Collator(undefined, { numeric: true }).compare;
 // What is not simply ready comes first, so that a long zone does not hide it.
-const shardOrder = (a: Instance, b: Instance) => Number(a.state === "ready") - Number(b.state === "ready") || byName(a.channel, b.channel);
+const shardOrder = (a: Instance, b: Instance) =>
+  Number(a.state === "ready") - Number(b.state === "ready") || byName(a.channel, b.channel);
 
 /** Tree shows what runs of a world now: its collection, zones, shards and containers. */
 export function Tree({ proxy }: { proxy: Proxy }) {
@@ -31,17 +32,13 @@ export function Tree({ proxy }: { proxy: Proxy }) {
 }
 
 function Queues({ id }: { id: string }) {
-  const queues = useLoad((signal) => ok(api.GET("/v1/proxies/{proxy}/queues", { params: { path: { proxy: id } }, signal })), [id], { every: 2000 });
+  const queues = useGet("/v1/proxies/{proxy}/queues", { path: { proxy: id } }, { every: 2000 });
   if (!queues.data && !queues.error) return null;
   return (
     <Loaded from={queues}>
       {({ items }) =>
         items.length > 0 && (
-          <ul class="queues" aria-label="Queues">
-            {items.map((queue) => (
-              <Queue key={queue.zone} queue={queue} />
-            ))}
-          </ul>
+          <ul class="queues" aria-label="Queues">{items.map((queue) => <Queue key={queue.zone} queue={queue} />)}</ul>
         )
       }
     </Loaded>
@@ -75,7 +72,8 @@ function Running({ proxy, id }: { proxy: Proxy; id: string }) {
 }
 
 function Failures({ instances }: { instances: Instance[] }) {
-  const failed = instances.filter((i) => i.state === "failed").sort((a, b) => Date.parse(b.ended_at ?? "") - Date.parse(a.ended_at ?? ""));
+  const endOf = (i: Instance) => Date.parse(i.ended_at ?? "");
+  const failed = instances.filter((i) => i.state === "failed").sort((a, b) => endOf(b) - endOf(a));
   if (failed.length === 0) return null;
   return (
     <section class="card" aria-label="Failures">
@@ -88,7 +86,8 @@ function Failures({ instances }: { instances: Instance[] }) {
 function Branches({ proxy, collection }: { proxy: Proxy; collection: Collection }) {
   const [search, setSearch] = useState("");
   const live = (collection.instances ?? []).filter(isLive);
-  const matching = live.filter((i) => [i.channel, i.state, i.id, i.container_id, i.provider_id].join(" ").toLowerCase().includes(search.toLowerCase()));
+  const textOf = (i: Instance) => [i.channel, i.state, i.id, i.container_id, i.provider_id].join(" ").toLowerCase();
+  const matching = live.filter((i) => textOf(i).includes(search.toLowerCase()));
   const zones = new Map<string, Instance[]>();
   for (const shard of matching.sort(shardOrder)) {
     const shards = zones.get(shard.zone) ?? [];
@@ -114,18 +113,15 @@ function Branches({ proxy, collection }: { proxy: Proxy; collection: Collection 
         <li>
           <div class="line">
             <span class="level">Collection</span>
-            <strong class="mono" title={collection.id}>
-              {shortID(collection.id)}
-            </strong>
+            <strong class="mono" title={collection.id}>{shortID(collection.id)}</strong>
             <State value={collection.state} />
             <span class="muted">
-              started <When time={collection.started_at} /> · {count(live.length, "instance")} · peak of {collection.peak_players.toLocaleString()}
+              started <When time={collection.started_at} /> · {count(live.length, "instance")} ·
+              peak of {collection.peak_players.toLocaleString()}
               {collection.reason && ` · ${collection.reason}`}
             </span>
             <div class="buttons">
-              <Act class="small danger" operation={archive(proxy, collection.id)}>
-                Archive
-              </Act>
+              <Act class="small danger" operation={archive(proxy, collection.id)}>Archive</Act>
             </div>
           </div>
           <ul>
@@ -152,9 +148,7 @@ function Zone({ name, shards }: { name: string; shards: Instance[] }) {
         </small>
       </div>
       <ul aria-label={`Shards of ${name}`}>
-        <Capped items={shards} first={8}>
-          {(shard) => <Shard key={shard.id} shard={shard} />}
-        </Capped>
+        <Capped items={shards} first={8}>{(shard) => <Shard key={shard.id} shard={shard} />}</Capped>
       </ul>
     </li>
   );
@@ -165,9 +159,7 @@ function Shard({ shard }: { shard: Instance }) {
   const note = shard.reason || container?.reason;
   return (
     <li class="shard">
-      <span class="mono name" title={channel}>
-        {channel.slice(shard.zone.length + 1)}
-      </span>
+      <span class="mono name" title={channel}>{channel.slice(shard.zone.length + 1)}</span>
       <span>
         <State value={state} />
       </span>
@@ -186,9 +178,7 @@ function Shard({ shard }: { shard: Instance }) {
       </span>
       <span class="buttons">
         <LogButton instance={shard} />
-        <Act class="quiet small" label={`Drain ${channel}`} operation={drain(shard)}>
-          Drain
-        </Act>
+        <Act class="quiet small" label={`Drain ${channel}`} operation={drain(shard)}>Drain</Act>
       </span>
       {note && <small class="note warn">{note}</small>}
     </li>

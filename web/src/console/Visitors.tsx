@@ -1,5 +1,5 @@
-import { api, ok, type Proxy } from "../lib/api";
-import { usePages } from "../lib/load";
+import type { Proxy } from "../lib/api";
+import { useList } from "../lib/load";
 import { useUnticketed } from "../lib/unticketed";
 import { Empty } from "../ui";
 import { Act } from "./Actions";
@@ -7,7 +7,6 @@ import { kick } from "./operations";
 import { Paged, PlayerLink, Table, When } from "./parts";
 import { useChanges } from "./live";
 
-/** Visitors lists who is playing in a world. */
 export function Visitors({ proxy }: { proxy: Proxy }) {
   return (
     <>
@@ -37,9 +36,7 @@ function Reported({ proxy }: { proxy: Proxy }) {
                 <When time={since} />
               </td>
               <td>
-                <Act class="quiet small" label={`Kick ${name}`} operation={kick(proxy, name)}>
-                  Kick
-                </Act>
+                <Act class="quiet small" label={`Kick ${name}`} operation={kick(proxy, name)}>Kick</Act>
               </td>
             </tr>
           ))}
@@ -50,10 +47,11 @@ function Reported({ proxy }: { proxy: Proxy }) {
 }
 
 function Admitted({ proxy }: { proxy: Proxy }) {
-  const visitors = usePages((cursor, signal) => ok(api.GET("/v1/proxies/{proxy}/players", { params: { path: { proxy: proxy.id }, query: { cursor } }, signal })), [proxy.id]);
+  const visitors = useList("/v1/proxies/{proxy}/players", { path: { proxy: proxy.id } });
+  const empty = <Empty title="Nobody is playing">Players show up here once a game has admitted them.</Empty>;
   useChanges((event) => event.collection?.proxy_id === proxy.id, visitors.reload);
   return (
-    <Paged from={visitors} empty={<Empty title="Nobody is playing">Players show up here once a game has admitted them.</Empty>}>
+    <Paged from={visitors} empty={empty}>
       {(items) => (
         <Table label="Who is on" columns={["Player", "Character", "Shard", "Entered"]}>
           {items.map((v) => (

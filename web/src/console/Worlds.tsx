@@ -1,7 +1,7 @@
 import { useState } from "preact/hooks";
-import { api, client, ok, type Proxy } from "../lib/api";
+import { client, type Proxy } from "../lib/api";
 import { useEvents } from "../lib/events";
-import { useLoad, usePages } from "../lib/load";
+import { useGet, usePages } from "../lib/load";
 import { Empty, State } from "../ui";
 import { link, refine } from "./location";
 import { Heading, Paged, PlayerLink, Search, Table, When, type ViewProps } from "./parts";
@@ -21,7 +21,7 @@ export function Worlds({ query }: ViewProps) {
     state: states.find((s) => s === text("state")),
     sort: sorts.find((s) => s === text("sort")),
   };
-  const profiles = useLoad((signal) => ok(api.GET("/v1/profiles", { signal })), []);
+  const profiles = useGet("/v1/profiles", {});
   const [pushed, setPushed] = useState<Record<string, Proxy>>({});
   const worlds = usePages(async (cursor, signal) => {
     if (!cursor) setPushed({});
@@ -34,15 +34,14 @@ export function Worlds({ query }: ViewProps) {
     if (proxy && worlds.items.some((p) => p.id === proxy.id)) setPushed((all) => ({ ...all, [proxy.id]: proxy }));
   });
 
-  const choose = (key: string) => (event: { currentTarget: HTMLSelectElement }) => refine({ [key]: event.currentTarget.value });
+  const choose = (key: string) => (event: { currentTarget: HTMLSelectElement }) =>
+    refine({ [key]: event.currentTarget.value });
   const empty = query.size ? (
     <Empty title="No world matches">
       <a href={link(["worlds"])}>Clear the filters</a>
     </Empty>
   ) : (
-    <Empty title="No worlds yet">
-      Add some with <code>worldtree apply -f worlds.yaml</code>.
-    </Empty>
+    <Empty title="No worlds yet">Add some with <code>worldtree apply -f worlds.yaml</code>.</Empty>
   );
   return (
     <>
@@ -52,28 +51,20 @@ export function Worlds({ query }: ViewProps) {
         <Search label="Region" value={filter.region ?? ""} onSearch={(region) => refine({ region })} />
         <select aria-label="State" value={filter.state ?? ""} onChange={choose("state")}>
           <option value="">Any state</option>
-          {states.map((state) => (
-            <option key={state}>{state}</option>
-          ))}
+          {states.map((state) => <option key={state}>{state}</option>)}
         </select>
         <select aria-label="Profile" value={filter.profile ?? ""} onChange={choose("profile")}>
           <option value="">Any profile</option>
           {profiles.data?.items.map(({ name }) => <option key={name}>{name}</option>)}
         </select>
         <select aria-label="Order" value={filter.sort ?? "players"} onChange={choose("sort")}>
-          {sorts.map((sort) => (
-            <option key={sort} value={sort}>
-              {sortLabels[sort]}
-            </option>
-          ))}
+          {sorts.map((sort) => <option key={sort} value={sort}>{sortLabels[sort]}</option>)}
         </select>
       </div>
       <Paged from={worlds} empty={empty}>
         {(items) => (
           <Table label="Worlds" columns={["World", "State", "Players", "Profile", "Region", "Owner", "Created"]}>
-            {items.map((p) => (
-              <Row key={p.id} proxy={pushed[p.id] ?? p} />
-            ))}
+            {items.map((p) => <Row key={p.id} proxy={pushed[p.id] ?? p} />)}
           </Table>
         )}
       </Paged>
@@ -107,15 +98,16 @@ function Row({ proxy }: { proxy: Proxy }) {
 
 /** Traits shows how a world differs from an open, public one. */
 export function Traits({ proxy }: { proxy: Proxy }) {
-  const traits = { closed: proxy.closed, private: !proxy.public, password: proxy.has_password, "allow list": proxy.allow_list, "always on": proxy.always_on };
+  const traits = {
+    closed: proxy.closed, private: !proxy.public, password: proxy.has_password,
+    "allow list": proxy.allow_list, "always on": proxy.always_on,
+  };
   return (
     <span class="traits">
       {Object.entries(traits).map(
         ([name, has]) =>
           has && (
-            <span key={name} class="badge">
-              {name}
-            </span>
+            <span key={name} class="badge">{name}</span>
           ),
       )}
     </span>

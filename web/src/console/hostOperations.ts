@@ -1,36 +1,30 @@
-import { api, ok, type Schemas } from "../lib/api";
+import { api, get, ok, type Schemas } from "../lib/api";
 import { count } from "../lib/format";
 import { link } from "./location";
-import type { Follow, Operation } from "./operations";
+import { finished, type Operation } from "./operations";
 
 export type Host = Schemas["Host"];
 
-const at = (name: string) => ({ params: { path: { name } } });
+export const readHost = (name: string, signal: AbortSignal) => get("/v1/hosts/{name}", { path: { name } }, signal);
 
-/** readHost reads a host by its name. */
-export const readHost = (name: string, signal?: AbortSignal): Promise<Host> => ok(api.GET("/v1/hosts/{name}", { ...at(name), signal }));
+const post = (name: string, verb: "cordon" | "drain" | "activate" | "revoke") =>
+  ok(api.POST(`/v1/hosts/{name}/${verb}`, { params: { path: { name } } }));
 
 function operation(name: string, verb: string, text: string, start: Operation["start"]): Operation {
   const assess: Operation["assess"] = async (signal) => ({ players: (await readHost(name, signal)).players, text });
   return { title: `${verb} ${name}?`, verb, assess, start };
 }
 
-function done(text: string): Follow {
-  return () => Promise.resolve({ done: true, text });
-}
-
-/** cordon keeps new games off a host. */
 export function cordon(name: string): Operation {
-  return operation(name, "Cordon", "No new game will start on it. Those that run go on, and nobody is disconnected.", async () => {
-    await ok(api.POST("/v1/hosts/{name}/cordon", at(name)));
-    return done(`${name} takes no new games.`);
-  });
+  const text = "No new game will start on it. Those that run go on, and nobody is disconnected.";
+  const start = () => post(name, "cordon").then(() => finished(`${name} takes no new games.`));
+  return operation(name, "Cordon", text, start);
 }
 
-/** drain empties a host, and follows it until it is empty. */
 export function drain(name: string): Operation {
-  return operation(name, "Drain", "Its games will move to other hosts, and each stops once it is empty. Nobody is disconnected.", async () => {
-    await ok(api.POST("/v1/hosts/{name}/drain", at(name)));
+  const text = "Its games will move to other hosts, and each stops once it is empty. Nobody is disconnected.";
+  return operation(name, "Drain", text, async () => {
+    await post(name, "drain");
     return async (signal) => {
       const { state, players, containers } = await readHost(name, signal);
       if (state !== "draining") return { done: true, text: `${name} is ${state} now.` };
@@ -40,31 +34,25 @@ export function drain(name: string): Operation {
   });
 }
 
-/** activate undoes a cordon, a drain or a revocation. */
 export function activate(name: string): Operation {
-  return operation(name, "Activate", "It will take new games and players again. Nobody is disconnected.", async () => {
-    await ok(api.POST("/v1/hosts/{name}/activate", at(name)));
-    return done(`${name} may take games again.`);
-  });
+  const start = () => post(name, "activate").then(() => finished(`${name} may take games again.`));
+  return operation(name, "Activate", "It will take new games and players again. Nobody is disconnected.", start);
 }
 
-/** revoke shuts a host out. */
 export function revoke(name: string): Operation {
-  const text = "The manager will refuse this host, and its instances fail, which disconnects whoever is playing. To spare them, drain it first.";
-  const start = async () => {
-    await ok(api.POST("/v1/hosts/{name}/revoke", at(name)));
-    return done(`${name} is shut out.`);
-  };
+  const text = "The manager will refuse this host, and its instances fail, which disconnects whoever is playing. " +
+    "To spare them, drain it first.";
+  const start = () => post(name, "revoke").then(() => finished(`${name} is shut out.`));
   return { ...operation(name, "Revoke", text, start), danger: true };
 }
 
-/** forget takes a host off the list. */
 export function forget(name: string): Operation {
-  const text = "It will leave the list, and a cordon or drain goes with it. If it dials again with a good token, it is a new host.";
+  const text = "It will leave the list, and a cordon or drain goes with it. " +
+    "If it dials again with a good token, it is a new host.";
   const start = async () => {
-    await ok(api.DELETE("/v1/hosts/{name}", at(name)));
+    await ok(api.DELETE("/v1/hosts/{name}", { params: { path: { name } } }));
     location.hash = link(["hosts"]);
-    return done(`${name} is forgotten.`);
+    return finished(`${name} is forgotten.`);
   };
   return { ...operation(name, "Forget", text, start), danger: true };
 }

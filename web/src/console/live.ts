@@ -1,19 +1,14 @@
-import { useEffect, useState } from "preact/hooks";
-import { api, client, ok, type Collection, type Event, type Instance, type Proxy } from "../lib/api";
+import { useState } from "preact/hooks";
+import { client, get, type Collection, type Event, type Instance, type Proxy } from "../lib/api";
 import { useEvents } from "../lib/events";
+import { useDelayed } from "../lib/hooks";
 import { useLoad } from "../lib/load";
 import type { Reading } from "./parts";
 
-/** readProxy reads a proxy by its id or code. */
-export const readProxy = (proxy: string, signal?: AbortSignal): Promise<Proxy> => client.proxy(proxy, { signal });
-
-/** readCollection reads a collection with its instances. */
-export const readCollection = (id: string, signal?: AbortSignal): Promise<Collection> =>
-  ok(api.GET("/v1/collections/{id}", { params: { path: { id } }, signal }));
-
-/** readInstance reads an instance with its container. */
-export const readInstance = (id: string, signal?: AbortSignal): Promise<Instance> =>
-  ok(api.GET("/v1/instances/{id}", { params: { path: { id } }, signal }));
+export const readProxy = (proxy: string, signal?: AbortSignal) => client.proxy(proxy, { signal });
+export const readCollection = (id: string, signal: AbortSignal) =>
+  get("/v1/collections/{id}", { path: { id } }, signal);
+export const readInstance = (id: string, signal: AbortSignal) => get("/v1/instances/{id}", { path: { id } }, signal);
 
 /** isLive says whether an instance has yet to end. */
 export const isLive = (instance: Instance): boolean => instance.state !== "stopped" && instance.state !== "failed";
@@ -24,13 +19,14 @@ export function useProxy(ref: string): Reading<Proxy> {
   return useLive(ref, readProxy, (e) => (named(e.proxy) ? e.proxy : undefined));
 }
 
-/** useCollection follows a collection and its instances. */
 export function useCollection(id: string): Reading<Collection> {
   return useLive(id, readCollection, (e) => (e.collection?.id === id ? e.collection : undefined));
 }
 
 /** useLive shows the newer of a read and an event. A read dates from its start, so a slow one undoes no event. */
-function useLive<T>(id: string, read: (id: string, signal: AbortSignal) => Promise<T>, pick: (e: Event) => T | undefined): Reading<T> {
+function useLive<T>(
+  id: string, read: (id: string, signal: AbortSignal) => Promise<T>, pick: (e: Event) => T | undefined,
+): Reading<T> {
   const stamp = () => ({ id, at: performance.now() });
   const [pushed, setPushed] = useState<{ id: string; at: number; value: T }>();
   const load = useLoad(async (signal) => ({ ...stamp(), value: await read(id, signal) }), [id], { every: 10_000 });
@@ -48,12 +44,8 @@ export function useChanges(matters: (e: Event) => boolean, reload: () => void): 
   useEvents((event) => {
     if (matters(event)) setStale(true);
   });
-  useEffect(() => {
-    if (!stale) return;
-    const timer = setTimeout(() => {
-      setStale(false);
-      reload();
-    }, 2000);
-    return () => clearTimeout(timer);
-  }, [stale]);
+  useDelayed(stale, 2000, () => {
+    setStale(false);
+    reload();
+  });
 }

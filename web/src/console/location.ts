@@ -1,7 +1,8 @@
-import { useEffect, useState } from "preact/hooks";
+import { useState } from "preact/hooks";
+import { useListener } from "../lib/hooks";
 
 /** Place is what the URL's fragment says, as in `#/worlds/ID?q=text`. */
-export interface Place {
+interface Place {
   path: string[];
   query: URLSearchParams;
 }
@@ -22,12 +23,7 @@ export function refine(changes: Record<string, string>): void {
 /** usePlace follows the URL's fragment. */
 export function usePlace(): Place {
   const [place, setPlace] = useState(here);
-  useEffect(() => {
-    const follow = () => setPlace(here());
-    follow();
-    addEventListener("hashchange", follow);
-    return () => removeEventListener("hashchange", follow);
-  }, []);
+  useListener(window, "hashchange", () => setPlace(here()));
   return place;
 }
 

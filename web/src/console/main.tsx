@@ -4,10 +4,27 @@ import "../ui/theme.css";
 import "./console.css";
 import { Empty, Failure, Loading, Shell } from "../ui";
 import { Actions } from "./Actions";
+import { Audit } from "./Audit";
+import { Builds } from "./Builds";
+import { HostPage } from "./Host";
+import { Hosts } from "./Hosts";
 import { link, usePlace } from "./location";
-import { routes } from "./routes";
+import { Overview } from "./Overview";
+import { Players } from "./Players";
 import { useSession } from "./session";
 import { SignIn } from "./SignIn";
+import { World } from "./World";
+import { Worlds } from "./Worlds";
+
+/** The navigation: `#/PATH` shows a view, and `#/PATH/ID` its detail. */
+const routes = [
+  { path: "", label: "Overview", view: Overview },
+  { path: "worlds", label: "Worlds", view: Worlds, detail: World },
+  { path: "players", label: "Players", view: Players },
+  { path: "builds", label: "Builds", view: Builds },
+  { path: "hosts", label: "Hosts", view: Hosts, detail: HostPage },
+  { path: "audit", label: "Audit", view: Audit },
+];
 
 function Console() {
   const session = useSession();
@@ -31,15 +48,11 @@ function Console() {
   );
   if (session.admin === undefined) {
     return (
-      <Shell title="Console" actions={signOut}>
-        {session.error ? <Failure error={session.error} /> : <Loading />}
-      </Shell>
+      <Shell title="Console" actions={signOut}>{session.error ? <Failure error={session.error} /> : <Loading />}</Shell>
     );
   }
   const nav = routes.map((r) => (
-    <a key={r.path} href={link([r.path])} aria-current={r === route ? "page" : undefined}>
-      {r.label}
-    </a>
+    <a key={r.path} href={link([r.path])} aria-current={r === route ? "page" : undefined}>{r.label}</a>
   ));
   return (
     <Shell title="Console" nav={nav} actions={signOut}>

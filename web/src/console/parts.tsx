@@ -1,11 +1,12 @@
 import type { ComponentChildren } from "preact";
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useState } from "preact/hooks";
 import type { Problem } from "../lib/api";
 import { ago } from "../lib/format";
+import { useTick } from "../lib/hooks";
 import { useLoad, type Pages } from "../lib/load";
-import { Failure, Loading } from "../ui";
+import { Empty, Failure, Fill, Loading } from "../ui";
 import { readProxy } from "./live";
-import { link } from "./location";
+import { link, usePlace } from "./location";
 
 /** ViewProps is what a view gets from the URL. */
 export interface ViewProps {
@@ -23,10 +24,10 @@ export interface Reading<T> {
 /** Loaded shows a reading once it is there. After a failure it keeps the old value under the error. */
 export function Loaded<T>({ from, children }: { from: Reading<T>; children: (data: T) => ComponentChildren }) {
   // The page's banner already tells of an outage.
-  const told = from.data !== undefined && from.error?.code === "unreachable";
+  const inBanner = from.data !== undefined && from.error?.code === "unreachable";
   return (
     <>
-      {from.error && !told && <Failure error={from.error} retry={from.reload} />}
+      {from.error && !inBanner && <Failure error={from.error} retry={from.reload} />}
       {from.data === undefined ? !from.error && <Loading /> : children(from.data)}
     </>
   );
@@ -43,17 +44,14 @@ export function Paged<T>(props: {
   return (
     <>
       <Loaded from={{ data, error, reload }}>{(all) => (all.length ? props.children(all) : props.empty)}</Loaded>
-      {hasMore && (
-        <button class="more" onClick={more}>
-          Show more
-        </button>
-      )}
+      {hasMore && <button class="more" onClick={more}>Show more</button>}
     </>
   );
 }
 
 /** Capped renders the first few of a long list, and more on request. */
-export function Capped<T>({ items, first, children }: { items: T[]; first: number; children: (item: T) => ComponentChildren }) {
+export function Capped<T>(props: { items: T[]; first: number; children: (item: T) => ComponentChildren }) {
+  const { items, first, children } = props;
   const [shown, setShown] = useState(first);
   const left = items.length - shown;
   return (
@@ -84,16 +82,13 @@ export function Heading({ title, children }: { title: string; children?: Compone
 }
 
 /** Table is a table that scrolls sideways by itself on a narrow screen, or else has its cells `stacked`. */
-export function Table({ label, columns, stacked, children }: { label: string; columns: string[]; stacked?: boolean; children: ComponentChildren }) {
+export function Table(props: { label: string; columns: string[]; stacked?: boolean; children: ComponentChildren }) {
+  const { label, columns, stacked, children } = props;
   return (
     <div class={stacked ? "card sheet stacked" : "card sheet"} role="region" aria-label={label} tabIndex={0}>
       <table>
         <thead>
-          <tr>
-            {columns.map((column) => (
-              <th key={column}>{column}</th>
-            ))}
-          </tr>
+          <tr>{columns.map((column) => <th key={column}>{column}</th>)}</tr>
         </thead>
         <tbody>{children}</tbody>
       </table>
@@ -101,34 +96,68 @@ export function Table({ label, columns, stacked, children }: { label: string; co
   );
 }
 
+/** Tabs links to the panels of a view, by its query's `tab`, and shows the one that is chosen. */
+export function Tabs(props: { label: string; tabs: { tab: string; label: string; panel: ComponentChildren }[] }) {
+  const { path, query } = usePlace();
+  const shown = props.tabs.find(({ tab }) => tab === (query.get("tab") ?? ""));
+  return (
+    <>
+      <nav class="panels" aria-label={props.label}>
+        {props.tabs.map(({ tab, label }) => (
+          <a key={tab} href={link(path, { tab })} aria-current={tab === shown?.tab ? "page" : undefined}>{label}</a>
+        ))}
+      </nav>
+      {shown?.panel ?? <Empty title="No such page">Choose one of the tabs.</Empty>}
+    </>
+  );
+}
+
+/** Tile is one figure in a `dl.tiles`. */
+export function Tile(props: { label: string; value: string; tone?: string; children?: ComponentChildren }) {
+  return (
+    <div class="card">
+      <dt class="muted">{props.label}</dt>
+      <dd>
+        <strong class={props.tone}>{props.value}</strong>
+        <small class="muted">{props.children}</small>
+      </dd>
+    </div>
+  );
+}
+
+/** Percent is a bar and a percentage for a number from 0 to 1. */
+export function Percent({ label, share }: { label: string; share: number }) {
+  const percent = Math.round(share * 100);
+  return (
+    <span class="percent">
+      <Fill label={label} value={percent} max={100} />
+      {percent}%
+    </span>
+  );
+}
+
 /** Search is a text box that reports its value once the typing pauses. */
 export function Search({ label, value, onSearch }: { label: string; value: string; onSearch: (text: string) => void }) {
   const [text, setText] = useState(value);
-  useEffect(() => setText((typed) => (typed.trim() === value ? typed : value)), [value]);
+  useLayoutEffect(() => setText((typed) => (typed.trim() === value ? typed : value)), [value]);
   useEffect(() => {
     if (text.trim() === value) return;
     const timer = setTimeout(() => onSearch(text.trim()), 250);
     return () => clearTimeout(timer);
   }, [text]);
-  return <input type="search" aria-label={label} placeholder={label} value={text} onInput={(e) => setText(e.currentTarget.value)} />;
+  return <input type="search" aria-label={label} placeholder={label} value={text}
+    onInput={(e) => setText(e.currentTarget.value)} />;
 }
 
 /** When says how long ago something was, and keeps that true. */
 export function When({ time }: { time: string }) {
-  const [, tick] = useState(0);
-  useEffect(() => {
-    const timer = setInterval(() => tick((n) => n + 1), 10_000);
-    return () => clearInterval(timer);
-  }, []);
-  return (
-    <time dateTime={time} title={dateText(time)}>
-      {ago(time)}
-    </time>
-  );
+  useTick(10_000);
+  return <time dateTime={time} title={dateText(time)}>{ago(time)}</time>;
 }
 
 /** dateText writes a moment in the reader's time zone. */
-export const dateText = (time: string): string => new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "medium" });
+export const dateText = (time: string): string =>
+  new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "medium" });
 
 /** shortID is the end of an id, since those made at about the same time start alike. */
 export const shortID = (id: string): string => id.slice(-8);
@@ -155,7 +184,6 @@ export function WorldLink({ id }: { id: string }) {
   return <a href={link(["worlds", id])}>{name.data ?? shortID(id)}</a>;
 }
 
-/** PlayerLink leads to where a player is. */
 export function PlayerLink({ id }: { id: string }) {
   return <a href={link(["players"], { id })}>{id}</a>;
 }

@@ -1,9 +1,11 @@
 import { useEffect, useState } from "preact/hooks";
-import { client, Problem, setToken } from "../lib/api";
+import { client, isToken, Problem, setToken } from "../lib/api";
 import { useEvents } from "../lib/events";
+import { useListener } from "../lib/hooks";
 import { useLoad } from "../lib/load";
+import { storage } from "../lib/store";
 
-const key = "worldtree.admin";
+const { recall, remember } = storage("sessionStorage", "worldtree.");
 const expired = "This token has expired. Make a new one, and paste it here.";
 
 /** Session is who uses the console. It has a token but no admin while the manager has not yet answered. */
@@ -21,16 +23,17 @@ export interface Session {
 /** useSession signs in with a token from a link, from this tab's storage or from the caller. */
 export function useSession(): Session {
   const [{ token, refusal }, setState] = useState<{ token: string; refusal?: string }>(() => ({
-    token: adopt(takeLinked() ?? recall()),
+    token: keepToken(takeLinked() ?? recall("admin") ?? ""),
   }));
-  const change = (next: string, why?: string) => setState({ token: adopt(next), refusal: why });
+  const change = (next: string, why?: string) => setState({ token: keepToken(next), refusal: why });
   const signIn = (pasted: string) => {
     const next = pasted.trim().replace(/^bearer\s+/i, "").replace(/^.*#token=/, "").replace(/[\s"']/g, "");
     if (isToken(next)) change(next);
     else change("", "That is not a token. A token is three runs of letters and digits, joined by dots.");
   };
 
-  const me = useLoad(async (signal) => (token ? { token, ...(await identify(signal)) } : null), [token], { every: 30_000 });
+  const check = async (signal: AbortSignal) => (token ? { token, ...(await identify(signal)) } : null);
+  const me = useLoad(check, [token], { every: 30_000 });
   const known = me.data?.token === token ? me.data : undefined;
   useEffect(() => {
     if (known?.refusal) change("", known.refusal);
@@ -40,14 +43,10 @@ export function useSession(): Session {
   });
 
   // A link that is opened in a tab which shows the console loads no new page.
-  useEffect(() => {
-    const follow = () => {
-      const linked = takeLinked();
-      if (linked !== null) signIn(linked);
-    };
-    addEventListener("hashchange", follow);
-    return () => removeEventListener("hashchange", follow);
-  }, []);
+  useListener(window, "hashchange", () => {
+    const linked = takeLinked();
+    if (linked !== null) signIn(linked);
+  });
 
   return { token, refusal, admin: known?.admin, error: me.error, signIn, signOut: () => change("") };
 }
@@ -55,15 +54,12 @@ export function useSession(): Session {
 async function identify(signal: AbortSignal): Promise<{ admin?: string; refusal?: string }> {
   try {
     const { player, role } = await client.me({ signal });
-    return role === "admin" ? { admin: player } : { refusal: `This is a ${role}'s token. The console needs an admin's.` };
+    if (role === "admin") return { admin: player };
+    return { refusal: `This is a ${role}'s token. The console needs an admin's.` };
   } catch (error) {
-    if (error instanceof Problem && error.status === 401) return { refusal: /expired/.test(error.detail) ? expired : `This token was refused: ${error.detail}` };
-    throw error;
+    if (!(error instanceof Problem) || error.status !== 401) throw error;
+    return { refusal: /expired/.test(error.detail) ? expired : `This token was refused: ${error.detail}` };
   }
-}
-
-function isToken(text: string): boolean {
-  return /^[\w-]+\.[\w-]+\.[\w-]+$/.test(text);
 }
 
 /** takeLinked returns the token in `#token=…`, and removes it from the address and the tab's history. */
@@ -75,21 +71,8 @@ function takeLinked(): string | null {
   return token.replace(/[^\w.-]/g, "");
 }
 
-function adopt(token: string): string {
+function keepToken(token: string): string {
   setToken(token || null);
-  try {
-    if (token) sessionStorage.setItem(key, token);
-    else sessionStorage.removeItem(key);
-  } catch {
-    // With storage blocked, the token lasts as long as the page.
-  }
+  remember("admin", token || null);
   return token;
-}
-
-function recall(): string {
-  try {
-    return sessionStorage.getItem(key) ?? "";
-  } catch {
-    return "";
-  }
 }

@@ -1,7 +1,8 @@
-import { type JSX, render } from "preact";
+import { render } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import "../ui/theme.css";
 import "./docs.css";
+import { useListener } from "../lib/hooks";
 import { useLoad } from "../lib/load";
 import { Empty, Failure, Loading, Shell } from "../ui";
 import { fetchSpec, matches, routesOf, type Spec } from "./openapi";
@@ -9,14 +10,10 @@ import { RouteView } from "./route";
 
 const tagId = (tag: string): string => `tag-${tag.toLowerCase().replace(/\W+/g, "-")}`;
 
-function Reference({ spec }: { spec: Spec }): JSX.Element {
+function Reference({ spec }: { spec: Spec }) {
   const [query, setQuery] = useState("");
   const [linked, setLinked] = useState(location.hash.slice(1));
-  useEffect(() => {
-    const follow = (): void => setLinked(location.hash.slice(1));
-    addEventListener("hashchange", follow);
-    return () => removeEventListener("hashchange", follow);
-  }, []);
+  useListener(window, "hashchange", () => setLinked(location.hash.slice(1)));
   useEffect(() => {
     document.getElementById(linked)?.scrollIntoView();
   }, [linked]);
@@ -36,9 +33,7 @@ function Reference({ spec }: { spec: Spec }): JSX.Element {
         />
         <nav aria-label="Groups">
           {tags.map((tag) => (
-            <a key={tag} href={`#${tagId(tag)}`}>
-              {tag} <small class="muted">{under(tag).length}</small>
-            </a>
+            <a key={tag} href={`#${tagId(tag)}`}>{tag} <small class="muted">{under(tag).length}</small></a>
           ))}
         </nav>
       </aside>
@@ -67,7 +62,7 @@ function Reference({ spec }: { spec: Spec }): JSX.Element {
   );
 }
 
-function Docs(): JSX.Element {
+function Docs() {
   const { data, error, reload } = useLoad(fetchSpec, []);
   return (
     <Shell title="API reference">
@@ -76,5 +71,4 @@ function Docs(): JSX.Element {
   );
 }
 
-const app = document.getElementById("app");
-if (app) render(<Docs />, app);
+render(<Docs />, document.getElementById("app") ?? document.body);

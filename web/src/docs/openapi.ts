@@ -22,7 +22,7 @@ export interface Body {
   content?: Record<string, { schema?: Schema }>;
 }
 
-export interface Parameter {
+interface Parameter {
   name: string;
   in: string;
   required?: boolean;
@@ -67,7 +67,8 @@ export function routesOf(spec: Spec): Route[] {
     .flatMap(([path, item]) =>
       methods.flatMap((method) => {
         const operation = item[method];
-        return operation ? [{ ...operation, path, method: method.toUpperCase(), tag: operation.tags?.[0] ?? "Other" }] : [];
+        if (!operation) return [];
+        return { ...operation, path, method: method.toUpperCase(), tag: operation.tags?.[0] ?? "Other" };
       }),
     )
     .sort((a, b) => rank(a) - rank(b) || a.tag.localeCompare(b.tag));

@@ -1,10 +1,10 @@
-import type { ComponentChildren, JSX } from "preact";
+import type { ComponentChildren } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { Copy, Icon } from "../ui";
 import { type Body, curl, objectOf, type Route, type Schema, type Spec, typeOf } from "./openapi";
 
 /** Text in which `backticks` mark code. */
-function Prose({ text }: { text: string | undefined }): JSX.Element | null {
+function Prose({ text }: { text: string | undefined }) {
   return text ? <p>{text.split("`").map((part, i) => (i % 2 ? <code key={i}>{part}</code> : part))}</p> : null;
 }
 
@@ -20,7 +20,7 @@ function rulesOf(schema: Schema): string {
 }
 
 /** Renders its children only once opened, since a schema may contain itself. */
-function Folded({ summary, children }: { summary: string; children: ComponentChildren }): JSX.Element {
+function Folded({ summary, children }: { summary: string; children: ComponentChildren }) {
   const [open, setOpen] = useState(false);
   return (
     <details class="docs-folded" onToggle={(event) => setOpen(event.currentTarget.open)}>
@@ -38,7 +38,7 @@ interface RowProps {
   description?: string;
 }
 
-function Row({ spec, name, schema, note, description = schema.description }: RowProps): JSX.Element {
+function Row({ spec, name, schema, note, description = schema.description }: RowProps) {
   return (
     <div class="docs-row">
       <dt>
@@ -58,7 +58,7 @@ function Row({ spec, name, schema, note, description = schema.description }: Row
   );
 }
 
-function Fields({ spec, schema }: { spec: Spec; schema: Schema }): JSX.Element {
+function Fields({ spec, schema }: { spec: Spec; schema: Schema }) {
   const { properties = {}, required = [] } = objectOf(spec, schema);
   return (
     <dl>
@@ -69,19 +69,18 @@ function Fields({ spec, schema }: { spec: Spec; schema: Schema }): JSX.Element {
   );
 }
 
-function Content({ spec, title, body }: { spec: Spec; title: string; body: Body }): JSX.Element {
+function Content({ spec, title, body }: { spec: Spec; title: string; body: Body }) {
   const [type, { schema }] = Object.entries(body.content ?? {})[0] ?? ["", {}];
+  const about = [body.description, schema && typeOf(schema), type].filter(Boolean).join(" · ");
   return (
     <section>
-      <h3>
-        {title} <small class="muted">{[body.description, schema && typeOf(schema), type].filter(Boolean).join(" · ")}</small>
-      </h3>
+      <h3>{title} <small class="muted">{about}</small></h3>
       {schema && <Fields spec={spec} schema={schema} />}
     </section>
   );
 }
 
-function Details({ spec, route }: { spec: Spec; route: Route }): JSX.Element {
+function Details({ spec, route }: { spec: Spec; route: Route }) {
   const { default: refusal, ...answers } = route.responses ?? {};
   const command = curl(spec, route);
   const socket = "101" in answers;
@@ -99,8 +98,9 @@ function Details({ spec, route }: { spec: Spec; route: Route }): JSX.Element {
         <section>
           <h3>Parameters</h3>
           <dl>
-            {route.parameters.map(({ name, schema = {}, description, required, in: place }) => (
-              <Row key={name} {...{ spec, name, schema, description }} note={required ? `${place} · required` : place} />
+            {route.parameters.map(({ name, schema = {}, description, required, in: where }) => (
+              <Row key={name} {...{ spec, name, schema, description }}
+                note={required ? where + " · required" : where} />
             ))}
           </dl>
         </section>
@@ -119,13 +119,13 @@ function Details({ spec, route }: { spec: Spec; route: Route }): JSX.Element {
 }
 
 /** One route, which opens when it is clicked or linked to. */
-export function RouteView({ spec, route, linked }: { spec: Spec; route: Route; linked: boolean }): JSX.Element {
+export function RouteView({ spec, route, linked }: { spec: Spec; route: Route; linked: boolean }) {
   const [open, setOpen] = useState(linked);
   useEffect(() => {
     if (linked) setOpen(true);
   }, [linked]);
   return (
-    <details id={route.operationId} class="docs-route" open={open} onToggle={(event) => setOpen(event.currentTarget.open)}>
+    <details id={route.operationId} class="docs-route" open={open} onToggle={(e) => setOpen(e.currentTarget.open)}>
       <summary>
         <span class={`badge mono docs-${route.method.toLowerCase()}`}>{route.method}</span>
         <code>{route.path}</code>

@@ -1,7 +1,6 @@
 import type { Connection } from "./connection";
 import { canStep, findPath } from "./path";
-import { isOpen, keyOf, same } from "./protocol";
-import type { Gate, Tile } from "./protocol";
+import { isOpen, keyOf, same, type Gate, type Tile } from "./protocol";
 import type { Scene, State } from "./state";
 
 /** Milliseconds for a straight step. */
@@ -20,7 +19,7 @@ export class Actions {
   private taps: Tile[] = [];
   private held?: Tile;
   private stepping?: ReturnType<typeof setTimeout>;
-  private stepped = 0;
+  private lastStepId = 0;
   private kind: string = kinds[0];
 
   constructor(
@@ -44,7 +43,7 @@ export class Actions {
     const scene = this.state.live;
     if (!scene) return;
     const path = findPath(scene, goal);
-    if (!path) return this.state.tell("You cannot get there on foot.");
+    if (!path) return this.state.notify("You cannot get there on foot.");
     this.path = path;
     this.taps = [];
     this.state.update({ goal });
@@ -77,14 +76,14 @@ export class Actions {
   build(tile: Tile | undefined = this.state.live?.you): void {
     const scene = this.state.live;
     if (!scene || !tile) return;
-    if (!isOpen(scene.map, tile) || scene.gateAt(tile)) return this.state.tell("Build on open ground.");
+    if (!isOpen(scene.map, tile) || scene.gateAt(tile)) return this.state.notify("Build on open ground.");
     this.connection.send({ type: "place", kind: this.kind, x: tile.x, y: tile.y });
   }
 
   remove(tile: Tile | undefined = this.state.live?.you): void {
     const scene = this.state.live;
     if (!scene || !tile) return;
-    if (!scene.things.has(keyOf(tile))) return this.state.tell("There is nothing to remove there.");
+    if (!scene.things.has(keyOf(tile))) return this.state.notify("There is nothing to remove there.");
     this.connection.send({ type: "remove", x: tile.x, y: tile.y });
   }
 
@@ -108,13 +107,14 @@ export class Actions {
     }
     const [x, y] = [you.x + direction.x, you.y + direction.y];
     // A diagonal slides along what blocks it.
-    const to = [{ x, y }, { x, y: you.y }, { x: you.x, y }].find((tile) => !same(tile, you) && canStep(scene, you, tile));
+    const options = [{ x, y }, { x, y: you.y }, { x: you.x, y }];
+    const to = options.find((tile) => !same(tile, you) && canStep(scene, you, tile));
     return to ?? (this.taps.length ? this.nextTile(scene) : undefined);
   }
 
   private step(scene: Scene, to: Tile): void {
     const [dx, dy] = [to.x - scene.you.x, to.y - scene.you.y];
-    this.connection.send({ type: "walk", id: ++this.stepped, dx, dy });
+    this.connection.send({ type: "walk", id: ++this.lastStepId, dx, dy });
     scene.you = { ...scene.you, ...to };
     const gate = scene.gateAt(to);
     this.state.update(gate && { status: { is: "travelling", zone: gate.zone } });

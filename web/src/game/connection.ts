@@ -1,8 +1,6 @@
-import { Problem } from "../lib/api";
-import type { Joined } from "../lib/api";
-import { fitName } from "./protocol";
-import type { Message, Request } from "./protocol";
-import { sentence } from "./state";
+import { Problem, type Joined } from "../lib/api";
+import { sentence } from "../lib/format";
+import { fitName, type Message, type Request } from "./protocol";
 import type { State } from "./state";
 
 const maxAttempts = 10;
@@ -55,7 +53,9 @@ export class Connection {
 
   private open(url?: string, ticket?: string): void {
     this.detach()?.close();
-    if (!url || !ticket) return this.end("Cannot connect", "The manager gave no address for this game. Its build needs a url.");
+    if (!url || !ticket) {
+      return this.end("Cannot connect", "The manager gave no address for this game. Its build needs a url.");
+    }
     if (location.protocol === "https:" && /^ws:/i.test(url)) {
       return this.end(
         "Cannot connect from a secure page",
@@ -79,12 +79,15 @@ export class Connection {
       case "welcome":
         clearTimeout(this.timer);
         this.welcomed = performance.now();
-        if (this.state.status.is === "rejoining") this.state.tell("You are back in the game.");
+        if (this.state.status.is === "rejoining") this.state.notify("You are back in the game.");
         break;
       case "travel":
         return this.open(message.url, message.ticket);
       case "closing":
-        return this.end("This world is closing", because(message.reason) + (this.state.scene?.dungeon ? "" : "What you built is kept."));
+        return this.end(
+          "This world is closing",
+          because(message.reason) + (this.state.scene?.dungeon ? "" : "What you built is kept."),
+        );
       case "evicted":
         return this.end(...eviction(message.reason ?? ""));
       case "error":
@@ -108,9 +111,10 @@ export class Connection {
       if (!this.closed) this.enter(joined);
     } catch (error) {
       if (this.closed) return;
-      if (!(error instanceof Problem)) return this.end("You have not joined", error instanceof Error ? sentence(error.message) : "");
-      if (passes(error)) this.retry(sentence(error.detail), error.retryAfter);
-      else this.end("You cannot join this world", sentence(error.detail));
+      const why = error instanceof Error ? sentence(error.message) : "";
+      if (!(error instanceof Problem)) this.end("You have not joined", why);
+      else if (error.passing || error.status >= 500) this.retry(why, error.retryAfter);
+      else this.end("You cannot join this world", why);
     }
   }
 
@@ -129,8 +133,6 @@ export class Connection {
     return socket;
   }
 }
-
-const passes = (problem: Problem): boolean => problem.passing || problem.status >= 500;
 
 const because = (reason?: string): string => (reason ? `Reason: ${reason.replace(/\.$/, "")}. ` : "");
 

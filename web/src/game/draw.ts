@@ -1,8 +1,7 @@
 import { capital } from "../lib/format";
 import { paletteOf } from "./palette";
 import type { Avatar, Tile } from "./protocol";
-import { at, box, glow, line, oval } from "./shapes";
-import type { Pen } from "./shapes";
+import { at, box, glow, line, oval, type Pen } from "./shapes";
 import { drawAvatar, drawGate, drawThing, gateColour } from "./sprites";
 import type { Scene, State } from "./state";
 
@@ -84,7 +83,8 @@ function drawCursor(pen: Pen, tile: Tile, tool: string, leaves: string): void {
 }
 
 /** Writes in pixels, since text that is scaled up from a tile comes out uneven. */
-function label(pen: Pen, { left, top, scale, ratio }: Camera, tile: Tile, above: number, words: string, paper: string, ink: string): void {
+function label(pen: Pen, camera: Camera, tile: Tile, above: number, words: string, paper: string, ink: string): void {
+  const { left, top, scale, ratio } = camera;
   const letters = [...words];
   const text = letters.length > 18 ? `${letters.slice(0, 17).join("")}…` : words;
   const [x, y] = [Math.round((tile.x + 0.5) * scale - left), Math.round((tile.y + 0.5 - above) * scale - top)];

@@ -1,9 +1,6 @@
-import { noise } from "./palette";
-import type { Palette } from "./palette";
-import { ground } from "./protocol";
-import type { Terrain } from "./protocol";
-import { at, line, oval } from "./shapes";
-import type { Pen } from "./shapes";
+import { noise, type Palette } from "./palette";
+import { ground, type Terrain } from "./protocol";
+import { at, line, oval, type Pen } from "./shapes";
 
 /** Tiles along a side of a chunk. The ground is drawn once, a chunk at a time. */
 export const chunkTiles = 8;
@@ -25,9 +22,11 @@ export function drawChunk(map: Terrain, palette: Palette, left: number, top: num
 
   // Shores and cliffs reach in from the tiles around.
   const side = chunkTiles + 2;
-  const tiles: Tiles = Array.from({ length: side * side }, (_, i) => [left - 1 + (i % side), top - 1 + Math.floor(i / side)]);
+  const tiles: Tiles = Array.from({ length: side * side }, (_, i) =>
+    [left - 1 + (i % side), top - 1 + Math.floor(i / side)]);
   const is = (...kinds: string[]): Mask => (x, y) => kinds.includes(ground(map, x, y));
-  const inner = (mask: Mask): Mask => (x, y) => mask(x, y) && corners.every(([dx, dy]) => mask(x + dx, y) && mask(x, y + dy));
+  const inner = (mask: Mask): Mask => (x, y) =>
+    mask(x, y) && corners.every(([dx, dy]) => mask(x + dx, y) && mask(x, y + dy));
   const fill = (path: Path2D, colour: string, down = 0): void =>
     at(pen, 0, down, () => {
       pen.fillStyle = colour;
@@ -52,7 +51,8 @@ export function drawChunk(map: Terrain, palette: Palette, left: number, top: num
   fill(rock, palette.rock, -0.32);
   fill(blob(tiles, inner(is("rock"))), "#ffffff14", -0.32);
   for (const [x, y] of tiles) {
-    if (is("rock")(x, y) && noise(x, y, 0) < 0.3) at(pen, x + 0.3, y + 0.2, () => line(pen, "#00000020", 0.05, "M0 0l.14 .1l.12 -.05l.14 .1"));
+    if (ground(map, x, y) !== "rock" || noise(x, y, 0) >= 0.3) continue;
+    at(pen, x + 0.3, y + 0.2, () => line(pen, "#00000020", 0.05, "M0 0l.14 .1l.12 -.05l.14 .1"));
   }
   return canvas;
 }

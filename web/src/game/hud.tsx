@@ -1,4 +1,3 @@
-import type { JSX } from "preact";
 import { useEffect, useRef } from "preact/hooks";
 import { capital } from "../lib/format";
 import type { Actions } from "./actions";
@@ -9,7 +8,7 @@ import { line, shape } from "./shapes";
 import { drawThing, gateColour } from "./sprites";
 import type { Scene, State, Status } from "./state";
 
-export function People({ scene }: { scene: Scene }): JSX.Element {
+export function People({ scene }: { scene: Scene }) {
   const people = [scene.you, ...scene.others.values()];
   return (
     <section class="game-people game-panel" aria-label="Players here">
@@ -26,11 +25,12 @@ export function People({ scene }: { scene: Scene }): JSX.Element {
   );
 }
 
-export function Gates({ scene, actions, disabled }: { scene: Scene; actions: Actions; disabled: boolean }): JSX.Element {
+export function Gates({ scene, actions, disabled }: { scene: Scene; actions: Actions; disabled: boolean }) {
   return (
     <nav class="game-gates" aria-label="Gates">
       {scene.gates.map((gate) => (
-        <button key={gate.zone} type="button" class="game-panel" aria-disabled={disabled} onClick={() => actions.goThrough(gate)}>
+        <button key={gate.zone} type="button" class="game-panel" aria-disabled={disabled}
+          onClick={() => actions.goThrough(gate)}>
           <i style={{ background: gateColour(gate) }} />
           Go to {capital(gate.zone)} {gate.kind === "dungeon" && <small>dungeon</small>}
         </button>
@@ -40,7 +40,7 @@ export function Gates({ scene, actions, disabled }: { scene: Scene; actions: Act
 }
 
 /** Says in words what the canvas shows of the player's tile. */
-export function Position({ scene }: { scene: Scene }): JSX.Element {
+export function Position({ scene }: { scene: Scene }) {
   const { you } = scene;
   const gate = scene.gateAt(you);
   const floor = scene.dungeon ? "floor" : ground(scene.map, you.x, you.y);
@@ -52,11 +52,12 @@ export function Position({ scene }: { scene: Scene }): JSX.Element {
   );
 }
 
-export function Toolbar({ chosen, actions }: { chosen: string; actions: Actions }): JSX.Element {
+export function Toolbar({ chosen, actions }: { chosen: string; actions: Actions }) {
   return (
     <div class="game-tools game-panel" role="group" aria-label="Tools">
       {tools.map((tool, i) => (
-        <button key={tool} type="button" aria-pressed={tool === chosen} aria-keyshortcuts={`${i + 1}`} onClick={() => actions.choose(tool)}>
+        <button key={tool} type="button" aria-pressed={tool === chosen} aria-keyshortcuts={`${i + 1}`}
+          onClick={() => actions.choose(tool)}>
           <kbd aria-hidden="true">{i + 1}</kbd>
           <ToolIcon tool={tool} />
           <span>{capital(tool)}</span>
@@ -66,7 +67,7 @@ export function Toolbar({ chosen, actions }: { chosen: string; actions: Actions 
   );
 }
 
-function ToolIcon({ tool }: { tool: string }): JSX.Element {
+function ToolIcon({ tool }: { tool: string }) {
   const canvas = useRef<HTMLCanvasElement>(null);
   const size = Math.round(36 * devicePixelRatio);
   useEffect(() => {
@@ -80,7 +81,7 @@ function ToolIcon({ tool }: { tool: string }): JSX.Element {
   return <canvas ref={canvas} width={size} height={size} aria-hidden="true" />;
 }
 
-export function Hint({ tool, dungeon }: { tool: string; dungeon: boolean }): JSX.Element {
+export function Hint({ tool, dungeon }: { tool: string; dungeon: boolean }) {
   const point = tool === "walk" ? "to walk" : tool === "remove" ? "a thing to remove it" : `to build a ${tool}`;
   return (
     <p class="game-hint game-panel" id="game-hint">
@@ -92,7 +93,7 @@ export function Hint({ tool, dungeon }: { tool: string; dungeon: boolean }): JSX
   );
 }
 
-export function Notices({ state }: { state: State }): JSX.Element {
+export function Notices({ state }: { state: State }) {
   const wait = waitText(state.status);
   return (
     <div class="game-notices" role="log" aria-label="Notices">
@@ -122,7 +123,7 @@ function waitText(status: Status): string | undefined {
   }
 }
 
-export function Ended(props: { title: string; detail: string; onAgain: () => void; onBack: () => void }): JSX.Element {
+export function Ended(props: { title: string; detail: string; onAgain: () => void; onBack: () => void }) {
   const box = useRef<HTMLDivElement>(null);
   // Not a button: a key that was meant for the game would press it.
   useEffect(() => box.current?.focus(), []);

@@ -1,4 +1,3 @@
-import type { JSX } from "preact";
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { Joined, Proxy } from "../lib/api";
 import { Actions } from "./actions";
@@ -19,7 +18,7 @@ export interface GameProps {
 }
 
 /** The demo game, filling the page. */
-export function Game(props: GameProps): JSX.Element {
+export function Game(props: GameProps) {
   const canvas = useRef<HTMLCanvasElement>(null);
   const latest = useRef(props);
   latest.current = props;
@@ -56,7 +55,8 @@ export function Game(props: GameProps): JSX.Element {
 
   return (
     <main class="game" data-status={status.is}>
-      <canvas ref={canvas} class="game-map" role="application" aria-label="The map" aria-describedby="game-hint" tabIndex={0} inert={ended} />
+      <canvas ref={canvas} class="game-map" role="application" aria-label="The map" aria-describedby="game-hint"
+        tabIndex={0} inert={ended} />
       {/* After a click on a button, Space should still build. */}
       <div class="game-hud" inert={ended} onClick={(event) => event.detail > 0 && canvas.current?.focus()}>
         <header class="game-title game-panel">
@@ -77,7 +77,8 @@ export function Game(props: GameProps): JSX.Element {
           </footer>
         )}
       </div>
-      {ended && <Ended title={status.title} detail={status.detail} onAgain={() => connection.again()} onBack={() => props.onLeave()} />}
+      {ended && <Ended title={status.title} detail={status.detail}
+        onAgain={() => connection.again()} onBack={() => props.onLeave()} />}
     </main>
   );
 }

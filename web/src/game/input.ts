@@ -1,7 +1,5 @@
-import { kinds } from "./actions";
-import type { Actions } from "./actions";
-import { same } from "./protocol";
-import type { Tile } from "./protocol";
+import { kinds, type Actions } from "./actions";
+import { same, type Tile } from "./protocol";
 import type { State } from "./state";
 import type { View } from "./view";
 
@@ -39,7 +37,8 @@ export function listenToKeys(canvas: HTMLCanvasElement, state: State, actions: A
   }
 
   function press(event: KeyboardEvent): void {
-    const elsewhere = event.target instanceof Element && event.target.closest("input, textarea, select, dialog, .game-people");
+    const { target } = event;
+    const elsewhere = target instanceof Element && target.closest("input, textarea, select, dialog, .game-people");
     if (elsewhere || event.ctrlKey || event.metaKey || event.altKey || !state.live) return;
     const direction = directions[event.code];
     const command = commandFor(event);
@@ -63,7 +62,9 @@ export function listenToKeys(canvas: HTMLCanvasElement, state: State, actions: A
 }
 
 /** Turns clicks and taps into actions until the signal aborts. */
-export function listenToPointer(canvas: HTMLCanvasElement, view: View, state: State, actions: Actions, signal: AbortSignal): void {
+export function listenToPointer(
+  canvas: HTMLCanvasElement, view: View, state: State, actions: Actions, signal: AbortSignal,
+): void {
   function hover(event: PointerEvent): void {
     const tile = view.tileAt(event);
     if (event.pointerType !== "touch" && !(state.hover && same(state.hover, tile))) state.update({ hover: tile });

@@ -1,5 +1,4 @@
-import { isOpen, keyOf, same } from "./protocol";
-import type { Tile } from "./protocol";
+import { isOpen, keyOf, same, type Tile } from "./protocol";
 import type { Scene } from "./state";
 
 // Straight steps come first, so that a path does not zigzag.

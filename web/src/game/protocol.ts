@@ -61,7 +61,7 @@ export type Message =
 
 const grounds = { ".": "grass", ",": "sand", "~": "water", "#": "rock" } as const;
 
-export type Ground = (typeof grounds)[keyof typeof grounds];
+type Ground = (typeof grounds)[keyof typeof grounds];
 
 /** What a tile is made of. Beyond the map there is only rock. */
 export function ground(map: Terrain, x: number, y: number): Ground {

@@ -1,15 +1,17 @@
 // Everything is drawn in tiles: a tile is 1 wide.
 
 export type Pen = CanvasRenderingContext2D;
+type Fill = Pen["fillStyle"];
+type Radii = number | number[];
 
-export function oval(pen: Pen, fill: string | CanvasGradient, x: number, y: number, rx: number, ry = rx): void {
+export function oval(pen: Pen, fill: Fill, x: number, y: number, rx: number, ry = rx): void {
   pen.fillStyle = fill;
   pen.beginPath();
   pen.ellipse(x, y, rx, ry, 0, 0, 2 * Math.PI);
   pen.fill();
 }
 
-export function box(pen: Pen, fill: string | CanvasGradient, x: number, y: number, w: number, h: number, radius: number | number[] = 0.03): void {
+export function box(pen: Pen, fill: Fill, x: number, y: number, w: number, h: number, radius: Radii = 0.03): void {
   pen.fillStyle = fill;
   pen.beginPath();
   pen.roundRect(x, y, w, h, radius);

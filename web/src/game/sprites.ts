@@ -2,8 +2,7 @@
 import type { Kind } from "./actions";
 import { colourOf } from "./palette";
 import type { Gate } from "./protocol";
-import { box, glow, line, oval, shape } from "./shapes";
-import type { Pen } from "./shapes";
+import { box, glow, line, oval, shape, type Pen } from "./shapes";
 
 const wood = "#8a5a3b";
 
@@ -22,7 +21,9 @@ const things: Record<Kind, (pen: Pen, leaves: string) => void> = {
   flower(pen) {
     for (const [x, y, petals] of [[-0.22, 0, "#ff7aa8"], [0.22, 0.04, "#a98bff"], [0, -0.2, "#ffffff"]] as const) {
       line(pen, "#2f8148", 0.05, `M${x / 2} .34L${x} ${y}`);
-      for (let i = 0; i < 5; i++) oval(pen, petals, x + Math.sin(i * 1.257) * 0.09, y - Math.cos(i * 1.257) * 0.09, 0.07);
+      for (let i = 0; i < 5; i++) {
+        oval(pen, petals, x + Math.sin(i * 1.257) * 0.09, y - Math.cos(i * 1.257) * 0.09, 0.07);
+      }
       oval(pen, "#ffcf40", x, y, 0.055);
     }
   },
@@ -78,12 +79,14 @@ export function drawGate(pen: Pen, gate: Gate): void {
   glow(pen, colour, 0, 0, 1.5, "bb");
   shadow(pen, 0.56);
   box(pen, "#565b73", -0.5, -0.8, 1, 1.2, [0.5, 0.5, 0.05, 0.05]);
-  line(pen, "#ffffff38", 0.03, "M-.48 .08h.13M.48 .08h-.13M-.48 -.28h.13M.48 -.28h-.13M-.3 -.68l.08 .1M.3 -.68l-.08 .1");
+  line(pen, "#ffffff38", 0.03,
+    "M-.48 .08h.13M.48 .08h-.13M-.48 -.28h.13M.48 -.28h-.13M-.3 -.68l.08 .1M.3 -.68l-.08 .1");
   const light = pen.createLinearGradient(0, -0.64, 0, 0.4);
   light.addColorStop(0, colour);
   light.addColorStop(1, "#ffffff");
   box(pen, light, -0.34, -0.64, 0.68, 1.04, [0.34, 0.34, 0, 0]);
-  for (const [x, y] of [[-0.14, -0.3], [0.12, -0.42], [0.17, -0.1], [-0.68, -0.4], [0.66, -0.62]] as const) oval(pen, "#ffffffdd", x, y, 0.04);
+  const sparks = [[-0.14, -0.3], [0.12, -0.42], [0.17, -0.1], [-0.68, -0.4], [0.66, -0.62]] as const;
+  for (const [x, y] of sparks) oval(pen, "#ffffffdd", x, y, 0.04);
 }
 
 /** An avatar looks to the left (-1), ahead (0) or to the right (1). Its stride runs from -1 to 1. */

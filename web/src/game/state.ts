@@ -1,4 +1,4 @@
-import { capital } from "../lib/format";
+import { sentence } from "../lib/format";
 import { keyOf, same } from "./protocol";
 import type { Avatar, Gate, Message, Terrain, Thing, Tile, Welcome } from "./protocol";
 
@@ -8,7 +8,7 @@ export type Status =
   | { is: "rejoining"; attempt: number }
   | { is: "ended"; title: string; detail: string };
 
-export interface Notice {
+interface Notice {
   id: number;
   text: string;
   announced: boolean;
@@ -77,7 +77,7 @@ export class State {
   goal?: Tile;
 
   private readonly watchers = new Set<() => void>();
-  private noticed = 0;
+  private lastNoticeId = 0;
 
   /** The scene, while the player may act in it. */
   get live(): Scene | undefined {
@@ -94,8 +94,8 @@ export class State {
     this.watchers.forEach((watcher) => watcher());
   }
 
-  tell(text: string, announced = false): void {
-    const notice = { id: ++this.noticed, text, announced };
+  notify(text: string, announced = false): void {
+    const notice = { id: ++this.lastNoticeId, text, announced };
     this.update({ notices: [...this.notices.filter((old) => old.text !== text), notice].slice(-maxNotices) });
     setTimeout(() => this.update({ notices: this.notices.filter((n) => n !== notice) }), announced ? 20_000 : 5_000);
   }
@@ -109,14 +109,12 @@ export class State {
       case "waiting":
         return this.update({ status: { is: "travelling", zone: message.zone } });
       case "notice":
-        return this.tell(message.text, true);
+        return this.notify(message.text, true);
       case "error":
         if (this.status.is === "travelling" && (message.zone || message.id)) this.status = { is: "playing" };
-        return this.tell(sentence(message.detail));
+        return this.notify(sentence(message.detail));
       default:
         this.update();
     }
   }
 }
-
-export const sentence = (text: string): string => capital(text) + (/[.!?]$|^$/.test(text) ? "" : ".");

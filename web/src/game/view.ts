@@ -1,10 +1,8 @@
 import { pace } from "./actions";
-import { drawScene } from "./draw";
-import type { Camera, Figure } from "./draw";
+import { drawScene, type Camera, type Figure } from "./draw";
 import { chunkTiles, drawChunk } from "./ground";
 import { paletteOf } from "./palette";
-import { same } from "./protocol";
-import type { Avatar, Tile } from "./protocol";
+import { same, type Avatar, type Tile } from "./protocol";
 import type { Pen } from "./shapes";
 import type { Scene, State } from "./state";
 
@@ -15,7 +13,7 @@ const overshoot = 4;
 export class View {
   private readonly pen: Pen;
   private readonly dark = document.createElement("canvas").getContext("2d") as Pen;
-  private readonly calm = matchMedia("(prefers-reduced-motion: reduce)");
+  private readonly reducedMotion = matchMedia("(prefers-reduced-motion: reduce)");
   private camera: Camera = { left: 0, top: 0, scale: 1, ratio: 1 };
   private scene?: Scene;
   private chunks = new Map<string, HTMLCanvasElement>();
@@ -30,11 +28,11 @@ export class View {
     private readonly signal: AbortSignal,
   ) {
     this.pen = canvas.getContext("2d") as Pen;
-    const wake = (): void => this.wake();
-    const unwatch = state.watch(wake);
-    const sizes = new ResizeObserver(wake);
+    const requestFrame = (): void => this.requestFrame();
+    const unwatch = state.watch(requestFrame);
+    const sizes = new ResizeObserver(requestFrame);
     sizes.observe(canvas);
-    document.addEventListener("visibilitychange", wake, { signal });
+    document.addEventListener("visibilitychange", requestFrame, { signal });
     this.watchRatio();
     signal.addEventListener("abort", () => {
       unwatch();
@@ -52,12 +50,13 @@ export class View {
   private watchRatio(): void {
     const changed = (): void => {
       this.watchRatio();
-      this.wake();
+      this.requestFrame();
     };
-    matchMedia(`(resolution: ${devicePixelRatio}dppx)`).addEventListener("change", changed, { once: true, signal: this.signal });
+    const ratio = matchMedia(`(resolution: ${devicePixelRatio}dppx)`);
+    ratio.addEventListener("change", changed, { once: true, signal: this.signal });
   }
 
-  private wake(): void {
+  private requestFrame(): void {
     if (!this.frame && !document.hidden) this.frame = requestAnimationFrame((now) => this.draw(now));
   }
 
@@ -70,8 +69,9 @@ export class View {
       this.chunks.clear();
       this.figures.clear();
     }
-    const elapsed = this.calm.matches ? Infinity : now - (this.last ?? now - 16);
-    const figures = [...scene.others.values(), scene.you].map((avatar) => glide(this.figures.get(avatar.player), avatar, elapsed));
+    const elapsed = this.reducedMotion.matches ? Infinity : now - (this.last ?? now - 16);
+    const avatars = [...scene.others.values(), scene.you];
+    const figures = avatars.map((avatar) => glide(this.figures.get(avatar.player), avatar, elapsed));
     this.figures = new Map(figures.map((figure) => [figure.avatar.player, figure]));
     this.aim(scene, figures.at(-1) ?? scene.you);
     this.drawGround(scene);
@@ -79,7 +79,7 @@ export class View {
 
     const moving = figures.some((figure) => !same(figure, figure.avatar));
     this.last = moving ? now : undefined;
-    if (moving) this.wake();
+    if (moving) this.requestFrame();
   }
 
   /** Keeps tiles and the camera on whole pixels, so that nothing blurs or shimmers. */
@@ -90,8 +90,10 @@ export class View {
     if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
     const scale = Math.round(Math.max(38 * ratio, Math.max(width, height) / 26));
     if (scale !== this.camera.scale) this.chunks.clear();
-    const follow = (at: number, tiles: number, pixels: number): number =>
-      Math.round(Math.max(-overshoot * scale, Math.min((at + 0.5) * scale - pixels / 2, (tiles + overshoot) * scale - pixels)));
+    const follow = (at: number, tiles: number, pixels: number): number => {
+      const most = (tiles + overshoot) * scale - pixels;
+      return Math.round(Math.max(-overshoot * scale, Math.min((at + 0.5) * scale - pixels / 2, most)));
+    };
     this.camera = { left: follow(focus.x, map.width, width), top: follow(focus.y, map.height, height), scale, ratio };
   }
 
@@ -103,7 +105,8 @@ export class View {
     for (let y = Math.floor(top / side); y * side < top + this.canvas.height; y++) {
       for (let x = Math.floor(left / side); x * side < left + this.canvas.width; x++) {
         const key = `${x},${y}`;
-        const chunk = this.chunks.get(key) ?? drawChunk(scene.map, paletteOf(scene), x * chunkTiles, y * chunkTiles, scale);
+        const chunk =
+          this.chunks.get(key) ?? drawChunk(scene.map, paletteOf(scene), x * chunkTiles, y * chunkTiles, scale);
         shown.set(key, chunk);
         this.pen.drawImage(chunk, x * side - left, y * side - top);
       }

@@ -1,5 +1,4 @@
-import { Client, Problem } from "@worldtree/sdk/client";
-import type { Event as AnyEvent } from "@worldtree/sdk/client";
+import { Client, Problem, type Event as AnyEvent } from "@worldtree/sdk/client";
 import createClient from "openapi-fetch";
 import type { components, paths } from "./schema";
 
@@ -8,7 +7,6 @@ export type { Join, Joined, Party, Progress, Proxy } from "@worldtree/sdk/client
 export type Schemas = components["schemas"];
 export type Collection = Schemas["Collection"];
 export type Instance = Schemas["Instance"];
-export type Container = Schemas["Container"];
 export type Profile = Schemas["Profile"];
 /** A message of /v1/events, with what only admins get. */
 export type Event = AnyEvent & { collection?: Collection };
@@ -24,6 +22,8 @@ export function asProblem(error: unknown): Problem {
   if (error instanceof Problem) return error;
   return new Problem("internal", error instanceof Error ? error.message : String(error));
 }
+
+export const isToken = (text: string): boolean => /^[\w-]+\.[\w-]+\.[\w-]+$/.test(text);
 
 let token: string | null = null;
 const tokenWatchers = new Set<() => void>();
@@ -42,6 +42,18 @@ export function onToken(watch: () => void): void {
 
 /** Has every route, for those that `client` has no method for. A refusal is thrown as a Problem. */
 export const api = createClient<paths>({ baseUrl: base, fetch: (request) => client.fetch(request) });
+
+type Get<P extends keyof paths> = NonNullable<paths[P]["get"]>;
+export type Params<P extends keyof paths> = Get<P>["parameters"];
+export type Answer<P extends keyof paths> = Get<P>["responses"] extends { 200: { content: infer C } }
+  ? C[keyof C]
+  : never;
+
+/** Reads a route that answers with JSON. */
+export function get<P extends keyof paths>(path: P, params: Params<P>, signal?: AbortSignal): Promise<Answer<P>> {
+  // openapi-fetch's types cannot follow a path that is itself a type parameter.
+  return ok(api.GET(path as never, { params, signal } as never)) as Promise<Answer<P>>;
+}
 
 /** Resolves to a call's data. */
 export async function ok<T>(call: Promise<{ data?: T }>): Promise<T> {

@@ -1,30 +1,25 @@
 import type { Watch } from "@worldtree/sdk/client";
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useEffect, useRef } from "preact/hooks";
 import { client, type Event, onToken } from "./api";
+import { store } from "./store";
 
 /** A drop shorter than this is not worth a banner. */
 const grace = 1000;
 
 const handlers = new Set<(event: Event) => void>();
-const onlineWatchers = new Set<(online: boolean) => void>();
+const online = store(true);
 let watch: Watch | undefined;
-let online = true;
 /** Set from a drop until the socket is back. */
 let offlineTimer: number | undefined;
 
-function setOnline(now: boolean): void {
-  online = now;
-  for (const tell of onlineWatchers) tell(now);
-}
-
 function onOnline(up: boolean): void {
   if (!up) {
-    offlineTimer ??= setTimeout(() => setOnline(false), grace);
+    offlineTimer ??= setTimeout(() => online.set(false), grace);
     return;
   }
   clearTimeout(offlineTimer);
   offlineTimer = undefined;
-  setOnline(true);
+  online.set(true);
 }
 
 function open(): void {
@@ -36,7 +31,9 @@ function start(): void {
   if (watch) return;
   onToken(open);
   addEventListener("online", () => watch?.redial());
-  document.addEventListener("visibilitychange", () => document.hidden || !offlineTimer || watch?.redial());
+  document.addEventListener("visibilitychange", () => {
+    if (!document.hidden && offlineTimer) watch?.redial();
+  });
   open();
 }
 
@@ -54,12 +51,6 @@ export function useEvents(handler: (event: Event) => void): void {
 
 /** Whether the event socket is up. */
 export function useOnline(): boolean {
-  const [now, setNow] = useState(online);
-  useEffect(() => {
-    onlineWatchers.add(setNow);
-    setNow(online);
-    start();
-    return () => void onlineWatchers.delete(setNow);
-  }, []);
-  return now;
+  useEffect(start, []);
+  return online.use();
 }

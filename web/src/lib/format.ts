@@ -33,6 +33,13 @@ export function count(n: number, one: string, many = one.replace(/([^aeiou])y$/,
 /** Starts text with a capital. */
 export const capital = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
 
+/** Gives text a capital and a full stop. */
+export const sentence = (text: string): string => capital(text) + (/[.!?]$|^$/.test(text) ? "" : ".");
+
+/** A profile's name, with its mode if that says more. */
+export const profileLabel = ({ name, mode }: { name: string; mode: string }): string =>
+  mode && mode !== name ? `${name} (${mode})` : name;
+
 const reasons = new Map([
   ["starting", "The world is starting"],
   ["full", "Every seat is taken"],

@@ -1,6 +1,7 @@
 import { useCallback, useEffect, useMemo, useRef, useState } from "preact/hooks";
-import { asProblem, type Problem } from "./api";
+import { asProblem, get, type Answer, type Params, type Problem } from "./api";
 import { useEvents } from "./events";
+import type { paths } from "./schema";
 
 export interface Load<T> {
   /** The last answer. It stays while another is fetched, even for other deps, unless that one fails. */
@@ -11,7 +12,7 @@ export interface Load<T> {
   reload: () => void;
 }
 
-export interface LoadOptions {
+interface LoadOptions {
   /** Milliseconds between reloads, while the page is visible. */
   every?: number;
 }
@@ -69,7 +70,12 @@ export function useLoad<T>(
   return { ...state, reload };
 }
 
-export interface Page<T> {
+/** useLoad for one route. */
+export function useGet<P extends keyof paths>(path: P, params: Params<P>, options?: LoadOptions): Load<Answer<P>> {
+  return useLoad((signal) => get(path, params, signal), [path, JSON.stringify(params)], options);
+}
+
+interface Page<T> {
   items: T[] | null;
   next_cursor?: string | null;
 }
@@ -107,4 +113,13 @@ export function usePages<T>(
     load.reload();
   };
   return { ...load, items: load.data?.items ?? [], hasMore: Boolean(load.data?.next_cursor), more };
+}
+
+type Item<P extends keyof paths> = Answer<P> extends Page<infer T> ? T : never;
+
+/** usePages for one route. */
+export function useList<P extends keyof paths>(path: P, params: Params<P>, options?: LoadOptions): Pages<Item<P>> {
+  const read = (cursor: string | undefined, signal: AbortSignal) =>
+    get(path, { ...params, query: { ...params.query, cursor } }, signal) as Promise<Page<Item<P>>>;
+  return usePages(read, [path, JSON.stringify(params)], options);
 }

@@ -1,17 +1,10 @@
 import { useEffect } from "preact/hooks";
-import { api, ok, type Proxy, type Schemas } from "./api";
-import { usePages, type Pages } from "./load";
+import { api, ok, type Proxy } from "./api";
+import { useList } from "./load";
 
-export type Unticketed = Schemas["UnticketedPlayer"];
-
-/** useUnticketed follows the names that a world's games report. One can give way to another with no event. */
-export function useUnticketed({ id, players }: Proxy): Pages<Unticketed> {
-  const names = usePages(
-    (cursor, signal) =>
-      ok(api.GET("/v1/proxies/{proxy}/unticketed", { params: { path: { proxy: id }, query: { cursor } }, signal })),
-    [id],
-    { every: 5000 },
-  );
+/** Follows the names that a world's games report. It also polls, since one may replace another with no event. */
+export function useUnticketed({ id, players }: Proxy) {
+  const names = useList("/v1/proxies/{proxy}/unticketed", { path: { proxy: id } }, { every: 5000 });
   useEffect(names.reload, [players]);
   return names;
 }

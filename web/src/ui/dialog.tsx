@@ -1,4 +1,4 @@
-import type { ComponentChildren, JSX } from "preact";
+import type { ComponentChildren } from "preact";
 import { useId, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { Icon } from "./icon";
 import { Failure } from "./parts";
@@ -10,7 +10,7 @@ interface DialogProps {
 }
 
 /** A modal dialog, shown while it is mounted. Its first field, or what has autofocus, gets the focus. */
-export function Dialog({ title, onClose, children }: DialogProps): JSX.Element {
+export function Dialog({ title, onClose, children }: DialogProps) {
   const ref = useRef<HTMLDialogElement>(null);
   const id = useId();
   useLayoutEffect(() => {
@@ -41,7 +41,7 @@ interface ConfirmProps extends DialogProps {
 }
 
 /** Asks before an action. It closes when that succeeds, and shows the error when it fails. */
-export function Confirm({ title, action, danger, onConfirm, onClose, children }: ConfirmProps): JSX.Element {
+export function Confirm({ title, action, danger, onConfirm, onClose, children }: ConfirmProps) {
   const [busy, setBusy] = useState(false);
   const [error, setError] = useState<unknown>();
   async function submit(event: Event): Promise<void> {
@@ -62,10 +62,8 @@ export function Confirm({ title, action, danger, onConfirm, onClose, children }:
       <form class="stack" onSubmit={submit}>
         {typeof children === "string" || Array.isArray(children) ? <div class="ui-flow">{children}</div> : children}
         <Failure error={error} />
-        <div class="row ui-buttons">
-          <button type="button" onClick={onClose}>
-            Cancel
-          </button>
+        <div class="buttons">
+          <button type="button" onClick={onClose}>Cancel</button>
           <button class={danger ? "danger ui-solid" : "primary"} aria-disabled={busy} aria-busy={busy}>
             {busy && <span class="ui-spinner" />}
             {action}

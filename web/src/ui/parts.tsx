@@ -1,7 +1,8 @@
-import type { ComponentChildren, JSX } from "preact";
-import { useEffect, useState } from "preact/hooks";
+import type { ComponentChildren } from "preact";
+import { useState } from "preact/hooks";
 import { asProblem } from "../lib/api";
 import { capital } from "../lib/format";
+import { useDelayed } from "../lib/hooks";
 import { Icon } from "./icon";
 import { toast } from "./toast";
 
@@ -12,13 +13,13 @@ const tones = Object.entries({
 });
 
 /** A badge for the state of a proxy, collection, instance, container or host. */
-export function State({ value }: { value: string }): JSX.Element {
+export function State({ value }: { value: string }) {
   const tone = tones.find(([, states]) => states.includes(value))?.[0] ?? "";
   return <span class={`badge ui-state ${tone}`}>{value.replaceAll("_", " ")}</span>;
 }
 
 /** A bar that shows how full something is. */
-export function Fill({ value, max, label = "Fill" }: { value: number; max: number; label?: string }): JSX.Element {
+export function Fill({ value, max, label = "Fill" }: { value: number; max: number; label?: string }) {
   const share = max > 0 ? Math.min(value / max, 1) : 0;
   return (
     <span class="ui-fill" role="meter" aria-label={label} aria-valuenow={value} aria-valuemin={0} aria-valuemax={max}>
@@ -35,7 +36,7 @@ interface FieldProps {
 }
 
 /** Labels the control that it wraps. */
-export function Field({ label, hint, error, children }: FieldProps): JSX.Element {
+export function Field({ label, hint, error, children }: FieldProps) {
   return (
     <div class={error ? "ui-field ui-invalid" : "ui-field"}>
       <label>
@@ -48,7 +49,7 @@ export function Field({ label, hint, error, children }: FieldProps): JSX.Element
   );
 }
 
-export function Loading({ children = "Loading…" }: { children?: ComponentChildren }): JSX.Element {
+export function Loading({ children = "Loading…" }: { children?: ComponentChildren }) {
   return (
     <div class="ui-loading" role="status">
       <span class="ui-spinner" />
@@ -57,7 +58,7 @@ export function Loading({ children = "Loading…" }: { children?: ComponentChild
   );
 }
 
-export function Empty({ title, children }: { title: string; children?: ComponentChildren }): JSX.Element {
+export function Empty({ title, children }: { title: string; children?: ComponentChildren }) {
   return (
     <div class="ui-empty">
       <h3>{title}</h3>
@@ -67,17 +68,13 @@ export function Empty({ title, children }: { title: string; children?: Component
 }
 
 /** Shows whatever was thrown, or nothing if there is no error. */
-export function Failure({ error, retry }: { error: unknown; retry?: () => void }): JSX.Element | null {
+export function Failure({ error, retry }: { error: unknown; retry?: () => void }) {
   if (!error) return null;
   return (
     <div class="ui-failure" role="alert">
       <Icon name="alert" />
       <span class="grow">{capital(asProblem(error).detail)}</span>
-      {retry && (
-        <button type="button" class="small" onClick={() => retry()}>
-          Try again
-        </button>
-      )}
+      {retry && <button type="button" class="small" onClick={() => retry()}>Try again</button>}
     </div>
   );
 }
@@ -95,13 +92,9 @@ async function copy(text: string, beside: HTMLElement): Promise<void> {
 }
 
 /** A button that copies text. */
-export function Copy({ text, label = "Copy" }: { text: string; label?: string }): JSX.Element {
+export function Copy({ text, label = "Copy" }: { text: string; label?: string }) {
   const [copied, setCopied] = useState(false);
-  useEffect(() => {
-    if (!copied) return;
-    const timer = setTimeout(() => setCopied(false), 2000);
-    return () => clearTimeout(timer);
-  }, [copied]);
+  useDelayed(copied, 2000, () => setCopied(false));
   const click = (button: HTMLElement): Promise<void> =>
     copy(text, button).then(
       () => setCopied(true),
@@ -111,9 +104,7 @@ export function Copy({ text, label = "Copy" }: { text: string; label?: string })
     <button type="button" class="small" onClick={(event) => click(event.currentTarget)}>
       <Icon name={copied ? "check" : "copy"} />
       {label}
-      <span class="sr-only" aria-live="polite">
-        {copied && "Copied"}
-      </span>
+      <span class="sr-only" aria-live="polite">{copied && "Copied"}</span>
     </button>
   );
 }

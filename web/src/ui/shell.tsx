@@ -1,38 +1,28 @@
-import type { ComponentChildren, JSX } from "preact";
+import type { ComponentChildren } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import { useOnline } from "../lib/events";
+import { useListener } from "../lib/hooks";
+import { storage } from "../lib/store";
 import { Icon } from "./icon";
 import logo from "./logo.svg";
 
-const themeKey = "worldtree.theme";
+const { recall, remember } = storage("localStorage", "worldtree.");
 const root = document.documentElement;
 const systemDark = matchMedia("(prefers-color-scheme: dark)");
 
 const isDark = (): boolean => (root.dataset.theme ? root.dataset.theme === "dark" : systemDark.matches);
 
-try {
-  root.dataset.theme = localStorage.getItem(themeKey) ?? "";
-} catch {
-  // Storage is blocked, so the system's preference holds.
-}
+root.dataset.theme = recall("theme") ?? "";
 
-function ThemeSwitch(): JSX.Element {
+function ThemeSwitch() {
   const [dark, setDark] = useState(isDark);
-  useEffect(() => {
-    const follow = (): void => setDark(isDark());
-    systemDark.addEventListener("change", follow);
-    return () => systemDark.removeEventListener("change", follow);
-  }, []);
+  useListener(systemDark, "change", () => setDark(isDark()));
   const other = dark ? "light" : "dark";
   function flip(): void {
     // Switching back to the system's theme follows the system again.
     root.dataset.theme = dark === systemDark.matches ? other : "";
     setDark(!dark);
-    try {
-      localStorage.setItem(themeKey, root.dataset.theme);
-    } catch {
-      // The choice then lasts as long as the page.
-    }
+    remember("theme", root.dataset.theme);
   }
   return (
     <button type="button" class="quiet ui-square" aria-label={`Switch to the ${other} theme`} onClick={flip}>
@@ -51,7 +41,7 @@ interface ShellProps {
 }
 
 /** The frame of every page. */
-export function Shell({ title, nav, actions, children }: ShellProps): JSX.Element {
+export function Shell({ title, nav, actions, children }: ShellProps) {
   const online = useOnline();
   const main = useRef<HTMLElement>(null);
   useEffect(() => {
@@ -59,9 +49,7 @@ export function Shell({ title, nav, actions, children }: ShellProps): JSX.Elemen
   }, [title]);
   return (
     <>
-      <button type="button" class="ui-skip" onClick={() => main.current?.focus()}>
-        Skip to the content
-      </button>
+      <button type="button" class="ui-skip" onClick={() => main.current?.focus()}>Skip to the content</button>
       <header class="ui-header">
         <div class="ui-bar">
           <a class="ui-brand" href="./" aria-label="worldtree">
@@ -76,12 +64,8 @@ export function Shell({ title, nav, actions, children }: ShellProps): JSX.Elemen
           </div>
         </div>
       </header>
-      <div class="ui-offline" role="status">
-        {!online && <p>Connection lost. Reconnecting…</p>}
-      </div>
-      <main ref={main} class="ui-main" tabIndex={-1}>
-        {children}
-      </main>
+      <div class="ui-offline" role="status">{!online && <p>Connection lost. Reconnecting…</p>}</div>
+      <main ref={main} class="ui-main" tabIndex={-1}>{children}</main>
     </>
   );
 }

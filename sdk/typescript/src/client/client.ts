@@ -2,7 +2,8 @@ import { member, stringify } from "../json.js";
 import { baseOf, checkKeys, Problem } from "../problem.js";
 import { randomText } from "../random.js";
 import { within, type Abortable } from "../wait.js";
-import type { Guest, Join, Joined, Me, NewProxy, Page, Proxy, ProxyFilter, QuickPlay, QuickPlayed, Region, Save, Scope, Seat } from "../wire.js";
+import type { Guest, Join, Joined, Me, NewProxy, Page, Proxy, ProxyFilter } from "../wire.js";
+import type { QuickPlay, QuickPlayed, Region, Save, Scope, Seat } from "../wire.js";
 import { decode, Http, route, type Answer } from "./http.js";
 import { PartyCalls } from "./party.js";
 import { repeat } from "./retry.js";
@@ -38,7 +39,9 @@ export class Client {
 
   /** The URL may have a path prefix. */
   constructor(url: string, options: ClientOptions = {}) {
-    if (typeof options !== "object") throw new Problem("invalid", "the token goes in an object: new Client(url, { token })");
+    if (typeof options !== "object") {
+      throw new Problem("invalid", "the token goes in an object: new Client(url, { token })");
+    }
     checkKeys("a client's options", options, ["token"]);
     this.#http = new Http({ url: baseOf(url), answered: false }, new Tokens(options.token));
   }
@@ -85,7 +88,8 @@ export class Client {
     for (;;) {
       const page = await this.#get<Page<Proxy>>(["proxies"], signal, { ...filter, limit, cursor });
       if (cursor && page.next_cursor === cursor) {
-        throw new Problem("internal", "the list does not move on; check that no cache in front of the manager ignores the query");
+        const remedy = "check that no cache in front of the manager ignores the query";
+        throw new Problem("internal", `the list does not move on; ${remedy}`);
       }
       if (page.items.length > 0 || !page.next_cursor) return page;
       cursor = page.next_cursor;
@@ -98,7 +102,8 @@ export class Client {
 
   /** Creates one proxy, even if an answer is lost and the call is repeated. */
   async createProxy(proxy: NewProxy, { signal }: Abortable = {}): Promise<Proxy> {
-    return this.#http.fetch({ method: "POST", path: route(["proxies"]), body: stringify(proxy), headers: { "Idempotency-Key": randomText() }, signal });
+    const headers = { "Idempotency-Key": randomText() };
+    return this.#http.fetch({ method: "POST", path: route(["proxies"]), body: stringify(proxy), headers, signal });
   }
 
   /** Lists the regions that have room. */
@@ -112,13 +117,14 @@ export class Client {
    */
   seat(proxy: string, join: Join = {}, options: SeatOptions = {}): Promise<Seat> {
     const ask = (wait: number): Promise<Answer> => this.#ask(["proxies", proxy, "join"], join, wait, options.signal);
-    return awaitSeat<Joined>({ manager: this.#http.manager, ask, giveUp: () => this.#part(proxy) }, options);
+    return awaitSeat<Joined>({ manager: this.#http.manager, ask, giveUp: () => this.#release(proxy) }, options);
   }
 
   /** `seat` in the best open world of a profile, which is made if there is none. */
   quickSeat(play: QuickPlay, options: SeatOptions = {}): Promise<Seat & QuickPlayed> {
     const ask = (wait: number): Promise<Answer> => this.#ask(["quickplay"], play, wait, options.signal);
-    return awaitSeat<QuickPlayed>({ manager: this.#http.manager, ask, giveUp: async (last) => last && this.#part(last.proxy_id) }, options);
+    const giveUp = async (last?: QuickPlayed): Promise<void> => last && this.#release(last.proxy_id);
+    return awaitSeat({ manager: this.#http.manager, ask, giveUp }, options);
   }
 
   /** Asks once for a seat. The answer's status says whether there is one. */
@@ -149,7 +155,8 @@ export class Client {
 
   /** Reads a save. For services and admins. */
   async save(proxy: string, scope: Scope, key: string, { signal }: Abortable = {}): Promise<Save> {
-    const answer = await repeat(() => this.#http.send({ method: "GET", path: route(["proxies", proxy, "saves", scope, key]), signal }), signal);
+    const path = route(["proxies", proxy, "saves", scope, key]);
+    const answer = await repeat(() => this.#http.send({ method: "GET", path, signal }), signal);
     return { ...decode<Save>(answer), data: member(answer.text, "data") };
   }
 
@@ -158,14 +165,15 @@ export class Client {
     return new Watch(this.url, this.#http.tokens, options);
   }
 
-  /** Calls any other route that takes and gives text, once, with the token. It fits openapi-fetch's `fetch` option. */
+  /** Calls any other route that takes and gives text, once, with the token. It fits openapi-fetch's `fetch`. */
   async fetch(request: Request): Promise<Response> {
-    if (!request.url.startsWith(`${this.url}/`)) throw new Problem("invalid", `the token is only for URLs under ${this.url}`);
+    const { url, method, signal } = request;
+    if (!url.startsWith(`${this.url}/`)) throw new Problem("invalid", `the token is only for URLs under ${this.url}`);
     const headers: Record<string, string> = {};
     request.headers.forEach((value, name) => (headers[name] = value));
     const body = (await request.text()) || undefined;
-    const path = request.url.slice(this.url.length);
-    const { status, text } = await this.#http.send({ method: request.method, path, headers, body, wait: maxWait, signal: request.signal });
+    const path = url.slice(this.url.length);
+    const { status, text } = await this.#http.send({ method, path, headers, body, wait: maxWait, signal });
     return new Response(text || null, { status });
   }
 
@@ -174,10 +182,11 @@ export class Client {
   }
 
   async #ask(parts: string[], body: object, wait: number, signal: AbortSignal | undefined): Promise<Answer> {
-    return this.#http.send({ method: "POST", path: route(parts, { wait: `${wait}s` }), body: stringify(body), wait, signal });
+    const path = route(parts, { wait: `${wait}s` });
+    return this.#http.send({ method: "POST", path, body: stringify(body), wait, signal });
   }
 
-  #part(proxy: string): Promise<void> {
+  #release(proxy: string): Promise<void> {
     return within(giveUpTimeout, undefined, (signal) => this.giveUp(proxy, { signal }));
   }
 }

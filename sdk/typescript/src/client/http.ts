@@ -6,7 +6,7 @@ import type { Tokens } from "./tokens.js";
 /** How long the manager gets beyond the wait that a call asks for, in seconds. */
 const answerTimeout = 30;
 
-/** A manager, as all of a client's callers know it. */
+/** Shared by the clients that `as` makes from one another. */
 export interface Manager {
   readonly url: string;
   /** Whether it has ever answered, which tells an outage from a wrong URL. */
@@ -88,7 +88,7 @@ export class Http {
     });
     const succeeded = answer.status >= 200 && answer.status < 300;
     const refusal = succeeded ? undefined : refusalIn(answer);
-    if (!succeeded && !refusal) throw foreign(url, answer);
+    if (!succeeded && !refusal) throw proxyProblem(url, answer);
     this.manager.answered = true;
     if (refusal) throw refusal;
     return answer;
@@ -105,8 +105,9 @@ function refusalIn({ text, status, retryAfter }: Answer): Problem | undefined {
 }
 
 /** Gives the refusal of a load balancer, or of some other server, the same form as the manager's. */
-function foreign(url: string, { status, retryAfter }: Answer): Problem {
-  const problem = (code: string, remedy: string): Problem => new Problem(code, `${url} answered ${status || "with a redirect"}; ${remedy}`, { status, retryAfter });
+function proxyProblem(url: string, { status, retryAfter }: Answer): Problem {
+  const problem = (code: string, remedy: string): Problem =>
+    new Problem(code, `${url} answered ${status || "with a redirect"}; ${remedy}`, { status, retryAfter });
   if (status === 429) return problem("rate_limited", "try again shortly");
   if (status === 413) return problem("too_large", "raise the body limit of the server in front of the manager");
   if (status >= 502 && status <= 504) return problem("unreachable", "try again shortly");

@@ -2,7 +2,7 @@ import { checkKeys, Problem } from "../problem.js";
 import { sleep, type Abortable } from "../wait.js";
 import type { Joined, Seat } from "../wire.js";
 import { decode, type Answer, type Manager } from "./http.js";
-import { attempts, passing, pause } from "./retry.js";
+import { attempts, backoff, isTransient } from "./retry.js";
 
 // In seconds. The first wait is short, so that the place shows at once.
 const firstWait = 0.25;
@@ -29,7 +29,7 @@ export interface SeatOptions extends Abortable {
   keepPlace?: boolean;
 }
 
-/** One way to be seated. */
+/** The calls of a join, or of a quick play. */
 export interface Seating<T> {
   manager: Manager;
   ask(wait: number): Promise<Answer>;
@@ -37,18 +37,18 @@ export interface Seating<T> {
   giveUp(last: T | undefined): Promise<void>;
 }
 
-/** Follows the retry rule until there is a seat, a refusal or an abort. */
+/** Repeats a join until there is a seat, a refusal or an abort. */
 export async function awaitSeat<T extends Joined>(seating: Seating<T>, options: SeatOptions): Promise<T & Seat> {
   checkKeys("a seat's options", options, ["signal", "onProgress", "wait", "keepPlace"]);
   const { signal, onProgress, wait = 2, keepPlace } = options;
   if (!(wait >= 1 && wait <= 60)) throw new Problem("invalid", "wait must be from 1 to 60 seconds");
   signal?.throwIfAborted();
   let last: T | undefined;
-  let told = "";
+  let reported = "";
   for (let failures = 0; ; ) {
     const asked = performance.now();
     let progress: Progress;
-    let rest: number;
+    let delay: number;
     try {
       const answer = await seating.ask(last ? wait : firstWait);
       last = decode<T>(answer);
@@ -58,18 +58,18 @@ export async function awaitSeat<T extends Joined>(seating: Seating<T>, options: 
       failures = 0;
       progress = { position: last.position, reason: last.reason ?? "", detail: last.detail };
       // A stopping or busy manager cuts waits short.
-      rest = Math.max(firstWait * 1000 - (performance.now() - asked), (answer.retryAfter ?? 0) * 1000);
+      delay = Math.max(firstWait * 1000 - (performance.now() - asked), (answer.retryAfter ?? 0) * 1000);
     } catch (error) {
       if (signal?.aborted) return stop(signal.reason);
-      if (!passing(error) || (++failures >= attempts && !seating.manager.answered)) throw error;
+      if (!isTransient(error) || (++failures >= attempts && !seating.manager.answered)) throw error;
       progress = { reason: error.code, detail: error.detail, problem: error };
-      rest = pause(failures, error.retryAfter);
+      delay = backoff(failures, error.retryAfter);
     }
     try {
-      const news = JSON.stringify([progress.position, progress.reason, progress.detail]);
-      if (news !== told) onProgress?.(progress);
-      told = news;
-      await sleep(last ? Math.min(rest, keepAlive * 1000) : rest, signal);
+      const current = JSON.stringify([progress.position, progress.reason, progress.detail]);
+      if (current !== reported) onProgress?.(progress);
+      reported = current;
+      await sleep(last ? Math.min(delay, keepAlive * 1000) : delay, signal);
     } catch (error) {
       return stop(error);
     }

@@ -13,10 +13,11 @@ export interface Socket {
 
 /** Opens sockets. The entry for Node replaces `open`. */
 export const sockets = {
-  open: (url: string): Socket => new (globalThis as unknown as { WebSocket: new (url: string) => Socket }).WebSocket(url),
+  open: (url: string): Socket =>
+    new (globalThis as unknown as { WebSocket: new (url: string) => Socket }).WebSocket(url),
 };
 
-export function hangUp(socket: Socket): void {
+export function discard(socket: Socket): void {
   socket.onmessage = socket.onclose = null;
   if (socket.terminate) socket.terminate();
   // A browser logs an error for a socket that is closed during its handshake.

@@ -44,13 +44,15 @@ export class Tokens {
 
   async #renew(source: Exclude<Token, string>): Promise<string> {
     try {
-      this.#held = checked(await within(renewTimeout, undefined, (signal) => until(Promise.resolve(source()), signal)));
+      const token = await within(renewTimeout, undefined, (signal) => until(Promise.resolve(source()), signal));
+      this.#held = checked(token);
     } catch (cause) {
       // An early renewal may fail: the old token serves until it is refused.
-      if (!this.#held) throw new Problem("unauthenticated", `the token function failed: ${cause instanceof Error ? cause.message : String(cause)}`, { cause });
+      const why = cause instanceof Error ? cause.message : String(cause);
+      if (!this.#held) throw new Problem("unauthenticated", `the token function failed: ${why}`, { cause });
     }
     const left = expiryOf(this.#held) - Date.now();
-    // If this clock thinks the token dead, or it names no time, only the manager can tell.
+    // If this clock says that the token has expired, or it has no expiry, only the manager can tell.
     this.#renewAt = left > 0 ? Date.now() + Math.max(left * 0.75, 1000) : Infinity;
     return this.#held;
   }

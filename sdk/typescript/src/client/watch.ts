@@ -1,8 +1,8 @@
 import { checkKeys, type Problem } from "../problem.js";
 import type { Timer } from "../wait.js";
 import type { Event } from "../wire.js";
-import { pause } from "./retry.js";
-import { hangUp, sockets, type Socket } from "./socket.js";
+import { backoff } from "./retry.js";
+import { discard, sockets, type Socket } from "./socket.js";
 import type { Tokens } from "./tokens.js";
 
 const answerTimeout = 10_000;
@@ -22,7 +22,7 @@ export class Watch {
   readonly #tokens: Tokens;
   readonly #options: WatchOptions;
   #socket: Socket | undefined;
-  /** The next thing to do unasked: redial, probe, or give up on an answer. */
+  /** Runs the next redial, probe or timeout. */
   #timer: Timer | undefined;
   #failures = 0;
   #online: boolean | undefined;
@@ -39,7 +39,7 @@ export class Watch {
   /** Dials at once, in place of any socket there is. Call it when the network is back. */
   redial(): void {
     if (this.#closed) return;
-    this.#hangUp();
+    this.#disconnect();
     const socket = (this.#socket = sockets.open(this.#url));
     socket.onerror = () => undefined; // A close follows.
     socket.onclose = () => this.#dropped();
@@ -49,27 +49,27 @@ export class Watch {
 
   close(): void {
     this.#closed = true;
-    this.#hangUp();
+    this.#disconnect();
   }
 
   #serve(socket: Socket): void {
-    let opening: Event | undefined;
+    let firstHello: Event | undefined;
     let token: string | undefined;
     let state: "new" | "accepted" | "refused" = "new";
     let renewed = false;
 
-    // Browsers cannot ping, so the answer to an auth is also the proof that the socket lives.
+    // Browsers cannot ping, so the answer to an auth is also the proof that the socket is alive.
     const auth = async (): Promise<void> => {
       this.#after(answerTimeout, () => this.#dropped());
       let failure: Problem | undefined;
       token = await this.#tokens.get().catch((error: Problem) => void (failure = error));
       if (this.#socket !== socket) return;
-      if (failure) settle({ type: "error", code: failure.code, detail: failure.detail });
-      else if (!token && state === "new" && opening) settle(opening);
+      if (failure) authAnswered({ type: "error", code: failure.code, detail: failure.detail });
+      else if (!token && state === "new" && firstHello) authAnswered(firstHello);
       else socket.send(JSON.stringify({ type: "auth", token: token ?? "" }));
     };
 
-    const settle = (event: Event): void => {
+    const authAnswered = (event: Event): void => {
       const before = state;
       state = event.type === "hello" ? "accepted" : "refused";
       renewed = false;
@@ -86,29 +86,30 @@ export class Watch {
       const event = parse(data);
       if (!event) this.#dropped();
       else if (event.type !== "hello" && event.type !== "error") this.#emit(event);
-      else if (!opening) {
-        opening = event;
+      else if (!firstHello) {
+        firstHello = event;
         void auth();
-      } else if (!token && !this.#tokens.renewable) settle(opening); // An anonymous probe is refused, and changes nothing.
-      else if (event.code === "unauthenticated" && this.#tokens.renewable && !renewed) {
+      } else if (!token && !this.#tokens.renewable) {
+        authAnswered(firstHello); // An anonymous probe is refused, and changes nothing.
+      } else if (event.code === "unauthenticated" && this.#tokens.renewable && !renewed) {
         renewed = true;
         state = "new";
         this.#tokens.refuse(token);
         void auth();
-      } else settle(event);
+      } else authAnswered(event);
     };
   }
 
   #dropped(): void {
-    this.#hangUp();
-    // A page's first pause is longer than a call's, since all of them drop at once.
-    this.#after(pause(++this.#failures + 2), () => this.redial());
+    this.#disconnect();
+    // The first pause is longer than a call's, since a manager's sockets all drop at once.
+    this.#after(backoff(++this.#failures + 2), () => this.redial());
     this.#setOnline(false);
   }
 
-  #hangUp(): void {
+  #disconnect(): void {
     clearTimeout(this.#timer);
-    if (this.#socket) hangUp(this.#socket);
+    if (this.#socket) discard(this.#socket);
     this.#socket = undefined;
   }
 

@@ -8,16 +8,16 @@ import { backoff, maxFrame, refusal, Requests, type Message } from "./requests.j
 
 const openTimeout = 10_000;
 const maxUnanswered = 3;
-/** A link that lasted this long earns a quick retry; one that drops at once must not spin. */
+/** The back-off starts again only after a link that lasted this long. */
 const steadyAfter = 1000;
-/** In seconds. A game that stays away much longer is taken for dead. */
+/** In seconds. A game that is disconnected much longer counts as failed. */
 const maxRetryAfter = 20;
 
 const maxProblem = 4096;
 /** The refusals that can end a game, by HTTP status. The link's close codes are these plus 4000. */
 const finalCodes: Record<number, string | undefined> = { 401: "unauthenticated", 410: "instance_over" };
 
-/** Gives a refused dial's final code only if the answer is the manager's own: a proxy on the way may answer anything. */
+/** Gives a refused dial's final code, if the answer is the manager's own: a proxy may answer anything. */
 async function refusalCode(response: IncomingMessage): Promise<string | undefined> {
   const expected = finalCodes[response.statusCode ?? 0];
   if (!expected) return undefined;
@@ -31,10 +31,13 @@ async function refusalCode(response: IncomingMessage): Promise<string | undefine
   }
 }
 
+const badToken = (why: string): Problem =>
+  new Problem("unauthenticated", `${why}; use the token that this instance was given`);
+
 /** What the link needs of the game. */
 export interface Game {
   roster(): { players: { player: string; visit: number }[]; joinable: boolean };
-  /** Called for each socket that the manager has greeted. */
+  /** Called for the `start` of each socket. */
   linked(start: Start, again: boolean): void;
   /** Gets the messages that answer no request. */
   notice(message: Message): void;
@@ -42,14 +45,14 @@ export interface Game {
   warn(text: string): void;
 }
 
-/** Keeps a socket to the manager: it dials, greets, beats and redials until the instance is over. */
+/** Keeps a socket to the manager: it dials, says hello, sends heartbeats and redials until the instance is over. */
 export class Link {
   readonly requests = new Requests();
   readonly #url: string;
   readonly #token: string;
   readonly #game: Game;
   #socket: WebSocket | undefined;
-  /** The next thing to do unasked: redial, give up on a greeting, or beat. */
+  /** Runs the next redial, timeout or heartbeat. */
   #timer: Timer | undefined;
   #linkedAt: number | undefined;
   #everLinked = false;
@@ -60,7 +63,7 @@ export class Link {
 
   constructor({ WORLDTREE_URL, JWT_TOKEN }: Assignment, game: Game) {
     this.#url = `${baseOf(WORLDTREE_URL).replace(/^http/, "ws")}/v1/link`;
-    if (!/^[!-~]+$/.test(JWT_TOKEN ?? "")) throw new Problem("unauthenticated", "JWT_TOKEN is not a token; use the one that this instance was given");
+    if (!/^[!-~]+$/.test(JWT_TOKEN ?? "")) throw badToken("JWT_TOKEN is not a token");
     this.#token = JWT_TOKEN;
     this.#game = game;
     this.#dial();
@@ -69,7 +72,7 @@ export class Link {
   /** Says `ready`, now and on every later socket. */
   ready(readiness: object): void {
     this.#readiness = readiness;
-    this.#sayReady();
+    this.#sendReady();
   }
 
   /** Sends the roster now, if the link is up. */
@@ -79,19 +82,21 @@ export class Link {
 
   end(why: Problem): void {
     this.requests.end(why);
-    this.#hangUp();
+    this.#disconnect();
     this.#game.ended(why);
   }
 
   #dial(): void {
     const headers = { Authorization: `Bearer ${this.#token}` };
-    const socket = (this.#socket = new WebSocket(this.#url, { headers, maxPayload: maxFrame, perMessageDeflate: false }));
+    const socket = new WebSocket(this.#url, { headers, maxPayload: maxFrame, perMessageDeflate: false });
+    this.#socket = socket;
     socket.on("open", () => this.#send({ type: "hello", ...this.#game.roster() }));
     socket.on("message", (data) => this.#read(String(data)));
     socket.on("unexpected-response", async (_, response) => {
       const code = await refusalCode(response);
       if (socket !== this.#socket) return;
-      this.#closed(code, `the answer was ${response.statusCode}`, retryAfterOf(response.headers["retry-after"], maxRetryAfter));
+      const retryAfter = retryAfterOf(response.headers["retry-after"], maxRetryAfter);
+      this.#closed(code, `the answer was ${response.statusCode}`, retryAfter);
     });
     socket.on("close", (code) => this.#closed(finalCodes[code - 4000], `the socket closed with ${code}`));
     socket.on("error", (error) => this.#dropped(error.message || error.name));
@@ -106,7 +111,7 @@ export class Link {
       return this.#dropped("the manager sent a malformed message");
     }
     if (this.requests.deliver(message)) return;
-    if (message.type === "start") this.#greeted(text);
+    if (message.type === "start") this.#started(text);
     else if (message.type === "heartbeat") this.#unanswered = 0;
     else if (message.type !== "error") this.#game.notice(message);
     else if (message.code === "instance_over") this.end(refusal(message));
@@ -117,7 +122,7 @@ export class Link {
     }
   }
 
-  #greeted(text: string): void {
+  #started(text: string): void {
     const start = JSON.parse(text) as Start;
     start.proxy.data = member(member(text, "proxy").text, "data");
     const again = this.#everLinked;
@@ -125,22 +130,22 @@ export class Link {
     this.#linkedAt = performance.now();
     this.#unanswered = 0;
     clearTimeout(this.#timer);
-    this.#timer = setInterval(() => this.#beat(), (start.heartbeat_seconds || 1) * 1000);
-    this.#sayReady();
+    this.#timer = setInterval(() => this.#heartbeat(), (start.heartbeat_seconds || 1) * 1000);
+    this.#sendReady();
     if (again) this.report(); // The game may have changed since its hello.
     this.requests.up((frame) => this.#socket?.send(frame));
     this.#game.linked(start, again);
   }
 
-  #beat(): void {
+  #heartbeat(): void {
     if (++this.#unanswered > maxUnanswered) return this.#dropped("three heartbeats went unanswered");
     this.report();
-    if (this.#readyRefused) this.#sayReady();
+    if (this.#readyRefused) this.#sendReady();
   }
 
-  #sayReady(): void {
+  #sendReady(): void {
     this.#readyRefused = false;
-    // The id lets its refusal, which is its only answer, be told from the rest.
+    // `ready` is answered only if it is refused. The id identifies that answer.
     if (this.#readiness && this.#linkedAt !== undefined) this.#send({ ...this.#readiness, type: "ready", id: "ready" });
   }
 
@@ -150,19 +155,19 @@ export class Link {
 
   #closed(code: string | undefined, fault: string, retryAfter = 0): void {
     if (code === "instance_over") this.end(new Problem("instance_over", "the instance is over"));
-    else if (code === "unauthenticated" && !this.#everLinked) {
-      this.end(new Problem("unauthenticated", "the manager refused JWT_TOKEN; use the token that this instance was given"));
-    } else this.#dropped(fault, retryAfter);
+    else if (code === "unauthenticated" && !this.#everLinked) this.end(badToken("the manager refused JWT_TOKEN"));
+    else this.#dropped(fault, retryAfter);
   }
 
   #dropped(fault: string, retryAfter = 0): void {
     if (this.#linkedAt !== undefined && performance.now() - this.#linkedAt > steadyAfter) this.#failures = 0;
-    this.#hangUp();
-    this.#timer = setTimeout(() => this.#dial(), Math.max(backoff(this.#failures++), retryAfter * (1000 + Math.random() * 500)));
+    this.#disconnect();
+    const delay = Math.max(backoff(this.#failures++), retryAfter * (1000 + Math.random() * 500));
+    this.#timer = setTimeout(() => this.#dial(), delay);
     this.#game.warn(`the link is down, and will be redialled: ${fault}`);
   }
 
-  #hangUp(): void {
+  #disconnect(): void {
     clearTimeout(this.#timer);
     // Ending a handshake raises an error, which must find a listener.
     this.#socket?.removeAllListeners().on("error", () => undefined).terminate();

@@ -48,7 +48,7 @@ export interface Tickets {
   channel: string;
 }
 
-/** The instance should save and be done within `seconds`. The manager allows longer while it cannot store saves, so set no timeout by it. */
+/** Save and be done within `seconds`. The manager allows longer while it cannot store saves, so set no timeout. */
 export interface Drain {
   reason: string;
   seconds: number;

@@ -21,8 +21,8 @@ export interface Request<T> extends Abortable {
   reply?: string;
   /** Reads the reply before the link reads on. */
   accept(reply: Message): T;
-  /** Makes an attempt that was sent outlast its signal, so that the next cannot overtake it. */
-  patient?: boolean;
+  /** Once sent, it ignores its signal until it is answered, so that the next cannot overtake it. */
+  ordered?: boolean;
   /** Set once an attempt may have taken effect without an answer that says so. */
   unsure?: boolean;
 }
@@ -37,7 +37,7 @@ interface Pending {
   reject(error: unknown): void;
 }
 
-/** Milliseconds with jitter, so that a restarted manager is not met by every game at once. */
+/** Milliseconds with jitter, so that a restarted manager does not get every game at once. */
 export function backoff(failures: number): number {
   return (Math.min(50 * 2 ** failures, 3000) * (1 + Math.random())) / 2;
 }
@@ -67,15 +67,17 @@ export class Requests {
     checkSize("the message", frame, maxFrame);
     return new Promise<T>((resolve, reject) => {
       const abort = (): void => {
-        if (!(request.patient && pending.sent)) pending.reject(signal?.reason);
+        if (!(request.ordered && pending.sent)) pending.reject(signal?.reason);
       };
-      const settling = (settle: (outcome: never) => void) => (outcome: unknown) => {
+      const finishing = (settle: (outcome: never) => void) => (outcome: unknown) => {
         this.#pending.delete(id);
         clearTimeout(pending.timer);
         signal?.removeEventListener("abort", abort);
         settle(outcome as never);
       };
-      const pending: Pending = { request, frame, sent: false, refusals: 0, resolve: settling(resolve), reject: settling(reject) };
+      const pending: Pending = {
+        request, frame, sent: false, refusals: 0, resolve: finishing(resolve), reject: finishing(reject),
+      };
       this.#pending.set(id, pending);
       signal?.addEventListener("abort", abort);
       this.#attempt(pending);

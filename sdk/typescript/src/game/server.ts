@@ -6,13 +6,13 @@ import { Link } from "./link.js";
 import type { Announce, Assign, Assignment, Changed, Drain, Start, Tickets, Visit } from "./messages.js";
 import { checkSize, maxSave, type Message, type Request } from "./requests.js";
 
-/** Callbacks may be async and call the server. What they throw goes to `warn`. `signal` bounds only the first connection. */
+/** Callbacks may be async and call the server; what they throw goes to `warn`. `signal` bounds only `connect`. */
 export interface ServerOptions extends Abortable {
   /** Should disconnect the player and call `leave`. It is called once for a visit, after its `admit` has returned. */
   onEvict?: (server: Server, visit: Visit, reason: string) => unknown;
   /** Should warn the players, save, and call `done`. It is called once. */
   onDrain?: (server: Server, drain: Drain) => unknown;
-  /** Hears that another instance wrote a save. Calls come one at a time, and those that pile up for one save are folded into the newest. */
+  /** Hears that another instance wrote a save, one call at a time. Of those that wait, each save's newest is kept. */
   onChanged?: (server: Server, changed: Changed) => unknown;
   /** Should show an owner's message to the players, as plain text. */
   onAnnounce?: (server: Server, announce: Announce) => unknown;
@@ -41,7 +41,7 @@ export interface Trip {
   wait?: number;
 }
 
-interface Stay {
+interface OpenVisit {
   visit: Visit;
   evicted: boolean;
   /** Settles when the newest save or leave has ended. */
@@ -62,17 +62,19 @@ export class Server {
   readonly #link: Link;
   readonly #connected: Promise<void>;
   /** The roster, by visit. */
-  readonly #stays = new Map<string, Stay>();
+  readonly #visits = new Map<string, OpenVisit>();
   readonly #writes = new Set<Promise<unknown>>();
   readonly #changes = new Map<string, Changed>();
   #start!: Start;
   #joinable = true;
   #draining = false;
-  #telling = false;
+  #notifying = false;
 
   /** Opens the link, and returns once the manager has said which instance this is. */
   static async connect(assignment: Assignment, options: ServerOptions = {}): Promise<Server> {
-    checkKeys("a server's options", options, ["onEvict", "onDrain", "onChanged", "onAnnounce", "onAssign", "onRedial", "warn", "signal"]);
+    checkKeys("a server's options", options, [
+      "onEvict", "onDrain", "onChanged", "onAnnounce", "onAssign", "onRedial", "warn", "signal",
+    ]);
     const server = new Server(assignment, options);
     try {
       await until(server.#connected, options.signal);
@@ -89,12 +91,15 @@ export class Server {
     this.over = new Promise((resolve) => (end = resolve));
     this.#options = options;
     this.#link = new Link(assignment, {
-      roster: () => ({ players: Array.from(this.#stays.values(), ({ visit: { player, visit } }) => ({ player, visit })), joinable: this.#joinable }),
+      roster: () => ({
+        players: Array.from(this.#visits.values(), ({ visit: { player, visit } }) => ({ player, visit })),
+        joinable: this.#joinable,
+      }),
       linked: (start, again) => {
         this.#start = start;
         assigned.add(start.instance_id);
         connect();
-        if (again) void this.#tell("onRedial", () => options.onRedial?.(this));
+        if (again) void this.#callBack("onRedial", () => options.onRedial?.(this));
       },
       notice: (message) => this.#notice(message),
       ended: (why) => {
@@ -128,8 +133,9 @@ export class Server {
     // The roster must have the visit before the link reads on: its `evict` may come next.
     const accept = (reply: Message): Visit => {
       const { player, character, visit: number } = fieldsOf<Visit>(reply);
-      const visit = { player, character, visit: number, data: member(reply.text, "data"), position: member(reply.text, "position") };
-      this.#stays.set(keyOf(visit), { visit, evicted: false, last: Promise.resolve() });
+      const [data, position] = [member(reply.text, "data"), member(reply.text, "position")];
+      const visit = { player, character, visit: number, data, position };
+      this.#visits.set(keyOf(visit), { visit, evicted: false, last: Promise.resolve() });
       return visit;
     };
     return this.#link.requests.call({ message: { type: "admit", ticket }, reply: "admitted", accept, signal });
@@ -142,7 +148,8 @@ export class Server {
   async savePlayer(visit: Visit, save: PlayerSave & { data: unknown }, { signal }: Abortable = {}): Promise<void> {
     const message = { type: "save", scope: "player", key: visit.player, visit: visit.visit, ...encodePlayer(save) };
     if (!message.data) throw new Problem("invalid", "a player's save needs data");
-    await until(this.#inTurn(visit, () => this.#link.requests.call({ message, reply: "saved", accept: ignore, patient: true, signal })), signal);
+    const request = { message, reply: "saved", accept: ignore, ordered: true, signal };
+    await until(this.#inOrder(visit, () => this.#link.requests.call(request)), signal);
   }
 
   /**
@@ -165,13 +172,17 @@ export class Server {
   }
 
   /**
-   * Replaces the given revision (0 for the first) of a world's or zone's save, and returns the new one once it is committed.
-   * "conflict" means that another stands. After a dropped link that one may be built on this very save, so merge in a way that is safe to repeat.
+   * Replaces a revision (0 for the first) of a world's or zone's save, and returns the new one once it is committed.
+   * "conflict" means that there is a newer one. After a dropped link it may be built on this very save, so merge
+   * in a way that is safe to repeat.
    */
-  async save(scope: "world" | "zone", key: string, revision: number, data: unknown, { signal }: Abortable = {}): Promise<number> {
+  async save(
+    scope: "world" | "zone", key: string, revision: number, data: unknown, { signal }: Abortable = {},
+  ): Promise<number> {
     const json = encode("data", data);
     const message = { type: "save", scope, key, revision, data: json };
-    const request: Request<number> = { message, reply: "saved", accept: (reply) => fieldsOf<Save>(reply).revision, signal };
+    const accept = (reply: Message): number => fieldsOf<Save>(reply).revision;
+    const request: Request<number> = { message, reply: "saved", accept, signal };
     return this.#track(
       this.#link.requests.call(request).catch(async (error: unknown) => {
         if (!request.unsure || codeOf(error) !== "conflict") throw error;
@@ -184,8 +195,8 @@ export class Server {
   }
 
   /**
-   * Seats players together in another zone. Save them first; then hand each their ticket and the connection, and call `leave`.
-   * If they could not be seated in time they stay here, and the Problem's code is the queue's reason, such as "full".
+   * Seats players together in another zone. Save them first; then give each their ticket and the connection, and
+   * call `leave`. If they are not seated in time they stay, and the Problem's code is the reason, such as "full".
    */
   async travel(visits: Visit[], trip: Trip, { signal }: Abortable = {}): Promise<Tickets> {
     checkKeys("a trip", trip, ["zone", "position", "wait"]);
@@ -193,7 +204,7 @@ export class Server {
     return this.#link.requests.call({ message, reply: "tickets", accept: fieldsOf<Tickets>, signal });
   }
 
-  /** Says that everything is saved, and waits until the manager has ended the instance. Saves and leaves that are under way are finished first. */
+  /** Finishes the saves and leaves that are under way, and waits until the manager has ended the instance. */
   async done(reason = "", { signal }: Abortable = {}): Promise<void> {
     await until(Promise.all(this.#writes), signal);
     try {
@@ -211,8 +222,8 @@ export class Server {
   async #leave(who: Pick<Visit, "player" | "visit">, save: PlayerSave, reconnect: boolean): Promise<void> {
     const message = { type: "leave", player: who.player, visit: who.visit, reconnect, ...encodePlayer(save) };
     // Not sooner than the answer: the manager closes a visit that a roster leaves out, and would refuse its save.
-    const forget = (): void => void this.#stays.delete(keyOf(who));
-    await this.#inTurn(who, () =>
+    const forget = (): void => void this.#visits.delete(keyOf(who));
+    await this.#inOrder(who, () =>
       this.#link.requests.call({ message, reply: "left", accept: forget }).catch((error: unknown) => {
         if (codeOf(error) === "stale_visit") forget();
         throw error;
@@ -221,11 +232,11 @@ export class Server {
   }
 
   /** Sends after the visit's earlier saves have been answered. */
-  #inTurn(who: Pick<Visit, "player" | "visit">, send: () => Promise<void>): Promise<void> {
-    const stay = this.#stays.get(keyOf(who));
-    const turn = stay ? stay.last.then(send) : send();
-    if (stay) stay.last = turn.catch(ignore);
-    return this.#track(turn);
+  #inOrder(who: Pick<Visit, "player" | "visit">, send: () => Promise<void>): Promise<void> {
+    const open = this.#visits.get(keyOf(who));
+    const write = open ? open.last.then(send) : send();
+    if (open) open.last = write.catch(ignore);
+    return this.#track(write);
   }
 
   /** Has `done` wait for a write. */
@@ -246,43 +257,44 @@ export class Server {
       case "assign":
         return this.#assigned(fieldsOf(message));
       case "announce":
-        return void this.#tell("onAnnounce", () => onAnnounce?.(this, fieldsOf(message)));
+        return void this.#callBack("onAnnounce", () => onAnnounce?.(this, fieldsOf(message)));
       case "drain":
-        if (!this.#draining) void this.#tell("onDrain", () => onDrain?.(this, fieldsOf(message)));
+        if (!this.#draining) void this.#callBack("onDrain", () => onDrain?.(this, fieldsOf(message)));
         this.#draining = true;
     }
   }
 
   #evicted(evict: { player: string; visit: number; reason: string }): void {
-    const stay = this.#stays.get(keyOf(evict));
-    // The game never saw this admission, or has said goodbye. Another admission may be waiting.
-    if (!stay) return void this.#leave(evict, {}, false).catch(ignore);
-    if (!stay.evicted) void this.#tell("onEvict", () => this.#options.onEvict?.(this, stay.visit, evict.reason));
-    stay.evicted = true;
+    const open = this.#visits.get(keyOf(evict));
+    // The game never saw this admission, or has sent its leave. Another admission may be waiting.
+    if (!open) return void this.#leave(evict, {}, false).catch(ignore);
+    if (!open.evicted) void this.#callBack("onEvict", () => this.#options.onEvict?.(this, open.visit, evict.reason));
+    open.evicted = true;
   }
 
   #assigned(assign: Assign): void {
     const { onAssign } = this.#options;
-    if (!onAssign) return this.#warn("a further instance was assigned; give onAssign, or set instances_per_container to 1");
-    if (!assigned.has(assign.SESSION_ID)) void this.#tell("onAssign", () => onAssign(this, assign));
+    const advice = "give onAssign, or set instances_per_container to 1";
+    if (!onAssign) return this.#warn(`a further instance was assigned; ${advice}`);
+    if (!assigned.has(assign.SESSION_ID)) void this.#callBack("onAssign", () => onAssign(this, assign));
     assigned.add(assign.SESSION_ID);
   }
 
   async #changed(changed: Changed): Promise<void> {
     const key = `${changed.scope}:${changed.key}`;
     if (changed.revision > (this.#changes.get(key)?.revision ?? -1)) this.#changes.set(key, changed);
-    if (this.#telling) return;
-    this.#telling = true;
+    if (this.#notifying) return;
+    this.#notifying = true;
     // A Map's iterator also visits what is added meanwhile.
-    for (const [told, next] of this.#changes) {
-      this.#changes.delete(told);
-      await this.#tell("onChanged", () => this.#options.onChanged?.(this, next));
+    for (const [key, next] of this.#changes) {
+      this.#changes.delete(key);
+      await this.#callBack("onChanged", () => this.#options.onChanged?.(this, next));
     }
-    this.#telling = false;
+    this.#notifying = false;
   }
 
   /** Runs a callback after the code that awaits an earlier message, such as the same visit's `admitted`. */
-  async #tell(name: string, callback: () => unknown): Promise<void> {
+  async #callBack(name: string, callback: () => unknown): Promise<void> {
     await new Promise((resolve) => setImmediate(resolve));
     try {
       await callback();
@@ -316,6 +328,6 @@ function encode(what: string, value: unknown): Json {
 function encodePlayer(save: PlayerSave): { data?: Json; position?: Json } {
   // A Json has a key of its own, so one that is given in place of { data } is refused too.
   checkKeys("a player's save", save, ["data", "position"]);
-  const { data, position } = save;
-  return { data: data === undefined ? undefined : encode("data", data), position: position === undefined ? undefined : encode("position", position) };
+  const part = (key: keyof PlayerSave) => (save[key] === undefined ? undefined : encode(key, save[key]));
+  return { data: part("data"), position: part("position") };
 }

@@ -1,24 +1,23 @@
-import type { JSX } from "preact";
-import { useEffect, useRef } from "preact/hooks";
-import type { Proxy } from "../../lib/api";
-import { count } from "../../lib/format";
+import { useLayoutEffect, useRef } from "preact/hooks";
+import { client, type Proxy } from "../../lib/api";
+import { count, sentence } from "../../lib/format";
 import { Dialog, Field } from "../../ui";
 import { NameField } from "../Account";
-import { Form, Refusal } from "../action";
+import { codeInput, Form, Refusal } from "../parts";
 import { Emblem } from "../Emblem";
 import { codeIn } from "../links";
 import { facts } from "../list/WorldRow";
 import { leading } from "../party";
 import { rename } from "../session";
-import { sentence } from "../words";
-import { dismiss, enter, find, join, leave, type Step } from "./attempt";
+import { dismiss, enter, join, leave, type Step } from "./attempt";
 import { Ticket } from "./Ticket";
 
 type At<S extends Step["step"]> = Extract<Step, { step: S }> & { world: Proxy };
 
-function Door({ world, locked, busy, error }: At<"door">): JSX.Element {
+function JoinForm({ world, locked, busy, error }: At<"form">) {
   const input = useRef<HTMLInputElement>(null);
-  useEffect(() => {
+  // After the paint, this could select the first keys that were typed.
+  useLayoutEffect(() => {
     if (busy) return;
     input.current?.focus();
     input.current?.select();
@@ -33,7 +32,8 @@ function Door({ world, locked, busy, error }: At<"door">): JSX.Element {
     >
       {locked && (
         <Field label="Password">
-          <input ref={input} name="password" type="password" required autofocus autocomplete="off" aria-invalid={Boolean(error)} />
+          <input ref={input} name="password" type="password" required autofocus
+            autocomplete="off" aria-invalid={Boolean(error)} />
         </Field>
       )}
       <Refusal text={error} />
@@ -50,13 +50,15 @@ const waits: Record<string, string> = {
   start_failed: "The world failed to start. Trying again…",
 };
 
-function Waiting({ place, offline }: At<"waiting">): JSX.Element {
+function Waiting({ place, offline }: At<"waiting">) {
+  const why = waits[place?.reason ?? ""] ?? "Finding you a seat…";
+  const rank = place?.position === 1 ? "You are next." : `You are number ${place?.position} in line.`;
   return (
     <>
       <div class="waiting" role="status">
         <div class="waiting-ring">{place?.position?.toLocaleString()}</div>
-        <strong>{offline ? "The server is not answering. Still trying…" : (waits[place?.reason ?? ""] ?? "Finding you a seat…")}</strong>
-        {place?.position && <span class="muted">{place.position === 1 ? "You are next." : `You are number ${place.position} in line.`}</span>}
+        <strong>{offline ? "The server is not answering. Still trying…" : why}</strong>
+        {place?.position && <span class="muted">{rank}</span>}
         {place?.detail && <span class="muted">{sentence(place.detail)}</span>}
       </div>
       <div class="buttons">
@@ -66,48 +68,41 @@ function Waiting({ place, offline }: At<"waiting">): JSX.Element {
   );
 }
 
-function Refused({ world, why, final }: At<"refused">): JSX.Element {
+function Refused({ world, why, final }: At<"refused">) {
   return (
     <>
       <Refusal text={why} />
       <div class="buttons">
         <button onClick={dismiss}>Back to the list</button>
-        {!final && (
-          <button class="primary" onClick={() => void enter(world)}>
-            Try again
-          </button>
-        )}
+        {!final && <button class="primary" onClick={() => void enter(world)}>Try again</button>}
       </div>
     </>
   );
 }
 
-/** JoinDialog shows each step from a world's door to its ticket. */
-export function JoinDialog({ now }: { now: Step & { world: Proxy } }): JSX.Element {
+/** JoinDialog shows each step of a join, up to the ticket. */
+export function JoinDialog({ now }: { now: Step & { world: Proxy } }) {
   const { world } = now;
   return (
     <Dialog title={world.name} onClose={now.step === "seated" ? dismiss : () => leave()}>
-      <div class="stack">
-        <div class="world-brief">
-          <Emblem seed={world.id} />
-          <div>
-            <p>{[facts(world), now.step === "door" && count(world.players, "player")].filter(Boolean).join(" · ")}</p>
-            <p class="muted">{world.description}</p>
-          </div>
+      <div class="world-brief">
+        <Emblem seed={world.id} />
+        <div>
+          <p>{[facts(world), now.step === "form" && count(world.players, "player")].filter(Boolean).join(" · ")}</p>
+          <p class="muted">{world.description}</p>
         </div>
-        {now.step === "door" && <Door {...now} />}
-        {now.step === "waiting" && <Waiting {...now} />}
-        {now.step === "refused" && <Refused {...now} />}
-        {now.step === "seated" && <Ticket {...now} />}
       </div>
+      {now.step === "form" && <JoinForm {...now} />}
+      {now.step === "waiting" && <Waiting {...now} />}
+      {now.step === "refused" && <Refused {...now} />}
+      {now.step === "seated" && <Ticket {...now} />}
     </Dialog>
   );
 }
 
-/** CodeDialog joins a world by its code or invite link. */
-export function CodeDialog({ onClose }: { onClose(): void }): JSX.Element {
+export function CodeDialog({ onClose }: { onClose(): void }) {
   const submit = async (text: string): Promise<void> => {
-    const world = await find(codeIn(text, "join"));
+    const world = await client.proxy(codeIn(text, "join"));
     onClose();
     join(world);
   };
@@ -115,7 +110,7 @@ export function CodeDialog({ onClose }: { onClose(): void }): JSX.Element {
     <Dialog title="Join by code" onClose={onClose}>
       <Form action="Join" submit={(field) => submit(field("code"))} refusals={{ not_found: "No world has that code." }}>
         <Field label="Code or invite link">
-          <input name="code" class="mono" required pattern=".*\w.*" autofocus autocomplete="off" spellcheck={false} />
+          <input {...codeInput} autofocus spellcheck={false} />
         </Field>
       </Form>
     </Dialog>

@@ -1,4 +1,3 @@
-import type { JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import type { Joined, Proxy } from "../../lib/api";
 import { Loading } from "../../ui";
@@ -6,11 +5,12 @@ import { displayName } from "../session";
 import { leave, rejoin } from "./attempt";
 
 /** Play fetches the demo game, which the list does not need, and gives it the whole page. */
-export function Play({ world, joined }: { world: Proxy; joined: Joined }): JSX.Element {
+export function Play({ world, joined }: { world: Proxy; joined: Joined }) {
   const [game, setGame] = useState<typeof import("../../game") | null>(null);
   useEffect(() => {
     import("../../game").then(setGame, () => leave("The game could not be loaded. Reload the page and join again."));
   }, []);
   if (!game) return <Loading />;
-  return <game.Game joined={joined} proxy={world} name={displayName.get()} rejoin={() => rejoin(world)} onLeave={leave} />;
+  const name = displayName.get();
+  return <game.Game joined={joined} proxy={world} name={name} rejoin={() => rejoin(world)} onLeave={leave} />;
 }

@@ -1,23 +1,13 @@
-import type { JSX } from "preact";
-import { useEffect, useState } from "preact/hooks";
 import type { Joined, Proxy } from "../../lib/api";
-import { Refusal } from "../action";
+import { useTick } from "../../lib/hooks";
+import { Refusal, Share } from "../parts";
 import { launchable } from "../links";
-import { Share } from "../Share";
 import { enter, leave } from "./attempt";
 
-function useSecondsUntil(deadline: number): number {
-  const [, tick] = useState(0);
-  useEffect(() => {
-    const timer = setInterval(() => tick(Date.now()), 1000);
-    return () => clearInterval(timer);
-  }, []);
-  return Math.max(0, Math.round((deadline - Date.now()) / 1000));
-}
-
 /** Ticket hands a seat over to a game that runs outside the page. One that takes no ticket needs only the address. */
-export function Ticket({ world, joined, at }: { world: Proxy; joined: Joined; at: number }): JSX.Element {
-  const left = useSecondsUntil(at + (joined.expires_in ?? 0) * 1000);
+export function Ticket({ world, joined, at }: { world: Proxy; joined: Joined; at: number }) {
+  useTick(1000);
+  const left = Math.max(0, Math.round((at - Date.now()) / 1000 + (joined.expires_in ?? 0)));
   const { host, ports, url, launch_url, unticketed } = joined.connection ?? {};
   const launch = launchable(launch_url);
   const clock = `${Math.floor(left / 60)}:${String(left % 60).padStart(2, "0")}`;
@@ -40,11 +30,8 @@ export function Ticket({ world, joined, at }: { world: Proxy; joined: Joined; at
   return (
     <>
       <p>
-        Your seat is held for{" "}
-        <strong role="timer" class="mono">
-          {clock}
-        </strong>
-        . {launch ? "Launch the game to take it." : advice}
+        Your seat is held for <strong role="timer" class="mono">{clock}</strong>.{" "}
+        {launch ? "Launch the game to take it." : advice}
       </p>
       {url ? (
         <Share label="Address" text={url} />
@@ -57,9 +44,7 @@ export function Ticket({ world, joined, at }: { world: Proxy; joined: Joined; at
       <div class="buttons">
         <button onClick={() => leave()}>Give up the seat</button>
         {launch && (
-          <button class="primary" onClick={() => open(launch, "_blank", "noopener,noreferrer")}>
-            Launch the game
-          </button>
+          <button class="primary" onClick={() => open(launch, "_blank", "noopener,noreferrer")}>Launch the game</button>
         )}
       </div>
     </>

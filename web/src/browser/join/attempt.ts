@@ -1,15 +1,15 @@
-import { client, codeOf, type Event, type Joined, type Progress, type Proxy } from "../../lib/api";
+import { client, codeOf, type Event, type Join, type Joined, type Progress, type Proxy } from "../../lib/api";
+import { sentence } from "../../lib/format";
+import { store } from "../../lib/store";
 import { toast } from "../../ui";
 import { following, leading } from "../party";
 import { knownPings } from "../pings";
 import { me, rename, signedIn } from "../session";
-import { store } from "../store";
-import { explain, sentence } from "../words";
-import { seat } from "./seat";
+import { explain } from "../words";
 
 /** Step is how far a join has come. */
 export type Step =
-  | { step: "door"; locked: boolean; busy?: boolean; error?: string }
+  | { step: "form"; locked: boolean; busy?: boolean; error?: string }
   | { step: "waiting"; place?: Partial<Progress>; offline?: boolean }
   | { step: "seated"; joined: Joined; at: number }
   | { step: "refused"; why: string; final: boolean };
@@ -17,51 +17,63 @@ export type Step =
 /** attempt is the join that is under way, up to the end of play. */
 export const attempt = store<(Step & { world: Proxy }) | null>(null);
 
-/** farewell says why the player is back in the list, if it was not their own choice. */
-export const farewell = store("");
+/** exitNotice says why the player is back in the list, if it was not their own choice. */
+export const exitNotice = store("");
 
 let calls = new AbortController();
 let password: string | undefined;
 let leaving: Promise<unknown> = Promise.resolve();
 
-function restart(): AbortSignal {
+function abortCalls(): AbortSignal {
   calls.abort();
   calls = new AbortController();
-  farewell.set("");
+  exitNotice.set("");
   return calls.signal;
 }
 
-function locked(world: Proxy): boolean {
+function needsPassword(world: Proxy): boolean {
   const who = me.get();
   return world.has_password && (!who || (who.role === "player" && who.player !== world.owner));
 }
 
-/** find reads a world by its id or code. */
-export function find(proxy: string): Promise<Proxy> {
-  return client.proxy(proxy);
-}
-
-/** knock shows a world's door. An invite link stops here, so that opening one wakes nothing. */
-export function knock(world: Proxy): void {
+/** showForm shows the form for a name and a password. An invite link stops here, so that opening one wakes nothing. */
+export function showForm(world: Proxy): void {
   leave();
-  attempt.set({ world, step: "door", locked: locked(world) });
+  attempt.set({ world, step: "form", locked: needsPassword(world) });
 }
 
-/** join joins a world, by way of its door if it needs a password. */
+/** join joins a world, by way of the form if it needs a password. */
 export function join(world: Proxy): void {
-  if (locked(world)) knock(world);
+  if (needsPassword(world)) showForm(world);
   else void enter(world);
 }
 
+/**
+ * seat repeats a join until it has a seat, is refused or is aborted, which leaves the place for `leave` to give up.
+ * `onWait` gets each place in the queue, and null while the manager does not answer.
+ */
+function seat(proxy: string, body: Join, signal: AbortSignal, onWait?: (place: Progress | null) => void) {
+  let queued = false;
+  const onProgress = (progress: Progress): void => {
+    const { problem } = progress;
+    // A limit on password guesses is shown, and not waited out.
+    if (problem?.code === "rate_limited" && body.password && !queued) throw problem;
+    queued ||= !problem;
+    onWait?.(problem ? null : progress);
+  };
+  // Events update the place on the page, so each call may wait long.
+  return client.seat(proxy, body, { signal, wait: 8, keepPlace: true, onProgress });
+}
+
 /** enter asks for a seat, for the whole party if the player leads one. */
-export async function enter(world: Proxy, guess = password): Promise<void> {
-  const signal = restart();
+export async function enter(world: Proxy, typed = password): Promise<void> {
+  const signal = abortCalls();
   const show = (step: Step): void => {
     if (!signal.aborted) attempt.set({ world, ...step });
   };
   const now = attempt.get();
-  password = guess;
-  show(now?.step === "door" ? { step: "door", locked: now.locked, busy: true } : { step: "waiting" });
+  password = typed;
+  show(now?.step === "form" ? { step: "form", locked: now.locked, busy: true } : { step: "waiting" });
   try {
     if (!(await signedIn())) return leave();
     rename("");
@@ -87,7 +99,7 @@ export async function quickPlay(profile: string): Promise<void> {
     const body = { profile, pings, party: leading() || undefined };
     const joined = await client.quickPlay(body, { signal });
     const at = Date.now();
-    const world = await find(joined.proxy_id);
+    const world = await client.proxy(joined.proxy_id);
     signal.throwIfAborted();
     if (joined.status === "ready") attempt.set({ world, step: "seated", joined, at });
     else void enter(world);
@@ -106,18 +118,20 @@ function refusal(error: unknown, world: Proxy): Step {
     conflict: "Your place in the queue was given up.",
     ...(world.allow_list && { forbidden: `${who} must be on this world's guest list. Ask its owner.` }),
   });
-  if (["password_required", "wrong_password", "rate_limited"].includes(code)) return { step: "door", locked: true, error: why };
+  if (["password_required", "wrong_password", "rate_limited"].includes(code)) {
+    return { step: "form", locked: true, error: why };
+  }
   return { step: "refused", why, final: ["banned", "proxy_ended", "not_found"].includes(code) };
 }
 
 /** rejoin gets a game that lost its connection a new seat, for this player alone. */
 export function rejoin(world: Proxy): Promise<Joined> {
-  return seat(world.id, { password }, calls.signal, () => undefined);
+  return seat(world.id, { password }, calls.signal);
 }
 
 /** dismiss ends the attempt on this page, and leaves a held seat for the game to use. */
 export function dismiss(): void {
-  restart();
+  abortCalls();
   password = undefined;
   attempt.set(null);
 }
@@ -126,28 +140,28 @@ export function dismiss(): void {
 export function leave(why = ""): void {
   const now = attempt.get();
   dismiss();
-  farewell.set(why && sentence(why));
-  if (!now || !me.get() || now.step === "refused" || (now.step === "door" && !now.busy)) return;
+  exitNotice.set(sentence(why));
+  if (!now || !me.get() || now.step === "refused" || (now.step === "form" && !now.busy)) return;
   // If this fails, the place lapses by itself.
   leaving = client.giveUp(now.world.id, { signal: AbortSignal.timeout(5000) }).catch(() => undefined);
 }
 
-/** hearJoin moves the player's place in the queue, and takes a party's member along with its leader. */
-export function hearJoin(event: Event): void {
+/** onJoinEvent moves the player's place in the queue, and takes a party's member along with its leader. */
+export function onJoinEvent(event: Event): void {
   const now = attempt.get();
   const same = now !== null && now.world.id === event.proxy_id;
   if (event.type === "queue" && same && now.step === "waiting") {
     attempt.set({ world: now.world, step: "waiting", place: event });
   }
   // The player's own join gets its ticket as an answer.
-  const own = same && (now.step === "door" ? now.busy : now.step !== "refused");
+  const own = same && (now.step === "form" ? now.busy : now.step !== "refused");
   if (event.type === "ticket" && event.proxy_id && following() && !own) void follow(event.proxy_id, event as Joined);
 }
 
 async function follow(proxy: string, joined: Joined): Promise<void> {
   const at = Date.now();
   try {
-    const world = await find(proxy);
+    const world = await client.proxy(proxy);
     if (attempt.get()?.world.id === proxy) dismiss();
     else leave();
     attempt.set({ world, step: "seated", joined, at });

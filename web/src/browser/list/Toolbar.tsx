@@ -1,22 +1,18 @@
-import type { JSX } from "preact";
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useRef, useState } from "preact/hooks";
 import type { Proxy } from "../../lib/api";
+import { useDelayed } from "../../lib/hooks";
 import { Icon } from "../../ui";
 import { pings } from "../pings";
 import { filters, refine, type Filters } from "./filters";
 
 const typingMs = 200;
 
-function Search({ q }: { q: string }): JSX.Element {
-  const [draft, setDraft] = useState<string | null>(null);
-  useEffect(() => {
-    if (draft === null) return;
-    const timer = setTimeout(() => {
-      refine({ q: draft });
-      setDraft((now) => (now === draft ? null : now));
-    }, typingMs);
-    return () => clearTimeout(timer);
-  }, [draft]);
+function Search({ q }: { q: string }) {
+  const [draft, setDraft] = useState<{ q: string }>();
+  useDelayed(draft, typingMs, () => {
+    refine({ q: draft?.q });
+    setDraft((now) => (now === draft ? undefined : now));
+  });
   return (
     <label class="world-search">
       <Icon name="search" />
@@ -25,14 +21,14 @@ function Search({ q }: { q: string }): JSX.Element {
         aria-label="Search worlds"
         placeholder="Search worlds"
         maxLength={100}
-        value={draft ?? q}
-        onInput={(event) => setDraft(event.currentTarget.value)}
+        value={draft?.q ?? q}
+        onInput={(event) => setDraft({ q: event.currentTarget.value })}
       />
     </label>
   );
 }
 
-function Choice({ name, label, options }: { name: keyof Filters; label: string; options: string[][] }): JSX.Element {
+function Choice({ name, label, options }: { name: keyof Filters; label: string; options: string[][] }) {
   const value = String(filters.use()[name] ?? "");
   return (
     <select
@@ -41,11 +37,7 @@ function Choice({ name, label, options }: { name: keyof Filters; label: string; 
       value={value}
       onChange={(event) => refine({ [name]: event.currentTarget.value })}
     >
-      {options.map(([option, text]) => (
-        <option key={option} value={option}>
-          {text}
-        </option>
-      ))}
+      {options.map(([option, text]) => <option key={option} value={option}>{text}</option>)}
     </select>
   );
 }
@@ -63,11 +55,13 @@ const locks = [["", "Any access"], ["false", "No password"], ["true", "Password"
 const sorts = [["", "Most players"], ["name", "By name"], ["created", "Newest"]];
 
 /** Toolbar holds the search, the filters and the sort. */
-export function Toolbar({ worlds }: { worlds: Proxy[] }): JSX.Element {
+export function Toolbar({ worlds }: { worlds: Proxy[] }) {
   const f = filters.use();
   const modes = useSeen("mode", worlds, f.mode);
   const trips = pings.use();
-  const regions = useSeen("region", worlds, f.region).map(([name = "", text = ""]) => [name, trips.has(name) ? `${text} (${trips.get(name)} ms)` : text]);
+  const regions = useSeen("region", worlds, f.region).map(([name = "", text = ""]) => [
+    name, trips.has(name) ? `${text} (${trips.get(name)} ms)` : text,
+  ]);
   return (
     <div class="world-tools" role="search">
       <Search q={f.q ?? ""} />

@@ -1,4 +1,4 @@
-import type { JSX } from "preact";
+import type { ComponentChildren } from "preact";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 
 const rowHeight = 92;
@@ -13,11 +13,11 @@ interface Props<T> {
   /** Whether more items follow. */
   partial: boolean;
   onNearEnd(): void;
-  children(item: T): JSX.Element;
+  children(item: T): ComponentChildren;
 }
 
 /** Windowed is a list that scrolls with the page, and draws only the rows in sight. */
-export function Windowed<T extends { id: string }>(props: Props<T>): JSX.Element {
+export function Windowed<T extends { id: string }>(props: Props<T>) {
   const { items } = props;
   const list = useRef<HTMLUListElement>(null);
   const [top, setTop] = useState(0);
@@ -40,8 +40,9 @@ export function Windowed<T extends { id: string }>(props: Props<T>): JSX.Element
   useEffect(() => {
     if (end + readAhead > items.length) props.onNearEnd();
   }, [end, items]);
+  const height = `${items.length * rowHeight}px`;
   return (
-    <ul ref={list} class="worlds" aria-label={props.label} aria-busy={props.busy} style={{ height: `${items.length * rowHeight}px` }}>
+    <ul ref={list} class="worlds" aria-label={props.label} aria-busy={props.busy} style={{ height }}>
       {items.slice(first, end).map((item, i) => (
         <li
           key={item.id}

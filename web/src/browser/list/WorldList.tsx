@@ -1,4 +1,3 @@
-import type { JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import type { Proxy } from "../../lib/api";
 import { useEvents } from "../../lib/events";
@@ -11,7 +10,7 @@ import { Toolbar } from "./Toolbar";
 import { Windowed } from "./Windowed";
 import { WorldRow } from "./WorldRow";
 
-function Nothing({ f }: { f: Filters }): JSX.Element {
+function Nothing({ f }: { f: Filters }) {
   if (narrowed(f)) {
     return (
       <Empty title="No world matches">
@@ -27,7 +26,7 @@ function Nothing({ f }: { f: Filters }): JSX.Element {
 }
 
 /** WorldList is the live list of worlds, with its tabs and filters. */
-export function WorldList({ onManage }: { onManage(world: Proxy): void }): JSX.Element {
+export function WorldList({ onManage }: { onManage(world: Proxy): void }) {
   const f = filters.use();
   const player = me.use()?.player;
   const [feed] = useState(() => new Feed());
@@ -39,32 +38,28 @@ export function WorldList({ onManage }: { onManage(world: Proxy): void }): JSX.E
     scrollTo(0, 0);
     return () => feed.stop();
   }, [JSON.stringify(f), owner]);
-  useEvents((event) => feed.hear(event));
+  useEvents((event) => feed.onEvent(event));
   const worlds = list?.worlds ?? [];
+  const partial = Boolean(list?.cursor);
+  const total = partial ? `${worlds.length.toLocaleString()}+ worlds` : count(worlds.length, "world");
   return (
     <>
       <Toolbar worlds={worlds} />
       <div class="world-tabs">
-        <button aria-pressed={!f.mine} onClick={() => refine({ mine: "" })}>
-          All worlds
-        </button>
-        <button aria-pressed={Boolean(f.mine)} onClick={() => refine({ mine: "true" })}>
-          My worlds
-        </button>
+        <button aria-pressed={!f.mine} onClick={() => refine({ mine: "" })}>All worlds</button>
+        <button aria-pressed={Boolean(f.mine)} onClick={() => refine({ mine: "true" })}>My worlds</button>
         <span class="grow" />
         {list?.stale ? (
-          <button class="world-refresh" title="The list has changed" onClick={() => feed.refresh()}>
-            Update list
-          </button>
+          <button class="world-refresh" title="The list has changed" onClick={() => feed.refresh()}>Update list</button>
         ) : (
-          <span class="muted">{list && (list.cursor ? `${worlds.length.toLocaleString()}+ worlds` : count(worlds.length, "world"))}</span>
+          <span class="muted">{list && total}</span>
         )}
       </div>
-      <Windowed items={worlds} label="Worlds" busy={loading} partial={Boolean(list?.cursor)} onNearEnd={() => feed.more()}>
+      <Windowed items={worlds} label="Worlds" busy={loading} partial={partial} onNearEnd={() => feed.more()}>
         {(world) => <WorldRow world={world} mine={world.owner === player} onManage={() => onManage(world)} />}
       </Windowed>
       {error && <Failure error={error} retry={() => feed.refresh()} />}
-      {loading && (worlds.length === 0 || list?.cursor) && <Loading />}
+      {loading && (worlds.length === 0 || partial) && <Loading />}
       {!loading && !error && worlds.length === 0 && <Nothing f={f} />}
     </>
   );

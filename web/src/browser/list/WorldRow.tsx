@@ -1,9 +1,8 @@
-import type { JSX } from "preact";
 import type { Proxy } from "../../lib/api";
 import { Icon, State } from "../../ui";
 import { Emblem } from "../Emblem";
 import { join } from "../join/attempt";
-import { Ping } from "../Ping";
+import { Ping } from "../pings";
 import { hasRoom } from "./filters";
 
 /** facts is a world's mode, map and region on one line. */
@@ -17,10 +16,10 @@ function obstacle(world: Proxy, mine: boolean): string | null {
   return world.closed ? "Closed" : null;
 }
 
-/** WorldRow is one world in the list. */
-export function WorldRow({ world, mine, onManage }: { world: Proxy; mine: boolean; onManage(): void }): JSX.Element {
+export function WorldRow({ world, mine, onManage }: { world: Proxy; mine: boolean; onManage(): void }) {
   const shut = obstacle(world, mine);
   const verb = shut ?? (hasRoom(world) ? "Join" : "Queue");
+  const label = `${verb} ${world.name}`;
   return (
     <div class={shut ? "world shut" : "world"} data-testid="world">
       <Emblem seed={world.id} />
@@ -55,7 +54,7 @@ export function WorldRow({ world, mine, onManage }: { world: Proxy; mine: boolea
             <Icon name="settings" />
           </button>
         )}
-        <button class="world-join" disabled={shut !== null} aria-label={`${verb} ${world.name}`} onClick={() => join(world)}>
+        <button class="world-join" disabled={shut !== null} aria-label={label} onClick={() => join(world)}>
           {verb}
         </button>
       </div>

@@ -1,10 +1,10 @@
 import { asProblem, client, type Event, type Problem } from "../../lib/api";
-import { store } from "../store";
+import { store } from "../../lib/store";
 import type { Filters } from "./filters";
 import { withChanges, withPage, type Changes, type Listing } from "./listing";
 
 const pageSize = 100;
-const mostReread = 2000;
+const maxReread = 2000;
 const redrawMs = 100;
 const retryMs = 4000;
 const empty: Listing = { worlds: [], stale: false };
@@ -12,7 +12,7 @@ const empty: Listing = { worlds: [], stale: false };
 const flag = (text?: string): boolean | undefined => (text ? text === "true" : undefined);
 
 /** FeedState is what the list shows. `list` is absent until the first answer. */
-export interface FeedState {
+interface FeedState {
   list?: Listing;
   loading: boolean;
   error?: Problem;
@@ -37,17 +37,16 @@ export class Feed {
 
   /** refresh reads again as many rows as there are, up to a limit, so that the player keeps their place. */
   refresh(): void {
-    void this.read(empty, Math.min(this.state.get().list?.worlds.length ?? 1, mostReread));
+    void this.read(empty, Math.min(this.state.get().list?.worlds.length ?? 1, maxReread));
   }
 
-  /** more reads the next page, if there is one. */
   more(): void {
     const { list, loading, error } = this.state.get();
     if (list?.cursor && !loading && !error) void this.read(list, list.worlds.length + 1);
   }
 
-  /** hear takes an event. Changes are drawn in batches, since a busy manager sends thousands a second. */
-  hear(event: Event): void {
+  /** Changes are drawn in batches, since a busy manager sends thousands a second. */
+  onEvent(event: Event): void {
     if (event.type === "resync") return this.refresh();
     if (event.type === "proxy" && event.proxy) this.changes.set(event.proxy.id, event.proxy);
     else if (event.type === "unlisted" && event.proxy_id) this.changes.set(event.proxy_id, null);
@@ -60,7 +59,6 @@ export class Feed {
     }, redrawMs);
   }
 
-  /** stop drops whatever is under way. */
   stop(): void {
     this.request.abort();
     clearTimeout(this.retry);
@@ -78,7 +76,8 @@ export class Feed {
     const shown = this.state.get().list;
     if (list === empty) this.changes.clear();
     this.state.set({ list: shown, loading: true });
-    const filter = { ...this.filters, has_password: flag(this.filters.has_password), has_room: flag(this.filters.has_room) };
+    const { has_password, has_room } = this.filters;
+    const filter = { ...this.filters, has_password: flag(has_password), has_room: flag(has_room) };
     try {
       // Somebody who has not signed in owns nothing.
       while (!this.filters.mine || this.player) {

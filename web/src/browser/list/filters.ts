@@ -1,5 +1,5 @@
 import type { Proxy } from "../../lib/api";
-import { store } from "../store";
+import { store } from "../../lib/store";
 
 const states = ["running", "sleeping"] as const;
 const sorts = ["name", "created"] as const;
@@ -68,7 +68,8 @@ export function hasRoom(world: Proxy): boolean {
 
 /** fold comes close to how the manager compares names. JavaScript has no Unicode case folding of its own. */
 function fold(name: string): string {
-  return name.normalize("NFKD").toLowerCase().replaceAll("ß", "ss").replaceAll("ς", "σ").replaceAll("i\u0307", "i").normalize("NFC");
+  const lower = name.normalize("NFKD").toLowerCase();
+  return lower.replaceAll("ß", "ss").replaceAll("ς", "σ").replaceAll("i\u0307", "i").normalize("NFC");
 }
 
 /** matches says whether a world from an event belongs in the list. */

@@ -1,45 +1,35 @@
-import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { api, ok, type Profile, type Proxy } from "../../lib/api";
-import { useLoad } from "../../lib/load";
+import { profileLabel } from "../../lib/format";
+import { useGet } from "../../lib/load";
 import { Dialog, Empty, Failure, Field, Loading } from "../../ui";
-import { Form, type Fields } from "../action";
+import { Form, type Fields } from "../parts";
 import { signedIn } from "../session";
 import { WorldFields, worldFields } from "./WorldFields";
 
-interface Props {
-  onCreated(world: Proxy): void;
-  onClose(): void;
-}
+type OnCreated = (world: Proxy) => void;
 
-function CreateForm({ profiles, first, onCreated }: { profiles: Profile[]; first: Profile } & Pick<Props, "onCreated">): JSX.Element {
+function CreateForm({ profiles, first, onCreated }: { profiles: Profile[]; first: Profile; onCreated: OnCreated }) {
   const [profile, setProfile] = useState(first);
   // One key for the form, so that trying again after a lost answer makes no second world.
   const [key] = useState(() => crypto.getRandomValues(new Uint32Array(4)).join("-"));
   const create = async (field: Fields): Promise<void> => {
     if (!(await signedIn())) return;
-    const body = { ...worldFields(field), profile: profile.name, map: field("map") || undefined, password: field("password") || undefined };
+    const [map, password] = [field("map") || undefined, field("password") || undefined];
+    const body = { ...worldFields(field), profile: profile.name, map, password };
     onCreated(await ok(api.POST("/v1/proxies", { body, params: { header: { "Idempotency-Key": key } } })));
   };
   return (
     <Form action="Create world" submit={create}>
       <WorldFields>
         <Field label="Kind">
-          <select value={profile.name} onChange={(event) => setProfile(profiles[event.currentTarget.selectedIndex] ?? first)}>
-            {profiles.map(({ name, mode }) => (
-              <option key={name} value={name}>
-                {mode && mode !== name ? `${name} (${mode})` : name}
-              </option>
-            ))}
+          <select value={profile.name} onChange={(e) => setProfile(profiles[e.currentTarget.selectedIndex] ?? first)}>
+            {profiles.map((one) => <option key={one.name} value={one.name}>{profileLabel(one)}</option>)}
           </select>
         </Field>
         {profile.maps.length > 0 && (
           <Field label="Map">
-            <select name="map" key={profile.name}>
-              {profile.maps.map((map) => (
-                <option key={map}>{map}</option>
-              ))}
-            </select>
+            <select name="map" key={profile.name}>{profile.maps.map((map) => <option key={map}>{map}</option>)}</select>
           </Field>
         )}
         {!profile.unticketed && (
@@ -53,8 +43,8 @@ function CreateForm({ profiles, first, onCreated }: { profiles: Profile[]; first
 }
 
 /** CreateDialog makes a world that the player owns. */
-export function CreateDialog({ onCreated, onClose }: Props): JSX.Element {
-  const { data, error, reload } = useLoad((signal) => ok(api.GET("/v1/profiles", { signal })), []);
+export function CreateDialog({ onCreated, onClose }: { onCreated: OnCreated; onClose(): void }) {
+  const { data, error, reload } = useGet("/v1/profiles", {});
   const profiles = data?.items ?? [];
   return (
     <Dialog title="Create a world" onClose={onClose}>

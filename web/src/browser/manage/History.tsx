@@ -1,20 +1,19 @@
-import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import { api, ok, type Collection, type Proxy } from "../../lib/api";
+import { api, get, ok, type Collection, type Proxy } from "../../lib/api";
 import { count, reasonText } from "../../lib/format";
 import { usePages } from "../../lib/load";
 import { Confirm, State } from "../../ui";
-import { Refusal, useAction } from "../action";
+import { Refusal, useAction } from "../parts";
 import { Entries } from "./Entries";
 
 const when = (run: Collection): string =>
   new Date(run.archived_at ?? run.started_at).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
 
 /** History lists a world's runs, and puts it back to the end of one. */
-export function History({ world }: { world: Proxy }): JSX.Element {
+export function History({ world }: { world: Proxy }) {
   const path = { proxy: world.id };
   const runs = usePages(
-    (cursor, signal) => ok(api.GET("/v1/proxies/{proxy}/collections", { params: { path, query: { cursor } }, signal })),
+    (cursor, signal) => get("/v1/proxies/{proxy}/collections", { path, query: { cursor } }, signal),
     [world.id, world.state],
   );
   const [chosen, setChosen] = useState<Collection | null>(null);
@@ -31,9 +30,7 @@ export function History({ world }: { world: Proxy }): JSX.Element {
       {undo && (
         <div class="notice" role="status">
           <span class="grow">The world has been put back.</span>
-          <button class="small" onClick={() => undoing.run(() => restore(undo).then(() => setUndo("")))}>
-            Undo
-          </button>
+          <button class="small" onClick={() => undoing.run(() => restore(undo).then(() => setUndo("")))}>Undo</button>
         </div>
       )}
       <Refusal text={undoing.error} />
@@ -43,13 +40,11 @@ export function History({ world }: { world: Proxy }): JSX.Element {
           <li key={run.id}>
             <div class="grow">
               {when(run)}
-              <small>{[`${count(run.peak_players, "player")} at most`, run.reason && reasonText(run.reason)].filter(Boolean).join(" · ")}</small>
+              <small>{count(run.peak_players, "player")} at most{run.reason && ` · ${reasonText(run.reason)}`}</small>
               {!run.saved && <small class="unsaved">Not saved: {run.unsaved_reason}</small>}
             </div>
             {run.restorable ? (
-              <button class="small" disabled={!asleep} onClick={() => setChosen(run)}>
-                Restore
-              </button>
+              <button class="small" disabled={!asleep} onClick={() => setChosen(run)}>Restore</button>
             ) : (
               <State value={run.state} />
             )}
@@ -57,8 +52,12 @@ export function History({ world }: { world: Proxy }): JSX.Element {
         )}
       </Entries>
       {chosen && (
-        <Confirm title="Restore this world?" action="Restore" danger onConfirm={() => restore(chosen.id).then(setUndo)} onClose={() => setChosen(null)}>
-          <p>The world and every player's save go back to {when(chosen)}. Nobody is playing now, and you can undo it.</p>
+        <Confirm title="Restore this world?" action="Restore" danger
+          onConfirm={() => restore(chosen.id).then(setUndo)} onClose={() => setChosen(null)}>
+          <p>
+            The world and every player's save go back to {when(chosen)}.
+            Nobody is playing now, and you can undo it.
+          </p>
           {!chosen.saved && <p>That run's last save was lost, so you get the one before it.</p>}
         </Confirm>
       )}

@@ -1,11 +1,9 @@
-import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { api, ok, type Proxy } from "../../lib/api";
 import { count } from "../../lib/format";
 import { Confirm } from "../../ui";
 import { inviteLink } from "../links";
-import { Share } from "../Share";
-import { hits } from "../words";
+import { Share } from "../parts";
 
 interface Control {
   verb: string;
@@ -18,17 +16,23 @@ interface Control {
 
 function controls(world: Proxy, onChange: (world: Proxy) => void): Control[] {
   const params = { path: { proxy: world.id } };
+  const players = count(world.players, "player");
+  const effect = world.players ? `This puts ${players} out of the world.` : "Nobody is playing now.";
   return [
     {
       verb: world.closed ? "Open" : "Close",
       about: world.closed ? "Let players join again." : "Let nobody else join.",
-      effect: `It puts nobody out: ${count(world.players, "player")} may play on.`,
-      act: async () => onChange(await ok(api.PATCH("/v1/proxies/{proxy}", { params, body: { closed: !world.closed } }))),
+      effect: `It puts nobody out: ${players} may play on.`,
+      async act() {
+        onChange(await ok(api.PATCH("/v1/proxies/{proxy}", { params, body: { closed: !world.closed } })));
+      },
     },
     {
       verb: "Stop",
-      about: world.ends_with_collection ? "Stop the world, which ends it for good." : "Save it, and sleep until the next join.",
-      effect: hits(world.players),
+      about: world.ends_with_collection
+        ? "Stop the world, which ends it for good."
+        : "Save it, and sleep until the next join.",
+      effect,
       danger: true,
       disabled: !world.collection_id || world.state === "stopping",
       async act() {
@@ -40,7 +44,7 @@ function controls(world: Proxy, onChange: (world: Proxy) => void): Control[] {
     {
       verb: "End",
       about: "Shut it for good, with no undo.",
-      effect: hits(world.players),
+      effect,
       danger: true,
       async act() {
         await ok(api.DELETE("/v1/proxies/{proxy}", { params }));
@@ -51,7 +55,7 @@ function controls(world: Proxy, onChange: (world: Proxy) => void): Control[] {
 }
 
 /** Overview has a world's invite, and closes, stops or ends it. */
-export function Overview({ world, onChange }: { world: Proxy; onChange(world: Proxy): void }): JSX.Element {
+export function Overview({ world, onChange }: { world: Proxy; onChange(world: Proxy): void }) {
   const [asked, setAsked] = useState("");
   const all = controls(world, onChange);
   const chosen = all.find(({ verb }) => verb === asked);
@@ -64,14 +68,16 @@ export function Overview({ world, onChange }: { world: Proxy; onChange(world: Pr
         {all.map(({ verb, about, disabled }, i) => (
           <li key={i}>
             <span class="grow">{about}</span>
-            <button class={verb === "End" ? "danger" : undefined} aria-label={`${verb} the world`} disabled={disabled} onClick={() => setAsked(verb)}>
+            <button class={verb === "End" ? "danger" : undefined} aria-label={`${verb} the world`} disabled={disabled}
+              onClick={() => setAsked(verb)}>
               {verb}
             </button>
           </li>
         ))}
       </ul>
       {chosen && (
-        <Confirm title={`${chosen.verb} ${world.name}?`} action={chosen.verb} danger={chosen.danger} onConfirm={() => chosen.act().then(done)} onClose={done}>
+        <Confirm title={`${chosen.verb} ${world.name}?`} action={chosen.verb} danger={chosen.danger}
+          onConfirm={() => chosen.act().then(done)} onClose={done}>
           <p>{`${chosen.about} ${chosen.effect}`}</p>
         </Confirm>
       )}

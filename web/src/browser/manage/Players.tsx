@@ -1,11 +1,11 @@
-import type { JSX } from "preact";
+import type { ComponentChildren } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { api, ok, type Proxy } from "../../lib/api";
 import { ago } from "../../lib/format";
-import { usePages } from "../../lib/load";
+import { useList } from "../../lib/load";
 import { kickUnticketed, useUnticketed } from "../../lib/unticketed";
 import { Confirm, Field, toast } from "../../ui";
-import { Form, Refusal, useAction } from "../action";
+import { Form, Refusal, useAction } from "../parts";
 import { Entries } from "./Entries";
 
 interface RemovalProps {
@@ -15,11 +15,12 @@ interface RemovalProps {
   onClose(): void;
 }
 
-function Removal({ player, verb, remove, onClose }: RemovalProps): JSX.Element {
+function Removal({ player, verb, remove, onClose }: RemovalProps) {
   const [reason, setReason] = useState("");
+  const after = verb === "Ban" ? "They stay out until you lift the ban." : "They may join again.";
   return (
     <Confirm title={`${verb} ${player}?`} action={verb} danger onConfirm={() => remove(reason)} onClose={onClose}>
-      <p>This puts 1 player out of the world. {verb === "Ban" ? "They stay out until you lift the ban." : "They may join again."}</p>
+      <p>This puts 1 player out of the world. {after}</p>
       <Field label="Reason" hint="Optional. They may be shown it.">
         <input value={reason} maxLength={200} onInput={(event) => setReason(event.currentTarget.value)} />
       </Field>
@@ -27,14 +28,31 @@ function Removal({ player, verb, remove, onClose }: RemovalProps): JSX.Element {
   );
 }
 
-function Announce({ proxy }: { proxy: string }): JSX.Element {
+function Person({ name, note, children }: { name: string; note: string; children: ComponentChildren }) {
+  return (
+    <li>
+      <div class="grow">
+        <bdi>{name}</bdi>
+        <small>{note}</small>
+      </div>
+      {children}
+    </li>
+  );
+}
+
+function Button({ verb, name, onClick }: { verb: string; name: string; onClick(): void }) {
+  return <button class="small" aria-label={`${verb} ${name}`} onClick={onClick}>{verb}</button>;
+}
+
+function Announce({ proxy }: { proxy: string }) {
   return (
     <Form
       inline
       action="Announce"
       refusals={{ conflict: "The world is asleep, so nobody would hear it." }}
       submit={async (field, form) => {
-        await ok(api.POST("/v1/proxies/{proxy}/announce", { params: { path: { proxy } }, body: { message: field("message") } }));
+        const body = { message: field("message") };
+        await ok(api.POST("/v1/proxies/{proxy}/announce", { params: { path: { proxy } }, body }));
         form.reset();
         toast("Announced.");
       }}
@@ -47,7 +65,7 @@ function Announce({ proxy }: { proxy: string }): JSX.Element {
 }
 
 /** Reported is the names that the game gives of its players without tickets. */
-function Reported({ world }: { world: Proxy }): JSX.Element | null {
+function Reported({ world }: { world: Proxy }) {
   const names = useUnticketed(world);
   const [chosen, setChosen] = useState<string | null>(null);
   if (!world.unticketed && !names.items.length) return null;
@@ -56,15 +74,9 @@ function Reported({ world }: { world: Proxy }): JSX.Element | null {
     <>
       <Entries label="As the game reports them" pages={names} none={none}>
         {({ name, instance_id, channel, since }) => (
-          <li key={instance_id + name}>
-            <div class="grow">
-              <bdi>{name}</bdi>
-              <small>{`${channel} · came ${ago(since)}`}</small>
-            </div>
-            <button class="small" aria-label={`Kick ${name}`} onClick={() => setChosen(name)}>
-              Kick
-            </button>
-          </li>
+          <Person key={instance_id + name} name={name} note={`${channel} · came ${ago(since)}`}>
+            <Button verb="Kick" name={name} onClick={() => setChosen(name)} />
+          </Person>
         )}
       </Entries>
       {chosen !== null && (
@@ -80,7 +92,7 @@ function Reported({ world }: { world: Proxy }): JSX.Element | null {
 }
 
 /** Players is who is on and who is banned, with what an owner can do about it. */
-export function Players({ world }: { world: Proxy }): JSX.Element {
+export function Players({ world }: { world: Proxy }) {
   if (!world.unticketed) return <Ticketed world={world} />;
   return (
     <>
@@ -90,11 +102,10 @@ export function Players({ world }: { world: Proxy }): JSX.Element {
   );
 }
 
-function Ticketed({ world }: { world: Proxy }): JSX.Element {
+function Ticketed({ world }: { world: Proxy }) {
   const proxy = world.id;
-  const page = (cursor: string | undefined) => ({ path: { proxy }, query: { cursor } });
-  const on = usePages((cursor, signal) => ok(api.GET("/v1/proxies/{proxy}/players", { params: page(cursor), signal })), [proxy]);
-  const bans = usePages((cursor, signal) => ok(api.GET("/v1/proxies/{proxy}/bans", { params: page(cursor), signal })), [proxy]);
+  const on = useList("/v1/proxies/{proxy}/players", { path: { proxy } });
+  const bans = useList("/v1/proxies/{proxy}/bans", { path: { proxy } });
   useEffect(() => void on.reload(), [world.players]);
   const [removal, setRemoval] = useState<Pick<RemovalProps, "player" | "verb"> | null>(null);
   const { error, run } = useAction();
@@ -108,42 +119,30 @@ function Ticketed({ world }: { world: Proxy }): JSX.Element {
     else await ok(api.POST("/v1/proxies/{proxy}/players/{player}/kick", request));
     reload();
   };
-  const unban = (player: string): void =>
-    run(() => ok(api.DELETE("/v1/proxies/{proxy}/bans/{player}", { params: { path: { proxy, player } } })).then(reload));
+  const unban = (player: string) =>
+    ok(api.DELETE("/v1/proxies/{proxy}/bans/{player}", { params: { path: { proxy, player } } })).then(reload);
   return (
     <>
       <Entries label="Playing now" pages={on} none="Nobody is on.">
         {({ player, channel, since }) => (
-          <li key={player}>
-            <div class="grow">
-              <bdi>{player}</bdi>
-              <small>{`${channel} · came ${ago(since)}`}</small>
-            </div>
+          <Person key={player} name={player} note={`${channel} · came ${ago(since)}`}>
             {player === world.owner ? (
               <span class="badge">you</span>
             ) : (
               (["Kick", "Ban"] as const).map((verb) => (
-                <button key={verb} class="small" aria-label={`${verb} ${player}`} onClick={() => setRemoval({ player, verb })}>
-                  {verb}
-                </button>
+                <Button key={verb} verb={verb} name={player} onClick={() => setRemoval({ player, verb })} />
               ))
             )}
-          </li>
+          </Person>
         )}
       </Entries>
       <Reported world={world} />
       <Announce proxy={proxy} />
       <Entries label="Banned" pages={bans} none="Nobody is banned.">
         {({ player, reason, created_at }) => (
-          <li key={player}>
-            <div class="grow">
-              <bdi>{player}</bdi>
-              <small>{[ago(created_at), reason].filter(Boolean).join(" · ")}</small>
-            </div>
-            <button class="small" aria-label={`Unban ${player}`} onClick={() => unban(player)}>
-              Unban
-            </button>
-          </li>
+          <Person key={player} name={player} note={[ago(created_at), reason].filter(Boolean).join(" · ")}>
+            <Button verb="Unban" name={player} onClick={() => run(() => unban(player))} />
+          </Person>
         )}
       </Entries>
       <Refusal text={error} />

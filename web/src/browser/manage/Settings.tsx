@@ -1,11 +1,10 @@
-import type { JSX } from "preact";
 import { api, ok, type Proxy } from "../../lib/api";
 import { Field, toast } from "../../ui";
-import { Form, type Fields } from "../action";
+import { Form, type Fields } from "../parts";
 import { WorldFields, worldFields } from "./WorldFields";
 
 /** Settings edits a world's name, cap, listing and password. */
-export function Settings({ world, onChange }: { world: Proxy; onChange(world: Proxy): void }): JSX.Element {
+export function Settings({ world, onChange }: { world: Proxy; onChange(world: Proxy): void }) {
   const save = async (field: Fields, form: HTMLFormElement): Promise<void> => {
     const body = { ...worldFields(field), password: field("password") || (field("unlock") ? "" : undefined) };
     onChange(await ok(api.PATCH("/v1/proxies/{proxy}", { params: { path: { proxy: world.id } }, body })));
@@ -19,7 +18,8 @@ export function Settings({ world, onChange }: { world: Proxy; onChange(world: Pr
       <WorldFields world={world}>
         {!world.unticketed && (
           <Field label="New password">
-            <input name="password" type="password" placeholder={world.has_password ? "Unchanged" : "None"} autocomplete="new-password" />
+            <input name="password" type="password"
+              placeholder={world.has_password ? "Unchanged" : "None"} autocomplete="new-password" />
           </Field>
         )}
       </WorldFields>

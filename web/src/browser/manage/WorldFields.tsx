@@ -1,11 +1,11 @@
-import type { ComponentChildren, JSX } from "preact";
+import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import type { Proxy } from "../../lib/api";
 import { Field } from "../../ui";
-import type { Fields } from "../action";
+import type { Fields } from "../parts";
 
 /** WorldFields are those that creating a world and editing it share. `children` go beside the cap. */
-export function WorldFields({ world, children }: { world?: Proxy; children: ComponentChildren }): JSX.Element {
+export function WorldFields({ world, children }: { world?: Proxy; children: ComponentChildren }) {
   const name = useRef<HTMLInputElement>(null);
   // A new world's form arrives after its dialog has opened, too late for autofocus.
   useLayoutEffect(() => {
@@ -22,7 +22,7 @@ export function WorldFields({ world, children }: { world?: Proxy; children: Comp
       <div class="pair">
         {children}
         <Field label="Player cap">
-          <input name="cap" type="number" min={1} defaultValue={String(world?.max_players ?? "")} placeholder="No cap" />
+          <input name="cap" type="number" min={1} defaultValue={world?.max_players ?? ""} placeholder="No cap" />
         </Field>
       </div>
       <label class="tick">
@@ -34,7 +34,7 @@ export function WorldFields({ world, children }: { world?: Proxy; children: Comp
 }
 
 /** worldFields reads WorldFields as the API takes them. */
-export function worldFields(field: Fields): { name: string; description: string; max_players: number; public: boolean } {
+export function worldFields(field: Fields) {
   return {
     name: field("name").trim(),
     description: field("description").trim(),

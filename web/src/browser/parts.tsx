@@ -1,37 +1,26 @@
-import type { ComponentChildren, JSX, TargetedSubmitEvent } from "preact";
+import type { ComponentChildren, TargetedSubmitEvent } from "preact";
 import { useState } from "preact/hooks";
+import { Copy } from "../ui";
 import { explain } from "./words";
 
-/** Action runs one request at a time, and holds its refusal in plain words. */
-export interface Action {
-  busy: boolean;
-  error: string;
-  run(work: () => Promise<unknown>): void;
-}
-
-/** useAction makes an Action. `here` is as for explain. */
-export function useAction(here?: Record<string, string>): Action {
+/** Runs one request at a time, and holds its refusal in plain words. `wordings` is as for explain. */
+export function useAction(wordings?: Record<string, string>) {
   const [state, setState] = useState({ busy: false, error: "" });
   return {
     ...state,
-    run(work) {
+    run(work: () => Promise<unknown>) {
       if (state.busy) return;
       setState({ busy: true, error: "" });
       work().then(
         () => setState({ busy: false, error: "" }),
-        (error: unknown) => setState({ busy: false, error: explain(error, here) }),
+        (error: unknown) => setState({ busy: false, error: explain(error, wordings) }),
       );
     },
   };
 }
 
-/** Refusal shows why something failed, if it did. */
-export function Refusal({ text }: { text?: string }): JSX.Element | null {
-  return text ? (
-    <p class="refusal" role="alert">
-      {text}
-    </p>
-  ) : null;
+export function Refusal({ text }: { text?: string }) {
+  return text ? <p class="refusal" role="alert">{text}</p> : null;
 }
 
 /** Fields reads a submitted form's field by name. One that is absent or unticked reads as "". */
@@ -48,7 +37,7 @@ interface FormProps {
 }
 
 /** Form is a form with its submit button, progress and refusal. */
-export function Form({ submit, refusals, action, inline, children }: FormProps): JSX.Element {
+export function Form({ submit, refusals, action, inline, children }: FormProps) {
   const { busy, error, run } = useAction(refusals);
   const onSubmit = (event: TargetedSubmitEvent<HTMLFormElement>): void => {
     event.preventDefault();
@@ -61,10 +50,22 @@ export function Form({ submit, refusals, action, inline, children }: FormProps):
       {children}
       <Refusal text={error} />
       <div class="buttons">
-        <button type="submit" class={inline ? undefined : "primary"} aria-busy={busy}>
-          {action}
-        </button>
+        <button type="submit" class={inline ? undefined : "primary"} aria-busy={busy}>{action}</button>
       </div>
     </form>
+  );
+}
+
+/** A field for a world's or a party's code, or a link that has one. */
+export const codeInput = { name: "code", class: "mono", required: true, pattern: ".*\\w.*", autocomplete: "off" };
+
+/** Share shows a value with a button that copies it. */
+export function Share({ label, text }: { label: string; text: string }) {
+  return (
+    <div class="share" role="group" aria-label={label}>
+      <span class="muted">{label}</span>
+      <code title={text}>{text}</code>
+      <Copy text={text} />
+    </div>
   );
 }

@@ -1,8 +1,8 @@
 import { client } from "../lib/api";
-import { store } from "./store";
+import { store } from "../lib/store";
 
 const echoes = 5;
-const patienceMs = 3000;
+const timeoutMs = 3000;
 
 /** pings holds the round trip to each region that has answered, in milliseconds. */
 export const pings = store<ReadonlyMap<string, number>>(new Map());
@@ -10,7 +10,7 @@ export const pings = store<ReadonlyMap<string, number>>(new Map());
 let round: Promise<void> | null = null;
 let measured = false;
 
-/** measure pings every region that has room. Each result shows as it comes, and no failure is told. */
+/** measure pings every region that has room. Each result shows as it comes, and failures are ignored. */
 export function measure(): Promise<void> {
   return (round ??= pingAll()
     .catch(() => undefined)
@@ -54,7 +54,7 @@ function echo(url: string): Promise<number[]> {
       socket.close();
       resolve(trips);
     };
-    const timer = setTimeout(finish, patienceMs);
+    const timer = setTimeout(finish, timeoutMs);
     const send = (): void => {
       sent = performance.now();
       socket.send("ping");
@@ -63,4 +63,12 @@ function echo(url: string): Promise<number[]> {
     socket.onmessage = () => (trips.push(performance.now() - sent) < echoes ? send() : finish());
     socket.onclose = finish;
   });
+}
+
+/** Ping shows the round trip to a region, or nothing if it is not known. */
+export function Ping({ region }: { region: string }) {
+  const ms = pings.use().get(region);
+  if (ms === undefined) return null;
+  const tone = ms < 80 ? "good" : ms < 160 ? "warn" : "bad";
+  return <span class={`ping ${tone}`} title={`Your ping to ${region}`}>{ms} ms</span>;
 }
