@@ -10,4 +10,5 @@ export default defineConfig(
   { ignores: ["web/src/**"], languageOptions: { globals: globals.node } },
   { files: ["web/src/**", "web/tests/**"], languageOptions: { globals: globals.browser } },
   { rules: { eqeqeq: "error", "no-var": "error", "prefer-const": "error" } },
+  { files: ["web/**/*.{js,ts,tsx}", "sdk/**/*.ts"], rules: { "max-len": ["error", 120] } },
 );

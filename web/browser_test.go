@@ -45,7 +45,8 @@ func findBrowser(t *testing.T) string {
 	if _, err := os.Stat("../node_modules/playwright-core"); err != nil {
 		t.Skip("playwright-core is not installed; run npm ci")
 	}
-	for _, name := range []string{"chromium", "chromium-browser", "google-chrome"} {
+	// The headless shell takes a quarter of the full browser's time to open a page.
+	for _, name := range []string{"chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"} {
 		if path, err := exec.LookPath(name); err == nil {
 			return path
 		}
@@ -92,13 +93,12 @@ func runScript(t *testing.T, chromium, script string) {
 	control := httptest.NewServer(mux)
 	t.Cleanup(control.Close)
 
-	node := exec.CommandContext(ctx, "node", "--test-reporter=spec", script)
+	node := exec.CommandContext(ctx, "node", "--no-opt", "--test-reporter=spec", script)
 	node.WaitDelay = 5 * time.Second
 	node.Env = append(os.Environ(),
 		"WORLDTREE_URL="+w.URL,
 		"WORLDTREE_SECRET="+worldtest.Secret,
 		"WORLDTREE_ADMIN_TOKEN="+w.Token(auth.Admin, "admin"),
-		"WORLDTREE_SERVICE_TOKEN="+w.Token(auth.Service, "service"),
 		"WORLDTREE_CONTROL="+control.URL,
 		"WORLDTREE_CHROMIUM="+chromium,
 	)
@@ -116,7 +116,7 @@ func runScript(t *testing.T, chromium, script string) {
 		case err := <-exited:
 			t.Logf("\n%s", output)
 			require.NoError(t, err)
-			require.Regexp(t, `(?s) pass [1-9].* skipped 0`, string(output), "the script must run its tests, and skip none")
+			require.Regexp(t, `(?s) pass [1-9].* skipped 0`, string(output), "it must run its tests, and skip none")
 			return
 		}
 	}

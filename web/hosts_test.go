@@ -32,7 +32,9 @@ blueprint: [{build: arena}]`
 // withHost starts an installation that also has a registry, and the host eu-1.
 func withHost(t *testing.T) *worldtest.World {
 	w := worldtest.New(t, string(examples.Worlds), worldtest.Demo(), worldtest.Config(func(c *config.Config) {
-		c.Providers = []config.Provider{{Name: "metal", Kind: config.KindHosts}, {Name: "pool", Kind: config.KindRegistry, Region: "us"}}
+		c.Providers = []config.Provider{
+			{Name: "metal", Kind: config.KindHosts}, {Name: "pool", Kind: config.KindRegistry, Region: "us"},
+		}
 	}))
 	archives := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		_, _ = io.WriteString(w, "not what the checksum says")
@@ -42,8 +44,9 @@ func withHost(t *testing.T) *worldtest.World {
 
 	ctx, stop := context.WithCancel(context.Background())
 	options := agent.Options{
-		URL: w.URL, Token: w.Token(auth.Host, "eu-1"), Dir: t.TempDir(), Address: "127.0.0.1", Region: "eu", PingListen: "127.0.0.1:0",
-		PortLow: 21000, PortHigh: 21099, MaxCPU: 1, MaxMemory: 1, Version: "test", Log: slog.New(slog.NewTextHandler(io.Discard, nil)),
+		URL: w.URL, Token: w.Token(auth.Host, "eu-1"), Dir: t.TempDir(), Address: "127.0.0.1", Region: "eu",
+		PingListen: "127.0.0.1:0", PortLow: 21000, PortHigh: 21099, MaxCPU: 1, MaxMemory: 1,
+		Version: "test", Log: slog.New(slog.DiscardHandler),
 	}
 	exited := make(chan error, 1)
 	go func() { exited <- agent.Run(ctx, options) }()

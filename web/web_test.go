@@ -51,7 +51,8 @@ func TestEveryFileIsServedPlainZippedAndCached(t *testing.T) {
 		require.Equal(t, "nosniff", header.Get("X-Content-Type-Options"))
 		require.Equal(t, "no-referrer", header.Get("Referrer-Policy"))
 		require.Equal(t, "Accept-Encoding", header.Get("Vary"))
-		require.Equal(t, strings.HasPrefix(url, "/assets/"), strings.Contains(header.Get("Cache-Control"), "immutable"), url)
+		immutable := strings.Contains(header.Get("Cache-Control"), "immutable")
+		require.Equal(t, strings.HasPrefix(url, "/assets/"), immutable, url)
 
 		zipped := get(url, "Accept-Encoding", "br, gzip")
 		require.Equal(t, "gzip", zipped.Header().Get("Content-Encoding"))
@@ -84,7 +85,10 @@ func TestAClosingSlashRedirectsWithinAnyPrefix(t *testing.T) {
 }
 
 func TestNothingElseIsServed(t *testing.T) {
-	for _, url := range []string{"//", "/admin//", "/admin/x", "/assets", "/assets/", "/assets/gone.js", "/assets/../index.html", "/openapi.json"} {
+	for _, url := range []string{
+		"//", "/admin//", "/admin/x", "/assets", "/assets/",
+		"/assets/gone.js", "/assets/../index.html", "/openapi.json",
+	} {
 		require.False(t, web.Has(url), url)
 		require.Equal(t, http.StatusNotFound, get(url).Code, url)
 	}
@@ -109,7 +113,8 @@ func TestNoFileNamesAnotherHost(t *testing.T) {
 	address := regexp.MustCompile(`(?:https?|wss?)://[\w.-]+`)
 	for url := range served(t) {
 		for _, found := range address.FindAllString(get(url).Body.String(), -1) {
-			require.Equal(t, "http://www.w3.org", found, "%s may name only XML namespaces, which are never fetched", url)
+			require.Equal(t, "http://www.w3.org", found,
+				"%s may name only XML namespaces, which are never fetched", url)
 		}
 	}
 }

@@ -38,7 +38,8 @@ profiles: [{name: stock, build: stock, player_created: true, zones: [{name: main
 			case kick := <-kicks:
 				names = slices.DeleteFunc(names, func(name string) bool { return name == kick.Name })
 			case <-drains:
-				return s.Finish(t.Context(), wire.Done{Failed: true, Reason: "the folder is past saves.max_folder_size"})
+				const why = "the folder is past saves.max_folder_size"
+				return s.Finish(t.Context(), wire.Done{Failed: true, Reason: why})
 			case <-t.Context().Done():
 				return nil
 			}

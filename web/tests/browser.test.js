@@ -1,29 +1,20 @@
 import assert from "node:assert/strict";
-import { afterEach, test } from "node:test";
-import { adminToken, launch, newPage, rest, restart, shot, token } from "./site.js";
+import { test } from "node:test";
+import { adminToken, button, dialog, rest, restart, shot, token, visit } from "./site.js";
 
 const admin = (method, path, body) => rest(adminToken, method, path, body);
 const create = (name, more) => admin("POST", "/v1/proxies", { name, profile: "sandbox", ...more });
-const button = (within, name) => within.getByRole("button", { name, exact: true });
 const row = (page, name) => page.getByTestId("world").filter({ hasText: name });
-const dialog = (page) => page.locator("dialog[open]").last();
 const sees = (page, name) => page.getByTestId("players").getByText(name).waitFor();
 const playing = (page, name, n) => row(page, name).getByTestId("count").getByText(String(n), { exact: true }).waitFor();
+const inviteOn = (page) => page.getByRole("group", { name: "Invite link" }).locator("code").textContent();
 const focused = (locator) => locator.evaluate((element) => element === element.ownerDocument.activeElement);
-
-async function visit(path, options) {
-  const page = await newPage(options);
-  await page.goto(path);
-  return page;
-}
-
-// A game that is left open would go on drawing.
-afterEach(async () => Promise.all((await launch()).contexts().map((context) => context.close())));
 
 test("two guests meet in a password world, one by keyboard alone, and see an admin archive it", async () => {
   const ada = await visit("/");
   await button(ada, "Join The Hideout").click();
-  assert.equal(await ada.evaluate(() => localStorage.getItem("worldtree.player.guest")), null, "no guest until one is needed");
+  const guest = await ada.evaluate(() => localStorage.getItem("worldtree.player.guest"));
+  assert.equal(guest, null, "no guest until one is needed");
   await ada.getByLabel("Your name").fill("Ada");
   await dialog(ada).getByLabel("Password").fill("herring");
   await button(dialog(ada), "Join").click();
@@ -94,7 +85,7 @@ test("an owner creates a private world, invites, bans, stops, restores and ends 
   await dialog(owner).getByLabel("Private").check();
   await shot(owner, "browser-create");
   await button(owner, "Create world").click();
-  const link = await owner.getByRole("group", { name: "Invite link" }).locator("code").textContent();
+  const link = await inviteOn(owner);
   await shot(owner, "browser-manage");
   const confirm = async (ask, action, warning) => {
     await button(dialog(owner), ask).click();
@@ -143,12 +134,26 @@ test("an owner creates a private world, invites, bans, stops, restores and ends 
   assert.equal((await admin("GET", `/v1/proxies/${link.split("=")[1]}`)).state, "ended");
 });
 
+test("a password that is begun before the form's first paint is kept", async () => {
+  const page = await visit("/");
+  await button(page, "Join The Hideout").evaluate(async (join) => {
+    await new Promise((resolve) => {
+      new MutationObserver(resolve).observe(document.body, { childList: true, subtree: true });
+      join.click();
+    });
+    document.execCommand("insertText", false, "sword");
+    await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve, 50)));
+  });
+  await page.keyboard.type("fish");
+  assert.equal(await dialog(page).getByLabel("Password").inputValue(), "swordfish");
+});
+
 test("a party's leader takes its members along, past the password", async () => {
   await create("Keep", { password: "open" });
   const leader = await visit("/?q=keep", { phone: true });
   await button(leader, "Party").click();
   await button(leader, "Start a party").click();
-  const member = await visit(await leader.getByRole("group", { name: "Invite link" }).locator("code").textContent(), { phone: true });
+  const member = await visit(await inviteOn(leader), { phone: true });
   await button(member, "Join the party").click();
   await button(member, "Leave the party").waitFor();
   await leader.getByRole("button", { name: "Kick" }).waitFor();

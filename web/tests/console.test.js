@@ -1,6 +1,8 @@
 import assert from "node:assert/strict";
+import { once } from "node:events";
 import { test } from "node:test";
-import { adminToken, newPage, rest, restart, shot, token } from "./site.js";
+import { WebSocket } from "ws";
+import { adminToken, rest, restart, shot, timeout, token, visit } from "./site.js";
 
 const hostile = `<img src=x onerror="alert(1)">`;
 
@@ -9,27 +11,17 @@ async function play(t, player, world) {
   let seat;
   do seat = await rest(token(player), "POST", `/v1/proxies/${world}/join?wait=10s`, {});
   while (seat.status !== "ready");
-  // Older versions of Node have no WebSocket, so a blank page holds the connection.
-  const client = await newPage();
-  t.after(() => client.context().close());
-  const data = await client.evaluate(
-    ({ connection, ticket }) =>
-      new Promise((resolve, reject) => {
-        const game = new WebSocket(connection.url);
-        game.onopen = () => game.send(JSON.stringify({ type: "join", ticket }));
-        game.onmessage = (message) => resolve(message.data);
-        game.onclose = () => reject(new Error("the game hung up"));
-      }),
-    seat,
-  );
+  const game = new WebSocket(seat.connection.url);
+  t.after(() => game.terminate());
+  await once(game, "open");
+  game.send(JSON.stringify({ type: "join", ticket: seat.ticket }));
+  const [data] = await once(game, "message", { signal: AbortSignal.timeout(timeout) });
   assert.equal(JSON.parse(data).type, "welcome");
   return seat;
 }
 
-async function signedIn(t) {
-  const page = await newPage();
-  t.after(() => page.context().close());
-  await page.goto(`/admin#token=${adminToken}`);
+async function signedIn() {
+  const page = await visit(`/admin#token=${adminToken}`);
   await page.getByRole("heading", { name: "Overview" }).waitFor();
   return page;
 }
@@ -43,8 +35,8 @@ async function confirm(page, verb, outcome) {
   await dialog.getByText(outcome).waitFor();
 }
 
-test("only an admin's token signs in, and it stays out of the URL", async (t) => {
-  const page = await signedIn(t);
+test("only an admin's token signs in, and it stays out of the URL", async () => {
+  const page = await signedIn();
   assert.equal(new URL(page.url()).hash, "#/");
   await page.reload();
   await page.getByRole("heading", { name: "Overview" }).waitFor();
@@ -66,7 +58,7 @@ test("only an admin's token signs in, and it stays out of the URL", async (t) =>
 
 test("an admin finds a player, archives their world and restores it", async (t) => {
   const world = await rest(adminToken, "POST", "/v1/proxies", { name: hostile, profile: "sandbox", public: false });
-  const page = await signedIn(t);
+  const page = await signedIn();
   const dialog = page.getByRole("dialog");
   await click(page, "link", "Worlds");
   await page.getByLabel("Name, code or id").fill("onerror");
@@ -106,13 +98,14 @@ test("an admin finds a player, archives their world and restores it", async (t) 
   await click(dialog, "button", "Done");
 
   await click(page.getByRole("navigation", { name: "Sections" }), "link", "Audit");
-  await page.getByRole("row", { name: /collection\.archive.*patch day/ }).getByRole("link", { name: hostile }).waitFor();
+  await page.getByRole("row", { name: /collection\.archive.*patch day/ })
+    .getByRole("link", { name: hostile }).waitFor();
   assert.equal(await page.getByRole("row", { name: /proxy\.restore/ }).count(), 2);
   assert.equal(await page.locator("main img").count(), 0);
 });
 
 test("the console catches up after a restart, then drains, closes and ends a world", async (t) => {
-  const page = await signedIn(t);
+  const page = await signedIn();
   const dialog = page.getByRole("dialog");
   await page.goto("/admin#/worlds/meadow");
   await page.getByText("This world is asleep").waitFor();
@@ -137,14 +130,33 @@ test("the console catches up after a restart, then drains, closes and ends a wor
   await page.getByText("This world has ended").waitFor();
 });
 
-test("one of 1,000 shards can be found", async (t) => {
+test("text that is typed before a search box's first paint is kept", async () => {
+  const page = await signedIn();
+  await page.evaluate(async () => {
+    const box = await new Promise((resolve) => {
+      const look = () => document.querySelector("[type=search]") && resolve(document.querySelector("[type=search]"));
+      new MutationObserver(look).observe(document.body, { childList: true, subtree: true });
+      location.hash = "#/players";
+    });
+    box.value = "early";
+    box.dispatchEvent(new Event("input", { bubbles: true }));
+  });
+  assert.equal(await page.getByLabel("Player id").inputValue(), "early");
+  await page.getByRole("heading", { name: "early" }).waitFor();
+});
+
+test("one of 1,000 shards can be found", async () => {
   const world = await rest(adminToken, "GET", "/v1/proxies/hideout");
   const instances = Array.from({ length: 1000 }, (_, n) => ({
-    id: `i${n}`, zone: "commons", channel: `commons:s${n}`, kind: "area", state: n === 900 ? "draining" : "ready", players: 2, max_players: 40,
+    id: `i${n}`, zone: "commons", channel: `commons:s${n}`, kind: "area", state: n === 900 ? "draining" : "ready",
+    players: 2, max_players: 40,
   }));
-  const collection = { id: "big", state: "running", started_at: world.created_at, players: 2000, peak_players: 2000, instances };
-  const page = await signedIn(t);
-  await page.route("**/v1/proxies/hideout", (route) => route.fulfill({ json: { ...world, state: "running", collection_id: "big" } }));
+  const collection = {
+    id: "big", state: "running", started_at: world.created_at, players: 2000, peak_players: 2000, instances,
+  };
+  const page = await signedIn();
+  const running = { ...world, state: "running", collection_id: "big" };
+  await page.route("**/v1/proxies/hideout", (route) => route.fulfill({ json: running }));
   await page.route("**/v1/collections/big", (route) => route.fulfill({ json: collection }));
   await page.goto("/admin#/worlds/hideout");
   await page.getByText("2,000 players in 1,000 shards").waitFor();

@@ -1,26 +1,27 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { adminToken, newPage, patience, rest, shot, token, url } from "./site.js";
+import { adminToken, newPage, playing, rest, shot, timeout, token, url } from "./site.js";
 
 const meadow = "/v1/proxies/meadow";
 const markup = "<img src=x onerror=f()>";
 
 const press = (page, name) => page.getByRole("button", { name }).click();
-const playing = (page) => page.locator("[data-status=playing]").waitFor();
 const standsAt = (page, where) => page.getByTestId("position").filter({ hasText: where }).waitFor();
 const alerted = (page, text) => page.getByRole("alert").filter({ hasText: text }).waitFor();
 
 /** Presses and releases a key in one go: on a slow machine, a real press may last for two steps. */
 const step = (page, code) =>
   page.evaluate((code) => {
-    for (const type of ["keydown", "keyup"]) document.activeElement.dispatchEvent(new KeyboardEvent(type, { code, bubbles: true }));
+    for (const type of ["keydown", "keyup"]) {
+      document.activeElement.dispatchEvent(new KeyboardEvent(type, { code, bubbles: true }));
+    }
   }, code);
 
 async function enter(page, player, name = player) {
   await page.goto(`/#join=meadow&token=${token(player)}`);
-  const door = page.getByRole("dialog");
-  await door.locator("[name=name]").fill(name);
-  await door.getByRole("button", { name: "Join", exact: true }).click();
+  const dialog = page.getByRole("dialog");
+  await dialog.locator("[name=name]").fill(name);
+  await dialog.getByRole("button", { name: "Join", exact: true }).click();
   await playing(page);
   return page;
 }
@@ -37,16 +38,16 @@ async function archive() {
   assert.equal(state, "archived");
 }
 
-/** Lets a test cut the page's sockets to the game, spoil a ticket, and count what the page does. */
+/** Lets a test cut the page's sockets to the game, corrupt a ticket, and count what the page does. */
 async function watchedPage(options) {
   const page = await newPage(options);
   await page.addInitScript(() => {
-    const spy = (window.spy = { sent: [], frames: 0, spoil: false });
+    const spy = (window.spy = { sent: [], frames: 0, corrupt: false });
     const { send } = WebSocket.prototype;
     WebSocket.prototype.send = function (text) {
       if (this.url.includes("/v1/")) return send.call(this, text);
       const request = JSON.parse(text);
-      if (request.ticket && spy.spoil) [request.ticket, spy.spoil] = ["spoiled", false];
+      if (request.ticket && spy.corrupt) [request.ticket, spy.corrupt] = ["corrupt", false];
       spy.socket = this;
       spy.sent.push(request.type);
       send.call(this, JSON.stringify(request));
@@ -68,7 +69,7 @@ test("a player walks, builds, travels, and finds it all there after an archive",
   await page.keyboard.press("x");
   await standsAt(page, /23, 15: (grass|sand)/);
 
-  // The player is in the middle, and a tile is 49 pixels wide.
+  // The player is in the middle, and a tile is about 49 pixels wide.
   await press(page, "Well");
   await page.mouse.click(640 - 2 * 49, 400);
   await press(page, "Walk");
@@ -114,7 +115,7 @@ test("players see each other and announcements as text, and a still scene is not
   await leave(cy, "Back to the worlds");
 
   const frames = () => bob.evaluate(() => window.spy.frames);
-  const deadline = Date.now() + patience;
+  const deadline = Date.now() + timeout;
   for (let before; before !== (before = await frames()); await bob.waitForTimeout(700)) {
     assert(Date.now() < deadline, "the canvas never rests");
   }
@@ -127,7 +128,7 @@ test("a drop or a bad ticket rejoins, but an archive or another tab does not", a
   await step(page, "KeyA");
   await standsAt(page, "23, 16");
   await page.evaluate(() => {
-    window.spy.spoil = true;
+    window.spy.corrupt = true;
     window.spy.socket.close();
   });
   await page.getByRole("log").getByText("You are back in the game").waitFor();
@@ -165,5 +166,4 @@ test("a secure page says why it cannot open a plain socket", async () => {
   await page.goto(`${secure}/#join=meadow&token=${token("eve")}`);
   await page.getByRole("dialog").getByRole("button", { name: "Join", exact: true }).click();
   await alerted(page, "Cannot connect from a secure page");
-  await page.unrouteAll({ behavior: "ignoreErrors" });
 });

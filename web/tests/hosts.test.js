@@ -1,21 +1,12 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { adminToken, newPage, rest, shot, token, url } from "./site.js";
+import { adminToken, button, newPage, playing, rest, shot, token, url, visit } from "./site.js";
 
-const button = (within, name) => within.getByRole("button", { name, exact: true });
-const playing = (page) => page.locator("[data-status=playing]").waitFor();
 const blueprint = () => rest(adminToken, "GET", "/v1/blueprint");
 
-async function open(t, path, options) {
-  const page = await newPage(options);
-  t.after(() => page.context().close());
-  await page.goto(path);
-  return page;
-}
-
-async function consoleAt(t, ...links) {
+async function consoleAt(...links) {
   // A read of the log may be under way when its host is revoked.
-  const page = await open(t, `/admin#token=${adminToken}`, { allow: [/status of 503.*\/v1\/hosts\/eu-1\/log/] });
+  const page = await visit(`/admin#token=${adminToken}`, { allow: [/status of 503.*\/v1\/hosts\/eu-1\/log/] });
   for (const name of links) await page.getByRole("link", { name, exact: true }).click();
   return page;
 }
@@ -38,9 +29,8 @@ async function confirm(page, verb, state) {
   if (state) await page.locator(".heading").getByText(state).waitFor();
 }
 
-test("Play sends the pings that were answered, and drops a guest into the game", async (t) => {
+test("Play sends the pings that were answered, and drops a guest into the game", async () => {
   const page = await newPage({ allow: [/WebSocket connection to .*\/no-echo/] });
-  t.after(() => page.context().close());
   await page.route("**/v1/regions", async (route) => {
     const { items } = await rest(null, "GET", "/v1/regions");
     await route.fulfill({ json: { items: [{ name: "moon", ping_url: `${url}/no-echo` }, ...items] } });
@@ -49,7 +39,8 @@ test("Play sends the pings that were answered, and drops a guest into the game",
   await page.getByRole("list", { name: "Regions" }).getByText(/^eu \d+ ms$/).waitFor();
   await page.getByTestId("world").filter({ hasText: "The Fjord" }).getByText(/^\d+ ms$/).waitFor();
   await page.getByLabel("Kind of world").selectOption("sandbox");
-  assert.deepEqual((await page.getByLabel("Kind of world").getByRole("option").allTextContents()).sort(), ["duel", "sandbox (creative)"]);
+  const kinds = await page.getByLabel("Kind of world").getByRole("option").allTextContents();
+  assert.deepEqual(kinds.sort(), ["duel", "sandbox (creative)"]);
   await look(page, "quick-play");
   const sent = page.waitForRequest(/\/v1\/quickplay/);
   await button(page, "Play").click();
@@ -59,20 +50,20 @@ test("Play sends the pings that were answered, and drops a guest into the game",
   await playing(page);
 });
 
-test("Play takes a leader's party along", async (t) => {
+test("Play takes a leader's party along", async () => {
   const { code } = await rest(token("ada"), "POST", "/v1/parties");
-  const member = await open(t, `/#party=${code}&token=${token("bob")}`);
+  const member = await visit(`/#party=${code}&token=${token("bob")}`);
   await button(member, "Join the party").click();
   await button(member, "Leave the party").waitFor();
-  const leader = await open(t, `/#token=${token("ada")}`);
+  const leader = await visit(`/#token=${token("ada")}`);
   await leader.getByText("Your party gets").waitFor();
   await leader.getByLabel("Kind of world").selectOption("sandbox");
   await button(leader, "Play").click();
   await Promise.all([playing(leader), playing(member)]);
 });
 
-test("the blueprint is edited, and a refusal or a stale edit loses nothing", async (t) => {
-  const page = await consoleAt(t, "Hosts", "Blueprint");
+test("the blueprint is edited, and a refusal or a stale edit loses nothing", async () => {
+  const page = await consoleAt("Hosts", "Blueprint");
   await button(page, "Add a rule").click();
   const rule = page.getByRole("group", { name: "Rule 2" });
   await rule.getByLabel("Build").selectOption("damaged");
@@ -107,8 +98,8 @@ test("the blueprint is edited, and a refusal or a stale edit loses nothing", asy
   assert.equal(await rule.getByLabel("Region").inputValue(), "eu");
 });
 
-test("a host shows a failed pull and its log, and is cordoned, drained, revoked and forgotten", async (t) => {
-  const page = await consoleAt(t, "Hosts");
+test("a host shows a failed pull and its log, and is cordoned, drained, revoked and forgotten", async () => {
+  const page = await consoleAt("Hosts");
   await page.getByRole("row").filter({ hasText: "eu-1" }).getByText("1 fault").waitFor();
   await look(page, "hosts");
   await page.getByRole("link", { name: "eu-1" }).click();
@@ -126,11 +117,13 @@ test("a host shows a failed pull and its log, and is cordoned, drained, revoked 
   await look(page, "no-hosts");
 });
 
-test("registered servers are listed a page at a time", async (t) => {
-  const page = await consoleAt(t, "Hosts", "Registry");
+test("registered servers are listed a page at a time", async () => {
+  const page = await consoleAt("Hosts", "Registry");
   await page.getByText("No server is waiting").waitFor();
   const register = (port) =>
-    rest(token("fleet", "registry"), "POST", "/registry/servers", { address: `127.0.0.1:${port}`, priority: 1, attributes: { map: "<b>dunes" }, timeout: 600 });
+    rest(token("fleet", "registry"), "POST", "/registry/servers", {
+      address: `127.0.0.1:${port}`, priority: 1, attributes: { map: "<b>dunes" }, timeout: 600,
+    });
   await register(20000);
   await page.reload();
   await page.getByRole("row").filter({ hasText: "127.0.0.1:20000" }).getByText("map: <b>dunes").waitFor();

@@ -1,8 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { adminToken, newPage, rest, shot, token } from "./site.js";
+import { adminToken, button, newPage, rest, shot, token } from "./site.js";
 
-const button = (page, name) => page.getByRole("button", { name, exact: true });
 const stored = (page, key) => page.evaluate((key) => localStorage.getItem(`worldtree.player.${key}`), key);
 const claims = (jwt) => JSON.parse(Buffer.from(jwt.split(".")[1], "base64url"));
 const guest = "guest-aaaaaaaaaaaaaaaa";
@@ -30,7 +29,8 @@ test("a guest is renewed, outlasts a refusal, and can be returned to", async () 
   // The manager refuses this guest alone, as it would with the wrong secret.
   await page.route("**/v1/**", (route) => {
     const headers = route.request().headers();
-    return route.continue(headers.authorization === `Bearer ${key}` ? { headers: { ...headers, authorization: `Bearer ${key}x` } } : {});
+    if (headers.authorization !== `Bearer ${key}`) return route.continue();
+    return route.continue({ headers: { ...headers, authorization: `Bearer ${key}x` } });
   });
   await page.reload();
   await button(page, "Party").click();
@@ -53,7 +53,6 @@ test("a guest is renewed, outlasts a refusal, and can be returned to", async () 
     await button(page, "Return to your earlier guest").click();
     await page.getByRole("group", { name: "Player id" }).getByText(id).waitFor();
   }
-  await page.close();
 });
 
 test("a link asks before it replaces another player", async () => {
@@ -73,12 +72,13 @@ test("a link asks before it replaces another player", async () => {
   await page.goto(`/#token=${fresh}&join=meadow`);
   await page.locator("dialog[open]").getByRole("heading", { name: "The Meadow" }).waitFor();
   assert.equal(await stored(page, "token"), fresh, "the same player is not asked");
-  await page.close();
 });
 
 test("a world whose zones are full has no room, though it has no cap of its own", async () => {
   const profile = { name: "cell", build: "demo", zones: [{ name: "cell", max_players: 1, max_shards: 1 }] };
-  await rest(adminToken, "POST", "/v1/apply", { profiles: [profile], proxies: [{ code: "cell", name: "Cell", profile: "cell" }] });
+  await rest(adminToken, "POST", "/v1/apply", {
+    profiles: [profile], proxies: [{ code: "cell", name: "Cell", profile: "cell" }],
+  });
   const [onlooker, player] = [await newPage(), await newPage({ phone: true })];
   await onlooker.goto("/?has_room=true");
   await button(onlooker, "Join Cell").waitFor();
@@ -87,5 +87,4 @@ test("a world whose zones are full has no room, though it has no cap of its own"
   await button(onlooker, "Queue Cell").waitFor();
   await onlooker.getByRole("button", { name: "Update list" }).click();
   await button(onlooker, "Queue Cell").waitFor({ state: "detached" });
-  await Promise.all([onlooker.close(), player.close()]);
 });

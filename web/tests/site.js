@@ -10,11 +10,11 @@ assert(env.WORLDTREE_CONTROL, "Run this through Go: go test ./web -run Browser/N
 
 export const url = env.WORLDTREE_URL;
 export const adminToken = env.WORLDTREE_ADMIN_TOKEN;
-export const serviceToken = env.WORLDTREE_SERVICE_TOKEN;
 
 /** How long anything is waited for. It is generous, for loaded machines. */
-export const patience = 60_000;
+export const timeout = 60_000;
 
+const scale = env.WORLDTREE_SHOTS ? 1 : 0.5;
 const faults = [];
 let browser;
 let interrupted = false;
@@ -28,10 +28,20 @@ export function token(sub, role = "player", seconds = 3600) {
 }
 
 /** The script's one browser, which is closed after its last test. */
-export function launch() {
+function launch() {
   browser ??= chromium.launch({
     executablePath: env.WORLDTREE_CHROMIUM,
-    args: ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"],
+    args: [
+      "--disable-gpu",
+      "--disable-quic",
+      "--disable-background-networking",
+      "--disable-component-update",
+      // These save processor time: fewer processes and pixels, and no optimising of scripts that soon end.
+      "--in-process-gpu",
+      "--enable-features=NetworkServiceInProcess2",
+      `--force-device-scale-factor=${scale}`,
+      "--js-flags=--max-opt=1",
+    ],
   });
   return browser;
 }
@@ -41,25 +51,27 @@ function expected(message) {
   const text = message.text();
   const fromAPI = message.location().url.includes("/v1/");
   if (fromAPI && /responded with a status of 4\d\d/.test(text)) return true;
-  return interrupted && (text.startsWith("WebSocket connection to") || (fromAPI && /net::ERR_|status of 503/.test(text)));
+  const cut = text.startsWith("WebSocket connection to") || (fromAPI && /net::ERR_|status of 503/.test(text));
+  return interrupted && cut;
 }
 
 /**
- * A page with storage of its own, on which goto("/admin") works. A console, page or CSP error fails the test,
- * unless a pattern in `allow` matches it.
+ * A page with storage of its own, on which goto("/admin") works, until the test ends. A console, page or CSP error
+ * fails the test, unless a pattern in `allow` matches it.
  */
 export async function newPage({ phone = false, dark = false, allow = [] } = {}) {
   const chrome = await launch();
   const context = await chrome.newContext({
     baseURL: url,
     viewport: phone ? { width: 390, height: 844 } : { width: 1280, height: 800 },
+    deviceScaleFactor: scale,
     isMobile: phone,
     hasTouch: phone,
     colorScheme: dark ? "dark" : "light",
     reducedMotion: "reduce",
     permissions: ["clipboard-read", "clipboard-write"],
   });
-  context.setDefaultTimeout(patience);
+  context.setDefaultTimeout(timeout);
   const report = (text) => allow.some((pattern) => pattern.test(text)) || faults.push(text);
   context.on("weberror", (fault) => report(fault.error().stack || String(fault.error())));
   context.on("console", (message) => {
@@ -70,6 +82,17 @@ export async function newPage({ phone = false, dark = false, allow = [] } = {}) 
   });
   return context.newPage();
 }
+
+/** A new page, at a path. */
+export async function visit(path, options) {
+  const page = await newPage(options);
+  await page.goto(path);
+  return page;
+}
+
+export const button = (within, name) => within.getByRole("button", { name, exact: true });
+export const dialog = (page) => page.locator("dialog[open]").last();
+export const playing = (page) => page.locator("[data-status=playing]").waitFor();
 
 /** Calls the API, and returns the answer's JSON. A refusal throws. */
 export async function rest(bearer, method, path, body) {
@@ -91,8 +114,8 @@ async function control(order) {
 }
 
 /** Stops the manager. Its games go on, and new connections wait for start(). */
-export const stop = () => control("stop");
-export const start = () => control("start");
+const stop = () => control("stop");
+const start = () => control("start");
 
 /** Stops the manager, awaits `meanwhile` if there is one, and starts it again. */
 export async function restart(meanwhile) {
@@ -111,7 +134,14 @@ export async function shot(page, name, options = {}) {
 
 const checkFaults = () => assert.deepEqual(faults.splice(0), [], "the browser reported errors");
 
-afterEach(checkFaults);
+// A page that was left open would go on polling and drawing.
+afterEach(async () => {
+  for (const context of (await browser)?.contexts() ?? []) {
+    for (const page of context.pages()) await page.unrouteAll({ behavior: "ignoreErrors" });
+    await context.close();
+  }
+  checkFaults();
+});
 after(async () => {
   await (await browser)?.close();
   checkFaults();

@@ -1,14 +1,11 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { adminToken, newPage, rest, shot } from "./site.js";
+import { adminToken, button, dialog, rest, shot, visit } from "./site.js";
 
-const button = (within, name) => within.getByRole("button", { name, exact: true });
-const dialog = (page) => page.locator("dialog[open]").last();
 const unsaved = "Not saved: the folder is past saves.max_folder_size";
 
-test("a wrapped world gives its address, offers no password or ban, lists names as text, and shows a lost save", async () => {
-  const owner = await newPage();
-  await owner.goto("/?mine=true");
+test("a wrapped world gives its address, has no password or ban, and shows names as text and a lost save", async () => {
+  const owner = await visit("/?mine=true");
   await button(owner, "Create a world").click();
   await dialog(owner).getByLabel("Name").fill("Quarry");
   assert.equal(await dialog(owner).getByLabel("Password").count(), 0);
@@ -19,13 +16,13 @@ test("a wrapped world gives its address, offers no password or ban, lists names 
   assert.equal(await dialog(owner).getByLabel("New password").count(), 0);
   const [{ id }] = (await rest(adminToken, "GET", "/v1/proxies")).items;
 
-  const guest = await newPage({ phone: true });
-  await guest.goto("/");
+  const guest = await visit("/", { phone: true });
   await button(guest, "Join Quarry").click();
   await guest.getByText("from the game's own client. It needs no ticket.").waitFor();
   const [{ connection }] = (await rest(adminToken, "GET", "/v1/instances")).items;
   await button(guest.getByRole("group", { name: "Address" }), "Copy").click();
-  assert.equal(await guest.evaluate(() => navigator.clipboard.readText()), `${connection.host}:${connection.ports.game}`);
+  const copied = await guest.evaluate(() => navigator.clipboard.readText());
+  assert.equal(copied, `${connection.host}:${connection.ports.game}`);
   assert.equal(await guest.getByRole("group", { name: "Ticket" }).count(), 0);
   await shot(guest, "wrapped-address");
   await guest.keyboard.press("Escape");
@@ -43,8 +40,7 @@ test("a wrapped world gives its address, offers no password or ban, lists names 
   await button(dialog(owner), "Kick").click();
   await button(owner, "Kick ..").waitFor({ state: "detached" });
 
-  const staff = await newPage({ dark: true });
-  await staff.goto(`/admin#token=${adminToken}`);
+  const staff = await visit(`/admin#token=${adminToken}`, { dark: true });
   await staff.getByRole("link", { name: "Worlds", exact: true }).click();
   await staff.getByRole("link", { name: "Quarry" }).click();
   await staff.getByRole("link", { name: "Who is on" }).click();
