@@ -74,9 +74,16 @@ linters:
           list-mode: lax
           files: ["!$test", "**/providers/*/**"]
           deny:
-            - {pkg: github.com/worldtree/worldtree/internal/manager/api, desc: it is in a later layer}
+            - {pkg: github.com/worldtree/worldtree/internal/manager, desc: a provider knows the stores and no service}
             - {pkg: github.com/worldtree/worldtree/internal/cli, desc: it is in a later layer}
             - {pkg: github.com/worldtree/worldtree/internal/demo, desc: it is in a later layer}
+          allow: [github.com/worldtree/worldtree/internal/manager/backend]
+        contract:
+          list-mode: lax
+          files: ["!$test", "**/internal/**", "!**/internal/manager/providers.go", "!**/internal/testkit/**"]
+          deny:
+            - {pkg: github.com/worldtree/worldtree/providers/, desc: only the wiring names a provider; use the contract}
+          allow: [github.com/worldtree/worldtree/providers/hosts/protocol]
         reconcile:
           list-mode: lax
           files: ["!$test", "**/internal/manager/reconcile/**"]

@@ -27,7 +27,7 @@ type installed struct {
 // and with one of 10,000 at browsing.
 //
 // The proxies are seeded in SQL. Common values keep their share, rare ones have 80 rows, and 500 worlds are awake at
-// both sizes. It alternates 49 queries under three sorts, at the start and the middle of the list, seven times. The
+// both sizes. It alternates 51 queries under three sorts, at the start and the middle of the list, seven times. The
 // idle figures are of five 5 s windows before any world wakes.
 func million(ctx context.Context, r *rig) (results []result, err error) {
 	none, small, large := &installed{}, &installed{proxies: 10_000}, &installed{proxies: r.rounds(1_000_000, 50_000)}

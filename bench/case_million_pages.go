@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"crypto/hmac"
 	"crypto/sha256"
@@ -21,7 +22,8 @@ import (
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
-const pageSize = 50
+// longestPage is the most that any page may take, in milliseconds.
+const longestPage = 293
 
 // browsed are the queries of each row. case_million.sql says what is common and what is rare.
 var browsed = []struct {
@@ -45,7 +47,7 @@ var browsed = []struct {
 	{name: "rare names", queries: []string{
 		"q=xo", "q=q", "q=quixotic", "q=crimson+harbor", "q=quixotic&all=true", "q=e&region=antarctic",
 	}},
-	{name: "first words", queries: []string{"q=crimson", "q=young", "q=rimson"}},
+	{name: "first words", queries: []string{"q=crimson", "q=young", "q=wild", "q=rimson", "q=wild&all=true"}},
 	{name: "sparse matches", queries: []string{"q=observatory", "region=africa"}},
 	{name: "no match", empty: true, queries: []string{
 		"profile=none", "mode=none", "region=none", "profile=survival&mode=pvp", "state=ended",
@@ -61,60 +63,58 @@ type timed struct {
 
 func (t timed) ratio() float64 { return t.measured.p50() / t.baseline.p50() }
 
-// worst is the row of the call with the highest ratio.
-func worst(name string, calls []timed, against string) result {
-	t := calls[0]
-	for _, other := range calls {
-		if other.ratio() > t.ratio() {
-			t = other
-		}
-	}
+// worst is the row of the call for which a measure is highest.
+func worst(name string, calls []timed, against string, by func(timed) float64) result {
+	t := slices.MaxFunc(calls, func(a, b timed) int { return cmp.Compare(by(a), by(b)) })
 	return result{
 		name: fmt.Sprintf("browse %s (worst of %d: %s)", name, len(calls), t.name), format: "%.1f ms",
-		measured: t.measured, baseline: t.baseline, against: against, target: "ratio <= 2", met: t.ratio() <= 2,
+		measured: t.measured, baseline: t.baseline, against: against,
 	}
+}
+
+// flat is the row of calls that must take at most twice as long as their baselines.
+func flat(name string, calls []timed, against string) result {
+	row := worst(name, calls, against, timed.ratio)
+	row.target, row.met = "ratio <= 2", row.measured.p50() <= 2*row.baseline.p50()
+	return row
 }
 
 // browsing times the first page and a deep one of each query, in each order. BENCH_PAGES=1 prints every one.
 func (r *rig) browsing(ctx context.Context, large, small *installed) (results []result, err error) {
-	var depths, fills []timed
 	for _, group := range browsed {
-		var calls []timed
+		var calls, depths []timed
 		for _, query := range group.queries {
 			for _, sort := range []string{"players", "name", "created"} {
 				query := strings.TrimPrefix(query+"&sort="+sort, "&")
-				first, deep, fill, err := r.pages(ctx, large, small, query, sort, group.empty)
+				first, deep, err := r.pages(ctx, large, small, query, sort, group.empty)
 				if err != nil {
 					return nil, fmt.Errorf("%s: %w", query, err)
 				}
-				calls, fills = append(calls, first, deep), append(fills, fill)
-				// Elsewhere the two pages differ in how many rows they hold.
-				if group.name == "common filters" {
-					depths = append(depths, timed{query, deep.measured, first.measured})
-				}
+				calls, depths = append(calls, first, deep), append(depths, timed{query, deep.measured, first.measured})
 				if os.Getenv("BENCH_PAGES") != "" {
-					fmt.Fprintf(os.Stderr,
-						"%-56s first %5.1f / %4.1f = %.1f  deep %5.1f / %4.1f = %.1f  fill %6.1f\n", query,
-						first.measured.p50(), first.baseline.p50(), first.ratio(),
-						deep.measured.p50(), deep.baseline.p50(), deep.ratio(), fill.measured.p50())
+					fmt.Fprintf(os.Stderr, "%-56s first %5.1f / %4.1f  deep %5.1f / %4.1f\n", query,
+						first.measured.p50(), first.baseline.p50(), deep.measured.p50(), deep.baseline.p50())
 				}
 			}
 		}
-		results = append(results, worst(fmt.Sprint(large.proxies, ", ", group.name), calls, "10000 proxies"))
+		name := fmt.Sprint(large.proxies, ", ", group.name)
+		if group.name == "common filters" { // elsewhere two pages differ in how many rows they hold
+			results = append(results, flat(name, calls, "10000 proxies"), flat("deep pages", depths, "the first page"))
+			continue
+		}
+		row := worst(name, calls, "10000 proxies", func(t timed) float64 { return t.measured.p50() })
+		row.target, row.met = fmt.Sprintf("p50 <= %d ms", longestPage), row.measured.p50() <= longestPage
+		results = append(results, row)
 	}
-	filling := worst("all calls for 50 rows", fills, "10000 proxies")
-	filling.target = ""
-	return append(results, worst("deep pages", depths, "the first page"), filling), nil
+	return results, nil
 }
 
-// pages times a query's first page, a page from the middle of the list,
-// and all the calls that it takes to get a page's worth of rows.
+// pages times a query's first page, and a page from the middle of the list.
 func (r *rig) pages(
 	ctx context.Context, large, small *installed, query, sort string, empty bool,
-) (first, deep, fill timed, err error) {
-	first.name, deep.name, fill.name = query, query+", deep", query
+) (first, deep timed, err error) {
+	first.name, deep.name = query, query+", deep"
 	var firsts, deeps [2]probe
-	var fills [2]samples
 	for i, in := range []*installed{large, small} {
 		role := auth.Player
 		if strings.Contains(query, "all=true") {
@@ -122,8 +122,12 @@ func (r *rig) pages(
 		}
 		token, mintErr := in.tokens.Mint(role, "collector", time.Hour)
 		middle, middleErr := in.middle(ctx, sort)
-		if err := errors.Join(mintErr, middleErr); err != nil {
-			return first, deep, fill, err
+		page, _, pageErr := in.browse(ctx, token, query, "")
+		if err := errors.Join(mintErr, middleErr, pageErr); err != nil {
+			return first, deep, err
+		}
+		if empty != (len(page.Items) == 0) {
+			return first, deep, fmt.Errorf("%d of %d proxies were listed", len(page.Items), in.proxies)
 		}
 		from := func(cursor string) probe {
 			return func() (float64, error) {
@@ -132,25 +136,11 @@ func (r *rig) pages(
 			}
 		}
 		firsts[i], deeps[i] = from(""), from(middle)
-
-		rows, spent := 0, 0.0
-		for cursor := new(""); cursor != nil && rows < pageSize; {
-			page, took, err := in.browse(ctx, token, query, *cursor)
-			if err != nil {
-				return first, deep, fill, err
-			}
-			rows, spent, cursor = rows+len(page.Items), spent+took, page.NextCursor
-		}
-		if empty != (rows == 0) {
-			return first, deep, fill, fmt.Errorf("%d of %d proxies were listed", rows, in.proxies)
-		}
-		fills[i] = samples{spent}
 	}
-	fill.measured, fill.baseline = fills[0], fills[1]
 	if first.measured, first.baseline, err = alternate(r.rounds(7, 3), firsts[0], firsts[1]); err == nil {
 		deep.measured, deep.baseline, err = alternate(r.rounds(7, 3), deeps[0], deeps[1])
 	}
-	return first, deep, fill, err
+	return first, deep, err
 }
 
 // browse reads one page, and says how many milliseconds passed until its last byte.

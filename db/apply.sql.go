@@ -195,13 +195,14 @@ func (q *Queries) ProxiesByID(ctx context.Context, ids []string) ([]Proxy, error
 const proxiesCreate = `-- name: ProxiesCreate :exec
 INSERT INTO game_server_proxies (
     id, code, name, description, profile, mode, map, region, owner, public, password_hash, always_on,
-    ends_with_collection, ends_with_any_instance, data, max_players, created_at, allow_list
+    ends_with_collection, ends_with_any_instance, data, max_players, created_at, allow_list, request_key, request_digest
 ) SELECT
-    unnest($1::uuid[]), unnest($2::text[]), unnest($3::text[]), unnest($4::text[]), unnest($5::text[]),
-    unnest($6::text[]), unnest($7::text[]), unnest($8::text[]), unnest($9::text[]), unnest($10::boolean[]),
-    unnest($11::text[]), unnest($12::boolean[]), unnest($13::boolean[]),
-    unnest($14::boolean[]), unnest($15::bytea[]), unnest($16::integer[]),
-    unnest($17::timestamptz[]), unnest($18::boolean[])
+    unnest($1::uuid[]), unnest($2::text[]), unnest($3::text[]), unnest($4::text[]),
+    unnest($5::text[]), unnest($6::text[]), unnest($7::text[]), unnest($8::text[]),
+    unnest($9::text[]), unnest($10::boolean[]), unnest($11::text[]),
+    unnest($12::boolean[]), unnest($13::boolean[]), unnest($14::boolean[]),
+    unnest($15::bytea[]), unnest($16::integer[]), unnest($17::timestamptz[]),
+    unnest($18::boolean[]), unnest($19::bytea[]), unnest($20::bytea[])
 `
 
 type ProxiesCreateParams struct {
@@ -223,6 +224,8 @@ type ProxiesCreateParams struct {
 	MaxPlayers          []int
 	CreatedAt           []time.Time
 	AllowList           []bool
+	RequestKeys         [][]byte
+	RequestDigests      [][]byte
 }
 
 func (q *Queries) ProxiesCreate(ctx context.Context, arg ProxiesCreateParams) error {
@@ -245,6 +248,8 @@ func (q *Queries) ProxiesCreate(ctx context.Context, arg ProxiesCreateParams) er
 		arg.MaxPlayers,
 		arg.CreatedAt,
 		arg.AllowList,
+		arg.RequestKeys,
+		arg.RequestDigests,
 	)
 	return err
 }

@@ -231,6 +231,34 @@ type Proxy struct {
 	AllowList           bool
 }
 
+type ProxyView struct {
+	ID                  string
+	Code                string
+	Name                string
+	Description         string
+	Profile             string
+	Mode                string
+	Map                 string
+	Region              string
+	Owner               string
+	Public              bool
+	HasPassword         bool
+	Closed              bool
+	AlwaysOn            bool
+	EndsWithCollection  bool
+	EndsWithAnyInstance bool
+	Data                []byte
+	MaxPlayers          int
+	CreatedAt           time.Time
+	EndedAt             *time.Time
+	State               wire.State
+	Players             int
+	CollectionID        *string
+	AllowList           bool
+	Unticketed          bool
+	Capacity            int
+}
+
 type RegistryClaim struct {
 	ProviderID  string
 	Provider    string

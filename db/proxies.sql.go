@@ -11,7 +11,6 @@ import (
 
 	"github.com/worldtree/worldtree/internal/world"
 	"github.com/worldtree/worldtree/providers"
-	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
 const accessRulesOf = `-- name: AccessRulesOf :many
@@ -131,65 +130,6 @@ func (q *Queries) ProxyCountOwned(ctx context.Context, owner string) (int, error
 	return column_1, err
 }
 
-const proxyCreate = `-- name: ProxyCreate :exec
-INSERT INTO game_server_proxies (
-    id, code, name, description, profile, mode, map, region, owner, public, password_hash, always_on,
-    ends_with_collection, ends_with_any_instance, data, max_players, request_key, request_digest, created_at, allow_list
-) VALUES (
-    $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12,
-    $13, $14, $15, $16, $17, $18, $19, $20
-)
-`
-
-type ProxyCreateParams struct {
-	ID                  string
-	Code                string
-	Name                string
-	Description         string
-	Profile             string
-	Mode                string
-	Map                 string
-	Region              string
-	Owner               string
-	Public              bool
-	PasswordHash        string
-	AlwaysOn            bool
-	EndsWithCollection  bool
-	EndsWithAnyInstance bool
-	Data                []byte
-	MaxPlayers          int
-	RequestKey          []byte
-	RequestDigest       []byte
-	CreatedAt           time.Time
-	AllowList           bool
-}
-
-func (q *Queries) ProxyCreate(ctx context.Context, arg ProxyCreateParams) error {
-	_, err := q.db.Exec(ctx, proxyCreate,
-		arg.ID,
-		arg.Code,
-		arg.Name,
-		arg.Description,
-		arg.Profile,
-		arg.Mode,
-		arg.Map,
-		arg.Region,
-		arg.Owner,
-		arg.Public,
-		arg.PasswordHash,
-		arg.AlwaysOn,
-		arg.EndsWithCollection,
-		arg.EndsWithAnyInstance,
-		arg.Data,
-		arg.MaxPlayers,
-		arg.RequestKey,
-		arg.RequestDigest,
-		arg.CreatedAt,
-		arg.AllowList,
-	)
-	return err
-}
-
 const proxyEnd = `-- name: ProxyEnd :one
 UPDATE game_server_proxies SET ended_at = coalesce(ended_at, $1::timestamptz), revision = revision + 1, access_revision = revision + 1
 WHERE id = $2 RETURNING id, code, name, description, profile, mode, map, region, owner, public, password_hash, closed, always_on, ends_with_collection, ends_with_any_instance, data, max_players, revision, access_revision, era, request_key, request_digest, created_at, ended_at, allow_list
@@ -277,47 +217,18 @@ func (q *Queries) ProxyIDByCode(ctx context.Context, code string) (string, error
 }
 
 const proxyViews = `-- name: ProxyViews :many
-SELECT p.id, p.code, p.name, p.description, p.profile, p.mode, p.map, p.region, p.owner, p.public, p.has_password, p.closed, p.always_on, p.ends_with_collection, p.ends_with_any_instance, p.data, p.max_players, p.created_at, p.ended_at, p.state, p.players, p.collection_id, p.allow_list, p.unticketed, least(nullif(p.max_players, 0), (SELECT seats FROM profiles f WHERE f.name = p.profile))::integer AS capacity
-FROM proxy_views p WHERE p.id = ANY ($1::uuid[])
+SELECT id, code, name, description, profile, mode, map, region, owner, public, has_password, closed, always_on, ends_with_collection, ends_with_any_instance, data, max_players, created_at, ended_at, state, players, collection_id, allow_list, unticketed, capacity FROM proxy_views WHERE id = ANY ($1::uuid[])
 `
 
-type ProxyViewsRow struct {
-	ID                  string
-	Code                string
-	Name                string
-	Description         string
-	Profile             string
-	Mode                string
-	Map                 string
-	Region              string
-	Owner               string
-	Public              bool
-	HasPassword         bool
-	Closed              bool
-	AlwaysOn            bool
-	EndsWithCollection  bool
-	EndsWithAnyInstance bool
-	Data                []byte
-	MaxPlayers          int
-	CreatedAt           time.Time
-	EndedAt             *time.Time
-	State               wire.State
-	Players             int
-	CollectionID        *string
-	AllowList           bool
-	Unticketed          bool
-	Capacity            int
-}
-
-func (q *Queries) ProxyViews(ctx context.Context, ids []string) ([]ProxyViewsRow, error) {
+func (q *Queries) ProxyViews(ctx context.Context, ids []string) ([]ProxyView, error) {
 	rows, err := q.db.Query(ctx, proxyViews, ids)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	items := []ProxyViewsRow{}
+	items := []ProxyView{}
 	for rows.Next() {
-		var i ProxyViewsRow
+		var i ProxyView
 		if err := rows.Scan(
 			&i.ID,
 			&i.Code,

@@ -64,7 +64,7 @@ END $do$;
 -- +goose StatementEnd
 
 -- The eight letters that follow each place in a name. Any part of the name begins one of them, or is covered by
--- several. Those at the very start are marked, since the order by name finds them without this.
+-- several. Those at the very start are marked, as an earlier program's searches expect.
 -- A body that is not in quotes finds fold_name with no search_path, which pg_restore does not set.
 CREATE OR REPLACE FUNCTION name_parts(name text) RETURNS tsvector LANGUAGE sql IMMUTABLE STRICT COST 500
 RETURN (SELECT array_to_tsvector(ARRAY(SELECT substr(l, generate_series(2, length(l)), 8)) || (chr(1) || left(l, 8))) FROM fold_name(name) l);
@@ -101,6 +101,8 @@ CREATE INDEX CONCURRENTLY listed_by_folded_name ON game_server_proxies ((fold_na
 INCLUDE (created_at, closed, max_players, profile, mode, region, name, password_hash) WHERE public AND ended_at IS NULL;
 DROP INDEX CONCURRENTLY IF EXISTS listed_by_name;
 
--- proxies_by_name stays beside this one, for the older programs that sort by lower(name).
+-- The same for admins, whose list has every proxy.
 DROP INDEX CONCURRENTLY IF EXISTS proxies_by_folded_name;
-CREATE INDEX CONCURRENTLY proxies_by_folded_name ON game_server_proxies ((fold_name(name) COLLATE "C"), id);
+CREATE INDEX CONCURRENTLY proxies_by_folded_name ON game_server_proxies ((fold_name(name) COLLATE "C"), id)
+INCLUDE (created_at, profile, mode, region, name);
+DROP INDEX CONCURRENTLY IF EXISTS proxies_by_name;

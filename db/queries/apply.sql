@@ -7,13 +7,14 @@ SELECT * FROM game_server_proxies WHERE id = ANY (@ids::uuid[]) ORDER BY id;
 -- name: ProxiesCreate :exec
 INSERT INTO game_server_proxies (
     id, code, name, description, profile, mode, map, region, owner, public, password_hash, always_on,
-    ends_with_collection, ends_with_any_instance, data, max_players, created_at, allow_list
+    ends_with_collection, ends_with_any_instance, data, max_players, created_at, allow_list, request_key, request_digest
 ) SELECT
-    unnest(@ids::uuid[]), unnest(@codes::text[]), unnest(@names::text[]), unnest(@descriptions::text[]), unnest(@profiles::text[]),
-    unnest(@modes::text[]), unnest(@maps::text[]), unnest(@regions::text[]), unnest(@owners::text[]), unnest(@public::boolean[]),
-    unnest(@password_hashes::text[]), unnest(@always_on::boolean[]), unnest(@ends_with_collection::boolean[]),
-    unnest(@ends_with_any_instance::boolean[]), unnest(@data::bytea[]), unnest(@max_players::integer[]),
-    unnest(@created_at::timestamptz[]), unnest(@allow_list::boolean[]);
+    unnest(@ids::uuid[]), unnest(@codes::text[]), unnest(@names::text[]), unnest(@descriptions::text[]),
+    unnest(@profiles::text[]), unnest(@modes::text[]), unnest(@maps::text[]), unnest(@regions::text[]),
+    unnest(@owners::text[]), unnest(@public::boolean[]), unnest(@password_hashes::text[]),
+    unnest(@always_on::boolean[]), unnest(@ends_with_collection::boolean[]), unnest(@ends_with_any_instance::boolean[]),
+    unnest(@data::bytea[]), unnest(@max_players::integer[]), unnest(@created_at::timestamptz[]),
+    unnest(@allow_list::boolean[]), unnest(@request_keys::bytea[]), unnest(@request_digests::bytea[]);
 
 -- name: ProxiesUpdate :many
 -- A new password, a closing or turning the allow list on also voids the tickets that are out.

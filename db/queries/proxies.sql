@@ -18,20 +18,10 @@ JOIN build_revisions r ON r.build = b.name AND r.revision = b.serving
 WHERE p.id = @id;
 
 -- name: ProxyViews :many
-SELECT p.*, least(nullif(p.max_players, 0), (SELECT seats FROM profiles f WHERE f.name = p.profile))::integer AS capacity
-FROM proxy_views p WHERE p.id = ANY (@ids::uuid[]);
+SELECT * FROM proxy_views WHERE id = ANY (@ids::uuid[]);
 
 -- name: ProxyCountOwned :one
 SELECT count(*)::integer FROM game_server_proxies WHERE owner = @owner AND owner <> '' AND ended_at IS NULL;
-
--- name: ProxyCreate :exec
-INSERT INTO game_server_proxies (
-    id, code, name, description, profile, mode, map, region, owner, public, password_hash, always_on,
-    ends_with_collection, ends_with_any_instance, data, max_players, request_key, request_digest, created_at, allow_list
-) VALUES (
-    @id, @code, @name, @description, @profile, @mode, @map, @region, @owner, @public, @password_hash, @always_on,
-    @ends_with_collection, @ends_with_any_instance, @data, @max_players, @request_key, @request_digest, @created_at, @allow_list
-);
 
 -- name: ProxyEnd :one
 UPDATE game_server_proxies SET ended_at = coalesce(ended_at, @now::timestamptz), revision = revision + 1, access_revision = revision + 1

@@ -66,6 +66,20 @@ func (d Drivers) open(b *backend.Backend, c config.Provider) (providers.Provider
 	}
 }
 
+// pools gathers the providers whose machines call the API.
+func pools(b *backend.Backend, all []reconcile.Provider) (hosts.Pool, registry.Pool) {
+	ofHosts, ofServers := hosts.Pool{Backend: b}, registry.Pool{Backend: b}
+	for _, p := range all {
+		switch pooled := p.Provider.(type) {
+		case *hosts.Provider:
+			ofHosts.Providers = append(ofHosts.Providers, pooled)
+		case *registry.Provider:
+			ofServers.Providers = append(ofServers.Providers, pooled)
+		}
+	}
+	return ofHosts, ofServers
+}
+
 // nilOnError keeps a failed constructor's nil pointer out of the interface.
 func nilOnError(p providers.Provider, err error) (providers.Provider, error) {
 	if err != nil {

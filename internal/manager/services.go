@@ -17,8 +17,6 @@ import (
 	"github.com/worldtree/worldtree/internal/manager/reconcile"
 	"github.com/worldtree/worldtree/internal/manager/saves"
 	"github.com/worldtree/worldtree/providers"
-	"github.com/worldtree/worldtree/providers/hosts"
-	"github.com/worldtree/worldtree/providers/registry"
 )
 
 // newServices builds each service from those that it uses. stopping is closed when the replica stops.
@@ -27,7 +25,8 @@ func newServices(b *backend.Backend, tokens *auth.Tokens, o Options, stopping <-
 	linkTokens, passwords := auth.NewLinks(b.Installation.LinkKey), auth.NewPasswords(limits, b.Clock.Now)
 	quotas := quota.New(b, limits)
 
-	s := api.Services{Tokens: tokens, Hosts: hosts.Pool{Backend: b}, Registry: registry.Pool{Backend: b}}
+	s := api.Services{Tokens: tokens}
+	s.Hosts, s.Registry = pools(b, o.Providers)
 	var regions []string
 	var shown []overview.Provider
 	var pinged []quickplay.Provider
@@ -44,12 +43,6 @@ func newServices(b *backend.Backend, tokens *auth.Tokens, o Options, stopping <-
 			p.Region = "" // its servers may be in any region
 		}
 		regions = append(regions, p.Region)
-		switch pooled := p.Provider.(type) {
-		case *hosts.Provider:
-			s.Hosts.Providers = append(s.Hosts.Providers, pooled)
-		case *registry.Provider:
-			s.Registry.Providers = append(s.Registry.Providers, pooled)
-		}
 	}
 
 	s.Parties = party.New(b)

@@ -24,7 +24,7 @@ import (
 const heardWithin = 3 * protocol.Period
 
 // Mode is what an admin has made of a host.
-type Mode string
+type Mode = string
 
 // The modes.
 const (
@@ -86,7 +86,7 @@ func (p *Provider) List(ctx context.Context) ([]providers.Container, error) {
 		_, planned := world.RuleFor(blueprint.Rules, row.Build, row.Host, row.Region)
 		list[i] = containerOf(row.Host, row.ID, row.Address, row.Ports, row.Exit)
 		list[i].Lost = row.Lost
-		list[i].Strained, list[i].Leaving = row.Overloaded, !planned || Mode(row.Mode) == Draining
+		list[i].Strained, list[i].Leaving = row.Overloaded, !planned || row.Mode == Draining
 	}
 	return list, nil
 }

@@ -115,7 +115,7 @@ func (s survey) judge(c candidate, b providers.Build) verdict {
 		v.obstacle = elsewhere
 	case !planned:
 		v.obstacle = unplanned
-	case Mode(c.Mode) != Active:
+	case c.Mode != Active:
 		v.obstacle = closed
 	case !c.report.Understands(b):
 		v.obstacle = outdated

@@ -59,10 +59,10 @@ func (pool Pool) show(row db.HostView) wire.Host {
 		Builds: r.Builds, Faults: r.Faults,
 	}
 	switch {
-	case Mode(row.Mode) == Revoked:
+	case row.Mode == Revoked:
 	case !heard(db.Host{Connected: row.Connected, SeenAt: row.SeenAt}, pool.Backend.Clock.Now()):
 		h.State = "silent"
-	case Mode(row.Mode) == Active && r.Load.Overloaded:
+	case row.Mode == Active && r.Load.Overloaded:
 		h.State = "overloaded"
 	}
 	return h
@@ -71,7 +71,7 @@ func (pool Pool) show(row db.HostView) wire.Host {
 // SetMode cordons, drains, revokes or activates a host.
 func (pool Pool) SetMode(ctx context.Context, by auth.Caller, name string, mode Mode) (wire.Host, error) {
 	err := pool.change(ctx, by, actions[mode], name, func(q *db.Queries, h db.Host) error {
-		if Mode(h.Mode) == Revoked && mode != Active && mode != Revoked {
+		if h.Mode == Revoked && mode != Active && mode != Revoked {
 			return world.Refuse(wire.Conflict, "this host is revoked; activate it first")
 		}
 		if mode == Revoked {
@@ -79,7 +79,7 @@ func (pool Pool) SetMode(ctx context.Context, by auth.Caller, name string, mode 
 				return err
 			}
 		}
-		return q.HostSetMode(ctx, string(mode), name)
+		return q.HostSetMode(ctx, mode, name)
 	})
 	if err != nil {
 		return wire.Host{}, err
@@ -94,7 +94,7 @@ func (pool Pool) Forget(ctx context.Context, by auth.Caller, name string) error 
 		switch {
 		case err != nil:
 			return err
-		case Mode(h.Mode) == Revoked:
+		case h.Mode == Revoked:
 			return world.Refuse(wire.Conflict, "this host is revoked, and forgetting it would let its token in again; "+
 				"activate it first if that is what you want")
 		case heard(h, pool.Backend.Clock.Now()):

@@ -59,7 +59,7 @@ func (s *session) sendOrders(ctx context.Context) error {
 		s.socket.End(socket.TryLater, "the manager has forgotten this host")
 	case err != nil:
 		return err
-	case Mode(h.Mode) == Revoked:
+	case h.Mode == Revoked:
 		s.socket.End(protocol.CloseRevoked, protocol.Revoked)
 	case h.Session != s.id:
 		s.socket.End(protocol.CloseReplaced, "another agent has connected under this name")
@@ -102,7 +102,7 @@ func (s *session) builds(ctx context.Context, h db.Host) ([]protocol.Build, erro
 			continue
 		}
 		row.Spec.Revision = row.Revision
-		if Mode(h.Mode) != Active {
+		if h.Mode != Active {
 			rule.Warm = 0
 		}
 		b := buildFor(row.Spec.Packed(), rule.Warm)

@@ -90,7 +90,7 @@ func (pool Pool) admit(ctx context.Context, name string) error {
 		h, err := pool.Backend.Store.HostGet(ctx, name)
 		if postgres.Missing(err) {
 			return nil
-		} else if Mode(h.Mode) == Revoked {
+		} else if h.Mode == Revoked {
 			return errRevoked
 		}
 		return err
@@ -147,7 +147,7 @@ func (s *session) connect(ctx context.Context, by auth.Caller, row db.HostConnec
 		case postgres.Missing(err):
 		case err != nil:
 			return err
-		case Mode(known.Mode) == Revoked:
+		case known.Mode == Revoked:
 			return errRevoked
 		case !by.MayName(known.Region): // Its orders and its games would pass to this agent.
 			return errOtherRegion

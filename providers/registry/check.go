@@ -28,7 +28,8 @@ func parseAddress(text string) (netip.AddrPort, error) {
 
 func checkRegistration(r wire.Registration) error {
 	if r.Priority == nil || *r.Priority < 0 || *r.Priority > math.MaxInt32 {
-		return world.Invalid("priority", "must be given, as a whole number from 0 to %d; 0 is allocated first", math.MaxInt32)
+		return world.Invalid("priority", "must be given, as a whole number from 0 to %d; 0 is allocated first",
+			math.MaxInt32)
 	}
 	return cmp.Or(checkTimeout(r.Timeout), checkFilter(r.Region, r.Attributes), checkPorts(r.Ports))
 }

@@ -122,7 +122,8 @@ func (p *Postgres) Stop() error {
 func (p *Postgres) settings() []string {
 	settings := []string{"listen_addresses=127.0.0.1", "unix_socket_directories=", "log_checkpoints=off"}
 	if p.options.Throwaway {
-		return append(settings, "fsync=off", "full_page_writes=off", "synchronous_commit=off", "max_connections=1000")
+		return append(settings,
+			"fsync=off", "full_page_writes=off", "synchronous_commit=off", "jit=off", "max_connections=1000")
 	}
 	return append(settings, "fsync=on")
 }
@@ -144,7 +145,7 @@ func (p *Postgres) initialize(ctx context.Context, home home, log *os.File) erro
 		"--username=worldtree", "--encoding=UTF8",
 	}
 	if p.options.Throwaway {
-		args = append(args, "--auth=password", "--no-sync") // SCRAM is slow under the race detector
+		args = append(args, "--auth=md5", "--no-sync") // SCRAM would take most of each connection's time
 	} else {
 		args = append(args, "--auth=scram-sha-256")
 	}

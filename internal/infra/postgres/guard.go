@@ -32,9 +32,13 @@ func sqlState(err error) string {
 	return ""
 }
 
-var errAway = errors.New("the last probe failed")
+var errUnreachable = errors.New("the last probe failed")
 
 func unavailable(cause error) error { return world.Unavailable("PostgreSQL", cause) }
+
+var connectionLosses = []error{
+	io.EOF, io.ErrUnexpectedEOF, context.Canceled, pgconn.ErrConnClosed, puddle.ErrClosedPool,
+}
 
 // classify turns the errors that waiting may cure into wire.Unavailable.
 func classify(err error) error {
@@ -44,29 +48,29 @@ func classify(err error) error {
 	_, connecting := errors.AsType[*pgconn.ConnectError](err)
 	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && !connecting {
 		// Connection, transaction state (read-only after a failover), rollback, resources, operator, system.
-		if slices.Contains([]string{"08", "25", "40", "53", "57", "58"}, refusal.Code[:2]) || refusal.Code == lockNotAvailable {
+		transient := slices.Contains([]string{"08", "25", "40", "53", "57", "58"}, refusal.Code[:2])
+		if transient || refusal.Code == lockNotAvailable {
 			return unavailable(err)
 		}
 		return err
 	}
 	_, network := errors.AsType[net.Error](err)
-	lost := slices.ContainsFunc([]error{io.EOF, io.ErrUnexpectedEOF, context.Canceled, pgconn.ErrConnClosed, puddle.ErrClosedPool},
-		func(target error) bool { return errors.Is(err, target) })
+	lost := slices.ContainsFunc(connectionLosses, func(target error) bool { return errors.Is(err, target) })
 	if connecting || network || lost || pgconn.SafeToRetry(err) {
 		return unavailable(err)
 	}
 	return err
 }
 
-func (s *Store) bounded(ctx context.Context, call func(context.Context) error) error {
-	if s.away.Load() {
-		return unavailable(errAway)
+func (s *Store) withTimeout(ctx context.Context, call func(context.Context) error) error {
+	if s.unreachable.Load() {
+		return unavailable(errUnreachable)
 	}
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
 	err := call(ctx)
 	if sqlState(err) == readOnlyTransaction {
-		s.away.Store(true) // the probe may be connected to the new writer already, and would see nothing wrong
+		s.unreachable.Store(true) // the probe may be connected to the new writer already, and would see nothing wrong
 	}
 	return classify(err)
 }
@@ -80,7 +84,7 @@ type guarded struct {
 func (s *Store) guard(conn db.DBTX) db.DBTX { return guarded{s, conn} }
 
 func (g guarded) Exec(ctx context.Context, sql string, args ...any) (tag pgconn.CommandTag, err error) {
-	err = g.store.bounded(ctx, func(ctx context.Context) error {
+	err = g.store.withTimeout(ctx, func(ctx context.Context) error {
 		tag, err = g.conn.Exec(ctx, sql, args...)
 		return err
 	})
@@ -89,13 +93,15 @@ func (g guarded) Exec(ctx context.Context, sql string, args ...any) (tag pgconn.
 
 func (g guarded) QueryRow(ctx context.Context, sql string, args ...any) pgx.Row {
 	return scanner(func(dest ...any) error {
-		return g.store.bounded(ctx, func(ctx context.Context) error { return g.conn.QueryRow(ctx, sql, args...).Scan(dest...) })
+		return g.store.withTimeout(ctx, func(ctx context.Context) error {
+			return g.conn.QueryRow(ctx, sql, args...).Scan(dest...)
+		})
 	})
 }
 
 func (g guarded) Query(ctx context.Context, sql string, args ...any) (pgx.Rows, error) {
-	if g.store.away.Load() {
-		return nil, unavailable(errAway)
+	if g.store.unreachable.Load() {
+		return nil, unavailable(errUnreachable)
 	}
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	rows, err := g.conn.Query(ctx, sql, args...)

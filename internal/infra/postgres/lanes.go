@@ -107,9 +107,12 @@ func (s *Store) commit(ops []*Op) error {
 	slices.Sort(locks)
 
 	var b pgx.Batch
-	b.Queue("SELECT lock_batch($1, $2, $3)", slices.Compact(instances), slices.Compact(locks), s.clock.Now().Add(queryTimeout-time.Second))
+	deadline := s.clock.Now().Add(queryTimeout - time.Second)
+	b.Queue("SELECT lock_batch($1, $2, $3)", slices.Compact(instances), slices.Compact(locks), deadline)
 	for _, stage := range stages(ops) {
 		queueStage(&b, stage)
 	}
-	return s.bounded(context.Background(), func(ctx context.Context) error { return s.links.SendBatch(ctx, &b).Close() })
+	return s.withTimeout(context.Background(), func(ctx context.Context) error {
+		return s.links.SendBatch(ctx, &b).Close()
+	})
 }

@@ -32,7 +32,8 @@ var Version = sync.OnceValue(func() (last int64) {
 type OutdatedError struct{ Needs int64 }
 
 func (e *OutdatedError) Error() string {
-	return fmt.Sprintf("the database's schema needs a worldtree that knows version %d, but this one knows only up to %d; run a newer worldtree", e.Needs, Version())
+	return fmt.Sprintf("the database's schema needs a worldtree that knows version %d, "+
+		"but this one knows only up to %d; run a newer worldtree", e.Needs, Version())
 }
 
 // Unwrap makes it a refusal that callers retry, since another replica may be newer.
@@ -42,23 +43,19 @@ func (e *OutdatedError) Unwrap() error {
 	return refusal
 }
 
-// Migrate brings the schema up to date and returns its version. Replicas that call it together take turns.
+// Migrate brings the schema up to date and returns its version. Of replicas that call it, one migrates.
 // A newer schema is left as it is, and refused if this program cannot serve it.
 func Migrate(ctx context.Context, url string) (int64, error) {
-	config, err := ParseURL(url)
+	lock, err := connect(ctx, url)
 	if err != nil {
 		return 0, err
 	}
-	turn, err := pgx.ConnectConfig(ctx, config.ConnConfig)
-	if err != nil {
-		return 0, fmt.Errorf("cannot reach PostgreSQL; check that it runs and that WORLDTREE_DATABASE_URL is right: %w", err)
-	}
-	defer turn.Close(context.WithoutCancel(ctx))
-	if err := awaitTurn(ctx, turn); err != nil {
+	defer lock.Close(context.WithoutCancel(ctx))
+	if err := lockMigrations(ctx, lock); err != nil {
 		return 0, fmt.Errorf("wait for other replicas to migrate: %w", err)
 	}
 
-	conn := stdlib.OpenDB(*config.ConnConfig)
+	conn := stdlib.OpenDB(*lock.Config())
 	defer conn.Close()
 	migrator, err := goose.NewProvider(goose.DialectPostgres, conn, migrations.FS)
 	if err != nil {
@@ -79,10 +76,10 @@ func Migrate(ctx context.Context, url string) (int64, error) {
 	return max(current, known), nil
 }
 
-// awaitTurn takes a lock that lasts until conn is closed. It belongs to a transaction, since PgBouncer's
+// lockMigrations takes a lock that lasts until conn is closed. It belongs to a transaction, since PgBouncer's
 // transaction mode keeps no session. It is polled for, since replicas that waited in the database could
 // fill a pooler, and leave no connection for the one that migrates.
-func awaitTurn(ctx context.Context, conn *pgx.Conn) error {
+func lockMigrations(ctx context.Context, conn *pgx.Conn) error {
 	for {
 		if _, err := conn.Exec(ctx, "BEGIN; SET LOCAL idle_in_transaction_session_timeout = 0"); err != nil {
 			return err

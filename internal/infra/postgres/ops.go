@@ -7,7 +7,8 @@ import (
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
-// Fence names one link of one instance. An operation succeeds only while the instance is live and the link its newest.
+// Fence names one link of one instance. An operation succeeds only while the instance is live and the link is
+// its newest.
 type Fence struct {
 	ProxyID    string
 	InstanceID string
@@ -37,7 +38,7 @@ type AdmitRequest struct {
 	Player, Character, Ticket string
 	// Revision is the proxy's when the ticket was issued.
 	Revision int64
-	// Capped is set when the proxy has a max_players, which makes its admissions take turns.
+	// Capped is set when the proxy has a max_players, which makes its admissions run one at a time.
 	Capped bool
 	// Listed is who the game may have in it, and Ahead whose admissions it has yet to hear of.
 	// They fill seats even if their visits have been closed.
@@ -142,9 +143,13 @@ func (s *Store) Heartbeat(f Fence, roster []wire.Presence, settled *time.Time, s
 	p.Op = Op{
 		instanceID: f.InstanceID,
 		bytes:      rosterBytes * len(roster),
-		sql:        "SELECT outcome, status, why, deadline, closed, aside, busy, players, numbers, personas FROM beat($1, $2, $3, $4, $5, $6)",
-		args:       []any{f.InstanceID, f.Link, players, visits, settled, seenAt},
-		results:    []any{&p.Outcome, &p.State, &p.Reason, &p.DrainUntil, &p.Closed, &p.Retired, &p.Strained, &p.Players, &p.Visits, &p.Characters},
+		sql: `SELECT outcome, status, why, deadline, closed, aside, busy, players, numbers, personas
+			FROM beat($1, $2, $3, $4, $5, $6)`,
+		args: []any{f.InstanceID, f.Link, players, visits, settled, seenAt},
+		results: []any{
+			&p.Outcome, &p.State, &p.Reason, &p.DrainUntil, &p.Closed, &p.Retired, &p.Strained,
+			&p.Players, &p.Visits, &p.Characters,
+		},
 	}
 	s.submit(&p.Op)
 	return p
@@ -158,7 +163,8 @@ type Recorded struct {
 
 // RecordUnticketed replaces what an instance's game reports of its players without tickets.
 func (s *Store) RecordUnticketed(f Fence, u wire.Unticketed) *Recorded {
-	return s.record(f.InstanceID, "SELECT record_unticketed($1, $2, $3, $4, $5)", f.Link, u.Count, u.Names, s.clock.Now())
+	return s.record(f.InstanceID, "SELECT record_unticketed($1, $2, $3, $4, $5)",
+		f.Link, u.Count, u.Names, s.clock.Now())
 }
 
 // maxRefusedSaves is how many of an instance's refused saves are told apart.

@@ -11,7 +11,8 @@ import (
 // linkTables are those without which no game can be started, heard or saved.
 var linkTables = []string{"agenda", "game_server_containers", "game_server_instances", "visits", "saves"}
 
-// tryLocks takes the lock that a write takes. Each table has its own transaction, so that it cannot deadlock with a migration.
+// tryLocks takes the lock that a write takes. Each table has its own transaction, so that it cannot deadlock with a
+// migration.
 var tryLocks = func() (sql string) {
 	for _, table := range linkTables {
 		sql += "BEGIN; SET LOCAL lock_timeout = '2s'; LOCK TABLE " + table + " IN ROW EXCLUSIVE MODE; COMMIT;"
@@ -27,15 +28,15 @@ var ErrReadOnly = errors.New("it is read-only: a standby, or default_transaction
 func (s *Store) Probe(ctx context.Context) error {
 	err := s.check(ctx)
 	if err == nil {
-		if s.away.Load() { // the pools' connections may lead to a server that is no longer the writer
+		if s.unreachable.Load() { // the pools' connections may lead to a server that is no longer the writer
 			s.main.Reset()
 			s.reader.Reset()
 			s.links.Reset()
-			s.away.Store(false)
+			s.unreachable.Store(false)
 		}
 		return nil
 	}
-	s.away.Store(true)
+	s.unreachable.Store(true)
 	s.pooled.Store(nil) // what comes back may be a pooler
 	s.probe.Reset()     // and at another address
 	if _, outdated := errors.AsType[*OutdatedError](err); outdated {
@@ -51,7 +52,8 @@ func (s *Store) check(ctx context.Context) error {
 	var reading time.Time
 	var readOnly bool
 	asked := time.Now()
-	err := s.probe.QueryRow(ctx, "SELECT clock_timestamp(), current_setting('transaction_read_only')::boolean").Scan(&reading, &readOnly)
+	row := s.probe.QueryRow(ctx, "SELECT clock_timestamp(), current_setting('transaction_read_only')::boolean")
+	err := row.Scan(&reading, &readOnly)
 	if err != nil {
 		return err
 	} else if readOnly {

@@ -10,7 +10,8 @@ import (
 	"github.com/worldtree/worldtree/db"
 )
 
-// Restored is a database that has just come back from a backup. It has no statistics yet, so its statements have no time limit.
+// Restored is a database that has just come back from a backup. It has no statistics yet, so its statements have no
+// time limit.
 type Restored struct {
 	// Installation is the id that the backup holds.
 	Installation string
@@ -19,21 +20,20 @@ type Restored struct {
 	conn *pgx.Conn
 }
 
-// OpenRestored connects, and changes nothing. It refuses an empty database, in which a schema would be in the restore's way.
+// OpenRestored connects, and changes nothing. It refuses an empty database, in which a schema would be in the
+// restore's way.
 func OpenRestored(ctx context.Context, url string) (*Restored, error) {
-	config, err := ParseURL(url)
+	conn, err := connect(ctx, url)
 	if err != nil {
 		return nil, err
 	}
-	r := &Restored{url: url}
-	if r.conn, err = pgx.ConnectConfig(ctx, config.ConnConfig); err != nil {
-		return nil, fmt.Errorf("cannot reach PostgreSQL; check that it runs and that WORLDTREE_DATABASE_URL is right: %w", err)
-	}
+	r := &Restored{url: url, conn: conn}
 	var filled bool
 	if err = r.conn.QueryRow(ctx, "SELECT to_regclass('installation') IS NOT NULL").Scan(&filled); filled {
 		err = r.conn.QueryRow(ctx, "SELECT id FROM installation").Scan(&r.Installation)
 	} else if err == nil {
-		err = errors.New("the database at WORLDTREE_DATABASE_URL holds no installation; load the backup into it with pg_restore first")
+		err = errors.New("the database at WORLDTREE_DATABASE_URL holds no installation; " +
+			"load the backup into it with pg_restore first")
 	}
 	if err != nil {
 		r.Close()
@@ -58,8 +58,8 @@ func (r *Restored) InUse(ctx context.Context) (used bool, err error) {
 	return used, err
 }
 
-// Repair migrates the database, ends all that ran when the backup was made, and counts the collections that it stopped.
-// With apart, the database becomes an installation of its own.
+// Repair migrates the database, ends all that ran when the backup was made, and counts the collections that it
+// stopped. With apart, the database becomes an installation of its own.
 func (r *Restored) Repair(ctx context.Context, apart bool) (stopped int64, err error) {
 	if _, err := r.conn.Exec(ctx, "ANALYZE"); err != nil {
 		return 0, fmt.Errorf("gather statistics: %w", err)

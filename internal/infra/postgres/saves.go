@@ -10,7 +10,8 @@ import (
 	"github.com/worldtree/worldtree/db"
 )
 
-// LockSave takes the turn that links take on a save, until the transaction of q ends. Lock the instance first, as they do.
+// LockSave takes the lock that links take on a save, until the transaction of q ends. Work that also locks the
+// instance must do that first, as they do.
 func LockSave(ctx context.Context, q *db.Queries, proxyID, scope, key string) error {
 	return q.AdvisoryLock(ctx, []int64{saveLock(Fence{ProxyID: proxyID}, scope, key)})
 }
@@ -27,7 +28,8 @@ func TryLockRestore(ctx context.Context, q *db.Queries, id string) (bool, error)
 }
 
 // LongTx runs work on all of a world's saves in one transaction, which sees a single moment.
-// Its statements have no timeout, except on locks. It has a connection of its own, so the caller must bound how many run.
+// Its statements have no timeout, except on locks. It has a connection of its own, so the caller must bound how many
+// run.
 func (s *Store) LongTx(ctx context.Context, work func(*db.Queries) error) error {
 	return s.longTx(ctx, "REPEATABLE READ", work)
 }
@@ -38,7 +40,8 @@ func (s *Store) LongChange(ctx context.Context, work func(*db.Queries) error) er
 }
 
 // Behind a pooler the session may hold triggers' plans that were made for empty tables, so they are discarded.
-const longTxSettings = "SET LOCAL idle_in_transaction_session_timeout = '5min'; SET LOCAL lock_timeout = '20s'; DISCARD PLANS"
+const longTxSettings = "SET LOCAL idle_in_transaction_session_timeout = '5min'; " +
+	"SET LOCAL lock_timeout = '20s'; DISCARD PLANS"
 
 func (s *Store) longTx(ctx context.Context, isolation string, work func(*db.Queries) error) error {
 	conn, err := pgx.ConnectConfig(ctx, s.main.Config().ConnConfig)
@@ -50,7 +53,8 @@ func (s *Store) longTx(ctx context.Context, isolation string, work func(*db.Quer
 		defer cancel()
 		_ = conn.Close(ctx) // which rolls back what was not committed
 	}()
-	tx, err := conn.BeginTx(ctx, pgx.TxOptions{BeginQuery: "BEGIN ISOLATION LEVEL " + isolation + "; " + longTxSettings})
+	begin := "BEGIN ISOLATION LEVEL " + isolation + "; " + longTxSettings
+	tx, err := conn.BeginTx(ctx, pgx.TxOptions{BeginQuery: begin})
 	if err != nil {
 		return classify(err)
 	}

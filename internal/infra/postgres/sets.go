@@ -64,7 +64,8 @@ func queueStage(b *pgx.Batch, ops []*Op) {
 	}
 	switch ops[0].kind() {
 	case saving:
-		queueSet(b, ops, `SELECT outcome, latest FROM save_players($1, $2, $3, $4, $5, $6, $7, $8) ORDER BY nth`, saveColumns(ops))
+		queueSet(b, ops, `SELECT outcome, latest
+			FROM save_players($1, $2, $3, $4, $5, $6, $7, $8) ORDER BY nth`, saveColumns(ops))
 	case admitting:
 		queueSet(b, ops, `SELECT outcome, visit, elsewhere, saved, place
 			FROM admit_players($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13) ORDER BY nth`, admitColumns(ops))

@@ -21,7 +21,7 @@ import (
 	"github.com/worldtree/worldtree/internal/infra/clock"
 )
 
-// Store is the database. Its queries are bounded in time, and fail with wire.Unavailable while it is away.
+// Store is the database. Its queries time out, and fail with wire.Unavailable while it is unreachable.
 type Store struct {
 	*db.Queries
 	// Reader has a small pool of its own, so that lists and history cannot starve links and saves.
@@ -29,10 +29,10 @@ type Store struct {
 
 	main, reader, links, probe *pgxpool.Pool
 	clock                      *clock.Clock
-	away                       atomic.Bool
+	unreachable                atomic.Bool
 	pooled                     atomic.Pointer[bool] // nil until a connection has shown it
 	lanes                      batch.Fair[*Op]
-	marks                      batch.Queue[mark]
+	enqueues                   batch.Queue[enqueueing]
 }
 
 // Open prepares the pools. It does not connect.
@@ -46,7 +46,8 @@ func Open(ctx context.Context, url string, clk *clock.Clock) (*Store, error) {
 		size = config.MaxConns
 	}
 	s := &Store{clock: clk}
-	for pool, conns := range map[**pgxpool.Pool]int32{&s.main: size, &s.reader: max(size/3, 1), &s.links: laneCount + 1, &s.probe: 1} {
+	sizes := map[**pgxpool.Pool]int32{&s.main: size, &s.reader: max(size/3, 1), &s.links: laneCount + 1, &s.probe: 1}
+	for pool, conns := range sizes {
 		sized := config.Copy()
 		sized.MaxConns, sized.MinConns, sized.MinIdleConns = conns, 0, 0
 		if pool == &s.reader {
@@ -60,8 +61,10 @@ func Open(ctx context.Context, url string, clk *clock.Clock) (*Store, error) {
 		}
 	}
 	s.Queries, s.Reader = db.New(s.guard(s.main)), db.New(s.guard(s.reader))
-	s.lanes = batch.Fair[*Op]{Flush: s.runOps, Weigh: (*Op).weight, Size: laneBatchBytes, Room: laneRoomBytes, Workers: laneCount}
-	s.marks = batch.Queue[mark]{Flush: s.runMarks, Size: 1000}
+	s.lanes = batch.Fair[*Op]{
+		Flush: s.runOps, Weigh: (*Op).weight, Size: laneBatchBytes, Room: laneRoomBytes, Workers: laneCount,
+	}
+	s.enqueues = batch.Queue[enqueueing]{Flush: s.runEnqueues, Size: 1000}
 	return s, nil
 }
 
@@ -72,11 +75,13 @@ const modeOption = "default_query_exec_mode"
 func ParseURL(url string) (*pgxpool.Config, error) {
 	config, err := pgxpool.ParseConfig(url)
 	if file, ok := errors.AsType[*fs.PathError](err); ok {
-		return nil, fmt.Errorf("WORLDTREE_DATABASE_URL names a file that cannot be read (%w); check its sslrootcert, sslcert and sslkey", file)
+		return nil, fmt.Errorf("WORLDTREE_DATABASE_URL names a file that cannot be read (%w); "+
+			"check its sslrootcert, sslcert and sslkey", file)
 	}
 	if err != nil || url == "" {
 		// The parser's own words may quote the password.
-		return nil, errors.New("WORLDTREE_DATABASE_URL is not a PostgreSQL URL; set it like postgres://user:password@host:5432/worldtree, " +
+		return nil, errors.New("WORLDTREE_DATABASE_URL is not a PostgreSQL URL; " +
+			"set it like postgres://user:password@host:5432/worldtree, " +
 			"and percent-encode special characters in the password (p@ss/word is p%40ss%2Fword)")
 	}
 	if config.ConnConfig.ConnectTimeout == 0 {
@@ -87,6 +92,20 @@ func ParseURL(url string) (*pgxpool.Config, error) {
 		config.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
 	}
 	return config, nil
+}
+
+// connect opens a connection for a command, outside any pool.
+func connect(ctx context.Context, url string) (*pgx.Conn, error) {
+	config, err := ParseURL(url)
+	if err != nil {
+		return nil, err
+	}
+	conn, err := pgx.ConnectConfig(ctx, config.ConnConfig)
+	if err != nil {
+		return nil, fmt.Errorf(
+			"cannot reach PostgreSQL; check that it runs and that WORLDTREE_DATABASE_URL is right: %w", err)
+	}
+	return conn, nil
 }
 
 func requireWriter(ctx context.Context, conn *pgconn.PgConn) error {
@@ -110,16 +129,16 @@ const begin = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '5s'"
 // Tx runs work in a transaction, again if it lost a deadlock.
 func (s *Store) Tx(ctx context.Context, work func(*db.Queries) error) error {
 	for tries := 1; ; tries++ {
-		if err := s.tx(ctx, work); tries == 3 || !deadlocked(err) {
+		if err := s.tx(ctx, s.main, begin, work); tries == 3 || !deadlocked(err) {
 			return err
 		}
 	}
 }
 
-func (s *Store) tx(ctx context.Context, work func(*db.Queries) error) error {
+func (s *Store) tx(ctx context.Context, pool *pgxpool.Pool, begin string, work func(*db.Queries) error) error {
 	var tx pgx.Tx
-	err := s.bounded(ctx, func(ctx context.Context) (err error) {
-		tx, err = s.main.BeginTx(ctx, pgx.TxOptions{BeginQuery: begin})
+	err := s.withTimeout(ctx, func(ctx context.Context) (err error) {
+		tx, err = pool.BeginTx(ctx, pgx.TxOptions{BeginQuery: begin})
 		return err
 	})
 	if err != nil {
@@ -133,10 +152,10 @@ func (s *Store) tx(ctx context.Context, work func(*db.Queries) error) error {
 	if err := work(db.New(s.guard(tx))); err != nil {
 		return err
 	}
-	return s.bounded(ctx, tx.Commit)
+	return s.withTimeout(ctx, tx.Commit)
 }
 
-// Change is Tx for work on one proxy's rows. It takes the proxy's turn, and marks it due with the same commit.
+// Change is Tx for work on one proxy's rows. It locks the proxy, and makes it due with the same commit.
 func (s *Store) Change(ctx context.Context, proxyID string, work func(*db.Queries) error) error {
 	return s.Tx(ctx, func(q *db.Queries) error {
 		if err := q.AgendaEnqueue(ctx, []string{proxyID}); err != nil {

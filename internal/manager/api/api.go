@@ -30,8 +30,6 @@ import (
 	"github.com/worldtree/worldtree/internal/manager/reconcile"
 	"github.com/worldtree/worldtree/internal/manager/saves"
 	"github.com/worldtree/worldtree/internal/world"
-	"github.com/worldtree/worldtree/providers/hosts"
-	"github.com/worldtree/worldtree/providers/registry"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 	"github.com/worldtree/worldtree/web"
 )
@@ -51,8 +49,8 @@ type Services struct {
 	Links       *link.Hub
 	Events      *events.Hub
 	Overview    *overview.Overview
-	Hosts       hosts.Pool
-	Registry    registry.Pool
+	Hosts       Hosts
+	Registry    Registry
 }
 
 // Options is what the routes must know of their replica.

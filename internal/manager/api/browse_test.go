@@ -1,8 +1,10 @@
 package api_test
 
 import (
+	"context"
 	"fmt"
 	"net/url"
+	"sync"
 	"testing"
 
 	"github.com/jackc/pgx/v5"
@@ -12,7 +14,7 @@ import (
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
-// The list is longer than one call reads, and the oldest worlds, which also come last by name, are the ones asked for.
+// The oldest worlds, which also come last by name, are the ones asked for.
 const longList = `
 INSERT INTO game_server_proxies (id, code, name, description, profile, mode, map, region, owner, public, password_hash, closed,
     always_on, ends_with_collection, ends_with_any_instance, max_players, created_at, ended_at)
@@ -23,7 +25,8 @@ SELECT md5(n::text)::uuid, 'w' || n,
     CASE WHEN n % 1000 = 1 THEN 'hash' ELSE '' END, n % 1000 = 2, false, false, false, 0,
     timestamptz '2020-01-01' + n / 3 * interval '1 second', CASE WHEN n % 1000 = 4 THEN now() END
 FROM generate_series(1, 6500) n;
-INSERT INTO occupancy VALUES (md5('6')::uuid, 1), (md5('7')::uuid, 1000), (md5('3000')::uuid, 1000)`
+INSERT INTO occupancy VALUES (md5('6')::uuid, 1), (md5('7')::uuid, 1000), (md5('3000')::uuid, 1000);
+ANALYZE game_server_proxies, occupancy`
 
 func TestLongListsLoseNoWorld(t *testing.T) {
 	t.Parallel()
@@ -54,10 +57,8 @@ func TestLongListsLoseNoWorld(t *testing.T) {
 		queries["q="+url.QueryEscape(search)] = listed + "strpos(fold_name(name), fold_name($$" + search + "$$)) > 0"
 	}
 	for query, where := range queries {
-		// Only these two have more matches than one call gathers, and may have short pages.
-		many := query == "region=far" || query == "q=y"
 		limit := 7
-		if many {
+		if query == "region=far" || query == "q=y" {
 			limit = 200
 		}
 		for sort, order := range map[string]string{
@@ -68,7 +69,7 @@ func TestLongListsLoseNoWorld(t *testing.T) {
 			rows, _ := conn.Query(t.Context(), "SELECT id::text FROM proxy_views WHERE "+where+" ORDER BY "+order)
 			want, err := pgx.CollectRows(rows, pgx.RowTo[string])
 			require.NoError(t, err)
-			got, short := []string{}, false
+			got := []string{}
 			for cursor, calls := new(""), 0; cursor != nil; calls++ {
 				require.Less(t, calls, 20, "the cursors go round")
 				page := as[wire.Page[wire.Proxy]](s.do(s.admin, fmt.Sprintf("GET /v1/proxies?%s&sort=%s&limit=%d&cursor=%s", query, sort, limit, *cursor), nil))
@@ -76,10 +77,49 @@ func TestLongListsLoseNoWorld(t *testing.T) {
 					got = append(got, p.ID)
 				}
 				cursor = page.NextCursor
-				short = short || cursor != nil && len(page.Items) < limit
+				assert.True(t, cursor == nil || len(page.Items) == limit, "a short page of %s by %s", query, sort)
 			}
 			assert.Equal(t, want, got, "%s by %s", query, sort)
-			assert.Equal(t, many, short, "short pages of %s by %s", query, sort)
 		}
 	}
+}
+
+func TestAWorldWhoseCountChangesIsListedOnce(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	id := s.create(s.admin, object{"name": "Busy", "profile": "open"}).ID
+	conn, err := pgx.Connect(t.Context(), s.options.DatabaseURL)
+	require.NoError(t, err)
+	defer conn.Close(t.Context())
+
+	ctx, stop := context.WithCancel(t.Context())
+	var counting sync.WaitGroup
+	defer counting.Wait()
+	defer stop()
+	counting.Go(func() {
+		for ctx.Err() == nil {
+			_, _ = conn.Exec(ctx, "INSERT INTO occupancy VALUES ($1, 1)", id)
+			_, _ = conn.Exec(ctx, "DELETE FROM occupancy")
+		}
+	})
+	for range 30 {
+		require.Len(t, list[wire.Proxy](s, s.ann, "/v1/proxies?q=busy"), 1)
+	}
+}
+
+func TestASearchThatTakesTooLongIsStopped(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	conn, err := pgx.Connect(t.Context(), s.options.DatabaseURL)
+	require.NoError(t, err)
+	defer conn.Close(t.Context())
+	_, err = conn.Exec(t.Context(), "BEGIN; LOCK TABLE occupancy")
+	require.NoError(t, err)
+
+	problem := as[wire.Problem](s.do(s.ann, "GET /v1/proxies", nil))
+	require.Equal(t, wire.Unavailable, problem.Code)
+	var waiting int
+	require.NoError(t, conn.QueryRow(t.Context(), "SELECT count(*) FROM pg_locks WHERE relation = 'occupancy'::regclass AND NOT granted AND pid IN "+
+		"(SELECT pid FROM pg_stat_activity WHERE datname = current_database() AND query LIKE '%Browse%')").Scan(&waiting))
+	require.Zero(t, waiting, "PostgreSQL has stopped it too")
 }

@@ -6,7 +6,6 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"github.com/worldtree/worldtree/internal/infra/postgres"
 	"github.com/worldtree/worldtree/internal/manager/collections"
 	"github.com/worldtree/worldtree/internal/world"
 	"github.com/worldtree/worldtree/sdk/go/wire"
@@ -109,7 +108,9 @@ func (a *API) collectionRoutes() {
 		func(ctx context.Context, _ call, in *listingContainers) (*body[wire.Page[wire.Container]], error) {
 			q := collections.Query{State: in.State}
 			return newest(ctx, a, "containers", in.ProxyFilter, q, a.Collections.Containers,
-				func(c wire.Container) postgres.Bookmark { return postgres.Bookmark{ID: c.ID, CreatedAt: c.CreatedAt} })
+				func(c wire.Container) collections.Bookmark {
+					return collections.Bookmark{ID: c.ID, CreatedAt: c.CreatedAt}
+				})
 		})
 	route(a, op("containerLog", "GET /v1/containers/{id}/log", admins, tag,
 		"Read the end of a container's output, as text"),
@@ -142,21 +143,23 @@ func (a *API) listInstances(
 		}
 	}
 	return newest(ctx, a, "instances", in.ProxyFilter, q, a.Collections.Instances,
-		func(i wire.Instance) postgres.Bookmark { return postgres.Bookmark{ID: i.ID, CreatedAt: i.CreatedAt} })
+		func(i wire.Instance) collections.Bookmark {
+			return collections.Bookmark{ID: i.ID, CreatedAt: i.CreatedAt}
+		})
 }
 
-func markCollection(c wire.Collection) postgres.Bookmark {
-	return postgres.Bookmark{ID: c.ID, CreatedAt: c.StartedAt}
+func markCollection(c wire.Collection) collections.Bookmark {
+	return collections.Bookmark{ID: c.ID, CreatedAt: c.StartedAt}
 }
 
 // newest reads one page of a list that runs from new to old.
 func newest[Item any](ctx context.Context, a *API, list string, f ProxyFilter, q collections.Query,
-	read func(context.Context, collections.Query) ([]Item, error), mark func(Item) postgres.Bookmark,
+	read func(context.Context, collections.Query) ([]Item, error), mark func(Item) collections.Bookmark,
 ) (_ *body[wire.Page[Item]], err error) {
 	if q.ProxyID, err = a.filterProxyID(ctx, f); err != nil {
 		return nil, err
 	}
-	return page(a, list, f.Paging, func(after *postgres.Bookmark, limit int) ([]Item, error) {
+	return page(a, list, f.Paging, func(after *collections.Bookmark, limit int) ([]Item, error) {
 		q.After, q.Limit = after, limit
 		return read(ctx, q)
 	}, mark)

@@ -8,7 +8,6 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/worldtree/worldtree/internal/infra/auth"
-	"github.com/worldtree/worldtree/providers/hosts"
 	"github.com/worldtree/worldtree/providers/hosts/protocol"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
@@ -34,16 +33,16 @@ func (a *API) hostRoutes() {
 		func(ctx context.Context, _ call, in *hostPath) (*body[wire.Host], error) {
 			return reply(a.Hosts.Get(ctx, in.Name))
 		})
-	setMode := func(verb string, mode hosts.Mode, summary string) {
+	setMode := func(verb, mode, summary string) {
 		route(a, op(verb+"Host", "POST /v1/hosts/{name}/"+verb, admins, tag, summary),
 			func(ctx context.Context, by call, in *hostPath) (*body[wire.Host], error) {
 				return reply(a.Hosts.SetMode(ctx, by.Caller, in.Name, mode))
 			})
 	}
-	setMode("cordon", hosts.Cordoned, "Start no more games on a host")
-	setMode("drain", hosts.Draining, "Move a host's games elsewhere, and kick nobody")
-	setMode("activate", hosts.Active, "Undo a host's cordon, drain or revocation")
-	setMode("revoke", hosts.Revoked, "End a host's games at once, and refuse it until it is activated")
+	setMode("cordon", "cordoned", "Start no more games on a host")
+	setMode("drain", "draining", "Move a host's games elsewhere, and kick nobody")
+	setMode("activate", "active", "Undo a host's cordon, drain or revocation")
+	setMode("revoke", "revoked", "End a host's games at once, and refuse it until it is activated")
 	route(a, withStatus(op("forgetHost", "DELETE /v1/hosts/{name}", admins, tag,
 		"Forget a silent host"), http.StatusNoContent),
 		func(ctx context.Context, by call, in *hostPath) (*struct{}, error) {

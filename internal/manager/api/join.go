@@ -55,29 +55,40 @@ func (a *API) joinRoutes() {
 }
 
 func (a *API) join(c echo.Context, by call) error {
+	r := join.Request{By: by.Caller, Address: by.address, Proxy: c.Param("proxy")}
+	return a.seat(c, by, &r.Join, func(wait time.Duration) (any, string, error) {
+		r.Wait = wait
+		result, err := a.Joiner.Join(c.Request().Context(), r)
+		return result.Joined(), result.Status, err
+	})
+}
+
+// seat serves a call that asks for a seat. It reads the body into in, and gives ask the time for which it may wait.
+func (a *API) seat(
+	c echo.Context, by call, in any, ask func(wait time.Duration) (answer any, status string, err error),
+) error {
 	p, err := a.admit(c, joins, by.Caller, world.MaxBody)
 	if err != nil {
 		return err
 	}
 	defer p.leave()
-	r := join.Request{By: by.Caller, Address: by.address, Proxy: c.Param("proxy")}
 	asked, err := onlyWait(c.Request().URL.RawQuery)
 	if err != nil {
 		return err
 	}
-	if err := readJSON(c, &r.Join); err != nil {
+	if err := readJSON(c, in); err != nil {
 		return err
 	}
-	r.Wait = p.wait(asked)
-	result, err := a.Joiner.Join(c.Request().Context(), r)
+	granted := p.wait(asked)
+	answer, status, err := ask(granted)
 	if err != nil {
 		return err
 	}
-	if result.Status == wire.StatusQueued {
-		setRetryAfter(c.Response().Header(), asked, r.Wait)
-		return c.JSON(http.StatusAccepted, result.Joined())
+	if status == wire.StatusQueued {
+		setRetryAfter(c.Response().Header(), asked, granted)
+		return c.JSON(http.StatusAccepted, answer)
 	}
-	return c.JSON(http.StatusOK, result.Joined())
+	return c.JSON(http.StatusOK, answer)
 }
 
 func onlyWait(rawQuery string) (time.Duration, error) {

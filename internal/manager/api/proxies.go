@@ -5,9 +5,9 @@ import (
 	"context"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/worldtree/worldtree/db"
-	"github.com/worldtree/worldtree/internal/infra/postgres"
 	"github.com/worldtree/worldtree/internal/manager/catalog"
 	"github.com/worldtree/worldtree/internal/world"
 	"github.com/worldtree/worldtree/sdk/go/wire"
@@ -69,33 +69,38 @@ func (a *API) proxyRoutes() {
 		})
 }
 
+// browseBookmark is the last world of a page, as each order sorts it.
+type browseBookmark struct {
+	ID        string    `json:"i"`
+	Name      string    `json:"n,omitempty"`
+	Players   int       `json:"p,omitempty"`
+	CreatedAt time.Time `json:"t,omitzero"`
+}
+
 func (a *API) browse(ctx context.Context, by call, in *browsing) (*body[wire.Page[wire.Proxy]], error) {
-	filter, err := in.filter(by)
+	query, err := in.filter(by)
 	if err != nil {
 		return nil, err
 	}
-	// A short page may have a next one, so the cursor comes from the store and not from the last item.
-	list := "proxies " + in.Sort
-	var next *postgres.Bookmark
-	shown, err := page(a, list, in.Paging, func(after *postgres.Bookmark, _ int) (proxies []wire.Proxy, err error) {
-		var views []db.ProxyViewsRow
-		views, next, err = a.store.Browse(ctx, filter, in.Sort, after, in.Limit)
-		for _, v := range views {
-			proxies = append(proxies, catalog.Show(v, by.Caller))
+	return page(a, "proxies "+in.Sort, in.Paging, func(after *browseBookmark, limit int) ([]wire.Proxy, error) {
+		if after != nil {
+			query.AfterID, query.AfterName = &after.ID, after.Name
+			query.AfterPlayers, query.AfterCreatedAt = after.Players, after.CreatedAt
+		}
+		query.Most = limit
+		views, err := a.store.Browse(ctx, query)
+		proxies := make([]wire.Proxy, len(views))
+		for i, v := range views {
+			proxies[i] = catalog.Show(v, by.Caller)
 		}
 		return proxies, err
-	}, nil)
-	if err == nil && next != nil {
-		shown.Body.NextCursor = a.encodeCursor(list, next)
-	}
-	return shown, err
+	}, func(p wire.Proxy) browseBookmark { return browseBookmark{p.ID, p.Name, p.Players, p.CreatedAt} })
 }
 
-func (in *browsing) filter(by call) (f postgres.Filter, err error) {
-	f = postgres.Filter{
-		Search: strings.TrimSpace(in.Q), Profile: in.Profile,
-		Mode: in.Mode, Region: in.Region, State: wire.State(in.State),
-		HasPassword: optional(in.HasPassword), HasRoom: optional(in.HasRoom),
+func (in *browsing) filter(by call) (f db.BrowseParams, err error) {
+	f = db.BrowseParams{
+		Sort: in.Sort, Search: strings.TrimSpace(in.Q), Profile: in.Profile, Mode: in.Mode, Region: in.Region,
+		State: in.State, HasPassword: optional(in.HasPassword), HasRoom: optional(in.HasRoom),
 		Private: in.Mine || in.All, Ended: in.All || in.Mine && wire.State(in.State) == wire.Ended,
 	}
 	if in.Mine {

@@ -2,13 +2,12 @@ package api
 
 import (
 	"context"
-	"net/http"
+	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/labstack/echo/v4"
 
 	"github.com/worldtree/worldtree/internal/manager/quickplay"
-	"github.com/worldtree/worldtree/internal/world"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
@@ -35,27 +34,10 @@ func (a *API) quickplayRoutes() {
 }
 
 func (a *API) quickPlay(c echo.Context, by call) error {
-	p, err := a.admit(c, joins, by.Caller, world.MaxBody)
-	if err != nil {
-		return err
-	}
-	defer p.leave()
 	r := quickplay.Request{By: by.Caller, Address: by.address}
-	asked, err := onlyWait(c.Request().URL.RawQuery)
-	if err != nil {
-		return err
-	}
-	if err := readJSON(c, &r.QuickPlay); err != nil {
-		return err
-	}
-	r.Wait = p.wait(asked)
-	played, err := a.Matcher.Play(c.Request().Context(), r)
-	if err != nil {
-		return err
-	}
-	if played.Status == wire.StatusQueued {
-		setRetryAfter(c.Response().Header(), asked, r.Wait)
-		return c.JSON(http.StatusAccepted, &played)
-	}
-	return c.JSON(http.StatusOK, &played)
+	return a.seat(c, by, &r.QuickPlay, func(wait time.Duration) (any, string, error) {
+		r.Wait = wait
+		played, err := a.Matcher.Play(c.Request().Context(), r)
+		return &played, played.Status, err
+	})
 }

@@ -89,17 +89,18 @@ func TestSearchNeedsNoLocaleOrExtension(t *testing.T) {
 		}
 	}
 	find("players", "name", "created")
-	// With more newer worlds than a walk reads, they are found through the index.
-	fillers := make([]string, 3100)
+	// Among many others, they are found through the index.
+	fillers := make([]string, 1000)
 	for i := range fillers {
 		fillers[i] = fmt.Sprint("A", i)
 	}
 	exec(olderInsert, fillers)
+	exec("ANALYZE game_server_proxies")
 	find("name", "created")
 
 	// Each letter that has a case folds as it does in Go's own tables.
 	var letters, want []string
-	for c := range unicode.MaxRune {
+	for c := range rune(unicode.CaseRanges[len(unicode.CaseRanges)-1].Hi + 1) {
 		if unicode.SimpleFold(c) != c && c != 'İ' && !unicode.Is(unicode.Cherokee, c) { // which x/text folds both ways
 			letters = append(letters, string(c))
 			want = append(want, norm.NFC.String(cases.Fold().String(norm.NFKD.String(string(c)))))

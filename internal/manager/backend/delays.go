@@ -3,7 +3,6 @@ package backend
 import (
 	"maps"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/worldtree/worldtree/internal/infra/batch"
@@ -40,25 +39,7 @@ func (d *Delays) Note(id string) { d.noted.Add(id) }
 
 // NoteEvery calls Note once in each period until stop is called. Work that ends within one period is never noted.
 func (d *Delays) NoteEvery(period time.Duration, id string) (stop func()) {
-	return Every(period, func() { d.Note(id) })
-}
-
-// Every calls do once in each period until stop is called. A call that has begun may outlast stop.
-// It needs no goroutine before the first period is over, so it is cheap around work that is usually quick.
-func Every(period time.Duration, do func()) (stop func()) {
-	var stopped atomic.Bool
-	var tick func()
-	tick = func() {
-		if !stopped.Load() {
-			do()
-			time.AfterFunc(period, tick)
-		}
-	}
-	first := time.AfterFunc(period, tick)
-	return func() {
-		stopped.Store(true)
-		first.Stop()
-	}
+	return clock.Every(period, func() { d.Note(id) })
 }
 
 // Last returns when Note last named id, or zero.

@@ -10,9 +10,9 @@ import (
 )
 
 // Adopt checks a proxy that comes from another installation, and returns the row to create for it.
-func (c *Catalog) Adopt(ctx context.Context, n wire.NewProxy) (db.ProxyCreateParams, error) {
+func (c *Catalog) Adopt(ctx context.Context, n wire.NewProxy) (db.Proxy, error) {
 	if err := world.CheckProxy(n); err != nil {
-		return db.ProxyCreateParams{}, err
+		return db.Proxy{}, err
 	}
 	profile, err := c.store.ProfileGet(ctx, n.Profile)
 	if postgres.Missing(err) {
@@ -20,7 +20,7 @@ func (c *Catalog) Adopt(ctx context.Context, n wire.NewProxy) (db.ProxyCreatePar
 			"apply a worlds.yaml that has it, or name another with --profile (?profile=)", n.Profile)
 	}
 	if err != nil {
-		return db.ProxyCreateParams{}, err
+		return db.Proxy{}, err
 	}
 	return c.newRow(n, profile), c.check(n, profile)
 }

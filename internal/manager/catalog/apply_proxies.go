@@ -59,7 +59,7 @@ func (c *Catalog) hashAll(ctx context.Context, entries []wire.NewProxy) ([]strin
 }
 
 // row is what an entry of the file says of its proxy.
-func (a *application) row(entry int) db.ProxyCreateParams {
+func (a *application) row(entry int) db.Proxy {
 	n := a.file.Proxies[entry]
 	row := a.newRow(n, a.profiles[n.Profile])
 	row.PasswordHash = a.hashes[entry]
@@ -71,7 +71,7 @@ func (a *application) createProxies(ctx context.Context) error {
 	for first := 0; first < len(a.file.Proxies); first += batchSize {
 		rows, err := a.compare(ctx, first, min(first+batchSize, len(a.file.Proxies)))
 		if err == nil && len(rows) > 0 {
-			err = a.insertAll(ctx, rows)
+			err = a.createBatch(ctx, rows)
 		}
 		if err != nil {
 			return err
@@ -81,7 +81,7 @@ func (a *application) createProxies(ctx context.Context) error {
 }
 
 // compare checks a range of entries against what is stored, and returns the rows to create.
-func (a *application) compare(ctx context.Context, first, end int) (rows []db.ProxyCreateParams, err error) {
+func (a *application) compare(ctx context.Context, first, end int) (rows []db.Proxy, err error) {
 	existing, err := storedByCode(ctx, a.q, a.file.Proxies[first:end])
 	if err != nil {
 		return nil, err
@@ -94,7 +94,7 @@ func (a *application) compare(ctx context.Context, first, end int) (rows []db.Pr
 		case !exists:
 			a.recordChange("proxy", n.Code, false, nil)
 			rows = append(rows, row)
-			err = a.checkAsleep(ctx, row.ID, row.Profile, RestrictionOf(row.PasswordHash != "", row.AllowList))
+			err = a.checkAsleep(ctx, row.ID, row.Profile, addedRestriction(db.Proxy{}, row))
 		case p.EndedAt != nil:
 			a.changes = append(a.changes, wire.Change{Kind: "proxy", Name: n.Code, Action: "skipped"})
 		case a.recordChange("proxy", n.Code, true, changedFields(p, declared(p, row))):
@@ -117,33 +117,15 @@ func (a *application) checkAsleep(ctx context.Context, id, profile string, r Res
 	return err
 }
 
-func (a *application) insertAll(ctx context.Context, rows []db.ProxyCreateParams) error {
-	var all db.ProxiesCreateParams
-	var alwaysOn []string
+func (a *application) createBatch(ctx context.Context, rows []db.Proxy) error {
+	var ids, names, profiles, alwaysOn []string
 	for _, r := range rows {
-		all.Ids = append(all.Ids, r.ID)
-		all.Codes = append(all.Codes, r.Code)
-		all.Names = append(all.Names, r.Name)
-		all.Descriptions = append(all.Descriptions, r.Description)
-		all.Profiles = append(all.Profiles, r.Profile)
-		all.Modes = append(all.Modes, r.Mode)
-		all.Maps = append(all.Maps, r.Map)
-		all.Regions = append(all.Regions, r.Region)
-		all.Owners = append(all.Owners, r.Owner)
-		all.Public = append(all.Public, r.Public)
-		all.PasswordHashes = append(all.PasswordHashes, r.PasswordHash)
-		all.AllowList = append(all.AllowList, r.AllowList)
-		all.AlwaysOn = append(all.AlwaysOn, r.AlwaysOn)
-		all.MaxPlayers = append(all.MaxPlayers, r.MaxPlayers)
-		all.EndsWithCollection = append(all.EndsWithCollection, r.EndsWithCollection)
-		all.EndsWithAnyInstance = append(all.EndsWithAnyInstance, r.EndsWithAnyInstance)
-		all.Data = append(all.Data, r.Data)
-		all.CreatedAt = append(all.CreatedAt, r.CreatedAt)
+		ids, names, profiles = append(ids, r.ID), append(names, r.Name), append(profiles, r.Profile)
 		if r.AlwaysOn {
 			alwaysOn = append(alwaysOn, r.ID)
 		}
 	}
-	err := a.q.ProxiesCreate(ctx, all)
+	err := insertAll(ctx, a.q, rows...)
 	if postgres.Violates(err, "proxy_code") {
 		return world.Refuse(wire.Conflict, "somebody has just created a proxy with one of the file's codes; "+
 			"nothing was applied, so check with a dry run and apply it again")
@@ -157,13 +139,13 @@ func (a *application) insertAll(ctx context.Context, rows []db.ProxyCreateParams
 	if err != nil {
 		return err
 	}
-	a.created = append(a.created, all.Ids...)
+	a.created = append(a.created, ids...)
 
 	// The last goes through Audit, which also tells the request's log line that something has changed.
 	last := len(rows) - 1
 	err = a.q.AuditCreations(ctx, db.AuditCreationsParams{
 		At: a.clock.Now(), Actor: a.by.ID, Role: string(a.by.Role),
-		Ids: all.Ids[:last], Names: all.Names[:last], Profiles: all.Profiles[:last],
+		Ids: ids[:last], Names: names[:last], Profiles: profiles[:last],
 	})
 	if err != nil {
 		return err
@@ -228,7 +210,7 @@ func (a *application) updateBatch(ctx context.Context, batch []outdated) error {
 }
 
 // declared is a stored proxy with all that a file can say of it replaced.
-func declared(p db.Proxy, row db.ProxyCreateParams) db.Proxy {
+func declared(p db.Proxy, row db.Proxy) db.Proxy {
 	p.Name, p.Description, p.Profile = row.Name, row.Description, row.Profile
 	p.Mode, p.Map, p.Region = row.Mode, row.Map, row.Region
 	p.Owner, p.Public, p.PasswordHash = row.Owner, row.Public, row.PasswordHash

@@ -146,7 +146,7 @@ func Insider(by auth.Caller, owner string) bool {
 }
 
 // Show returns a proxy as the caller may see it.
-func Show(v db.ProxyViewsRow, by auth.Caller) wire.Proxy {
+func Show(v db.ProxyView, by auth.Caller) wire.Proxy {
 	p := wire.Proxy{
 		ID: v.ID, Code: v.Code, Name: v.Name, Description: v.Description, Profile: v.Profile, Mode: v.Mode, Map: v.Map,
 		Region: v.Region, Owner: v.Owner, Public: v.Public,

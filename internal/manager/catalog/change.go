@@ -221,28 +221,3 @@ func update(ctx context.Context, q *db.Queries, was, p db.Proxy) (db.Proxy, erro
 	}
 	return updated[0], nil
 }
-
-// updateAll stores proxies that the caller has locked, and returns them with their new revisions, in any order.
-func updateAll(ctx context.Context, q *db.Queries, proxies ...db.Proxy) ([]db.Proxy, error) {
-	var all db.ProxiesUpdateParams
-	for _, p := range proxies {
-		all.Ids = append(all.Ids, p.ID)
-		all.Names = append(all.Names, p.Name)
-		all.Descriptions = append(all.Descriptions, p.Description)
-		all.Profiles = append(all.Profiles, p.Profile)
-		all.Modes = append(all.Modes, p.Mode)
-		all.Maps = append(all.Maps, p.Map)
-		all.Regions = append(all.Regions, p.Region)
-		all.Owners = append(all.Owners, p.Owner)
-		all.Public = append(all.Public, p.Public)
-		all.PasswordHashes = append(all.PasswordHashes, p.PasswordHash)
-		all.AllowList = append(all.AllowList, p.AllowList)
-		all.Closed = append(all.Closed, p.Closed)
-		all.AlwaysOn = append(all.AlwaysOn, p.AlwaysOn)
-		all.EndsWithCollection = append(all.EndsWithCollection, p.EndsWithCollection)
-		all.EndsWithAnyInstance = append(all.EndsWithAnyInstance, p.EndsWithAnyInstance)
-		all.Data = append(all.Data, p.Data)
-		all.MaxPlayers = append(all.MaxPlayers, p.MaxPlayers)
-	}
-	return q.ProxiesUpdate(ctx, all)
-}

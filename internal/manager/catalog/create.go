@@ -131,8 +131,8 @@ func (c *Catalog) checkQuota(ctx context.Context, q *db.Queries, by auth.Caller)
 	return err
 }
 
-func (c *Catalog) newRow(n wire.NewProxy, profile world.Profile) db.ProxyCreateParams {
-	return db.ProxyCreateParams{
+func (c *Catalog) newRow(n wire.NewProxy, profile world.Profile) db.Proxy {
+	return db.Proxy{
 		ID: uuid.NewString(), Code: cmp.Or(n.Code, NewCode()),
 		Name: n.Name, Description: n.Description, Profile: n.Profile,
 		Mode: cmp.Or(n.Mode, profile.Mode), Map: n.Map, Region: n.Region,
@@ -160,20 +160,8 @@ func NewCode() string {
 	return string(code)
 }
 
-func (c *Catalog) insert(ctx context.Context, q *db.Queries, by auth.Caller, row db.ProxyCreateParams) error {
-	restriction := RestrictionOf(row.PasswordHash != "", row.AllowList)
-	if err := CheckRestriction(ctx, q, row.ID, row.Profile, restriction); err != nil {
-		return err
-	}
-	err := q.ProxyCreate(ctx, row)
-	if postgres.Violates(err, "proxy_code") {
-		return world.Refuse(wire.Conflict, "the code %q is taken, perhaps by a proxy that has ended; choose another",
-			row.Code)
-	}
-	if err == nil && row.AlwaysOn {
-		err = q.AgendaEnqueue(ctx, []string{row.ID})
-	}
-	if err != nil {
+func (c *Catalog) insert(ctx context.Context, q *db.Queries, by auth.Caller, row db.Proxy) error {
+	if err := Insert(ctx, q, row, "choose another"); err != nil {
 		return err
 	}
 	return c.audit.Record(ctx, q, by, "proxy.create", row.ID, map[string]any{"name": row.Name, "profile": row.Profile})

@@ -20,11 +20,17 @@ const (
 	overShown = 1000
 )
 
+// Bookmark is the last item of a page.
+type Bookmark struct {
+	ID        string    `json:"i"`
+	CreatedAt time.Time `json:"t,omitzero"`
+}
+
 // Query narrows a list, which runs from new to old. State may also be "live".
 type Query struct {
 	ProxyID, CollectionID *string
 	State                 string
-	After                 *postgres.Bookmark
+	After                 *Bookmark
 	Limit                 int
 	// Redact leaves out what games and providers said.
 	Redact bool

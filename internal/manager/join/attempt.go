@@ -79,20 +79,24 @@ func (j *Joiner) lastArea(ctx context.Context, proxyID string, who seats.Member)
 	return &seats.Last{Zone: row.Area, Instance: *cmp.Or(row.InstanceID, new(""))}, err
 }
 
+// TooLargeFor refuses a group that no instance of a zone can hold.
+func TooLargeFor(zone world.Zone, players int) error {
+	return world.Refuse(wire.PartyTooLarge, "a group of %d cannot fit in zone %q, whose instances hold %d; split it",
+		players, zone.Name, zone.MaxPlayers)
+}
+
 // refusal puts the script's refusals into words.
 func refusal(e *catalog.Entry, ask *seats.Request, answer seats.Answer) error {
 	switch answer.Status {
 	case seats.Crowded:
-		return ErrPassed
+		return ErrUnsuitable
 	case seats.Private:
 		return world.Refuse(wire.Forbidden, "%q is in a dungeon, which only their party may enter", ask.With)
 	case seats.NotOpen:
 		return notOpen(answer.Zone)
 	case seats.TooLarge:
 		zone, _ := e.Profile.Zone(answer.Zone)
-		return world.Refuse(wire.PartyTooLarge,
-			"a group of %d cannot fit in zone %q, whose instances hold %d; split it",
-			len(ask.Entry.Players), zone.Name, zone.MaxPlayers)
+		return TooLargeFor(zone, len(ask.Entry.Players))
 	case seats.None:
 		if !ask.NoQueue {
 			return world.Refuse(wire.VersionMismatch, "zone %q still runs an earlier version than %q; "+

@@ -9,8 +9,8 @@ import (
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
-// ErrPassed from Try says that the world is not for this quick play, and that nothing was changed.
-var ErrPassed = errors.New("the world has no room, or is not open")
+// ErrUnsuitable from Try says that the world is not for this quick play, and that nothing was changed.
+var ErrUnsuitable = errors.New("the world has no room, or is not open")
 
 // Quick is what a quick play asks of a world.
 type Quick struct {

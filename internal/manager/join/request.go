@@ -72,7 +72,7 @@ func CheckGroup(players []string) error {
 func (j *Joiner) request(ctx context.Context, e *catalog.Entry, r *Request) (*seats.Request, error) {
 	switch {
 	case r.quick != nil && !r.quick.suits(e):
-		return nil, ErrPassed
+		return nil, ErrUnsuitable
 	case e.EndedAt != nil:
 		return nil, catalog.Ended(e.Name)
 	case e.Closed:

@@ -3,7 +3,7 @@ package link
 import (
 	"time"
 
-	"github.com/worldtree/worldtree/internal/manager/backend"
+	"github.com/worldtree/worldtree/internal/infra/clock"
 	"github.com/worldtree/worldtree/internal/world"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
@@ -34,7 +34,7 @@ func (s *session) catchUp() {
 // which is the manager's fault, so it acts as if they had come.
 func (s *session) holdReading(wait func()) {
 	began := time.Now()
-	stop := backend.Every(s.heartbeat()/2, s.assumeBeat)
+	stop := clock.Every(s.heartbeat()/2, s.assumeBeat)
 	wait()
 	stop()
 	s.unread += time.Since(began)

@@ -17,7 +17,7 @@ func (h *Hub) Kick(ctx context.Context, proxyID, player, reason string) error {
 	}
 	// The lock waits out an admission that is under way.
 	var visit db.KickFindVisitRow
-	err := h.store.PlayerTx(ctx, proxyID, player, func(q *db.Queries) (err error) {
+	err := h.withPlayerLock(ctx, proxyID, player, func(q *db.Queries) (err error) {
 		visit, err = q.KickFindVisit(ctx, proxyID, player)
 		return err
 	})
@@ -29,7 +29,7 @@ func (h *Hub) Kick(ctx context.Context, proxyID, player, reason string) error {
 
 	h.Evict(ctx, visit.InstanceID, wire.Presence{Player: player, Visit: visit.Number}, reason)
 	var closed int64
-	err = h.store.PlayerTx(ctx, proxyID, player, func(q *db.Queries) (err error) {
+	err = h.withPlayerLock(ctx, proxyID, player, func(q *db.Queries) (err error) {
 		closed, err = q.KickCloseVisit(ctx, db.KickCloseVisitParams{
 			ProxyID: proxyID, Player: player, Number: visit.Number, Now: h.clock.Now(),
 		})
@@ -44,4 +44,14 @@ func (h *Hub) Kick(ctx context.Context, proxyID, player, reason string) error {
 	}
 	// A travel, or a drop that crossed the eviction, may have held a seat since.
 	return h.seats.Cancel(ctx, proxyID, player)
+}
+
+// withPlayerLock runs work in a transaction, between a player's admissions and saves in a proxy.
+func (h *Hub) withPlayerLock(ctx context.Context, proxyID, player string, work func(*db.Queries) error) error {
+	return h.store.Tx(ctx, func(q *db.Queries) error {
+		if err := postgres.LockSave(ctx, q, proxyID, wire.ScopePlayer, player); err != nil {
+			return err
+		}
+		return work(q)
+	})
 }

@@ -20,8 +20,8 @@ import (
 const (
 	maxPings = 256
 	maxPing  = 60_000
-	// lookAround is how often a player who is stuck looks for another world.
-	lookAround = 2 * time.Second
+	// retryEvery is how often a player who is stuck looks for another world.
+	retryEvery = 2 * time.Second
 )
 
 // Matcher serves quick plays.
@@ -49,17 +49,20 @@ type Request struct {
 
 func (r Request) check() error {
 	if len(r.Pings) > maxPings {
-		return world.Invalid("pings", "names %d regions, and the limit is %d; send those of GET /v1/regions", len(r.Pings), maxPings)
+		return world.Invalid("pings", "names %d regions, and the limit is %d; send those of GET /v1/regions",
+			len(r.Pings), maxPings)
 	}
 	for region, ping := range r.Pings {
 		if err := world.CheckRequired("a region in pings", region, world.MaxName); err != nil {
 			return err
 		}
 		if !(ping >= 0 && ping <= maxPing) { // which NaN is not
-			return world.Invalid("pings", "gives %v for %q; give 0 to %d milliseconds, or leave the region out", ping, region, maxPing)
+			return world.Invalid("pings", "gives %v for %q; give 0 to %d milliseconds, or leave the region out",
+				ping, region, maxPing)
 		}
 	}
-	return cmp.Or(world.CheckRequired("profile", r.Profile, world.MaxName), world.CheckText("mode", r.Mode, world.MaxName))
+	return cmp.Or(
+		world.CheckRequired("profile", r.Profile, world.MaxName), world.CheckText("mode", r.Mode, world.MaxName))
 }
 
 // Play holds a seat or a place in the best world. Repeating it keeps them.
@@ -97,7 +100,7 @@ func (m *Matcher) begin(ctx context.Context, r Request) (*search, error) {
 		return nil, err
 	}
 	if first := profile.FirstArea(); len(s.players) > first.MaxPlayers {
-		return nil, world.Refuse(wire.PartyTooLarge, "a group of %d cannot fit in zone %q, whose instances hold %d; split it", len(s.players), first.Name, first.MaxPlayers)
+		return nil, join.TooLargeFor(first, len(s.players))
 	}
 	s.held, err = m.seats.Recall(ctx, r.By.ID)
 	return s, err
@@ -118,10 +121,11 @@ func (s *search) await(ctx context.Context, played wire.QuickPlayed, deadline ti
 				played = better
 				continue
 			}
-			if code := world.CodeOf(err); !errors.Is(err, errNone) && code != wire.RateLimited && code != wire.Unavailable {
+			code := world.CodeOf(err)
+			if !errors.Is(err, errNone) && code != wire.RateLimited && code != wire.Unavailable {
 				return played, err
 			}
-			wait, quick = min(wait, lookAround), join.Quick{}
+			wait, quick = min(wait, retryEvery), join.Quick{}
 		}
 		if wait <= 0 || s.over(ctx) {
 			break

@@ -36,7 +36,8 @@ func newRanking(pings map[string]float64, room []wire.Region, troubles []db.Quic
 	r := ranking{pings: pings, barred: map[string]bool{}, failing: map[string]bool{}}
 	failures := map[string]int{}
 	for _, t := range troubles {
-		if r.failing[t.ID] = true; t.Owner == "" {
+		r.failing[t.ID] = true
+		if t.Owner == "" {
 			failures[t.Region]++
 		}
 		r.barred[t.Region] = r.barred[t.Region] || t.Starved || failures[t.Region] >= failingWorlds
@@ -85,7 +86,8 @@ func (r ranking) ofRegion(region string) float64 {
 
 // ofWorld asks for room in the region only if the world's games have no seats: theirs need none.
 func (r ranking) ofWorld(w db.QuickWorldsRow) float64 {
-	room := slices.Contains(r.named, w.Region) || !r.barred[w.Region] && (r.anywhere || w.Region == "" && len(r.named) > 0)
+	elsewhere := r.anywhere || w.Region == "" && len(r.named) > 0
+	room := slices.Contains(r.named, w.Region) || !r.barred[w.Region] && elsewhere
 	if !w.Served && (!room || r.failing[w.ID]) {
 		return troubled
 	}

@@ -53,7 +53,8 @@ type survey struct {
 // List returns the regions that have room for any build, by name.
 func (r *Regions) List(ctx context.Context) ([]wire.Region, error) {
 	regions, err := r.withRoom(ctx, "")
-	return slices.DeleteFunc(append([]wire.Region{}, regions...), func(r wire.Region) bool { return r.Name == "" }), err
+	nameless := func(r wire.Region) bool { return r.Name == "" }
+	return slices.DeleteFunc(append([]wire.Region{}, regions...), nameless), err
 }
 
 // withRoom returns the regions with room for a build, or for any if that is "".
@@ -93,7 +94,8 @@ func (r *Regions) survey(ctx context.Context, build string) ([]wire.Region, erro
 	for i, p := range r.providers {
 		var fitting []providers.Build
 		for _, row := range serving {
-			if row.Spec.Revision = row.Revision; p.Fits(row.Spec) {
+			row.Spec.Revision = row.Revision
+			if p.Fits(row.Spec) {
 				fitting = append(fitting, row.Spec.Packed())
 			}
 		}
@@ -109,8 +111,12 @@ func (r *Regions) survey(ctx context.Context, build string) ([]wire.Region, erro
 	return merge(slices.Concat(answers...)), nil
 }
 
-func (p Provider) regions(ctx context.Context, fitting []providers.Build, build string, running int) ([]wire.Region, error) {
-	wanted := slices.DeleteFunc(slices.Clone(fitting), func(b providers.Build) bool { return build != "" && b.Name != build })
+func (p Provider) regions(
+	ctx context.Context, fitting []providers.Build, build string, running int,
+) ([]wire.Region, error) {
+	wanted := slices.DeleteFunc(slices.Clone(fitting), func(b providers.Build) bool {
+		return build != "" && b.Name != build
+	})
 	if len(wanted) == 0 {
 		return nil, nil
 	}

@@ -49,10 +49,12 @@ func (s *search) anywhere(ctx context.Context) (wire.QuickPlayed, error) {
 		return played, err
 	case !s.mayCreate():
 		return played, world.Refuse(wire.Forbidden,
-			"no open world of profile %q has room, and players cannot create one; try again later, or give the profile player_created: true", s.Profile)
+			"no open world of profile %q has room, and players cannot create one; "+
+				"try again later, or give the profile player_created: true", s.Profile)
 	}
 	return played, &world.Refusal{
-		Code: wire.Unavailable, RetryAfter: lookAround, Detail: "no open world has room, and no region can start another; try again shortly",
+		Code: wire.Unavailable, RetryAfter: retryEvery,
+		Detail: "no open world has room, and no region can start another; try again shortly",
 	}
 }
 
@@ -102,7 +104,8 @@ func (s *search) rank(ctx context.Context) (ranking, error) {
 func (s *search) untried(ctx context.Context, q *db.Queries, rank ranking, worst float64) ([]db.QuickWorldsRow, error) {
 	first := s.profile.FirstArea()
 	worlds, err := q.QuickWorlds(ctx, db.QuickWorldsParams{
-		Profile: s.Profile, Mode: s.Mode, Players: s.players, Tried: s.tried, FirstArea: first.Name, Seats: first.MaxPlayers * first.MaxShards,
+		Profile: s.Profile, Mode: s.Mode, Players: s.players, Tried: s.tried,
+		FirstArea: first.Name, Seats: first.MaxPlayers * first.MaxShards,
 	})
 	return rank.within(worlds, worst), err
 }
@@ -129,7 +132,8 @@ func (s *search) try(ctx context.Context, id string, wait time.Duration, quick j
 	s.tried = append(s.tried, id)
 	quick.Profile, quick.Mode = s.Profile, s.Mode
 	joined, given, err := s.joiner.Try(ctx, s.joining(id, wait), quick)
-	if code := world.CodeOf(err); errors.Is(err, join.ErrPassed) || code == wire.Banned || code == wire.PartyTooLarge || code == wire.NotFound {
+	code := world.CodeOf(err)
+	if errors.Is(err, join.ErrUnsuitable) || code == wire.Banned || code == wire.PartyTooLarge || code == wire.NotFound {
 		err = errNone
 	}
 	if err != nil {

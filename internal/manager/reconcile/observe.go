@@ -35,7 +35,8 @@ func (l *Loop) observe(ctx context.Context, v *view) error {
 	if v.readErr != nil {
 		return v.readErr
 	}
-	if err := cmp.Or(json.Unmarshal(v.lease.Backoff, &v.Backoff), l.readQuits(ctx, v), l.readWraps(ctx, v)); err != nil {
+	backoffErr := json.Unmarshal(v.lease.Backoff, &v.Backoff)
+	if err := cmp.Or(backoffErr, l.readQuits(ctx, v), l.readWraps(ctx, v)); err != nil {
 		return err
 	}
 

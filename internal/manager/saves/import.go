@@ -130,19 +130,8 @@ func (in *importer) manifest() (m manifest, _ error) {
 	return m, nil
 }
 
-func (in *importer) create(ctx context.Context, row db.ProxyCreateParams, closed bool) error {
-	restriction := catalog.RestrictionOf(row.PasswordHash != "", row.AllowList)
-	if err := catalog.CheckRestriction(ctx, in.q, row.ID, row.Profile, restriction); err != nil {
-		return err
-	}
-	err := in.q.ProxyCreate(ctx, row)
-	if postgres.Violates(err, "proxy_code") {
-		return world.Refuse(wire.Conflict, "the code %q is taken here; give another with --code (?code=)", row.Code)
-	}
-	if err == nil && row.AlwaysOn {
-		err = in.q.AgendaEnqueue(ctx, []string{row.ID})
-	}
-	if err != nil {
+func (in *importer) create(ctx context.Context, row db.Proxy, closed bool) error {
+	if err := catalog.Insert(ctx, in.q, row, "give another with --code (?code=)"); err != nil {
 		return err
 	}
 	return in.q.ImportAccess(ctx, closed, row.ID)

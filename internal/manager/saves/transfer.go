@@ -45,7 +45,8 @@ func (t *Transfer) Put(ctx context.Context, u Upload) (saved wire.Save, err erro
 	return t.put(ctx, u, func(b *blob) (written, error) {
 		w, err := b.write(ctx, u.Body, t.saves.checkSize)
 		if err == nil && u.SHA256 != "" && !strings.EqualFold(u.SHA256, w.sha256) {
-			err = world.Invalid(wire.HeaderSHA256, "does not match the body, whose checksum is %s; nothing was saved, so send it again", w.sha256)
+			err = world.Invalid(wire.HeaderSHA256,
+				"does not match the body, whose checksum is %s; nothing was saved, so send it again", w.sha256)
 		}
 		return w, err
 	})
@@ -145,9 +146,12 @@ func (s *Saves) open(ctx context.Context, name db.SaveGetParams) (db.SaveHeadRow
 }
 
 // slice reads a piece of a JSON save, if that is still at revision.
-func (s *Saves) slice(ctx context.Context, q *db.Queries, name db.SaveGetParams, revision, start int64) ([]byte, error) {
+func (s *Saves) slice(
+	ctx context.Context, q *db.Queries, name db.SaveGetParams, revision, start int64,
+) ([]byte, error) {
 	piece, err := q.SaveSlice(ctx, db.SaveSliceParams{
-		ProxyID: name.ProxyID, Scope: name.Scope, Key: name.Key, Persona: name.Persona, Revision: revision, Start: int(start), Size: sliceSize,
+		ProxyID: name.ProxyID, Scope: name.Scope, Key: name.Key, Persona: name.Persona,
+		Revision: revision, Start: int(start), Size: sliceSize,
 	})
 	if postgres.Missing(err) {
 		err = world.Refuse(wire.Unavailable, "the save changed while it was read; ask again")

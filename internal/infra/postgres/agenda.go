@@ -10,11 +10,12 @@ import (
 const (
 	// batchLockTimeout outlasts an ordinary transaction on a proxy. A large apply holds its locks for seconds.
 	batchLockTimeout = "50ms"
-	// markRetry is the pause before a locked proxy is tried again.
-	markRetry = 100 * time.Millisecond
+	// enqueueRetry is the pause before a locked proxy is tried again.
+	enqueueRetry = 100 * time.Millisecond
 )
 
-type mark struct {
+// enqueueing is a request to make one proxy due.
+type enqueueing struct {
 	proxyID  string
 	deadline time.Time
 	// locked says that an earlier try found the proxy locked.
@@ -22,11 +23,11 @@ type mark struct {
 	done   chan error
 }
 
-// Enqueue makes proxies due. Concurrent marks share a commit, and a proxy that stays locked holds up only its own.
+// Enqueue makes proxies due. Concurrent calls share a commit, and a proxy that stays locked holds up only its own.
 func (s *Store) Enqueue(ctx context.Context, proxyIDs ...string) error {
 	done, deadline := make(chan error, len(proxyIDs)), time.Now().Add(queryTimeout)
 	for _, id := range proxyIDs {
-		s.marks.Add(mark{proxyID: id, deadline: deadline, done: done})
+		s.enqueues.Add(enqueueing{proxyID: id, deadline: deadline, done: done})
 	}
 	for range proxyIDs {
 		select {
@@ -41,16 +42,16 @@ func (s *Store) Enqueue(ctx context.Context, proxyIDs ...string) error {
 	return nil
 }
 
-func (s *Store) runMarks(marks []mark) {
+func (s *Store) runEnqueues(requests []enqueueing) {
 	results := map[string]error{}
 	var fresh []string
-	for _, m := range marks {
-		if !m.locked {
-			fresh = append(fresh, m.proxyID)
+	for _, r := range requests {
+		if !r.locked {
+			fresh = append(fresh, r.proxyID)
 		}
 	}
 	if len(fresh) > 0 {
-		if err := s.markWithin(batchLockTimeout, fresh...); !lockTimedOut(err) {
+		if err := s.enqueueWithin(batchLockTimeout, fresh...); !lockTimedOut(err) {
 			for _, id := range fresh {
 				results[id] = err
 			}
@@ -58,29 +59,31 @@ func (s *Store) runMarks(marks []mark) {
 	}
 	// What is left is tried one proxy at a time, without waiting.
 	var outage error
-	for _, m := range marks {
-		err, tried := results[m.proxyID]
+	for _, r := range requests {
+		err, tried := results[r.proxyID]
 		if !tried {
-			if err = outage; err == nil {
-				err = s.markWithin("1ms", m.proxyID)
+			err = outage
+			if err == nil {
+				err = s.enqueueWithin("1ms", r.proxyID)
 			}
-			if results[m.proxyID] = err; !lockTimedOut(err) {
+			results[r.proxyID] = err
+			if !lockTimedOut(err) {
 				outage = err
 			}
 		}
 		switch {
 		case !lockTimedOut(err):
-			m.done <- err
-		case time.Now().After(m.deadline):
-			m.done <- unavailable(err)
+			r.done <- err
+		case time.Now().After(r.deadline):
+			r.done <- unavailable(err)
 		default:
-			m.locked = true
-			time.AfterFunc(markRetry, func() { s.marks.Add(m) })
+			r.locked = true
+			time.AfterFunc(enqueueRetry, func() { s.enqueues.Add(r) })
 		}
 	}
 }
 
-func (s *Store) markWithin(lockTimeout string, proxyIDs ...string) error {
+func (s *Store) enqueueWithin(lockTimeout string, proxyIDs ...string) error {
 	ctx := context.Background()
 	return s.Tx(ctx, func(q *db.Queries) error {
 		if err := q.LockTimeoutSet(ctx, lockTimeout); err != nil {
