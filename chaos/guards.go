@@ -48,14 +48,19 @@ var guards = []guard{
 		{worldsSQL, "CREATE UNIQUE INDEX one_live_collection_per_proxy", "CREATE INDEX one_live_collection_per_proxy"},
 		{worldsSQL, "CREATE UNIQUE INDEX one_live_instance_per_channel", "CREATE INDEX one_live_instance_per_channel"},
 		{"db/agenda.sql.go", " AND a.leased_until < now()", ""},
-		{"internal/manager/reconcile/apply.go", "return orOvertaken(a.q.AgendaHold(ctx, backoff, a.proxy.ID, a.lease.Epoch))", "_ = backoff; return nil"},
+		{"internal/manager/reconcile/apply.go",
+			"return orOvertaken(a.q.AgendaHold(ctx, backoff, a.proxy.ID, a.lease.Epoch))", "_ = backoff; return nil"},
 	}},
 	{"visit", 3, "game-cut-off,game-cut-off", []cut{
 		{rulesSQL, " AND v.closed_at IS NULL", ""},
 	}},
-	{"revision", 3, "redis-stale,slow-replies,redis-emptied", []cut{{rulesSQL, "save_revision(_proxy, _scope, _key) <> _revision", "false"}}},
+	{"revision", 3, "redis-stale,slow-replies,redis-emptied", []cut{
+		{rulesSQL, "save_revision(_proxy, _scope, _key) <> _revision", "false"},
+	}},
 	{"outage", 4, "all-replicas-down", []cut{{"internal/world/plan/faults.go", "later(i.SeenAt, served)", "i.SeenAt"}}},
-	{"stop", 5, "game-ignores-drain", []cut{{"internal/manager/reconcile/containers.go", "p.Stop(ctx, providerID, stopGrace)", "ctx.Err()"}}},
+	{"stop", 5, "game-ignores-drain", []cut{
+		{"internal/manager/reconcile/containers.go", "p.Stop(ctx, providerID, stopGrace)", "ctx.Err()"},
+	}},
 }
 
 func guardNames() string {
@@ -122,7 +127,8 @@ func (g guard) overlay(ctx context.Context, dir string) (string, error) {
 			return "", fmt.Errorf("guard %s has moved: %s must have %q exactly once", g.name, c.file, c.old)
 		}
 		replace[source] = filepath.Join(dir, filepath.Base(c.file))
-		if err := os.WriteFile(replace[source], []byte(strings.Replace(string(text), c.old, c.new, 1)), 0o600); err != nil {
+		text = []byte(strings.Replace(string(text), c.old, c.new, 1))
+		if err := os.WriteFile(replace[source], text, 0o600); err != nil {
 			return "", err
 		}
 	}

@@ -23,7 +23,6 @@ import (
 	"github.com/worldtree/worldtree/internal/demo/player"
 	"github.com/worldtree/worldtree/internal/host/proctree"
 	"github.com/worldtree/worldtree/internal/infra/auth"
-	"github.com/worldtree/worldtree/internal/infra/postgres"
 	"github.com/worldtree/worldtree/internal/testkit/child"
 	"github.com/worldtree/worldtree/internal/testkit/stores"
 	"github.com/worldtree/worldtree/sdk/go/client"
@@ -122,7 +121,7 @@ func startContainer(t *testing.T, service tree, configuration string) *container
 			c.publish(net.JoinHostPort(port.at("host_ip").text(), port.at("published").text()), fmt.Sprint(port.at("target").value))
 		}
 	}
-	c.attach("WORLDTREE_DATABASE_URL", stores.Migrated(t, postgres.Migrate), "127.0.0.1:5432")
+	c.attach("WORLDTREE_DATABASE_URL", stores.Migrated(t), "127.0.0.1:5432")
 	c.attach("WORLDTREE_REDIS_URL", stores.Redis(t), "127.0.0.1:6379")
 
 	mark := "TMPDIR=" + c.dir // which games inherit, so that they can end with the container

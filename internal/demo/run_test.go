@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/worldtree/worldtree/internal/demo"
+	"github.com/worldtree/worldtree/internal/testkit/leaks"
 	"github.com/worldtree/worldtree/sdk/go/game/gametest"
 )
 
@@ -22,7 +23,7 @@ const asDemo = "WORLDTREE_TEST_AS_DEMO"
 
 func TestMain(m *testing.M) {
 	if os.Getenv(asDemo) == "" {
-		m.Run()
+		leaks.Main(m)
 	} else if err := demo.Run(context.Background()); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)

@@ -48,7 +48,7 @@ func TestAnEmptyFleetQueuesPlayersAndALostReplyIsAdopted(t *testing.T) {
 	cluster, p := fakeCluster(t, "eu")
 	cluster.Set(agonestest.Faults{Booting: true})
 	w := worldtest.New(t, fleetWorlds, worldtest.Providers(p))
-	require.Contains(t, awaitNoCapacity(t, w, "ada", "one"), "has no ready server")
+	require.Contains(t, w.AwaitNoCapacity("ada", "one"), "has no ready server")
 	cluster.Set(agonestest.Faults{})
 	w.Seat("ada", "one")
 
@@ -93,7 +93,7 @@ func TestARejectedTemplateIsExplainedToStaffAlone(t *testing.T) {
 	cluster, p := fakeCluster(t, "eu")
 	cluster.Set(agonestest.Faults{Reject: "spec.ports: Duplicate value"})
 	w := worldtest.New(t, fleetWorlds, worldtest.Providers(p))
-	require.NotContains(t, awaitReason(w, "ada", "one", wire.ReasonStartFailed).Detail, "Duplicate value")
+	require.NotContains(t, w.AwaitReason("ada", "one", wire.ReasonStartFailed).Detail, "Duplicate value")
 	require.NotZero(t, w.Count(`SELECT count(*) FROM game_server_instances WHERE reason LIKE '%Duplicate value; correct the build%'`))
 	w.Eventually("the API server's reason in the log", func() bool { return strings.Contains(w.Log(), "Duplicate value") })
 }

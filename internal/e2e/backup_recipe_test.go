@@ -66,14 +66,14 @@ func (o operator) try(databaseURL, script string) error {
 
 func TestABackupMadeDuringPlayComesBackAndCanBeJoined(t *testing.T) {
 	t.Parallel()
-	w := worldtest.New(t, plain, worldtest.Redis(stores.RealRedis(t)))
+	w := worldtest.New(t, worldtest.Plain, worldtest.Redis(stores.RealRedis(t)))
 	o, url := newOperator(t, w), stores.Direct(t, w.DB.Config().ConnString())
 	old, seat := w.Wake("ada", "home")
 	old.Leave(old.Admit(seat.Ticket), `"kept"`).Is("left")
 	_, ada := w.Enter("ada", "home")
 	big := make([]byte, 12<<20)
 	_, _ = rand.Read(big)
-	require.Equal(t, 200, putTerrain(w, old, 0, big).Status)
+	require.Equal(t, 200, w.PutTerrain(old, 0, big).Status)
 	revision := old.Save("world", "count", 0, "1").Is("saved").Revision
 
 	var dumped atomic.Pointer[error]
@@ -102,13 +102,13 @@ func TestABackupMadeDuringPlayComesBackAndCanBeJoined(t *testing.T) {
 	require.NoError(t, o.try(url, "worldtree restored"), "it is safe to repeat")
 	w.Start()
 
-	require.Equal(t, 410, putTerrain(w, old, 1, []byte("stale")).Status)
+	require.Equal(t, 410, w.PutTerrain(old, 1, []byte("stale")).Status)
 	g, seat := w.Wake("ada", "home")
 	g.TryAdmit(unused.Ticket).Refused(wire.BadTicket)
 	back := g.Admit(seat.Ticket)
 	require.Equal(t, `"kept"`, string(back.Data))
 	require.Equal(t, ada.Visit+1, back.Visit)
-	require.True(t, bytes.Equal(big, w.Do("GET", terrainPath, g.Assignment.Token, nil).Body))
+	require.True(t, bytes.Equal(big, w.Do("GET", worldtest.TerrainPath, g.Assignment.Token, nil).Body))
 	count := g.Load("world", "count")
 	require.Equal(t, strconv.FormatInt(count.Revision, 10), string(count.Data))
 	g.Save("world", "count", count.Revision, "0").Is("saved")
@@ -125,7 +125,7 @@ func TestABackupMadeDuringPlayComesBackAndCanBeJoined(t *testing.T) {
 
 func TestACopyLeavesTheOriginalAlone(t *testing.T) {
 	t.Parallel()
-	w := worldtest.New(t, plain, worldtest.Redis(stores.RealRedis(t)))
+	w := worldtest.New(t, worldtest.Plain, worldtest.Redis(stores.RealRedis(t)))
 	o, url, staging := newOperator(t, w), stores.Direct(t, w.DB.Config().ConnString()), stores.Direct(t, stores.Database(t))
 	g, seat := w.Wake("ada", "home")
 	require.NoError(t, o.try(url, o.backUp))

@@ -56,7 +56,7 @@ func TestAProcessWhoseStartWasNeverRecordedIsAdoptedAndAnOrphanIsStopped(t *test
 		w.DatabaseWire.Cut() // to the database, this is the manager's death
 		started <- struct{}{}
 	}}
-	file := strings.Replace(plain, "command: [game]", fmt.Sprintf("command: [%q, game]", self), 1)
+	file := strings.Replace(worldtest.Plain, "command: [game]", fmt.Sprintf("command: [%q, game]", self), 1)
 	w = worldtest.New(t, file, worldtest.Relayed(), worldtest.Providers(reconcile.Provider{Name: "process", Provider: p}))
 	_, _ = w.Player("ada").Join(t.Context(), "home", wire.Join{}, 0) // its answer races the cut
 	<-started
@@ -84,7 +84,7 @@ func TestAProcessWhoseStartWasNeverRecordedIsAdoptedAndAnOrphanIsStopped(t *test
 
 func TestARestartStormBacksOffAcrossARestart(t *testing.T) {
 	t.Parallel()
-	file := worlds("max_players: 4", "always_on: true, map: Lava")
+	file := worldtest.Worlds("max_players: 4", "always_on: true, map: Lava")
 	w := worldtest.New(t, strings.Replace(file, "build: game", "build: game\n    maps: [Meadow, Lava]", 1), worldtest.Play(func(g *worldtest.Game) error {
 		if g.Assignment.Map == "Lava" {
 			return errors.New("exit status 1")
@@ -109,12 +109,12 @@ func TestARestartStormBacksOffAcrossARestart(t *testing.T) {
 
 func TestTheLastSaveOutlivesADrainAndARestart(t *testing.T) {
 	t.Parallel()
-	w := worldtest.New(t, plain)
+	w := worldtest.New(t, worldtest.Plain)
 	g, seat := w.Wake("ada", "home")
 	g.Admit(seat.Ticket)
-	archive(t, w, "home")
+	w.Archive("home")
 	g.Expect("drain")
-	awaitReason(w, "bob", "home", wire.ReasonStopping)
+	w.AwaitReason("bob", "home", wire.ReasonStopping)
 	w.Restart()
 	require.Equal(t, 1012, g.Link().Closed())
 	w.Advance(9 * time.Minute)
@@ -135,7 +135,7 @@ func TestTheLastSaveOutlivesADrainAndARestart(t *testing.T) {
 // ArchiveAll is what Ctrl-C does in `worldtree dev`.
 func TestCtrlCWaitsForTheLastSave(t *testing.T) {
 	t.Parallel()
-	w := worldtest.New(t, plain)
+	w := worldtest.New(t, worldtest.Plain)
 	g, _ := w.Wake("ada", "home")
 	deaf, _ := w.Wake("bob", "other")
 	ended := make(chan error, 1)
@@ -163,7 +163,7 @@ func TestAFailingStartBacksOffOnlyWhileSomebodyWaits(t *testing.T) {
 	for _, end := range []string{"giving up", "an archive"} {
 		t.Run(end, func(t *testing.T) {
 			t.Parallel()
-			w := worldtest.New(t, plain, worldtest.Play(func(*worldtest.Game) error { return errors.New("exit status 1") }))
+			w := worldtest.New(t, worldtest.Plain, worldtest.Play(func(*worldtest.Game) error { return errors.New("exit status 1") }))
 			failed := func() int { return w.Count(`SELECT count(*) FROM game_server_instances WHERE state = 'failed'`) }
 			for n := 2; n <= 8; n++ {
 				w.Eventually("the next failure", func() bool { w.Join("ada", "home"); return failed() >= n })
@@ -172,12 +172,12 @@ func TestAFailingStartBacksOffOnlyWhileSomebodyWaits(t *testing.T) {
 				}
 			}
 			w.Advance(10 * time.Second) // of a minute
-			require.Equal(t, world.StartFailed, awaitReason(w, "ada", "home", wire.ReasonStartFailed).Detail)
+			require.Equal(t, world.StartFailed, w.AwaitReason("ada", "home", wire.ReasonStartFailed).Detail)
 			require.Len(t, w.Games(), 8)
 
 			if end == "an archive" {
 				first := w.History("home")[0].ID
-				archive(t, w, "home")
+				w.Archive("home")
 				w.Eventually("the archive", func() bool {
 					return w.Count(`SELECT count(*) FROM game_server_collections WHERE id = $1 AND state = 'archived'`, first) == 1
 				})
@@ -187,7 +187,7 @@ func TestAFailingStartBacksOffOnlyWhileSomebodyWaits(t *testing.T) {
 			w.Advance(10 * time.Minute)
 			w.AwaitProxy("home", wire.Sleeping)
 			require.Len(t, w.Games(), 8)
-			awaitNoContainers(t, w)
+			w.AwaitNoContainers()
 		})
 	}
 }
@@ -197,7 +197,7 @@ func TestGamesAreGivenTheManagersURLAsItIs(t *testing.T) {
 	for _, given := range []string{"http://[::1]:7400", "https://localhost/a%20b/worlds"} {
 		t.Run(given, func(t *testing.T) {
 			t.Parallel()
-			w := worldtest.New(t, plain, worldtest.ManagerURL(given)) // its games dial nothing
+			w := worldtest.New(t, worldtest.Plain, worldtest.ManagerURL(given)) // its games dial nothing
 			w.Join("ada", "home")
 			require.Equal(t, given, w.NextGame().Assignment.Values()[wire.KeyURL])
 		})
@@ -213,7 +213,7 @@ func TestOddAddressesWorkAsGiven(t *testing.T) {
 			front := httptest.NewServer(http.StripPrefix("/worlds", &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(manager.Load()) }}))
 			t.Cleanup(front.Close)
 			address := worldtest.Address(func(c *providers.Container) { c.Host, c.Ports = host, map[string]int{"game": 1, "voice": 2} })
-			file := strings.NewReplacer("7777/tcp", "7777/tcp, voice: 7778/udp", "{port.game}", "{port.game}/?voice={port.voice}").Replace(plain)
+			file := strings.NewReplacer("7777/tcp", "7777/tcp, voice: 7778/udp", "{port.game}", "{port.game}/?voice={port.voice}").Replace(worldtest.Plain)
 			w := worldtest.New(t, file, worldtest.Auto(), worldtest.ManagerURL(front.URL+"/worlds/"), address)
 			target, err := url.Parse(w.URL)
 			require.NoError(t, err)
@@ -226,7 +226,7 @@ func TestOddAddressesWorkAsGiven(t *testing.T) {
 func TestAnEmptiedRedisIsRefilled(t *testing.T) {
 	t.Parallel()
 	own := stores.OwnRedis(t)
-	w := worldtest.New(t, worlds("max_players: 2", ""), worldtest.Auto(), worldtest.Redis(own.URL))
+	w := worldtest.New(t, worldtest.Worlds("max_players: 2", ""), worldtest.Auto(), worldtest.Redis(own.URL))
 	g, ada := w.Enter("ada", "home")
 	lost := w.Seat("bob", "home")
 
@@ -238,7 +238,7 @@ func TestAnEmptiedRedisIsRefilled(t *testing.T) {
 
 	g.TryAdmit(lost.Ticket).Refused(wire.BadTicket)
 	w.Enter("cy", "home")
-	awaitReason(w, "bob", "home", wire.ReasonFull)
+	w.AwaitReason("bob", "home", wire.ReasonFull)
 	g.Leave(ada, "").Is("left")
 	w.Enter("bob", "home")
 	require.Len(t, w.Games(), 1)
@@ -249,7 +249,7 @@ func TestAnOutageIsAnswered503AndEndsNoGame(t *testing.T) {
 	for _, store := range []string{"PostgreSQL", "Redis"} {
 		t.Run(store, func(t *testing.T) {
 			t.Parallel()
-			w := worldtest.New(t, plain, worldtest.Auto(), worldtest.Relayed())
+			w := worldtest.New(t, worldtest.Plain, worldtest.Auto(), worldtest.Relayed())
 			g, ada := w.Enter("ada", "home")
 			cable := map[string]*stores.Wire{"PostgreSQL": w.DatabaseWire, "Redis": w.RedisWire}[store]
 			cable.Cut()

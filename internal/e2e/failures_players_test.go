@@ -17,7 +17,7 @@ import (
 
 func TestADeadGameHasNoPlayersAndGetsNoTickets(t *testing.T) {
 	t.Parallel()
-	w := worldtest.New(t, plain, worldtest.Auto())
+	w := worldtest.New(t, worldtest.Plain, worldtest.Auto())
 	g, _ := w.Enter("ada", "home")
 	w.Seat("bob", "home")
 	w.AwaitPlayers("home", 1)
@@ -36,7 +36,7 @@ func TestADeadGameHasNoPlayersAndGetsNoTickets(t *testing.T) {
 
 func TestAJoinThatMeetsAnIdleStopGetsALiveInstance(t *testing.T) {
 	t.Parallel()
-	w := worldtest.New(t, strings.Replace(plain, "idle: 5m", "idle: 0s", 1), worldtest.Auto())
+	w := worldtest.New(t, strings.Replace(worldtest.Plain, "idle: 5m", "idle: 0s", 1), worldtest.Auto())
 	id := w.Proxy("home").ID
 	for round := range 200 {
 		g, ada := w.Enter("ada", "home")
@@ -51,7 +51,7 @@ func TestAJoinThatMeetsAnIdleStopGetsALiveInstance(t *testing.T) {
 
 func TestAGlanceWakesNothing(t *testing.T) {
 	t.Parallel()
-	w := worldtest.New(t, worlds("max_players: 4", "password: swordfish"))
+	w := worldtest.New(t, worldtest.Worlds("max_players: 4", "password: swordfish"))
 	ada := w.Player("ada")
 	_, err := client.Collect(ada.Proxies(t.Context(), client.ProxyFilter{}), 0)
 	require.NoError(t, err)
@@ -71,7 +71,7 @@ func TestAGlanceWakesNothing(t *testing.T) {
 
 func TestACrowdOverSeveralReplicasStartsOneCollection(t *testing.T) {
 	t.Parallel()
-	w := worldtest.New(t, worlds("max_players: 40, max_shards: 10", ""), worldtest.Auto())
+	w := worldtest.New(t, worldtest.Worlds("max_players: 40, max_shards: 10", ""), worldtest.Auto())
 	replicas := []*worldtest.Replica{w.Replica, w.AddReplica(), w.AddReplica()}
 	seats, errs := make([]wire.Joined, 100), make([]error, 100)
 	var crowd sync.WaitGroup
@@ -92,9 +92,9 @@ func TestACrowdOverSeveralReplicasStartsOneCollection(t *testing.T) {
 
 func TestASeatThatNobodyTakesIsFreed(t *testing.T) {
 	t.Parallel()
-	w := worldtest.New(t, worlds("max_players: 1", ""), worldtest.Auto())
+	w := worldtest.New(t, worldtest.Worlds("max_players: 1", ""), worldtest.Auto())
 	seat := w.Seat("ada", "home")
-	awaitReason(w, "bob", "home", wire.ReasonFull)
+	w.AwaitReason("bob", "home", wire.ReasonFull)
 	w.Advance(2 * time.Minute)
 	w.Game(seat.InstanceID).TryAdmit(seat.Ticket).Refused(wire.BadTicket)
 	require.Equal(t, seat.InstanceID, w.Seat("bob", "home").InstanceID)
@@ -102,12 +102,12 @@ func TestASeatThatNobodyTakesIsFreed(t *testing.T) {
 	w.Advance(2 * time.Minute)
 	w.Advance(5 * time.Minute)
 	w.AwaitProxy("home", wire.Sleeping)
-	awaitNoContainers(t, w)
+	w.AwaitNoContainers()
 }
 
 func TestAJoinThatGetsNoSeatLeavesTheOldOne(t *testing.T) {
 	t.Parallel()
-	w := worldtest.New(t, worlds("max_players: 1", ""), worldtest.Auto())
+	w := worldtest.New(t, worldtest.Worlds("max_players: 1", ""), worldtest.Auto())
 	w.Enter("bob", "other")
 	seat := w.Seat("ada", "home")
 	require.Equal(t, wire.StatusQueued, w.Join("ada", "other").Status)
@@ -121,12 +121,12 @@ func TestAJoinThatGetsNoSeatLeavesTheOldOne(t *testing.T) {
 
 func TestAPartyThatDoesNotFitKeepsItsSeats(t *testing.T) {
 	t.Parallel()
-	w := worldtest.New(t, worlds("max_players: 2", ""), worldtest.Auto())
+	w := worldtest.New(t, worldtest.Worlds("max_players: 2", ""), worldtest.Auto())
 	w.Enter("eve", "home")
 	g, ada := w.Enter("ada", "other")
 	bob := w.Seat("bob", "other")
-	formParty(t, w, "ada", "bob")
-	require.Equal(t, wire.StatusQueued, partyTry(t, w, "ada", "home", wire.Join{Party: true}), "one seat is free, and they are two")
+	w.FormParty("ada", "bob")
+	require.Equal(t, wire.StatusQueued, w.TryJoin("ada", "home", wire.Join{Party: true}), "one seat is free, and they are two")
 	require.NoError(t, w.Player("ada").GiveUp(t.Context(), "home"))
 	_, err := w.Service().Join(t.Context(), "home", wire.Join{Players: []string{"ada", "bob", "cy"}}, 0)
 	require.Equal(t, wire.PartyTooLarge, client.CodeOf(err))
@@ -140,7 +140,7 @@ func TestAPartyThatDoesNotFitKeepsItsSeats(t *testing.T) {
 
 func TestALateGoodbyeLeavesTheNewVisitAlone(t *testing.T) {
 	t.Parallel()
-	w := worldtest.New(t, worlds("max_players: 1", ""))
+	w := worldtest.New(t, worldtest.Worlds("max_players: 1", ""))
 	g, seat := w.Wake("ada", "home")
 	old := g.Admit(seat.Ticket)
 	_, current := w.Enter("ada", "home")
@@ -155,7 +155,7 @@ func TestALateGoodbyeLeavesTheNewVisitAlone(t *testing.T) {
 
 func TestARosterOlderThanAnAdmissionFreesNoSeat(t *testing.T) {
 	t.Parallel()
-	w := worldtest.New(t, worlds("max_players: 1", ""))
+	w := worldtest.New(t, worldtest.Worlds("max_players: 1", ""))
 	g, seat := w.Wake("ada", "home")
 	ada := g.Admit(seat.Ticket)
 	g.Send(`{"type":"heartbeat","players":[]}`)
@@ -171,7 +171,7 @@ func TestARosterOlderThanAnAdmissionFreesNoSeat(t *testing.T) {
 
 func TestQuickPlayTakesAWorldThatFellAsleepFull(t *testing.T) {
 	t.Parallel()
-	w := worldtest.New(t, worlds("max_players: 1", ""))
+	w := worldtest.New(t, worldtest.Worlds("max_players: 1", ""))
 	w.Settle()
 	_, err := w.DB.Exec(t.Context(), "INSERT INTO occupancy SELECT id, 1 FROM game_server_proxies") // counts lag by a moment
 	require.NoError(t, err)
@@ -181,7 +181,7 @@ func TestQuickPlayTakesAWorldThatFellAsleepFull(t *testing.T) {
 
 func TestGamesAndPlayersAreGivenDurations(t *testing.T) {
 	t.Parallel()
-	w := worldtest.New(t, plain)
+	w := worldtest.New(t, worldtest.Plain)
 	w.Advance(10 * time.Minute) // so the manager's clock is not theirs
 	g, seat := w.Wake("ada", "home")
 	require.InDelta(t, 120, seat.ExpiresIn, 30)
@@ -189,7 +189,7 @@ func TestGamesAndPlayersAreGivenDurations(t *testing.T) {
 		w.Do("POST", "/v1/proxies/home/join", w.Token(auth.Player, "ada"), nil).Body,
 		g.Ask(`{"type":"hello"}`).Is("start").Raw, g.TryAdmit(seat.Ticket).Is("admitted").Raw,
 	}
-	archive(t, w, "home")
+	w.Archive("home")
 	var drain wire.Drain
 	message := g.Expect("drain")
 	message.Into(&drain)

@@ -95,11 +95,11 @@ func TestEveryScriptMayRunTwice(t *testing.T) {
 			}
 		}
 	})
-	w := worldtest.New(t, worlds("max_players: 2", ""), worldtest.Auto(), worldtest.Redis(twice))
+	w := worldtest.New(t, worldtest.Worlds("max_players: 2", ""), worldtest.Auto(), worldtest.Redis(twice))
 	g, ada := w.Enter("ada", "home")
 	bob := w.Seat("bob", "home")
 	for place, player := range []string{"cy", "di", "eve"} {
-		require.Equal(t, place+1, awaitReason(w, player, "home", wire.ReasonFull).Position)
+		require.Equal(t, place+1, w.AwaitReason(player, "home", wire.ReasonFull).Position)
 	}
 	require.NoError(t, w.Player("cy").GiveUp(t.Context(), "home"))
 	admitted := g.Admit(bob.Ticket)
@@ -107,7 +107,7 @@ func TestEveryScriptMayRunTwice(t *testing.T) {
 
 	g.Leave(ada, "").Is("left")
 	_, di := w.Enter("di", "home")
-	require.Equal(t, 1, awaitReason(w, "eve", "home", wire.ReasonFull).Position, "one goodbye frees one seat")
+	require.Equal(t, 1, w.AwaitReason("eve", "home", wire.ReasonFull).Position, "one goodbye frees one seat")
 	require.NoError(t, w.Player("eve").GiveUp(t.Context(), "home"))
 	g.Leave(admitted, "").Is("left")
 	g.Leave(di, "").Is("left")
@@ -126,7 +126,7 @@ func TestReplicasThatHearNoHintStillAgree(t *testing.T) {
 			deafened.Add(1)
 		}
 	})
-	w := worldtest.New(t, plain, worldtest.Redis(deaf))
+	w := worldtest.New(t, worldtest.Plain, worldtest.Redis(deaf))
 	other := w.AddReplica()
 	w.Eventually("both to subscribe", func() bool { return deafened.Load() >= 2 })
 	other.Join("ada", "home")
@@ -150,7 +150,7 @@ func TestReplicasThatHearNoHintStillAgree(t *testing.T) {
 func TestAnExitThatNoWatchReportsIsFound(t *testing.T) {
 	t.Parallel()
 	unwatched := &hooked{started: func() {}} // it has no Watch
-	w := worldtest.New(t, plain, worldtest.Providers(reconcile.Provider{Name: "unwatched", Provider: unwatched}), func(w *worldtest.World) { unwatched.Provider = w.Memory })
+	w := worldtest.New(t, worldtest.Plain, worldtest.Providers(reconcile.Provider{Name: "unwatched", Provider: unwatched}), func(w *worldtest.World) { unwatched.Provider = w.Memory })
 	w.Join("ada", "home")
 	g := w.NextGame()
 	w.Settle()
@@ -163,7 +163,7 @@ func TestARedisCallEndsAtItsDeadline(t *testing.T) {
 	patient, err := url.Parse(stores.OwnRedis(t).URL)
 	require.NoError(t, err)
 	patient.RawQuery = "read_timeout=1m" // so that only the context can end a call in time
-	w := worldtest.New(t, plain, worldtest.Redis(patient.String()), worldtest.Relayed())
+	w := worldtest.New(t, worldtest.Plain, worldtest.Redis(patient.String()), worldtest.Relayed())
 	w.RedisWire.Freeze()
 	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 	defer cancel()
@@ -179,7 +179,7 @@ func TestARedisCallEndsAtItsDeadline(t *testing.T) {
 
 func TestSeatsAndWorldsExpireOnARedisThatExpiresNothing(t *testing.T) {
 	t.Parallel()
-	w := worldtest.New(t, worlds("max_players: 1", ""), worldtest.Auto(), worldtest.Miniredis())
+	w := worldtest.New(t, worldtest.Worlds("max_players: 1", ""), worldtest.Auto(), worldtest.Miniredis())
 	seat := w.Seat("ada", "home")
 	w.Advance(2 * time.Minute)
 	w.Game(seat.InstanceID).TryAdmit(seat.Ticket).Refused(wire.BadTicket)
@@ -192,7 +192,7 @@ func TestSeatsAndWorldsExpireOnARedisThatExpiresNothing(t *testing.T) {
 // A pong shows that the socket got through the middleware, and that something reads it.
 func TestSocketsAnswerPingsAndCarryLargeMessages(t *testing.T) {
 	t.Parallel()
-	w := worldtest.New(t, plain)
+	w := worldtest.New(t, worldtest.Plain)
 	g, _ := w.Wake("ada", "home")
 	large := `"` + strings.Repeat("x", 1<<20) + `"`
 	g.Save("world", "k", 0, large).Is("saved")

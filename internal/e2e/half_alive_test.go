@@ -27,17 +27,6 @@ import (
 
 var minuteTimeout = worldtest.Config(func(c *config.Config) { c.LinkTimeout = wire.Duration(time.Minute) })
 
-// hold runs sql in a transaction that lasts until the returned function is called.
-func hold(t *testing.T, w *worldtest.World, sql string, args ...any) (release func()) {
-	tx, err := w.DB.Begin(t.Context())
-	require.NoError(t, err)
-	release = func() { _ = tx.Rollback(context.Background()) }
-	t.Cleanup(release)
-	_, err = tx.Exec(t.Context(), sql, args...)
-	require.NoError(t, err)
-	return release
-}
-
 // readOnly does to the test's database what a managed service does to a full one. Its sessions stay read-only until they end.
 func readOnly(t *testing.T, w *worldtest.World) (end func()) {
 	conn, err := pgx.Connect(t.Context(), stores.Direct(t, w.DB.Config().ConnString()))
@@ -69,15 +58,15 @@ func TestAStoreThatTakesNoWritesCostsNoGameAndNoLastSave(t *testing.T) {
 	t.Parallel()
 	for cause, fault := range map[string]func(*testing.T, *worldtest.World) func(){
 		"read-only": readOnly,
-		"is locked": func(t *testing.T, w *worldtest.World) func() { return hold(t, w, "LOCK TABLE saves") },
+		"is locked": func(t *testing.T, w *worldtest.World) func() { return w.Hold("LOCK TABLE saves") },
 	} {
 		t.Run(cause, func(t *testing.T) {
 			t.Parallel()
-			w := worldtest.New(t, plain, minuteTimeout)
+			w := worldtest.New(t, worldtest.Plain, minuteTimeout)
 			playing, seat := w.Wake("ada", "other")
 			ada := playing.Admit(seat.Ticket)
 			draining, _ := w.Wake("bob", "home")
-			archive(t, w, "home")
+			w.Archive("home")
 			draining.Expect("drain")
 
 			end := fault(t, w)
@@ -100,15 +89,15 @@ func TestAStoreThatTakesNoWritesCostsNoGameAndNoLastSave(t *testing.T) {
 // No probe can see a locked row, and the replica that plans need not be the one that holds the link.
 func TestAGameThatWaitsForALockedRowIsNeitherSilentNorLate(t *testing.T) {
 	t.Parallel()
-	w := worldtest.New(t, plain, minuteTimeout)
+	w := worldtest.New(t, worldtest.Plain, minuteTimeout)
 	other := w.AddReplica().Server.Backend
 	g, _ := w.Wake("ada", "home")
 	g.Save("world", "k", 0, "1").Is("saved")
-	archive(t, w, "home")
+	w.Archive("home")
 	g.Expect("drain")
 	neighbour, seat := w.Wake("bob", "other")
 
-	release := hold(t, w, "SELECT FROM saves FOR UPDATE")
+	release := w.Hold("SELECT FROM saves FOR UPDATE")
 	g.Send(`{"type":"save","id":1,"scope":"world","key":"k","revision":1,"data":"last"}`)
 	w.Eventually("the other replica to hear of the delay", func() bool { return !other.Delays.Last(g.Assignment.InstanceID).IsZero() })
 	neighbour.Admit(seat.Ticket)
@@ -187,12 +176,12 @@ func TestOnlyABuildsOwnFaultStallsItsRevision(t *testing.T) {
 			t.Parallel()
 			p := &erring{}
 			p.with.Store(&failure)
-			w := worldtest.New(t, plain, worldtest.Auto(), func(w *worldtest.World) {
+			w := worldtest.New(t, worldtest.Plain, worldtest.Auto(), func(w *worldtest.World) {
 				p.Provider = w.Memory
 				worldtest.Providers(reconcile.Provider{Name: "memory", Provider: p})(w)
 			})
 			w.Enter("ada", "other")
-			w.Apply(strings.Replace(plain, "command: [game]", "command: [game, new]", 1))
+			w.Apply(strings.Replace(worldtest.Plain, "command: [game]", "command: [game, new]", 1))
 			w.Eventually("three failed starts", func() bool {
 				w.Join("bob", "home")
 				w.Advance(time.Second)
@@ -208,7 +197,7 @@ func TestOnlyABuildsOwnFaultStallsItsRevision(t *testing.T) {
 
 func TestAFixedBuildStartsAtOnce(t *testing.T) {
 	t.Parallel()
-	w := worldtest.New(t, worlds("max_players: 4", "always_on: true"), worldtest.Play(func(g *worldtest.Game) error {
+	w := worldtest.New(t, worldtest.Worlds("max_players: 4", "always_on: true"), worldtest.Play(func(g *worldtest.Game) error {
 		if g.Build.Revision == 1 {
 			return errors.New("exit status 1")
 		}
@@ -218,6 +207,6 @@ func TestAFixedBuildStartsAtOnce(t *testing.T) {
 		w.Advance(5 * time.Second)
 		return w.Count(`SELECT count(*) FROM agenda WHERE (backoff #>> '{main,retry_at}')::timestamptz > $1`, w.Clock.Now().Add(50*time.Second)) == 1
 	})
-	w.Apply(strings.Replace(worlds("max_players: 4", "always_on: true"), "command: [game]", "command: [game, fixed]", 1))
+	w.Apply(strings.Replace(worldtest.Worlds("max_players: 4", "always_on: true"), "command: [game]", "command: [game, fixed]", 1))
 	w.AwaitProxy("home", wire.Running)
 }

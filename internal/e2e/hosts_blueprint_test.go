@@ -13,7 +13,7 @@ import (
 func TestTheBlueprintIsChangedByFileAndByCall(t *testing.T) {
 	t.Parallel()
 	const build = "builds: [{name: spare, command: [game], ports: {game: 7777}, sdk: "
-	w := worldtest.New(t, plain)
+	w := worldtest.New(t, worldtest.Plain)
 	admin, ctx := w.Admin(), t.Context()
 	apply := func(text string, dryRun bool) (wire.Applied, error) {
 		return admin.Apply(ctx, "w.yaml", []byte(text), dryRun)

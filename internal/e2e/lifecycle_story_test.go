@@ -17,7 +17,7 @@ func TestAChangeOutlivesItsCollectionAndTheManager(t *testing.T) {
 	for name, options := range map[string][]worldtest.Option{"redis": nil, "miniredis": {worldtest.Miniredis()}} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			story(t, worldtest.New(t, worlds("max_players: 4", "password: swordfish"), append(options, worldtest.Demo())...))
+			story(t, worldtest.New(t, worldtest.Worlds("max_players: 4", "password: swordfish"), append(options, worldtest.Demo())...))
 		})
 	}
 }
@@ -50,7 +50,7 @@ func story(t *testing.T, w *worldtest.World) {
 	archived, err := w.Admin().Archive(ctx, first.CollectionID, wire.Stop{}, worldtest.Timeout)
 	require.NoError(t, err)
 	require.Equal(t, wire.Archived, archived.State)
-	awaitNoContainers(t, w)
+	w.AwaitNoContainers()
 	w.AwaitProxy("home", wire.Sleeping)
 	w.AwaitPlayers("home", 0)
 

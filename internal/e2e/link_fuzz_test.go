@@ -41,7 +41,7 @@ func FuzzLinkMessages(f *testing.F) {
 	} {
 		f.Add([]byte(seed))
 	}
-	w := newFuzzWorld(f, strings.Replace(plain, "zones: [", "zones: [{name: field, map: Meadow, max_players: 4}, {name: cave, map: Cave, max_players: 4}, ", 1))
+	w := newFuzzWorld(f, strings.Replace(worldtest.Plain, "zones: [", "zones: [{name: field, map: Meadow, max_players: 4}, {name: cave, map: Cave, max_players: 4}, ", 1))
 	var g *worldtest.Game
 	f.Fuzz(func(t *testing.T, frame []byte) {
 		w.begin(t)

@@ -26,7 +26,7 @@ func FuzzCursors(f *testing.F) {
 		f.Add(n, n, uint8(12), uint8(255), "")
 		f.Add(n, n, uint8(0), uint8(255), "\x00\xff'")
 	}
-	w := newFuzzWorld(f, plain, worldtest.Auto())
+	w := newFuzzWorld(f, worldtest.Plain, worldtest.Auto())
 	for _, proxy := range []string{"home", "other"} {
 		w.Enter("ada", proxy)
 		require.NoError(f, w.Admin().Ban(f.Context(), "home", "from "+proxy, ""))
@@ -54,7 +54,7 @@ func FuzzNamesInCursors(f *testing.F) {
 	for _, seed := range []string{"plain", `100%_\`, `"'<&>;--`, "İẞǅ\u2028", " padded ", "\x00", "\xff", strings.Repeat("🌳", 100), strings.Repeat("<", 100)} {
 		f.Add(seed)
 	}
-	w := newFuzzWorld(f, plain)
+	w := newFuzzWorld(f, worldtest.Plain)
 	f.Fuzz(func(t *testing.T, name string) {
 		w.begin(t)
 		admin := w.Token(auth.Admin, "admin")

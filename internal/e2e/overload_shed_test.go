@@ -31,13 +31,6 @@ func withLimits(edit func(*config.Limits)) worldtest.Option {
 	return worldtest.Config(func(c *config.Config) { c.CORSOrigins = []string{"https://play.example"}; edit(&c.Limits) })
 }
 
-func requireShed(t *testing.T, r worldtest.Response, status int) {
-	t.Helper()
-	require.Equal(t, status, r.Status, string(r.Body))
-	require.Equal(t, map[int]wire.Code{429: wire.RateLimited, 503: wire.Unavailable}[status], r.Problem().Code)
-	require.Contains(t, []string{"1", "2", "3"}, r.Header.Get("Retry-After"))
-}
-
 // rawCall is a connection on which a test writes HTTP by hand.
 type rawCall struct {
 	net.Conn
@@ -80,7 +73,7 @@ func holdCall(t *testing.T, w *worldtest.World, route, token string, size int) r
 
 func TestOverloadOfOneClassStarvesNoOther(t *testing.T) {
 	t.Parallel()
-	w := worldtest.New(t, plain, withLimits(func(l *config.Limits) { l.Joins, l.Calls, l.Transfers = 2, 2, 1 }))
+	w := worldtest.New(t, worldtest.Plain, withLimits(func(l *config.Limits) { l.Joins, l.Calls, l.Transfers = 2, 2, 1 }))
 	g, _ := w.Wake("ada", "home")
 	ada := w.Token(auth.Player, "ada")
 	join := holdCall(t, w, "POST "+homeJoin, ada, 2)
@@ -90,12 +83,12 @@ func TestOverloadOfOneClassStarvesNoOther(t *testing.T) {
 	pauses := map[string]bool{}
 	for range 30 {
 		shed := w.Do("POST", homeJoin, w.Token(auth.Player, "bob"), nil, "Origin", "https://play.example")
-		requireShed(t, shed, 503)
+		worldtest.RequireShed(t, shed, 503)
 		require.Contains(t, shed.Header.Get("Access-Control-Expose-Headers"), "Retry-After")
 		pauses[shed.Header.Get("Retry-After")] = true
 	}
 	require.Greater(t, len(pauses), 1, "the crowd is spread")
-	requireShed(t, w.Do("POST", "/v1/parties", ada, nil), 503)
+	worldtest.RequireShed(t, w.Do("POST", "/v1/parties", ada, nil), 503)
 	mute := dialRaw(t, w, "POST "+homeJoin+" HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer "+ada+"\r\nContent-Length: 9\r\n\r\n")
 	require.Equal(t, 503, mute.status(), "a refusal comes without the body")
 
@@ -107,7 +100,7 @@ func TestOverloadOfOneClassStarvesNoOther(t *testing.T) {
 	g.Save("world", "small", 0, `1`).Is("saved")
 
 	upload := holdCall(t, w, "PUT /v1/link/saves/world/large?revision=0", g.Assignment.Token, 2)
-	requireShed(t, w.Do("GET", "/v1/link/saves/world/small", g.Assignment.Token, nil), 503)
+	worldtest.RequireShed(t, w.Do("GET", "/v1/link/saves/world/small", g.Assignment.Token, nil), 503)
 	upload.send("ok")
 	require.Equal(t, 200, upload.status())
 	require.Equal(t, "ok", string(w.Do("GET", "/v1/link/saves/world/large", g.Assignment.Token, nil).Body))
@@ -119,11 +112,11 @@ func TestOverloadOfOneClassStarvesNoOther(t *testing.T) {
 
 func TestOverloadByOnePlayerIsTheirOwn(t *testing.T) {
 	t.Parallel()
-	w := worldtest.New(t, plain, withLimits(func(l *config.Limits) { l.CallsPerPlayer = 1 }))
+	w := worldtest.New(t, worldtest.Plain, withLimits(func(l *config.Limits) { l.CallsPerPlayer = 1 }))
 	ada := w.Token(auth.Player, "ada")
 	held := holdCall(t, w, "POST "+homeJoin, ada, 2)
-	requireShed(t, w.Do("POST", homeJoin, ada, nil), 429)
-	requireShed(t, w.Do("GET", "/v1/proxies", ada, nil), 429)
+	worldtest.RequireShed(t, w.Do("POST", homeJoin, ada, nil), 429)
+	worldtest.RequireShed(t, w.Do("GET", "/v1/proxies", ada, nil), 429)
 	require.Equal(t, 200, w.Do("GET", "/healthz", ada, nil).Status)
 	other := func(name string) bool { return w.Do("POST", homeJoin, w.Token(auth.Player, name), nil).Status == 202 }
 	require.True(t, other("bob") || other("cy"), "one name in 65,536 shares her count")
@@ -134,7 +127,7 @@ func TestOverloadByOnePlayerIsTheirOwn(t *testing.T) {
 
 func TestOverloadOfWaitsKeepsThePlace(t *testing.T) {
 	t.Parallel()
-	w := worldtest.New(t, plain, withLimits(func(l *config.Limits) { l.WaitingCalls, l.Joins = 1, 1 }))
+	w := worldtest.New(t, worldtest.Plain, withLimits(func(l *config.Limits) { l.WaitingCalls, l.Joins = 1, 1 }))
 	ada := dialRaw(t, w, "POST "+homeJoin+"?wait=60s HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer "+w.Token(auth.Player, "ada")+"\r\n\r\n")
 	g := w.NextGame() // so she waits, and has left the room for joins
 	for range 2 {
@@ -154,7 +147,7 @@ func TestOverloadFromAFrozenStore(t *testing.T) {
 	for store, route := range map[string]string{"Redis": "POST " + homeJoin, "PostgreSQL": "GET /v1/proxies"} {
 		t.Run(store, func(t *testing.T) {
 			t.Parallel()
-			w := worldtest.New(t, plain, worldtest.Relayed(), withLimits(func(l *config.Limits) { l.Joins, l.Calls = 2, 2 }))
+			w := worldtest.New(t, worldtest.Plain, worldtest.Relayed(), withLimits(func(l *config.Limits) { l.Joins, l.Calls = 2, 2 }))
 			g, _ := w.Wake("ada", "home")
 			method, path, _ := strings.Cut(route, " ")
 			ada := w.Token(auth.Player, "ada")
@@ -188,37 +181,19 @@ func TestOverloadFromAFrozenStore(t *testing.T) {
 	}
 }
 
-// trySocket returns a socket, or the refusal of its handshake.
-func trySocket(t *testing.T, url, token string) (*websocket.Conn, worldtest.Response) {
-	t.Helper()
-	header := http.Header{}
-	if token != "" {
-		header.Set("Authorization", "Bearer "+token)
-	}
-	conn, response, err := websocket.Dial(t.Context(), url, &websocket.DialOptions{HTTPHeader: header}) //nolint:bodyclose // Dial does
-	require.NotNil(t, response, err)
-	answer := worldtest.Response{Status: response.StatusCode, Header: response.Header}
-	if err != nil {
-		answer.Body, _ = io.ReadAll(response.Body)
-		return nil, answer
-	}
-	t.Cleanup(func() { _ = conn.CloseNow() })
-	return conn, answer
-}
-
 func TestOverloadOfSockets(t *testing.T) {
 	t.Parallel()
-	w := worldtest.New(t, plain, withLimits(func(l *config.Limits) { l.EventSockets, l.SocketsPerPlayer, l.Links = 2, 1, 1 }))
+	w := worldtest.New(t, worldtest.Plain, withLimits(func(l *config.Limits) { l.EventSockets, l.SocketsPerPlayer, l.Links = 2, 1, 1 }))
 	ctx, cancel := context.WithTimeout(t.Context(), worldtest.Timeout)
 	defer cancel()
 	open := func(path, token string) *websocket.Conn {
-		conn, answer := trySocket(t, w.URL+path, token)
+		conn, answer := worldtest.TrySocket(t, w.URL+path, token)
 		require.Equal(t, 101, answer.Status)
 		return conn
 	}
 	refused := func(path, token string, status int) {
-		_, answer := trySocket(t, w.URL+path, token)
-		requireShed(t, answer, status)
+		_, answer := worldtest.TrySocket(t, w.URL+path, token)
+		worldtest.RequireShed(t, answer, status)
 	}
 	hear := func(conn *websocket.Conn) (e wire.Event) {
 		require.NoError(t, wsjson.Read(ctx, conn, &e))
@@ -245,7 +220,7 @@ func TestOverloadOfSockets(t *testing.T) {
 		_, _, err = chatty.Read(ctx)
 	}
 	require.Equal(t, websocket.StatusPolicyViolation, websocket.CloseStatus(err))
-	w.Eventually("its room to be free", func() bool { conn, _ := trySocket(t, w.URL+"/v1/events", ""); return conn != nil })
+	w.Eventually("its room to be free", func() bool { conn, _ := worldtest.TrySocket(t, w.URL+"/v1/events", ""); return conn != nil })
 	require.NoError(t, wsjson.Write(ctx, page, "hello?"))
 	require.Equal(t, wire.Invalid, hear(page).Code, "no other socket was closed for it")
 

@@ -263,7 +263,7 @@ func TestRegistryBacksAWorldPastARefusal(t *testing.T) {
 	require.Equal(t, http.StatusNotFound, status)
 	require.Nil(t, payload)
 
-	archive(t, r.World, "home")
+	r.Archive("home")
 	r.Eventually("the claim to go", func() bool { return r.Count(`SELECT count(*) FROM registry_claims`) == 0 })
 }
 
@@ -279,7 +279,7 @@ func TestRegistryBacksAWorldWithNoCallback(t *testing.T) {
 		})
 		return a
 	}
-	awaitReason(r.World, "ann", "home", wire.ReasonNoCapacity)
+	r.AwaitReason("ann", "home", wire.ReasonNoCapacity)
 	r.register(address, entry)
 	crashed := awaitAssignment()
 

@@ -55,7 +55,7 @@ func beginStop(t *testing.T, w *worldtest.World) (wait func()) {
 
 func TestSocketsLeaveSpreadOverTime(t *testing.T) {
 	t.Parallel()
-	w := worldtest.New(t, plain, worldtest.Config(func(c *config.Config) {
+	w := worldtest.New(t, worldtest.Plain, worldtest.Config(func(c *config.Config) {
 		c.Providers = []config.Provider{{Name: "machines", Kind: config.KindHosts}}
 	}))
 	const each = 40
@@ -85,7 +85,7 @@ func TestSocketsLeaveSpreadOverTime(t *testing.T) {
 
 func TestALinkMovesOnlyAfterItsSaveIsAnswered(t *testing.T) {
 	t.Parallel()
-	w := worldtest.New(t, plain, worldtest.Config(func(c *config.Config) { c.Shutdown.Spread = 0 }))
+	w := worldtest.New(t, worldtest.Plain, worldtest.Config(func(c *config.Config) { c.Shutdown.Spread = 0 }))
 	g, _ := w.Wake("ada", "home")
 	hold, err := w.DB.Begin(t.Context())
 	require.NoError(t, err)
@@ -108,7 +108,7 @@ func TestAStoppingReplicaRecordsItsStartAndLeavesNoLease(t *testing.T) {
 	t.Parallel()
 	started, release := make(chan struct{}), make(chan struct{})
 	slow := &hooked{started: func() { close(started); <-release }}
-	w := worldtest.New(t, plain, func(w *worldtest.World) { slow.Provider = w.Memory },
+	w := worldtest.New(t, worldtest.Plain, func(w *worldtest.World) { slow.Provider = w.Memory },
 		worldtest.Providers(reconcile.Provider{Name: "memory", Provider: slow}))
 	w.Join("ada", "home")
 	<-started
@@ -121,7 +121,7 @@ func TestAStoppingReplicaRecordsItsStartAndLeavesNoLease(t *testing.T) {
 
 func TestANewLinkKeyEndsTheOldLinkTokens(t *testing.T) {
 	t.Parallel()
-	w := worldtest.New(t, plain, worldtest.Auto())
+	w := worldtest.New(t, worldtest.Plain, worldtest.Auto())
 	w.Seat("ada", "home")
 	leaked := w.Games()[0].Assignment.Token
 	require.Equal(t, wire.Invalid, w.Do("GET", "/v1/link", leaked, nil).Problem().Code, "it lacks only the upgrade")

@@ -45,7 +45,7 @@ providers:
 		f.killGames()
 	})
 	ctx := t.Context()
-	file := strings.Replace(worlds("max_players: 100", ""), "command: [game]", fmt.Sprintf("command: [%q, game]", f.self), 1)
+	file := strings.Replace(worldtest.Worlds("max_players: 100", ""), "command: [game]", fmt.Sprintf("command: [%q, game]", f.self), 1)
 	_, err := client.New(f.url, f.token(oldSecret, auth.Admin, "admin")).Apply(ctx, "worlds.yaml", []byte(file), false)
 	require.NoError(t, err)
 	enter := func(token string) (*player.Player, error) {
@@ -148,7 +148,7 @@ func TestReadyzTurnsFirstAndASecondSignalHurries(t *testing.T) {
 	f.until("/readyz to turn", func() bool { return client.CodeOf(c.Ready(t.Context())) == wire.Unavailable })
 
 	require.NoError(t, c.Healthy(t.Context()))
-	_, err := c.Apply(t.Context(), "worlds.yaml", []byte(plain), false)
+	_, err := c.Apply(t.Context(), "worlds.yaml", []byte(worldtest.Plain), false)
 	require.NoError(t, err)
 	conn, err := dialSocket(t.Context(), s.url+"/v1/events", "")
 	require.NoError(t, err)
@@ -177,7 +177,7 @@ func TestAnOldReplicaServesANewerSchemaOnlyWhileItMay(t *testing.T) {
 	f := newFarm(t, onlyHosts)
 	running := f.admit(f.launch())
 	apply := func(s *served) error {
-		_, err := client.New(s.url, f.token(worldtest.Secret, auth.Admin, "admin")).Apply(t.Context(), "worlds.yaml", []byte(plain), false)
+		_, err := client.New(s.url, f.token(worldtest.Secret, auth.Admin, "admin")).Apply(t.Context(), "worlds.yaml", []byte(worldtest.Plain), false)
 		return err
 	}
 

@@ -30,7 +30,7 @@ func FuzzImportArchive(f *testing.F) {
 	for _, seed := range [][]byte{nil, whole, whole[:700], whole[:len(whole)-2048], bytes.Replace(whole, []byte("gold"), []byte("lead"), 1)} {
 		f.Add(seed)
 	}
-	w := newFuzzWorld(f, plain, worldtest.Auto())
+	w := newFuzzWorld(f, worldtest.Plain, worldtest.Auto())
 	f.Fuzz(func(t *testing.T, file []byte) {
 		w.begin(t)
 		w.tryImport(t, file)
@@ -57,7 +57,7 @@ func FuzzImportContents(f *testing.F) {
 		f.Add(soundManifest, strings.Replace(soundRules, "2026-01-02T03:04:05Z", time, 1), soundEntry, "1")
 	}
 	f.Add(soundManifest, `[{"rule":"other","player":"eve"},{"rule":"allow","player":"\u0000"}]`, soundEntry, "1")
-	w := newFuzzWorld(f, plain, worldtest.Auto())
+	w := newFuzzWorld(f, worldtest.Plain, worldtest.Auto())
 	f.Fuzz(func(t *testing.T, manifest, rules, entry, data string) {
 		w.begin(t)
 		w.tryImport(t, packExport(manifest, rules, entry, data))

@@ -1,7 +1,6 @@
 package e2e_test
 
 import (
-	"context"
 	"fmt"
 	"math/rand/v2"
 	"net/http"
@@ -14,35 +13,14 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/worldtree/worldtree/internal/infra/auth"
-	"github.com/worldtree/worldtree/internal/infra/redis"
 	"github.com/worldtree/worldtree/internal/testkit/stores"
 	"github.com/worldtree/worldtree/internal/testkit/worldtest"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
-var deleteKey = redis.NewScript(`return tostring(redis.call('DEL', KEYS[1]))`)
-
-// loseKeys deletes those of a proxy's Redis keys that choose returns.
-func loseKeys(t *testing.T, w *worldtest.World, proxy string, choose func(keys []string) []string) {
-	client, err := redis.Connect(w.RedisURL)
-	require.NoError(t, err)
-	defer client.Close()
-	var keys []string
-	for key := range stores.Lifetimes(t, w.RedisURL, "wt:"+w.Server.Backend.Installation.ID[:8]+":{"+w.Proxy(proxy).ID+"}:") {
-		keys = append(keys, key)
-	}
-	require.NotEmpty(t, keys)
-	slices.Sort(keys)
-	for _, key := range choose(keys) {
-		call := &redis.Call{Script: deleteKey, Keys: []string{key}}
-		client.Run(context.Background(), []*redis.Call{call})
-		require.NoError(t, call.Err)
-	}
-}
-
 func TestWorldsThatLoseSomeRedisKeysHeal(t *testing.T) {
 	t.Parallel()
-	w := worldtest.New(t, worlds("max_players: 2", ""), worldtest.Auto(), worldtest.Redis(stores.RealRedis(t)))
+	w := worldtest.New(t, worldtest.Worlds("max_players: 2", ""), worldtest.Auto(), worldtest.Redis(stores.RealRedis(t)))
 	random, proxies := rand.New(rand.NewPCG(1, 0)), []string{"home", "other"}
 	some := func(keys []string) []string {
 		random.Shuffle(len(keys), func(a, b int) { keys[a], keys[b] = keys[b], keys[a] })
@@ -57,10 +35,10 @@ func TestWorldsThatLoseSomeRedisKeysHeal(t *testing.T) {
 	for round := range 6 {
 		proxy, inside, waits := proxies[round%2], fmt.Sprint("inside", round), fmt.Sprint("waits", round)
 		g, visit := w.Enter(inside, proxy)
-		awaitReason(w, waits, proxy, wire.ReasonFull)
-		loseKeys(t, w, proxy, some)
+		w.AwaitReason(waits, proxy, wire.ReasonFull)
+		w.LoseKeys(proxy, some)
 		requireQueues(proxy)
-		require.Equal(t, 1, awaitReason(w, waits, proxy, wire.ReasonFull).Position)
+		require.Equal(t, 1, w.AwaitReason(waits, proxy, wire.ReasonFull).Position)
 		g.Leave(visit, "").Is("left")
 		g, visit = w.Enter(waits, proxy)
 		g.Leave(visit, "").Is("left")
@@ -68,8 +46,8 @@ func TestWorldsThatLoseSomeRedisKeysHeal(t *testing.T) {
 	require.Len(t, w.Games(), len(proxies), "no game was replaced")
 
 	w.Seat("bob", "home")
-	awaitReason(w, "cy", "home", wire.ReasonFull)
-	loseKeys(t, w, "home", func(keys []string) []string {
+	w.AwaitReason("cy", "home", wire.ReasonFull)
+	w.LoseKeys("home", func(keys []string) []string {
 		return slices.DeleteFunc(keys, func(key string) bool { return !strings.HasSuffix(key, ":records") })
 	})
 	w.Do("POST", "/v1/collections/"+*w.Proxy("home").CollectionID+"/archive", w.Token(auth.Admin, "admin"), nil)
@@ -79,7 +57,7 @@ func TestWorldsThatLoseSomeRedisKeysHeal(t *testing.T) {
 
 func TestAClosedVisitIsNobodysOwnSeat(t *testing.T) {
 	t.Parallel()
-	w := worldtest.New(t, realmYAML("max_players: 4", ""))
+	w := worldtest.New(t, worldtest.RealmYAML("max_players: 4", ""))
 	r := realm{w, t}
 	town, seat := w.Wake("ada", "realm")
 	town.Admit(seat.Ticket)
@@ -88,7 +66,7 @@ func TestAClosedVisitIsNobodysOwnSeat(t *testing.T) {
 	field := w.NextGame()
 	field.Boot()
 
-	_, tickets := r.tickets(town, `"players":["ada"],"zone":"field"`)
+	_, tickets := r.Tickets(town, `"players":["ada"],"zone":"field"`)
 	field.Leave(field.Admit(tickets.Tickets["ada"]), "").Is("left") // and town has still not sent its leave
 	require.Equal(t, field.Assignment.InstanceID, w.Seat("ada", "realm").InstanceID)
 }
@@ -99,51 +77,51 @@ func TestAQueuedGroupThatNoLongerFitsBlocksNobody(t *testing.T) {
 		"cap":  {"max_players: 9", "max_players: 3", "max_players: 9", "max_players: 2"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := newRealm(t, change[0], change[1])
-			r.enter("ada", wire.Join{})
+			r := worldtest.NewRealm(t, change[0], change[1])
+			r.Arrive("ada", wire.Join{})
 			_, err := r.Service().Join(t.Context(), "realm", wire.Join{Players: []string{"x", "y", "z"}}, 0)
 			require.NoError(t, err)
 			require.Equal(t, 2, r.Join("bob", "realm").Position)
-			r.Apply(realmYAML(change[2], change[3]))
+			r.Apply(worldtest.RealmYAML(change[2], change[3]))
 			r.Settle()
-			require.Equal(t, []string{"none", wire.StatusReady}, []string{r.standing("x"), r.standing("bob")})
+			require.Equal(t, []string{"none", wire.StatusReady}, []string{r.Standing("x"), r.Standing("bob")})
 		})
 	}
 }
 
 func TestAZoneThatChangesItsKindSeatsNewcomers(t *testing.T) {
-	r := newRealm(t, "max_players: 4", "")
-	dungeon := r.enter("ada", wire.Join{Zone: "crypt"})
-	r.Apply(strings.Replace(realmYAML("max_players: 4", ""), ", kind: dungeon", "", 1))
+	r := worldtest.NewRealm(t, "max_players: 4", "")
+	dungeon := r.Arrive("ada", wire.Join{Zone: "crypt"})
+	r.Apply(strings.Replace(worldtest.RealmYAML("max_players: 4", ""), ", kind: dungeon", "", 1))
 	require.Equal(t, wire.ReasonStarting, r.firstAnswer("bob", "crypt").Reason)
-	area := r.enter("bob", wire.Join{Zone: "crypt"})
-	require.NotEqual(t, dungeon.instance(), area.instance())
-	require.Equal(t, area.instance(), r.enter("cy", wire.Join{Zone: "crypt"}).instance())
-	dungeon.leave()
+	area := r.Arrive("bob", wire.Join{Zone: "crypt"})
+	require.NotEqual(t, dungeon.Instance(), area.Instance())
+	require.Equal(t, area.Instance(), r.Arrive("cy", wire.Join{Zone: "crypt"}).Instance())
+	dungeon.Leave()
 
-	r.enter("di", wire.Join{Zone: "crypt"})
+	r.Arrive("di", wire.Join{Zone: "crypt"})
 	require.Equal(t, wire.ReasonFull, r.firstAnswer("eve", "crypt").Reason)
-	r.Apply(realmYAML("max_players: 4", ""))
-	require.NotEqual(t, area.instance(), r.enter("eve", wire.Join{Zone: "crypt"}).instance())
+	r.Apply(worldtest.RealmYAML("max_players: 4", ""))
+	require.NotEqual(t, area.Instance(), r.Arrive("eve", wire.Join{Zone: "crypt"}).Instance())
 }
 
-func (r realm) firstAnswer(player, zone string) wire.Joined {
-	joined, err := r.Player(player).Join(r.t.Context(), "realm", wire.Join{Zone: zone}, 0)
-	require.NoError(r.t, err)
+func (r worldtest.Realm) firstAnswer(player, zone string) wire.Joined {
+	joined, err := r.Player(player).Join(r.T.Context(), "realm", wire.Join{Zone: zone}, 0)
+	require.NoError(r.T, err)
 	return joined
 }
 
 func TestPostgreSQLRefusesSomebodyTakenOffTheAllowList(t *testing.T) {
-	r := newRealm(t, "max_players: 4", "allow_list: true, owner: olga")
+	r := worldtest.NewRealm(t, "max_players: 4", "allow_list: true, owner: olga")
 	for _, player := range []string{"ada", "bob"} {
 		require.Equal(t, http.StatusNoContent, r.Do("PUT", "/v1/proxies/realm/allowed/"+player, r.Token(auth.Admin, "admin"), nil).Status)
 	}
-	ada, bob := r.enter("ada", wire.Join{}), r.Seat("bob", "realm")
+	ada, bob := r.Arrive("ada", wire.Join{}), r.Seat("bob", "realm")
 	_, err := r.DB.Exec(t.Context(), `DELETE FROM access_rules`) // as a removal that never reached Redis
 	require.NoError(t, err)
-	ada.game.TryAdmit(bob.Ticket).Refused(wire.BadTicket)
-	r.enter("olga", wire.Join{})
-	r.travel(ada, "field", "null")
+	ada.Game.TryAdmit(bob.Ticket).Refused(wire.BadTicket)
+	r.Arrive("olga", wire.Join{})
+	r.Travel(ada, "field", "null")
 }
 
 func TestAJoinSendsRedisOnlyTheZonesThatItNeeds(t *testing.T) {
@@ -158,13 +136,13 @@ func TestAJoinSendsRedisOnlyTheZonesThatItNeeds(t *testing.T) {
 	for n := range 2000 {
 		fmt.Fprintf(&zones, "\n      - {name: zone%d, max_players: 2}", n)
 	}
-	r := realm{worldtest.New(t, strings.Replace(realmYAML("max_players: 4", ""), "\nproxies:", zones.String()+"\nproxies:", 1),
+	r := realm{worldtest.New(t, strings.Replace(worldtest.RealmYAML("max_players: 4", ""), "\nproxies:", zones.String()+"\nproxies:", 1),
 		worldtest.Auto(), worldtest.Redis(counted)), t}
-	r.enter("cy", wire.Join{})
-	far := r.enter("ada", wire.Join{Zone: "zone1999"})
-	require.Equal(t, far.instance(), r.enter("bob", wire.Join{With: "ada"}).instance())
-	far.leave()
-	require.Equal(t, far.instance(), r.enter("ada", wire.Join{}).instance(), "her last area")
+	r.Arrive("cy", wire.Join{})
+	far := r.Arrive("ada", wire.Join{Zone: "zone1999"})
+	require.Equal(t, far.Instance(), r.Arrive("bob", wire.Join{With: "ada"}).Instance())
+	far.Leave()
+	require.Equal(t, far.Instance(), r.Arrive("ada", wire.Join{}).Instance(), "her last area")
 	require.Positive(t, sent.Load())
 	require.Less(t, sent.Load(), int64(2000), "bytes in the largest script call that describes zones")
 }

@@ -81,7 +81,7 @@ func TestASelfRegisteredDemoServesOneInstanceAfterAnother(t *testing.T) {
 				require.NoError(t, err)
 				require.EqualValues(t, visits, counter)
 				require.NoError(t, ann.Bye(ctx))
-				archive(t, s.World, "home")
+				s.Archive("home")
 				gametest.Await(t, s.registered)
 				s.AwaitProxy("home", wire.Sleeping)
 			}

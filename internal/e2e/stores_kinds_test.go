@@ -28,7 +28,7 @@ import (
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
-var roomy = worlds("max_players: 20", "")
+var roomy = worldtest.Worlds("max_players: 20", "")
 
 func joinStatus(w *worldtest.World, player, proxy string) int {
 	return w.Do("POST", "/v1/proxies/"+proxy+"/join", w.Token(auth.Player, player), nil).Status
@@ -67,7 +67,7 @@ func openBackend(t *testing.T, databaseURL, redisURL string) (*backend.Backend, 
 // requireRefusals starts on each Redis URL, and expects its remedy and no password.
 func requireRefusals(t *testing.T, remedies map[string]string) {
 	t.Helper()
-	database := stores.Migrated(t, postgres.Migrate)
+	database := stores.Migrated(t)
 	for redisURL, remedy := range remedies {
 		_, err := openBackend(t, database, redisURL)
 		for tries := 0; tries < 5 && strings.Contains(fmt.Sprint(err), "did not answer in time"); tries++ {

@@ -17,7 +17,7 @@ import (
 
 func TestAnArchiveSaysWhetherItIsSaved(t *testing.T) {
 	t.Parallel()
-	w := worldtest.New(t, plain, worldtest.Config(func(c *config.Config) { c.Saves.MaxSize = 1000 }))
+	w := worldtest.New(t, worldtest.Plain, worldtest.Config(func(c *config.Config) { c.Saves.MaxSize = 1000 }))
 	huge := `"` + strings.Repeat("x", wire.MaxFrame) + `"`
 	upload := func(g *worldtest.Game, size, status int) {
 		answer := w.Do("PUT", "/v1/link/saves/world/map?revision=0", g.Assignment.Token, strings.Repeat("x", size))
@@ -67,7 +67,7 @@ func TestAnArchiveSaysWhetherItIsSaved(t *testing.T) {
 		require.NoError(t, err)
 		g, seat := w.Wake("ada", code)
 		ada := g.Admit(seat.Ticket)
-		archive(t, w, code)
+		w.Archive(code)
 		g.Expect("drain")
 		c.last(g, ada)
 		g.Done()
@@ -90,16 +90,16 @@ func TestAnArchiveSaysWhetherItIsSaved(t *testing.T) {
 
 func TestADrainedGamesReasonIsKept(t *testing.T) {
 	t.Parallel()
-	w := worldtest.New(t, plain)
+	w := worldtest.New(t, worldtest.Plain)
 	g, seat := w.Wake("ada", "home")
-	archive(t, w, "home")
+	w.Archive("home")
 	g.Send(`{"type":"done","crashed":true,"reason":"signal: killed"}`)
 	require.Equal(t, "test; signal: killed", w.AwaitInstance(seat.InstanceID, wire.Stopped).Reason)
 }
 
 func TestAFolderIsUnsavedUnlessItsGameSaysDone(t *testing.T) {
 	t.Parallel()
-	w := worldtest.New(t, wrapped(worlds("max_players: 4", "always_on: true"), "folder: {}"))
+	w := worldtest.New(t, wrapped(worldtest.Worlds("max_players: 4", "always_on: true"), "folder: {}"))
 	end := func(how func(*worldtest.Game)) wire.Instance {
 		g := w.NextGame() // each is the replacement of the last
 		g.Boot()
@@ -122,14 +122,14 @@ func TestAFolderIsUnsavedUnlessItsGameSaysDone(t *testing.T) {
 
 func TestAWrappedGamesLastLinesAreForStaff(t *testing.T) {
 	t.Parallel()
-	w := worldtest.New(t, wrapped(worlds("max_players: 4", "owner: ada"), "folder: {}"))
+	w := worldtest.New(t, wrapped(worldtest.Worlds("max_players: 4", "owner: ada"), "folder: {}"))
 	w.Join("ada", "home")
 	g, lines := w.NextGame(), strings.Repeat("x", 493)+"hunter2"
 	g.Hello()
 	g.Send(wire.Done{Header: wire.Header{Type: "done"}, Reason: lines})
 	i := w.AwaitInstance(g.Assignment.InstanceID, wire.Failed)
 	require.Equal(t, []any{lines, true}, []any{i.Reason, i.Saved})
-	require.Contains(t, awaitReason(w, "ada", "home", wire.ReasonStartFailed).Detail, "the game did not start")
+	require.Contains(t, w.AwaitReason("ada", "home", wire.ReasonStartFailed).Detail, "the game did not start")
 	owners, err := w.Player("ada").Collection(t.Context(), i.CollectionID)
 	require.NoError(t, err)
 	require.NotContains(t, fmt.Sprint(owners, owners.Instances[0].Container), "xxx")
@@ -137,7 +137,7 @@ func TestAWrappedGamesLastLinesAreForStaff(t *testing.T) {
 
 func TestATransferPutsOffADeadline(t *testing.T) {
 	t.Parallel()
-	w := worldtest.New(t, wrapped(worlds("max_players: 4", "always_on: true"), "folder: {}"))
+	w := worldtest.New(t, wrapped(worldtest.Worlds("max_players: 4", "always_on: true"), "folder: {}"))
 	g := w.NextGame()
 	id := g.Assignment.InstanceID
 	const transfer = `UPDATE game_server_instances SET transfer_until = $2 WHERE id = $1`
@@ -147,7 +147,7 @@ func TestATransferPutsOffADeadline(t *testing.T) {
 	w.Advance(15 * time.Minute)
 	g.Ready()
 
-	archive(t, w, "home")
+	w.Archive("home")
 	overtakePass(t, w, 11*time.Minute, transfer, id, w.Clock.Now().Add(24*time.Hour))
 	w.Advance(plan.MaxTransferDelay - 5*time.Minute)
 	require.Equal(t, wire.Stopping, w.Proxy("home").State)

@@ -9,6 +9,7 @@ import (
 	"github.com/redis/go-redis/v9"
 	"github.com/stretchr/testify/require"
 
+	"github.com/worldtree/worldtree/internal/infra/redis"
 	"github.com/worldtree/worldtree/internal/testkit/stores"
 	"github.com/worldtree/worldtree/internal/testkit/worldtest"
 	"github.com/worldtree/worldtree/sdk/go/client"
@@ -35,7 +36,7 @@ func requireInvalid(t *testing.T, err error, words string) {
 
 func TestPlayersWithoutTicketsKeepAWorldAwake(t *testing.T) {
 	t.Parallel()
-	w := worldtest.New(t, wrapped(plain, ""), worldtest.Miniredis())
+	w := worldtest.New(t, wrapped(worldtest.Plain, ""), worldtest.Miniredis())
 	g, seat := w.Wake("ada", "home")
 	require.True(t, seat.Connection.Unticketed)
 	require.True(t, w.Proxy("home").Unticketed)
@@ -73,7 +74,7 @@ func TestPlayersWithoutTicketsKeepAWorldAwake(t *testing.T) {
 
 func TestAnIdleStopGivesWayToAPlayerWithoutATicket(t *testing.T) {
 	t.Parallel()
-	w := worldtest.New(t, wrapped(plain, ""))
+	w := worldtest.New(t, wrapped(worldtest.Plain, ""))
 	g, seat := w.Wake("ada", "home")
 	report(g, 1)
 	report(g, 0)
@@ -90,8 +91,8 @@ func TestAnIdleStopGivesWayToAPlayerWithoutATicket(t *testing.T) {
 func TestAPlayerWithoutATicketTakesOneSeat(t *testing.T) {
 	t.Parallel()
 	for name, file := range map[string]string{
-		"of a zone":  worlds("max_players: 2, max_shards: 1", ""),
-		"of a proxy": worlds("max_players: 9", "max_players: 2"),
+		"of a zone":  worldtest.Worlds("max_players: 2, max_shards: 1", ""),
+		"of a proxy": worldtest.Worlds("max_players: 9", "max_players: 2"),
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -112,7 +113,7 @@ func TestAPlayerWithoutATicketTakesOneSeat(t *testing.T) {
 			defer cache.Close()
 			require.NoError(t, cache.FlushAll(t.Context()).Err())
 			report(g, 2)
-			awaitReason(w, "cy", "home", wire.ReasonFull)
+			w.AwaitReason("cy", "home", wire.ReasonFull)
 			report(g, 1)
 			w.Seat("cy", "home")
 			require.Equal(t, wire.ReasonFull, w.Join("dee", "home").Reason)
@@ -123,8 +124,8 @@ func TestAPlayerWithoutATicketTakesOneSeat(t *testing.T) {
 func TestPlayersWithAndWithoutTicketsShareTheRoom(t *testing.T) {
 	t.Parallel()
 	for name, file := range map[string]string{
-		"of a zone":  worlds("max_players: 3, max_shards: 1", ""),
-		"of a proxy": worlds("max_players: 9", "max_players: 3"),
+		"of a zone":  worldtest.Worlds("max_players: 3, max_shards: 1", ""),
+		"of a proxy": worldtest.Worlds("max_players: 9", "max_players: 3"),
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -142,7 +143,7 @@ func TestPlayersWithAndWithoutTicketsShareTheRoom(t *testing.T) {
 
 func TestPlayersWithoutTicketsReachASoftCap(t *testing.T) {
 	t.Parallel()
-	w := worldtest.New(t, wrapped(worlds("max_players: 9, soft_cap: 3, max_shards: 2", ""), ""))
+	w := worldtest.New(t, wrapped(worldtest.Worlds("max_players: 9, soft_cap: 3, max_shards: 2", ""), ""))
 	g, _ := w.Wake("ada", "home")
 	report(g, 3)
 	second := w.NextGame()
@@ -155,7 +156,7 @@ func TestPlayersWithoutTicketsReachASoftCap(t *testing.T) {
 
 func TestAnOwnerSeesAndKicksReportedNames(t *testing.T) {
 	t.Parallel()
-	file := worlds("max_players: 9", "owner: olga")
+	file := worldtest.Worlds("max_players: 9", "owner: olga")
 	w := worldtest.New(t, wrapped(file, `console: {kick: 'kick {name}', announce: 'say {message}'}`))
 	olga := w.AddReplica().Player("olga")
 	g, _ := w.Wake("ada", "home")

@@ -27,7 +27,6 @@ import (
 	"github.com/worldtree/worldtree/internal/infra/auth"
 	"github.com/worldtree/worldtree/internal/infra/bus"
 	"github.com/worldtree/worldtree/internal/infra/clock"
-	"github.com/worldtree/worldtree/internal/infra/postgres"
 	"github.com/worldtree/worldtree/internal/manager/backend"
 	"github.com/worldtree/worldtree/internal/testkit/stores"
 	"github.com/worldtree/worldtree/internal/world"
@@ -74,7 +73,7 @@ type site struct {
 }
 
 func newSite(t *testing.T, rules ...wire.BlueprintRule) *site {
-	s := &site{T: t, clock: &clock.Clock{}, database: stores.Migrated(t, postgres.Migrate)}
+	s := &site{T: t, clock: &clock.Clock{}, database: stores.Migrated(t)}
 	var err error
 	s.sql, err = pgx.Connect(t.Context(), s.database)
 	require.NoError(t, err)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/worldtree/worldtree/internal/testkit/leaks"
 	"github.com/worldtree/worldtree/providers"
 	"github.com/worldtree/worldtree/providers/process"
 	"github.com/worldtree/worldtree/providers/providertest"
@@ -25,7 +26,7 @@ func TestMain(m *testing.M) {
 		fmt.Println(play(os.Args[2], providertest.FromEnvironment))
 		os.Exit(1)
 	}
-	os.Exit(m.Run())
+	leaks.Main(m)
 }
 
 func play(port string, assignment func() providers.Assignment) error {

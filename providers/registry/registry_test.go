@@ -22,7 +22,6 @@ import (
 
 	"github.com/worldtree/worldtree/internal/infra/auth"
 	"github.com/worldtree/worldtree/internal/infra/clock"
-	"github.com/worldtree/worldtree/internal/infra/postgres"
 	"github.com/worldtree/worldtree/internal/manager/backend"
 	"github.com/worldtree/worldtree/internal/testkit/stores"
 	"github.com/worldtree/worldtree/internal/world"
@@ -47,7 +46,7 @@ type rig struct {
 }
 
 func open(t *testing.T) rig {
-	url := stores.Migrated(t, postgres.Migrate)
+	url := stores.Migrated(t)
 	b, err := backend.Open(t.Context(), url, stores.Redis(t), &clock.Clock{}, slog.New(slog.DiscardHandler))
 	require.NoError(t, err)
 	t.Cleanup(b.Close)

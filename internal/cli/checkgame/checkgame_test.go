@@ -19,6 +19,7 @@ import (
 
 	"github.com/worldtree/worldtree/internal/cli/checkgame"
 	"github.com/worldtree/worldtree/internal/demo"
+	"github.com/worldtree/worldtree/internal/testkit/leaks"
 	"github.com/worldtree/worldtree/providers"
 	"github.com/worldtree/worldtree/sdk/go/game"
 	"github.com/worldtree/worldtree/sdk/go/wire"
@@ -37,7 +38,7 @@ func TestMain(m *testing.M) {
 	case "client":
 		_ = checkgame.Protocols["line"](context.Background(), os.Args[2], os.Args[3])
 	default:
-		os.Exit(m.Run())
+		leaks.Main(m)
 	}
 	if err != nil {
 		fmt.Println(err)

@@ -75,18 +75,22 @@ func since(t time.Time) time.Duration {
 	return max(time.Since(t).Round(time.Millisecond), time.Millisecond)
 }
 
-// heartbeat wants one good interval, since a busy machine may stretch the others.
+// heartbeat wants two good intervals in a row. On a busy machine a heartbeat may be read late, which stretches one
+// interval and shortens the next.
 func (c *check) heartbeat() (string, error) {
 	if err := c.heartbeats(1); err != nil {
 		return "", err
 	}
 	var gap time.Duration
-	for range 3 {
+	for good, bad := 0, 0; bad < 3; {
 		last := time.Now()
 		if err := c.heartbeats(1); err != nil {
 			return "", err
 		}
-		if gap = since(last); gap < 2*heartbeat {
+		good++
+		if took := since(last); took >= 2*heartbeat {
+			good, bad, gap = 0, bad+1, took
+		} else if good == 2 {
 			return "they keep to heartbeat_seconds", nil
 		}
 	}

@@ -22,7 +22,6 @@ import (
 	"github.com/worldtree/worldtree/db"
 	"github.com/worldtree/worldtree/internal/cli/doctor"
 	"github.com/worldtree/worldtree/internal/config"
-	"github.com/worldtree/worldtree/internal/infra/postgres"
 	"github.com/worldtree/worldtree/internal/testkit/stores"
 	"github.com/worldtree/worldtree/providers"
 )
@@ -77,7 +76,7 @@ func TestASoundInstallationAndItsBuilds(t *testing.T) {
 	manager := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
 	defer manager.Close()
 	o := options(t, "process")
-	o.DatabaseURL, o.RedisURL, o.URL = stores.Migrated(t, postgres.Migrate), stores.RealRedis(t), manager.URL
+	o.DatabaseURL, o.RedisURL, o.URL = stores.Migrated(t), stores.RealRedis(t), manager.URL
 	require.NoError(t, os.Mkdir(filepath.Join(filepath.Dir(o.Config), "run"), 0o700))
 	conn := connect(t, o.DatabaseURL)
 	for range 2 {

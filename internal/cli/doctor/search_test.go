@@ -5,13 +5,12 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/worldtree/worldtree/internal/infra/postgres"
 	"github.com/worldtree/worldtree/internal/testkit/stores"
 )
 
 func TestSearchWithoutItsIndexIsAWarning(t *testing.T) {
 	o := options(t, "process")
-	o.DatabaseURL = stores.Migrated(t, postgres.Migrate)
+	o.DatabaseURL = stores.Migrated(t)
 	conn := connect(t, o.DatabaseURL)
 	_, err := conn.Exec(t.Context(), "DROP EXTENSION IF EXISTS pg_trgm") // which fails if anything uses it
 	require.NoError(t, err)

@@ -24,6 +24,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/worldtree/worldtree/internal/host/agent"
+	"github.com/worldtree/worldtree/internal/testkit/leaks"
 	"github.com/worldtree/worldtree/providers"
 	"github.com/worldtree/worldtree/providers/hosts/protocol"
 )
@@ -40,7 +41,7 @@ var nextPort atomic.Int32
 
 func TestMain(m *testing.M) {
 	_ = os.Setenv("WORLDTREE_TOKEN", token)
-	os.Exit(m.Run())
+	leaks.Main(m)
 }
 
 // manager is scripted by its test.

@@ -21,6 +21,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/worldtree/worldtree/internal/host/runner"
+	"github.com/worldtree/worldtree/internal/testkit/leaks"
 	"github.com/worldtree/worldtree/providers"
 )
 
@@ -46,7 +47,7 @@ func TestMain(m *testing.M) {
 		panic(standInForTheWrapper())
 	}
 	if len(os.Args) != 3 || os.Args[1] != "manager" {
-		os.Exit(m.Run())
+		leaks.Main(m)
 	}
 	r, err := runner.New(options(os.Args[2]))
 	for i := 0; i < 50 && err == nil; i++ {

@@ -72,6 +72,9 @@ func (p *Postgres) URL() string {
 	return fmt.Sprintf("postgres://worldtree:%s@%s/postgres?sslmode=disable", p.password, p.address())
 }
 
+// Program returns the path of one of the programs that came with the server.
+func (p *Postgres) Program(name string) string { return filepath.Join(p.bin, name) }
+
 // Start runs the server again after Stop, at the same URL.
 func (p *Postgres) Start(ctx context.Context) error {
 	log, err := p.vacate(ctx, p.halt)
@@ -104,7 +107,7 @@ func (p *Postgres) Start(ctx context.Context) error {
 		}
 		args = append(args, "-c", "ssl=on", "-c", "ssl_cert_file=../server.crt", "-c", "ssl_key_file=../server.key")
 	}
-	p.exited, err = p.launch(ctx, home.command(filepath.Join(p.bin, "postgres"), args...), log, p.ping)
+	p.exited, err = p.launch(ctx, home.command(p.Program("postgres"), args...), log, p.ping)
 	return err
 }
 
@@ -154,7 +157,7 @@ func (p *Postgres) initialize(ctx context.Context, home home, log *os.File) erro
 		if err := errors.Join(ctx.Err(), os.RemoveAll(p.path(clusterName, "unfinished"))); err != nil {
 			return err
 		}
-		cmd := home.command(filepath.Join(p.bin, "initdb"), append(args, "--locale="+locale)...)
+		cmd := home.command(p.Program("initdb"), append(args, "--locale="+locale)...)
 		cmd.Stdout, cmd.Stderr = log, log
 		if err = cmd.Run(); err == nil {
 			return os.Rename(p.path(clusterName, "unfinished"), p.path(clusterName, "data"))

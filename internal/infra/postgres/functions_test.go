@@ -9,7 +9,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/worldtree/worldtree/internal/infra/postgres"
 	"github.com/worldtree/worldtree/internal/testkit/stores"
 )
 
@@ -17,7 +16,7 @@ func TestMain(m *testing.M) { stores.Main(m) }
 
 // Each file is run over the migrated schema, which must leave its function as it was.
 func TestTheFunctionFilesMatchTheMigratedSchema(t *testing.T) {
-	conn, err := pgx.Connect(t.Context(), stores.Migrated(t, postgres.Migrate))
+	conn, err := pgx.Connect(t.Context(), stores.Migrated(t))
 	require.NoError(t, err)
 	defer conn.Close(t.Context())
 

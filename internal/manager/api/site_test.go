@@ -57,9 +57,8 @@ func newSite(t *testing.T, changes ...func(*manager.Options)) *site {
 	s := site{t: t, games: &games{started: make(chan wire.Assignment, 100)}}
 	s.admin, s.service = token(t, auth.Admin, "root"), token(t, auth.Service, "backend")
 	s.ann, s.bob = token(t, auth.Player, "ann"), token(t, auth.Player, "bob")
-	// Copies of one migrated database would be one installation, and hear each other on Redis.
 	s.options = manager.Options{
-		DatabaseURL: stores.Database(t), RedisURL: stores.Redis(t), Secret: secret, Config: config.Default(),
+		DatabaseURL: stores.Migrated(t), RedisURL: stores.Redis(t), Secret: secret, Config: config.Default(),
 		Log: slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn})), Clock: &clock.Clock{},
 		Providers: []reconcile.Provider{{Name: "test", Provider: s.games}},
 	}

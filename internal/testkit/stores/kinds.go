@@ -93,5 +93,5 @@ func Direct(t testing.TB, databaseURL string) string {
 	if err != nil {
 		t.Fatalf("read the database's URL: %v", err)
 	}
-	return withDatabase(postgres(t), strings.TrimPrefix(u.Path, "/"))
+	return withDatabase(databaseServer(t), strings.TrimPrefix(u.Path, "/"))
 }

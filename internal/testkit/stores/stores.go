@@ -18,6 +18,8 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/worldtree/worldtree/internal/infra/localdb"
+	"github.com/worldtree/worldtree/internal/infra/postgres"
+	"github.com/worldtree/worldtree/internal/testkit/leaks"
 )
 
 // The variables that name servers for tests to share. The database's user must be able to create databases.
@@ -28,23 +30,25 @@ const (
 
 var (
 	sharedPostgres  = sync.OnceValues(startPostgres)
+	sharedTemplate  = sync.OnceValues(migrateTemplate)
 	sharedRedis     = sync.OnceValues(startRedis)
 	postgresProgram = sync.OnceValue(func() error { return localdb.CheckPostgres(context.Background()) })
 	databases       atomic.Int64
-
-	template struct {
-		once sync.Once
-		name string
-		err  error
-	}
 )
 
-// Main runs a package's tests, from its TestMain, and waits for the clean-up. Without it the
-// clean-up ends a moment after the test binary does.
+// templateVariable names the migrated database that Share has made.
+const templateVariable = "WORLDTREE_TEST_TEMPLATE"
+
+// Main runs a package's tests, from its TestMain, and fails them if they leave a goroutine running.
+// It waits for the clean-up, which otherwise ends a moment after the test binary does.
 func Main(m *testing.M) {
 	code := m.Run()
-	if err := Close(); err != nil {
-		fmt.Fprintln(os.Stderr, "stores:", err)
+	err := Close()
+	if code == 0 {
+		err = errors.Join(err, leaks.Find())
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
 		code = 1
 	}
 	os.Exit(code)
@@ -53,24 +57,19 @@ func Main(m *testing.M) {
 // Database returns the URL of an empty database, which is dropped when the test ends.
 func Database(t testing.TB) string {
 	t.Helper()
-	return asWanted(t, clone(t, postgres(t), "template0"))
+	return asWanted(t, clone(t, databaseServer(t), "template0"))
 }
 
-// Migrated is like Database, but with the schema in place. Migrate, which is postgres.Migrate, runs
-// once for a test binary, and every test gets a copy of the result.
-func Migrated(t testing.TB, migrate func(ctx context.Context, databaseURL string) (int64, error)) string {
+// Migrated is like Database, but with the schema in place. Every test gets a copy of one migrated database.
+func Migrated(t testing.TB) string {
 	t.Helper()
-	server := postgres(t)
-	template.once.Do(func() {
-		if template.name, template.err = create(server, "template0"); template.err == nil {
-			_, template.err = migrate(context.Background(), withDatabase(server, template.name))
-		}
-	})
-	if template.err != nil {
-		t.Fatalf("migrate the template database: %v", template.err)
+	server := databaseServer(t)
+	template, err := sharedTemplate()
+	if err != nil {
+		t.Fatalf("migrate the template database: %v", err)
 	}
 	// The installation's id names its keys and its channel in the shared Redis.
-	copied := clone(t, server, template.name)
+	copied := clone(t, server, template)
 	if _, err := execute(copied, "UPDATE installation SET id = gen_random_uuid()"); err != nil {
 		t.Fatalf("make the copy an installation of its own: %v", err)
 	}
@@ -154,7 +153,11 @@ func Share() ([]string, error) {
 	}
 	var env []string
 	if server, err := sharedPostgres(); err == nil {
-		env = append(env, DatabaseVariable+"="+server)
+		template, err := sharedTemplate()
+		if err != nil {
+			return nil, err
+		}
+		env = append(env, DatabaseVariable+"="+server, templateVariable+"="+template)
 	} else if !errors.Is(err, localdb.ErrNoPostgres) {
 		return nil, err
 	}
@@ -180,7 +183,7 @@ func needRedisProgram(t testing.TB) {
 	}
 }
 
-func postgres(t testing.TB) string {
+func databaseServer(t testing.TB) string {
 	t.Helper()
 	server, err := sharedPostgres()
 	if errors.Is(err, localdb.ErrNoPostgres) {
@@ -208,6 +211,18 @@ func startPostgres() (string, error) {
 		return "", err
 	}
 	return server.URL(), nil
+}
+
+func migrateTemplate() (string, error) {
+	if name := os.Getenv(templateVariable); name != "" {
+		return name, nil
+	}
+	server, _ := sharedPostgres() // the callers have checked it
+	name, err := create(server, "template0")
+	if err == nil {
+		_, err = postgres.Migrate(context.Background(), withDatabase(server, name))
+	}
+	return name, err
 }
 
 func startRedis() (string, error) {
@@ -257,9 +272,19 @@ func create(server, from string) (string, error) {
 		return "", err
 	}
 	name := fmt.Sprint(databasePrefix(j.root), databases.Add(1))
-	_, err = execute(server, "CREATE DATABASE "+name+" TEMPLATE "+from)
+	_, err = execute(server, "CREATE DATABASE "+name+" TEMPLATE "+from+copyStrategy())
 	return name, err
 }
+
+// copyStrategy halves the cost of a test's database. PostgreSQL 14 has only that strategy, and no word for it.
+var copyStrategy = sync.OnceValue(func() string {
+	server, _ := sharedPostgres() // the callers have checked it
+	results, err := execute(server, "SELECT 1 WHERE current_setting('server_version_num')::integer >= 150000")
+	if err != nil || len(results[0].Rows) == 0 {
+		return ""
+	}
+	return " STRATEGY file_copy"
+})
 
 func drop(server, name string) error {
 	_, err := execute(server, "DROP DATABASE IF EXISTS "+name+" WITH (FORCE)")

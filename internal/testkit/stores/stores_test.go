@@ -49,17 +49,17 @@ func TestDatabasesAreApartAndDropped(t *testing.T) {
 	require.ErrorContains(t, run(t.Context(), url, "SELECT 1"), "3D000")
 }
 
-var migrations int
-
-func TestMigratedMigratesOnce(t *testing.T) {
-	migrate := func(ctx context.Context, url string) (int64, error) {
-		migrations++
-		return 1, run(ctx, url, "CREATE TABLE a (n int PRIMARY KEY); CREATE TABLE installation AS SELECT ''::text AS id")
-	}
+func TestMigratedDatabasesAreInstallationsOfTheirOwn(t *testing.T) {
+	ids := map[string]bool{}
 	for range 2 {
-		require.NoError(t, run(t.Context(), stores.Migrated(t, migrate), "INSERT INTO a VALUES (1); ALTER TABLE installation ADD CONSTRAINT own_id CHECK (id <> '')"))
+		conn, err := pgx.Connect(t.Context(), stores.Migrated(t))
+		require.NoError(t, err)
+		var id string
+		require.NoError(t, conn.QueryRow(t.Context(), "SELECT id::text FROM installation").Scan(&id))
+		require.NoError(t, conn.Close(t.Context()))
+		ids[id] = true
 	}
-	require.Equal(t, 1, migrations)
+	require.Len(t, ids, 2)
 }
 
 func TestOwnRedisComesBackEmpty(t *testing.T) {

@@ -1,7 +1,6 @@
 package worldtest
 
 import (
-	"context"
 	"time"
 
 	"github.com/stretchr/testify/require"
@@ -98,37 +97,19 @@ func (w *World) History(proxy string) []wire.Collection {
 	return all
 }
 
-// Join asks once for a seat, without waiting. It must not be refused.
-func (r *Replica) Join(player, proxy string) wire.Joined {
-	r.world.t.Helper()
-	joined, err := r.Player(player).Join(r.world.t.Context(), proxy, wire.Join{}, 0)
-	require.NoError(r.world.t, err)
-	return joined
-}
-
-// Seat joins until the player has a seat.
-func (r *Replica) Seat(player, proxy string) wire.Joined {
-	r.world.t.Helper()
-	ctx, cancel := context.WithTimeout(r.world.t.Context(), Timeout)
-	defer cancel()
-	joined, err := r.Player(player).Seat(ctx, proxy, wire.Join{}, nil)
-	require.NoError(r.world.t, err)
-	return joined
-}
-
-// Wake starts a sleeping proxy whose games are scripted by hand, and returns its ready game and the player's seat.
-func (w *World) Wake(player, proxy string) (*Game, wire.Joined) {
+// AwaitNoContainers waits until every container is gone, for the provider and for the database.
+func (w *World) AwaitNoContainers() {
 	w.t.Helper()
-	w.Join(player, proxy)
-	g := w.NextGame()
-	g.Boot()
-	return g, w.Seat(player, proxy)
+	w.Eventually("every container to go", func() bool {
+		listed, err := w.Memory.List(w.t.Context())
+		require.NoError(w.t, err)
+		return len(listed)+w.Count(`SELECT count(*) FROM game_server_containers WHERE state <> 'gone'`) == 0
+	})
 }
 
-// Enter seats a player, and has their game admit them.
-func (w *World) Enter(player, proxy string) (*Game, wire.Admitted) {
+// Archive asks for a proxy's live collection to be archived, and does not wait.
+func (w *World) Archive(proxy string) {
 	w.t.Helper()
-	seat := w.Seat(player, proxy)
-	g := w.Game(seat.InstanceID)
-	return g, g.Admit(seat.Ticket)
+	_, err := w.Admin().Archive(w.t.Context(), *w.Proxy(proxy).CollectionID, wire.Stop{Reason: "test"}, 0)
+	require.NoError(w.t, err)
 }

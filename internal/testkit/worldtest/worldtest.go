@@ -18,7 +18,6 @@ import (
 	"github.com/worldtree/worldtree/internal/config"
 	"github.com/worldtree/worldtree/internal/infra/auth"
 	"github.com/worldtree/worldtree/internal/infra/clock"
-	"github.com/worldtree/worldtree/internal/infra/postgres"
 	"github.com/worldtree/worldtree/internal/manager"
 	"github.com/worldtree/worldtree/internal/manager/reconcile"
 	"github.com/worldtree/worldtree/internal/testkit/stores"
@@ -86,7 +85,7 @@ func New(t testing.TB, worldsYAML string, options ...Option) *World {
 }
 
 func (w *World) openStores() {
-	databaseURL := stores.Migrated(w.t, postgres.Migrate)
+	databaseURL := stores.Migrated(w.t)
 	if w.RedisURL == "" {
 		w.RedisURL = stores.Redis(w.t)
 	}

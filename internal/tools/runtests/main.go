@@ -11,11 +11,19 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"path/filepath"
 	"runtime"
 	"strings"
 
 	"github.com/worldtree/worldtree/internal/testkit/stores"
 )
+
+// uninstrumented are libraries that only compute over their callers' bytes, ten times more slowly under the race
+// detector.
+var uninstrumented = []string{
+	"compress/...", "regexp/...", "golang.org/x/crypto/...", "github.com/klauspost/compress/...",
+	"github.com/restic/chunker",
+}
 
 func main() {
 	noSkips := flag.Bool("no-skips", false, "fail if a test is skipped")
@@ -40,8 +48,14 @@ func run(r *report, race bool, args []string) error {
 	// make vet does the vetting.
 	parallel := fmt.Sprint("-p=", runtime.GOMAXPROCS(0)+2)
 	flags := []string{"test", "-json", "-count=1", "-vet=off", "-timeout=20m", parallel}
+	// Go links a test again for each run, which takes longer than most do, unless it is told to keep the binary.
+	flags = append(flags, "-o", filepath.Join(".tools", "tests")+string(filepath.Separator), "-ldflags=-s -w")
 	if race && canRace() {
 		flags = append(flags, "-race")
+		for _, pattern := range uninstrumented {
+			flags = append(flags, "-gcflags="+pattern+"=-race=false")
+		}
+		storesEnv = append(storesEnv, "GORACE=atexit_sleep_ms=0 "+os.Getenv("GORACE"))
 	} else if race {
 		r.notes = append(r.notes, "the race detector: it needs cgo and a C compiler")
 	}

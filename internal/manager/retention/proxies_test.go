@@ -1,4 +1,4 @@
-package e2e_test
+package retention_test
 
 import (
 	"testing"
@@ -11,11 +11,11 @@ import (
 
 func TestRetentionDeletesAnEndedWorldWhole(t *testing.T) {
 	t.Parallel()
-	w := worldtest.New(t, plain, retaining(t, "retention: {ended: 30d}"))
+	w := worldtest.New(t, worldtest.Plain, retaining(t, "retention: {ended: 30d}"))
 	other := w.AddReplica()
-	playOnce(t, w, "1", func(g *worldtest.Game, _ wire.Admitted) { putTerrain(w, g, 0, terrain("a")) })
-	playOnce(t, w, "2", func(g *worldtest.Game, _ wire.Admitted) { putTerrain(w, g, 1, terrain("b")) })
-	awaitNoContainers(t, w)
+	w.PlayOnce("1", func(g *worldtest.Game, _ wire.Admitted) { w.PutTerrain(g, 0, worldtest.Terrain("a")) })
+	w.PlayOnce("2", func(g *worldtest.Game, _ wire.Admitted) { w.PutTerrain(g, 1, worldtest.Terrain("b")) })
+	w.AwaitNoContainers()
 	home, err := other.Admin().Proxy(t.Context(), "home")
 	require.NoError(t, err)
 	create := func(code string) string {
@@ -54,7 +54,7 @@ func TestRetentionDeletesAnEndedWorldWhole(t *testing.T) {
 
 func TestRetentionEndsOnlyUnusedQuickPlayWorlds(t *testing.T) {
 	t.Parallel()
-	w := worldtest.New(t, manyWorlds(1), worldtest.Auto(), retaining(t, "retention: {quickplay: 7d}"))
+	w := worldtest.New(t, worldtest.ManyWorlds(1), worldtest.Auto(), retaining(t, "retention: {quickplay: 7d}"))
 	ids := map[string]string{}
 	for _, mode := range []string{"unused", "owned", "busy"} {
 		seat, err := w.Player(mode).QuickSeat(t.Context(), wire.QuickPlay{Profile: "open", Mode: mode}, nil)
@@ -63,7 +63,7 @@ func TestRetentionEndsOnlyUnusedQuickPlayWorlds(t *testing.T) {
 			w.Game(seat.InstanceID).Admit(seat.Ticket)
 			continue
 		}
-		archive(t, w, seat.ProxyID)
+		w.Archive(seat.ProxyID)
 		w.AwaitProxy(seat.ProxyID, wire.Sleeping)
 	}
 	_, err := w.Admin().UpdateProxy(t.Context(), ids["owned"], wire.ProxyPatch{Owner: new("ada")})

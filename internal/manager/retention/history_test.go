@@ -1,4 +1,4 @@
-package e2e_test
+package retention_test
 
 import (
 	"testing"
@@ -7,9 +7,12 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/worldtree/worldtree/internal/config"
+	"github.com/worldtree/worldtree/internal/testkit/stores"
 	"github.com/worldtree/worldtree/internal/testkit/worldtest"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
+
+func TestMain(m *testing.M) { stores.Main(m) }
 
 const (
 	aDay      = 24 * time.Hour
@@ -46,14 +49,14 @@ func TestRetentionKeepsAllUnlessGivenAClearAge(t *testing.T) {
 
 func TestOldHistoryIsForgottenAndWorldsAreNot(t *testing.T) {
 	t.Parallel()
-	w := worldtest.New(t, plain, retaining(t, "retention: {history: 30d, audit: 90d}\nsaves: {keep_collections: 2}"))
+	w := worldtest.New(t, worldtest.Plain, retaining(t, "retention: {history: 30d, audit: 90d}\nsaves: {keep_collections: 2}"))
 	w.AddReplica()
 	var seen wire.Admitted
 	note := func(_ *worldtest.Game, ada wire.Admitted) { seen = ada }
-	playOnce(t, w, "1", note)
-	second := playOnce(t, w, "2", func(g *worldtest.Game, _ wire.Admitted) { putTerrain(w, g, 0, terrain("a")) })
-	playOnce(t, w, "3", func(g *worldtest.Game, _ wire.Admitted) { putTerrain(w, g, 1, terrain("b")) })
-	awaitNoContainers(t, w)
+	w.PlayOnce("1", note)
+	second := w.PlayOnce("2", func(g *worldtest.Game, _ wire.Admitted) { w.PutTerrain(g, 0, worldtest.Terrain("a")) })
+	w.PlayOnce("3", func(g *worldtest.Game, _ wire.Admitted) { w.PutTerrain(g, 1, worldtest.Terrain("b")) })
+	w.AwaitNoContainers()
 	_, err := w.DB.Exec(t.Context(), `
 		INSERT INTO visits SELECT 'p' || n, proxy_id, era, id, '', uuid_send(gen_random_uuid()), created_at, ended_at
 		FROM (SELECT *, row_number() OVER (ORDER BY created_at) AS era FROM game_server_instances) i, generate_series(1, 700) n;
@@ -67,16 +70,16 @@ func TestOldHistoryIsForgottenAndWorldsAreNot(t *testing.T) {
 	require.Equal(t, 1200, w.Count("SELECT count(*) FROM audit_log WHERE action = 'old'"))
 	_, err = w.Admin().Restore(t.Context(), "home", second)
 	require.NoError(t, err)
-	require.True(t, staffRead(w, "home", "world/terrain/content") == string(terrain("a")))
-	playOnce(t, w, "4", note)
+	require.True(t, w.ReadSave("home", "world/terrain/content") == string(worldtest.Terrain("a")))
+	w.PlayOnce("4", note)
 	require.Equal(t, []any{int64(4), "2"}, []any{seen.Visit, string(seen.Data)})
-	awaitNoContainers(t, w)
+	w.AwaitNoContainers()
 
 	// What is young or still live stays.
 	w.Advance(45 * aDay)
 	awaitRows(w, "game_server_containers", 0)
 	require.Equal(t, 1, w.Count("SELECT count(*) FROM visits WHERE player = 'ada'"))
-	playOnce(t, w, "5", note)
+	w.PlayOnce("5", note)
 	require.EqualValues(t, 5, seen.Visit)
 	w.Advance(15 * aDay)
 	awaitRows(w, "audit_log WHERE action = 'old'", 0)
@@ -86,7 +89,7 @@ func TestOldHistoryIsForgottenAndWorldsAreNot(t *testing.T) {
 
 func TestRetentionSparesWhatStillRuns(t *testing.T) {
 	t.Parallel()
-	w := worldtest.New(t, plain, retaining(t, "retention: {history: 1d}"))
+	w := worldtest.New(t, worldtest.Plain, retaining(t, "retention: {history: 1d}"))
 	first, seat := w.Wake("ada", "home")
 	first.Admit(seat.Ticket)
 	first.Kill()

@@ -1,4 +1,4 @@
-package e2e_test
+package link_test
 
 import (
 	"fmt"
@@ -34,7 +34,7 @@ func TestABatchEndsAsItsRequestsWouldOneByOne(t *testing.T) {
 
 // playRequests makes the same waves of random requests each time, and returns their results and the rows that they leave.
 func playRequests(t *testing.T, seats, limit, unticketed int, together bool) (told []string, outcomes map[postgres.Outcome]bool) {
-	w, ctx := worldtest.New(t, worlds("max_players: 4", "")), t.Context()
+	w, ctx := worldtest.New(t, worldtest.Worlds("max_players: 4", "")), t.Context()
 	g, _ := w.Wake("first", "home")
 	f := postgres.Fence{ProxyID: w.Proxy("home").ID, InstanceID: g.Assignment.InstanceID, Link: 1}
 	g.Silence()

@@ -1,4 +1,4 @@
-package e2e_test
+package reconcile_test
 
 import (
 	"fmt"
@@ -13,7 +13,7 @@ import (
 func TestWorldsThatShareAPassKeepToTheirOwnRows(t *testing.T) {
 	t.Parallel()
 	const worlds = 40 // more than one claim takes
-	w := worldtest.New(t, plain, worldtest.Auto())
+	w := worldtest.New(t, worldtest.Plain, worldtest.Auto())
 	var ids []string
 	for n := range worlds {
 		proxy, err := w.Admin().CreateProxy(t.Context(), wire.NewProxy{Name: fmt.Sprint("World ", n), Profile: "plain"})
@@ -34,7 +34,7 @@ func TestWorldsThatShareAPassKeepToTheirOwnRows(t *testing.T) {
 
 func TestEveryHeartbeatOfABurstIsAnsweredAndTheLastRecorded(t *testing.T) {
 	t.Parallel()
-	w := worldtest.New(t, plain)
+	w := worldtest.New(t, worldtest.Plain)
 	g, _ := w.Wake("ada", "home")
 	g.Silence()
 	for range 5 {

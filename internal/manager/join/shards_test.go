@@ -1,4 +1,4 @@
-package e2e_test
+package join_test
 
 import (
 	"fmt"
@@ -13,37 +13,37 @@ import (
 )
 
 func TestShardsComeAtTheSoftCapAndGoWhenEmpty(t *testing.T) {
-	r := newRealm(t, "max_players: 4, soft_cap: 2, min_shards: 1, max_shards: 3", "")
-	r.enter("zed", wire.Join{Zone: "field"})
-	r.awaitShards("town", 1)
+	r := worldtest.NewRealm(t, "max_players: 4, soft_cap: 2, min_shards: 1, max_shards: 3", "")
+	r.Arrive("zed", wire.Join{Zone: "field"})
+	r.AwaitShards("town", 1)
 	require.Len(t, r.Games(), 2, "the other zones sleep")
 
-	ada, bob := r.enter("ada", wire.Join{}), r.enter("bob", wire.Join{})
-	r.awaitShards("town", 2)
-	cy := r.enter("cy", wire.Join{With: "ada"})
-	require.Same(t, ada.game, cy.game, "a friend may pass the soft cap")
-	cy.leave()
-	cy = r.enter("cy", wire.Join{})
-	require.Same(t, ada.game, cy.game, "a player returns to their shard")
+	ada, bob := r.Arrive("ada", wire.Join{}), r.Arrive("bob", wire.Join{})
+	r.AwaitShards("town", 2)
+	cy := r.Arrive("cy", wire.Join{With: "ada"})
+	require.Same(t, ada.Game, cy.Game, "a friend may pass the soft cap")
+	cy.Leave()
+	cy = r.Arrive("cy", wire.Join{})
+	require.Same(t, ada.Game, cy.Game, "a player returns to their shard")
 
-	for _, s := range []stay{ada, bob, cy} {
-		s.leave()
+	for _, s := range []worldtest.Visit{ada, bob, cy} {
+		s.Leave()
 	}
 	r.Advance(6 * time.Minute)
-	r.awaitShards("town", 1)
+	r.AwaitShards("town", 1)
 }
 
 func TestAShardThatIsNotJoinableGetsNobodyNew(t *testing.T) {
-	r := newRealm(t, "max_players: 4, max_shards: 2", "")
-	ada := r.enter("ada", wire.Join{})
-	ada.game.Silence()
-	ada.game.Send(`{"type":"heartbeat","players":[{"player":"ada","visit":1}],"joinable":false}`)
-	ada.save("1", "null").Is("saved") // after the heartbeat
-	require.NotSame(t, ada.game, r.enter("bob", wire.Join{With: "ada"}).game)
+	r := worldtest.NewRealm(t, "max_players: 4, max_shards: 2", "")
+	ada := r.Arrive("ada", wire.Join{})
+	ada.Game.Silence()
+	ada.Game.Send(`{"type":"heartbeat","players":[{"player":"ada","visit":1}],"joinable":false}`)
+	ada.Save("1", "null").Is("saved") // after the heartbeat
+	require.NotSame(t, ada.Game, r.Arrive("bob", wire.Join{With: "ada"}).Game)
 }
 
 func TestACrowdOverTwoReplicasStartsThreeShards(t *testing.T) {
-	r := newRealm(t, "max_players: 40, min_shards: 1, max_shards: 10", "")
+	r := worldtest.NewRealm(t, "max_players: 40, min_shards: 1, max_shards: 10", "")
 	replicas := []*worldtest.Replica{r.Replica, r.AddReplica()}
 	seats, errs := make([]wire.Joined, 100), make([]error, 100)
 	var crowd sync.WaitGroup
@@ -60,33 +60,33 @@ func TestACrowdOverTwoReplicasStartsThreeShards(t *testing.T) {
 }
 
 func TestAServiceSeatsAGroupWholeOrNotAtAll(t *testing.T) {
-	r := newRealm(t, "max_players: 2", "")
-	ada, group := r.enter("ada", wire.Join{}), wire.Join{Players: []string{"bob", "cy"}}
+	r := worldtest.NewRealm(t, "max_players: 2", "")
+	ada, group := r.Arrive("ada", wire.Join{}), wire.Join{Players: []string{"bob", "cy"}}
 	queued, err := r.Service().Join(t.Context(), "realm", group, 0)
 	require.NoError(t, err)
 	require.Equal(t, wire.StatusQueued, queued.Status)
 	require.Equal(t, 2, r.Join("di", "realm").Position, "the one free seat is not for a latecomer")
-	ada.leave()
-	seat := r.seatAs(r.Service(), group)
+	ada.Leave()
+	seat := r.SeatAs(r.Service(), group)
 	for _, player := range group.Players {
-		require.Equal(t, player, ada.game.Admit(seat.Tickets[player]).Player)
+		require.Equal(t, player, ada.Game.Admit(seat.Tickets[player]).Player)
 	}
 }
 
 func TestADroppedPlayerKeepsTheSeatForSeatHold(t *testing.T) {
-	r := newRealm(t, "max_players: 1", "")
-	first := r.enter("ada", wire.Join{})
-	first.drop()
+	r := worldtest.NewRealm(t, "max_players: 1", "")
+	first := r.Arrive("ada", wire.Join{})
+	first.Drop()
 	require.Equal(t, wire.StatusQueued, r.Join("bob", "realm").Status)
-	second := r.enter("ada", wire.Join{})
-	first.save("1", "null").Refused(wire.StaleVisit)
-	second.drop()
+	second := r.Arrive("ada", wire.Join{})
+	first.Save("1", "null").Refused(wire.StaleVisit)
+	second.Drop()
 	r.Advance(2 * time.Minute)
-	r.enter("bob", wire.Join{})
+	r.Arrive("bob", wire.Join{})
 }
 
 func TestAGameThatIsDoneAtOnceIsBackedOff(t *testing.T) {
-	r := newRealm(t, "max_players: 4, min_shards: 1", "always_on: true", worldtest.Play((*worldtest.Game).Idle))
+	r := worldtest.NewRealm(t, "max_players: 4, min_shards: 1", "always_on: true", worldtest.Play((*worldtest.Game).Idle))
 	for failures := 1; failures <= 2; failures++ {
 		g := r.NextGame()
 		g.Boot()
@@ -100,9 +100,9 @@ func TestAGameThatIsDoneAtOnceIsBackedOff(t *testing.T) {
 }
 
 func TestAnExitAfterDoneIsNoFault(t *testing.T) {
-	r := newRealm(t, "max_players: 4", "")
-	g := r.enter("ada", wire.Join{}).game
+	r := worldtest.NewRealm(t, "max_players: 4", "")
+	g := r.Arrive("ada", wire.Join{}).Game
 	g.Done()
-	awaitNoContainers(t, r.World)
+	r.AwaitNoContainers()
 	require.Zero(t, r.Count(`SELECT count(*) FROM game_server_containers WHERE reason <> ''`))
 }

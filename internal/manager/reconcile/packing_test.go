@@ -1,4 +1,4 @@
-package e2e_test
+package reconcile_test
 
 import (
 	"fmt"
@@ -18,7 +18,7 @@ import (
 )
 
 // packedWorlds gives each player a shard, and each container two.
-var packedWorlds = strings.Replace(worlds("max_players: 1, max_shards: 9", ""), "name: game,", "name: game, instances_per_container: 2,", 1)
+var packedWorlds = strings.Replace(worldtest.Worlds("max_players: 1, max_shards: 9", ""), "name: game,", "name: game, instances_per_container: 2,", 1)
 
 func expectAssign(link *worldtest.Link) (a wire.Assign) {
 	link.Expect("assign").Into(&a)
@@ -119,7 +119,7 @@ func TestPackingWaitsForCapacityTogether(t *testing.T) {
 	w := worldtest.New(t, packedWorlds)
 	w.Memory.SetCapacity(0)
 	w.Join("ada", "home")
-	awaitReason(w, "bob", "home", wire.ReasonNoCapacity)
+	w.AwaitReason("bob", "home", wire.ReasonNoCapacity)
 	w.Settle()
 	w.Memory.SetCapacity(1)
 	g := w.NextGame()
@@ -179,7 +179,7 @@ func TestPackingTheDemoIntoOneProcess(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, 1, w.Count(`SELECT count(*) FROM game_server_containers`))
 
-	archive(t, w, "home")
+	w.Archive("home")
 	w.Eventually("the process to go", func() bool { return processes() == 0 })
 	require.Zero(t, w.Count(`SELECT count(*) FROM game_server_instances WHERE state = 'failed'`))
 }

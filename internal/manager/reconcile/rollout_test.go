@@ -1,4 +1,4 @@
-package e2e_test
+package reconcile_test
 
 import (
 	"errors"
@@ -23,31 +23,31 @@ const (
 
 // patchDay is a realm whose build starts at version v1.
 type patchDay struct {
-	realm
+	worldtest.Realm
 	town, proxy string
 }
 
 func newPatchDay(t *testing.T, town, proxy string, options ...worldtest.Option) patchDay {
 	t.Parallel()
-	p := patchDay{realm{worldtest.New(t, "", append([]worldtest.Option{worldtest.Auto()}, options...)...), t}, town, proxy}
+	p := patchDay{worldtest.Realm{World: worldtest.New(t, "", append([]worldtest.Option{worldtest.Auto()}, options...)...), T: t}, town, proxy}
 	p.patch("version: v1")
 	return p
 }
 
 // patch applies the file with more keys for its build.
 func (p patchDay) patch(keys string) {
-	p.Apply(strings.Replace(realmYAML(p.town, p.proxy), "command: [game]", "command: [game], "+keys, 1))
+	p.Apply(strings.Replace(worldtest.RealmYAML(p.town, p.proxy), "command: [game]", "command: [game], "+keys, 1))
 }
 
 func (p patchDay) build() wire.Build {
-	b, err := p.Admin().Build(p.t.Context(), "game")
-	require.NoError(p.t, err)
+	b, err := p.Admin().Build(p.T.Context(), "game")
+	require.NoError(p.T, err)
 	return b
 }
 
 // awaitState moves the clock while it waits, if step is not 0, so that back-offs pass.
 func (p patchDay) awaitState(state string, step time.Duration) (b wire.Build) {
-	p.t.Helper()
+	p.T.Helper()
 	p.Eventually("the build to be "+state, func() bool {
 		if b = p.build(); b.State != state && step > 0 {
 			p.Advance(step)
@@ -59,7 +59,7 @@ func (p patchDay) awaitState(state string, step time.Duration) (b wire.Build) {
 
 // awaitRetired waits until a stranger who names the old version finds no seat with it.
 func (p patchDay) awaitRetired(version string) {
-	p.t.Helper()
+	p.T.Helper()
 	p.Eventually("the old shards to be retired", func() bool {
 		return p.Count(`SELECT count(*) FROM game_server_instances WHERE retired`) > 0 && p.offered(version) == ""
 	})
@@ -67,9 +67,9 @@ func (p patchDay) awaitRetired(version string) {
 
 func (p patchDay) offered(version string) string {
 	stranger := p.Player("stranger")
-	seat, err := stranger.Join(p.t.Context(), "realm", wire.Join{Version: version}, 0)
+	seat, err := stranger.Join(p.T.Context(), "realm", wire.Join{Version: version}, 0)
 	if client.CodeOf(err) != wire.VersionMismatch {
-		require.NoError(p.t, err)
+		require.NoError(p.T, err)
 		p.Do("DELETE", "/v1/proxies/realm/join", p.Token(auth.Player, "stranger"), nil)
 	}
 	return seat.InstanceID
@@ -88,13 +88,13 @@ func failing(broken *atomic.Bool) worldtest.Option {
 
 func TestRolloutOfAnAreaThatIsNeverEmpty(t *testing.T) {
 	p := newPatchDay(t, shardedTown, "always_on: true")
-	ada := p.enter("ada", wire.Join{})
+	ada := p.Arrive("ada", wire.Join{})
 	require.Equal(t, wire.BuildCurrent, p.build().State)
 
 	p.patch("version: v2, env: {PASSWORD: hunter2}")
 	p.awaitRetired("v1")
-	bob := p.enter("bob", wire.Join{With: "ada"})
-	require.Equal(t, "v2", bob.game.Build.Version)
+	bob := p.Arrive("bob", wire.Join{With: "ada"})
+	require.Equal(t, "v2", bob.Game.Build.Version)
 	require.Equal(t, wire.Build{
 		Name: "game", State: wire.BuildRolling, Revision: 2, Version: "v2", ServingRevision: 2, ServingVersion: "v2", Proven: true,
 		Revisions: []wire.Revision{
@@ -108,33 +108,33 @@ func TestRolloutOfAnAreaThatIsNeverEmpty(t *testing.T) {
 
 	p.Restart()
 	p.Advance(24 * time.Hour)
-	p.AwaitInstance(ada.instance(), wire.Ready)
+	p.AwaitInstance(ada.Instance(), wire.Ready)
 	p.Eventually("the old shard's link", func() bool {
 		return p.Count(`SELECT count(*) FROM game_server_instances WHERE linked AND link > 1`) == 2
 	})
 	require.Empty(t, p.offered("v1"))
-	ada.leave()
-	ada.game.AwaitStop()
+	ada.Leave()
+	ada.Game.AwaitStop()
 	p.awaitState(wire.BuildCurrent, 0)
-	require.Same(t, bob.game, p.enter("ada", wire.Join{}).game)
+	require.Same(t, bob.Game, p.Arrive("ada", wire.Join{}).Game)
 	require.Len(t, p.History("realm"), 1)
 }
 
 func TestRolloutGoesPastMaxShardsAndEndsAtTheDeadline(t *testing.T) {
 	p := newPatchDay(t, "max_players: 1, max_shards: 2", "")
-	old := []stay{p.enter("ada", wire.Join{}), p.enter("bob", wire.Join{})}
+	old := []worldtest.Visit{p.Arrive("ada", wire.Join{}), p.Arrive("bob", wire.Join{})}
 	p.patch("version: v2, rollout_deadline: 1h")
 	for _, player := range []string{"cy", "dee"} {
-		require.Equal(t, "v2", p.enter(player, wire.Join{}).game.Build.Version)
+		require.Equal(t, "v2", p.Arrive(player, wire.Join{}).Game.Build.Version)
 	}
-	awaitReason(p.World, "eve", "realm", wire.ReasonFull)
+	p.AwaitReason("eve", "realm", wire.ReasonFull)
 
 	p.Advance(50 * time.Minute)
 	require.InDelta(t, 600, *p.build().DeadlineIn, 120)
-	require.True(t, old[0].game.Running() && old[1].game.Running())
+	require.True(t, old[0].Game.Running() && old[1].Game.Running())
 	p.Advance(10 * time.Minute)
 	for _, s := range old {
-		require.Equal(t, "rollout", s.game.Expect("drain").Reason)
+		require.Equal(t, "rollout", s.Game.Expect("drain").Reason)
 	}
 	require.Nil(t, p.awaitState(wire.BuildCurrent, 0).DeadlineIn)
 }
@@ -150,44 +150,44 @@ func TestRolloutKeepsTheOldShardOpenUntilItsReplacementIsReady(t *testing.T) {
 		}
 		return g.Auto()
 	}))
-	ada := p.enter("ada", wire.Join{})
+	ada := p.Arrive("ada", wire.Join{})
 	p.patch("version: v2, rollout_deadline: 1m")
 	p.Advance(2 * time.Minute)
 	require.Len(t, p.Games(), 2)
-	require.Same(t, ada.game, p.enter("bob", wire.Join{}).game, "even past the deadline")
-	require.Same(t, ada.game, p.enter("cy", wire.Join{Version: "v1"}).game)
-	require.Equal(t, wire.VersionMismatch, p.refusal("dee", wire.Join{Version: "v0"}))
+	require.Same(t, ada.Game, p.Arrive("bob", wire.Join{}).Game, "even past the deadline")
+	require.Same(t, ada.Game, p.Arrive("cy", wire.Join{Version: "v1"}).Game)
+	require.Equal(t, wire.VersionMismatch, p.Refusal("dee", wire.Join{Version: "v0"}))
 	waiting, err := p.Player("dee").Join(t.Context(), "realm", wire.Join{Version: "v2"}, 0)
 	require.NoError(t, err)
 	require.Equal(t, wire.StatusQueued, waiting.Status)
 
 	close(loaded)
-	require.Equal(t, "v2", p.enter("dee", wire.Join{Version: "v2"}).game.Build.Version)
-	ada.game.AwaitStop()
+	require.Equal(t, "v2", p.Arrive("dee", wire.Join{Version: "v2"}).Game.Build.Version)
+	ada.Game.AwaitStop()
 }
 
 func TestRolloutNeverRunsALoneShardTwice(t *testing.T) {
 	for name, keys := range map[string]string{"when empty": "version: v2", "at the deadline": "version: v2, rollout_deadline: 2h"} {
 		t.Run(name, func(t *testing.T) {
 			p := newPatchDay(t, loneTown, "always_on: true")
-			ada := p.enter("ada", wire.Join{})
+			ada := p.Arrive("ada", wire.Join{})
 			p.patch(keys)
 			p.Advance(time.Hour)
 			require.Len(t, p.Games(), 1)
 			require.Equal(t, wire.BuildRolling, p.build().State)
-			bob := p.enter("bob", wire.Join{})
-			require.Same(t, ada.game, bob.game)
-			require.Equal(t, wire.VersionMismatch, p.refusal("cy", wire.Join{Version: "v2"}))
+			bob := p.Arrive("bob", wire.Join{})
+			require.Same(t, ada.Game, bob.Game)
+			require.Equal(t, wire.VersionMismatch, p.Refusal("cy", wire.Join{Version: "v2"}))
 
 			if name == "when empty" {
-				ada.leave()
-				bob.leave()
+				ada.Leave()
+				bob.Leave()
 			} else {
 				p.Advance(time.Hour)
 			}
-			ada.game.AwaitStop()
-			require.Equal(t, "v2", p.enter("cy", wire.Join{Version: "v2"}).game.Build.Version)
-			require.Zero(t, p.Count(`SELECT count(*) FROM game_server_instances a, game_server_instances b WHERE a.id = $1 AND b.id <> a.id AND b.created_at < a.ended_at`, ada.instance()))
+			ada.Game.AwaitStop()
+			require.Equal(t, "v2", p.Arrive("cy", wire.Join{Version: "v2"}).Game.Build.Version)
+			require.Zero(t, p.Count(`SELECT count(*) FROM game_server_instances a, game_server_instances b WHERE a.id = $1 AND b.id <> a.id AND b.created_at < a.ended_at`, ada.Instance()))
 			require.Equal(t, wire.BuildCurrent, p.build().State)
 		})
 	}
@@ -195,27 +195,27 @@ func TestRolloutNeverRunsALoneShardTwice(t *testing.T) {
 
 func TestRolloutHoldsTheSeatOfADroppedPlayer(t *testing.T) {
 	p := newPatchDay(t, shardedTown, "")
-	ada := p.enter("ada", wire.Join{})
+	ada := p.Arrive("ada", wire.Join{})
 	p.patch("version: v2")
 	p.awaitRetired("v1")
-	ada.drop()
+	ada.Drop()
 	p.Settle()
-	back := p.enter("ada", wire.Join{Version: "v1"})
-	require.Same(t, ada.game, back.game)
-	back.drop()
-	require.Equal(t, "v2", p.enter("ada", wire.Join{Version: "v2"}).game.Build.Version, "an updated client gives up its old seat")
-	ada.game.AwaitStop()
+	back := p.Arrive("ada", wire.Join{Version: "v1"})
+	require.Same(t, ada.Game, back.Game)
+	back.Drop()
+	require.Equal(t, "v2", p.Arrive("ada", wire.Join{Version: "v2"}).Game.Build.Version, "an updated client gives up its old seat")
+	ada.Game.AwaitStop()
 }
 
 func TestRolloutLetsADungeonFinish(t *testing.T) {
 	p := newPatchDay(t, shardedTown, "")
-	ada := p.travel(p.enter("ada", wire.Join{}), "crypt", "null")
+	ada := p.Travel(p.Arrive("ada", wire.Join{}), "crypt", "null")
 	p.patch("version: v2")
 	p.Advance(time.Hour)
-	require.True(t, ada.game.Running())
-	bob := p.travel(p.enter("bob", wire.Join{}), "crypt", "null")
-	require.Equal(t, "v2", bob.game.Build.Version)
-	require.Equal(t, "v2", p.travel(ada, "town", "null").game.Build.Version)
+	require.True(t, ada.Game.Running())
+	bob := p.Travel(p.Arrive("bob", wire.Join{}), "crypt", "null")
+	require.Equal(t, "v2", bob.Game.Build.Version)
+	require.Equal(t, "v2", p.Travel(ada, "town", "null").Game.Build.Version)
 	p.awaitState(wire.BuildCurrent, 5*time.Second)
 }
 
@@ -224,9 +224,9 @@ func TestRolloutStallsOnARevisionThatDoesNotStart(t *testing.T) {
 		t.Run(town, func(t *testing.T) {
 			var broken atomic.Bool
 			p := newPatchDay(t, town, "always_on: true", failing(&broken))
-			ada := p.enter("ada", wire.Join{})
+			ada := p.Arrive("ada", wire.Join{})
 			if town == loneTown {
-				ada.leave()
+				ada.Leave()
 			}
 			p.patch("version: v2, rollout_deadline: 1h")
 			b := p.awaitState(wire.BuildStalled, time.Second)
@@ -235,10 +235,10 @@ func TestRolloutStallsOnARevisionThatDoesNotStart(t *testing.T) {
 			require.Equal(t, 3, p.Count(`SELECT count(*) FROM game_server_containers WHERE build_revision = 2`))
 
 			p.Advance(2 * time.Hour)
-			bob := p.enter("bob", wire.Join{})
-			require.Equal(t, "v1", bob.game.Build.Version)
-			require.Equal(t, town == shardedTown, bob.game == ada.game)
-			require.Equal(t, wire.VersionMismatch, p.refusal("cy", wire.Join{Version: "v2"}))
+			bob := p.Arrive("bob", wire.Join{})
+			require.Equal(t, "v1", bob.Game.Build.Version)
+			require.Equal(t, town == shardedTown, bob.Game == ada.Game)
+			require.Equal(t, wire.VersionMismatch, p.Refusal("cy", wire.Join{Version: "v2"}))
 			require.Contains(t, p.Log(), "does not start")
 
 			broken.Store(false)
@@ -246,8 +246,8 @@ func TestRolloutStallsOnARevisionThatDoesNotStart(t *testing.T) {
 			require.Equal(t, 2, p.build().ServingRevision)
 			require.InDelta(t, 3600, *p.build().DeadlineIn, 120, "the deadline counts from the retry")
 			p.Advance(time.Hour)
-			bob.game.AwaitStop()
-			require.Equal(t, "v2", p.enter("cy", wire.Join{}).game.Build.Version)
+			bob.Game.AwaitStop()
+			require.Equal(t, "v2", p.Arrive("cy", wire.Join{}).Game.Build.Version)
 			require.Empty(t, p.awaitState(wire.BuildCurrent, 0).Failure)
 		})
 	}
@@ -255,31 +255,31 @@ func TestRolloutStallsOnARevisionThatDoesNotStart(t *testing.T) {
 
 func TestRolloutStallsWithoutCapacity(t *testing.T) {
 	p := newPatchDay(t, shardedTown, "")
-	ada := p.enter("ada", wire.Join{})
+	ada := p.Arrive("ada", wire.Join{})
 	p.Memory.SetCapacity(1)
 	p.patch("version: v2")
 	p.Advance(30 * time.Minute)
 	require.Equal(t, wire.BuildRolling, p.build().State)
 	require.Contains(t, p.awaitState(wire.BuildStalled, 10*time.Minute).Failure, "places are taken")
 	p.Eventually("the replacement to be given up", func() bool { return len(p.build().Revisions) == 1 })
-	require.Same(t, ada.game, p.enter("bob", wire.Join{}).game)
+	require.Same(t, ada.Game, p.Arrive("bob", wire.Join{}).Game)
 }
 
 func TestRolloutToAnotherBuild(t *testing.T) {
 	p := newPatchDay(t, shardedTown, "")
-	ada := p.enter("ada", wire.Join{})
+	ada := p.Arrive("ada", wire.Join{})
 	p.patch("version: v1, rollout_deadline: 1h")
 	require.Equal(t, 1, p.build().Revision, "a deadline alone changes no game")
 
-	p.Apply(strings.NewReplacer("name: game", "name: beta, version: v2", "build: game", "build: beta").Replace(realmYAML(p.town, "")))
+	p.Apply(strings.NewReplacer("name: game", "name: beta, version: v2", "build: game", "build: beta").Replace(worldtest.RealmYAML(p.town, "")))
 	p.awaitRetired("v1")
 	builds, err := client.Collect(p.Admin().Builds(t.Context()), 0)
 	require.NoError(t, err)
 	require.Len(t, builds, 2)
 	require.Equal(t, wire.BuildRolling, builds[0].State)
 	require.Equal(t, wire.Revision{Build: "game", Revision: 1, Version: "v1", Instances: 1, Players: 1}, builds[0].Revisions[1])
-	ada.leave()
-	ada.game.AwaitStop()
+	ada.Leave()
+	ada.Game.AwaitStop()
 
 	_, err = p.Admin().Build(t.Context(), "gamma")
 	require.Equal(t, wire.NotFound, client.CodeOf(err))

@@ -1,4 +1,4 @@
-package e2e_test
+package party_test
 
 import (
 	"context"
@@ -17,17 +17,6 @@ import (
 	"github.com/worldtree/worldtree/sdk/go/client"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
-
-func formParty(t *testing.T, w *worldtest.World, leader string, members ...string) wire.Party {
-	t.Helper()
-	p, err := w.Player(leader).Party().Create(t.Context())
-	require.NoError(t, err)
-	for _, member := range members {
-		p, err = w.Player(member).Party().Join(t.Context(), p.Code)
-		require.NoError(t, err)
-	}
-	return p
-}
 
 // partyOf is empty for a player who is in none.
 func partyOf(t *testing.T, w *worldtest.World, player string) wire.Party {
@@ -69,10 +58,10 @@ func partyEvents(t *testing.T, w *worldtest.World, player string) func(kind stri
 
 func TestAPartyFormsChangesLeaderAndEnds(t *testing.T) {
 	t.Parallel()
-	w, ctx := worldtest.New(t, plain), t.Context()
+	w, ctx := worldtest.New(t, worldtest.Plain), t.Context()
 	require.Equal(t, http.StatusNotFound, w.Do("GET", "/v1/party", w.Token(auth.Player, "ada"), nil).Status)
 	require.Equal(t, http.StatusUnauthorized, w.Do("POST", "/v1/parties", "", nil).Status)
-	p := formParty(t, w, "ada", "zed")
+	p := w.FormParty("ada", "zed")
 	for range 2 {
 		joined, err := w.Player("bob").Party().Join(ctx, strings.ToLower(p.Code))
 		require.NoError(t, err)
@@ -87,7 +76,7 @@ func TestAPartyFormsChangesLeaderAndEnds(t *testing.T) {
 	}
 	require.Equal(t, "zed", partyOf(t, w, "bob").Leader)
 
-	other := formParty(t, w, "zed")
+	other := w.FormParty("zed")
 	require.NotEqual(t, p.ID, other.ID)
 	require.Equal(t, []string{"bob"}, partyOf(t, w, "bob").Members)
 	_, err := w.Player("bob").Party().Join(ctx, other.Code)
@@ -97,8 +86,8 @@ func TestAPartyFormsChangesLeaderAndEnds(t *testing.T) {
 
 func TestCreatingAPartyIsSafeToRepeat(t *testing.T) {
 	t.Parallel()
-	w := worldtest.New(t, plain)
-	require.Equal(t, formParty(t, w, "bob"), formParty(t, w, "bob"))
+	w := worldtest.New(t, worldtest.Plain)
+	require.Equal(t, w.FormParty("bob"), w.FormParty("bob"))
 	create := func() {
 		require.Equal(t, http.StatusCreated, w.Do("POST", "/v1/parties", w.Token(auth.Player, "ada"), nil, "Idempotency-Key", "one").Status)
 	}
@@ -111,8 +100,8 @@ func TestCreatingAPartyIsSafeToRepeat(t *testing.T) {
 
 func TestAKickChangesThePartysCodeAndIsHeard(t *testing.T) {
 	t.Parallel()
-	w, ctx := worldtest.New(t, plain), t.Context()
-	p := formParty(t, w, "ada", "bob", "cy/1")
+	w, ctx := worldtest.New(t, worldtest.Plain), t.Context()
+	p := w.FormParty("ada", "bob", "cy/1")
 	require.Equal(t, wire.Forbidden, client.CodeOf(w.Player("bob").Party().Kick(ctx, "cy/1")))
 	require.Equal(t, wire.Invalid, client.CodeOf(w.Player("ada").Party().Kick(ctx, "ada")))
 	require.Equal(t, wire.NotFound, client.CodeOf(w.Player("eve").Party().Kick(ctx, "bob")))
@@ -132,7 +121,7 @@ func TestAKickChangesThePartysCodeAndIsHeard(t *testing.T) {
 
 func TestOnlyStaffActForAnotherPlayersParty(t *testing.T) {
 	t.Parallel()
-	w, ctx := worldtest.New(t, plain), t.Context()
+	w, ctx := worldtest.New(t, worldtest.Plain), t.Context()
 	p, err := w.Service().PartyOf("ada").Create(ctx)
 	require.NoError(t, err)
 	p, err = w.Admin().PartyOf("bob").Join(ctx, p.Code)
@@ -147,9 +136,9 @@ func TestOnlyStaffActForAnotherPlayersParty(t *testing.T) {
 
 func TestARushNeverOverfillsAParty(t *testing.T) {
 	t.Parallel()
-	w := worldtest.New(t, plain)
+	w := worldtest.New(t, worldtest.Plain)
 	replicas := []*worldtest.Replica{w.Replica, w.AddReplica()}
-	p := formParty(t, w, "ada")
+	p := w.FormParty("ada")
 	_, err := w.DB.Exec(t.Context(), `INSERT INTO party_members (party_id, player) SELECT $1, 'old' || n FROM generate_series(1, $2::int) n`, p.ID, world.MaxParty-6)
 	require.NoError(t, err)
 	errs := make([]error, 15)
@@ -166,7 +155,7 @@ func TestARushNeverOverfillsAParty(t *testing.T) {
 	require.Equal(t, map[wire.Code]int{"": 5, wire.PartyTooLarge: 10}, codes)
 	require.Len(t, partyOf(t, w, "ada").Members, world.MaxParty)
 
-	own := formParty(t, w, "bob", "cy")
+	own := w.FormParty("bob", "cy")
 	_, err = w.Player("bob").Party().Join(t.Context(), p.Code)
 	require.Equal(t, wire.PartyTooLarge, client.CodeOf(err))
 	require.Equal(t, own, partyOf(t, w, "bob"))
@@ -174,8 +163,8 @@ func TestARushNeverOverfillsAParty(t *testing.T) {
 
 func TestPlayersWhoSwapPartiesAtOnceLeaveNoneEmpty(t *testing.T) {
 	t.Parallel()
-	w := worldtest.New(t, plain)
-	codes := []string{formParty(t, w, "ada").Code, formParty(t, w, "bob").Code}
+	w := worldtest.New(t, worldtest.Plain)
+	codes := []string{w.FormParty("ada").Code, w.FormParty("bob").Code}
 	errs := make([]error, 48)
 	var rush sync.WaitGroup
 	for n := range errs {
@@ -198,9 +187,9 @@ func TestPlayersWhoSwapPartiesAtOnceLeaveNoneEmpty(t *testing.T) {
 
 func TestAnAbandonedPartyIsClearedAway(t *testing.T) {
 	t.Parallel()
-	w := worldtest.New(t, plain)
-	formParty(t, w, "ada")
-	used := formParty(t, w, "bob")
+	w := worldtest.New(t, worldtest.Plain)
+	w.FormParty("ada")
+	used := w.FormParty("bob")
 	age := func(days int) {
 		_, err := w.DB.Exec(t.Context(), `UPDATE parties SET touched_at = touched_at - make_interval(days => $1)`, days)
 		require.NoError(t, err)
@@ -208,7 +197,7 @@ func TestAnAbandonedPartyIsClearedAway(t *testing.T) {
 	age(29)
 	partyOf(t, w, "bob")
 	age(2)
-	formParty(t, w, "cy")
+	w.FormParty("cy")
 	require.Empty(t, partyOf(t, w, "ada"))
 	require.Equal(t, used, partyOf(t, w, "bob"))
 }

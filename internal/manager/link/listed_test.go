@@ -1,4 +1,4 @@
-package e2e_test
+package link_test
 
 import (
 	"fmt"
@@ -13,7 +13,7 @@ import (
 
 func TestAnEvictedVisitFillsItsSeatAfterALaterOneHasLeft(t *testing.T) {
 	t.Parallel()
-	w := worldtest.New(t, worlds("max_players: 1", ""))
+	w := worldtest.New(t, worldtest.Worlds("max_players: 1", ""))
 	g, seat := w.Wake("ada", "home")
 	old := g.Admit(seat.Ticket)
 	_, later := w.Enter("ada", "home")
@@ -27,7 +27,7 @@ func TestAnEvictedVisitFillsItsSeatAfterALaterOneHasLeft(t *testing.T) {
 
 func TestARosterOlderThanAnAdmissionFreesNoSeatOnceTheVisitIsClosed(t *testing.T) {
 	t.Parallel()
-	w := worldtest.New(t, worlds("max_players: 1", ""))
+	w := worldtest.New(t, worldtest.Worlds("max_players: 1", ""))
 	g, seat := w.Wake("ada", "home")
 	g.Silence()
 	ada := g.Admit(seat.Ticket)
@@ -46,7 +46,7 @@ func TestAnAdmissionThatTheGameHasYetToHearOfFillsASeat(t *testing.T) {
 	for name, askers := range map[string]int{"one by one": 3, "as a set": 8} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			w, ctx := worldtest.New(t, worlds(fmt.Sprint("max_players: ", askers), "")), t.Context()
+			w, ctx := worldtest.New(t, worldtest.Worlds(fmt.Sprint("max_players: ", askers), "")), t.Context()
 			g, _ := w.Wake("first", "home")
 			f := postgres.Fence{ProxyID: w.Proxy("home").ID, InstanceID: g.Assignment.InstanceID, Link: 1}
 			s, err := postgres.Open(ctx, w.DB.Config().ConnString(), w.Clock)

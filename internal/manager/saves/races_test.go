@@ -1,4 +1,4 @@
-package e2e_test
+package saves_test
 
 import (
 	"bytes"
@@ -16,14 +16,14 @@ import (
 
 func TestARestoreThatMeetsAJoinIsSeenWholeOrRefused(t *testing.T) {
 	t.Parallel()
-	w := worldtest.New(t, plain)
-	first := playOnce(t, w, `"old"`, func(*worldtest.Game, wire.Admitted) {})
-	playOnce(t, w, `"new"`, func(*worldtest.Game, wire.Admitted) {})
+	w := worldtest.New(t, worldtest.Plain)
+	first := w.PlayOnce(`"old"`, func(*worldtest.Game, wire.Admitted) {})
+	w.PlayOnce(`"new"`, func(*worldtest.Game, wire.Admitted) {})
 	for range 5 {
 		var restoring sync.WaitGroup
 		var err error
 		restoring.Go(func() { _, err = w.Admin().Restore(t.Context(), "home", first) })
-		playOnce(t, w, `"new"`, func(_ *worldtest.Game, ada wire.Admitted) {
+		w.PlayOnce(`"new"`, func(_ *worldtest.Game, ada wire.Admitted) {
 			restoring.Wait()
 			if err == nil {
 				require.Equal(t, `"old"`, string(ada.Data))
@@ -37,18 +37,18 @@ func TestARestoreThatMeetsAJoinIsSeenWholeOrRefused(t *testing.T) {
 
 func TestADownloadOutlivesANewerSave(t *testing.T) {
 	t.Parallel()
-	w := worldtest.New(t, plain)
+	w := worldtest.New(t, worldtest.Plain)
 	g, _ := w.Wake("ada", "home")
-	old := bytes.Repeat(terrain("a"), 30) // more than the sockets can buffer
-	require.Equal(t, 200, putTerrain(w, g, 0, old).Status)
+	old := bytes.Repeat(worldtest.Terrain("a"), 30) // more than the sockets can buffer
+	require.Equal(t, 200, w.PutTerrain(g, 0, old).Status)
 
-	r, err := http.NewRequestWithContext(t.Context(), "GET", w.URL+terrainPath, nil)
+	r, err := http.NewRequestWithContext(t.Context(), "GET", w.URL+worldtest.TerrainPath, nil)
 	require.NoError(t, err)
 	r.Header.Set("Authorization", "Bearer "+g.Assignment.Token)
 	download, err := http.DefaultClient.Do(r)
 	require.NoError(t, err)
 	defer download.Body.Close()
-	require.Equal(t, 200, putTerrain(w, g, 1, terrain("b")).Status)
+	require.Equal(t, 200, w.PutTerrain(g, 1, worldtest.Terrain("b")).Status)
 	got, err := io.ReadAll(download.Body)
 	require.NoError(t, err)
 	require.True(t, bytes.Equal(old, got))

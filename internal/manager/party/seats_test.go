@@ -1,4 +1,4 @@
-package e2e_test
+package party_test
 
 import (
 	"testing"
@@ -6,7 +6,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/worldtree/worldtree/internal/testkit/worldtest"
-	"github.com/worldtree/worldtree/sdk/go/client"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
@@ -36,20 +35,14 @@ func partySeat(t *testing.T, w *worldtest.World, player, proxy string, join wire
 	return seat
 }
 
-// partyTry joins once, and returns the status or the code of the refusal.
-func partyTry(t *testing.T, w *worldtest.World, player, proxy string, join wire.Join) string {
-	joined, err := w.Player(player).Join(t.Context(), proxy, join, 0)
-	return joined.Status + string(client.CodeOf(err))
-}
-
 func TestAPartyIsSeatedAllOrNoneEachWithTheirOwnTicket(t *testing.T) {
 	t.Parallel()
 	w := worldtest.New(t, partyWorlds, worldtest.Auto())
 	g, eve := w.Enter("eve", "home")
-	formParty(t, w, "ada", "bob", "cy")
+	w.FormParty("ada", "bob", "cy")
 	bob := partyEvents(t, w, "bob")
 	together := wire.Join{Party: true, Character: "mage"}
-	require.Equal(t, wire.StatusQueued, partyTry(t, w, "ada", "home", together))
+	require.Equal(t, wire.StatusQueued, w.TryJoin("ada", "home", together))
 	require.Equal(t, wire.StatusQueued, w.Join("cy", "home").Status)
 
 	g.Leave(eve, "").Is("left")
@@ -66,9 +59,9 @@ func TestAPartyIsSeatedAllOrNoneEachWithTheirOwnTicket(t *testing.T) {
 func TestARefusedPartyJoinWakesNothing(t *testing.T) {
 	t.Parallel()
 	w := worldtest.New(t, partyWorlds, worldtest.Auto())
-	formParty(t, w, "ada", "bob", "cy", "di")
+	w.FormParty("ada", "bob", "cy", "di")
 	for player, code := range map[string]wire.Code{"ada": wire.PartyTooLarge, "bob": wire.Forbidden, "eve": wire.Invalid} {
-		require.EqualValues(t, code, partyTry(t, w, player, "home", wire.Join{Party: true}))
+		require.EqualValues(t, code, w.TryJoin(player, "home", wire.Join{Party: true}))
 	}
 	_, err := w.Service().Join(t.Context(), "home", wire.Join{Party: true, Players: []string{"ada"}}, 0)
 	require.ErrorContains(t, err, "together with players")
@@ -79,14 +72,14 @@ func TestARefusedPartyJoinWakesNothing(t *testing.T) {
 func TestAPartysDungeonIsItsOwn(t *testing.T) {
 	t.Parallel()
 	w := worldtest.New(t, partyWorlds, worldtest.Auto())
-	p := formParty(t, w, "ada", "bob")
+	p := w.FormParty("ada", "bob")
 	lead := partySeat(t, w, "ada", "home", wire.Join{Party: true, Zone: "crypt"})
 	g := w.Game(lead.InstanceID)
 	g.Admit(lead.Ticket)
 	g.Leave(g.Admit(w.Join("bob", "home").Ticket), "").Is("left")
 	g.Admit(partySeat(t, w, "bob", "home", wire.Join{Zone: "crypt"}).Ticket)
 
-	require.EqualValues(t, wire.Forbidden, partyTry(t, w, "eve", "home", wire.Join{With: "ada"}))
+	require.EqualValues(t, wire.Forbidden, w.TryJoin("eve", "home", wire.Join{With: "ada"}))
 	require.NotEqual(t, lead.InstanceID, partySeat(t, w, "eve", "home", wire.Join{Zone: "crypt"}).InstanceID)
 
 	_, err := w.Player("cy").Party().Join(t.Context(), p.Code)
@@ -97,10 +90,10 @@ func TestAPartysDungeonIsItsOwn(t *testing.T) {
 func TestOnlyAPartyMemberFollowsIntoAClosedZone(t *testing.T) {
 	t.Parallel()
 	w := worldtest.New(t, partyWorlds, worldtest.Auto())
-	formParty(t, w, "ada", "bob")
+	w.FormParty("ada", "bob")
 	seat, err := w.Service().Join(t.Context(), "home", wire.Join{Players: []string{"ada"}, Zone: "keep"}, worldtest.Timeout)
 	require.NoError(t, err)
-	require.EqualValues(t, wire.ZoneNotOpen, partyTry(t, w, "eve", "home", wire.Join{With: "ada"}))
+	require.EqualValues(t, wire.ZoneNotOpen, w.TryJoin("eve", "home", wire.Join{With: "ada"}))
 	require.Equal(t, seat.InstanceID, partySeat(t, w, "bob", "home", wire.Join{With: "ada"}).InstanceID)
 }
 
@@ -115,7 +108,7 @@ func TestWhoeverGoesWhileThePartyWaitsStaysOutOfItsDungeon(t *testing.T) {
 		}
 		return g.Auto()
 	}))
-	formParty(t, w, "ada", "bob", "cy")
+	w.FormParty("ada", "bob", "cy")
 	cy, ada, seats := partyEvents(t, w, "cy"), w.Player("ada"), make(chan wire.Joined, 1)
 	join := wire.Join{Party: true, Zone: "crypt"}
 	go func() {
@@ -131,16 +124,16 @@ func TestWhoeverGoesWhileThePartyWaitsStaysOutOfItsDungeon(t *testing.T) {
 	lead := <-seats
 	require.Equal(t, wire.StatusReady, lead.Status)
 	require.Equal(t, lead.InstanceID, w.Join("bob", "home").InstanceID)
-	require.EqualValues(t, wire.Forbidden, partyTry(t, w, "cy", "home", wire.Join{With: "ada"}))
+	require.EqualValues(t, wire.Forbidden, w.TryJoin("cy", "home", wire.Join{With: "ada"}))
 	require.NotEqual(t, lead.InstanceID, partySeat(t, w, "cy", "home", wire.Join{Zone: "crypt"}).InstanceID)
 }
 
 func TestAPartyMemberFetchesTheirTicketWithoutThePassword(t *testing.T) {
 	t.Parallel()
 	w := worldtest.New(t, partyWorlds, worldtest.Auto())
-	formParty(t, w, "ada", "bob", "cy")
-	require.EqualValues(t, wire.PasswordRequired, partyTry(t, w, "bob", "locked", wire.Join{}))
-	require.EqualValues(t, wire.PasswordRequired, partyTry(t, w, "ada", "locked", wire.Join{Party: true}))
+	w.FormParty("ada", "bob", "cy")
+	require.EqualValues(t, wire.PasswordRequired, w.TryJoin("bob", "locked", wire.Join{}))
+	require.EqualValues(t, wire.PasswordRequired, w.TryJoin("ada", "locked", wire.Join{Party: true}))
 	_, err := w.Player("ada").Join(t.Context(), "locked", wire.Join{Party: true, Password: "swordfish"}, 0)
 	require.NoError(t, err)
 	bob := partySeat(t, w, "bob", "locked", wire.Join{})
@@ -150,14 +143,14 @@ func TestAPartyMemberFetchesTheirTicketWithoutThePassword(t *testing.T) {
 	require.NoError(t, w.Player("cy").Party().Leave(t.Context()))
 	w.Game(cy.InstanceID).TryAdmit(cy.Ticket).Refused(wire.BadTicket)
 	for _, player := range []string{"ada", "bob", "cy", "eve"} {
-		require.EqualValues(t, wire.PasswordRequired, partyTry(t, w, player, "locked", wire.Join{}), player)
+		require.EqualValues(t, wire.PasswordRequired, w.TryJoin(player, "locked", wire.Join{}), player)
 	}
 }
 
 func TestAPlainJoinReadsNoParty(t *testing.T) {
 	t.Parallel()
-	w := worldtest.New(t, plain, worldtest.Auto())
-	formParty(t, w, "ada", "bob")
+	w := worldtest.New(t, worldtest.Plain, worldtest.Auto())
+	w.FormParty("ada", "bob")
 	_, err := w.DB.Exec(t.Context(), `DROP TABLE party_members`)
 	require.NoError(t, err)
 	w.Enter("ada", "home")

@@ -1,4 +1,4 @@
-package e2e_test
+package postgres_test
 
 import (
 	"testing"
@@ -12,11 +12,11 @@ import (
 
 func TestTheSchemaRefusesWhatMustNeverBe(t *testing.T) {
 	t.Parallel()
-	w := worldtest.New(t, plain, worldtest.Auto())
+	w := worldtest.New(t, worldtest.Plain, worldtest.Auto())
 	w.Seat("ada", "home")
-	archive(t, w, "home")
+	w.Archive("home")
 	w.AwaitProxy("home", wire.Sleeping)
-	awaitNoContainers(t, w)
+	w.AwaitNoContainers()
 	w.Enter("ada", "home")
 
 	twin := func(table, where, changes string) string {

@@ -1,4 +1,4 @@
-package e2e_test
+package quickplay_test
 
 import (
 	"context"
@@ -16,12 +16,15 @@ import (
 	"github.com/worldtree/worldtree/internal/demo/bots"
 	"github.com/worldtree/worldtree/internal/infra/auth"
 	"github.com/worldtree/worldtree/internal/manager/reconcile"
+	"github.com/worldtree/worldtree/internal/testkit/stores"
 	"github.com/worldtree/worldtree/internal/testkit/worldtest"
 	"github.com/worldtree/worldtree/providers"
 	"github.com/worldtree/worldtree/providers/memory"
 	"github.com/worldtree/worldtree/sdk/go/client"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
+
+func TestMain(m *testing.M) { stores.Main(m) }
 
 const quickWorlds = `
 builds: [{name: game, command: [worldtree, demo], ports: {game: 7777/tcp}, url: "ws://{host}:{port.game}"}]
@@ -182,7 +185,7 @@ func TestRepeatingAQuickPlayKeepsTheSeatUntilItIsGivenUp(t *testing.T) {
 func TestQuickPlaySeatsAPartyTogether(t *testing.T) {
 	s := newQuickSite(t)
 	lone := s.play("eve", trioFrom(nearEU))
-	formParty(t, s.World, "ada", "bob", "cy")
+	s.FormParty("ada", "bob", "cy")
 	lead := s.play("ada", wire.QuickPlay{Profile: "trio", Pings: nearEU, Party: true})
 	require.NotEqual(t, lone.ProxyID, lead.ProxyID)
 	for _, member := range []string{"bob", "cy"} {
@@ -204,7 +207,7 @@ func TestQuickPlayLeavesARegionThatStartsNothing(t *testing.T) {
 
 func TestARefusedQuickPlayMakesNoWorld(t *testing.T) {
 	s := newQuickSite(t)
-	formParty(t, s.World, "ada", "bob", "cy", "di")
+	s.FormParty("ada", "bob", "cy", "di")
 	many := map[string]float64{}
 	for n := range 257 {
 		many[fmt.Sprint(n)] = 1

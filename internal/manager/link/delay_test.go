@@ -1,4 +1,4 @@
-package e2e_test
+package link_test
 
 import (
 	"fmt"
@@ -13,13 +13,13 @@ import (
 
 func TestALinkIsReadNoFasterThanItsSavesAreStored(t *testing.T) {
 	t.Parallel()
-	w := worldtest.New(t, plain)
+	w := worldtest.New(t, worldtest.Plain)
 	g, _ := w.Wake("ada", "home")
 	g.Silence()
 	g.Save("world", "k", 0, "0").Is("saved")
 	neighbour, seat := w.Wake("bob", "other")
 
-	release := hold(t, w, "SELECT FROM saves FOR UPDATE")
+	release := w.Hold("SELECT FROM saves FOR UPDATE")
 	const saves = 40
 	var sent atomic.Int32
 	data := strings.Repeat("x", 1<<20)

@@ -1,4 +1,4 @@
-package e2e_test
+package quota_test
 
 import (
 	"context"
@@ -15,9 +15,12 @@ import (
 
 	"github.com/worldtree/worldtree/internal/config"
 	"github.com/worldtree/worldtree/internal/infra/auth"
+	"github.com/worldtree/worldtree/internal/testkit/stores"
 	"github.com/worldtree/worldtree/internal/testkit/worldtest"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
+
+func TestMain(m *testing.M) { stores.Main(m) }
 
 const (
 	campus    = "203.0.113.7"
@@ -26,22 +29,9 @@ const (
 	chargedFor = 7 * time.Minute
 )
 
-// manyWorlds has the proxies world0, world1 and so on.
-func manyWorlds(count int) string {
-	yaml := `
-builds: [{name: game, command: [game], ports: {game: 7777/udp}}]
-profiles:
-  - {name: open, build: game, player_created: true, seat_hold: 2m, idle: 5m, start_timeout: 1h,
-     zones: [{name: field, max_players: 50}, {name: crypt, kind: dungeon, open: true, max_players: 5}]}
-proxies:
-`
-	for n := range count {
-		yaml += fmt.Sprintf("  - {code: world%d, name: World, profile: open}\n", n)
-	}
-	return yaml
-}
-
 // withQuotas lets a test name the caller's address in X-Forwarded-For.
+const oneProvider = "providers: [{name: local, kind: process}]\n"
+
 func withQuotas(edit func(*config.Limits)) worldtest.Option {
 	return worldtest.Config(func(c *config.Config) { c.TrustedProxies = []string{"127.0.0.0/8"}; edit(&c.Limits) })
 }
@@ -58,7 +48,7 @@ func awake(w *worldtest.World) int {
 func TestQuotaOfWakesHoldsByDefaultAcrossReplicas(t *testing.T) {
 	t.Parallel()
 	const worlds = 50
-	w := worldtest.New(t, manyWorlds(worlds))
+	w := worldtest.New(t, worldtest.ManyWorlds(worlds))
 	replicas, most := []*worldtest.Replica{w.Replica, w.AddReplica()}, config.Default().Limits.WakesPerPlayer
 	answers := make([]worldtest.Response, worlds)
 	var joining sync.WaitGroup
@@ -94,7 +84,7 @@ func TestQuotaOfWakesHoldsByDefaultAcrossReplicas(t *testing.T) {
 
 func TestQuotaOfAnAddressCountsWorldsAndNotPlayers(t *testing.T) {
 	t.Parallel()
-	w := worldtest.New(t, manyWorlds(6), withQuotas(func(l *config.Limits) { l.WakesPerAddress, l.WakesPerPlayer = 2, 1 }))
+	w := worldtest.New(t, worldtest.ManyWorlds(6), withQuotas(func(l *config.Limits) { l.WakesPerAddress, l.WakesPerPlayer = 2, 1 }))
 	for n := range 10 {
 		require.Equal(t, 202, joinFrom(w, w.Replica, campus, fmt.Sprint("student", n), n%2, nil).Status)
 	}
@@ -110,7 +100,7 @@ func TestQuotaOfAnAddressCountsWorldsAndNotPlayers(t *testing.T) {
 
 func TestQuotaCountsTheDungeonOfEachNewParty(t *testing.T) {
 	t.Parallel()
-	w := worldtest.New(t, manyWorlds(1), withQuotas(func(l *config.Limits) { l.WakesPerPlayer = 2 }))
+	w := worldtest.New(t, worldtest.ManyWorlds(1), withQuotas(func(l *config.Limits) { l.WakesPerPlayer = 2 }))
 	var statuses []int
 	for range 3 {
 		party := w.Player("leader").Party()
@@ -125,7 +115,7 @@ func TestQuotaCountsTheDungeonOfEachNewParty(t *testing.T) {
 
 func TestQuotaOfSeatsInRunningWorlds(t *testing.T) {
 	t.Parallel()
-	w := worldtest.New(t, manyWorlds(7), worldtest.Auto(), withQuotas(func(l *config.Limits) { l.WorldsPerPlayer, l.WakesPerPlayer = 4, 1 }))
+	w := worldtest.New(t, worldtest.ManyWorlds(7), worldtest.Auto(), withQuotas(func(l *config.Limits) { l.WorldsPerPlayer, l.WakesPerPlayer = 4, 1 }))
 	for n := range 7 {
 		w.Seat(fmt.Sprint("host", n), fmt.Sprint("world", n))
 	}
@@ -141,7 +131,7 @@ func TestQuotaOfSeatsInRunningWorlds(t *testing.T) {
 
 func TestQuotaOfCreationsCountsEndedWorldsAndNewModes(t *testing.T) {
 	t.Parallel()
-	w := worldtest.New(t, manyWorlds(1), withQuotas(func(l *config.Limits) {
+	w := worldtest.New(t, worldtest.ManyWorlds(1), withQuotas(func(l *config.Limits) {
 		l.ProxiesPerPlayer, l.CreatesPerDay, l.AddressCreatesPerDay, l.WakesPerPlayer = 1, 3, 4, 2
 	}))
 	other := w.AddReplica()
@@ -166,13 +156,13 @@ func TestQuotaOfCreationsCountsEndedWorldsAndNewModes(t *testing.T) {
 	require.Equal(t, []int{202, 429, 429}, []int{play(campus, "bob", "a"), play(campus, "cy", "b"), create(other, "cy")})
 	require.Equal(t, []int{202, 202, 429}, []int{play(elsewhere, "dee", "c"), play(elsewhere, "dee", "d"), play(elsewhere, "dee", "e")})
 	require.Equal(t, 3, w.Count("SELECT count(*) FROM quick_proxies"), "no world is made that could not be woken")
-	w.Clock.Advance(aDay + time.Second)
+	w.Clock.Advance(24*time.Hour + time.Second)
 	require.Equal(t, 201, create(other, "ada"))
 }
 
 func TestQuotaOfGuessesIsNotRenewedByNewTokens(t *testing.T) {
 	t.Parallel()
-	w := worldtest.New(t, strings.ReplaceAll(manyWorlds(2), "profile: open}", "profile: open, password: sesame}"),
+	w := worldtest.New(t, strings.ReplaceAll(worldtest.ManyWorlds(2), "profile: open}", "profile: open, password: sesame}"),
 		withQuotas(func(l *config.Limits) { l.AddressGuessesPerMinute = 1 }))
 	guess := func(address, player string, world int, password string) int {
 		return joinFrom(w, w.Replica, address, player, world, wire.Join{Password: password}).Status
@@ -203,7 +193,7 @@ func TestQuotaOfAnonymousSocketsKeepsNoPageOut(t *testing.T) {
 		}
 	}
 	open := func() *websocket.Conn {
-		conn, answer := trySocket(t, w.URL+"/v1/events", "")
+		conn, answer := worldtest.TrySocket(t, w.URL+"/v1/events", "")
 		require.Equal(t, 101, answer.Status)
 		_, err := next(conn)
 		require.NoError(t, err)
@@ -231,25 +221,25 @@ func TestQuotaOfAnonymousSocketsKeepsNoPageOut(t *testing.T) {
 func TestQuotaOfSocketsForAnAddress(t *testing.T) {
 	t.Parallel()
 	w := worldtest.New(t, "", withQuotas(func(l *config.Limits) { l.SocketsPerAddress, l.ExemptNetworks = 1, nil }))
-	first, _ := trySocket(t, w.URL+"/v1/events", "")
-	_, answer := trySocket(t, w.URL+"/v1/events", w.Token(auth.Player, "ada"))
-	requireShed(t, answer, 429)
-	_, answer = trySocket(t, w.URL+"/v1/events", w.Token(auth.Service, "backend"))
+	first, _ := worldtest.TrySocket(t, w.URL+"/v1/events", "")
+	_, answer := worldtest.TrySocket(t, w.URL+"/v1/events", w.Token(auth.Player, "ada"))
+	worldtest.RequireShed(t, answer, 429)
+	_, answer = worldtest.TrySocket(t, w.URL+"/v1/events", w.Token(auth.Service, "backend"))
 	require.Equal(t, 101, answer.Status)
 	require.NoError(t, first.CloseNow())
-	w.Eventually("its room to be free", func() bool { conn, _ := trySocket(t, w.URL+"/v1/events", ""); return conn != nil })
+	w.Eventually("its room to be free", func() bool { conn, _ := worldtest.TrySocket(t, w.URL+"/v1/events", ""); return conn != nil })
 }
 
 func TestQuotaExemptionsAreReadStrictly(t *testing.T) {
 	t.Parallel()
-	c, err := config.Parse("c", []byte(aProvider+`limits: {exempt_networks: [203.0.113.7, "2001:db8::/32"]}`))
+	c, err := config.Parse("c", []byte(oneProvider+`limits: {exempt_networks: [203.0.113.7, "2001:db8::/32"]}`))
 	require.NoError(t, err)
 	for address, want := range map[string]bool{campus: true, "2001:db8:1::/64": true, elsewhere: false, "10.0.0.1": false, "": false} {
 		require.Equal(t, want, c.Limits.Exempts(address), address)
 	}
-	c, err = config.Parse("c", []byte(aProvider+"limits: {exempt_networks: []}"))
+	c, err = config.Parse("c", []byte(oneProvider+"limits: {exempt_networks: []}"))
 	require.NoError(t, err)
 	require.False(t, c.Limits.Exempts("127.0.0.1"))
-	_, err = config.Parse("c", []byte(aProvider+"limits: {exempt_networks: [10.0.0.0/33]}"))
+	_, err = config.Parse("c", []byte(oneProvider+"limits: {exempt_networks: [10.0.0.0/33]}"))
 	require.ErrorContains(t, err, "is not a network")
 }

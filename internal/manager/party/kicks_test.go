@@ -1,4 +1,4 @@
-package e2e_test
+package party_test
 
 import (
 	"testing"
@@ -12,23 +12,25 @@ import (
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
+func TestMain(m *testing.M) { stores.Main(m) }
+
 // partyInDungeon has ada and bob, in a party that ada leads, enter its dungeon.
-func partyInDungeon(t *testing.T) (w *worldtest.World, bob stay) {
+func partyInDungeon(t *testing.T) (w *worldtest.World, bob worldtest.Visit) {
 	t.Parallel()
 	w = worldtest.New(t, partyWorlds, worldtest.Auto(), worldtest.Redis(stores.RealRedis(t)))
-	formParty(t, w, "ada", "bob")
+	w.FormParty("ada", "bob")
 	lead := partySeat(t, w, "ada", "home", wire.Join{Party: true, Zone: "crypt"})
 	g := w.Game(lead.InstanceID)
 	g.Admit(lead.Ticket)
-	return w, stay{g.Admit(w.Join("bob", "home").Ticket), g}
+	return w, worldtest.Visit{Admitted: g.Admit(w.Join("bob", "home").Ticket), Game: g}
 }
 
 func TestSomebodyKickedFromAPartyCannotReturnToItsDungeon(t *testing.T) {
-	for name, before := range map[string]func(*testing.T, *worldtest.World, stay){
-		"while inside": func(*testing.T, *worldtest.World, stay) {},
-		"after a drop": func(_ *testing.T, _ *worldtest.World, bob stay) { bob.drop() },
-		"after leaving the party": func(t *testing.T, w *worldtest.World, bob stay) {
-			bob.leave()
+	for name, before := range map[string]func(*testing.T, *worldtest.World, worldtest.Visit){
+		"while inside": func(*testing.T, *worldtest.World, worldtest.Visit) {},
+		"after a drop": func(_ *testing.T, _ *worldtest.World, bob worldtest.Visit) { bob.Drop() },
+		"after leaving the party": func(t *testing.T, w *worldtest.World, bob worldtest.Visit) {
+			bob.Leave()
 			require.NoError(t, w.Player("bob").Party().Leave(t.Context()))
 		},
 	} {
@@ -36,14 +38,14 @@ func TestSomebodyKickedFromAPartyCannotReturnToItsDungeon(t *testing.T) {
 			w, bob := partyInDungeon(t)
 			before(t, w, bob)
 			require.NoError(t, w.Player("ada").Party().Kick(t.Context(), "bob"))
-			require.EqualValues(t, wire.Forbidden, partyTry(t, w, "bob", "home", wire.Join{With: "ada"}))
+			require.EqualValues(t, wire.Forbidden, w.TryJoin("bob", "home", wire.Join{With: "ada"}))
 			for _, join := range []wire.Join{{}, {Zone: "crypt"}} {
-				require.NotEqual(t, bob.instance(), partySeat(t, w, "bob", "home", join).InstanceID)
+				require.NotEqual(t, bob.Instance(), partySeat(t, w, "bob", "home", join).InstanceID)
 			}
 
 			_, err := w.Player("bob").Party().Join(t.Context(), partyOf(t, w, "ada").Code)
 			require.NoError(t, err)
-			bob.game.Admit(partySeat(t, w, "bob", "home", wire.Join{With: "ada"}).Ticket)
+			bob.Game.Admit(partySeat(t, w, "bob", "home", wire.Join{With: "ada"}).Ticket)
 		})
 	}
 }
@@ -51,17 +53,17 @@ func TestSomebodyKickedFromAPartyCannotReturnToItsDungeon(t *testing.T) {
 func TestAKickFromAPartyOutlastsRedis(t *testing.T) {
 	w, bob := partyInDungeon(t)
 	require.NoError(t, w.Player("ada").Party().Kick(t.Context(), "bob"))
-	loseKeys(t, w, "home", func(all []string) []string { return all })
+	w.LoseKeys("home", func(all []string) []string { return all })
 	partySeat(t, w, "ada", "home", wire.Join{Zone: "crypt"}) // so Redis has been refilled, with bob on the roster
 
-	bob.game.TryAdmit(partySeat(t, w, "bob", "home", wire.Join{Zone: "crypt"}).Ticket).Refused(wire.BadTicket)
-	require.NotEqual(t, bob.instance(), partySeat(t, w, "bob", "home", wire.Join{Zone: "crypt"}).InstanceID)
+	bob.Game.TryAdmit(partySeat(t, w, "bob", "home", wire.Join{Zone: "crypt"}).Ticket).Refused(wire.BadTicket)
+	require.NotEqual(t, bob.Instance(), partySeat(t, w, "bob", "home", wire.Join{Zone: "crypt"}).InstanceID)
 }
 
 func TestAPartyReplacesALeaderWhoHasGone(t *testing.T) {
 	t.Parallel()
 	w := worldtest.New(t, partyWorlds, worldtest.Auto())
-	formParty(t, w, "ada", "bob", "cy")
+	w.FormParty("ada", "bob", "cy")
 	promote := func(by, member string) wire.Code {
 		_, err := w.Player(by).Party().Promote(t.Context(), member)
 		return client.CodeOf(err)

@@ -1,4 +1,4 @@
-package e2e_test
+package link_test
 
 import (
 	"fmt"
@@ -11,13 +11,16 @@ import (
 
 	"github.com/worldtree/worldtree/internal/config"
 	"github.com/worldtree/worldtree/internal/infra/auth"
+	"github.com/worldtree/worldtree/internal/testkit/stores"
 	"github.com/worldtree/worldtree/internal/testkit/worldtest"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
+func TestMain(m *testing.M) { stores.Main(m) }
+
 func TestALinkFromHelloToDone(t *testing.T) {
 	t.Parallel()
-	w := worldtest.New(t, worlds("max_players: 4", "data: {seed: 7}"))
+	w := worldtest.New(t, worldtest.Worlds("max_players: 4", "data: {seed: 7}"))
 	w.Join("ada", "home")
 	g := w.NextGame()
 	start := g.Hello()
@@ -36,7 +39,7 @@ func TestALinkFromHelloToDone(t *testing.T) {
 	_, ada = w.Enter("ada", "home")
 	require.Equal(t, []any{int64(2), `{"gold":1}`, `[1,2]`}, []any{ada.Visit, string(ada.Data), string(ada.Position)})
 
-	archive(t, w, "home")
+	w.Archive("home")
 	var drain wire.Drain
 	g.Expect("drain").Into(&drain)
 	require.Equal(t, "test", drain.Reason)
@@ -49,7 +52,7 @@ func TestALinkFromHelloToDone(t *testing.T) {
 
 func TestALeaveThatIsSentAgainSaysWhetherItWasSaved(t *testing.T) {
 	t.Parallel()
-	w := worldtest.New(t, plain)
+	w := worldtest.New(t, worldtest.Plain)
 	g, seat := w.Wake("ada", "home")
 	ada := g.Admit(seat.Ticket)
 	g.Leave(ada, `{"gold":1}`).Is("left")
@@ -65,7 +68,7 @@ func TestALeaveThatIsSentAgainSaysWhetherItWasSaved(t *testing.T) {
 
 func TestALinkMustSayWhoItIs(t *testing.T) {
 	t.Parallel()
-	w := worldtest.New(t, plain)
+	w := worldtest.New(t, worldtest.Plain)
 	g, _ := w.Wake("ada", "home")
 	admin := w.Token(auth.Admin, "admin")
 	for _, token := range []string{"", "broken", admin} {
@@ -88,7 +91,7 @@ func TestALinkMustSayWhoItIs(t *testing.T) {
 
 func TestANewerLinkTakesOverWithItsPlayers(t *testing.T) {
 	t.Parallel()
-	w := worldtest.New(t, plain)
+	w := worldtest.New(t, worldtest.Plain)
 	g, seat := w.Wake("ada", "home")
 	ada, older := g.Admit(seat.Ticket), g.Link()
 	g.HelloAt(w.AddReplica().URL)
@@ -100,7 +103,7 @@ func TestANewerLinkTakesOverWithItsPlayers(t *testing.T) {
 
 func TestABadMessageLeavesTheLinkAlive(t *testing.T) {
 	t.Parallel()
-	w := worldtest.New(t, plain)
+	w := worldtest.New(t, worldtest.Plain)
 	g, _ := w.Wake("ada", "home")
 	for _, message := range []string{
 		``, `{`, `[]`, `null`, `{}`, `{"type":7}`, `{"type":"dance"}`, "{\"type\":\"load\",\"scope\":\"world\",\"key\":\"\xff\"}",
@@ -122,7 +125,7 @@ func TestABadMessageLeavesTheLinkAlive(t *testing.T) {
 
 func TestAnOversizedSaveIsRefusedByItsID(t *testing.T) {
 	t.Parallel()
-	w := worldtest.New(t, plain)
+	w := worldtest.New(t, worldtest.Plain)
 	g, _ := w.Wake("ada", "home")
 	for _, size := range []int{wire.MaxSave, wire.MaxFrame} {
 		g.Ask(`{"type":"save","scope":"world","key":"k","data":"` + strings.Repeat("x", size) + `"}`).Refused(wire.TooLarge)
@@ -132,7 +135,7 @@ func TestAnOversizedSaveIsRefusedByItsID(t *testing.T) {
 
 func TestSavesComeBackAsTheyWereSent(t *testing.T) {
 	t.Parallel()
-	w := worldtest.New(t, plain)
+	w := worldtest.New(t, worldtest.Plain)
 	g, seat := w.Wake("ada", "home")
 	const data = `{"z":18446744073709551617,"a":1.10,"nul":"\u0000","html":"<>&","é":"\ud83c` + "\u2028" + `","a":1e400}`
 	for _, scope := range []string{"world", "zone"} {
@@ -154,7 +157,7 @@ func TestSavesComeBackAsTheyWereSent(t *testing.T) {
 
 func TestOtherShardsHearOfASave(t *testing.T) {
 	t.Parallel()
-	w := worldtest.New(t, worlds("max_players: 4, min_shards: 2", "always_on: true"))
+	w := worldtest.New(t, worldtest.Worlds("max_players: 4, min_shards: 2", "always_on: true"))
 	a, b := w.NextGame(), w.NextGame()
 	a.Boot()
 	b.Boot()
@@ -166,7 +169,7 @@ func TestOtherShardsHearOfASave(t *testing.T) {
 
 func TestATicketAdmitsOnceAndOnlyWhereItPoints(t *testing.T) {
 	t.Parallel()
-	w := worldtest.New(t, plain)
+	w := worldtest.New(t, worldtest.Plain)
 	g, seat := w.Wake("ada", "home")
 	elsewhere, _ := w.Wake("bob", "other")
 	elsewhere.TryAdmit(seat.Ticket).Refused(wire.BadTicket)
@@ -183,13 +186,13 @@ func TestATicketAdmitsOnceAndOnlyWhereItPoints(t *testing.T) {
 
 func TestMaxPlayersHolds(t *testing.T) {
 	t.Parallel()
-	for name, file := range map[string]string{"zone": worlds("max_players: 2", ""), "proxy": worlds("max_players: 9", "max_players: 2")} {
+	for name, file := range map[string]string{"zone": worldtest.Worlds("max_players: 2", ""), "proxy": worldtest.Worlds("max_players: 9", "max_players: 2")} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			w := worldtest.New(t, file, worldtest.Auto())
 			g, ada := w.Enter("ada", "home")
 			w.Enter("bob", "home")
-			require.Equal(t, 1, awaitReason(w, "cy", "home", wire.ReasonFull).Position)
+			require.Equal(t, 1, w.AwaitReason("cy", "home", wire.ReasonFull).Position)
 			g.Leave(ada, "").Is("left")
 			w.Enter("cy", "home")
 			require.Len(t, w.Games(), 1)
@@ -199,7 +202,7 @@ func TestMaxPlayersHolds(t *testing.T) {
 
 func TestASilentGameFails(t *testing.T) {
 	t.Parallel()
-	w := worldtest.New(t, plain, worldtest.Config(func(c *config.Config) { c.LinkTimeout = wire.Duration(time.Minute) }))
+	w := worldtest.New(t, worldtest.Plain, worldtest.Config(func(c *config.Config) { c.LinkTimeout = wire.Duration(time.Minute) }))
 	g, _ := w.Wake("ada", "home")
 	g.Silence()
 	// A link times its silence on the real clock, so a refresh that is under way undoes one move of the manager's.

@@ -1,4 +1,4 @@
-package e2e_test
+package join_test
 
 import (
 	"context"
@@ -6,15 +6,18 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/worldtree/worldtree/internal/testkit/stores"
 	"github.com/worldtree/worldtree/internal/testkit/worldtest"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
+func TestMain(m *testing.M) { stores.Main(m) }
+
 func TestTheQueueIsFairAndPushesPlaces(t *testing.T) {
 	for name, limits := range map[string][2]string{"zone": {"max_players: 1", ""}, "cap": {"max_players: 4", "max_players: 1"}} {
 		t.Run(name, func(t *testing.T) {
-			r := newRealm(t, limits[0], limits[1])
-			inside, line := r.enter("ada", wire.Join{}), []string{"bob", "cy", "di"}
+			r := worldtest.NewRealm(t, limits[0], limits[1])
+			inside, line := r.Arrive("ada", wire.Join{}), []string{"bob", "cy", "di"}
 			for n, player := range line {
 				queued := r.Join(player, "realm")
 				require.Equal(t, []any{n + 1, wire.ReasonFull}, []any{queued.Position, queued.Reason})
@@ -22,10 +25,10 @@ func TestTheQueueIsFairAndPushesPlaces(t *testing.T) {
 			ctx, cancel := context.WithTimeout(t.Context(), worldtest.Timeout)
 			defer cancel()
 			next := func() {
-				inside.leave()
-				require.Equal(t, wire.StatusReady, r.standing(line[0]), "the seat moves with the leave")
+				inside.Leave()
+				require.Equal(t, wire.StatusReady, r.Standing(line[0]), "the seat moves with the leave")
 				require.Equal(t, wire.StatusQueued, r.Join("newcomer", "realm").Status)
-				inside, line = r.enter(line[0], wire.Join{}), line[1:]
+				inside, line = r.Arrive(line[0], wire.Join{}), line[1:]
 			}
 			for event, err := range r.Player("di").Events(ctx) {
 				require.NoError(t, err)

@@ -1,4 +1,4 @@
-package e2e_test
+package reconcile_test
 
 import (
 	"net/http"
@@ -17,7 +17,7 @@ func TestAGamesOwnWordsAreForStaff(t *testing.T) {
 	for name, end := range map[string]func(*worldtest.World, *worldtest.Game, string){
 		"a failed start": func(w *worldtest.World, g *worldtest.Game, proxy string) {
 			g.Exit(secret)
-			require.NotContains(t, awaitReason(w, "olga", proxy, wire.ReasonStartFailed).Detail, "hunter2")
+			require.NotContains(t, w.AwaitReason("olga", proxy, wire.ReasonStartFailed).Detail, "hunter2")
 			require.NoError(t, w.Player("olga").GiveUp(t.Context(), proxy))
 			w.Eventually("the run to be archived", func() bool {
 				for _, retry := range w.Games() {
@@ -33,13 +33,13 @@ func TestAGamesOwnWordsAreForStaff(t *testing.T) {
 		},
 		"a failed last save": func(w *worldtest.World, g *worldtest.Game, proxy string) {
 			g.Boot()
-			archive(t, w, proxy)
+			w.Archive(proxy)
 			g.Send(wire.Done{Header: wire.Header{Type: "done"}, Reason: secret, Failed: true})
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			w := worldtest.New(t, plain)
+			w := worldtest.New(t, worldtest.Plain)
 			p, err := w.Admin().CreateProxy(t.Context(), wire.NewProxy{Name: "Mine", Profile: "plain", Owner: "olga"})
 			require.NoError(t, err)
 			w.Join("olga", p.ID)

@@ -1,4 +1,4 @@
-package e2e_test
+package catalog_test
 
 import (
 	"strings"
@@ -52,7 +52,7 @@ func TestAGameThatIgnoresAKickIsToldAgain(t *testing.T) {
 
 func TestAKickFreesAHeldSeat(t *testing.T) {
 	t.Parallel()
-	w := worldtest.New(t, worlds("max_players: 1, max_shards: 1", "owner: olga"))
+	w := worldtest.New(t, worldtest.Worlds("max_players: 1, max_shards: 1", "owner: olga"))
 	g, ada := w.Wake("ada", "home")
 	require.Equal(t, wire.StatusQueued, w.Join("bob", "home").Status)
 	require.NoError(t, w.Player("olga").Kick(t.Context(), "home", "ada", ""))
@@ -62,7 +62,7 @@ func TestAKickFreesAHeldSeat(t *testing.T) {
 
 func TestAnAnnouncementReachesEveryShardOnce(t *testing.T) {
 	t.Parallel()
-	w := worldtest.New(t, worlds("max_players: 1, max_shards: 2", "owner: olga"), worldtest.Auto())
+	w := worldtest.New(t, worldtest.Worlds("max_players: 1, max_shards: 2", "owner: olga"), worldtest.Auto())
 	other := w.AddReplica()
 	announce := func(message, key string) int {
 		return other.Do("POST", "/v1/proxies/home/announce", w.Token(auth.Player, "olga"), wire.Announcement{Message: message}, "Idempotency-Key", key).Status

@@ -1,4 +1,4 @@
-package e2e_test
+package reconcile_test
 
 import (
 	"strings"
@@ -14,9 +14,11 @@ import (
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
+func TestMain(m *testing.M) { stores.Main(m) }
+
 func TestAnIdleWorldIsArchivedAndLeavesNothingBehind(t *testing.T) {
 	t.Parallel()
-	w := worldtest.New(t, plain, worldtest.Auto())
+	w := worldtest.New(t, worldtest.Plain, worldtest.Auto())
 	g, ada := w.Enter("ada", "home")
 	w.Advance(time.Hour)
 	require.Equal(t, wire.Running, w.Proxy("home").State, "a player keeps it awake")
@@ -27,7 +29,7 @@ func TestAnIdleWorldIsArchivedAndLeavesNothingBehind(t *testing.T) {
 	w.Advance(time.Minute)
 	w.AwaitProxy("home", wire.Sleeping)
 	require.Equal(t, "idle", w.History("home")[0].Reason)
-	awaitNoContainers(t, w)
+	w.AwaitNoContainers()
 	w.AwaitPlayers("home", 0)
 	w.Eventually("an empty agenda", func() bool { return w.Count(`SELECT count(*) FROM agenda`) == 0 })
 
@@ -40,7 +42,7 @@ func TestAnIdleWorldIsArchivedAndLeavesNothingBehind(t *testing.T) {
 
 func TestAnAlwaysOnWorldRunsWithNobodyAndComesBack(t *testing.T) {
 	t.Parallel()
-	w := worldtest.New(t, worlds("max_players: 4", "always_on: true"), worldtest.Auto())
+	w := worldtest.New(t, worldtest.Worlds("max_players: 4", "always_on: true"), worldtest.Auto())
 	first := w.AwaitProxy("home", wire.Running)
 	w.Advance(time.Hour)
 	require.Equal(t, first.CollectionID, w.Proxy("home").CollectionID)
@@ -49,7 +51,7 @@ func TestAnAlwaysOnWorldRunsWithNobodyAndComesBack(t *testing.T) {
 	w.AwaitInstance(w.NextGame().Assignment.InstanceID, wire.Ready)
 	require.Equal(t, first.CollectionID, w.Proxy("home").CollectionID)
 
-	archive(t, w, "home")
+	w.Archive("home")
 	w.AwaitInstance(w.NextGame().Assignment.InstanceID, wire.Ready)
 	require.Len(t, w.History("home"), 2)
 }
@@ -57,19 +59,19 @@ func TestAnAlwaysOnWorldRunsWithNobodyAndComesBack(t *testing.T) {
 func TestAProxyEndsAsItsFlagsSay(t *testing.T) {
 	t.Parallel()
 	for flag, end := range map[string]func(*testing.T, *worldtest.World){
-		"ends_with_collection":   func(t *testing.T, w *worldtest.World) { archive(t, w, "home") },
+		"ends_with_collection":   func(t *testing.T, w *worldtest.World) { w.Archive("home") },
 		"ends_with_any_instance": func(_ *testing.T, w *worldtest.World) { w.NextGame().Kill() },
 	} {
 		t.Run(flag, func(t *testing.T) {
 			t.Parallel()
-			w := worldtest.New(t, worlds("max_players: 4, min_shards: 2", flag+": true"), worldtest.Auto())
+			w := worldtest.New(t, worldtest.Worlds("max_players: 4, min_shards: 2", flag+": true"), worldtest.Auto())
 			w.Enter("ada", "home")
 			w.Eventually("both shards", func() bool { return w.Count(`SELECT count(*) FROM game_server_instances WHERE state = 'ready'`) == 2 })
 			end(t, w)
 			w.AwaitProxy("home", wire.Ended)
 			_, err := w.Player("bob").Join(t.Context(), "home", wire.Join{}, worldtest.Timeout)
 			require.Equal(t, wire.ProxyEnded, client.CodeOf(err))
-			awaitNoContainers(t, w)
+			w.AwaitNoContainers()
 			w.Eventually("the archive", func() bool { return w.History("home")[0].State == wire.Archived })
 			require.Len(t, w.Games(), 2)
 		})
@@ -78,7 +80,7 @@ func TestAProxyEndsAsItsFlagsSay(t *testing.T) {
 
 func TestAClosedWorldKeepsItsPlayersAndTakesNoMore(t *testing.T) {
 	t.Parallel()
-	w := worldtest.New(t, plain, worldtest.Auto())
+	w := worldtest.New(t, worldtest.Plain, worldtest.Auto())
 	g, ada := w.Enter("ada", "home")
 	_, err := w.Admin().UpdateProxy(t.Context(), "home", wire.ProxyPatch{Closed: new(true)})
 	require.NoError(t, err)
@@ -102,13 +104,13 @@ func TestAFailedStartIsExplainedAndRetried(t *testing.T) {
 	} {
 		t.Run(reason, func(t *testing.T) {
 			t.Parallel()
-			w := worldtest.New(t, strings.Replace(plain, "idle: 5m", "idle: 1h", 1))
+			w := worldtest.New(t, strings.Replace(worldtest.Plain, "idle: 5m", "idle: 1h", 1))
 			require.Equal(t, wire.ReasonStarting, w.Join("ada", "home").Reason)
 			g := w.NextGame()
 			fail(w, g)
 			require.Contains(t, w.AwaitInstance(g.Assignment.InstanceID, wire.Failed).Reason, reason)
 			g.AwaitStop()
-			require.Equal(t, world.StartFailed, awaitReason(w, "ada", "home", wire.ReasonStartFailed).Detail)
+			require.Equal(t, world.StartFailed, w.AwaitReason("ada", "home", wire.ReasonStartFailed).Detail)
 
 			next := w.NextGame()
 			next.Boot()
@@ -119,46 +121,10 @@ func TestAFailedStartIsExplainedAndRetried(t *testing.T) {
 
 func TestAJoinWaitsForCapacity(t *testing.T) {
 	t.Parallel()
-	w := worldtest.New(t, plain, worldtest.Auto())
+	w := worldtest.New(t, worldtest.Plain, worldtest.Auto())
 	w.Memory.SetCapacity(0)
-	require.Contains(t, awaitNoCapacity(t, w, "ada", "home"), "places are taken")
+	require.Contains(t, w.AwaitNoCapacity("ada", "home"), "places are taken")
 	w.Memory.SetCapacity(1)
 	w.Enter("ada", "home")
 	require.Equal(t, 1, w.Count(`SELECT count(*) FROM game_server_containers`))
-}
-
-func TestAnArchiveWorksInEveryState(t *testing.T) {
-	t.Parallel()
-	for name, reach := range map[string]func(*worldtest.World) (linked *worldtest.Game){
-		"no capacity": func(w *worldtest.World) *worldtest.Game {
-			w.Memory.SetCapacity(0)
-			awaitReason(w, "ada", "home", wire.ReasonNoCapacity)
-			return nil
-		},
-		"never linked": func(w *worldtest.World) *worldtest.Game { w.Join("ada", "home"); w.NextGame(); return nil },
-		"never ready": func(w *worldtest.World) *worldtest.Game {
-			w.Join("ada", "home")
-			g := w.NextGame()
-			g.Hello()
-			return g
-		},
-		"never done": func(w *worldtest.World) *worldtest.Game { g, _ := w.Wake("ada", "home"); return g },
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			w := worldtest.New(t, strings.Replace(plain, "start_timeout: 3m", "start_timeout: 1h", 1))
-			linked := reach(w)
-			require.NoError(t, w.Player("ada").GiveUp(t.Context(), "home"))
-			if c := w.History("home")[0]; c.State != wire.Archived { // one that waits for capacity ends when nobody wants it
-				_, err := w.Admin().Archive(t.Context(), c.ID, wire.Stop{}, 0)
-				require.NoError(t, err)
-			}
-			if linked != nil {
-				linked.Expect("drain")
-				w.Advance(10 * time.Minute)
-			}
-			w.AwaitProxy("home", wire.Sleeping)
-			awaitNoContainers(t, w)
-		})
-	}
 }

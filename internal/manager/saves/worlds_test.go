@@ -1,8 +1,7 @@
-package e2e_test
+package saves_test
 
 import (
 	"bytes"
-	"fmt"
 	"io"
 	"net/http"
 	"os"
@@ -22,42 +21,17 @@ import (
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
-const terrainPath = "/v1/link/saves/world/terrain"
-
-func terrain(seed string) []byte { return bytes.Repeat([]byte("\x00\xff"+seed), 200_000) }
-
-func putTerrain(w *worldtest.World, g *worldtest.Game, revision int64, body []byte, headers ...string) worldtest.Response {
-	return w.Do("PUT", fmt.Sprint(terrainPath, "?revision=", revision), g.Assignment.Token, body, headers...)
-}
-
-func staffRead(w *worldtest.World, proxy, save string) string {
-	return strings.TrimSpace(string(w.Do("GET", "/v1/proxies/"+proxy+"/saves/"+save, w.Token(auth.Admin, "admin"), nil).Body))
-}
-
-// playOnce runs one collection of "home" with ada in it, and returns its id.
-func playOnce(t *testing.T, w *worldtest.World, gold string, play func(*worldtest.Game, wire.Admitted)) string {
-	g, seat := w.Wake("ada", "home")
-	id, ada := *w.Proxy("home").CollectionID, g.Admit(seat.Ticket)
-	play(g, ada)
-	g.Leave(ada, gold).Is("left")
-	archive(t, w, "home")
-	g.Expect("drain")
-	g.Done()
-	w.AwaitProxy("home", wire.Sleeping)
-	return id
-}
-
 func TestABinarySaveIsWholeOrNotAtAll(t *testing.T) {
 	t.Parallel()
-	w := worldtest.New(t, plain, worldtest.Config(func(c *config.Config) { c.Saves.MaxSize = 1 << 20 }))
+	w := worldtest.New(t, worldtest.Plain, worldtest.Config(func(c *config.Config) { c.Saves.MaxSize = 1 << 20 }))
 	g, _ := w.Wake("ada", "home")
-	require.Equal(t, 404, w.Do("GET", terrainPath, g.Assignment.Token, nil).Status)
-	require.Equal(t, 200, putTerrain(w, g, 0, terrain("a")).Status)
-	require.Equal(t, wire.Conflict, putTerrain(w, g, 0, []byte("b")).Problem().Code)
-	require.Equal(t, wire.Invalid, putTerrain(w, g, 1, terrain("b"), wire.HeaderSHA256, strings.Repeat("0", 64)).Problem().Code)
+	require.Equal(t, 404, w.Do("GET", worldtest.TerrainPath, g.Assignment.Token, nil).Status)
+	require.Equal(t, 200, w.PutTerrain(g, 0, worldtest.Terrain("a")).Status)
+	require.Equal(t, wire.Conflict, w.PutTerrain(g, 0, []byte("b")).Problem().Code)
+	require.Equal(t, wire.Invalid, w.PutTerrain(g, 1, worldtest.Terrain("b"), wire.HeaderSHA256, strings.Repeat("0", 64)).Problem().Code)
 
 	chunked := func(body io.Reader) (int, error) {
-		r, err := http.NewRequestWithContext(t.Context(), "PUT", w.URL+terrainPath+"?revision=1", body)
+		r, err := http.NewRequestWithContext(t.Context(), "PUT", w.URL+worldtest.TerrainPath+"?revision=1", body)
 		require.NoError(t, err)
 		r.Header.Set("Authorization", "Bearer "+g.Assignment.Token)
 		resp, err := http.DefaultClient.Do(r)
@@ -71,32 +45,32 @@ func TestABinarySaveIsWholeOrNotAtAll(t *testing.T) {
 	require.Equal(t, 413, status)
 	broken, _ := io.Pipe()
 	require.NoError(t, broken.Close())
-	_, err = chunked(io.MultiReader(bytes.NewReader(terrain("c")), broken))
+	_, err = chunked(io.MultiReader(bytes.NewReader(worldtest.Terrain("c")), broken))
 	require.Error(t, err)
 	w.Eventually("the broken uploads to be collected", func() bool { return w.Count("SELECT count(*) FROM blobs") == 1 })
 
-	got := w.Do("GET", terrainPath, g.Assignment.Token, nil)
-	require.True(t, bytes.Equal(terrain("a"), got.Body))
+	got := w.Do("GET", worldtest.TerrainPath, g.Assignment.Token, nil)
+	require.True(t, bytes.Equal(worldtest.Terrain("a"), got.Body))
 	require.Equal(t, "1", got.Header.Get(wire.HeaderRevision))
 	var loaded wire.Loaded
 	g.Load("world", "terrain").Into(&loaded)
 	require.Equal(t, []any{"null", int64(600_000), got.Header.Get(wire.HeaderSHA256)}, []any{string(loaded.Data), loaded.Size, loaded.SHA256})
 
 	g.Save("world", "terrain", 1, "[1]").Is("saved")
-	require.Equal(t, "[1]", staffRead(w, "home", "world/terrain/content"))
+	require.Equal(t, "[1]", w.ReadSave("home", "world/terrain/content"))
 	w.Clock.Advance(4 * time.Minute)
 	w.Eventually("the replaced save to be collected", func() bool { return w.Count("SELECT count(*) FROM chunks") == 0 })
 }
 
 func TestTheSDKStreamsFiles(t *testing.T) {
 	t.Parallel()
-	w := worldtest.New(t, plain)
+	w := worldtest.New(t, worldtest.Plain)
 	w.Join("ada", "home")
 	s, err := game.Connect(t.Context(), w.NextGame().Assignment, game.Options{})
 	require.NoError(t, err)
 	defer s.Close()
 	from, to := filepath.Join(t.TempDir(), "from"), filepath.Join(t.TempDir(), "to")
-	require.NoError(t, os.WriteFile(from, terrain("a"), 0o600))
+	require.NoError(t, os.WriteFile(from, worldtest.Terrain("a"), 0o600))
 	_, err = s.SaveFile(t.Context(), "zone", "a/b.dat", 0, from)
 	require.NoError(t, err)
 	_, err = s.SaveFile(t.Context(), "zone", "a/b.dat", 0, from)
@@ -105,39 +79,39 @@ func TestTheSDKStreamsFiles(t *testing.T) {
 	require.NoError(t, err)
 	got, err := os.ReadFile(to)
 	require.NoError(t, err)
-	require.True(t, revision == 1 && bytes.Equal(terrain("a"), got))
+	require.True(t, revision == 1 && bytes.Equal(worldtest.Terrain("a"), got))
 }
 
 func TestARestoreGoesBackAndCanBeUndone(t *testing.T) {
 	t.Parallel()
-	w := worldtest.New(t, plain, worldtest.Config(func(c *config.Config) { c.Saves.KeepCollections = 2 }))
-	first := playOnce(t, w, "1", func(g *worldtest.Game, _ wire.Admitted) { putTerrain(w, g, 0, terrain("a")) })
+	w := worldtest.New(t, worldtest.Plain, worldtest.Config(func(c *config.Config) { c.Saves.KeepCollections = 2 }))
+	first := w.PlayOnce("1", func(g *worldtest.Game, _ wire.Admitted) { w.PutTerrain(g, 0, worldtest.Terrain("a")) })
 	var over *worldtest.Game
-	second := playOnce(t, w, "2", func(g *worldtest.Game, _ wire.Admitted) {
+	second := w.PlayOnce("2", func(g *worldtest.Game, _ wire.Admitted) {
 		over = g
-		putTerrain(w, g, 1, terrain("b"))
+		w.PutTerrain(g, 1, worldtest.Terrain("b"))
 		g.Save("world", "later", 0, "true").Is("saved")
 		_, err := w.Admin().Restore(t.Context(), "home", first)
 		require.Equal(t, wire.Conflict, client.CodeOf(err))
 	})
-	require.Equal(t, 410, putTerrain(w, over, 2, []byte("late")).Status)
+	require.Equal(t, 410, w.PutTerrain(over, 2, []byte("late")).Status)
 	_, err := w.Admin().Restore(t.Context(), "other", first)
 	require.Equal(t, wire.NotFound, client.CodeOf(err))
 
 	restore := func(id, seed string) string {
 		done, err := w.Admin().Restore(t.Context(), "home", id)
 		require.NoError(t, err)
-		require.True(t, staffRead(w, "home", "world/terrain/content") == string(terrain(seed)))
+		require.True(t, w.ReadSave("home", "world/terrain/content") == string(worldtest.Terrain(seed)))
 		return done.UndoCollectionID
 	}
 	require.Equal(t, second, restore(first, "a"))
-	require.JSONEq(t, `{"revision":0,"data":null}`, staffRead(w, "home", "world/later"))
+	require.JSONEq(t, `{"revision":0,"data":null}`, w.ReadSave("home", "world/later"))
 	redo := restore(second, "b")
-	require.JSONEq(t, `{"revision":2,"data":true}`, staffRead(w, "home", "world/later"))
+	require.JSONEq(t, `{"revision":2,"data":true}`, w.ReadSave("home", "world/later"))
 	restore(redo, "a")
 	require.Equal(t, 2, w.Count("SELECT count(*) FROM blobs"))
 
-	playOnce(t, w, "3", func(g *worldtest.Game, ada wire.Admitted) {
+	w.PlayOnce("3", func(g *worldtest.Game, ada wire.Admitted) {
 		require.Equal(t, "1", string(ada.Data))
 		require.EqualValues(t, 3, g.Save("world", "later", 0, "false").Is("saved").Revision)
 	})
@@ -149,10 +123,10 @@ func TestARestoreGoesBackAndCanBeUndone(t *testing.T) {
 
 func TestAWorldMovesBetweenInstallations(t *testing.T) {
 	t.Parallel()
-	w, there := worldtest.New(t, plain), worldtest.New(t, plain)
+	w, there := worldtest.New(t, worldtest.Plain), worldtest.New(t, worldtest.Plain)
 	long := `"` + strings.Repeat("é", 200_000) + `"`
-	playOnce(t, w, "7", func(g *worldtest.Game, _ wire.Admitted) {
-		putTerrain(w, g, 0, terrain("a"))
+	w.PlayOnce("7", func(g *worldtest.Game, _ wire.Admitted) {
+		w.PutTerrain(g, 0, worldtest.Terrain("a"))
 		g.Save("zone", "main", 0, long).Is("saved")
 	})
 	_, err := w.Admin().UpdateProxy(t.Context(), "home", wire.ProxyPatch{Password: new("swordfish"), AllowList: new(true)})
@@ -188,6 +162,6 @@ func TestAWorldMovesBetweenInstallations(t *testing.T) {
 	require.True(t, there.Proxy("moved").HasPassword && there.Proxy("moved").AllowList)
 	require.Equal(t, 1, there.Count("SELECT count(*) FROM access_rules WHERE player = 'eve'"))
 	for _, save := range []string{"world/terrain", "world/terrain/content", "zone/main", "player/ada"} {
-		require.True(t, staffRead(w, "home", save) == staffRead(there, "moved", save), save)
+		require.True(t, w.ReadSave("home", save) == there.ReadSave("moved", save), save)
 	}
 }

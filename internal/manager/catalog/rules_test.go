@@ -1,4 +1,4 @@
-package e2e_test
+package catalog_test
 
 import (
 	"fmt"
@@ -14,7 +14,7 @@ import (
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
-var olgasWorld = worlds("max_players: 4", "owner: olga")
+var olgasWorld = worldtest.Worlds("max_players: 4", "owner: olga")
 
 func joinRefusal(t *testing.T, c *client.Client, players ...string) wire.Code {
 	t.Helper()
@@ -78,7 +78,7 @@ func TestTheAllowList(t *testing.T) {
 	w := worldtest.New(t, olgasWorld)
 	other, olga := w.AddReplica(), w.Player("olga")
 	g, early := w.Wake("stranger", "home")
-	w.Apply(worlds("max_players: 4", "owner: olga, allow_list: true"))
+	w.Apply(worldtest.Worlds("max_players: 4", "owner: olga, allow_list: true"))
 	require.True(t, w.Proxy("home").AllowList)
 	g.TryAdmit(early.Ticket).Refused(wire.BadTicket)
 	require.Equal(t, wire.Forbidden, joinRefusal(t, other.Player("ada")))
@@ -121,7 +121,7 @@ func TestRulesAreBoundedCheckedAndPaged(t *testing.T) {
 
 func TestAReplayedCreationCostsNoRate(t *testing.T) {
 	t.Parallel()
-	w := worldtest.New(t, strings.Replace(plain, "idle: 5m", "player_created: true", 1),
+	w := worldtest.New(t, strings.Replace(worldtest.Plain, "idle: 5m", "player_created: true", 1),
 		worldtest.Config(func(c *config.Config) { c.Limits.CreatesPerMinute = 1 }))
 	create := func(key int) int {
 		return w.Do("POST", "/v1/proxies", w.Token(auth.Player, "ada"), wire.NewProxy{Name: "Mine", Profile: "plain"}, "Idempotency-Key", fmt.Sprint(key)).Status
