@@ -18,7 +18,7 @@ SDK_PROTO := internal/host/agonessdk/sdkpb
 PROTOGEN := go run ./internal/tools/protogen $(SDK_PROTO)/sdk.proto
 API_TYPES := $(NPM_BIN)/openapi-typescript web/openapi.json --default-non-nullable=false
 # What make generate writes, apart from sqlc's output.
-GENERATED := schemas/worlds.schema.json schemas/worldtree.schema.json $(SDK_PROTO)/sdk.pb.go $(SDK_PROTO)/sdk_grpc.pb.go \
+GENERATED := db/schema.sql schemas/worlds.schema.json schemas/worldtree.schema.json $(SDK_PROTO)/sdk.pb.go $(SDK_PROTO)/sdk_grpc.pb.go \
 	web/openapi.json web/src/lib/schema.ts web/dist
 
 .PHONY: help build run test test-packages test-agones vet lint lint-go lint-js web web-types generate check-generated bench chaos dist fuzz test-stores clean
@@ -45,7 +45,7 @@ test-packages:
 
 test-stores: ## Run the stores' tests on Redis Cluster, Sentinel, Valkey and PgBouncer (STORES="cluster sentinel,valkey")
 	@for kinds in $(STORES); do WORLDTREE_TEST_STORES=$$kinds go run ./internal/tools/runtests -no-race -- \
-		./internal/infra/seats ./internal/manager/api ./internal/e2e ./internal/cli/doctor ./internal/manager/webhooks ./providers/registry ./providers/hosts $(ARGS) || exit; done
+		./internal/infra/seats ./internal/manager/... ./internal/e2e ./internal/cli/doctor ./providers/registry ./providers/hosts $(ARGS) || exit; done
 
 test-agones: ## Run the tests that need a cluster with Agones (WORLDTREE_TEST_KUBECONFIG=path WORLDTREE_TEST_LISTEN=address)
 	$(if $(WORLDTREE_TEST_KUBECONFIG),,$(error Set WORLDTREE_TEST_KUBECONFIG to the kubeconfig of a test cluster that runs Agones))
@@ -74,6 +74,7 @@ web-types: $(INSTALLED) ## Write web/openapi.json and the pages' API types from 
 
 generate: $(SQLC) ## Write all generated code: db/, schemas/, the Agones SDK's protobuf, the API's types and web/dist
 	$(SQLC) generate
+	schema=$$(go run ./internal/tools/dumpschema) && printf '%s\n' "$$schema" >db/schema.sql
 	go run ./internal/tools/schemagen schemas
 	$(PROTOGEN) $(SDK_PROTO)
 	$(MAKE) --no-print-directory web-types web
@@ -82,6 +83,7 @@ check-generated: $(SQLC) $(INSTALLED) ## Fail if generated code is stale
 	$(SQLC) diff
 	@fresh=$$(mktemp -d) && trap 'rm -rf "$$fresh"' EXIT && \
 		go run ./internal/tools/openapi >"$$fresh/openapi.json" && go run ./internal/tools/schemagen "$$fresh" && \
+		go run ./internal/tools/dumpschema >"$$fresh/schema.sql" && \
 		$(PROTOGEN) "$$fresh" && $(API_TYPES) --output "$$fresh/schema.ts" && \
 		$(BUILD_PAGES) --outDir "$$fresh/dist" && \
 		for path in $(GENERATED); do \
