@@ -31,7 +31,7 @@ func TestTheBlueprintIsChangedByFileAndByCall(t *testing.T) {
 	require.NoError(t, err)
 	require.Contains(t, applied.Changes, wire.Change{Kind: "blueprint", Name: "blueprint", Action: "updated", Fields: []string{"rules"}})
 	require.Equal(t, empty, read())
-	for _, text := range []string{file, file, plain} {
+	for _, text := range []string{file, file, worldtest.Plain} {
 		w.Apply(text)
 	}
 	first := wire.Blueprint{Revision: empty.Revision + 1, Rules: []wire.BlueprintRule{{Build: "spare", Warm: 2}}}

@@ -58,7 +58,7 @@ func TestWorldsThatLoseSomeRedisKeysHeal(t *testing.T) {
 func TestAClosedVisitIsNobodysOwnSeat(t *testing.T) {
 	t.Parallel()
 	w := worldtest.New(t, worldtest.RealmYAML("max_players: 4", ""))
-	r := realm{w, t}
+	r := worldtest.Realm{World: w, T: t}
 	town, seat := w.Wake("ada", "realm")
 	town.Admit(seat.Ticket)
 	_, err := w.Player("bob").Join(t.Context(), "realm", wire.Join{Zone: "field"}, 0)
@@ -93,19 +93,19 @@ func TestAZoneThatChangesItsKindSeatsNewcomers(t *testing.T) {
 	r := worldtest.NewRealm(t, "max_players: 4", "")
 	dungeon := r.Arrive("ada", wire.Join{Zone: "crypt"})
 	r.Apply(strings.Replace(worldtest.RealmYAML("max_players: 4", ""), ", kind: dungeon", "", 1))
-	require.Equal(t, wire.ReasonStarting, r.firstAnswer("bob", "crypt").Reason)
+	require.Equal(t, wire.ReasonStarting, firstAnswer(r, "bob", "crypt").Reason)
 	area := r.Arrive("bob", wire.Join{Zone: "crypt"})
 	require.NotEqual(t, dungeon.Instance(), area.Instance())
 	require.Equal(t, area.Instance(), r.Arrive("cy", wire.Join{Zone: "crypt"}).Instance())
 	dungeon.Leave()
 
 	r.Arrive("di", wire.Join{Zone: "crypt"})
-	require.Equal(t, wire.ReasonFull, r.firstAnswer("eve", "crypt").Reason)
+	require.Equal(t, wire.ReasonFull, firstAnswer(r, "eve", "crypt").Reason)
 	r.Apply(worldtest.RealmYAML("max_players: 4", ""))
 	require.NotEqual(t, area.Instance(), r.Arrive("eve", wire.Join{Zone: "crypt"}).Instance())
 }
 
-func (r worldtest.Realm) firstAnswer(player, zone string) wire.Joined {
+func firstAnswer(r worldtest.Realm, player, zone string) wire.Joined {
 	joined, err := r.Player(player).Join(r.T.Context(), "realm", wire.Join{Zone: zone}, 0)
 	require.NoError(r.T, err)
 	return joined
@@ -136,8 +136,8 @@ func TestAJoinSendsRedisOnlyTheZonesThatItNeeds(t *testing.T) {
 	for n := range 2000 {
 		fmt.Fprintf(&zones, "\n      - {name: zone%d, max_players: 2}", n)
 	}
-	r := realm{worldtest.New(t, strings.Replace(worldtest.RealmYAML("max_players: 4", ""), "\nproxies:", zones.String()+"\nproxies:", 1),
-		worldtest.Auto(), worldtest.Redis(counted)), t}
+	r := worldtest.Realm{World: worldtest.New(t, strings.Replace(worldtest.RealmYAML("max_players: 4", ""), "\nproxies:", zones.String()+"\nproxies:", 1),
+		worldtest.Auto(), worldtest.Redis(counted)), T: t}
 	r.Arrive("cy", wire.Join{})
 	far := r.Arrive("ada", wire.Join{Zone: "zone1999"})
 	require.Equal(t, far.Instance(), r.Arrive("bob", wire.Join{With: "ada"}).Instance())

@@ -1,7 +1,7 @@
 // Command runtests is `make test`: it runs go test with one PostgreSQL and one Redis for all
 // packages, and says what failed and what was skipped.
 //
-//	runtests [-no-skips] [-no-race] -- [go test arguments]
+//	runtests [-no-skips] [-no-race] -- PACKAGE... [go test flags]
 package main
 
 import (
@@ -13,6 +13,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 
 	"github.com/worldtree/worldtree/internal/testkit/stores"
@@ -40,6 +41,10 @@ func main() {
 }
 
 func run(r *report, race bool, args []string) error {
+	args, err := onlyTested(args)
+	if err != nil {
+		return err
+	}
 	storesEnv, err := stores.Share()
 	if err != nil {
 		return err
@@ -72,6 +77,26 @@ func run(r *report, race bool, args []string) error {
 		return fmt.Errorf("go test: %w", err)
 	}
 	return nil
+}
+
+// onlyTested replaces the patterns that args begin with by those of their packages that have tests.
+// The kept binaries are named after their folders, and go test refuses two of one name even if neither has a test.
+func onlyTested(args []string) ([]string, error) {
+	end := slices.IndexFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "-") })
+	if end < 0 {
+		end = len(args)
+	}
+	const format = "-f={{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}"
+	list := exec.Command("go", append([]string{"list", format}, args[:end]...)...)
+	list.Stderr = os.Stderr
+	out, err := list.Output()
+	if err == nil && len(out) == 0 {
+		err = errors.New("none of them has a test")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("list the packages: %w", err)
+	}
+	return append(strings.Fields(string(out)), args[end:]...), nil
 }
 
 func canRace() bool {
