@@ -98,7 +98,8 @@ func (q *Queries) AgendaHold(ctx context.Context, backoff []byte, proxyID string
 
 const agendaProxies = `-- name: AgendaProxies :many
 SELECT p.id, p.code, p.name, p.description, p.profile, p.mode, p.map, p.region, p.owner, p.public, p.password_hash, p.closed, p.always_on, p.ends_with_collection, p.ends_with_any_instance, p.data, p.max_players, p.revision, p.access_revision, p.era, p.request_key, p.request_digest, p.created_at, p.ended_at, p.allow_list, f.spec AS profile, r.spec AS build, r.revision AS build_revision, r.created_at AS build_since,
-    (r.proven_at IS NULL AND EXISTS (SELECT FROM build_revisions e WHERE e.build = b.name AND e.proven_at IS NOT NULL))::boolean AS build_on_trial
+    (r.proven_at IS NULL AND EXISTS (SELECT FROM build_revisions e
+        WHERE e.build = b.name AND e.proven_at IS NOT NULL))::boolean AS build_on_trial
 FROM game_server_proxies p
 JOIN profiles f ON f.name = p.profile
 JOIN builds b ON b.name = f.build
@@ -168,7 +169,8 @@ func (q *Queries) AgendaProxies(ctx context.Context, ids []string) ([]AgendaProx
 }
 
 const agendaRelease = `-- name: AgendaRelease :one
-UPDATE agenda SET leased_until = 'epoch', due_at = CASE WHEN mark = $1 THEN $2::timestamptz ELSE now() - interval '1 minute' END
+UPDATE agenda SET leased_until = 'epoch',
+    due_at = CASE WHEN mark = $1 THEN $2::timestamptz ELSE now() - interval '1 minute' END
 WHERE proxy_id = $3 AND epoch = $4 RETURNING (mark <> $1)::boolean
 `
 
@@ -237,7 +239,8 @@ func (q *Queries) AgendaReleaseUnmarked(ctx context.Context, arg AgendaReleaseUn
 
 const agendaRevisit = `-- name: AgendaRevisit :exec
 INSERT INTO agenda (proxy_id, due_at)
-SELECT DISTINCT proxy_id, $1::timestamptz FROM game_server_collections WHERE archived_at > $1::timestamptz - interval '5 minutes'
+SELECT DISTINCT proxy_id, $1::timestamptz FROM game_server_collections
+WHERE archived_at > $1::timestamptz - interval '5 minutes'
 ORDER BY proxy_id ON CONFLICT DO NOTHING
 `
 

@@ -259,19 +259,24 @@ WITH n AS (
     SELECT unnest($1::uuid[]) AS id, unnest($2::text[]) AS name, unnest($3::text[]) AS description,
         unnest($4::text[]) AS profile, unnest($5::text[]) AS mode, unnest($6::text[]) AS map,
         unnest($7::text[]) AS region, unnest($8::text[]) AS owner, unnest($9::boolean[]) AS public,
-        unnest($10::text[]) AS password_hash, unnest($11::boolean[]) AS closed, unnest($12::boolean[]) AS always_on,
-        unnest($13::boolean[]) AS ends_with_collection, unnest($14::boolean[]) AS ends_with_any_instance,
-        unnest($15::bytea[]) AS data, unnest($16::integer[]) AS max_players, unnest($17::boolean[]) AS allow_list
+        unnest($10::text[]) AS password_hash, unnest($11::boolean[]) AS closed,
+        unnest($12::boolean[]) AS always_on,
+        unnest($13::boolean[]) AS ends_with_collection,
+        unnest($14::boolean[]) AS ends_with_any_instance,
+        unnest($15::bytea[]) AS data, unnest($16::integer[]) AS max_players,
+        unnest($17::boolean[]) AS allow_list
 ), unbanned AS (
-    DELETE FROM access_rules r USING n WHERE r.proxy_id = ANY ($1::uuid[]) AND r.proxy_id = n.id AND r.rule = 'ban' AND r.player = n.owner
+    DELETE FROM access_rules r USING n
+    WHERE r.proxy_id = ANY ($1::uuid[]) AND r.proxy_id = n.id AND r.rule = 'ban' AND r.player = n.owner
 )
 UPDATE game_server_proxies p SET
-    name = n.name, description = n.description, profile = n.profile, mode = n.mode, map = n.map, region = n.region, owner = n.owner,
-    public = n.public, password_hash = n.password_hash, closed = n.closed, always_on = n.always_on,
+    name = n.name, description = n.description, profile = n.profile, mode = n.mode, map = n.map, region = n.region,
+    owner = n.owner, public = n.public, password_hash = n.password_hash, closed = n.closed, always_on = n.always_on,
     ends_with_collection = n.ends_with_collection, ends_with_any_instance = n.ends_with_any_instance,
     data = n.data, max_players = n.max_players, allow_list = n.allow_list, revision = p.revision + 1,
     access_revision = CASE
-        WHEN n.password_hash NOT IN ('', p.password_hash) OR (n.closed AND NOT p.closed) OR (n.allow_list AND NOT p.allow_list)
+        WHEN n.password_hash NOT IN ('', p.password_hash) OR (n.closed AND NOT p.closed)
+            OR (n.allow_list AND NOT p.allow_list)
         THEN p.revision + 1 ELSE p.access_revision END
 FROM n WHERE p.id = n.id RETURNING p.id, p.code, p.name, p.description, p.profile, p.mode, p.map, p.region, p.owner, p.public, p.password_hash, p.closed, p.always_on, p.ends_with_collection, p.ends_with_any_instance, p.data, p.max_players, p.revision, p.access_revision, p.era, p.request_key, p.request_digest, p.created_at, p.ended_at, p.allow_list
 `

@@ -43,7 +43,8 @@ WITH matching AS NOT MATERIALIZED (
     (SELECT o.players, m.created_at, m.folded_name, m.id
      FROM occupancy o JOIN matching m ON m.id = o.proxy_id
      WHERE $1::text = 'players'
-       AND ($13::uuid IS NULL OR (o.players, o.proxy_id) < ($14::integer, $13))
+       AND ($13::uuid IS NULL
+           OR (o.players, o.proxy_id) < ($14::integer, $13))
      ORDER BY o.players DESC, o.proxy_id DESC LIMIT $2::integer)
     UNION ALL
     (SELECT 0, m.created_at, m.folded_name, m.id FROM matching m

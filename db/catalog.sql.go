@@ -69,9 +69,11 @@ func (q *Queries) BuildList(ctx context.Context) ([]BuildRevision, error) {
 const buildRevise = `-- name: BuildRevise :exec
 WITH b AS (
     INSERT INTO builds (name, revision) VALUES ($4, 1)
-    ON CONFLICT (name) DO UPDATE SET revision = builds.revision + 1, serving = builds.revision + 1 RETURNING name, revision
+    ON CONFLICT (name) DO UPDATE SET revision = builds.revision + 1, serving = builds.revision + 1
+    RETURNING name, revision
 )
-INSERT INTO build_revisions (build, revision, spec, unticketed, created_at) SELECT b.name, b.revision, $1, $2, $3 FROM b
+INSERT INTO build_revisions (build, revision, spec, unticketed, created_at)
+SELECT b.name, b.revision, $1, $2, $3 FROM b
 `
 
 type BuildReviseParams struct {

@@ -21,7 +21,8 @@ func (q *Queries) BlobAbandon(ctx context.Context, iD string, proxyID string) er
 
 const blobBegin = `-- name: BlobBegin :execrows
 INSERT INTO blobs AS b (id, proxy_id, held_until) VALUES ($1, $2::uuid, $3)
-ON CONFLICT (id) DO UPDATE SET held_until = excluded.held_until WHERE b.proxy_id = excluded.proxy_id AND b.sha256 = '' AND NOT b.doomed
+ON CONFLICT (id) DO UPDATE SET held_until = excluded.held_until
+WHERE b.proxy_id = excluded.proxy_id AND b.sha256 = '' AND NOT b.doomed
 `
 
 // For a blob that is open already, it renews the hold.
@@ -31,6 +32,21 @@ func (q *Queries) BlobBegin(ctx context.Context, iD string, proxyID string, held
 		return 0, err
 	}
 	return result.RowsAffected(), nil
+}
+
+const blobCheckUse = `-- name: BlobCheckUse :one
+UPDATE blobs SET loose = n.unused, doomed = n.unused
+FROM (SELECT NOT EXISTS (SELECT FROM saves s WHERE s.blob_id = $1::uuid)
+         AND NOT EXISTS (SELECT FROM past_saves p WHERE p.blob_id = $1::uuid) AS unused) n
+WHERE blobs.id = $1::uuid RETURNING doomed
+`
+
+// A statement apart from BlobLock, so that it sees all that committed before the lock.
+func (q *Queries) BlobCheckUse(ctx context.Context, id string) (bool, error) {
+	row := q.db.QueryRow(ctx, blobCheckUse, id)
+	var doomed bool
+	err := row.Scan(&doomed)
+	return doomed, err
 }
 
 const blobDrop = `-- name: BlobDrop :exec
@@ -82,21 +98,6 @@ func (q *Queries) BlobHold(ctx context.Context, until time.Time, iD string) (int
 	return result.RowsAffected(), nil
 }
 
-const blobJudge = `-- name: BlobJudge :one
-UPDATE blobs SET loose = n.unused, doomed = n.unused
-FROM (SELECT NOT EXISTS (SELECT FROM saves s WHERE s.blob_id = $1::uuid)
-         AND NOT EXISTS (SELECT FROM past_saves p WHERE p.blob_id = $1::uuid) AS unused) n
-WHERE blobs.id = $1::uuid RETURNING doomed
-`
-
-// A statement apart from BlobLock, so that it sees all that committed before the lock.
-func (q *Queries) BlobJudge(ctx context.Context, id string) (bool, error) {
-	row := q.db.QueryRow(ctx, blobJudge, id)
-	var doomed bool
-	err := row.Scan(&doomed)
-	return doomed, err
-}
-
 const blobLock = `-- name: BlobLock :one
 SELECT id FROM blobs WHERE id = $1 AND loose AND held_until < $2 FOR UPDATE SKIP LOCKED
 `
@@ -109,7 +110,8 @@ func (q *Queries) BlobLock(ctx context.Context, iD string, now time.Time) (strin
 }
 
 const blobSeal = `-- name: BlobSeal :execrows
-UPDATE blobs SET size = $1, sha256 = $2, parts = $3, folder_size = $4, loose = false, held_until = 'epoch'
+UPDATE blobs SET size = $1, sha256 = $2, parts = $3, folder_size = $4, loose = false,
+    held_until = 'epoch'
 WHERE id = $5 AND NOT doomed
 `
 
@@ -173,7 +175,8 @@ func (q *Queries) ChunksDropUnused(ctx context.Context, most int) (int64, error)
 }
 
 const chunksGet = `-- name: ChunksGet :many
-SELECT c.data FROM (SELECT unnest($1::bytea[]) AS hash, unnest($2::integer[]) AS size, generate_subscripts($2::integer[], 1) AS n) r,
+SELECT c.data FROM (SELECT unnest($1::bytea[]) AS hash, unnest($2::integer[]) AS size,
+    generate_subscripts($2::integer[], 1) AS n) r,
 LATERAL (SELECT k.data FROM chunks k WHERE k.proxy_id = $3 AND k.hash = r.hash AND k.size = r.size OFFSET 0) c
 ORDER BY r.n
 `

@@ -11,7 +11,8 @@ import (
 )
 
 const collectionArchive = `-- name: CollectionArchive :execrows
-UPDATE game_server_collections c SET state = 'archived', archived_at = $1::timestamptz, peak_players = greatest(c.peak_players, (
+UPDATE game_server_collections c
+SET state = 'archived', archived_at = $1::timestamptz, peak_players = greatest(c.peak_players, (
     SELECT max(i.peak_unticketed) FROM game_server_instances i WHERE i.collection_id = c.id), (
     SELECT max(present) FROM (
         SELECT sum(e.step) OVER (ORDER BY e.at, e.step) AS present
@@ -32,7 +33,8 @@ func (q *Queries) CollectionArchive(ctx context.Context, now time.Time, iD strin
 }
 
 const collectionGet = `-- name: CollectionGet :one
-SELECT c.id, c.proxy_id, c.era, c.state, c.reason, c.peak_players, c.started_at, c.idle_since, c.archived_at, c.unsaved, p.owner FROM game_server_collections c JOIN game_server_proxies p ON p.id = c.proxy_id WHERE c.id = $1
+SELECT c.id, c.proxy_id, c.era, c.state, c.reason, c.peak_players, c.started_at, c.idle_since, c.archived_at, c.unsaved, p.owner FROM game_server_collections c
+JOIN game_server_proxies p ON p.id = c.proxy_id WHERE c.id = $1
 `
 
 type CollectionGetRow struct {
@@ -120,7 +122,8 @@ func (q *Queries) CollectionList(ctx context.Context, arg CollectionListParams) 
 }
 
 const collectionOpen = `-- name: CollectionOpen :exec
-WITH p AS (UPDATE game_server_proxies SET era = era + 1 WHERE game_server_proxies.id = $3 RETURNING game_server_proxies.id, era)
+WITH p AS (UPDATE game_server_proxies SET era = era + 1
+    WHERE game_server_proxies.id = $3 RETURNING game_server_proxies.id, era)
 INSERT INTO game_server_collections (id, proxy_id, era, started_at) SELECT $1, p.id, p.era, $2 FROM p
 `
 
@@ -148,7 +151,8 @@ func (q *Queries) CollectionSetIdle(ctx context.Context, idleSince *time.Time, i
 }
 
 const collectionStop = `-- name: CollectionStop :execrows
-UPDATE game_server_collections SET state = 'stopping', reason = $1 WHERE id = $2 AND state IN ('starting', 'running')
+UPDATE game_server_collections SET state = 'stopping', reason = $1
+WHERE id = $2 AND state IN ('starting', 'running')
 `
 
 func (q *Queries) CollectionStop(ctx context.Context, reason string, iD string) (int64, error) {
@@ -196,8 +200,10 @@ func (q *Queries) CollectionsLive(ctx context.Context) ([]Collection, error) {
 
 const collectionsOfProxies = `-- name: CollectionsOfProxies :many
 SELECT c.id, c.proxy_id, c.era, c.state, c.reason, c.peak_players, c.started_at, c.idle_since, c.archived_at, c.unsaved,
-    EXISTS (SELECT FROM game_server_instances i WHERE i.collection_id = c.id AND i.ended_at IS NOT NULL AND i.ready_at IS NOT NULL) AS lost_instance,
-    coalesce((SELECT i.done AND i.kind = 'area' FROM game_server_instances i WHERE i.collection_id = c.id AND i.ended_at IS NOT NULL
+    EXISTS (SELECT FROM game_server_instances i
+        WHERE i.collection_id = c.id AND i.ended_at IS NOT NULL AND i.ready_at IS NOT NULL) AS lost_instance,
+    coalesce((SELECT i.done AND i.kind = 'area' FROM game_server_instances i
+        WHERE i.collection_id = c.id AND i.ended_at IS NOT NULL
               ORDER BY i.ended_at DESC LIMIT 1), false)::boolean AS done
 FROM game_server_collections c WHERE c.proxy_id = ANY ($1::uuid[]) AND c.state <> 'archived'
 `

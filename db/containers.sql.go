@@ -15,7 +15,8 @@ import (
 const containerEnd = `-- name: ContainerEnd :one
 UPDATE game_server_containers k SET state = 'gone', ended_at = $1::timestamptz,
     reason = CASE WHEN $2::text <> '' AND (k.state = 'requested'
-        OR EXISTS (SELECT FROM game_server_instances i WHERE i.container_id = k.id AND i.ended_at IS NULL)) THEN $2 ELSE k.reason END
+        OR EXISTS (SELECT FROM game_server_instances i WHERE i.container_id = k.id AND i.ended_at IS NULL))
+        THEN $2 ELSE k.reason END
 WHERE k.id = $3 AND k.state <> 'gone' RETURNING k.id, k.proxy_id, k.collection_id, k.build, k.build_revision, k.state, k.provider, k.provider_id, k.host, k.ports, k.reason, k.created_at, k.attempt_at, k.retry_at, k.stopping_at, k.ended_at, k.mapped, k.link_by, k.spoiled, k.strained, k.leaving, k.passed_over, k.provider_fault
 `
 
@@ -49,15 +50,6 @@ func (q *Queries) ContainerEnd(ctx context.Context, now time.Time, reason string
 		&i.ProviderFault,
 	)
 	return i, err
-}
-
-const containerExcuse = `-- name: ContainerExcuse :exec
-UPDATE game_server_containers SET provider_fault = true, passed_over = $1 WHERE id = $2 AND state <> 'gone'
-`
-
-func (q *Queries) ContainerExcuse(ctx context.Context, passedOver bool, iD string) error {
-	_, err := q.db.Exec(ctx, containerExcuse, passedOver, iD)
-	return err
 }
 
 const containerGet = `-- name: ContainerGet :one
@@ -219,7 +211,8 @@ func (q *Queries) ContainerPlace(ctx context.Context, arg ContainerPlaceParams) 
 }
 
 const containerPostpone = `-- name: ContainerPostpone :exec
-UPDATE game_server_containers SET retry_at = $1::timestamptz, reason = $2 WHERE id = $3 AND state <> 'gone' AND provider = ''
+UPDATE game_server_containers SET retry_at = $1::timestamptz, reason = $2
+WHERE id = $3 AND state <> 'gone' AND provider = ''
 `
 
 func (q *Queries) ContainerPostpone(ctx context.Context, retryAt time.Time, reason string, iD string) error {
@@ -228,7 +221,8 @@ func (q *Queries) ContainerPostpone(ctx context.Context, retryAt time.Time, reas
 }
 
 const containerSetCondition = `-- name: ContainerSetCondition :many
-WITH k AS (UPDATE game_server_containers SET strained = $1, leaving = $2 WHERE game_server_containers.id = $3 AND state = 'running' RETURNING game_server_containers.id)
+WITH k AS (UPDATE game_server_containers SET strained = $1, leaving = $2
+    WHERE game_server_containers.id = $3 AND state = 'running' RETURNING game_server_containers.id)
 SELECT i.id FROM game_server_instances i JOIN k ON k.id = i.container_id WHERE i.ended_at IS NULL
 `
 
@@ -253,8 +247,18 @@ func (q *Queries) ContainerSetCondition(ctx context.Context, strained bool, leav
 	return items, nil
 }
 
+const containerSetProviderFault = `-- name: ContainerSetProviderFault :exec
+UPDATE game_server_containers SET provider_fault = true, passed_over = $1 WHERE id = $2 AND state <> 'gone'
+`
+
+func (q *Queries) ContainerSetProviderFault(ctx context.Context, passedOver bool, iD string) error {
+	_, err := q.db.Exec(ctx, containerSetProviderFault, passedOver, iD)
+	return err
+}
+
 const containersLive = `-- name: ContainersLive :many
-SELECT id, proxy_id, state, provider, provider_id, strained, leaving FROM game_server_containers WHERE state <> 'gone' AND provider IN ('', $1::text)
+SELECT id, proxy_id, state, provider, provider_id, strained, leaving FROM game_server_containers
+WHERE state <> 'gone' AND provider IN ('', $1::text)
 `
 
 type ContainersLiveRow struct {
@@ -299,7 +303,8 @@ const containersOfProxies = `-- name: ContainersOfProxies :many
 SELECT id, proxy_id, collection_id, build, build_revision, state, provider, provider_id, host, ports, reason, created_at, attempt_at, retry_at, stopping_at, ended_at, mapped, link_by, spoiled, strained, leaving, passed_over, provider_fault FROM game_server_containers k WHERE k.proxy_id = ANY ($1::uuid[]) AND k.state <> 'gone'
 UNION ALL
 SELECT id, proxy_id, collection_id, build, build_revision, state, provider, provider_id, host, ports, reason, created_at, attempt_at, retry_at, stopping_at, ended_at, mapped, link_by, spoiled, strained, leaving, passed_over, provider_fault FROM game_server_containers k WHERE k.state = 'gone'
-AND k.id = ANY (ARRAY(SELECT i.container_id FROM game_server_instances i WHERE i.proxy_id = ANY ($1::uuid[]) AND i.ended_at IS NULL))
+AND k.id = ANY (ARRAY(SELECT i.container_id FROM game_server_instances i
+    WHERE i.proxy_id = ANY ($1::uuid[]) AND i.ended_at IS NULL))
 `
 
 // Those that have not gone, and those that a live instance still names.

@@ -14,8 +14,8 @@ const hostConnect = `-- name: HostConnect :exec
 INSERT INTO hosts AS h (name, provider, region, address, ping_port, version, platform, session, connected, seen_at)
 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, true, $9)
 ON CONFLICT (name) DO UPDATE SET provider = excluded.provider, region = excluded.region, address = excluded.address,
-    ping_port = excluded.ping_port, version = excluded.version, platform = excluded.platform, session = excluded.session,
-    connected = true, seen_at = excluded.seen_at
+    ping_port = excluded.ping_port, version = excluded.version, platform = excluded.platform,
+    session = excluded.session, connected = true, seen_at = excluded.seen_at
 WHERE h.mode <> 'revoked'
 `
 
@@ -56,7 +56,8 @@ func (q *Queries) HostContainerDrop(ctx context.Context, host string, iD string)
 }
 
 const hostContainerGet = `-- name: HostContainerGet :one
-SELECT k.host, k.id, k.provider, k.build, k.address, k.port_count, k.start, k.ports, k.exit, k.no_room, k.stopped, k.ordered_at, k.lost, h.name, h.provider, h.region, h.address, h.ping_port, h.version, h.platform, h.mode, h.session, h.connected, h.seen_at, h.report FROM host_containers k JOIN hosts h ON h.name = k.host WHERE k.host = $1 AND k.id = $2
+SELECT k.host, k.id, k.provider, k.build, k.address, k.port_count, k.start, k.ports, k.exit, k.no_room, k.stopped, k.ordered_at, k.lost, h.name, h.provider, h.region, h.address, h.ping_port, h.version, h.platform, h.mode, h.session, h.connected, h.seen_at, h.report FROM host_containers k
+JOIN hosts h ON h.name = k.host WHERE k.host = $1 AND k.id = $2
 `
 
 type HostContainerGetRow struct {
@@ -98,7 +99,8 @@ func (q *Queries) HostContainerGet(ctx context.Context, host string, iD string) 
 }
 
 const hostContainerList = `-- name: HostContainerList :many
-SELECT k.host, k.id, k.build, k.address, k.ports, k.exit, k.lost, h.region, h.mode, coalesce(h.report #> '{load,overloaded}' = 'true', false)::boolean AS overloaded
+SELECT k.host, k.id, k.build, k.address, k.ports, k.exit, k.lost, h.region, h.mode,
+    coalesce(h.report #> '{load,overloaded}' = 'true', false)::boolean AS overloaded
 FROM host_containers k JOIN hosts h ON h.name = k.host
 WHERE k.provider = $1 AND k.start IS NULL AND NOT k.no_room AND NOT k.stopped
 `
@@ -148,7 +150,8 @@ func (q *Queries) HostContainerList(ctx context.Context, provider string) ([]Hos
 }
 
 const hostContainerRecord = `-- name: HostContainerRecord :exec
-UPDATE host_containers SET ports = CASE WHEN start IS NULL THEN ports ELSE $1::jsonb END, start = NULL, exit = $2, no_room = $3, lost = $4
+UPDATE host_containers SET ports = CASE WHEN start IS NULL THEN ports ELSE $1::jsonb END, start = NULL,
+    exit = $2, no_room = $3, lost = $4
 WHERE host = $5 AND id = $6 AND exit = ''
 `
 
@@ -188,7 +191,8 @@ func (q *Queries) HostContainerStop(ctx context.Context, host string, iD string,
 const hostContainersAbandon = `-- name: HostContainersAbandon :execrows
 UPDATE host_containers k SET exit = 'its host ' || k.host || ' went silent', lost = true, start = NULL
 FROM hosts h
-WHERE h.name = $1 AND h.seen_at < $2::timestamptz AND k.host = h.name AND k.provider = $3 AND k.exit = ''
+WHERE h.name = $1 AND h.seen_at < $2::timestamptz AND k.host = h.name AND k.provider = $3
+  AND k.exit = ''
 `
 
 func (q *Queries) HostContainersAbandon(ctx context.Context, host string, cutoff time.Time, provider string) (int64, error) {
@@ -209,7 +213,8 @@ func (q *Queries) HostContainersEnd(ctx context.Context, exit string, host strin
 }
 
 const hostContainersOf = `-- name: HostContainersOf :many
-SELECT id, (start IS NOT NULL)::boolean AS starting, exit, no_room, stopped, ordered_at FROM host_containers WHERE host = $1
+SELECT id, (start IS NOT NULL)::boolean AS starting, exit, no_room, stopped, ordered_at
+FROM host_containers WHERE host = $1
 `
 
 type HostContainersOfRow struct {
@@ -288,30 +293,6 @@ func (q *Queries) HostGet(ctx context.Context, name string) (Host, error) {
 		&i.Report,
 	)
 	return i, err
-}
-
-const hostHear = `-- name: HostHear :execrows
-UPDATE hosts SET seen_at = $1, report = $2 WHERE name = $3 AND session = $4 AND mode <> 'revoked'
-`
-
-type HostHearParams struct {
-	Now     time.Time
-	Report  []byte
-	Name    string
-	Session string
-}
-
-func (q *Queries) HostHear(ctx context.Context, arg HostHearParams) (int64, error) {
-	result, err := q.db.Exec(ctx, hostHear,
-		arg.Now,
-		arg.Report,
-		arg.Name,
-		arg.Session,
-	)
-	if err != nil {
-		return 0, err
-	}
-	return result.RowsAffected(), nil
 }
 
 const hostList = `-- name: HostList :many
@@ -439,6 +420,30 @@ func (q *Queries) HostOrders(ctx context.Context, host string) ([]HostOrdersRow,
 	return items, nil
 }
 
+const hostRecordReport = `-- name: HostRecordReport :execrows
+UPDATE hosts SET seen_at = $1, report = $2 WHERE name = $3 AND session = $4 AND mode <> 'revoked'
+`
+
+type HostRecordReportParams struct {
+	Now     time.Time
+	Report  []byte
+	Name    string
+	Session string
+}
+
+func (q *Queries) HostRecordReport(ctx context.Context, arg HostRecordReportParams) (int64, error) {
+	result, err := q.db.Exec(ctx, hostRecordReport,
+		arg.Now,
+		arg.Report,
+		arg.Name,
+		arg.Session,
+	)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
+}
+
 const hostSetMode = `-- name: HostSetMode :exec
 UPDATE hosts SET mode = $1 WHERE name = $2
 `
@@ -476,7 +481,8 @@ func (q *Queries) HostShow(ctx context.Context, name string) (HostView, error) {
 
 const hostUsage = `-- name: HostUsage :many
 SELECT host, build, (count(*) FILTER (WHERE exit = ''))::integer AS containers,
-       count(start)::integer AS starting, coalesce(sum(port_count) FILTER (WHERE start IS NOT NULL), 0)::integer AS starting_ports,
+       count(start)::integer AS starting,
+       coalesce(sum(port_count) FILTER (WHERE start IS NOT NULL), 0)::integer AS starting_ports,
        coalesce(max(exit) FILTER (WHERE no_room), '')::text AS refusal
 FROM host_containers GROUP BY host, build
 `
@@ -519,7 +525,8 @@ func (q *Queries) HostUsage(ctx context.Context) ([]HostUsageRow, error) {
 }
 
 const hostsHeard = `-- name: HostsHeard :many
-SELECT name, provider, region, address, ping_port, version, platform, mode, session, connected, seen_at, report, containers, players FROM host_views WHERE provider = $1 AND connected AND seen_at > $2 AND mode <> 'revoked' ORDER BY name
+SELECT name, provider, region, address, ping_port, version, platform, mode, session, connected, seen_at, report, containers, players FROM host_views WHERE provider = $1 AND connected AND seen_at > $2 AND mode <> 'revoked'
+ORDER BY name
 `
 
 func (q *Queries) HostsHeard(ctx context.Context, provider string, since time.Time) ([]HostView, error) {

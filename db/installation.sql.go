@@ -20,7 +20,8 @@ func (q *Queries) AdvisoryLock(ctx context.Context, keys []int64) error {
 }
 
 const auditAdd = `-- name: AuditAdd :exec
-INSERT INTO audit_log (at, actor, role, action, proxy_id, detail) VALUES ($1, $2, $3, $4, $5, $6)
+INSERT INTO audit_log (at, actor, role, action, proxy_id, detail)
+VALUES ($1, $2, $3, $4, $5, $6)
 `
 
 type AuditAddParams struct {

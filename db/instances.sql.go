@@ -23,7 +23,8 @@ WITH closed AS (
 ), ended AS (
     UPDATE game_server_instances i SET state = $3, reason = $4, done = $5, linked = false,
         ended_at = $1::timestamptz, unticketed = 0,
-        unsaved = coalesce(nullif(i.unsaved, ''), (SELECT min(l.reason) FROM lost_saves l WHERE l.instance_id = $2), $6::text)
+        unsaved = coalesce(nullif(i.unsaved, ''), (SELECT min(l.reason) FROM lost_saves l WHERE l.instance_id = $2),
+            $6::text)
     WHERE i.id = $2 AND i.state NOT IN ('stopped', 'failed') RETURNING i.collection_id, i.unsaved
 ), collection AS (
     UPDATE game_server_collections c SET unsaved = e.unsaved FROM ended e
@@ -41,7 +42,8 @@ type InstanceEndParams struct {
 	Unsaved string
 }
 
-// Returns why it is unsaved, if it is: by its game's report, a refused save or the caller's word. The caller has its lock.
+// Returns why it is unsaved, if it is: by its game's report, a refused save or the caller's word.
+// The caller has its lock.
 func (q *Queries) InstanceEnd(ctx context.Context, arg InstanceEndParams) (string, error) {
 	row := q.db.QueryRow(ctx, instanceEnd,
 		arg.Now,
@@ -293,7 +295,8 @@ func (q *Queries) InstanceList(ctx context.Context, arg InstanceListParams) ([]I
 }
 
 const instanceReady = `-- name: InstanceReady :execrows
-UPDATE game_server_instances SET state = 'ready', ready_at = $1::timestamptz, connection = $2, provider_id = $3
+UPDATE game_server_instances
+SET state = 'ready', ready_at = $1::timestamptz, connection = $2, provider_id = $3
 WHERE id = $4 AND state = 'starting'
 `
 
@@ -339,8 +342,10 @@ func (q *Queries) InstanceUnlink(ctx context.Context, iD string, link int) (int6
 }
 
 const instancesCreate = `-- name: InstancesCreate :execrows
-INSERT INTO game_server_instances (id, proxy_id, collection_id, container_id, slot, further, zone, kind, shard, map, max_players, soft_cap, claim, members, created_at)
-SELECT n.id, c.proxy_id, c.id, n.container_id, n.slot, n.further, n.zone, n.kind, n.shard, n.map, n.max_players, n.soft_cap, n.claim, coalesce(n.members, '{}'), $1
+INSERT INTO game_server_instances (id, proxy_id, collection_id, container_id, slot, further, zone, kind, shard, map,
+    max_players, soft_cap, claim, members, created_at)
+SELECT n.id, c.proxy_id, c.id, n.container_id, n.slot, n.further, n.zone, n.kind, n.shard, n.map, n.max_players,
+    n.soft_cap, n.claim, coalesce(n.members, '{}'), $1
 FROM game_server_collections c, jsonb_populate_recordset(NULL::game_server_instances, $2::jsonb) n
 WHERE c.id = $3 AND c.state IN ('starting', 'running')
 `
@@ -355,7 +360,8 @@ func (q *Queries) InstancesCreate(ctx context.Context, now time.Time, instances 
 }
 
 const instancesDrain = `-- name: InstancesDrain :many
-UPDATE game_server_instances SET state = 'draining', reason = CASE WHEN state = 'draining' THEN reason ELSE $1::text END,
+UPDATE game_server_instances
+SET state = 'draining', reason = CASE WHEN state = 'draining' THEN reason ELSE $1::text END,
     drain_at = coalesce(drain_at, $2::timestamptz), drain_until = least(drain_until, $3::timestamptz)
 WHERE id = ANY ($4::uuid[]) AND state NOT IN ('stopped', 'failed') RETURNING id
 `
@@ -395,7 +401,8 @@ func (q *Queries) InstancesDrain(ctx context.Context, arg InstancesDrainParams) 
 
 const instancesLive = `-- name: InstancesLive :many
 SELECT i.id, i.proxy_id, i.collection_id, i.container_id, i.zone, i.kind, i.shard, i.map, i.max_players, i.soft_cap, i.claim, i.members, i.state, i.link, i.linked, i.seen_at, i.connection, i.provider_id, i.reason, i.done, i.created_at, i.ready_at, i.drain_at, i.drain_until, i.ended_at, i.retired, i.slot, i.further, i.carrier, i.carrier_link, i.transfer_until, i.unticketed, i.peak_unticketed, i.crash, i.unsaved, (SELECT n.players FROM instance_players n WHERE n.id = i.id)::integer AS players
-FROM game_server_instances i WHERE i.proxy_id = ANY ($1::uuid[]) AND i.ended_at IS NULL ORDER BY i.proxy_id, i.zone, i.shard
+FROM game_server_instances i WHERE i.proxy_id = ANY ($1::uuid[]) AND i.ended_at IS NULL
+ORDER BY i.proxy_id, i.zone, i.shard
 `
 
 type InstancesLiveRow struct {
@@ -461,7 +468,8 @@ func (q *Queries) InstancesLive(ctx context.Context, proxyIds []string) ([]Insta
 }
 
 const instancesLock = `-- name: InstancesLock :many
-SELECT id FROM game_server_instances WHERE id = ANY ($1::uuid[]) AND state NOT IN ('stopped', 'failed') ORDER BY id FOR NO KEY UPDATE
+SELECT id FROM game_server_instances WHERE id = ANY ($1::uuid[]) AND state NOT IN ('stopped', 'failed')
+ORDER BY id FOR NO KEY UPDATE
 `
 
 // In the order in which lock_batch takes them. Queries by id test the state, not ended_at:
@@ -538,7 +546,8 @@ func (q *Queries) InstancesQuit(ctx context.Context, collectionID string, since 
 }
 
 const visitsOpen = `-- name: VisitsOpen :many
-SELECT player, number, persona FROM visits WHERE instance_id = $1 AND closed_at IS NULL AND player = ANY ($2::text[])
+SELECT player, number, persona FROM visits
+WHERE instance_id = $1 AND closed_at IS NULL AND player = ANY ($2::text[])
 `
 
 type VisitsOpenRow struct {

@@ -12,7 +12,8 @@ import (
 
 const troubleNow = `-- name: TroubleNow :one
 SELECT (SELECT count(*) FROM agenda WHERE due_at <= $1 AND leased_until < now())::integer AS due,
-       (SELECT count(*) FROM game_server_instances WHERE ended_at IS NULL AND state = 'ready' AND NOT linked)::integer AS unlinked
+       (SELECT count(*) FROM game_server_instances
+           WHERE ended_at IS NULL AND state = 'ready' AND NOT linked)::integer AS unlinked
 `
 
 type TroubleNowRow struct {

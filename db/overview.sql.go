@@ -22,7 +22,8 @@ func (q *Queries) AgendaQueued(ctx context.Context, queued int, proxyID string, 
 }
 
 const containersPlaced = `-- name: ContainersPlaced :many
-SELECT provider, count(*)::integer AS containers FROM game_server_containers WHERE state <> 'gone' AND provider <> '' GROUP BY provider
+SELECT provider, count(*)::integer AS containers FROM game_server_containers
+WHERE state <> 'gone' AND provider <> '' GROUP BY provider
 `
 
 type ContainersPlacedRow struct {
@@ -149,7 +150,8 @@ func (q *Queries) GaugesSince(ctx context.Context, since time.Time) ([]GaugeSamp
 const joinsAdd = `-- name: JoinsAdd :exec
 INSERT INTO join_samples AS s (at, counts) VALUES ($1, $2::integer[])
 ON CONFLICT (at) DO UPDATE SET counts = ARRAY(
-    SELECT coalesce(s.counts[n], 0) + excluded.counts[n] FROM generate_series(1, cardinality(excluded.counts)) n ORDER BY n)
+    SELECT coalesce(s.counts[n], 0) + excluded.counts[n]
+    FROM generate_series(1, cardinality(excluded.counts)) n ORDER BY n)
 `
 
 func (q *Queries) JoinsAdd(ctx context.Context, at time.Time, counts []int) error {
@@ -223,7 +225,8 @@ func (q *Queries) SamplesPrune(ctx context.Context, before time.Time) error {
 }
 
 const visitsOfPlayer = `-- name: VisitsOfPlayer :many
-SELECT v.proxy_id, p.name, i.collection_id, v.instance_id, i.zone, i.shard, v.persona, v.number, v.opened_at, v.closed_at
+SELECT v.proxy_id, p.name, i.collection_id, v.instance_id, i.zone, i.shard, v.persona, v.number, v.opened_at,
+    v.closed_at
 FROM (SELECT player, proxy_id, number, instance_id, persona, ticket, opened_at, closed_at, last_save FROM visits w WHERE w.player = $1 AND (w.closed_at IS NULL) = $2::boolean
       ORDER BY w.opened_at DESC, w.number DESC LIMIT $3::integer) v
 JOIN game_server_instances i ON i.id = v.instance_id

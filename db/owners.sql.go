@@ -77,7 +77,8 @@ func (q *Queries) AccessRuleList(ctx context.Context, arg AccessRuleListParams) 
 }
 
 const accessRulePut = `-- name: AccessRulePut :execrows
-INSERT INTO access_rules AS r (proxy_id, rule, player, reason, created_at) VALUES ($1, $2, $3, $4, $5)
+INSERT INTO access_rules AS r (proxy_id, rule, player, reason, created_at)
+VALUES ($1, $2, $3, $4, $5)
 ON CONFLICT (proxy_id, rule, player) DO UPDATE SET reason = excluded.reason WHERE r.reason <> excluded.reason
 `
 
@@ -106,7 +107,8 @@ func (q *Queries) AccessRulePut(ctx context.Context, arg AccessRulePutParams) (i
 
 const announcedLately = `-- name: AnnouncedLately :one
 SELECT EXISTS (
-    SELECT FROM (SELECT a.actor, a.action, a.detail FROM audit_log a WHERE a.proxy_id = $1::uuid ORDER BY a.id DESC LIMIT 1000) recent
+    SELECT FROM (SELECT a.actor, a.action, a.detail FROM audit_log a
+        WHERE a.proxy_id = $1::uuid ORDER BY a.id DESC LIMIT 1000) recent
     WHERE recent.action = 'proxy.announce' AND recent.actor = $2::text AND recent.detail ->> 'key' = $3::text
 )
 `
@@ -119,7 +121,8 @@ func (q *Queries) AnnouncedLately(ctx context.Context, proxyID string, actor str
 }
 
 const kickCloseVisit = `-- name: KickCloseVisit :execrows
-UPDATE visits SET closed_at = $1::timestamptz WHERE proxy_id = $2 AND player = $3 AND number = $4 AND closed_at IS NULL
+UPDATE visits SET closed_at = $1::timestamptz
+WHERE proxy_id = $2 AND player = $3 AND number = $4 AND closed_at IS NULL
 `
 
 type KickCloseVisitParams struct {

@@ -13,7 +13,8 @@ import (
 const dungeonKnows = `-- name: DungeonKnows :one
 SELECT EXISTS (
     SELECT FROM game_server_instances i WHERE i.claim = $1 AND i.claim <> '' AND i.ended_at IS NULL
-    AND ($2::text = ANY (i.members) OR EXISTS (SELECT FROM visits v WHERE v.instance_id = i.id AND v.player = $2))
+    AND ($2::text = ANY (i.members)
+        OR EXISTS (SELECT FROM visits v WHERE v.instance_id = i.id AND v.player = $2))
 )
 `
 
@@ -28,7 +29,8 @@ func (q *Queries) DungeonKnows(ctx context.Context, claim string, player string)
 const dungeonsExclude = `-- name: DungeonsExclude :many
 UPDATE game_server_instances i SET members = array_remove(i.members, $1::text)
 WHERE i.id = ANY (ARRAY(
-    SELECT d.id FROM game_server_instances d WHERE d.claim = $2 AND d.claim <> '' AND d.ended_at IS NULL ORDER BY d.id FOR NO KEY UPDATE
+    SELECT d.id FROM game_server_instances d WHERE d.claim = $2 AND d.claim <> '' AND d.ended_at IS NULL
+    ORDER BY d.id FOR NO KEY UPDATE
 ))
 RETURNING i.id, i.proxy_id
 `
@@ -269,7 +271,8 @@ func (q *Queries) PartySize(ctx context.Context, partyID string) (int64, error) 
 
 const partySweep = `-- name: PartySweep :exec
 DELETE FROM parties WHERE id = ANY (ARRAY(
-    SELECT old.id FROM parties old WHERE old.touched_at < $1 ORDER BY old.touched_at LIMIT 10 FOR UPDATE SKIP LOCKED
+    SELECT old.id FROM parties old WHERE old.touched_at < $1
+    ORDER BY old.touched_at LIMIT 10 FOR UPDATE SKIP LOCKED
 ))
 `
 

@@ -51,7 +51,8 @@ WITH counted AS (
     DELETE FROM occupancy o USING counted c WHERE o.proxy_id = c.id AND c.players = 0 RETURNING o.proxy_id
 ), filled AS (
     INSERT INTO occupancy AS o SELECT id, players FROM counted WHERE players > 0 ORDER BY id
-    ON CONFLICT (proxy_id) DO UPDATE SET players = excluded.players WHERE o.players <> excluded.players RETURNING o.proxy_id
+    ON CONFLICT (proxy_id) DO UPDATE SET players = excluded.players
+    WHERE o.players <> excluded.players RETURNING o.proxy_id
 ), peaked AS (
     UPDATE game_server_collections g SET peak_players = c.players FROM counted c
     WHERE g.id IN (SELECT l.id FROM game_server_collections l JOIN counted n ON l.proxy_id = n.id
@@ -131,7 +132,8 @@ func (q *Queries) ProxyCountOwned(ctx context.Context, owner string) (int, error
 }
 
 const proxyEnd = `-- name: ProxyEnd :one
-UPDATE game_server_proxies SET ended_at = coalesce(ended_at, $1::timestamptz), revision = revision + 1, access_revision = revision + 1
+UPDATE game_server_proxies
+SET ended_at = coalesce(ended_at, $1::timestamptz), revision = revision + 1, access_revision = revision + 1
 WHERE id = $2 RETURNING id, code, name, description, profile, mode, map, region, owner, public, password_hash, closed, always_on, ends_with_collection, ends_with_any_instance, data, max_players, revision, access_revision, era, request_key, request_digest, created_at, ended_at, allow_list
 `
 
@@ -268,7 +270,8 @@ func (q *Queries) ProxyViews(ctx context.Context, ids []string) ([]ProxyView, er
 
 const proxyWithProfile = `-- name: ProxyWithProfile :one
 SELECT p.id, p.code, p.name, p.description, p.profile, p.mode, p.map, p.region, p.owner, p.public, p.password_hash, p.closed, p.always_on, p.ends_with_collection, p.ends_with_any_instance, p.data, p.max_players, p.revision, p.access_revision, p.era, p.request_key, p.request_digest, p.created_at, p.ended_at, p.allow_list, f.spec AS profile, r.spec AS build, r.revision AS build_revision, r.created_at AS build_since,
-    (r.proven_at IS NULL AND EXISTS (SELECT FROM build_revisions e WHERE e.build = b.name AND e.proven_at IS NOT NULL))::boolean AS build_on_trial,
+    (r.proven_at IS NULL AND EXISTS (SELECT FROM build_revisions e
+        WHERE e.build = b.name AND e.proven_at IS NOT NULL))::boolean AS build_on_trial,
     open_to_quick_play(p)::boolean AS open_to_quick_play
 FROM game_server_proxies p
 JOIN profiles f ON f.name = p.profile

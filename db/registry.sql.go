@@ -12,13 +12,16 @@ import (
 
 const registryAdd = `-- name: RegistryAdd :exec
 WITH s AS (
-    INSERT INTO registry_servers (address, provider, region, priority, attributes, ports, callback_url, callback_token, subject)
+    INSERT INTO registry_servers (address, provider, region, priority, attributes, ports, callback_url, callback_token,
+        subject)
     VALUES ($2, $3, $4, $5, $6, $7, $8, $9, $10)
     RETURNING address, priority, serial
 ), lease AS (
-    INSERT INTO registry_leases (address, timeout, expires_at) SELECT s.address, $11::integer, $12::timestamptz FROM s
+    INSERT INTO registry_leases (address, timeout, expires_at)
+    SELECT s.address, $11::integer, $12::timestamptz FROM s
 )
-INSERT INTO registry_lines (line, priority, serial, address) SELECT unnest($1::uuid[]), s.priority, s.serial, s.address FROM s
+INSERT INTO registry_lines (line, priority, serial, address)
+SELECT unnest($1::uuid[]), s.priority, s.serial, s.address FROM s
 `
 
 type RegistryAddParams struct {
@@ -57,7 +60,8 @@ func (q *Queries) RegistryAdd(ctx context.Context, arg RegistryAddParams) error 
 const registryAssignment = `-- name: RegistryAssignment :one
 SELECT c.assignment FROM registry_claims c
 WHERE c.address = $1 AND c.subject = $2 AND c.assignment IS NOT NULL
-  AND NOT EXISTS (SELECT FROM game_server_instances i WHERE i.id = c.instance_id AND (i.link > 0 OR i.ended_at IS NOT NULL))
+  AND NOT EXISTS (SELECT FROM game_server_instances i
+      WHERE i.id = c.instance_id AND (i.link > 0 OR i.ended_at IS NOT NULL))
 `
 
 func (q *Queries) RegistryAssignment(ctx context.Context, address string, subject string) ([]byte, error) {
@@ -68,8 +72,10 @@ func (q *Queries) RegistryAssignment(ctx context.Context, address string, subjec
 }
 
 const registryClaim = `-- name: RegistryClaim :one
-INSERT INTO registry_claims (provider_id, provider, container_id, instance_id, address, ports, subject, link_within, assignment)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) RETURNING provider_id, provider, container_id, instance_id, address, ports, subject, link_within, assignment, replaced
+INSERT INTO registry_claims (provider_id, provider, container_id, instance_id, address, ports, subject, link_within,
+    assignment)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
+RETURNING provider_id, provider, container_id, instance_id, address, ports, subject, link_within, assignment, replaced
 `
 
 type RegistryClaimParams struct {
@@ -163,7 +169,8 @@ func (q *Queries) RegistryClearExpired(ctx context.Context, now time.Time, most 
 
 const registryHas = `-- name: RegistryHas :one
 SELECT EXISTS (
-    SELECT FROM registry_lines l JOIN registry_servers s ON s.address = l.address JOIN registry_leases e ON e.address = l.address
+    SELECT FROM registry_lines l JOIN registry_servers s ON s.address = l.address
+    JOIN registry_leases e ON e.address = l.address
     WHERE l.line = $1 AND e.expires_at > $2::timestamptz AND s.attributes @> $3::jsonb)
 `
 
@@ -176,7 +183,8 @@ func (q *Queries) RegistryHas(ctx context.Context, line string, now time.Time, a
 
 const registryHeldByAnother = `-- name: RegistryHeldByAnother :one
 SELECT (EXISTS (SELECT FROM registry_servers s WHERE s.address = $1 AND s.subject <> $2)
-     OR EXISTS (SELECT FROM registry_claims c WHERE c.address = $1 AND c.subject <> $2 AND NOT c.replaced))::boolean
+     OR EXISTS (SELECT FROM registry_claims c
+         WHERE c.address = $1 AND c.subject <> $2 AND NOT c.replaced))::boolean
 `
 
 func (q *Queries) RegistryHeldByAnother(ctx context.Context, address string, subject string) (bool, error) {
@@ -188,7 +196,8 @@ func (q *Queries) RegistryHeldByAnother(ctx context.Context, address string, sub
 
 const registryKeepAlive = `-- name: RegistryKeepAlive :execrows
 UPDATE registry_leases SET timeout = coalesce(nullif($1::integer, 0), timeout),
-    expires_at = $2::timestamptz + make_interval(secs => coalesce(nullif($1::integer, 0), timeout))
+    expires_at = $2::timestamptz
+        + make_interval(secs => coalesce(nullif($1::integer, 0), timeout))
 WHERE address = $3 AND expires_at > $2::timestamptz
 `
 
@@ -202,7 +211,8 @@ func (q *Queries) RegistryKeepAlive(ctx context.Context, timeout int, now time.T
 }
 
 const registryList = `-- name: RegistryList :many
-SELECT s.address, s.provider, s.region, s.priority, s.attributes, s.ports, (s.callback_url <> '')::boolean AS has_callback, e.expires_at
+SELECT s.address, s.provider, s.region, s.priority, s.attributes, s.ports,
+    (s.callback_url <> '')::boolean AS has_callback, e.expires_at
 FROM registry_servers s JOIN registry_leases e ON e.address = s.address
 WHERE s.address > $1::text AND e.expires_at > $2::timestamptz ORDER BY s.address LIMIT $3::integer
 `
@@ -251,7 +261,8 @@ const registryRegions = `-- name: RegistryRegions :many
 WITH RECURSIVE hop AS (
     SELECT ''::text AS name
     UNION ALL
-    SELECT (SELECT min(s.region) FROM registry_servers s WHERE s.provider = $1::text AND s.region > hop.name) FROM hop WHERE hop.name IS NOT NULL
+    SELECT (SELECT min(s.region) FROM registry_servers s WHERE s.provider = $1::text AND s.region > hop.name)
+    FROM hop WHERE hop.name IS NOT NULL
 )
 SELECT hop.name::text FROM hop WHERE hop.name <> ''
 `
@@ -296,7 +307,8 @@ func (q *Queries) RegistryRemove(ctx context.Context, address string) error {
 }
 
 const registryReplace = `-- name: RegistryReplace :many
-UPDATE registry_claims SET replaced = true, assignment = NULL WHERE address = $1 AND NOT replaced RETURNING provider
+UPDATE registry_claims SET replaced = true, assignment = NULL
+WHERE address = $1 AND NOT replaced RETURNING provider
 `
 
 func (q *Queries) RegistryReplace(ctx context.Context, address string) ([]string, error) {
@@ -321,8 +333,10 @@ func (q *Queries) RegistryReplace(ctx context.Context, address string) ([]string
 
 const registryRoom = `-- name: RegistryRoom :one
 SELECT (SELECT count(*) FROM registry_servers s JOIN registry_leases e ON e.address = s.address
-        WHERE s.provider = $1::text AND e.expires_at > $2::timestamptz AND s.attributes @> ANY ($3::jsonb[]))::integer AS spare,
-       (SELECT count(*) FROM registry_claims c WHERE c.provider = $1::text AND NOT c.replaced)::integer AS claimed
+        WHERE s.provider = $1::text AND e.expires_at > $2::timestamptz
+          AND s.attributes @> ANY ($3::jsonb[]))::integer AS spare,
+       (SELECT count(*) FROM registry_claims c
+           WHERE c.provider = $1::text AND NOT c.replaced)::integer AS claimed
 `
 
 type RegistryRoomRow struct {

@@ -10,7 +10,8 @@ import (
 )
 
 const restoredAudit = `-- name: RestoredAudit :exec
-INSERT INTO audit_log (at, actor, role, action, detail) VALUES (now(), 'worldtree', 'admin', 'installation.restored', $1)
+INSERT INTO audit_log (at, actor, role, action, detail)
+VALUES (now(), 'worldtree', 'admin', 'installation.restored', $1)
 `
 
 func (q *Queries) RestoredAudit(ctx context.Context, detail []byte) error {
@@ -49,7 +50,8 @@ func (q *Queries) RestoredEndGames(ctx context.Context, reason string) (int64, e
 
 const restoredForgetServers = `-- name: RestoredForgetServers :exec
 WITH servers AS (DELETE FROM registry_servers), claims AS (DELETE FROM registry_claims),
-     orders AS (DELETE FROM host_containers), places AS (DELETE FROM provider_places), events AS (DELETE FROM webhook_events)
+     orders AS (DELETE FROM host_containers), places AS (DELETE FROM provider_places),
+     events AS (DELETE FROM webhook_events)
 UPDATE hosts SET connected = false
 `
 
@@ -64,7 +66,8 @@ const restoredSetApart = `-- name: RestoredSetApart :exec
 WITH forgotten AS (DELETE FROM hosts WHERE mode <> 'revoked'),
      originals AS (DELETE FROM webhooks RETURNING digest),
      muted AS (INSERT INTO muted_webhooks SELECT digest FROM originals ON CONFLICT DO NOTHING)
-UPDATE installation SET id = gen_random_uuid(), link_key = uuid_send(gen_random_uuid()) || uuid_send(gen_random_uuid()) || uuid_send(gen_random_uuid())
+UPDATE installation SET id = gen_random_uuid(),
+    link_key = uuid_send(gen_random_uuid()) || uuid_send(gen_random_uuid()) || uuid_send(gen_random_uuid())
 `
 
 func (q *Queries) RestoredSetApart(ctx context.Context) error {

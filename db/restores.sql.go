@@ -12,7 +12,8 @@ import (
 const newerSavesPage = `-- name: NewerSavesPage :many
 SELECT s.ctid::text AS address, s.scope, s.key, s.persona, coalesce(octet_length(s.data), 0)::bigint AS size
 FROM saves s
-WHERE s.proxy_id = $1 AND (s.scope, s.key, s.persona) > ($2::text, $3::text, $4::text)
+WHERE s.proxy_id = $1
+  AND (s.scope, s.key, s.persona) > ($2::text, $3::text, $4::text)
   AND s.era > $5 AND s.era < $6
 ORDER BY s.scope, s.key, s.persona LIMIT $7::integer
 `
@@ -71,10 +72,12 @@ func (q *Queries) NewerSavesPage(ctx context.Context, arg NewerSavesPageParams) 
 
 const pastSavesPage = `-- name: PastSavesPage :many
 SELECT p.ctid::text AS address, p.scope, p.key, p.persona, (coalesce(octet_length(p.data), 0) + coalesce((
-    SELECT octet_length(s.data) FROM saves s WHERE s.proxy_id = p.proxy_id AND s.scope = p.scope AND s.key = p.key AND s.persona = p.persona
+    SELECT octet_length(s.data) FROM saves s
+    WHERE s.proxy_id = p.proxy_id AND s.scope = p.scope AND s.key = p.key AND s.persona = p.persona
     ), 0))::bigint AS size
 FROM past_saves p
-WHERE p.proxy_id = $1 AND (p.scope, p.key, p.persona) > ($2::text, $3::text, $4::text)
+WHERE p.proxy_id = $1
+  AND (p.scope, p.key, p.persona) > ($2::text, $3::text, $4::text)
   AND p.era <= $5 AND p.until_era > $5
 ORDER BY p.scope, p.key, p.persona LIMIT $6::integer
 `
@@ -161,7 +164,8 @@ func (q *Queries) RestoreGet(ctx context.Context, proxyID string) (Restore, erro
 }
 
 const restoreUpdate = `-- name: RestoreUpdate :exec
-UPDATE restores SET saves_done = $1, saves_total = $2, undo_collection_id = $3, failure = $4
+UPDATE restores SET saves_done = $1, saves_total = $2, undo_collection_id = $3,
+    failure = $4
 WHERE proxy_id = $5 AND id = $6 AND undo_collection_id IS NULL
 `
 
@@ -190,8 +194,8 @@ const savesBringBack = `-- name: SavesBringBack :exec
 INSERT INTO saves AS s (proxy_id, scope, key, persona, revision, era, data, area, positions, blob_id)
 SELECT p.proxy_id, p.scope, p.key, p.persona, 1, $1::integer, p.data, p.area, p.positions, p.blob_id
 FROM past_saves p WHERE p.ctid = ANY (($2::text[])::tid[])
-ON CONFLICT (proxy_id, scope, key, persona) DO UPDATE SET revision = s.revision + 1, era = excluded.era, data = excluded.data,
-    area = excluded.area, instance_id = NULL, positions = excluded.positions, blob_id = excluded.blob_id
+ON CONFLICT (proxy_id, scope, key, persona) DO UPDATE SET revision = s.revision + 1, era = excluded.era,
+    data = excluded.data, area = excluded.area, instance_id = NULL, positions = excluded.positions, blob_id = excluded.blob_id
 `
 
 func (q *Queries) SavesBringBack(ctx context.Context, era int, addresses []string) error {
@@ -236,7 +240,8 @@ const savesToRestoreCount = `-- name: SavesToRestoreCount :one
 
 SELECT ((SELECT count(*) FROM saves s WHERE s.proxy_id = $1 AND s.era > $2)
       + (SELECT count(*) FROM past_saves p WHERE p.proxy_id = $1 AND p.era <= $2 AND p.until_era > $2
-         AND (SELECT s.era FROM saves s WHERE s.proxy_id = p.proxy_id AND s.scope = p.scope AND s.key = p.key AND s.persona = p.persona) IS NULL)
+         AND (SELECT s.era FROM saves s
+             WHERE s.proxy_id = p.proxy_id AND s.scope = p.scope AND s.key = p.key AND s.persona = p.persona) IS NULL)
        )::bigint
 `
 

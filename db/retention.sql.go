@@ -123,7 +123,8 @@ func (q *Queries) OldInstancesClaim(ctx context.Context, before time.Time, most 
 }
 
 const oldInstancesForget = `-- name: OldInstancesForget :execrows
-DELETE FROM game_server_instances i WHERE i.id = ANY ($1::uuid[]) AND NOT EXISTS (SELECT FROM visits v WHERE v.instance_id = i.id)
+DELETE FROM game_server_instances i
+WHERE i.id = ANY ($1::uuid[]) AND NOT EXISTS (SELECT FROM visits v WHERE v.instance_id = i.id)
 `
 
 func (q *Queries) OldInstancesForget(ctx context.Context, ids []string) (int64, error) {
@@ -137,7 +138,8 @@ func (q *Queries) OldInstancesForget(ctx context.Context, ids []string) (int64, 
 const oldVisitsForget = `-- name: OldVisitsForget :one
 WITH picked AS MATERIALIZED (
     SELECT v.player, v.proxy_id, v.number,
-           EXISTS (SELECT FROM visits n WHERE n.player = v.player AND n.proxy_id = v.proxy_id AND n.number > v.number) AS followed
+           EXISTS (SELECT FROM visits n
+               WHERE n.player = v.player AND n.proxy_id = v.proxy_id AND n.number > v.number) AS followed
     FROM visits v WHERE v.instance_id = ANY ($1::uuid[]) LIMIT $2::integer FOR UPDATE OF v SKIP LOCKED
 ), markers AS MATERIALIZED (
     SELECT m.player, m.proxy_id, m.number FROM picked p, LATERAL (
@@ -153,13 +155,15 @@ WITH picked AS MATERIALIZED (
 ), dropped AS (
     DELETE FROM visits v USING doomed d WHERE v.player = d.player AND v.proxy_id = d.proxy_id AND v.number = d.number
 ), marked AS (
-    UPDATE visits v SET instance_id = '00000000-0000-0000-0000-000000000000', persona = '', opened_at = 'epoch', closed_at = 'epoch'
+    UPDATE visits v SET instance_id = '00000000-0000-0000-0000-000000000000', persona = '', opened_at = 'epoch',
+        closed_at = 'epoch'
     FROM picked p WHERE v.player = p.player AND v.proxy_id = p.proxy_id AND v.number = p.number AND NOT p.followed
 )
 SELECT count(*) FROM picked
 `
 
-// A player's newest visit stays as a marker with the nil instance, to number the next. It replaces their earlier marker.
+// A player's newest visit stays as a marker with the nil instance, to number the next. It replaces their earlier
+// marker.
 func (q *Queries) OldVisitsForget(ctx context.Context, instances []string, most int) (int64, error) {
 	row := q.db.QueryRow(ctx, oldVisitsForget, instances, most)
 	var count int64

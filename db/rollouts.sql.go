@@ -13,7 +13,8 @@ import (
 )
 
 const buildAmend = `-- name: BuildAmend :exec
-UPDATE build_revisions r SET spec = $1 FROM builds b WHERE b.name = $2 AND r.build = b.name AND r.revision = b.revision
+UPDATE build_revisions r SET spec = $1 FROM builds b
+WHERE b.name = $2 AND r.build = b.name AND r.revision = b.revision
 `
 
 func (q *Queries) BuildAmend(ctx context.Context, spec providers.Build, name string) error {
@@ -21,20 +22,30 @@ func (q *Queries) BuildAmend(ctx context.Context, spec providers.Build, name str
 	return err
 }
 
-const buildBlame = `-- name: BuildBlame :one
+const buildProve = `-- name: BuildProve :exec
+UPDATE build_revisions SET proven_at = $1::timestamptz
+WHERE build = $2 AND revision = $3 AND proven_at IS NULL
+`
+
+func (q *Queries) BuildProve(ctx context.Context, now time.Time, build string, revision int) error {
+	_, err := q.db.Exec(ctx, buildProve, now, build, revision)
+	return err
+}
+
+const buildRecordFailure = `-- name: BuildRecordFailure :one
 UPDATE build_revisions SET failures = failures + $1, failure = $2
 WHERE build = $3 AND revision = $4 AND proven_at IS NULL RETURNING failures
 `
 
-type BuildBlameParams struct {
+type BuildRecordFailureParams struct {
 	Failures int
 	Failure  string
 	Build    string
 	Revision int
 }
 
-func (q *Queries) BuildBlame(ctx context.Context, arg BuildBlameParams) (int, error) {
-	row := q.db.QueryRow(ctx, buildBlame,
+func (q *Queries) BuildRecordFailure(ctx context.Context, arg BuildRecordFailureParams) (int, error) {
+	row := q.db.QueryRow(ctx, buildRecordFailure,
 		arg.Failures,
 		arg.Failure,
 		arg.Build,
@@ -45,18 +56,11 @@ func (q *Queries) BuildBlame(ctx context.Context, arg BuildBlameParams) (int, er
 	return failures, err
 }
 
-const buildProve = `-- name: BuildProve :exec
-UPDATE build_revisions SET proven_at = $1::timestamptz WHERE build = $2 AND revision = $3 AND proven_at IS NULL
-`
-
-func (q *Queries) BuildProve(ctx context.Context, now time.Time, build string, revision int) error {
-	_, err := q.db.Exec(ctx, buildProve, now, build, revision)
-	return err
-}
-
 const buildRetry = `-- name: BuildRetry :execrows
-WITH b AS (UPDATE builds SET serving = builds.revision WHERE name = $2 AND serving <> builds.revision RETURNING name, serving)
-UPDATE build_revisions r SET failures = 0, failure = '', created_at = $1 FROM b WHERE r.build = b.name AND r.revision = b.serving
+WITH b AS (UPDATE builds SET serving = builds.revision
+    WHERE name = $2 AND serving <> builds.revision RETURNING name, serving)
+UPDATE build_revisions r SET failures = 0, failure = '', created_at = $1
+FROM b WHERE r.build = b.name AND r.revision = b.serving
 `
 
 func (q *Queries) BuildRetry(ctx context.Context, now time.Time, name string) (int64, error) {
@@ -68,7 +72,8 @@ func (q *Queries) BuildRetry(ctx context.Context, now time.Time, name string) (i
 }
 
 const buildStall = `-- name: BuildStall :execrows
-UPDATE builds b SET serving = (SELECT max(r.revision) FROM build_revisions r WHERE r.build = b.name AND r.proven_at IS NOT NULL)
+UPDATE builds b SET serving = (SELECT max(r.revision) FROM build_revisions r
+    WHERE r.build = b.name AND r.proven_at IS NOT NULL)
 WHERE b.name = $1 AND b.serving = $2
 `
 

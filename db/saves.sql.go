@@ -23,7 +23,8 @@ func (q *Queries) EraBegin(ctx context.Context, id string) (int, error) {
 
 const exportRules = `-- name: ExportRules :many
 SELECT rule, player, reason, created_at FROM access_rules
-WHERE proxy_id = $1 AND (rule, player) > ($2::text, $3::text) ORDER BY rule, player LIMIT 200
+WHERE proxy_id = $1 AND (rule, player) > ($2::text, $3::text)
+ORDER BY rule, player LIMIT 200
 `
 
 type ExportRulesRow struct {
@@ -59,11 +60,15 @@ func (q *Queries) ExportRules(ctx context.Context, proxyID string, afterRule str
 }
 
 const exportSaves = `-- name: ExportSaves :many
-SELECT s.scope, s.key, s.persona, s.revision, s.area, s.positions, s.blob_id, substring(s.data FROM 1 FOR 16384)::bytea AS head,
+SELECT s.scope, s.key, s.persona, s.revision, s.area, s.positions, s.blob_id,
+    substring(s.data FROM 1 FOR 16384)::bytea AS head,
        (b.folder_size IS NOT NULL)::boolean AS folder,
-       coalesce(b.size, octet_length(s.data), 0)::bigint AS size, coalesce(b.sha256, encode(sha256(s.data), 'hex'), '')::text AS sha256
-FROM saves s LEFT JOIN LATERAL (SELECT o.size, o.sha256, o.folder_size FROM blobs o WHERE o.id = s.blob_id OFFSET 0) b ON true
-WHERE s.proxy_id = $1 AND (s.scope, s.key, s.persona) > ($2::text, $3::text, $4::text)
+       coalesce(b.size, octet_length(s.data), 0)::bigint AS size,
+       coalesce(b.sha256, encode(sha256(s.data), 'hex'), '')::text AS sha256
+FROM saves s LEFT JOIN LATERAL (SELECT o.size, o.sha256, o.folder_size
+    FROM blobs o WHERE o.id = s.blob_id OFFSET 0) b ON true
+WHERE s.proxy_id = $1
+  AND (s.scope, s.key, s.persona) > ($2::text, $3::text, $4::text)
 ORDER BY s.scope, s.key, s.persona LIMIT 100
 `
 
@@ -128,7 +133,8 @@ func (q *Queries) ExportSaves(ctx context.Context, arg ExportSavesParams) ([]Exp
 
 const foldersExist = `-- name: FoldersExist :one
 SELECT EXISTS (SELECT FROM saves s
-               WHERE s.proxy_id = $1 AND s.scope = 'zone' AND (SELECT b.folder_size FROM blobs b WHERE b.id = s.blob_id) IS NOT NULL)
+               WHERE s.proxy_id = $1 AND s.scope = 'zone'
+                 AND (SELECT b.folder_size FROM blobs b WHERE b.id = s.blob_id) IS NOT NULL)
 `
 
 func (q *Queries) FoldersExist(ctx context.Context, proxyID string) (bool, error) {
@@ -140,7 +146,8 @@ func (q *Queries) FoldersExist(ctx context.Context, proxyID string) (bool, error
 
 const foldersRevise = `-- name: FoldersRevise :exec
 UPDATE saves s SET revision = s.revision + 1
-WHERE s.proxy_id = $1 AND s.scope = 'zone' AND (SELECT b.folder_size FROM blobs b WHERE b.id = s.blob_id) IS NOT NULL
+WHERE s.proxy_id = $1 AND s.scope = 'zone'
+  AND (SELECT b.folder_size FROM blobs b WHERE b.id = s.blob_id) IS NOT NULL
 `
 
 // To a machine with work that it never uploaded, a restore is a save even if it changed nothing.
@@ -159,7 +166,8 @@ func (q *Queries) ImportAccess(ctx context.Context, closed bool, iD string) erro
 }
 
 const importRule = `-- name: ImportRule :exec
-INSERT INTO access_rules (proxy_id, rule, player, reason, created_at) VALUES ($1, $2, $3, $4, $5)
+INSERT INTO access_rules (proxy_id, rule, player, reason, created_at)
+VALUES ($1, $2, $3, $4, $5)
 `
 
 type ImportRuleParams struct {
@@ -214,7 +222,8 @@ func (q *Queries) ImportSave(ctx context.Context, arg ImportSaveParams) error {
 }
 
 const lastArea = `-- name: LastArea :one
-SELECT area, instance_id FROM saves WHERE proxy_id = $1 AND scope = 'player' AND key = $2 AND persona = $3
+SELECT area, instance_id FROM saves
+WHERE proxy_id = $1 AND scope = 'player' AND key = $2 AND persona = $3
 `
 
 type LastAreaRow struct {
@@ -254,8 +263,10 @@ func (q *Queries) NewestCollection(ctx context.Context, proxyID string) (Collect
 const pastSavesPrune = `-- name: PastSavesPrune :execrows
 DELETE FROM past_saves WHERE ctid = ANY (ARRAY(
     SELECT b.ctid FROM (
-        SELECT p.ctid, coalesce(sum(octet_length(p.data)) OVER (ORDER BY p.until_era ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING), 0) AS before
-        FROM past_saves p WHERE p.proxy_id = $1 AND p.until_era <= $2 ORDER BY p.until_era LIMIT $3::integer) b
+        SELECT p.ctid, coalesce(sum(octet_length(p.data)) OVER (
+            ORDER BY p.until_era ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING), 0) AS before
+        FROM past_saves p WHERE p.proxy_id = $1 AND p.until_era <= $2
+        ORDER BY p.until_era LIMIT $3::integer) b
     WHERE b.before < $4::bigint))
 `
 
@@ -284,8 +295,9 @@ SELECT set_config('enable_seqscan', 'off', true), set_config('enable_bitmapscan'
        set_config('enable_sort', 'off', true), set_config('jit', 'off', true)
 `
 
-// Until the transaction ends, rows are read from an index in its order. To statistics that do not know a world yet it is
-// nearly empty, and a plan made for that reads all of it for each page or row. JIT would be set off by the penalties' cost.
+// Until the transaction ends, rows are read from an index in its order. To statistics that do not know a world yet it
+// is nearly empty, and a plan made for that reads all of it for each page or row. JIT would be set off by the
+// penalties' cost.
 func (q *Queries) PreferIndexes(ctx context.Context) error {
 	_, err := q.db.Exec(ctx, preferIndexes)
 	return err
@@ -300,7 +312,8 @@ UPDATE retention r SET kept_from = greatest(r.kept_from,
 WHERE r.proxy_id = $1 RETURNING r.kept_from
 `
 
-// The collections that restores leave as undo points took no time. They push no real one out until there are `spare` of them.
+// The collections that restores leave as undo points took no time. They push no real one out until there are `spare` of
+// them.
 func (q *Queries) RetentionAdvance(ctx context.Context, proxyID string, keep int, spare int) (int, error) {
 	row := q.db.QueryRow(ctx, retentionAdvance, proxyID, keep, spare)
 	var kept_from int
@@ -328,6 +341,15 @@ func (q *Queries) RetentionClaim(ctx context.Context) (string, error) {
 	var proxy_id string
 	err := row.Scan(&proxy_id)
 	return proxy_id, err
+}
+
+const retentionClearDue = `-- name: RetentionClearDue :exec
+UPDATE retention SET due = false WHERE proxy_id = $1
+`
+
+func (q *Queries) RetentionClearDue(ctx context.Context, proxyID string) error {
+	_, err := q.db.Exec(ctx, retentionClearDue, proxyID)
+	return err
 }
 
 const retentionLock = `-- name: RetentionLock :one
@@ -370,15 +392,6 @@ func (q *Queries) RetentionOf(ctx context.Context, ids []string) ([]RetentionOfR
 	return items, nil
 }
 
-const retentionSettle = `-- name: RetentionSettle :exec
-UPDATE retention SET due = false WHERE proxy_id = $1
-`
-
-func (q *Queries) RetentionSettle(ctx context.Context, proxyID string) error {
-	_, err := q.db.Exec(ctx, retentionSettle, proxyID)
-	return err
-}
-
 const saveGet = `-- name: SaveGet :one
 SELECT s.revision, s.data, s.blob_id, coalesce(b.size, 0)::bigint AS size, coalesce(b.sha256, '')::text AS sha256
 FROM saves s LEFT JOIN blobs b ON b.id = s.blob_id
@@ -419,7 +432,8 @@ func (q *Queries) SaveGet(ctx context.Context, arg SaveGetParams) (SaveGetRow, e
 }
 
 const saveHead = `-- name: SaveHead :one
-SELECT s.revision, s.blob_id, (b.folder_size IS NOT NULL)::boolean AS folder, coalesce(b.size, octet_length(s.data), 0)::bigint AS size,
+SELECT s.revision, s.blob_id, (b.folder_size IS NOT NULL)::boolean AS folder,
+    coalesce(b.size, octet_length(s.data), 0)::bigint AS size,
        coalesce(b.sha256, encode(sha256(s.data), 'hex'), '')::text AS sha256
 FROM saves s LEFT JOIN blobs b ON b.id = s.blob_id
 WHERE s.proxy_id = $1 AND s.scope = $2 AND s.key = $3 AND s.persona = $4
@@ -459,7 +473,8 @@ func (q *Queries) SaveHead(ctx context.Context, arg SaveHeadParams) (SaveHeadRow
 }
 
 const saveReplaceWithBlob = `-- name: SaveReplaceWithBlob :one
-SELECT coalesce(replace_save($1::uuid, $2::integer, $3::text, $4::text, $5::bigint, NULL, $6::uuid), 0)::bigint
+SELECT coalesce(replace_save($1::uuid, $2::integer, $3::text, $4::text, $5::bigint, NULL,
+    $6::uuid), 0)::bigint
 `
 
 type SaveReplaceWithBlobParams struct {
@@ -539,7 +554,8 @@ func (q *Queries) SaveWriterLock(ctx context.Context, id string) (bool, error) {
 }
 
 const transferNote = `-- name: TransferNote :exec
-UPDATE game_server_instances SET transfer_until = $1::timestamptz WHERE id = $2 AND state NOT IN ('stopped', 'failed')
+UPDATE game_server_instances SET transfer_until = $1::timestamptz
+WHERE id = $2 AND state NOT IN ('stopped', 'failed')
 `
 
 func (q *Queries) TransferNote(ctx context.Context, until time.Time, iD string) error {

@@ -51,7 +51,8 @@ func (q *Queries) BuildsRunning(ctx context.Context, proxyID string) ([]provider
 const unenforcedRestriction = `-- name: UnenforcedRestriction :one
 SELECT p.code, p.profile, (p.password_hash <> '')::boolean AS has_password, p.allow_list FROM game_server_proxies p
 WHERE p.profile = ANY ((SELECT unticketed_profiles())::text[]) AND p.ended_at IS NULL
-  AND (p.password_hash <> '' OR p.allow_list OR EXISTS (SELECT FROM access_rules r WHERE r.proxy_id = p.id AND r.rule = 'ban'))
+  AND (p.password_hash <> '' OR p.allow_list
+      OR EXISTS (SELECT FROM access_rules r WHERE r.proxy_id = p.id AND r.rule = 'ban'))
 LIMIT 1
 `
 

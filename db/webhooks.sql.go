@@ -42,7 +42,8 @@ func (q *Queries) WebhookBacklogs(ctx context.Context) ([]WebhookBacklogsRow, er
 }
 
 const webhookEventsClaim = `-- name: WebhookEventsClaim :many
-UPDATE webhook_events SET tries = tries + 1, first_tried_at = coalesce(first_tried_at, $1::timestamptz), due_at = $2
+UPDATE webhook_events SET tries = tries + 1, first_tried_at = coalesce(first_tried_at, $1::timestamptz),
+    due_at = $2
 WHERE sequence = ANY (ARRAY(
     SELECT e.sequence FROM webhook_events e WHERE e.webhook = $3 AND e.due_at <= $1::timestamptz
     ORDER BY e.due_at, e.sequence LIMIT $4::integer FOR UPDATE SKIP LOCKED))
@@ -91,14 +92,14 @@ func (q *Queries) WebhookEventsClaim(ctx context.Context, arg WebhookEventsClaim
 	return items, nil
 }
 
-const webhookEventsSettle = `-- name: WebhookEventsSettle :exec
+const webhookEventsRecord = `-- name: WebhookEventsRecord :exec
 WITH gone AS (DELETE FROM webhook_events WHERE sequence = ANY ($3::bigint[]))
 UPDATE webhook_events SET due_at = ($1::timestamptz[])[array_position($2::bigint[], sequence)]
 WHERE sequence = ANY ($2::bigint[])
 `
 
-func (q *Queries) WebhookEventsSettle(ctx context.Context, due []time.Time, failed []int64, finished []int64) error {
-	_, err := q.db.Exec(ctx, webhookEventsSettle, due, failed, finished)
+func (q *Queries) WebhookEventsRecord(ctx context.Context, due []time.Time, failed []int64, finished []int64) error {
+	_, err := q.db.Exec(ctx, webhookEventsRecord, due, failed, finished)
 	return err
 }
 

@@ -53,9 +53,11 @@ BEGIN
     WHERE n.data IS NOT NULL ORDER BY n.hash ON CONFLICT DO NOTHING;
 
     -- OFFSET keeps each a look-up in the index, whatever the statistics say of a new world.
-    SELECT array_agg(c.id ORDER BY c.id) FILTER (WHERE c.id IS NOT NULL), array_agg(n.hash) FILTER (WHERE c.id IS NULL) INTO kept, missing
+    SELECT array_agg(c.id ORDER BY c.id) FILTER (WHERE c.id IS NOT NULL),
+        array_agg(n.hash) FILTER (WHERE c.id IS NULL) INTO kept, missing
     FROM unnest(_hashes, _sizes) n (hash, size)
-    LEFT JOIN LATERAL (SELECT id FROM chunks WHERE proxy_id = proxy AND hash = n.hash AND size = n.size OFFSET 0) c ON true;
+    LEFT JOIN LATERAL (SELECT id FROM chunks
+        WHERE proxy_id = proxy AND hash = n.hash AND size = n.size OFFSET 0) c ON true;
     IF kept IS NOT NULL THEN
         INSERT INTO blob_refs VALUES (_blob, proxy, kept);
     END IF;
@@ -71,7 +73,8 @@ BEGIN
     PERFORM pg_advisory_xact_lock(chunks_lock(proxy));
     WITH taken AS (
         DELETE FROM blob_refs WHERE ctid = ANY (ARRAY(
-            SELECT r.ctid FROM (SELECT ctid, sum(cardinality(chunks)) OVER (ORDER BY ctid) - cardinality(chunks) AS before
+            SELECT r.ctid FROM (SELECT ctid,
+                sum(cardinality(chunks)) OVER (ORDER BY ctid) - cardinality(chunks) AS before
                                 FROM blob_refs WHERE blob_id = _blob) r WHERE r.before < _most))
         RETURNING chunks)
     UPDATE chunks SET hash = NULL WHERE id = ANY (ARRAY(

@@ -58,7 +58,8 @@ BEGIN
     RETURN ARRAY(
         SELECT f.name FROM build_revisions r JOIN builds b ON b.name = r.build JOIN profiles f ON f.build = b.name
         WHERE r.unticketed AND r.revision IN (
-            b.revision, (SELECT max(e.revision) FROM build_revisions e WHERE e.build = b.name AND e.proven_at IS NOT NULL)));
+            b.revision, (SELECT max(e.revision) FROM build_revisions e
+                WHERE e.build = b.name AND e.proven_at IS NOT NULL)));
 END $$;
 -- +goose StatementEnd
 
@@ -83,8 +84,9 @@ FROM hosts h;
 
 -- +goose StatementBegin
 -- Replaces what an instance's game reports of its players without tickets. It runs under lock_batch's locks.
-CREATE OR REPLACE FUNCTION record_unticketed(_instance uuid, _link integer, _count integer, _names text[], _now timestamptz,
-                                             OUT outcome text) LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION record_unticketed(
+    _instance uuid, _link integer, _count integer, _names text[],
+    _now timestamptz, OUT outcome text) LANGUAGE plpgsql AS $$
 BEGIN
     outcome := coalesce((SELECT fence(ended_at, link, _link) FROM game_server_instances WHERE id = _instance), 'over');
     IF outcome <> 'ok' THEN RETURN; END IF;
@@ -99,8 +101,10 @@ END $$;
 CREATE OR REPLACE FUNCTION record_refused_save(_instance uuid, _scope text, _key text, _reason text, _most integer,
                                                OUT outcome text) LANGUAGE plpgsql AS $$
 DECLARE
-    world      uuid := (SELECT proxy_id FROM game_server_instances WHERE id = _instance AND state NOT IN ('stopped', 'failed'));
-    played_as  text := coalesce((SELECT persona FROM visits WHERE _scope = 'player' AND player = _key AND proxy_id = world
+    world      uuid := (SELECT proxy_id FROM game_server_instances
+        WHERE id = _instance AND state NOT IN ('stopped', 'failed'));
+    played_as  text := coalesce((SELECT persona FROM visits
+        WHERE _scope = 'player' AND player = _key AND proxy_id = world
                                  AND instance_id = _instance ORDER BY number DESC LIMIT 1), '');
 BEGIN
     outcome := CASE WHEN world IS NULL THEN 'over' ELSE 'ok' END;
@@ -108,10 +112,12 @@ BEGIN
     DELETE FROM refused_saves WHERE instance_id = _instance AND ((scope, key, persona) = (_scope, _key, played_as)
         OR (scope, key, persona) NOT IN (SELECT scope, key, persona FROM lost_saves WHERE instance_id = _instance));
     IF (SELECT count(*) FROM refused_saves WHERE instance_id = _instance) >= _most THEN
-        SELECT '', '', '', format('more than %s saves were refused; %s', _most, _reason) INTO _scope, _key, played_as, _reason;
+        SELECT '', '', '', format('more than %s saves were refused; %s', _most, _reason)
+        INTO _scope, _key, played_as, _reason;
     END IF;
     INSERT INTO refused_saves VALUES (_instance, world, _scope, _key, played_as, coalesce((
-        SELECT revision FROM saves WHERE (proxy_id, scope, key, persona) = (world, _scope, _key, played_as)), 0), _reason)
+        SELECT revision FROM saves WHERE (proxy_id, scope, key, persona) = (world, _scope, _key, played_as)), 0),
+            _reason)
     ON CONFLICT DO NOTHING;
 END $$;
 
@@ -247,7 +253,8 @@ BEGIN
     ELSIF TG_ARGV[0] = 'collection' THEN
         detail := jsonb_build_object('collection_id', NEW.id);
     ELSE
-        detail := jsonb_build_object('collection_id', NEW.collection_id, 'instance_id', NEW.id, 'container_id', NEW.container_id,
+        detail := jsonb_build_object('collection_id', NEW.collection_id, 'instance_id', NEW.id,
+            'container_id', NEW.container_id,
             'zone', NEW.zone, 'shard', NEW.shard, 'kind', NEW.kind, 'map', NEW.map, 'connection', NEW.connection);
     END IF;
     detail := detail || jsonb_build_object('state', NEW.state, 'reason', NEW.reason, 'proxy_id', NEW.proxy_id,

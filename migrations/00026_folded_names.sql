@@ -67,11 +67,13 @@ END $do$;
 -- several. Those at the very start are marked, as an earlier program's searches expect.
 -- A body that is not in quotes finds fold_name with no search_path, which pg_restore does not set.
 CREATE OR REPLACE FUNCTION name_parts(name text) RETURNS tsvector LANGUAGE sql IMMUTABLE STRICT COST 500
-RETURN (SELECT array_to_tsvector(ARRAY(SELECT substr(l, generate_series(2, length(l)), 8)) || (chr(1) || left(l, 8))) FROM fold_name(name) l);
+RETURN (SELECT array_to_tsvector(ARRAY(SELECT substr(l, generate_series(2, length(l)), 8)) || (chr(1) || left(l, 8)))
+    FROM fold_name(name) l);
 
 -- What name_parts must hold for a name to contain the search after its start, or also at it.
 -- +goose StatementBegin
-CREATE OR REPLACE FUNCTION name_search(search text, at_start boolean) RETURNS tsquery LANGUAGE plpgsql IMMUTABLE STRICT AS $$
+CREATE OR REPLACE FUNCTION name_search(search text, at_start boolean)
+RETURNS tsquery LANGUAGE plpgsql IMMUTABLE STRICT AS $$
 DECLARE
     l     text := fold_name(search);
     part  text;
@@ -80,7 +82,8 @@ BEGIN
     FOR place IN 1 .. greatest(length(l) - 7, 1) LOOP
         part := replace(replace(substr(l, place, 8), chr(92), repeat(chr(92), 2)), '''', '''''')
             || CASE WHEN length(l) < 8 THEN ''':*' ELSE '''' END;
-        terms := terms || ('(''' || part || CASE WHEN place = 1 AND at_start THEN '|''' || chr(1) || part ELSE '' END || ')');
+        terms := terms || ('(''' || part
+            || CASE WHEN place = 1 AND at_start THEN '|''' || chr(1) || part ELSE '' END || ')');
     END LOOP;
     RETURN array_to_string(terms, '&')::tsquery;
 END $$;

@@ -9,9 +9,11 @@ CREATE TYPE admission AS (n integer, proxy_id uuid, area text, number bigint, ev
 
 -- +goose StatementBegin
 -- The revision of a world or zone save, or 0 if there is none.
-CREATE OR REPLACE FUNCTION save_revision(_proxy uuid, _scope text, _key text) RETURNS bigint LANGUAGE plpgsql STABLE AS $$
+CREATE OR REPLACE FUNCTION save_revision(_proxy uuid, _scope text, _key text)
+RETURNS bigint LANGUAGE plpgsql STABLE AS $$
 BEGIN
-    RETURN coalesce((SELECT revision FROM saves WHERE proxy_id = _proxy AND scope = _scope AND key = _key AND persona = ''), 0);
+    RETURN coalesce((SELECT revision FROM saves
+        WHERE proxy_id = _proxy AND scope = _scope AND key = _key AND persona = ''), 0);
 END $$;
 
 -- Spends tickets and opens visits, under lock_batch's locks. Each array has one element for each request, and no
@@ -67,7 +69,8 @@ BEGIN
                 ) THEN 'revoked'
                 -- A travel has the highest revision: the allow list does not strand those who are inside.
                 WHEN g.allow_list AND _players[n] <> g.owner AND _revisions[n] < 9223372036854775807 AND (
-                    SELECT true FROM access_rules WHERE proxy_id = g.proxy_id AND rule = 'allow' AND player = _players[n]
+                    SELECT true FROM access_rules
+                    WHERE proxy_id = g.proxy_id AND rule = 'allow' AND player = _players[n]
                 ) IS NULL THEN 'revoked'
                 WHEN g.claim <> '' AND (
                     SELECT true FROM party_kicks WHERE player = _players[n] AND 'party:' || party_id = g.claim
@@ -151,7 +154,8 @@ BEGIN
     WITH asked AS MATERIALIZED (
         SELECT r.n::integer, r.player, r.visit, i.proxy_id, v.persona,
             _data[r.n] IS NOT NULL OR r.position IS NOT NULL AS writes,
-            CASE WHEN r.position IS NOT NULL AND i.kind = 'area' THEN jsonb_build_object(i.zone, r.position) END AS moved,
+            CASE WHEN r.position IS NOT NULL AND i.kind = 'area'
+                THEN jsonb_build_object(i.zone, r.position) END AS moved,
             CASE
                 WHEN fence(i.ended_at, i.link, r.link) <> 'ok' THEN fence(i.ended_at, i.link, r.link)
                 WHEN v.instance_id = r.id AND v.closed_at IS NULL THEN 'open'
@@ -159,7 +163,8 @@ BEGIN
                     AND v.last_save = fingerprint(_data[r.n], r.position) THEN 'ok'
                 ELSE 'stale'
             END AS verdict
-        FROM unnest(_instances, _links, _players, _visits, _positions) WITH ORDINALITY r(id, link, player, visit, position, n)
+        FROM unnest(_instances, _links, _players, _visits, _positions)
+            WITH ORDINALITY r(id, link, player, visit, position, n)
         LEFT JOIN LATERAL (
             SELECT proxy_id, zone, kind, link, ended_at FROM game_server_instances WHERE id = r.id LIMIT 1) i ON true
         LEFT JOIN LATERAL (
@@ -184,7 +189,8 @@ BEGIN
             AND (v.player, v.proxy_id, v.number) = (a.player, a.proxy_id, a.visit)
     )
     SELECT n, 'ok', revision FROM updated
-    UNION ALL SELECT u.n, 'ok', i.revision FROM unsaved u JOIN inserted i ON (i.proxy_id, i.key) = (u.proxy_id, u.player)
+    UNION ALL SELECT u.n, 'ok', i.revision FROM unsaved u
+        JOIN inserted i ON (i.proxy_id, i.key) = (u.proxy_id, u.player)
     UNION ALL SELECT n, replace(a.verdict, 'open', 'ok'), 0 FROM asked a WHERE NOT (a.verdict = 'open' AND a.writes);
 END $$;
 
@@ -206,8 +212,9 @@ BEGIN
 END $$;
 
 -- Is replace_save for a link, under lock_batch's locks. After a conflict, latest is the revision that stands.
-CREATE OR REPLACE FUNCTION save_shared(_instance uuid, _link integer, _era integer, _scope text, _key text, _revision bigint,
-                                       _data bytea, OUT outcome text, OUT latest bigint)
+CREATE OR REPLACE FUNCTION save_shared(
+    _instance uuid, _link integer, _era integer, _scope text, _key text,
+    _revision bigint, _data bytea, OUT outcome text, OUT latest bigint)
 LANGUAGE plpgsql AS $$
 DECLARE
     i record;

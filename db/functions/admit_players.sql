@@ -51,7 +51,8 @@ BEGIN
                 ) THEN 'revoked'
                 -- A travel has the highest revision: the allow list does not strand those who are inside.
                 WHEN g.allow_list AND _players[n] <> g.owner AND _revisions[n] < 9223372036854775807 AND (
-                    SELECT true FROM access_rules WHERE proxy_id = g.proxy_id AND rule = 'allow' AND player = _players[n]
+                    SELECT true FROM access_rules
+                    WHERE proxy_id = g.proxy_id AND rule = 'allow' AND player = _players[n]
                 ) IS NULL THEN 'revoked'
                 WHEN g.claim <> '' AND (
                     SELECT true FROM party_kicks WHERE player = _players[n] AND 'party:' || party_id = g.claim

@@ -22,12 +22,15 @@ BEGIN
         (11, 'game_server_proxies', 'id = $1')
     ) parts (turn, name, condition) ORDER BY turn LOOP
         IF part.name = 'retired_saves' THEN
-            -- The visits that outlived their instances have no index by proxy. Their players are those of the retired saves.
+            -- The visits that outlived their instances have no index by proxy. Their players are those of the retired
+            -- saves.
             WITH retired AS (
-                DELETE FROM retired_saves WHERE ctid = ANY (ARRAY(SELECT ctid FROM retired_saves WHERE proxy_id = _proxy LIMIT _most - total))
+                DELETE FROM retired_saves WHERE ctid = ANY (ARRAY(
+                    SELECT ctid FROM retired_saves WHERE proxy_id = _proxy LIMIT _most - total))
                 RETURNING scope, key
             ), markers AS (
-                DELETE FROM visits WHERE proxy_id = _proxy AND player = ANY (ARRAY(SELECT key FROM retired WHERE scope = 'player'))
+                DELETE FROM visits WHERE proxy_id = _proxy
+                  AND player = ANY (ARRAY(SELECT key FROM retired WHERE scope = 'player'))
             )
             SELECT count(*) INTO deleted FROM retired;
         ELSE
@@ -39,7 +42,8 @@ BEGIN
                     WHERE before < $2
                 ), dropped AS (DELETE FROM %1$I WHERE ctid = ANY (ARRAY(SELECT ctid FROM picked)))
                 SELECT coalesce(sum(weight), 0) FROM picked $delete$,
-                part.name, part.condition, CASE WHEN part.name IN ('saves', 'past_saves') THEN '1 + coalesce(length(data), 0) / 32768' ELSE '1' END)
+                part.name, part.condition,
+                CASE WHEN part.name IN ('saves', 'past_saves') THEN '1 + coalesce(length(data), 0) / 32768' ELSE '1' END)
             INTO deleted USING _proxy, _most - total;
         END IF;
         total := total + deleted;

@@ -1,6 +1,7 @@
 -- Makes a blob refer to chunks, after storing those whose _data is given.
 -- Returns the hashes of those that are not there, or null if the blob takes no more.
-CREATE OR REPLACE FUNCTION keep_chunks(_blob uuid, _hashes bytea[], _sizes integer[], _data bytea[]) RETURNS bytea[] LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION keep_chunks(_blob uuid, _hashes bytea[], _sizes integer[], _data bytea[])
+RETURNS bytea[] LANGUAGE plpgsql AS $$
 DECLARE
     proxy   uuid;
     kept    bigint[];
@@ -16,9 +17,11 @@ BEGIN
     WHERE n.data IS NOT NULL ORDER BY n.hash ON CONFLICT DO NOTHING;
 
     -- OFFSET keeps each a look-up in the index, whatever the statistics say of a new world.
-    SELECT array_agg(c.id ORDER BY c.id) FILTER (WHERE c.id IS NOT NULL), array_agg(n.hash) FILTER (WHERE c.id IS NULL) INTO kept, missing
+    SELECT array_agg(c.id ORDER BY c.id) FILTER (WHERE c.id IS NOT NULL),
+        array_agg(n.hash) FILTER (WHERE c.id IS NULL) INTO kept, missing
     FROM unnest(_hashes, _sizes) n (hash, size)
-    LEFT JOIN LATERAL (SELECT id FROM chunks WHERE proxy_id = proxy AND hash = n.hash AND size = n.size OFFSET 0) c ON true;
+    LEFT JOIN LATERAL (SELECT id FROM chunks
+        WHERE proxy_id = proxy AND hash = n.hash AND size = n.size OFFSET 0) c ON true;
     IF kept IS NOT NULL THEN
         INSERT INTO blob_refs VALUES (_blob, proxy, kept);
     END IF;

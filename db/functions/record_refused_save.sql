@@ -3,8 +3,10 @@
 CREATE OR REPLACE FUNCTION record_refused_save(_instance uuid, _scope text, _key text, _reason text, _most integer,
                                                OUT outcome text) LANGUAGE plpgsql AS $$
 DECLARE
-    world      uuid := (SELECT proxy_id FROM game_server_instances WHERE id = _instance AND state NOT IN ('stopped', 'failed'));
-    played_as  text := coalesce((SELECT persona FROM visits WHERE _scope = 'player' AND player = _key AND proxy_id = world
+    world      uuid := (SELECT proxy_id FROM game_server_instances
+        WHERE id = _instance AND state NOT IN ('stopped', 'failed'));
+    played_as  text := coalesce((SELECT persona FROM visits
+        WHERE _scope = 'player' AND player = _key AND proxy_id = world
                                  AND instance_id = _instance ORDER BY number DESC LIMIT 1), '');
 BEGIN
     outcome := CASE WHEN world IS NULL THEN 'over' ELSE 'ok' END;
@@ -12,9 +14,11 @@ BEGIN
     DELETE FROM refused_saves WHERE instance_id = _instance AND ((scope, key, persona) = (_scope, _key, played_as)
         OR (scope, key, persona) NOT IN (SELECT scope, key, persona FROM lost_saves WHERE instance_id = _instance));
     IF (SELECT count(*) FROM refused_saves WHERE instance_id = _instance) >= _most THEN
-        SELECT '', '', '', format('more than %s saves were refused; %s', _most, _reason) INTO _scope, _key, played_as, _reason;
+        SELECT '', '', '', format('more than %s saves were refused; %s', _most, _reason)
+        INTO _scope, _key, played_as, _reason;
     END IF;
     INSERT INTO refused_saves VALUES (_instance, world, _scope, _key, played_as, coalesce((
-        SELECT revision FROM saves WHERE (proxy_id, scope, key, persona) = (world, _scope, _key, played_as)), 0), _reason)
+        SELECT revision FROM saves WHERE (proxy_id, scope, key, persona) = (world, _scope, _key, played_as)), 0),
+            _reason)
     ON CONFLICT DO NOTHING;
 END $$;

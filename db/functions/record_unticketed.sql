@@ -1,6 +1,7 @@
 -- Replaces what an instance's game reports of its players without tickets. It runs under lock_batch's locks.
-CREATE OR REPLACE FUNCTION record_unticketed(_instance uuid, _link integer, _count integer, _names text[], _now timestamptz,
-                                             OUT outcome text) LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION record_unticketed(
+    _instance uuid, _link integer, _count integer, _names text[],
+    _now timestamptz, OUT outcome text) LANGUAGE plpgsql AS $$
 BEGIN
     outcome := coalesce((SELECT fence(ended_at, link, _link) FROM game_server_instances WHERE id = _instance), 'over');
     IF outcome <> 'ok' THEN RETURN; END IF;

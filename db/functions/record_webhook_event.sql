@@ -9,7 +9,8 @@ BEGIN
     ELSIF TG_ARGV[0] = 'collection' THEN
         detail := jsonb_build_object('collection_id', NEW.id);
     ELSE
-        detail := jsonb_build_object('collection_id', NEW.collection_id, 'instance_id', NEW.id, 'container_id', NEW.container_id,
+        detail := jsonb_build_object('collection_id', NEW.collection_id, 'instance_id', NEW.id,
+            'container_id', NEW.container_id,
             'zone', NEW.zone, 'shard', NEW.shard, 'kind', NEW.kind, 'map', NEW.map, 'connection', NEW.connection);
     END IF;
     detail := detail || jsonb_build_object('state', NEW.state, 'reason', NEW.reason, 'proxy_id', NEW.proxy_id,

@@ -7,7 +7,8 @@ BEGIN
     PERFORM pg_advisory_xact_lock(chunks_lock(proxy));
     WITH taken AS (
         DELETE FROM blob_refs WHERE ctid = ANY (ARRAY(
-            SELECT r.ctid FROM (SELECT ctid, sum(cardinality(chunks)) OVER (ORDER BY ctid) - cardinality(chunks) AS before
+            SELECT r.ctid FROM (SELECT ctid,
+                sum(cardinality(chunks)) OVER (ORDER BY ctid) - cardinality(chunks) AS before
                                 FROM blob_refs WHERE blob_id = _blob) r WHERE r.before < _most))
         RETURNING chunks)
     UPDATE chunks SET hash = NULL WHERE id = ANY (ARRAY(

@@ -12,7 +12,8 @@ BEGIN
     WITH asked AS MATERIALIZED (
         SELECT r.n::integer, r.player, r.visit, i.proxy_id, v.persona,
             _data[r.n] IS NOT NULL OR r.position IS NOT NULL AS writes,
-            CASE WHEN r.position IS NOT NULL AND i.kind = 'area' THEN jsonb_build_object(i.zone, r.position) END AS moved,
+            CASE WHEN r.position IS NOT NULL AND i.kind = 'area'
+                THEN jsonb_build_object(i.zone, r.position) END AS moved,
             CASE
                 WHEN fence(i.ended_at, i.link, r.link) <> 'ok' THEN fence(i.ended_at, i.link, r.link)
                 WHEN v.instance_id = r.id AND v.closed_at IS NULL THEN 'open'
@@ -20,7 +21,8 @@ BEGIN
                     AND v.last_save = fingerprint(_data[r.n], r.position) THEN 'ok'
                 ELSE 'stale'
             END AS verdict
-        FROM unnest(_instances, _links, _players, _visits, _positions) WITH ORDINALITY r(id, link, player, visit, position, n)
+        FROM unnest(_instances, _links, _players, _visits, _positions)
+            WITH ORDINALITY r(id, link, player, visit, position, n)
         LEFT JOIN LATERAL (
             SELECT proxy_id, zone, kind, link, ended_at FROM game_server_instances WHERE id = r.id LIMIT 1) i ON true
         LEFT JOIN LATERAL (
@@ -45,6 +47,7 @@ BEGIN
             AND (v.player, v.proxy_id, v.number) = (a.player, a.proxy_id, a.visit)
     )
     SELECT n, 'ok', revision FROM updated
-    UNION ALL SELECT u.n, 'ok', i.revision FROM unsaved u JOIN inserted i ON (i.proxy_id, i.key) = (u.proxy_id, u.player)
+    UNION ALL SELECT u.n, 'ok', i.revision FROM unsaved u
+        JOIN inserted i ON (i.proxy_id, i.key) = (u.proxy_id, u.player)
     UNION ALL SELECT n, replace(a.verdict, 'open', 'ok'), 0 FROM asked a WHERE NOT (a.verdict = 'open' AND a.writes);
 END $$;

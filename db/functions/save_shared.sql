@@ -1,6 +1,7 @@
 -- Is replace_save for a link, under lock_batch's locks. After a conflict, latest is the revision that stands.
-CREATE OR REPLACE FUNCTION save_shared(_instance uuid, _link integer, _era integer, _scope text, _key text, _revision bigint,
-                                       _data bytea, OUT outcome text, OUT latest bigint)
+CREATE OR REPLACE FUNCTION save_shared(
+    _instance uuid, _link integer, _era integer, _scope text, _key text,
+    _revision bigint, _data bytea, OUT outcome text, OUT latest bigint)
 LANGUAGE plpgsql AS $$
 DECLARE
     i record;

@@ -5,5 +5,6 @@ BEGIN
     RETURN ARRAY(
         SELECT f.name FROM build_revisions r JOIN builds b ON b.name = r.build JOIN profiles f ON f.build = b.name
         WHERE r.unticketed AND r.revision IN (
-            b.revision, (SELECT max(e.revision) FROM build_revisions e WHERE e.build = b.name AND e.proven_at IS NOT NULL)));
+            b.revision, (SELECT max(e.revision) FROM build_revisions e
+                WHERE e.build = b.name AND e.proven_at IS NOT NULL)));
 END $$;

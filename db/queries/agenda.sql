@@ -18,7 +18,8 @@ RETURNING *;
 -- name: AgendaProxies :many
 -- ProxyWithProfile for the proxies of one claim.
 SELECT sqlc.embed(p), f.spec AS profile, r.spec AS build, r.revision AS build_revision, r.created_at AS build_since,
-    (r.proven_at IS NULL AND EXISTS (SELECT FROM build_revisions e WHERE e.build = b.name AND e.proven_at IS NOT NULL))::boolean AS build_on_trial
+    (r.proven_at IS NULL AND EXISTS (SELECT FROM build_revisions e
+        WHERE e.build = b.name AND e.proven_at IS NOT NULL))::boolean AS build_on_trial
 FROM game_server_proxies p
 JOIN profiles f ON f.name = p.profile
 JOIN builds b ON b.name = f.build
@@ -31,7 +32,8 @@ UPDATE agenda SET backoff = @backoff WHERE proxy_id = @proxy_id AND epoch = @epo
 
 -- name: AgendaRelease :one
 -- Clears only the mark that the pass saw, and reports whether there is a newer one.
-UPDATE agenda SET leased_until = 'epoch', due_at = CASE WHEN mark = @mark THEN @due_at::timestamptz ELSE now() - interval '1 minute' END
+UPDATE agenda SET leased_until = 'epoch',
+    due_at = CASE WHEN mark = @mark THEN @due_at::timestamptz ELSE now() - interval '1 minute' END
 WHERE proxy_id = @proxy_id AND epoch = @epoch RETURNING (mark <> @mark)::boolean;
 
 -- name: AgendaReleaseUnmarked :many
@@ -51,5 +53,6 @@ DELETE FROM agenda WHERE proxy_id = @proxy_id AND epoch = @epoch AND mark = @mar
 -- A Redis that has fallen back to older data has keys again for the proxies that fell asleep meanwhile.
 -- A pass removes them. It comes after the marks, which are dated back.
 INSERT INTO agenda (proxy_id, due_at)
-SELECT DISTINCT proxy_id, @now::timestamptz FROM game_server_collections WHERE archived_at > sqlc.arg(now)::timestamptz - interval '5 minutes'
+SELECT DISTINCT proxy_id, @now::timestamptz FROM game_server_collections
+WHERE archived_at > sqlc.arg(now)::timestamptz - interval '5 minutes'
 ORDER BY proxy_id ON CONFLICT DO NOTHING;

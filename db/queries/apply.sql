@@ -23,19 +23,24 @@ WITH n AS (
     SELECT unnest(@ids::uuid[]) AS id, unnest(@names::text[]) AS name, unnest(@descriptions::text[]) AS description,
         unnest(@profiles::text[]) AS profile, unnest(@modes::text[]) AS mode, unnest(@maps::text[]) AS map,
         unnest(@regions::text[]) AS region, unnest(@owners::text[]) AS owner, unnest(@public::boolean[]) AS public,
-        unnest(@password_hashes::text[]) AS password_hash, unnest(@closed::boolean[]) AS closed, unnest(@always_on::boolean[]) AS always_on,
-        unnest(@ends_with_collection::boolean[]) AS ends_with_collection, unnest(@ends_with_any_instance::boolean[]) AS ends_with_any_instance,
-        unnest(@data::bytea[]) AS data, unnest(@max_players::integer[]) AS max_players, unnest(@allow_list::boolean[]) AS allow_list
+        unnest(@password_hashes::text[]) AS password_hash, unnest(@closed::boolean[]) AS closed,
+        unnest(@always_on::boolean[]) AS always_on,
+        unnest(@ends_with_collection::boolean[]) AS ends_with_collection,
+        unnest(@ends_with_any_instance::boolean[]) AS ends_with_any_instance,
+        unnest(@data::bytea[]) AS data, unnest(@max_players::integer[]) AS max_players,
+        unnest(@allow_list::boolean[]) AS allow_list
 ), unbanned AS (
-    DELETE FROM access_rules r USING n WHERE r.proxy_id = ANY (@ids::uuid[]) AND r.proxy_id = n.id AND r.rule = 'ban' AND r.player = n.owner
+    DELETE FROM access_rules r USING n
+    WHERE r.proxy_id = ANY (@ids::uuid[]) AND r.proxy_id = n.id AND r.rule = 'ban' AND r.player = n.owner
 )
 UPDATE game_server_proxies p SET
-    name = n.name, description = n.description, profile = n.profile, mode = n.mode, map = n.map, region = n.region, owner = n.owner,
-    public = n.public, password_hash = n.password_hash, closed = n.closed, always_on = n.always_on,
+    name = n.name, description = n.description, profile = n.profile, mode = n.mode, map = n.map, region = n.region,
+    owner = n.owner, public = n.public, password_hash = n.password_hash, closed = n.closed, always_on = n.always_on,
     ends_with_collection = n.ends_with_collection, ends_with_any_instance = n.ends_with_any_instance,
     data = n.data, max_players = n.max_players, allow_list = n.allow_list, revision = p.revision + 1,
     access_revision = CASE
-        WHEN n.password_hash NOT IN ('', p.password_hash) OR (n.closed AND NOT p.closed) OR (n.allow_list AND NOT p.allow_list)
+        WHEN n.password_hash NOT IN ('', p.password_hash) OR (n.closed AND NOT p.closed)
+            OR (n.allow_list AND NOT p.allow_list)
         THEN p.revision + 1 ELSE p.access_revision END
 FROM n WHERE p.id = n.id RETURNING p.*;
 

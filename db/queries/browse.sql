@@ -33,7 +33,8 @@ WITH matching AS NOT MATERIALIZED (
     (SELECT o.players, m.created_at, m.folded_name, m.id
      FROM occupancy o JOIN matching m ON m.id = o.proxy_id
      WHERE @sort::text = 'players'
-       AND (sqlc.narg(after_id)::uuid IS NULL OR (o.players, o.proxy_id) < (@after_players::integer, sqlc.narg(after_id)))
+       AND (sqlc.narg(after_id)::uuid IS NULL
+           OR (o.players, o.proxy_id) < (@after_players::integer, sqlc.narg(after_id)))
      ORDER BY o.players DESC, o.proxy_id DESC LIMIT @most::integer)
     UNION ALL
     (SELECT 0, m.created_at, m.folded_name, m.id FROM matching m

@@ -7,9 +7,11 @@ SELECT * FROM build_revisions WHERE build = @build AND revision = @revision;
 -- name: BuildRevise :exec
 WITH b AS (
     INSERT INTO builds (name, revision) VALUES (@name, 1)
-    ON CONFLICT (name) DO UPDATE SET revision = builds.revision + 1, serving = builds.revision + 1 RETURNING name, revision
+    ON CONFLICT (name) DO UPDATE SET revision = builds.revision + 1, serving = builds.revision + 1
+    RETURNING name, revision
 )
-INSERT INTO build_revisions (build, revision, spec, unticketed, created_at) SELECT b.name, b.revision, @spec, @unticketed, @now FROM b;
+INSERT INTO build_revisions (build, revision, spec, unticketed, created_at)
+SELECT b.name, b.revision, @spec, @unticketed, @now FROM b;
 
 -- name: ProfileList :many
 SELECT * FROM profiles ORDER BY name;

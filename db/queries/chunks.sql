@@ -1,7 +1,8 @@
 -- name: BlobBegin :execrows
 -- For a blob that is open already, it renews the hold.
 INSERT INTO blobs AS b (id, proxy_id, held_until) VALUES (@id, @proxy_id::uuid, @held_until)
-ON CONFLICT (id) DO UPDATE SET held_until = excluded.held_until WHERE b.proxy_id = excluded.proxy_id AND b.sha256 = '' AND NOT b.doomed;
+ON CONFLICT (id) DO UPDATE SET held_until = excluded.held_until
+WHERE b.proxy_id = excluded.proxy_id AND b.sha256 = '' AND NOT b.doomed;
 
 -- name: BlobHold :execrows
 UPDATE blobs SET held_until = greatest(held_until, @until::timestamptz) WHERE id = @id AND NOT doomed;
@@ -10,7 +11,8 @@ UPDATE blobs SET held_until = greatest(held_until, @until::timestamptz) WHERE id
 UPDATE blobs SET size = size + @more WHERE id = @id AND sha256 = '' RETURNING size;
 
 -- name: BlobSeal :execrows
-UPDATE blobs SET size = @size, sha256 = @sha256, parts = @parts, folder_size = @folder_size, loose = false, held_until = 'epoch'
+UPDATE blobs SET size = @size, sha256 = @sha256, parts = @parts, folder_size = @folder_size, loose = false,
+    held_until = 'epoch'
 WHERE id = @id AND NOT doomed;
 
 -- name: BlobAbandon :exec
@@ -24,7 +26,8 @@ SELECT keep_chunks(@blob_id::uuid, @hashes::bytea[], @sizes::integer[], @data::b
 
 -- name: ChunksGet :many
 -- OFFSET keeps each a look-up in the index, whatever the statistics say of a new world.
-SELECT c.data FROM (SELECT unnest(@hashes::bytea[]) AS hash, unnest(@sizes::integer[]) AS size, generate_subscripts(@sizes::integer[], 1) AS n) r,
+SELECT c.data FROM (SELECT unnest(@hashes::bytea[]) AS hash, unnest(@sizes::integer[]) AS size,
+    generate_subscripts(@sizes::integer[], 1) AS n) r,
 LATERAL (SELECT k.data FROM chunks k WHERE k.proxy_id = @proxy_id AND k.hash = r.hash AND k.size = r.size OFFSET 0) c
 ORDER BY r.n;
 
@@ -34,7 +37,7 @@ SELECT id FROM blobs WHERE loose AND held_until < @now ORDER BY held_until LIMIT
 -- name: BlobLock :one
 SELECT id FROM blobs WHERE id = @id AND loose AND held_until < @now FOR UPDATE SKIP LOCKED;
 
--- name: BlobJudge :one
+-- name: BlobCheckUse :one
 -- A statement apart from BlobLock, so that it sees all that committed before the lock.
 UPDATE blobs SET loose = n.unused, doomed = n.unused
 FROM (SELECT NOT EXISTS (SELECT FROM saves s WHERE s.blob_id = @id::uuid)

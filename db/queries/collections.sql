@@ -1,12 +1,15 @@
 -- name: CollectionsOfProxies :many
 SELECT sqlc.embed(c),
-    EXISTS (SELECT FROM game_server_instances i WHERE i.collection_id = c.id AND i.ended_at IS NOT NULL AND i.ready_at IS NOT NULL) AS lost_instance,
-    coalesce((SELECT i.done AND i.kind = 'area' FROM game_server_instances i WHERE i.collection_id = c.id AND i.ended_at IS NOT NULL
+    EXISTS (SELECT FROM game_server_instances i
+        WHERE i.collection_id = c.id AND i.ended_at IS NOT NULL AND i.ready_at IS NOT NULL) AS lost_instance,
+    coalesce((SELECT i.done AND i.kind = 'area' FROM game_server_instances i
+        WHERE i.collection_id = c.id AND i.ended_at IS NOT NULL
               ORDER BY i.ended_at DESC LIMIT 1), false)::boolean AS done
 FROM game_server_collections c WHERE c.proxy_id = ANY (@proxy_ids::uuid[]) AND c.state <> 'archived';
 
 -- name: CollectionOpen :exec
-WITH p AS (UPDATE game_server_proxies SET era = era + 1 WHERE game_server_proxies.id = @proxy_id RETURNING game_server_proxies.id, era)
+WITH p AS (UPDATE game_server_proxies SET era = era + 1
+    WHERE game_server_proxies.id = @proxy_id RETURNING game_server_proxies.id, era)
 INSERT INTO game_server_collections (id, proxy_id, era, started_at) SELECT @id, p.id, p.era, @now FROM p;
 
 -- name: CollectionRun :exec
@@ -16,11 +19,13 @@ UPDATE game_server_collections SET state = 'running' WHERE id = @id AND state = 
 UPDATE game_server_collections SET idle_since = @idle_since WHERE id = @id AND state <> 'archived';
 
 -- name: CollectionStop :execrows
-UPDATE game_server_collections SET state = 'stopping', reason = @reason WHERE id = @id AND state IN ('starting', 'running');
+UPDATE game_server_collections SET state = 'stopping', reason = @reason
+WHERE id = @id AND state IN ('starting', 'running');
 
 -- name: CollectionArchive :execrows
 -- The running peak is sampled, so it is settled here from the instances' peaks and the visits that are still on record.
-UPDATE game_server_collections c SET state = 'archived', archived_at = @now::timestamptz, peak_players = greatest(c.peak_players, (
+UPDATE game_server_collections c
+SET state = 'archived', archived_at = @now::timestamptz, peak_players = greatest(c.peak_players, (
     SELECT max(i.peak_unticketed) FROM game_server_instances i WHERE i.collection_id = c.id), (
     SELECT max(present) FROM (
         SELECT sum(e.step) OVER (ORDER BY e.at, e.step) AS present
@@ -31,7 +36,8 @@ WHERE c.id = @id AND c.state = 'stopping'
   AND NOT EXISTS (SELECT FROM game_server_instances i WHERE i.collection_id = c.id AND i.ended_at IS NULL);
 
 -- name: CollectionGet :one
-SELECT sqlc.embed(c), p.owner FROM game_server_collections c JOIN game_server_proxies p ON p.id = c.proxy_id WHERE c.id = @id;
+SELECT sqlc.embed(c), p.owner FROM game_server_collections c
+JOIN game_server_proxies p ON p.id = c.proxy_id WHERE c.id = @id;
 
 -- name: CollectionList :many
 SELECT sqlc.embed(c), coalesce(o.players, 0)::integer AS players

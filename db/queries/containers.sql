@@ -3,10 +3,12 @@
 SELECT * FROM game_server_containers k WHERE k.proxy_id = ANY (@proxy_ids::uuid[]) AND k.state <> 'gone'
 UNION ALL
 SELECT * FROM game_server_containers k WHERE k.state = 'gone'
-AND k.id = ANY (ARRAY(SELECT i.container_id FROM game_server_instances i WHERE i.proxy_id = ANY (@proxy_ids::uuid[]) AND i.ended_at IS NULL));
+AND k.id = ANY (ARRAY(SELECT i.container_id FROM game_server_instances i
+    WHERE i.proxy_id = ANY (@proxy_ids::uuid[]) AND i.ended_at IS NULL));
 
 -- name: ContainersLive :many
-SELECT id, proxy_id, state, provider, provider_id, strained, leaving FROM game_server_containers WHERE state <> 'gone' AND provider IN ('', @provider::text);
+SELECT id, proxy_id, state, provider, provider_id, strained, leaving FROM game_server_containers
+WHERE state <> 'gone' AND provider IN ('', @provider::text);
 
 -- name: ContainersRemain :one
 SELECT EXISTS (SELECT FROM game_server_containers WHERE state <> 'gone'
@@ -22,7 +24,8 @@ UPDATE game_server_containers SET attempt_at = @now, retry_at = NULL
 WHERE id = ANY (@ids::uuid[]) AND state = 'requested' AND retry_at IS NOT NULL RETURNING id;
 
 -- name: ContainerPostpone :exec
-UPDATE game_server_containers SET retry_at = @retry_at::timestamptz, reason = @reason WHERE id = @id AND state <> 'gone' AND provider = '';
+UPDATE game_server_containers SET retry_at = @retry_at::timestamptz, reason = @reason
+WHERE id = @id AND state <> 'gone' AND provider = '';
 
 -- name: ContainersRetryNow :many
 UPDATE game_server_containers SET retry_at = 'epoch' WHERE id IN (
@@ -47,15 +50,17 @@ RETURNING *;
 -- The reason is kept only if the container was not meant to end: it never started, or still had a live instance.
 UPDATE game_server_containers k SET state = 'gone', ended_at = @now::timestamptz,
     reason = CASE WHEN @reason::text <> '' AND (k.state = 'requested'
-        OR EXISTS (SELECT FROM game_server_instances i WHERE i.container_id = k.id AND i.ended_at IS NULL)) THEN @reason ELSE k.reason END
+        OR EXISTS (SELECT FROM game_server_instances i WHERE i.container_id = k.id AND i.ended_at IS NULL))
+        THEN @reason ELSE k.reason END
 WHERE k.id = @id AND k.state <> 'gone' RETURNING k.*;
 
 -- name: ContainerSetCondition :many
 -- Returns its live instances.
-WITH k AS (UPDATE game_server_containers SET strained = @strained, leaving = @leaving WHERE game_server_containers.id = @id AND state = 'running' RETURNING game_server_containers.id)
+WITH k AS (UPDATE game_server_containers SET strained = @strained, leaving = @leaving
+    WHERE game_server_containers.id = @id AND state = 'running' RETURNING game_server_containers.id)
 SELECT i.id FROM game_server_instances i JOIN k ON k.id = i.container_id WHERE i.ended_at IS NULL;
 
--- name: ContainerExcuse :exec
+-- name: ContainerSetProviderFault :exec
 UPDATE game_server_containers SET provider_fault = true, passed_over = @passed_over WHERE id = @id AND state <> 'gone';
 
 -- name: ContainerGet :one

@@ -2,14 +2,14 @@
 INSERT INTO hosts AS h (name, provider, region, address, ping_port, version, platform, session, connected, seen_at)
 VALUES (@name, @provider, @region, @address, @ping_port, @version, @platform, @session, true, @now)
 ON CONFLICT (name) DO UPDATE SET provider = excluded.provider, region = excluded.region, address = excluded.address,
-    ping_port = excluded.ping_port, version = excluded.version, platform = excluded.platform, session = excluded.session,
-    connected = true, seen_at = excluded.seen_at
+    ping_port = excluded.ping_port, version = excluded.version, platform = excluded.platform,
+    session = excluded.session, connected = true, seen_at = excluded.seen_at
 WHERE h.mode <> 'revoked';
 
 -- name: HostDisconnect :exec
 UPDATE hosts SET connected = false WHERE name = @name AND session = @session;
 
--- name: HostHear :execrows
+-- name: HostRecordReport :execrows
 UPDATE hosts SET seen_at = @now, report = @report WHERE name = @name AND session = @session AND mode <> 'revoked';
 
 -- name: HostGet :one
@@ -25,7 +25,8 @@ SELECT * FROM host_views WHERE name = @name;
 SELECT * FROM host_views WHERE name > @after::text ORDER BY name LIMIT @page::integer;
 
 -- name: HostsHeard :many
-SELECT * FROM host_views WHERE provider = @provider AND connected AND seen_at > @since AND mode <> 'revoked' ORDER BY name;
+SELECT * FROM host_views WHERE provider = @provider AND connected AND seen_at > @since AND mode <> 'revoked'
+ORDER BY name;
 
 -- name: HostSetMode :exec
 UPDATE hosts SET mode = @mode WHERE name = @name;
@@ -36,7 +37,8 @@ DELETE FROM hosts WHERE name = @name;
 -- name: HostUsage :many
 -- What takes up room on each host. `refusal` says why it has lately not taken the build, if it has not.
 SELECT host, build, (count(*) FILTER (WHERE exit = ''))::integer AS containers,
-       count(start)::integer AS starting, coalesce(sum(port_count) FILTER (WHERE start IS NOT NULL), 0)::integer AS starting_ports,
+       count(start)::integer AS starting,
+       coalesce(sum(port_count) FILTER (WHERE start IS NOT NULL), 0)::integer AS starting_ports,
        coalesce(max(exit) FILTER (WHERE no_room), '')::text AS refusal
 FROM host_containers GROUP BY host, build;
 
@@ -48,18 +50,22 @@ VALUES (@host, @id, @provider, @build, @address, @port_count, @start, @now) ON C
 SELECT id, start FROM host_containers WHERE host = @host AND exit = '' AND NOT stopped ORDER BY ordered_at, id;
 
 -- name: HostContainersOf :many
-SELECT id, (start IS NOT NULL)::boolean AS starting, exit, no_room, stopped, ordered_at FROM host_containers WHERE host = @host;
+SELECT id, (start IS NOT NULL)::boolean AS starting, exit, no_room, stopped, ordered_at
+FROM host_containers WHERE host = @host;
 
 -- name: HostContainerGet :one
-SELECT sqlc.embed(k), sqlc.embed(h) FROM host_containers k JOIN hosts h ON h.name = k.host WHERE k.host = @host AND k.id = @id;
+SELECT sqlc.embed(k), sqlc.embed(h) FROM host_containers k
+JOIN hosts h ON h.name = k.host WHERE k.host = @host AND k.id = @id;
 
 -- name: HostContainerList :many
-SELECT k.host, k.id, k.build, k.address, k.ports, k.exit, k.lost, h.region, h.mode, coalesce(h.report #> '{load,overloaded}' = 'true', false)::boolean AS overloaded
+SELECT k.host, k.id, k.build, k.address, k.ports, k.exit, k.lost, h.region, h.mode,
+    coalesce(h.report #> '{load,overloaded}' = 'true', false)::boolean AS overloaded
 FROM host_containers k JOIN hosts h ON h.name = k.host
 WHERE k.provider = @provider AND k.start IS NULL AND NOT k.no_room AND NOT k.stopped;
 
 -- name: HostContainerRecord :exec
-UPDATE host_containers SET ports = CASE WHEN start IS NULL THEN ports ELSE @ports::jsonb END, start = NULL, exit = @exit, no_room = @no_room, lost = @lost
+UPDATE host_containers SET ports = CASE WHEN start IS NULL THEN ports ELSE @ports::jsonb END, start = NULL,
+    exit = @exit, no_room = @no_room, lost = @lost
 WHERE host = @host AND id = @id AND exit = '';
 
 -- name: HostContainerStop :execrows
@@ -83,4 +89,5 @@ HAVING bool_or(k.exit = '') AND NOT coalesce(max(i.seen_at) >= @cutoff::timestam
 -- name: HostContainersAbandon :execrows
 UPDATE host_containers k SET exit = 'its host ' || k.host || ' went silent', lost = true, start = NULL
 FROM hosts h
-WHERE h.name = @host AND h.seen_at < @cutoff::timestamptz AND k.host = h.name AND k.provider = @provider AND k.exit = '';
+WHERE h.name = @host AND h.seen_at < @cutoff::timestamptz AND k.host = h.name AND k.provider = @provider
+  AND k.exit = '';

@@ -15,7 +15,8 @@ UPDATE provider_places SET seen_at = 'epoch' WHERE provider = @provider AND plac
 SELECT pg_advisory_xact_lock(k) FROM unnest(@keys::bigint[]) k;
 
 -- name: AuditAdd :exec
-INSERT INTO audit_log (at, actor, role, action, proxy_id, detail) VALUES (@at, @actor, @role, @action, @proxy_id, @detail);
+INSERT INTO audit_log (at, actor, role, action, proxy_id, detail)
+VALUES (@at, @actor, @role, @action, @proxy_id, @detail);
 
 -- name: AuditList :many
 SELECT * FROM audit_log

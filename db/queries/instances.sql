@@ -1,18 +1,22 @@
 -- name: InstancesLive :many
 SELECT sqlc.embed(i), (SELECT n.players FROM instance_players n WHERE n.id = i.id)::integer AS players
-FROM game_server_instances i WHERE i.proxy_id = ANY (@proxy_ids::uuid[]) AND i.ended_at IS NULL ORDER BY i.proxy_id, i.zone, i.shard;
+FROM game_server_instances i WHERE i.proxy_id = ANY (@proxy_ids::uuid[]) AND i.ended_at IS NULL
+ORDER BY i.proxy_id, i.zone, i.shard;
 
 -- name: InstancesCreate :execrows
 -- Nothing is added to a collection that has begun to stop.
-INSERT INTO game_server_instances (id, proxy_id, collection_id, container_id, slot, further, zone, kind, shard, map, max_players, soft_cap, claim, members, created_at)
-SELECT n.id, c.proxy_id, c.id, n.container_id, n.slot, n.further, n.zone, n.kind, n.shard, n.map, n.max_players, n.soft_cap, n.claim, coalesce(n.members, '{}'), @now
+INSERT INTO game_server_instances (id, proxy_id, collection_id, container_id, slot, further, zone, kind, shard, map,
+    max_players, soft_cap, claim, members, created_at)
+SELECT n.id, c.proxy_id, c.id, n.container_id, n.slot, n.further, n.zone, n.kind, n.shard, n.map, n.max_players,
+    n.soft_cap, n.claim, coalesce(n.members, '{}'), @now
 FROM game_server_collections c, jsonb_populate_recordset(NULL::game_server_instances, @instances::jsonb) n
 WHERE c.id = @collection_id AND c.state IN ('starting', 'running');
 
 -- name: InstancesLock :many
 -- In the order in which lock_batch takes them. Queries by id test the state, not ended_at:
 -- that would let the planner read a whole index of live instances, if it last saw few.
-SELECT id FROM game_server_instances WHERE id = ANY (@ids::uuid[]) AND state NOT IN ('stopped', 'failed') ORDER BY id FOR NO KEY UPDATE;
+SELECT id FROM game_server_instances WHERE id = ANY (@ids::uuid[]) AND state NOT IN ('stopped', 'failed')
+ORDER BY id FOR NO KEY UPDATE;
 
 -- name: InstanceIDsLive :many
 SELECT id FROM game_server_instances WHERE collection_id = @collection_id AND ended_at IS NULL;
@@ -22,12 +26,14 @@ SELECT EXISTS (SELECT FROM instance_players WHERE id = ANY (@ids::uuid[]) AND pl
 
 -- name: InstancesDrain :many
 -- A second drain can only bring the deadline forward.
-UPDATE game_server_instances SET state = 'draining', reason = CASE WHEN state = 'draining' THEN reason ELSE @reason::text END,
+UPDATE game_server_instances
+SET state = 'draining', reason = CASE WHEN state = 'draining' THEN reason ELSE @reason::text END,
     drain_at = coalesce(drain_at, @now::timestamptz), drain_until = least(drain_until, @until::timestamptz)
 WHERE id = ANY (@ids::uuid[]) AND state NOT IN ('stopped', 'failed') RETURNING id;
 
 -- name: InstanceEnd :one
--- Returns why it is unsaved, if it is: by its game's report, a refused save or the caller's word. The caller has its lock.
+-- Returns why it is unsaved, if it is: by its game's report, a refused save or the caller's word.
+-- The caller has its lock.
 WITH closed AS (
     UPDATE visits v SET closed_at = @now::timestamptz WHERE v.instance_id = @id AND v.closed_at IS NULL
 ), names AS (
@@ -37,7 +43,8 @@ WITH closed AS (
 ), ended AS (
     UPDATE game_server_instances i SET state = @state, reason = @reason, done = @done, linked = false,
         ended_at = @now::timestamptz, unticketed = 0,
-        unsaved = coalesce(nullif(i.unsaved, ''), (SELECT min(l.reason) FROM lost_saves l WHERE l.instance_id = @id), @unsaved::text)
+        unsaved = coalesce(nullif(i.unsaved, ''), (SELECT min(l.reason) FROM lost_saves l WHERE l.instance_id = @id),
+            @unsaved::text)
     WHERE i.id = @id AND i.state NOT IN ('stopped', 'failed') RETURNING i.collection_id, i.unsaved
 ), collection AS (
     UPDATE game_server_collections c SET unsaved = e.unsaved FROM ended e
@@ -64,7 +71,8 @@ WHERE id = @id AND container_id = @container_id AND state NOT IN ('stopped', 'fa
 UPDATE game_server_instances SET linked = false WHERE id = @id AND link = @link AND state NOT IN ('stopped', 'failed');
 
 -- name: InstanceReady :execrows
-UPDATE game_server_instances SET state = 'ready', ready_at = @now::timestamptz, connection = @connection, provider_id = @provider_id
+UPDATE game_server_instances
+SET state = 'ready', ready_at = @now::timestamptz, connection = @connection, provider_id = @provider_id
 WHERE id = @id AND state = 'starting';
 
 -- name: InstanceList :many
@@ -86,4 +94,5 @@ WHERE i.collection_id = @collection_id AND i.ended_at > @since::timestamptz AND 
 ORDER BY i.ended_at;
 
 -- name: VisitsOpen :many
-SELECT player, number, persona FROM visits WHERE instance_id = @instance_id AND closed_at IS NULL AND player = ANY (@players::text[]);
+SELECT player, number, persona FROM visits
+WHERE instance_id = @instance_id AND closed_at IS NULL AND player = ANY (@players::text[]);

@@ -17,7 +17,8 @@ SELECT * FROM gauge_samples WHERE at >= @since;
 -- name: JoinsAdd :exec
 INSERT INTO join_samples AS s (at, counts) VALUES (@at, @counts::integer[])
 ON CONFLICT (at) DO UPDATE SET counts = ARRAY(
-    SELECT coalesce(s.counts[n], 0) + excluded.counts[n] FROM generate_series(1, cardinality(excluded.counts)) n ORDER BY n);
+    SELECT coalesce(s.counts[n], 0) + excluded.counts[n]
+    FROM generate_series(1, cardinality(excluded.counts)) n ORDER BY n);
 
 -- name: JoinsSince :many
 SELECT * FROM join_samples WHERE at >= @since;
@@ -27,7 +28,8 @@ WITH pruned AS (DELETE FROM gauge_samples g WHERE g.at < @before::timestamptz)
 DELETE FROM join_samples j WHERE j.at < @before::timestamptz;
 
 -- name: ContainersPlaced :many
-SELECT provider, count(*)::integer AS containers FROM game_server_containers WHERE state <> 'gone' AND provider <> '' GROUP BY provider;
+SELECT provider, count(*)::integer AS containers FROM game_server_containers
+WHERE state <> 'gone' AND provider <> '' GROUP BY provider;
 
 -- name: ContainersUnplaced :many
 -- Those that were offered to the providers, and found no room.
@@ -43,7 +45,8 @@ SELECT p.id, p.name FROM agenda a JOIN game_server_proxies p ON p.id = a.proxy_i
 ORDER BY a.queued DESC, a.proxy_id LIMIT @most::integer;
 
 -- name: VisitsOfPlayer :many
-SELECT v.proxy_id, p.name, i.collection_id, v.instance_id, i.zone, i.shard, v.persona, v.number, v.opened_at, v.closed_at
+SELECT v.proxy_id, p.name, i.collection_id, v.instance_id, i.zone, i.shard, v.persona, v.number, v.opened_at,
+    v.closed_at
 FROM (SELECT * FROM visits w WHERE w.player = @player AND (w.closed_at IS NULL) = @open::boolean
       ORDER BY w.opened_at DESC, w.number DESC LIMIT @most::integer) v
 JOIN game_server_instances i ON i.id = v.instance_id

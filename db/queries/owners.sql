@@ -7,7 +7,8 @@ SELECT count(*)::integer FROM access_rules WHERE proxy_id = @proxy_id AND NOT (r
 
 -- name: AccessRulePut :execrows
 -- Affects no row if the rule stands as it is given.
-INSERT INTO access_rules AS r (proxy_id, rule, player, reason, created_at) VALUES (@proxy_id, @rule, @player, @reason, @created_at)
+INSERT INTO access_rules AS r (proxy_id, rule, player, reason, created_at)
+VALUES (@proxy_id, @rule, @player, @reason, @created_at)
 ON CONFLICT (proxy_id, rule, player) DO UPDATE SET reason = excluded.reason WHERE r.reason <> excluded.reason;
 
 -- name: AccessRuleDelete :execrows
@@ -26,10 +27,12 @@ SELECT v.number, v.instance_id FROM visits v JOIN game_server_instances i ON i.i
 WHERE v.proxy_id = @proxy_id AND v.player = @player AND v.closed_at IS NULL;
 
 -- name: KickCloseVisit :execrows
-UPDATE visits SET closed_at = @now::timestamptz WHERE proxy_id = @proxy_id AND player = @player AND number = @number AND closed_at IS NULL;
+UPDATE visits SET closed_at = @now::timestamptz
+WHERE proxy_id = @proxy_id AND player = @player AND number = @number AND closed_at IS NULL;
 
 -- name: AnnouncedLately :one
 SELECT EXISTS (
-    SELECT FROM (SELECT a.actor, a.action, a.detail FROM audit_log a WHERE a.proxy_id = @proxy_id::uuid ORDER BY a.id DESC LIMIT 1000) recent
+    SELECT FROM (SELECT a.actor, a.action, a.detail FROM audit_log a
+        WHERE a.proxy_id = @proxy_id::uuid ORDER BY a.id DESC LIMIT 1000) recent
     WHERE recent.action = 'proxy.announce' AND recent.actor = @actor::text AND recent.detail ->> 'key' = @key::text
 );

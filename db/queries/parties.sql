@@ -34,7 +34,8 @@ DELETE FROM parties WHERE id = @id;
 
 -- name: PartySweep :exec
 DELETE FROM parties WHERE id = ANY (ARRAY(
-    SELECT old.id FROM parties old WHERE old.touched_at < @before ORDER BY old.touched_at LIMIT 10 FOR UPDATE SKIP LOCKED
+    SELECT old.id FROM parties old WHERE old.touched_at < @before
+    ORDER BY old.touched_at LIMIT 10 FOR UPDATE SKIP LOCKED
 ));
 
 -- name: PartySize :one
@@ -74,13 +75,15 @@ DELETE FROM party_kicks WHERE party_id = @party_id AND player = @player;
 -- Whether a live dungeon of the claim was started for the player, or has had them.
 SELECT EXISTS (
     SELECT FROM game_server_instances i WHERE i.claim = @claim AND i.claim <> '' AND i.ended_at IS NULL
-    AND (@player::text = ANY (i.members) OR EXISTS (SELECT FROM visits v WHERE v.instance_id = i.id AND v.player = @player))
+    AND (@player::text = ANY (i.members)
+        OR EXISTS (SELECT FROM visits v WHERE v.instance_id = i.id AND v.player = @player))
 );
 
 -- name: DungeonsExclude :many
 -- Strikes a player from the live dungeons of a claim, which it locks in the order that admissions do.
 UPDATE game_server_instances i SET members = array_remove(i.members, @player::text)
 WHERE i.id = ANY (ARRAY(
-    SELECT d.id FROM game_server_instances d WHERE d.claim = @claim AND d.claim <> '' AND d.ended_at IS NULL ORDER BY d.id FOR NO KEY UPDATE
+    SELECT d.id FROM game_server_instances d WHERE d.claim = @claim AND d.claim <> '' AND d.ended_at IS NULL
+    ORDER BY d.id FOR NO KEY UPDATE
 ))
 RETURNING i.id, i.proxy_id;

@@ -23,14 +23,17 @@ SELECT count(*) FROM stopped;
 -- A server that was spare may since have been taken. Those that still are register again.
 -- The events that waited may since have been sent, and those of the games just ended would contradict later ones.
 WITH servers AS (DELETE FROM registry_servers), claims AS (DELETE FROM registry_claims),
-     orders AS (DELETE FROM host_containers), places AS (DELETE FROM provider_places), events AS (DELETE FROM webhook_events)
+     orders AS (DELETE FROM host_containers), places AS (DELETE FROM provider_places),
+     events AS (DELETE FROM webhook_events)
 UPDATE hosts SET connected = false;
 
 -- name: RestoredSetApart :exec
 WITH forgotten AS (DELETE FROM hosts WHERE mode <> 'revoked'),
      originals AS (DELETE FROM webhooks RETURNING digest),
      muted AS (INSERT INTO muted_webhooks SELECT digest FROM originals ON CONFLICT DO NOTHING)
-UPDATE installation SET id = gen_random_uuid(), link_key = uuid_send(gen_random_uuid()) || uuid_send(gen_random_uuid()) || uuid_send(gen_random_uuid());
+UPDATE installation SET id = gen_random_uuid(),
+    link_key = uuid_send(gen_random_uuid()) || uuid_send(gen_random_uuid()) || uuid_send(gen_random_uuid());
 
 -- name: RestoredAudit :exec
-INSERT INTO audit_log (at, actor, role, action, detail) VALUES (now(), 'worldtree', 'admin', 'installation.restored', @detail);
+INSERT INTO audit_log (at, actor, role, action, detail)
+VALUES (now(), 'worldtree', 'admin', 'installation.restored', @detail);

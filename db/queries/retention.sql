@@ -4,10 +4,12 @@ SELECT id FROM game_server_instances WHERE created_at < @before AND ended_at < @
 ORDER BY created_at LIMIT @most::integer FOR UPDATE SKIP LOCKED;
 
 -- name: OldVisitsForget :one
--- A player's newest visit stays as a marker with the nil instance, to number the next. It replaces their earlier marker.
+-- A player's newest visit stays as a marker with the nil instance, to number the next. It replaces their earlier
+-- marker.
 WITH picked AS MATERIALIZED (
     SELECT v.player, v.proxy_id, v.number,
-           EXISTS (SELECT FROM visits n WHERE n.player = v.player AND n.proxy_id = v.proxy_id AND n.number > v.number) AS followed
+           EXISTS (SELECT FROM visits n
+               WHERE n.player = v.player AND n.proxy_id = v.proxy_id AND n.number > v.number) AS followed
     FROM visits v WHERE v.instance_id = ANY (@instances::uuid[]) LIMIT @most::integer FOR UPDATE OF v SKIP LOCKED
 ), markers AS MATERIALIZED (
     SELECT m.player, m.proxy_id, m.number FROM picked p, LATERAL (
@@ -23,13 +25,15 @@ WITH picked AS MATERIALIZED (
 ), dropped AS (
     DELETE FROM visits v USING doomed d WHERE v.player = d.player AND v.proxy_id = d.proxy_id AND v.number = d.number
 ), marked AS (
-    UPDATE visits v SET instance_id = '00000000-0000-0000-0000-000000000000', persona = '', opened_at = 'epoch', closed_at = 'epoch'
+    UPDATE visits v SET instance_id = '00000000-0000-0000-0000-000000000000', persona = '', opened_at = 'epoch',
+        closed_at = 'epoch'
     FROM picked p WHERE v.player = p.player AND v.proxy_id = p.proxy_id AND v.number = p.number AND NOT p.followed
 )
 SELECT count(*) FROM picked;
 
 -- name: OldInstancesForget :execrows
-DELETE FROM game_server_instances i WHERE i.id = ANY (@ids::uuid[]) AND NOT EXISTS (SELECT FROM visits v WHERE v.instance_id = i.id);
+DELETE FROM game_server_instances i
+WHERE i.id = ANY (@ids::uuid[]) AND NOT EXISTS (SELECT FROM visits v WHERE v.instance_id = i.id);
 
 -- name: OldContainersForget :execrows
 DELETE FROM game_server_containers WHERE id = ANY (ARRAY(

@@ -8,7 +8,8 @@ ORDER BY b.name;
 
 -- name: BuildsInUse :many
 -- Live instances count for the build that their profile names now, which is the one that will replace them.
-SELECT f.build AS target, r.build, r.revision, coalesce(r.spec ->> 'version', '')::text AS version, count(*)::integer AS instances,
+SELECT f.build AS target, r.build, r.revision, coalesce(r.spec ->> 'version', '')::text AS version,
+    count(*)::integer AS instances,
     sum((SELECT n.players FROM instance_players n WHERE n.id = i.id))::integer AS players
 FROM game_server_instances i
 JOIN game_server_containers k ON k.id = i.container_id

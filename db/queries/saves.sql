@@ -4,10 +4,12 @@ FROM saves s LEFT JOIN blobs b ON b.id = s.blob_id
 WHERE s.proxy_id = @proxy_id AND s.scope = @scope AND s.key = @key AND s.persona = @persona;
 
 -- name: LastArea :one
-SELECT area, instance_id FROM saves WHERE proxy_id = @proxy_id AND scope = 'player' AND key = @player AND persona = @persona;
+SELECT area, instance_id FROM saves
+WHERE proxy_id = @proxy_id AND scope = 'player' AND key = @player AND persona = @persona;
 
 -- name: SaveHead :one
-SELECT s.revision, s.blob_id, (b.folder_size IS NOT NULL)::boolean AS folder, coalesce(b.size, octet_length(s.data), 0)::bigint AS size,
+SELECT s.revision, s.blob_id, (b.folder_size IS NOT NULL)::boolean AS folder,
+    coalesce(b.size, octet_length(s.data), 0)::bigint AS size,
        coalesce(b.sha256, encode(sha256(s.data), 'hex'), '')::text AS sha256
 FROM saves s LEFT JOIN blobs b ON b.id = s.blob_id
 WHERE s.proxy_id = @proxy_id AND s.scope = @scope AND s.key = @key AND s.persona = @persona;
@@ -20,14 +22,16 @@ SELECT (ended_at IS NULL)::boolean AS live FROM game_server_instances WHERE id =
 
 -- name: SaveReplaceWithBlob :one
 -- The new revision, or 0 if the save is no longer at the one given.
-SELECT coalesce(replace_save(@proxy_id::uuid, @era::integer, @scope::text, @key::text, @revision::bigint, NULL, @blob_id::uuid), 0)::bigint;
+SELECT coalesce(replace_save(@proxy_id::uuid, @era::integer, @scope::text, @key::text, @revision::bigint, NULL,
+    @blob_id::uuid), 0)::bigint;
 
 -- name: TryLock :one
 SELECT pg_try_advisory_xact_lock(@key::bigint);
 
 -- name: PreferIndexes :exec
--- Until the transaction ends, rows are read from an index in its order. To statistics that do not know a world yet it is
--- nearly empty, and a plan made for that reads all of it for each page or row. JIT would be set off by the penalties' cost.
+-- Until the transaction ends, rows are read from an index in its order. To statistics that do not know a world yet it
+-- is nearly empty, and a plan made for that reads all of it for each page or row. JIT would be set off by the
+-- penalties' cost.
 SELECT set_config('enable_seqscan', 'off', true), set_config('enable_bitmapscan', 'off', true),
        set_config('enable_sort', 'off', true), set_config('jit', 'off', true);
 
@@ -44,7 +48,8 @@ SELECT EXISTS (SELECT FROM retention WHERE due);
 SELECT proxy_id FROM retention WHERE due LIMIT 1 FOR UPDATE SKIP LOCKED;
 
 -- name: RetentionAdvance :one
--- The collections that restores leave as undo points took no time. They push no real one out until there are `spare` of them.
+-- The collections that restores leave as undo points took no time. They push no real one out until there are `spare` of
+-- them.
 UPDATE retention r SET kept_from = greatest(r.kept_from,
     (SELECT c.era FROM game_server_collections c WHERE c.proxy_id = @proxy_id AND c.archived_at <> c.started_at
      ORDER BY c.era DESC OFFSET sqlc.arg(keep)::integer - 1 LIMIT 1),
@@ -52,14 +57,16 @@ UPDATE retention r SET kept_from = greatest(r.kept_from,
      ORDER BY c.era DESC OFFSET sqlc.arg(keep)::integer + sqlc.arg(spare)::integer - 1 LIMIT 1))
 WHERE r.proxy_id = @proxy_id RETURNING r.kept_from;
 
--- name: RetentionSettle :exec
+-- name: RetentionClearDue :exec
 UPDATE retention SET due = false WHERE proxy_id = @proxy_id;
 
 -- name: PastSavesPrune :execrows
 DELETE FROM past_saves WHERE ctid = ANY (ARRAY(
     SELECT b.ctid FROM (
-        SELECT p.ctid, coalesce(sum(octet_length(p.data)) OVER (ORDER BY p.until_era ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING), 0) AS before
-        FROM past_saves p WHERE p.proxy_id = @proxy_id AND p.until_era <= @kept_from ORDER BY p.until_era LIMIT @most::integer) b
+        SELECT p.ctid, coalesce(sum(octet_length(p.data)) OVER (
+            ORDER BY p.until_era ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING), 0) AS before
+        FROM past_saves p WHERE p.proxy_id = @proxy_id AND p.until_era <= @kept_from
+        ORDER BY p.until_era LIMIT @most::integer) b
     WHERE b.before < @most_bytes::bigint));
 
 -- name: NewestCollection :one
@@ -75,26 +82,34 @@ UPDATE game_server_proxies SET era = era + 1 WHERE id = @id RETURNING era;
 -- name: FoldersRevise :exec
 -- To a machine with work that it never uploaded, a restore is a save even if it changed nothing.
 UPDATE saves s SET revision = s.revision + 1
-WHERE s.proxy_id = @proxy_id AND s.scope = 'zone' AND (SELECT b.folder_size FROM blobs b WHERE b.id = s.blob_id) IS NOT NULL;
+WHERE s.proxy_id = @proxy_id AND s.scope = 'zone'
+  AND (SELECT b.folder_size FROM blobs b WHERE b.id = s.blob_id) IS NOT NULL;
 
 -- name: FoldersExist :one
 SELECT EXISTS (SELECT FROM saves s
-               WHERE s.proxy_id = @proxy_id AND s.scope = 'zone' AND (SELECT b.folder_size FROM blobs b WHERE b.id = s.blob_id) IS NOT NULL);
+               WHERE s.proxy_id = @proxy_id AND s.scope = 'zone'
+                 AND (SELECT b.folder_size FROM blobs b WHERE b.id = s.blob_id) IS NOT NULL);
 
 -- name: TransferNote :exec
-UPDATE game_server_instances SET transfer_until = @until::timestamptz WHERE id = @id AND state NOT IN ('stopped', 'failed');
+UPDATE game_server_instances SET transfer_until = @until::timestamptz
+WHERE id = @id AND state NOT IN ('stopped', 'failed');
 
 -- name: ExportRules :many
 SELECT rule, player, reason, created_at FROM access_rules
-WHERE proxy_id = @proxy_id AND (rule, player) > (@after_rule::text, @after_player::text) ORDER BY rule, player LIMIT 200;
+WHERE proxy_id = @proxy_id AND (rule, player) > (@after_rule::text, @after_player::text)
+ORDER BY rule, player LIMIT 200;
 
 -- name: ExportSaves :many
 -- Only the head of each JSON save comes along, which bounds a page. OFFSET keeps each blob a look-up in the index.
-SELECT s.scope, s.key, s.persona, s.revision, s.area, s.positions, s.blob_id, substring(s.data FROM 1 FOR 16384)::bytea AS head,
+SELECT s.scope, s.key, s.persona, s.revision, s.area, s.positions, s.blob_id,
+    substring(s.data FROM 1 FOR 16384)::bytea AS head,
        (b.folder_size IS NOT NULL)::boolean AS folder,
-       coalesce(b.size, octet_length(s.data), 0)::bigint AS size, coalesce(b.sha256, encode(sha256(s.data), 'hex'), '')::text AS sha256
-FROM saves s LEFT JOIN LATERAL (SELECT o.size, o.sha256, o.folder_size FROM blobs o WHERE o.id = s.blob_id OFFSET 0) b ON true
-WHERE s.proxy_id = @proxy_id AND (s.scope, s.key, s.persona) > (@after_scope::text, @after_key::text, @after_persona::text)
+       coalesce(b.size, octet_length(s.data), 0)::bigint AS size,
+       coalesce(b.sha256, encode(sha256(s.data), 'hex'), '')::text AS sha256
+FROM saves s LEFT JOIN LATERAL (SELECT o.size, o.sha256, o.folder_size
+    FROM blobs o WHERE o.id = s.blob_id OFFSET 0) b ON true
+WHERE s.proxy_id = @proxy_id
+  AND (s.scope, s.key, s.persona) > (@after_scope::text, @after_key::text, @after_persona::text)
 ORDER BY s.scope, s.key, s.persona LIMIT 100;
 
 -- name: SaveSlice :one
@@ -102,7 +117,8 @@ SELECT substring(data FROM sqlc.arg(start)::integer + 1 FOR sqlc.arg(size)::inte
 WHERE proxy_id = @proxy_id AND scope = @scope AND key = @key AND persona = @persona AND revision = @revision;
 
 -- name: ImportRule :exec
-INSERT INTO access_rules (proxy_id, rule, player, reason, created_at) VALUES (@proxy_id, @rule, @player, @reason, @created_at);
+INSERT INTO access_rules (proxy_id, rule, player, reason, created_at)
+VALUES (@proxy_id, @rule, @player, @reason, @created_at);
 
 -- name: ImportSave :exec
 INSERT INTO saves (proxy_id, scope, key, persona, revision, era, data, area, positions, blob_id)

@@ -22,7 +22,8 @@ SELECT r.spec FROM build_revisions r WHERE (r.build, r.revision) IN (
 -- A world that has a password, an allow list or a ban, and whose players bring no ticket.
 SELECT p.code, p.profile, (p.password_hash <> '')::boolean AS has_password, p.allow_list FROM game_server_proxies p
 WHERE p.profile = ANY ((SELECT unticketed_profiles())::text[]) AND p.ended_at IS NULL
-  AND (p.password_hash <> '' OR p.allow_list OR EXISTS (SELECT FROM access_rules r WHERE r.proxy_id = p.id AND r.rule = 'ban'))
+  AND (p.password_hash <> '' OR p.allow_list
+      OR EXISTS (SELECT FROM access_rules r WHERE r.proxy_id = p.id AND r.rule = 'ban'))
 LIMIT 1;
 
 -- name: AdvisoryLockShared :exec

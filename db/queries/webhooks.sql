@@ -19,13 +19,14 @@ DELETE FROM webhook_events WHERE sequence = ANY (ARRAY(
     ORDER BY e.sequence DESC OFFSET @keep::integer LIMIT @most::integer));
 
 -- name: WebhookEventsClaim :many
-UPDATE webhook_events SET tries = tries + 1, first_tried_at = coalesce(first_tried_at, @now::timestamptz), due_at = @leased_until
+UPDATE webhook_events SET tries = tries + 1, first_tried_at = coalesce(first_tried_at, @now::timestamptz),
+    due_at = @leased_until
 WHERE sequence = ANY (ARRAY(
     SELECT e.sequence FROM webhook_events e WHERE e.webhook = @webhook AND e.due_at <= @now::timestamptz
     ORDER BY e.due_at, e.sequence LIMIT @most::integer FOR UPDATE SKIP LOCKED))
 RETURNING *;
 
--- name: WebhookEventsSettle :exec
+-- name: WebhookEventsRecord :exec
 WITH gone AS (DELETE FROM webhook_events WHERE sequence = ANY (@finished::bigint[]))
 UPDATE webhook_events SET due_at = (@due::timestamptz[])[array_position(@failed::bigint[], sequence)]
 WHERE sequence = ANY (@failed::bigint[]);

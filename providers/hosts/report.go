@@ -57,7 +57,7 @@ func (s *session) record(ctx context.Context, r protocol.Report) error {
 	}
 	var n changes
 	err = s.b.Store.Tx(ctx, func(q *db.Queries) error {
-		newest, err := q.HostHear(ctx, db.HostHearParams{
+		newest, err := q.HostRecordReport(ctx, db.HostRecordReportParams{
 			Name: s.name, Session: s.id, Now: s.b.Clock.Now(), Report: stored,
 		})
 		if err == nil && newest > 0 {

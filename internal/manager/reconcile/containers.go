@@ -74,12 +74,12 @@ func (l *Loop) launch(running context.Context, c launch) {
 			full = full || errors.Is(err, providers.ErrNoCapacity)
 			continue
 		case errors.Is(err, providers.ErrPassedOver):
-			l.log.Report(l.store.ContainerExcuse(ctx, true, c.containerID), "pass a server over", c.ids()...)
+			l.log.Report(l.store.ContainerSetProviderFault(ctx, true, c.containerID), "pass a server over", c.ids()...)
 			l.recordEnd(ctx, c.proxyID, c.containerID, p.Name+": "+err.Error())
 		case !l.adopt(running, p, c):
 			l.cooldowns.Store(p.Name, l.clock.Now().Add(failureCooldown))
 			if !errors.Is(err, providers.ErrBadBuild) {
-				err := l.store.ContainerExcuse(ctx, false, c.containerID)
+				err := l.store.ContainerSetProviderFault(ctx, false, c.containerID)
 				l.log.Report(err, "record a provider's fault", c.ids()...)
 			}
 			l.recordEnd(ctx, c.proxyID, c.containerID, fmt.Sprintf("provider %s could not start it: %v", p.Name, err))

@@ -89,7 +89,7 @@ func (a *applied) roll(ctx context.Context) error {
 	if blame == nil {
 		return nil
 	}
-	failures, err := a.q.BuildBlame(ctx, db.BuildBlameParams{
+	failures, err := a.q.BuildRecordFailure(ctx, db.BuildRecordFailureParams{
 		Build: a.build.Name, Revision: a.build.Revision,
 		Failures: blame.Failures, Failure: world.Sanitize(blame.Reason),
 	})

@@ -155,7 +155,7 @@ func (l *Loop) syncContainer(running context.Context, p Provider, c providers.Co
 			l.recordPlacement(running, p, c, row.ProxyID)
 		}
 		if c.Lost {
-			if err := l.store.ContainerExcuse(running, false, c.ID); err != nil {
+			if err := l.store.ContainerSetProviderFault(running, false, c.ID); err != nil {
 				return err
 			}
 		}

@@ -62,7 +62,7 @@ func (s *Saves) prune(ctx context.Context) (bool, error) {
 		if pruned, err := q.PastSavesPrune(ctx, batch); err != nil || pruned > 0 {
 			return err
 		}
-		return q.RetentionSettle(ctx, proxyID)
+		return q.RetentionClearDue(ctx, proxyID)
 	})
 	if postgres.Missing(err) { // another replica has it
 		return false, nil
@@ -89,7 +89,7 @@ func (s *Saves) collectOne(ctx context.Context, q *db.Queries, id string) error 
 	if _, err := q.BlobLock(ctx, id, s.clock.Now()); err != nil {
 		return err
 	}
-	if unused, err := q.BlobJudge(ctx, id); err != nil || !unused {
+	if unused, err := q.BlobCheckUse(ctx, id); err != nil || !unused {
 		return err
 	}
 	if dropped, err := q.WholeBlobDrop(ctx, id, chunksPerStep); err != nil || dropped == chunksPerStep {

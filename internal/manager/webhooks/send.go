@@ -137,7 +137,7 @@ func (s *sender) round(ctx context.Context) (tried, delivered int, err error) {
 			failed, due = append(failed, e.Sequence), append(due, now.Add(max(backoff(e.Tries), asked)))
 		}
 	}
-	return len(events), delivered, s.store.WebhookEventsSettle(lasting, due, failed, finished)
+	return len(events), delivered, s.store.WebhookEventsRecord(lasting, due, failed, finished)
 }
 
 func (s *sender) send(ctx context.Context, e db.WebhookEvent) error {
