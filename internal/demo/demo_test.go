@@ -39,13 +39,25 @@ func launch(t *testing.T, kind string) *stage {
 	t.Parallel()
 	m := gametest.New(t)
 	m.Start.Kind = kind
+	return serve(t, m)
+}
+
+// serve runs the game until the test ends, when its manager tells it that it is over.
+func serve(t *testing.T, m *gametest.Manager) *stage {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
 	ctx, cancel := context.WithTimeout(t.Context(), 2*gametest.Patience)
 	t.Cleanup(cancel)
 	running, stop := context.WithCancel(ctx)
-	exited := async(func() error { return demo.Serve(running, m.Assignment, listener, nil) })
-	t.Cleanup(func() { m.Status.Store(http.StatusGone) })
+	exited, ended := make(chan error, 1), make(chan struct{})
+	go func() {
+		defer close(ended)
+		exited <- demo.Serve(running, m.Assignment, listener, nil)
+	}()
+	t.Cleanup(func() {
+		m.Status.Store(http.StatusGone)
+		gametest.Await(t, ended)
+	})
 	return &stage{Link: m.Greet(), t: t, ctx: ctx, url: "ws://" + listener.Addr().String(), stop: stop, exited: exited}
 }
 

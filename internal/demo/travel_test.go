@@ -1,15 +1,11 @@
 package demo_test
 
 import (
-	"context"
 	"fmt"
-	"net"
-	"net/http"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/worldtree/worldtree/internal/demo"
 	"github.com/worldtree/worldtree/internal/demo/player"
 	"github.com/worldtree/worldtree/internal/demo/protocol"
 	"github.com/worldtree/worldtree/sdk/go/game/gametest"
@@ -24,13 +20,7 @@ func crossroads(t *testing.T, others int) *stage {
 	for n := range others {
 		m.Start.Zones = append(m.Start.Zones, wire.StartZone{Name: fmt.Sprint("z", n), Kind: "area"})
 	}
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	ctx, cancel := context.WithTimeout(t.Context(), 2*gametest.Patience)
-	t.Cleanup(cancel)
-	async(func() error { return demo.Serve(ctx, m.Assignment, listener, nil) })
-	t.Cleanup(func() { m.Status.Store(http.StatusGone) })
-	s := &stage{Link: m.Greet(), t: t, ctx: ctx, url: "ws://" + listener.Addr().String()}
+	s := serve(t, m)
 	s.Reply(s.Expect("load"), "loaded")
 	s.Expect("ready")
 	return s

@@ -29,6 +29,7 @@ func FuzzCursors(f *testing.F) {
 	w := newFuzzWorld(f, worldtest.Plain, worldtest.Auto())
 	for _, proxy := range []string{"home", "other"} {
 		w.Enter("ada", proxy)
+		w.AwaitPlayers(proxy, 1) // a cursor holds the count
 		require.NoError(f, w.Admin().Ban(f.Context(), "home", "from "+proxy, ""))
 	}
 	f.Fuzz(func(t *testing.T, from, to, at, cut uint8, insert string) {

@@ -57,6 +57,25 @@ func openTTDClient(t *testing.T, address, name string) []string {
 		"-v", "null:ticks=2000000000", "-s", "null", "-m", "null", "-n", address}
 }
 
+// enterOpenTTD starts clients until one connects. On a busy machine, that of OpenTTD 13 at times never dials.
+func (s *site) enterOpenTTD(seat wire.Joined, name string) (player *exec.Cmd) {
+	s.t.Helper()
+	var started time.Time
+	s.Eventually("a client to connect", func() bool {
+		if player != nil && strings.Contains(outputOf(player), "Connected to") {
+			return true
+		}
+		if time.Since(started) > 6*time.Second {
+			if player != nil {
+				kill(player)
+			}
+			player, started = spawn(s.t, nil, openTTDClient(s.t, seat.Connection.URL, name)...), time.Now()
+		}
+		return false
+	})
+	return player
+}
+
 func (s *site) enterMinetest(proxy, name string) (wire.Joined, *exec.Cmd) {
 	s.t.Helper()
 	seat := s.Seat(name, proxy)
@@ -139,7 +158,7 @@ func TestOpenTTDKeepsItsCompany(t *testing.T) {
 	seat := s.Seat("ann", "openttd")
 	s.awaitOutput(seat, "Map successfully saved")
 	require.NotContains(t, s.output(seat), "Company Name", "a new map has none")
-	ann := spawn(t, nil, openTTDClient(t, seat.Connection.URL, "ann")...)
+	ann := s.enterOpenTTD(seat, "ann")
 	s.AwaitPlayers("openttd", 1)
 	var company string
 	s.Eventually("a company", func() bool {

@@ -116,8 +116,7 @@ func TestASearchThatTakesTooLongIsStopped(t *testing.T) {
 	_, err = conn.Exec(t.Context(), "BEGIN; LOCK TABLE occupancy")
 	require.NoError(t, err)
 
-	problem := as[wire.Problem](s.do(s.ann, "GET /v1/proxies", nil))
-	require.Equal(t, wire.Unavailable, problem.Code)
+	s.do(s.ann, "GET /v1/proxies", nil).refused(503, wire.Unavailable)
 	var waiting int
 	require.NoError(t, conn.QueryRow(t.Context(), "SELECT count(*) FROM pg_locks WHERE relation = 'occupancy'::regclass AND NOT granted AND pid IN "+
 		"(SELECT pid FROM pg_stat_activity WHERE datname = current_database() AND query LIKE '%Browse%')").Scan(&waiting))
