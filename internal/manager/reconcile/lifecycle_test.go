@@ -14,7 +14,7 @@ import (
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
-func TestMain(m *testing.M) { stores.Main(m) }
+func TestMain(m *testing.M) { worldtest.Main(m) }
 
 func TestAnIdleWorldIsArchivedAndLeavesNothingBehind(t *testing.T) {
 	t.Parallel()

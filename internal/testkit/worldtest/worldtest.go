@@ -6,7 +6,9 @@ package worldtest
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
+	"os"
 	"slices"
 	"sync"
 	"testing"
@@ -16,6 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/worldtree/worldtree/internal/config"
+	"github.com/worldtree/worldtree/internal/demo"
 	"github.com/worldtree/worldtree/internal/infra/auth"
 	"github.com/worldtree/worldtree/internal/infra/clock"
 	"github.com/worldtree/worldtree/internal/manager"
@@ -27,6 +30,16 @@ import (
 
 // Secret signs the callers' tokens.
 const Secret = "a secret for tests, of at least 32 bytes"
+
+// Main is stores.Main for a test binary that is also the demo game, when its first argument is "game".
+func Main(m *testing.M) {
+	if len(os.Args) < 2 || os.Args[1] != "game" {
+		stores.Main(m)
+	} else if err := demo.Run(context.Background()); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+}
 
 // World is one installation. It embeds its first replica, which games link to.
 type World struct {
