@@ -111,7 +111,7 @@ type Answer struct {
 // Joined is the answer of a proxy as its player may see it, without the tickets of others.
 func (a Answer) Joined(proxyID string) (j wire.Joined) {
 	if a.Offer != "" {
-		_ = json.Unmarshal([]byte(a.Offer), &j) // written by Renew
+		_ = decode(a.Offer, &j) // written by Renew
 	}
 	j.Status, j.Ticket, j.ExpiresIn = a.Status, a.Ticket, int((a.TTL+999)/1000)
 	j.Position, j.Reason, j.Detail = a.Position, a.Reason, a.Detail

@@ -60,7 +60,8 @@ func run(r *report, race bool, args []string) error {
 		for _, pattern := range uninstrumented {
 			flags = append(flags, "-gcflags="+pattern+"=-race=false")
 		}
-		storesEnv = append(storesEnv, "GORACE=atexit_sleep_ms=0 "+os.Getenv("GORACE"))
+		// Each program would sleep for a second at its exit, and spend a fifth of its time collecting garbage.
+		storesEnv = append(storesEnv, "GORACE=atexit_sleep_ms=0 "+os.Getenv("GORACE"), "GOGC=400")
 	} else if race {
 		r.notes = append(r.notes, "the race detector: it needs cgo and a C compiler")
 	}

@@ -31,7 +31,7 @@ end
 
 -- Returns the entry with which a player waits, if they do.
 local function entry_of(id)
-  local first = call('HGET', RECORDS, 'queued:' .. id)
+  local first = (player(id).waits or waiting_in(GATE) > 0) and call('HGET', RECORDS, 'queued:' .. id)
   return first and get('entry:' .. first) or nil
 end
 
