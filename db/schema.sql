@@ -63,7 +63,8 @@ BEGIN
                 ) THEN 'revoked'
                 -- A travel has the highest revision: the allow list does not strand those who are inside.
                 WHEN g.allow_list AND _players[n] <> g.owner AND _revisions[n] < 9223372036854775807 AND (
-                    SELECT true FROM access_rules WHERE proxy_id = g.proxy_id AND rule = 'allow' AND player = _players[n]
+                    SELECT true FROM access_rules
+                    WHERE proxy_id = g.proxy_id AND rule = 'allow' AND player = _players[n]
                 ) IS NULL THEN 'revoked'
                 WHEN g.claim <> '' AND (
                     SELECT true FROM party_kicks WHERE player = _players[n] AND 'party:' || party_id = g.claim
@@ -214,10 +215,12 @@ BEGIN
         IF part.name = 'retired_saves' THEN
             -- The visits that outlived their instances have no index by proxy. Their players are those of the retired saves.
             WITH retired AS (
-                DELETE FROM retired_saves WHERE ctid = ANY (ARRAY(SELECT ctid FROM retired_saves WHERE proxy_id = _proxy LIMIT _most - total))
+                DELETE FROM retired_saves WHERE ctid = ANY (ARRAY(
+                    SELECT ctid FROM retired_saves WHERE proxy_id = _proxy LIMIT _most - total))
                 RETURNING scope, key
             ), markers AS (
-                DELETE FROM visits WHERE proxy_id = _proxy AND player = ANY (ARRAY(SELECT key FROM retired WHERE scope = 'player'))
+                DELETE FROM visits WHERE proxy_id = _proxy
+                  AND player = ANY (ARRAY(SELECT key FROM retired WHERE scope = 'player'))
             )
             SELECT count(*) INTO deleted FROM retired;
         ELSE
@@ -229,7 +232,8 @@ BEGIN
                     WHERE before < $2
                 ), dropped AS (DELETE FROM %1$I WHERE ctid = ANY (ARRAY(SELECT ctid FROM picked)))
                 SELECT coalesce(sum(weight), 0) FROM picked $delete$,
-                part.name, part.condition, CASE WHEN part.name IN ('saves', 'past_saves') THEN '1 + coalesce(length(data), 0) / 32768' ELSE '1' END)
+                part.name, part.condition,
+                CASE WHEN part.name IN ('saves', 'past_saves') THEN '1 + coalesce(length(data), 0) / 32768' ELSE '1' END)
             INTO deleted USING _proxy, _most - total;
         END IF;
         total := total + deleted;
@@ -256,9 +260,11 @@ BEGIN
     WHERE n.data IS NOT NULL ORDER BY n.hash ON CONFLICT DO NOTHING;
 
     -- OFFSET keeps each a look-up in the index, whatever the statistics say of a new world.
-    SELECT array_agg(c.id ORDER BY c.id) FILTER (WHERE c.id IS NOT NULL), array_agg(n.hash) FILTER (WHERE c.id IS NULL) INTO kept, missing
+    SELECT array_agg(c.id ORDER BY c.id) FILTER (WHERE c.id IS NOT NULL),
+        array_agg(n.hash) FILTER (WHERE c.id IS NULL) INTO kept, missing
     FROM unnest(_hashes, _sizes) n (hash, size)
-    LEFT JOIN LATERAL (SELECT id FROM chunks WHERE proxy_id = proxy AND hash = n.hash AND size = n.size OFFSET 0) c ON true;
+    LEFT JOIN LATERAL (SELECT id FROM chunks
+        WHERE proxy_id = proxy AND hash = n.hash AND size = n.size OFFSET 0) c ON true;
     IF kept IS NOT NULL THEN
         INSERT INTO blob_refs VALUES (_blob, proxy, kept);
     END IF;
@@ -318,7 +324,8 @@ BEGIN
     FOR place IN 1 .. greatest(length(l) - 7, 1) LOOP
         part := replace(replace(substr(l, place, 8), chr(92), repeat(chr(92), 2)), '''', '''''')
             || CASE WHEN length(l) < 8 THEN ''':*' ELSE '''' END;
-        terms := terms || ('(''' || part || CASE WHEN place = 1 AND at_start THEN '|''' || chr(1) || part ELSE '' END || ')');
+        terms := terms || ('(''' || part
+            || CASE WHEN place = 1 AND at_start THEN '|''' || chr(1) || part ELSE '' END || ')');
     END LOOP;
     RETURN array_to_string(terms, '&')::tsquery;
 END $$;
@@ -364,8 +371,10 @@ CREATE FUNCTION record_refused_save(_instance uuid, _scope text, _key text, _rea
     LANGUAGE plpgsql
     AS $$
 DECLARE
-    world      uuid := (SELECT proxy_id FROM game_server_instances WHERE id = _instance AND state NOT IN ('stopped', 'failed'));
-    played_as  text := coalesce((SELECT persona FROM visits WHERE _scope = 'player' AND player = _key AND proxy_id = world
+    world      uuid := (SELECT proxy_id FROM game_server_instances
+        WHERE id = _instance AND state NOT IN ('stopped', 'failed'));
+    played_as  text := coalesce((SELECT persona FROM visits
+        WHERE _scope = 'player' AND player = _key AND proxy_id = world
                                  AND instance_id = _instance ORDER BY number DESC LIMIT 1), '');
 BEGIN
     outcome := CASE WHEN world IS NULL THEN 'over' ELSE 'ok' END;
@@ -373,10 +382,12 @@ BEGIN
     DELETE FROM refused_saves WHERE instance_id = _instance AND ((scope, key, persona) = (_scope, _key, played_as)
         OR (scope, key, persona) NOT IN (SELECT scope, key, persona FROM lost_saves WHERE instance_id = _instance));
     IF (SELECT count(*) FROM refused_saves WHERE instance_id = _instance) >= _most THEN
-        SELECT '', '', '', format('more than %s saves were refused; %s', _most, _reason) INTO _scope, _key, played_as, _reason;
+        SELECT '', '', '', format('more than %s saves were refused; %s', _most, _reason)
+        INTO _scope, _key, played_as, _reason;
     END IF;
     INSERT INTO refused_saves VALUES (_instance, world, _scope, _key, played_as, coalesce((
-        SELECT revision FROM saves WHERE (proxy_id, scope, key, persona) = (world, _scope, _key, played_as)), 0), _reason)
+        SELECT revision FROM saves WHERE (proxy_id, scope, key, persona) = (world, _scope, _key, played_as)), 0),
+            _reason)
     ON CONFLICT DO NOTHING;
 END $$;
 
@@ -405,7 +416,8 @@ BEGIN
     ELSIF TG_ARGV[0] = 'collection' THEN
         detail := jsonb_build_object('collection_id', NEW.id);
     ELSE
-        detail := jsonb_build_object('collection_id', NEW.collection_id, 'instance_id', NEW.id, 'container_id', NEW.container_id,
+        detail := jsonb_build_object('collection_id', NEW.collection_id, 'instance_id', NEW.id,
+            'container_id', NEW.container_id,
             'zone', NEW.zone, 'shard', NEW.shard, 'kind', NEW.kind, 'map', NEW.map, 'connection', NEW.connection);
     END IF;
     detail := detail || jsonb_build_object('state', NEW.state, 'reason', NEW.reason, 'proxy_id', NEW.proxy_id,
@@ -456,7 +468,8 @@ BEGIN
     PERFORM pg_advisory_xact_lock(chunks_lock(proxy));
     WITH taken AS (
         DELETE FROM blob_refs WHERE ctid = ANY (ARRAY(
-            SELECT r.ctid FROM (SELECT ctid, sum(cardinality(chunks)) OVER (ORDER BY ctid) - cardinality(chunks) AS before
+            SELECT r.ctid FROM (SELECT ctid,
+                sum(cardinality(chunks)) OVER (ORDER BY ctid) - cardinality(chunks) AS before
                                 FROM blob_refs WHERE blob_id = _blob) r WHERE r.before < _most))
         RETURNING chunks)
     UPDATE chunks SET hash = NULL WHERE id = ANY (ARRAY(
@@ -511,7 +524,8 @@ BEGIN
     WITH asked AS MATERIALIZED (
         SELECT r.n::integer, r.player, r.visit, i.proxy_id, v.persona,
             _data[r.n] IS NOT NULL OR r.position IS NOT NULL AS writes,
-            CASE WHEN r.position IS NOT NULL AND i.kind = 'area' THEN jsonb_build_object(i.zone, r.position) END AS moved,
+            CASE WHEN r.position IS NOT NULL AND i.kind = 'area'
+                THEN jsonb_build_object(i.zone, r.position) END AS moved,
             CASE
                 WHEN fence(i.ended_at, i.link, r.link) <> 'ok' THEN fence(i.ended_at, i.link, r.link)
                 WHEN v.instance_id = r.id AND v.closed_at IS NULL THEN 'open'
@@ -519,7 +533,8 @@ BEGIN
                     AND v.last_save = fingerprint(_data[r.n], r.position) THEN 'ok'
                 ELSE 'stale'
             END AS verdict
-        FROM unnest(_instances, _links, _players, _visits, _positions) WITH ORDINALITY r(id, link, player, visit, position, n)
+        FROM unnest(_instances, _links, _players, _visits, _positions)
+            WITH ORDINALITY r(id, link, player, visit, position, n)
         LEFT JOIN LATERAL (
             SELECT proxy_id, zone, kind, link, ended_at FROM game_server_instances WHERE id = r.id LIMIT 1) i ON true
         LEFT JOIN LATERAL (
@@ -544,7 +559,8 @@ BEGIN
             AND (v.player, v.proxy_id, v.number) = (a.player, a.proxy_id, a.visit)
     )
     SELECT n, 'ok', revision FROM updated
-    UNION ALL SELECT u.n, 'ok', i.revision FROM unsaved u JOIN inserted i ON (i.proxy_id, i.key) = (u.proxy_id, u.player)
+    UNION ALL SELECT u.n, 'ok', i.revision FROM unsaved u
+        JOIN inserted i ON (i.proxy_id, i.key) = (u.proxy_id, u.player)
     UNION ALL SELECT n, replace(a.verdict, 'open', 'ok'), 0 FROM asked a WHERE NOT (a.verdict = 'open' AND a.writes);
 END $$;
 
@@ -552,7 +568,8 @@ CREATE FUNCTION save_revision(_proxy uuid, _scope text, _key text) RETURNS bigin
     LANGUAGE plpgsql STABLE
     AS $$
 BEGIN
-    RETURN coalesce((SELECT revision FROM saves WHERE proxy_id = _proxy AND scope = _scope AND key = _key AND persona = ''), 0);
+    RETURN coalesce((SELECT revision FROM saves
+        WHERE proxy_id = _proxy AND scope = _scope AND key = _key AND persona = ''), 0);
 END $$;
 
 CREATE FUNCTION save_shared(_instance uuid, _link integer, _era integer, _scope text, _key text, _revision bigint, _data bytea, OUT outcome text, OUT latest bigint) RETURNS record
@@ -587,7 +604,8 @@ BEGIN
     RETURN ARRAY(
         SELECT f.name FROM build_revisions r JOIN builds b ON b.name = r.build JOIN profiles f ON f.build = b.name
         WHERE r.unticketed AND r.revision IN (
-            b.revision, (SELECT max(e.revision) FROM build_revisions e WHERE e.build = b.name AND e.proven_at IS NOT NULL)));
+            b.revision, (SELECT max(e.revision) FROM build_revisions e
+                WHERE e.build = b.name AND e.proven_at IS NOT NULL)));
 END $$;
 
 CREATE TABLE access_rules (

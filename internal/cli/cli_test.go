@@ -15,8 +15,11 @@ import (
 
 	"github.com/worldtree/worldtree/internal/cli"
 	"github.com/worldtree/worldtree/internal/infra/auth"
+	"github.com/worldtree/worldtree/internal/testkit/leaks"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
+
+func TestMain(m *testing.M) { leaks.Main(m) }
 
 const secret = "0123456789abcdef0123456789abcdef"
 

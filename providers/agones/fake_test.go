@@ -16,11 +16,14 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/worldtree/worldtree/internal/testkit/leaks"
 	"github.com/worldtree/worldtree/providers"
 	"github.com/worldtree/worldtree/providers/agones"
 	fake "github.com/worldtree/worldtree/providers/agones/agonestest"
 	"github.com/worldtree/worldtree/providers/providertest"
 )
+
+func TestMain(m *testing.M) { leaks.Main(m) }
 
 var demoFleet = agones.FleetName("ours", "demo")
 

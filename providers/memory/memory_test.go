@@ -10,10 +10,13 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/worldtree/worldtree/internal/testkit/leaks"
 	"github.com/worldtree/worldtree/providers"
 	"github.com/worldtree/worldtree/providers/memory"
 	"github.com/worldtree/worldtree/providers/providertest"
 )
+
+func TestMain(m *testing.M) { leaks.Main(m) }
 
 func TestContract(t *testing.T) {
 	providertest.Run(t, func(_ *testing.T, capacity int) providertest.Backend {

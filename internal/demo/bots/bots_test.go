@@ -14,9 +14,12 @@ import (
 
 	"github.com/worldtree/worldtree/internal/demo/bots"
 	"github.com/worldtree/worldtree/internal/demo/protocol"
+	"github.com/worldtree/worldtree/internal/testkit/leaks"
 	"github.com/worldtree/worldtree/sdk/go/client"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
+
+func TestMain(m *testing.M) { leaks.Main(m) }
 
 // forgetful seats everybody, and starts each visit's counter at 0.
 func forgetful(w http.ResponseWriter, r *http.Request) {

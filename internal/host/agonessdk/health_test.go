@@ -8,8 +8,11 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/worldtree/worldtree/internal/testkit/leaks"
 	"github.com/worldtree/worldtree/providers"
 )
+
+func TestMain(m *testing.M) { leaks.Main(m) }
 
 func TestHealthCountsSilentPeriodsAfterTheDelay(t *testing.T) {
 	for name, c := range map[string]struct {

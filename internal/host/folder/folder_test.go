@@ -18,8 +18,11 @@ import (
 
 	"github.com/worldtree/worldtree/internal/infra/chunk"
 	"github.com/worldtree/worldtree/internal/infra/snapshot"
+	"github.com/worldtree/worldtree/internal/testkit/leaks"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
+
+func TestMain(m *testing.M) { leaks.Main(m) }
 
 var errCut = errors.New("the connection was cut")
 

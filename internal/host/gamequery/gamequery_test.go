@@ -12,9 +12,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/worldtree/worldtree/internal/testkit/leaks"
 	"github.com/worldtree/worldtree/internal/testkit/querytest"
 	"github.com/worldtree/worldtree/providers"
 )
+
+func TestMain(m *testing.M) { leaks.Main(m) }
 
 func mustAsk(t *testing.T, protocol, port string) Status {
 	t.Helper()

@@ -5,7 +5,11 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/worldtree/worldtree/internal/testkit/leaks"
 )
+
+func TestMain(m *testing.M) { leaks.Main(m) }
 
 func TestErrorLine(t *testing.T) {
 	// In each output, the line between « and » is the right one.

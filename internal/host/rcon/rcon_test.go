@@ -11,9 +11,12 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/worldtree/worldtree/internal/testkit/leaks"
 	"github.com/worldtree/worldtree/internal/testkit/querytest"
 	"github.com/worldtree/worldtree/providers"
 )
+
+func TestMain(m *testing.M) { leaks.Main(m) }
 
 func TestAgreesWithAClientFromNPM(t *testing.T) {
 	port := querytest.FreePort(t)

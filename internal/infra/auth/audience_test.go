@@ -8,7 +8,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/worldtree/worldtree/internal/config"
+	"github.com/worldtree/worldtree/internal/testkit/leaks"
 )
+
+func TestMain(m *testing.M) { leaks.Main(m) }
 
 func TestAnAccessTokenNamesItsAudienceInClientID(t *testing.T) {
 	o := newOutside(t, `

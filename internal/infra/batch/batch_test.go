@@ -9,7 +9,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/worldtree/worldtree/internal/infra/batch"
+	"github.com/worldtree/worldtree/internal/testkit/leaks"
 )
+
+func TestMain(m *testing.M) { leaks.Main(m) }
 
 func TestAQueueFlushesWhatPiledUpWithinItsSizeAndRoom(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {

@@ -12,7 +12,11 @@ import (
 	"testing/iotest"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/worldtree/worldtree/internal/testkit/leaks"
 )
+
+func TestMain(m *testing.M) { leaks.Main(m) }
 
 type memory struct {
 	sync.Mutex

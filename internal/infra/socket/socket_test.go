@@ -10,7 +10,11 @@ import (
 
 	"github.com/coder/websocket"
 	"github.com/stretchr/testify/require"
+
+	"github.com/worldtree/worldtree/internal/testkit/leaks"
 )
+
+func TestMain(m *testing.M) { leaks.Main(m) }
 
 type countingListener struct {
 	net.Listener

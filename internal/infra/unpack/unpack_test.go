@@ -23,8 +23,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/worldtree/worldtree/internal/infra/unpack"
+	"github.com/worldtree/worldtree/internal/testkit/leaks"
 	"github.com/worldtree/worldtree/providers"
 )
+
+func TestMain(m *testing.M) { leaks.Main(m) }
 
 // item's text is a file's content or a link's target.
 type item struct {

@@ -30,10 +30,10 @@ type Child struct {
 	exited chan struct{}
 }
 
-// Build compiles worldtree to a path.
+// Build compiles worldtree to a path, as make build does.
 func Build(ctx context.Context, path string, flags ...string) error {
 	const program = "github.com/worldtree/worldtree/cmd/worldtree"
-	args := slices.Concat([]string{"build", "-o", path}, flags, []string{program})
+	args := slices.Concat([]string{"build", "-tags=grpcnotrace", "-o", path}, flags, []string{program})
 	if out, err := exec.CommandContext(ctx, "go", args...).CombinedOutput(); err != nil {
 		return fmt.Errorf("go build: %w\n%s", err, out)
 	}

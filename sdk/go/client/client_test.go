@@ -13,9 +13,12 @@ import (
 	"github.com/coder/websocket"
 	"github.com/stretchr/testify/require"
 
+	"github.com/worldtree/worldtree/internal/testkit/leaks"
 	"github.com/worldtree/worldtree/sdk/go/client"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
+
+func TestMain(m *testing.M) { leaks.Main(m) }
 
 // script is a server that gives its answers in turn, repeating the last, and notes what it was asked.
 type script struct {

@@ -14,10 +14,13 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/worldtree/worldtree/internal/testkit/leaks"
 	"github.com/worldtree/worldtree/sdk/go/game"
 	"github.com/worldtree/worldtree/sdk/go/game/gametest"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
+
+func TestMain(m *testing.M) { leaks.Main(m) }
 
 var quiet = slog.New(slog.DiscardHandler)
 
