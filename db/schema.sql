@@ -213,7 +213,8 @@ BEGIN
         (11, 'game_server_proxies', 'id = $1')
     ) parts (turn, name, condition) ORDER BY turn LOOP
         IF part.name = 'retired_saves' THEN
-            -- The visits that outlived their instances have no index by proxy. Their players are those of the retired saves.
+            -- The visits that outlived their instances have no index by proxy.
+            -- Their players are those of the retired saves.
             WITH retired AS (
                 DELETE FROM retired_saves WHERE ctid = ANY (ARRAY(
                     SELECT ctid FROM retired_saves WHERE proxy_id = _proxy LIMIT _most - total))
