@@ -38,25 +38,26 @@ WITH matching AS NOT MATERIALIZED (
       AND ($12::boolean IS NULL OR $12 <> (p.closed OR EXISTS (
           SELECT FROM occupancy o JOIN proxy_views v ON v.id = o.proxy_id
           WHERE o.proxy_id = p.id AND o.players >= v.capacity)))
+), occupied AS (
+    SELECT o.players, m.created_at, m.folded_name, m.id
+    FROM occupancy o JOIN matching m ON m.id = o.proxy_id
+    WHERE $13::uuid IS NULL OR (o.players, o.proxy_id) < ($14::integer, $13)
+    ORDER BY o.players DESC, o.proxy_id DESC LIMIT $2::integer
+), by_age AS (
+    SELECT 0 AS players, m.created_at, m.folded_name, m.id FROM matching m
+    WHERE ($1::text <> 'players' OR NOT EXISTS (SELECT FROM occupancy o WHERE o.proxy_id = m.id))
+      AND ($13 IS NULL OR $1 = 'players' AND $14 > 0
+           OR (m.created_at, m.id) < ($15::timestamptz, $13))
+    ORDER BY m.created_at DESC, m.id DESC LIMIT $2
+), by_name AS (
+    SELECT 0 AS players, m.created_at, m.folded_name, m.id FROM matching m
+    WHERE $13 IS NULL OR (m.folded_name, m.id) > (fold_name($16::text), $13)
+    ORDER BY m.folded_name, m.id LIMIT $2
 ), page AS (
     -- By players, the occupied come first, from their small table, and then the rest by age.
-    (SELECT o.players, m.created_at, m.folded_name, m.id
-     FROM occupancy o JOIN matching m ON m.id = o.proxy_id
-     WHERE $1::text = 'players'
-       AND ($13::uuid IS NULL
-           OR (o.players, o.proxy_id) < ($14::integer, $13))
-     ORDER BY o.players DESC, o.proxy_id DESC LIMIT $2::integer)
-    UNION ALL
-    (SELECT 0, m.created_at, m.folded_name, m.id FROM matching m
-     WHERE ($1 = 'created' OR $1 = 'players' AND NOT EXISTS (SELECT FROM occupancy o WHERE o.proxy_id = m.id))
-       AND ($13 IS NULL OR $1 = 'players' AND $14 > 0
-            OR (m.created_at, m.id) < ($15::timestamptz, $13))
-     ORDER BY m.created_at DESC, m.id DESC LIMIT $2)
-    UNION ALL
-    (SELECT 0, m.created_at, m.folded_name, m.id FROM matching m
-     WHERE $1 = 'name'
-       AND ($13 IS NULL OR (m.folded_name, m.id) > (fold_name($16::text), $13))
-     ORDER BY m.folded_name, m.id LIMIT $2)
+    SELECT players, created_at, folded_name, id FROM occupied WHERE $1 = 'players'
+    UNION ALL SELECT players, created_at, folded_name, id FROM by_age WHERE $1 <> 'name'
+    UNION ALL SELECT players, created_at, folded_name, id FROM by_name WHERE $1 = 'name'
 )
 SELECT v.id, v.code, v.name, v.description, v.profile, v.mode, v.map, v.region, v.owner, v.public, v.has_password, v.closed, v.always_on, v.ends_with_collection, v.ends_with_any_instance, v.data, v.max_players, v.created_at, v.ended_at, v.state, v.players, v.collection_id, v.allow_list, v.unticketed, v.capacity FROM page JOIN proxy_views v USING (id)
 ORDER BY page.players DESC,

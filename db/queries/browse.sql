@@ -28,25 +28,26 @@ WITH matching AS NOT MATERIALIZED (
       AND (sqlc.narg(has_room)::boolean IS NULL OR sqlc.narg(has_room) <> (p.closed OR EXISTS (
           SELECT FROM occupancy o JOIN proxy_views v ON v.id = o.proxy_id
           WHERE o.proxy_id = p.id AND o.players >= v.capacity)))
+), occupied AS (
+    SELECT o.players, m.created_at, m.folded_name, m.id
+    FROM occupancy o JOIN matching m ON m.id = o.proxy_id
+    WHERE sqlc.narg(after_id)::uuid IS NULL OR (o.players, o.proxy_id) < (@after_players::integer, sqlc.narg(after_id))
+    ORDER BY o.players DESC, o.proxy_id DESC LIMIT @most::integer
+), by_age AS (
+    SELECT 0 AS players, m.created_at, m.folded_name, m.id FROM matching m
+    WHERE (@sort::text <> 'players' OR NOT EXISTS (SELECT FROM occupancy o WHERE o.proxy_id = m.id))
+      AND (sqlc.narg(after_id) IS NULL OR @sort = 'players' AND @after_players > 0
+           OR (m.created_at, m.id) < (@after_created_at::timestamptz, sqlc.narg(after_id)))
+    ORDER BY m.created_at DESC, m.id DESC LIMIT @most
+), by_name AS (
+    SELECT 0 AS players, m.created_at, m.folded_name, m.id FROM matching m
+    WHERE sqlc.narg(after_id) IS NULL OR (m.folded_name, m.id) > (fold_name(@after_name::text), sqlc.narg(after_id))
+    ORDER BY m.folded_name, m.id LIMIT @most
 ), page AS (
     -- By players, the occupied come first, from their small table, and then the rest by age.
-    (SELECT o.players, m.created_at, m.folded_name, m.id
-     FROM occupancy o JOIN matching m ON m.id = o.proxy_id
-     WHERE @sort::text = 'players'
-       AND (sqlc.narg(after_id)::uuid IS NULL
-           OR (o.players, o.proxy_id) < (@after_players::integer, sqlc.narg(after_id)))
-     ORDER BY o.players DESC, o.proxy_id DESC LIMIT @most::integer)
-    UNION ALL
-    (SELECT 0, m.created_at, m.folded_name, m.id FROM matching m
-     WHERE (@sort = 'created' OR @sort = 'players' AND NOT EXISTS (SELECT FROM occupancy o WHERE o.proxy_id = m.id))
-       AND (sqlc.narg(after_id) IS NULL OR @sort = 'players' AND @after_players > 0
-            OR (m.created_at, m.id) < (@after_created_at::timestamptz, sqlc.narg(after_id)))
-     ORDER BY m.created_at DESC, m.id DESC LIMIT @most)
-    UNION ALL
-    (SELECT 0, m.created_at, m.folded_name, m.id FROM matching m
-     WHERE @sort = 'name'
-       AND (sqlc.narg(after_id) IS NULL OR (m.folded_name, m.id) > (fold_name(@after_name::text), sqlc.narg(after_id)))
-     ORDER BY m.folded_name, m.id LIMIT @most)
+    SELECT * FROM occupied WHERE @sort = 'players'
+    UNION ALL SELECT * FROM by_age WHERE @sort <> 'name'
+    UNION ALL SELECT * FROM by_name WHERE @sort = 'name'
 )
 SELECT v.* FROM page JOIN proxy_views v USING (id)
 ORDER BY page.players DESC,
