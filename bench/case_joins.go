@@ -115,12 +115,7 @@ func joins(ctx context.Context, r *rig) ([]result, error) {
 // joinOrCreate on Redis stalls for seconds at a time, so its samples are of 8,000 calls. Those agree with ten seconds
 // of wrk (780 to 1,110 a second), whereas bursts of 2,000 calls give anything from 500 to 2,500.
 //
-// Why the targets are missed: a join took about 140 µs of two cores when it was profiled (the manager 60, Redis 35,
-// the load 25, idle 20). The handler is 12 of the manager's; the rest is net/http, go-redis and the kernel. Three
-// joins share a script, and its commands are a third of Redis's time. Colyseus is one thread, and so hardly competes
-// with its load. To try: the load on another machine; one script for several worlds where Redis is not a cluster; an
-// HTTP server that starts no goroutine for each call, which might save 20 µs. Choosing a batch's shards in one step
-// saves only 1 µs.
+// Why the targets are missed: see previous. Colyseus is one thread, and so hardly competes with its load.
 func peerJoins(ctx context.Context, r *rig) ([]result, error) {
 	a, worlds, err := r.hundredShards(ctx)
 	if err != nil {

@@ -193,7 +193,7 @@ func (t *town) expect(ctx context.Context, want int64, what, sql string, args ..
 //
 // Why it can miss its target: a visit took about 700 µs when it was profiled (PostgreSQL 33 %, the manager 31 %, the
 // load 17 %, Redis 16 %). The largest single part is counting an instance's seats, at 6 %. To try: a count of open
-// visits on the instance's row; a shorter path through Redis for entering and leaving; a faster JSON decoder.
+// visits on the instance's row, and what previous names.
 func admissions(ctx context.Context, r *rig) ([]result, error) {
 	t, err := r.town(ctx)
 	if err != nil {

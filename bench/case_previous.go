@@ -12,6 +12,12 @@ var previousBinary = flag.String("previous", "", "compare with the worldtree of 
 
 // previous holds the hot paths to their rates in the first release. Both binaries run at once, each with its own
 // database and games, and their samples alternate. The loads are those of joins, admissions and saves.
+//
+// Why joins and visits miss: in one profile a join took 216 µs of two cores, against 132. The manager's part is 85
+// against 50, most of that for the JWT library, JSON and their garbage. Redis's is 71 against 34: every join runs
+// the general script, which defines its functions anew for each run of about three calls, and keeps an instance's
+// members in a sorted set. To try: Redis functions, which are defined once but need Redis 7; members by instance in
+// a hash. One or four lanes, a higher GOGC and Lua modules in place of locals each gained less than the noise.
 func previous(ctx context.Context, r *rig) (rows []result, err error) {
 	if *previousBinary == "" {
 		fmt.Fprintln(os.Stderr, "previous was not run: give -previous the path of a release's binary")
