@@ -22,6 +22,8 @@ const (
 	// reportDelay is the wait that lets a game's last messages, its link's end and its exit all arrive,
 	// so that the cause is what gets reported.
 	reportDelay = 500 * time.Millisecond
+	// stallRetries is how often a step runs again, on a fresh game, if it failed after the manager had stalled.
+	stallRetries = 2
 )
 
 // check is one run of the steps. It and its manager belong to one goroutine.
@@ -154,6 +156,7 @@ func (c *check) await(timeout time.Duration, met func() bool, late func() error)
 	tick := time.NewTicker(pollEvery)
 	defer tick.Stop()
 	for deadline := time.Now().Add(timeout); ; {
+		c.manager.noteServing()
 		if err := cmp.Or(c.ctx.Err(), c.manager.err); err != nil {
 			return err
 		}

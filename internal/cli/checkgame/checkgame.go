@@ -166,10 +166,11 @@ func (c *check) take(s step, passed map[string]bool) (Result, error) {
 	if s.needs != "" && !passed[s.needs] {
 		return Result{Step: s.name, Outcome: NotRun, Detail: "it needs " + s.needs + " to pass"}, nil
 	}
-	var detail string
-	err := c.prepare(s.given)
-	if err == nil {
-		detail, err = s.run(c)
+	detail, err := c.attempt(s)
+	for left := stallRetries; left > 0 && errors.As(err, new(*Fault)) && c.manager.stalled; left-- {
+		if err = c.stop(); err == nil {
+			detail, err = c.attempt(s)
+		}
 	}
 	if err == nil {
 		return Result{Step: s.name, Outcome: Passed, Detail: detail}, nil
@@ -183,6 +184,18 @@ func (c *check) take(s step, passed map[string]bool) (Result, error) {
 	}
 	f.See, f.Output = "docs/link.md#"+cmp.Or(f.See, s.section), c.lastLines(c.game.id, 8)
 	return Result{Step: s.name, Outcome: Failed, Fault: f}, c.stop()
+}
+
+// attempt runs a step, after whatever it needs of a game that is not running.
+func (c *check) attempt(s step) (string, error) {
+	err := c.prepare(s.given)
+	if err == nil && c.game == nil && s.needs != "" {
+		_, err = c.attempt(steps[slices.Index(Steps(), s.needs)])
+	}
+	if err != nil {
+		return "", err
+	}
+	return s.run(c)
 }
 
 func (c *check) lastLines(id string, n int) string {

@@ -164,6 +164,21 @@ func TestCheck(t *testing.T) {
 		assert.Equal(t, checkgame.Failed, results[4].Outcome)
 		allPass(t, results[5:])
 	})
+	for _, after := range []string{"heartbeat", "drain"} {
+		each("a check that stalls after "+after+" does not blame the game", func(t *testing.T) {
+			// Such a game passes these steps only on a link that it never drops.
+			o := sketched("never redials")
+			o.Only = []string{"exit"}
+			var results []checkgame.Result
+			require.NoError(t, checkgame.Run(t.Context(), o, func(r checkgame.Result) {
+				if results = append(results, r); r.Step == after {
+					time.Sleep(5 * time.Second) // the game drops its link after three heartbeats
+				}
+			}))
+			require.Len(t, results, 6)
+			allPass(t, results)
+		})
+	}
 	each("an interrupt leaves no game", func(t *testing.T) {
 		ctx, interrupt := context.WithCancel(t.Context())
 		defer interrupt()

@@ -120,6 +120,9 @@ func (s *sketch) dial() {
 			}
 			os.Exit(0)
 		}
+		if s.makes("never redials") {
+			return
+		}
 		s.turns <- func() {
 			if s.link = nil; s.makes("kicks on a drop") {
 				for _, g := range s.players {

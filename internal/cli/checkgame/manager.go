@@ -55,6 +55,9 @@ type manager struct {
 	err    error
 	lost   error
 	lostAt time.Time
+	// stalled means that the link went unserved for so long that a correct game may have dropped it.
+	stalled  bool
+	servedAt time.Time
 }
 
 type link struct {
@@ -105,6 +108,11 @@ func (m *manager) serialized(f func()) {
 		<-done
 	case <-m.life.Done():
 	}
+}
+
+func (m *manager) noteServing() {
+	m.stalled = m.stalled || m.link != nil && time.Since(m.servedAt) > 2*heartbeat
+	m.servedAt = time.Now()
 }
 
 func (m *manager) fail(err error) { m.err = cmp.Or(m.err, err) }
