@@ -13,8 +13,8 @@ import (
 
 	"github.com/google/uuid"
 	goredis "github.com/redis/go-redis/v9"
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/worldtree/worldtree/internal/infra/clock"
 	"github.com/worldtree/worldtree/internal/infra/redis"
@@ -67,18 +67,21 @@ type large struct {
 	zones world.Profile
 }
 
+// queue has enough joins under way to fill a script's run. With all at once, starting their goroutines on a busy machine
+// can outlast the timeout of the first dial.
 func (l *large) queue(players int, zone func(n int) string) {
-	var wg sync.WaitGroup
+	var joins errgroup.Group
+	joins.SetLimit(128)
 	for n := range players {
-		wg.Go(func() {
+		joins.Go(func() error {
 			id := fmt.Sprint("p", n)
 			ask := alone(l.terms, id, "", id, zone(n), &seats.Last{})
 			ask.Describe(l.zones, zone(n))
 			_, err := l.Join(l.t.Context(), "proxy", ask)
-			assert.NoError(l.t, err)
+			return err
 		})
 	}
-	wg.Wait()
+	require.NoError(l.t, joins.Wait())
 }
 
 func (l *large) renew(id string, size int, edit func(*seats.Offer)) {
