@@ -3,6 +3,7 @@ package link_test
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -38,6 +39,35 @@ func TestARosterOlderThanAnAdmissionFreesNoSeatOnceTheVisitIsClosed(t *testing.T
 	require.Equal(t, wire.StatusQueued, w.Join("bob", "home").Status)
 
 	g.Leave(ada, "").Is("left")
+	w.Enter("bob", "home")
+}
+
+func TestARosterClosesNoVisitWhoseAdmissionWasAnsweredLate(t *testing.T) {
+	t.Parallel()
+	w, ctx := worldtest.New(t, worldtest.Worlds("max_players: 1", "")), t.Context()
+	g, seat := w.Wake("ada", "home")
+	g.Silence()
+	tx, err := w.DB.Begin(ctx)
+	require.NoError(t, err)
+	defer func() { _ = tx.Rollback(ctx) }()
+	_, err = tx.Exec(ctx, "LOCK visits IN SHARE MODE")
+	require.NoError(t, err)
+	g.Send(`{"type":"admit","id":"slow","ticket":"` + seat.Ticket + `"}`)
+	w.Eventually("the admission waits", func() bool {
+		return w.Count(`SELECT count(*) FROM pg_stat_activity
+			WHERE datname = current_database() AND wait_event_type = 'Lock' AND query LIKE '%admit%'`) > 0
+	})
+	w.Clock.Advance(time.Minute)
+	g.Ask(`{"type":"heartbeat","players":[]}`)
+	require.NoError(t, tx.Rollback(ctx))
+	g.Expect("admitted")
+	g.Send(`{"type":"heartbeat","players":[]}`) // it crossed the answer
+	const save = `{"type":"save","scope":"player","key":"ada","visit":1,"data":1}`
+	g.Ask(save).Is("saved")
+
+	// Two heartbeats after the answer, a roster is believed.
+	w.Clock.Advance(time.Minute)
+	g.Send(`{"type":"heartbeat","players":[]}`)
 	w.Enter("bob", "home")
 }
 

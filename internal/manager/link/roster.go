@@ -119,9 +119,6 @@ func (s *session) checkRoster(m *wire.Roster) (err error) {
 	return err
 }
 
-// rosterCutoff is the time before which a visit must have been admitted for a roster heard at now to know of it.
-func (s *session) rosterCutoff(now time.Time) time.Time { return now.Add(-2 * s.heartbeat()) }
-
 // recordRoster records a roster, and if closing, closes the visits that it leaves out.
 // A heartbeat that changes nothing is held back with its answer, so that many share their round trips.
 func (s *session) recordRoster(m wire.Roster, closing, answer bool) {
@@ -133,19 +130,20 @@ func (s *session) recordRoster(m wire.Roster, closing, answer bool) {
 	})
 	seenAt := s.clock.Now()
 	joinable := m.Joinable == nil || *m.Joinable
-	listed := s.listed.after(m.Players, s.left, s.rosterCutoff(seenAt))
+	cutoff := s.rosterCutoff(seenAt)
+	listed := s.listed.after(m.Players, s.left, cutoff)
 	changed := s.recordUnticketed(m.Unticketed)
 	routine := closing && !changed && joinable == s.joinable && listed.same(s.listed)
 	s.heard, s.joinable, s.listed = time.Now(), joinable, listed
-	var cutoff *time.Time
+	var closeBefore *time.Time
 	if closing {
-		cutoff = new(s.rosterCutoff(seenAt))
+		closeBefore = &cutoff
 	}
 	s.heldBeat = func() func() {
 		if answer {
 			s.conn.Send(heartbeatFrame)
 		}
-		beat := s.store.Heartbeat(s.fence, m.Players, cutoff, seenAt)
+		beat := s.store.Heartbeat(s.fence, m.Players, closeBefore, seenAt)
 		return func() { s.applyBeat(beat, m.Players) }
 	}
 	if routine {

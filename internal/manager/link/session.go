@@ -66,6 +66,8 @@ type session struct {
 	reported *wire.Unticketed
 	// pendingAdmits is the players whose admissions are in the lane, oldest first.
 	pendingAdmits []string
+	// admissions is those that a roster may not know of yet, oldest first.
+	admissions []*admission
 	// heldBeat submits a heartbeat that waits for its batch. Any later request releases it first, to keep the order.
 	heldBeat func() (step func())
 

@@ -12,6 +12,8 @@ type step struct {
 	// whose result run waits for. So several can begin before the first runs.
 	op    *postgres.Op
 	begin func()
+	// admission is nil for any other request.
+	admission *admission
 }
 
 // runSteps runs steps in order. Admissions and leaves that have committed together share one round trip to Redis
@@ -23,6 +25,7 @@ func (s *session) runSteps(steps []step) {
 		for _, next := range steps[:together] {
 			next.run()
 		}
+		s.noteAnswered(steps[:together])
 		if len(s.answers) > 0 {
 			s.conn.SendNow(s.answers...)
 			s.answers = nil

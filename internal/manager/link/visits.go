@@ -70,6 +70,8 @@ func (s *session) tryAdmit(m wire.Admit, hold *seats.Hold, evicted int64) {
 	s.orderStep(func() step {
 		request.Listed, request.Ahead = s.listed.players(), s.pendingAdmits
 		s.pendingAdmits = append(s.pendingAdmits, hold.Player)
+		times := &admission{asked: s.clock.Now()}
+		s.admissions = append(s.admissions, times)
 		a := s.store.Admit(s.fence, request)
 		var taken <-chan error
 		begin := func() {
@@ -80,7 +82,7 @@ func (s *session) tryAdmit(m wire.Admit, hold *seats.Hold, evicted int64) {
 			s.pendingAdmits = s.pendingAdmits[1:]
 			s.mu.Unlock()
 		}
-		return step{op: &a.Op, begin: begin, run: func() {
+		return step{op: &a.Op, begin: begin, admission: times, run: func() {
 			switch err := s.fenced(&a.Op, &a.Outcome); {
 			case err != nil:
 				s.failCounted("admit", m.ID, err)
