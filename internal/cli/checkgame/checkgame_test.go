@@ -101,7 +101,8 @@ func allPass(t *testing.T, results []checkgame.Result) {
 // person does as they are told, and gives the same answer to every question.
 func person(t *testing.T, answers string) checkgame.Options {
 	o := sketched()
-	o.Protocol, o.Only, o.Answers = "", []string{"bad-ticket"}, strings.NewReader(answers)
+	o.Protocol, o.Only = "", []string{"bad-ticket"}
+	o.Answers = strings.NewReader(strings.Repeat(answers, 3)) // a step may run again after a stall
 	o.Tell = func(text string) {
 		if told := regexp.MustCompile(`connect to (\S+) with the ticket (\S+)`).FindStringSubmatch(text); told != nil {
 			go func() { _ = checkgame.Protocols["line"](t.Context(), told[1], told[2]) }()
@@ -203,6 +204,7 @@ func TestCheck(t *testing.T) {
 		{"no heartbeats", "heartbeat", "heartbeat", `a heartbeat every heartbeat_seconds.*came none`},
 		{"own interval", "heartbeat", "heartbeat", `Take the interval from start`},
 		{"small buffer", "unknown-message", "messages", `the game dropped it.*raise the read limit`},
+		{"second link", "unknown-message", "messages", `the game dropped it: it dialled again`},
 		{"port closed", "admission", "admit", `came none, and the player's connection ended.*before you send ready`},
 		{"line end", "admission", "admit", `came one with ".*\\n".*unchanged`},
 		{"float visit", "admission", "heartbeat", `visit in heartbeat to be a whole number; came .*"visit":7010\.0`},

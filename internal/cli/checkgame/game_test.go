@@ -113,6 +113,9 @@ func (s *sketch) dial() {
 			if _, frame, err = conn.Read(context.Background()); json.Unmarshal(frame, &m) == nil {
 				s.turns <- func() { s.hear(m) }
 			}
+			if m.Type == "from_a_newer_manager" && s.makes("second link") {
+				break
+			}
 		}
 		if websocket.CloseStatus(err) == 4410 {
 			if s.makes("ignores 4410") {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -199,6 +200,9 @@ func (m *manager) dialled(r *http.Request) int {
 
 func (m *manager) opened(l *link) {
 	if m.link != nil {
+		if !m.link.dead && m.lost == nil { // a new dial may overtake the last link's end
+			m.lost, m.lostAt = errors.New("it dialled again"), time.Now()
+		}
 		m.link.closeWith(wire.CloseReplaced, "replaced")
 	}
 	m.link = l

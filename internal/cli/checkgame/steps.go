@@ -101,7 +101,8 @@ func (c *check) heartbeat() (string, error) {
 
 func (c *check) unknownMessage() (string, error) {
 	c.manager.send(map[string]string{"type": "from_a_newer_manager", "padding": strings.Repeat("x", 256<<10)})
-	if err := c.heartbeats(2); err != nil {
+	// Heartbeats that were on their way say nothing about it.
+	if err := c.await(heartbeat, func() bool { return false }, func() error { return c.heartbeats(2) }); err != nil {
 		return "", err
 	}
 	// A game that redials at once has heartbeats all the same.
