@@ -195,8 +195,12 @@ func TestOverloadOfSockets(t *testing.T) {
 		_, answer := worldtest.TrySocket(t, w.URL+path, token)
 		worldtest.RequireShed(t, answer, status)
 	}
+	// A new replica's resync, or the applied world's event, may come before an answer.
 	hear := func(conn *websocket.Conn) (e wire.Event) {
-		require.NoError(t, wsjson.Read(ctx, conn, &e))
+		for e.Type != wire.EventHello && e.Type != wire.EventError {
+			e = wire.Event{}
+			require.NoError(t, wsjson.Read(ctx, conn, &e))
+		}
 		return e
 	}
 	for range 3 {
