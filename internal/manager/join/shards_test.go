@@ -96,7 +96,9 @@ func TestAGameThatIsDoneAtOnceIsBackedOff(t *testing.T) {
 		})
 	}
 	r.NextGame()
-	require.Equal(t, 1, r.Count(`SELECT (max(created_at) - max(ended_at) >= interval '1 second')::integer FROM game_server_instances`))
+	// The wait counts from when a pass saw the failure, which is before it records the instance's end.
+	require.Equal(t, 1, r.Count(`SELECT count(*) FROM game_server_instances, agenda
+		WHERE created_at >= (backoff #>> '{town,failed_at}')::timestamptz + interval '1 second'`))
 }
 
 func TestAnExitAfterDoneIsNoFault(t *testing.T) {
