@@ -56,6 +56,7 @@ func (m Message) Into(value any) {
 type Link struct {
 	t      testing.TB
 	conn   *websocket.Conn
+	life   context.Context // the game's
 	asked  atomic.Int64
 	closed chan struct{}
 	code   int // set before closed is
@@ -87,7 +88,7 @@ func (g *Game) dial(url, token string, react func(*Link, Message)) (*Link, error
 		return nil, err
 	}
 	conn.SetReadLimit(wire.MaxFrame)
-	l := &Link{t: g.world.t, conn: conn, closed: make(chan struct{}), arrived: make(chan struct{})}
+	l := &Link{t: g.world.t, conn: conn, life: g.life, closed: make(chan struct{}), arrived: make(chan struct{})}
 	go l.read(g, react)
 	return l, nil
 }
@@ -118,8 +119,12 @@ func (l *Link) read(g *Game, react func(*Link, Message)) {
 	}
 }
 
-// write leaves a failure to the reader, which sees the link close.
+// write leaves a failure to the reader, which sees the link close. A game that has ended says nothing more,
+// though its link may not have closed yet.
 func (l *Link) write(message any) {
+	if l.life.Err() != nil {
+		return
+	}
 	ctx, cancel := context.WithTimeout(context.Background(), Timeout)
 	defer cancel()
 	_ = l.conn.Write(ctx, websocket.MessageText, []byte(encode(message)))
