@@ -30,6 +30,7 @@ sql:
           - {db_type: integer, go_type: int}
           - {column: "*.state", go_type: {import: github.com/worldtree/worldtree/sdk/go/wire, type: State}}
           - {column: game_server_instances.connection, go_type: {import: github.com/worldtree/worldtree/sdk/go/wire, type: Connection, pointer: true}}
+          - {column: game_server_instances.direct, go_type: {import: github.com/worldtree/worldtree/sdk/go/wire, type: Connection, pointer: true}}
           - {column: game_server_containers.ports, go_type: {type: "map[string]int"}}
           - {column: build_revisions.spec, go_type: {import: github.com/worldtree/worldtree/providers, type: Build}}
           - {column: profiles.spec, go_type: {import: github.com/worldtree/worldtree/internal/world, type: Profile}}

@@ -59,7 +59,7 @@ WITH matching AS NOT MATERIALIZED (
     UNION ALL SELECT players, created_at, folded_name, id FROM by_age WHERE $1 <> 'name'
     UNION ALL SELECT players, created_at, folded_name, id FROM by_name WHERE $1 = 'name'
 )
-SELECT v.id, v.code, v.name, v.description, v.profile, v.mode, v.map, v.region, v.owner, v.public, v.has_password, v.closed, v.always_on, v.ends_with_collection, v.ends_with_any_instance, v.data, v.max_players, v.created_at, v.ended_at, v.state, v.players, v.collection_id, v.allow_list, v.unticketed, v.capacity FROM page JOIN proxy_views v USING (id)
+SELECT v.id, v.code, v.name, v.description, v.profile, v.mode, v.map, v.region, v.owner, v.public, v.has_password, v.closed, v.always_on, v.ends_with_collection, v.ends_with_any_instance, v.data, v.max_players, v.created_at, v.ended_at, v.state, v.players, v.collection_id, v.allow_list, v.unticketed, v.capacity, v.gateway_protocol, v.gateway_port FROM page JOIN proxy_views v USING (id)
 ORDER BY page.players DESC,
     CASE WHEN $1::text = 'name' THEN page.folded_name END, CASE WHEN $1 = 'name' THEN page.id END,
     CASE WHEN page.players = 0 THEN page.created_at END DESC, page.id DESC
@@ -139,6 +139,8 @@ func (q *Queries) Browse(ctx context.Context, arg BrowseParams) ([]ProxyView, er
 			&i.AllowList,
 			&i.Unticketed,
 			&i.Capacity,
+			&i.GatewayProtocol,
+			&i.GatewayPort,
 		); err != nil {
 			return nil, err
 		}

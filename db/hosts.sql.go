@@ -10,6 +10,36 @@ import (
 	"time"
 )
 
+const hostAddresses = `-- name: HostAddresses :many
+SELECT name, provider, address FROM hosts WHERE mode <> 'revoked' ORDER BY name
+`
+
+type HostAddressesRow struct {
+	Name     string
+	Provider string
+	Address  string
+}
+
+func (q *Queries) HostAddresses(ctx context.Context) ([]HostAddressesRow, error) {
+	rows, err := q.db.Query(ctx, hostAddresses)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	items := []HostAddressesRow{}
+	for rows.Next() {
+		var i HostAddressesRow
+		if err := rows.Scan(&i.Name, &i.Provider, &i.Address); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const hostConnect = `-- name: HostConnect :exec
 INSERT INTO hosts AS h (name, provider, region, address, ping_port, version, platform, session, connected, seen_at)
 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, true, $9)

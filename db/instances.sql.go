@@ -59,7 +59,7 @@ func (q *Queries) InstanceEnd(ctx context.Context, arg InstanceEndParams) (strin
 }
 
 const instanceGet = `-- name: InstanceGet :one
-SELECT i.id, i.proxy_id, i.collection_id, i.container_id, i.zone, i.kind, i.shard, i.map, i.max_players, i.soft_cap, i.claim, i.members, i.state, i.link, i.linked, i.seen_at, i.connection, i.provider_id, i.reason, i.done, i.created_at, i.ready_at, i.drain_at, i.drain_until, i.ended_at, i.retired, i.slot, i.further, i.carrier, i.carrier_link, i.transfer_until, i.unticketed, i.peak_unticketed, i.crash, i.unsaved, k.id, k.proxy_id, k.collection_id, k.build, k.build_revision, k.state, k.provider, k.provider_id, k.host, k.ports, k.reason, k.created_at, k.attempt_at, k.retry_at, k.stopping_at, k.ended_at, k.mapped, k.link_by, k.spoiled, k.strained, k.leaving, k.passed_over, k.provider_fault, c.era, r.spec AS build
+SELECT i.id, i.proxy_id, i.collection_id, i.container_id, i.zone, i.kind, i.shard, i.map, i.max_players, i.soft_cap, i.claim, i.members, i.state, i.link, i.linked, i.seen_at, i.connection, i.provider_id, i.reason, i.done, i.created_at, i.ready_at, i.drain_at, i.drain_until, i.ended_at, i.retired, i.slot, i.further, i.carrier, i.carrier_link, i.transfer_until, i.unticketed, i.peak_unticketed, i.crash, i.unsaved, i.direct, k.id, k.proxy_id, k.collection_id, k.build, k.build_revision, k.state, k.provider, k.provider_id, k.host, k.ports, k.reason, k.created_at, k.attempt_at, k.retry_at, k.stopping_at, k.ended_at, k.mapped, k.link_by, k.spoiled, k.strained, k.leaving, k.passed_over, k.provider_fault, c.era, r.spec AS build
 FROM game_server_instances i
 JOIN game_server_containers k ON k.id = i.container_id
 JOIN game_server_collections c ON c.id = i.collection_id
@@ -113,6 +113,7 @@ func (q *Queries) InstanceGet(ctx context.Context, id string) (InstanceGetRow, e
 		&i.Instance.PeakUnticketed,
 		&i.Instance.Crash,
 		&i.Instance.Unsaved,
+		&i.Instance.Direct,
 		&i.Container.ID,
 		&i.Container.ProxyID,
 		&i.Container.CollectionID,
@@ -179,7 +180,7 @@ func (q *Queries) InstanceLink(ctx context.Context, now time.Time, iD string, co
 }
 
 const instanceList = `-- name: InstanceList :many
-SELECT i.id, i.proxy_id, i.collection_id, i.container_id, i.zone, i.kind, i.shard, i.map, i.max_players, i.soft_cap, i.claim, i.members, i.state, i.link, i.linked, i.seen_at, i.connection, i.provider_id, i.reason, i.done, i.created_at, i.ready_at, i.drain_at, i.drain_until, i.ended_at, i.retired, i.slot, i.further, i.carrier, i.carrier_link, i.transfer_until, i.unticketed, i.peak_unticketed, i.crash, i.unsaved, k.id, k.proxy_id, k.collection_id, k.build, k.build_revision, k.state, k.provider, k.provider_id, k.host, k.ports, k.reason, k.created_at, k.attempt_at, k.retry_at, k.stopping_at, k.ended_at, k.mapped, k.link_by, k.spoiled, k.strained, k.leaving, k.passed_over, k.provider_fault, (SELECT n.players FROM instance_players n WHERE n.id = i.id)::integer AS players
+SELECT i.id, i.proxy_id, i.collection_id, i.container_id, i.zone, i.kind, i.shard, i.map, i.max_players, i.soft_cap, i.claim, i.members, i.state, i.link, i.linked, i.seen_at, i.connection, i.provider_id, i.reason, i.done, i.created_at, i.ready_at, i.drain_at, i.drain_until, i.ended_at, i.retired, i.slot, i.further, i.carrier, i.carrier_link, i.transfer_until, i.unticketed, i.peak_unticketed, i.crash, i.unsaved, i.direct, k.id, k.proxy_id, k.collection_id, k.build, k.build_revision, k.state, k.provider, k.provider_id, k.host, k.ports, k.reason, k.created_at, k.attempt_at, k.retry_at, k.stopping_at, k.ended_at, k.mapped, k.link_by, k.spoiled, k.strained, k.leaving, k.passed_over, k.provider_fault, (SELECT n.players FROM instance_players n WHERE n.id = i.id)::integer AS players
 FROM game_server_instances i JOIN game_server_containers k ON k.id = i.container_id
 WHERE (i.created_at, i.id) < ($1::timestamptz, $2::uuid)
   AND ($3::uuid IS NULL OR i.id = $3)
@@ -259,6 +260,7 @@ func (q *Queries) InstanceList(ctx context.Context, arg InstanceListParams) ([]I
 			&i.Instance.PeakUnticketed,
 			&i.Instance.Crash,
 			&i.Instance.Unsaved,
+			&i.Instance.Direct,
 			&i.Container.ID,
 			&i.Container.ProxyID,
 			&i.Container.CollectionID,
@@ -296,13 +298,15 @@ func (q *Queries) InstanceList(ctx context.Context, arg InstanceListParams) ([]I
 
 const instanceReady = `-- name: InstanceReady :execrows
 UPDATE game_server_instances
-SET state = 'ready', ready_at = $1::timestamptz, connection = $2, provider_id = $3
-WHERE id = $4 AND state = 'starting'
+SET state = 'ready', ready_at = $1::timestamptz, connection = $2, direct = $3,
+    provider_id = $4
+WHERE id = $5 AND state = 'starting'
 `
 
 type InstanceReadyParams struct {
 	Now        time.Time
 	Connection *wire.Connection
+	Direct     *wire.Connection
 	ProviderID string
 	ID         string
 }
@@ -311,6 +315,7 @@ func (q *Queries) InstanceReady(ctx context.Context, arg InstanceReadyParams) (i
 	result, err := q.db.Exec(ctx, instanceReady,
 		arg.Now,
 		arg.Connection,
+		arg.Direct,
 		arg.ProviderID,
 		arg.ID,
 	)
@@ -400,7 +405,7 @@ func (q *Queries) InstancesDrain(ctx context.Context, arg InstancesDrainParams) 
 }
 
 const instancesLive = `-- name: InstancesLive :many
-SELECT i.id, i.proxy_id, i.collection_id, i.container_id, i.zone, i.kind, i.shard, i.map, i.max_players, i.soft_cap, i.claim, i.members, i.state, i.link, i.linked, i.seen_at, i.connection, i.provider_id, i.reason, i.done, i.created_at, i.ready_at, i.drain_at, i.drain_until, i.ended_at, i.retired, i.slot, i.further, i.carrier, i.carrier_link, i.transfer_until, i.unticketed, i.peak_unticketed, i.crash, i.unsaved, (SELECT n.players FROM instance_players n WHERE n.id = i.id)::integer AS players
+SELECT i.id, i.proxy_id, i.collection_id, i.container_id, i.zone, i.kind, i.shard, i.map, i.max_players, i.soft_cap, i.claim, i.members, i.state, i.link, i.linked, i.seen_at, i.connection, i.provider_id, i.reason, i.done, i.created_at, i.ready_at, i.drain_at, i.drain_until, i.ended_at, i.retired, i.slot, i.further, i.carrier, i.carrier_link, i.transfer_until, i.unticketed, i.peak_unticketed, i.crash, i.unsaved, i.direct, (SELECT n.players FROM instance_players n WHERE n.id = i.id)::integer AS players
 FROM game_server_instances i WHERE i.proxy_id = ANY ($1::uuid[]) AND i.ended_at IS NULL
 ORDER BY i.proxy_id, i.zone, i.shard
 `
@@ -455,6 +460,7 @@ func (q *Queries) InstancesLive(ctx context.Context, proxyIds []string) ([]Insta
 			&i.Instance.PeakUnticketed,
 			&i.Instance.Crash,
 			&i.Instance.Unsaved,
+			&i.Instance.Direct,
 			&i.Players,
 		); err != nil {
 			return nil, err

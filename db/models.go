@@ -82,6 +82,19 @@ type Container struct {
 	ProviderFault  bool
 }
 
+type Gateway struct {
+	ID        string
+	Name      string
+	Address   string
+	Version   string
+	State     wire.State
+	Listening int
+	Fault     string
+	Batch     int64
+	StartedAt time.Time
+	SeenAt    time.Time
+}
+
 type Gauge struct {
 	Players  int
 	Proxies  int
@@ -188,6 +201,7 @@ type Instance struct {
 	PeakUnticketed  int
 	Crash           string
 	Unsaved         string
+	Direct          *wire.Connection
 }
 
 type JoinSample struct {
@@ -257,6 +271,8 @@ type ProxyView struct {
 	AllowList           bool
 	Unticketed          bool
 	Capacity            int
+	GatewayProtocol     string
+	GatewayPort         int
 }
 
 type RegistryClaim struct {

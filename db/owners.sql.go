@@ -163,9 +163,13 @@ func (q *Queries) KickFindVisit(ctx context.Context, proxyID string, player stri
 }
 
 const playersOn = `-- name: PlayersOn :many
-SELECT v.player, v.persona, v.number, v.opened_at, v.instance_id, i.zone, i.shard
-FROM game_server_instances i JOIN visits v ON v.instance_id = i.id AND v.closed_at IS NULL
-WHERE i.proxy_id = $1 AND i.ended_at IS NULL AND v.player > $2 ORDER BY v.player LIMIT $3::integer
+SELECT DISTINCT ON (v.player) v.player, v.persona, v.number, v.opened_at, i.id AS instance_id, i.zone, i.shard
+FROM game_server_instances i, LATERAL (
+    SELECT t.player, t.persona, t.number, t.opened_at FROM visits t WHERE t.instance_id = i.id AND t.closed_at IS NULL
+    UNION ALL
+    SELECT c.player, '', c.number, c.opened_at FROM open_connections c WHERE c.instance_id = i.id AND c.visit) v
+WHERE i.proxy_id = $1 AND i.ended_at IS NULL AND v.player > $2::text
+ORDER BY v.player, v.opened_at LIMIT $3::integer
 `
 
 type PlayersOnRow struct {
@@ -178,6 +182,7 @@ type PlayersOnRow struct {
 	Shard      int
 }
 
+// Those who came with a ticket, and those whom the gateway let in by a grant.
 func (q *Queries) PlayersOn(ctx context.Context, proxyID string, after string, most int) ([]PlayersOnRow, error) {
 	rows, err := q.db.Query(ctx, playersOn, proxyID, after, most)
 	if err != nil {

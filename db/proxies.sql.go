@@ -219,7 +219,7 @@ func (q *Queries) ProxyIDByCode(ctx context.Context, code string) (string, error
 }
 
 const proxyViews = `-- name: ProxyViews :many
-SELECT id, code, name, description, profile, mode, map, region, owner, public, has_password, closed, always_on, ends_with_collection, ends_with_any_instance, data, max_players, created_at, ended_at, state, players, collection_id, allow_list, unticketed, capacity FROM proxy_views WHERE id = ANY ($1::uuid[])
+SELECT id, code, name, description, profile, mode, map, region, owner, public, has_password, closed, always_on, ends_with_collection, ends_with_any_instance, data, max_players, created_at, ended_at, state, players, collection_id, allow_list, unticketed, capacity, gateway_protocol, gateway_port FROM proxy_views WHERE id = ANY ($1::uuid[])
 `
 
 func (q *Queries) ProxyViews(ctx context.Context, ids []string) ([]ProxyView, error) {
@@ -257,6 +257,8 @@ func (q *Queries) ProxyViews(ctx context.Context, ids []string) ([]ProxyView, er
 			&i.AllowList,
 			&i.Unticketed,
 			&i.Capacity,
+			&i.GatewayProtocol,
+			&i.GatewayPort,
 		); err != nil {
 			return nil, err
 		}

@@ -35,6 +35,8 @@ type Build struct {
 	Dir string `json:"dir,omitempty"`
 	// Wrap has the wrapper run a game that was not written for worldtree.
 	Wrap *Wrap `json:"wrap,omitempty"`
+	// Gateway gives each of its worlds a lasting address, at which a client wakes it.
+	Gateway *Gateway `json:"gateway,omitempty"`
 	// RolloutDeadline is how long instances of the earlier revisions may go on. 0 means until they are empty.
 	RolloutDeadline wire.Duration `json:"rollout_deadline,omitempty"`
 	// Archive is the game's files, for hosts. Command is then relative to where they are unpacked.
@@ -57,7 +59,7 @@ func (b Build) IsDemo() bool {
 	return b.Client == wire.ClientDemo || len(b.Command) >= 2 && b.Command[0] == "worldtree" && b.Command[1] == "demo"
 }
 
-// Unticketed reports whether players reach the game with no ticket, so that the manager cannot keep anybody out.
+// Unticketed reports whether players reach the game with no ticket.
 func (b Build) Unticketed() bool { return b.Wrap != nil }
 
 // Archive is a .tar.gz, .tar or .zip. Its checksum is its id.

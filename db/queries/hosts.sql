@@ -91,3 +91,6 @@ UPDATE host_containers k SET exit = 'its host ' || k.host || ' went silent', los
 FROM hosts h
 WHERE h.name = @host AND h.seen_at < @cutoff::timestamptz AND k.host = h.name AND k.provider = @provider
   AND k.exit = '';
+
+-- name: HostAddresses :many
+SELECT name, provider, address FROM hosts WHERE mode <> 'revoked' ORDER BY name;

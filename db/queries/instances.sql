@@ -72,7 +72,8 @@ UPDATE game_server_instances SET linked = false WHERE id = @id AND link = @link 
 
 -- name: InstanceReady :execrows
 UPDATE game_server_instances
-SET state = 'ready', ready_at = @now::timestamptz, connection = @connection, provider_id = @provider_id
+SET state = 'ready', ready_at = @now::timestamptz, connection = @connection, direct = @direct,
+    provider_id = @provider_id
 WHERE id = @id AND state = 'starting';
 
 -- name: InstanceList :many

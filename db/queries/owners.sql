@@ -18,9 +18,14 @@ DELETE FROM access_rules WHERE proxy_id = @proxy_id AND rule = @rule AND player 
 UPDATE game_server_proxies SET revision = revision + 1 WHERE id = @id RETURNING *;
 
 -- name: PlayersOn :many
-SELECT v.player, v.persona, v.number, v.opened_at, v.instance_id, i.zone, i.shard
-FROM game_server_instances i JOIN visits v ON v.instance_id = i.id AND v.closed_at IS NULL
-WHERE i.proxy_id = @proxy_id AND i.ended_at IS NULL AND v.player > @after ORDER BY v.player LIMIT @most::integer;
+-- Those who came with a ticket, and those whom the gateway let in by a grant.
+SELECT DISTINCT ON (v.player) v.player, v.persona, v.number, v.opened_at, i.id AS instance_id, i.zone, i.shard
+FROM game_server_instances i, LATERAL (
+    SELECT t.player, t.persona, t.number, t.opened_at FROM visits t WHERE t.instance_id = i.id AND t.closed_at IS NULL
+    UNION ALL
+    SELECT c.player, '', c.number, c.opened_at FROM open_connections c WHERE c.instance_id = i.id AND c.visit) v
+WHERE i.proxy_id = @proxy_id AND i.ended_at IS NULL AND v.player > @after::text
+ORDER BY v.player, v.opened_at LIMIT @most::integer;
 
 -- name: KickFindVisit :one
 SELECT v.number, v.instance_id FROM visits v JOIN game_server_instances i ON i.id = v.instance_id AND i.ended_at IS NULL

@@ -35,7 +35,7 @@ func (a *app) complete(root *cobra.Command) {
 		"dir": anyFolder, "dev --data": anyFolder, "token --data": anyFolder,
 		"proxy":                    proxy,
 		"log-level":                oneOf("debug", "info", "warn", "error"),
-		"token --role":             oneOf("player", "service", "admin", "registry", "host"),
+		"token --role":             oneOf("player", "service", "admin", "registry", "host", "gateway"),
 		"check-game --protocol":    oneOf("line", "query", "demo"),
 		"check-game --sdk":         oneOf("none", "agones"),
 		"proxies list --sort":      oneOf("players", "name", "created"),

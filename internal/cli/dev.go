@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/worldtree/worldtree/internal/cli/dev"
+	"github.com/worldtree/worldtree/internal/config"
 )
 
 func (a *app) dev() *cobra.Command {
@@ -24,6 +25,8 @@ func (a *app) dev() *cobra.Command {
 	flags.StringVar(&options.Listen, "listen", defaultListen, "the address to serve on")
 	flags.StringVar(&options.Data, "data", defaultData, "the folder in which the worlds last")
 	flags.StringVarP(&options.WorldsFile, "file", "f", "", "a worlds.yaml to apply (default the example worlds)")
+	flags.TextVar(&options.GatewayPorts, "gateway-ports", config.DefaultGatewayPorts,
+		"the `range` of ports that the gateway gives to worlds")
 	flags.TextVar(&level, "log-level", slog.LevelInfo, "the least `level` that is logged: debug, info, warn or error")
 	return cmd
 }

@@ -30,7 +30,7 @@ func (a *app) host() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if o.Token, err = hostToken(tokenFile); err != nil {
+		if o.Token, err = machineToken("host", tokenFile); err != nil {
 			return err
 		}
 		o.URL, o.Version, o.Log = c.URL(), currentVersion().Version, slog.New(slog.NewJSONHandler(a.stderr, nil))
@@ -70,7 +70,6 @@ func checkHostFlags(o *agent.Options, ports string) error {
 	o.PortLow, _ = strconv.Atoi(strings.TrimSpace(low))
 	o.PortHigh, _ = strconv.Atoi(strings.TrimSpace(high))
 	_, notIP := netip.ParseAddr(o.Address)
-	_, badBind := netip.ParseAddr(o.Bind)
 	switch {
 	case o.PortLow < 1 || o.PortLow > o.PortHigh || o.PortHigh > 65535:
 		return usage("--ports %q is not a range of ports; give one such as 7500-7999", ports)
@@ -78,13 +77,10 @@ func checkHostFlags(o *agent.Options, ports string) error {
 		return usage("--max-cpu and --max-memory are shares above 0, such as 0.9; 1 means no limit")
 	case notIP != nil && strings.ContainsAny(o.Address, ":/ []"):
 		return usage("--address %q is not an IP address or a name; give it with no scheme or port", o.Address)
-	case badBind != nil && o.Bind != "":
-		return usage("--bind %q is not an IP address; give one with no brackets or port, "+
-			"such as 0.0.0.0 for every address", o.Bind)
 	case o.PingListen != "" && !hasPort(o.PingListen):
 		return usage("--ping-listen %q is not an address with a port; give one such as :7499", o.PingListen)
 	}
-	return nil
+	return checkBind(o.Bind)
 }
 
 func hasPort(address string) bool {
@@ -95,13 +91,14 @@ func hasPort(address string) bool {
 	return err == nil
 }
 
-func hostToken(path string) (string, error) {
+// machineToken reads the token of a host or a gateway.
+func machineToken(role, path string) (string, error) {
 	if path == "" {
 		if token := os.Getenv(envToken); token != "" {
 			return token, nil
 		}
-		return "", fmt.Errorf("%s is not set; make a token with `worldtree token --role host --sub NAME`, "+
-			"and set it or give --token-file", envToken)
+		return "", fmt.Errorf("%s is not set; make a token with `worldtree token --role %s --sub NAME`, "+
+			"and set it or give --token-file", envToken, role)
 	}
 	file, err := os.Open(path)
 	if err != nil {

@@ -60,13 +60,14 @@ func (a *app) initWorlds() *cobra.Command {
 		"COMMAND starts your game's server. Without one, the file runs the demo. With --game, the wrapper runs\n" +
 		"Debian's Minetest or OpenTTD, or a COMMAND that knows only the Agones SDK. No file is overwritten."
 	cmd.Example = `  worldtree init --name "Sky Realms" -- ./server --headless "--port={port.game}"
-  worldtree init --game minetest
+  worldtree init --game minetest --gateway
   worldtree init --game agones -- ./server`
 	flags := cmd.Flags()
 	flags.StringVarP(&path, "file", "f", "worlds.yaml", "the file to write, or - for standard output")
 	flags.StringVar(&game.Name, "name", "", `what players see the world as (default "My Game", or the name of --game)`)
 	flags.StringVar(&game.Stock, "game", "", "a game to run unchanged: "+strings.Join(starter.Stocks(), ", "))
 	_ = cmd.RegisterFlagCompletionFunc("game", oneOf(starter.Stocks()...))
+	flags.BoolVar(&game.Gateway, "gateway", false, "give the worlds of --game lasting addresses, which wake them")
 	flags.StringVar(&game.Port, "port", "",
 		"the game's port, with /udp, /tcp or /tcpudp (default 7777/udp, or 7777/tcp for the demo)")
 	return cmd

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"encoding/json"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -140,7 +141,7 @@ func proxyFacts(p wire.Proxy) table {
 		label{p.EndsWithCollection, "ends with its collection"},
 		label{p.EndsWithAnyInstance, "ends with any instance"},
 	)
-	return table{
+	facts := table{
 		{"Name", p.Name}, {"Code", p.Code}, {"ID", p.ID}, {"Description", p.Description},
 		{"State", string(p.State)}, {"Players", outOf(p.Players, orZero(p.MaxPlayers))},
 		{"Collection", orZero(p.CollectionID)},
@@ -148,6 +149,10 @@ func proxyFacts(p wire.Proxy) table {
 		{"Profile", p.Profile}, {"Mode", p.Mode}, {"Map", p.Map}, {"Region", p.Region},
 		{"Data", string(p.Data)}, {"Created", localTime(&p.CreatedAt)},
 	}
+	if p.Address != "" {
+		facts = slices.Insert(facts, 3, []string{"Address", p.Address})
+	}
+	return facts
 }
 
 func access(p wire.Proxy) string {

@@ -44,7 +44,7 @@ func (a *app) mint() *cobra.Command {
 	})
 	cmd.Example = "  export WORLDTREE_TOKEN=$(worldtree token --role admin --sub me)"
 	flags := cmd.Flags()
-	flags.StringVar(&role, "role", string(auth.Player), "player, service, admin, registry or host")
+	flags.StringVar(&role, "role", string(auth.Player), "player, service, admin, registry, host or gateway")
 	flags.StringVar(&sub, "sub", "", "who holds it: a player's id, or the name for the audit log (required)")
 	flags.StringArrayVar(&regions, "region", nil,
 		"a region that a host or registry may name; repeat it for more (default any)")

@@ -44,6 +44,7 @@ func completeBuild(r *report, path string, b *providers.Build) {
 	completeRegistry(r, path, b)
 	ports := checkPorts(r, path+".ports", b.Ports)
 	completeWrap(r, path, b)
+	completeBuildGateway(r, path+".gateway", b)
 	checkPacking(r, path, b)
 	checkHealth(r, path+".health", b)
 	checkFleet(r, path+".agones", b)

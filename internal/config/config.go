@@ -32,6 +32,8 @@ type Config struct {
 	// MetricsListen is where /metrics is served, if anywhere.
 	MetricsListen string    `json:"metrics_listen,omitempty"`
 	Webhooks      []Webhook `json:"webhooks,omitempty"`
+	// Gateway is needed by the builds that have one.
+	Gateway *Gateway `json:"gateway,omitempty"`
 }
 
 const minLinkTimeout = 2 * time.Second
@@ -79,6 +81,9 @@ func parse(name string, data []byte, folder string) (Config, error) {
 		c.Auth.check(r)
 		checkMetricsListen(r, c.MetricsListen)
 		checkWebhooks(r, c.Webhooks)
+		if c.Gateway != nil {
+			c.Gateway.complete(r)
+		}
 		c.Limits.check(r)
 		c.Shutdown.check(r)
 		r.between("saves.keep_collections", c.Saves.KeepCollections, 1, 1_000_000)

@@ -59,9 +59,9 @@ func checkWrappedSize(r *report, path string, b *providers.Build) {
 func completePlayers(r *report, path string, b *providers.Build) {
 	p := &b.Wrap.Players
 	switch sources := count(p.Joined+p.Left+p.Renamed != "", p.Query != nil, p.Agones != nil); {
-	case sources == 0:
+	case sources == 0 && b.Gateway == nil:
 		r.warn(path, "is missing, so nobody is counted and the world will fall asleep under its players; "+
-			"give joined and left, query or agones")
+			"give joined and left, query or agones, or give the build a gateway")
 	case sources > 1:
 		r.add(path, "has more than one way to count; keep either joined and left, or query, or agones")
 	}

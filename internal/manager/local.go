@@ -16,6 +16,12 @@ func (s *Server) Apply(ctx context.Context, name string, text []byte) (wire.Appl
 	return s.services.Catalog.Apply(ctx, self, name, text, false)
 }
 
+// Address is where the gateway serves a proxy, or empty if it does not or that cannot be read.
+func (s *Server) Address(ctx context.Context, code string) string {
+	p, _ := s.services.Catalog.Get(ctx, self, code)
+	return p.Address
+}
+
 // ArchiveAll starts nothing new, drains every collection, and returns when every container has gone.
 // It is for an installation's only replica, and needs Serve to be running.
 func (s *Server) ArchiveAll(ctx context.Context, reason string) error {

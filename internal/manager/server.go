@@ -130,6 +130,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	loop.Go(func() { s.services.Loop.Run(reconciling) })
 	background.Go(func() { s.services.Overview.Run(running) })
 	background.Go(func() { s.services.Saves.Run(running) })
+	background.Go(func() { s.services.Gateways.Run(running) })
 	background.Go(func() { retention.Run(running, s.Backend, s.config.Retention) })
 	background.Go(func() { retention.EndUnused(running, s.Backend, s.services.Catalog, s.config.Retention.Quickplay) })
 	background.Go(func() { s.services.Tokens.Run(running) })

@@ -8,6 +8,7 @@ import (
 	"github.com/worldtree/worldtree/internal/manager/catalog"
 	"github.com/worldtree/worldtree/internal/manager/collections"
 	"github.com/worldtree/worldtree/internal/manager/events"
+	"github.com/worldtree/worldtree/internal/manager/gateways"
 	"github.com/worldtree/worldtree/internal/manager/join"
 	"github.com/worldtree/worldtree/internal/manager/link"
 	"github.com/worldtree/worldtree/internal/manager/overview"
@@ -47,17 +48,20 @@ func newServices(b *backend.Backend, tokens *auth.Tokens, o Options, stopping <-
 
 	s.Parties = party.New(b)
 	s.Overview = overview.New(b, s.Parties, shown)
-	s.Catalog = catalog.New(b, quotas, passwords, limits, regions)
+	s.Catalog = catalog.New(b, quotas, passwords, o.Config, regions)
 	s.Joiner = join.New(b, s.Catalog, s.Parties, quotas, join.Options{
 		Passwords: passwords, Stopping: stopping, Count: s.Overview.Count,
 	})
+	s.Gateways = gateways.New(b, s.Catalog, s.Joiner, o.Config)
 	s.Regions = quickplay.NewRegions(b, pinged)
 	s.Matcher = quickplay.New(b, s.Catalog, s.Joiner, s.Regions)
 	s.Collections = collections.New(b, stopping)
 	s.Saves = saves.New(b, s.Catalog, o.Config.Saves)
 	s.Games = saves.NewGames(b, s.Catalog, o.Config.Saves)
-	s.Events = events.New(b, s.Collections, s.Parties, tokens)
-	s.Links = link.New(b, s.Joiner, s.Parties, link.Options{Tokens: linkTokens, LinkTimeout: linkTimeout, URL: o.URL})
+	s.Events = events.New(b, s.Catalog, s.Collections, s.Parties, tokens)
+	s.Links = link.New(b, s.Joiner, s.Parties, link.Options{
+		Tokens: linkTokens, LinkTimeout: linkTimeout, URL: o.URL, Gateway: o.Config.Gateway,
+	})
 	s.Loop = reconcile.New(b, reconcile.Options{
 		Providers: o.Providers, Links: linkTokens, URL: o.URL, LinkTimeout: linkTimeout,
 	})

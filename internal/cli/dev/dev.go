@@ -39,6 +39,8 @@ type Options struct {
 	Data string
 	// WorldsFile is applied in place of the example worlds.
 	WorldsFile string
+	// GatewayPorts are given to the worlds that are behind the gateway.
+	GatewayPorts config.PortRange
 	// Out gets what a person should read: the URL, a token, commands to try, and progress.
 	Out io.Writer
 	Log *slog.Logger
@@ -73,7 +75,11 @@ func Run(ctx context.Context, o Options) (err error) {
 
 	var s stores
 	defer func() { err = errors.Join(err, s.stop()) }()
-	srv, token, err := open(ctx, o, data, at, &s, w)
+	secret, adminToken, gatewayToken, err := credentials(data)
+	if err != nil {
+		return err
+	}
+	srv, err := open(ctx, o, data, secret, at, &s, w)
 	if err != nil {
 		if ctx.Err() != nil {
 			return nil // interrupted, not failed
@@ -84,8 +90,13 @@ func Run(ctx context.Context, o Options) (err error) {
 	if err := data.expectSurvivors(at.address); err != nil {
 		return err
 	}
-	hello := greeting{url: at.url, token: token, program: os.Args[0], data: data.dir, stores: s.describe(), worlds: w}
-	if err := serve(ctx, o, srv, at, hello); err != nil {
+	hello := greeting{
+		url: at.url, token: adminToken, program: os.Args[0], data: data.dir, stores: s.describe(), worlds: w,
+	}
+	if code, _ := w.open(); code != "" {
+		hello.address = srv.Address(ctx, code)
+	}
+	if err := serve(ctx, o, srv, at, gatewayToken, hello); err != nil {
 		return err
 	}
 	return data.expectNoSurvivors()
@@ -109,27 +120,29 @@ func readWorlds(path string) (w worlds, err error) {
 	return w, err
 }
 
-// open starts the stores and applies the worlds. It returns the server and an admin token.
-func open(
-	ctx context.Context, o Options, data *folder, at *endpoint, s *stores, w worlds,
-) (*manager.Server, string, error) {
-	secret, err := data.secret()
-	if err != nil {
-		return nil, "", err
+func credentials(data *folder) (secret, adminToken, gatewayToken string, err error) {
+	if secret, err = data.secret(); err != nil {
+		return "", "", "", err
 	}
 	tokens, err := auth.New(secret)
 	if err != nil {
-		return nil, "", err
+		return "", "", "", err
 	}
-	token, err := tokens.Mint(auth.Admin, "dev", tokenLife)
-	if err != nil {
-		return nil, "", err
-	}
+	adminToken, adminErr := tokens.Mint(auth.Admin, "dev", tokenLife)
+	gatewayToken, err = tokens.Mint(auth.Gateway, "dev", tokenLife)
+	return secret, adminToken, gatewayToken, cmp.Or(adminErr, err)
+}
+
+// open starts the stores and applies the worlds.
+func open(
+	ctx context.Context, o Options, data *folder, secret string, at *endpoint, s *stores, w worlds,
+) (*manager.Server, error) {
 	if err := s.start(ctx, data, o.Log); err != nil {
-		return nil, "", err
+		return nil, err
 	}
 	c := config.Default()
 	c.Auth.Guests = true
+	c.Gateway = gatewaySite(at.gameHost, o.GatewayPorts)
 	c.Shutdown = config.Shutdown{Delay: new(wire.Duration)} // there is no other replica to hand over to
 	c.Providers = []config.Provider{{
 		Name: "local", Kind: config.KindProcess, // with no region it serves every one
@@ -141,17 +154,17 @@ func open(
 		DatabaseURL: s.databaseURL, RedisURL: s.redisURL, Secret: secret, URL: at.url, Config: c, Log: o.Log,
 	})
 	if err != nil {
-		return nil, "", err
+		return nil, err
 	}
 	if _, err := srv.Apply(ctx, w.name, w.text); err != nil {
 		srv.Close()
-		return nil, "", err
+		return nil, err
 	}
-	return srv, token, nil
+	return srv, nil
 }
 
 // serve outlasts ctx, because games save through the server while they drain.
-func serve(ctx context.Context, o Options, srv *manager.Server, at *endpoint, hello greeting) error {
+func serve(ctx context.Context, o Options, srv *manager.Server, at *endpoint, gatewayToken string, hello greeting) error {
 	serving, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer stop()
 	served := make(chan error, 1)
@@ -159,13 +172,14 @@ func serve(ctx context.Context, o Options, srv *manager.Server, at *endpoint, he
 		served <- srv.Serve(serving, at.listener)
 		stop()
 	}()
+	stopGateway := startGateway(o, at, gatewayToken)
 	hello.print(o.Out, localShell())
 	select {
 	case err := <-served:
-		return err
+		return errors.Join(err, stopGateway())
 	case <-ctx.Done():
 	}
-	err := stopGames(serving, o, srv)
+	err := errors.Join(stopGames(serving, o, srv), stopGateway())
 	stop()
 	return errors.Join(err, <-served)
 }

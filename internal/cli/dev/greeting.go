@@ -10,6 +10,8 @@ import (
 type greeting struct {
 	url, token, program, data, stores string
 	worlds                            worlds
+	// address is that of the world that a guest can join, if it has one.
+	address string
 }
 
 // print writes commands with no comments among them, because zsh would run those.
@@ -25,6 +27,9 @@ func (g greeting) print(out io.Writer, sh shell) {
 	if code, playable := g.worlds.open(); code != "" {
 		fmt.Fprintf(&b, "\nJoin one as a guest, which wakes it:\n\n")
 		fmt.Fprintf(&b, sh.join, code)
+		if g.address != "" {
+			fmt.Fprintf(&b, "\nOr connect the game's own client to its address, which also wakes it:\n\n  %s\n", g.address)
+		}
 		if playable {
 			fmt.Fprintf(&b, "\nWalk about in it, and place something:\n\n  %s play %s\n", program, sh.quote(code))
 		}

@@ -45,7 +45,7 @@ func (f *findings) fault(subject, detail, remedy string) {
 // Examine runs every check. Those that may wait run side by side.
 func Examine(ctx context.Context, o Options) []providers.Finding {
 	o.Patience = cmp.Or(o.Patience, 5*time.Second)
-	var files, database, redis, url, issuers, hosts findings
+	var files, database, redis, url, issuers, hosts, gateway findings
 	configured := files.config(o.Config)
 	files.secret(o.Secret)
 	files.webhooks(configured.Webhooks)
@@ -66,9 +66,10 @@ func Examine(ctx context.Context, o Options) []providers.Finding {
 		hosts.warn("builds", "none was read from the database, so none is checked",
 			"give -f worlds.yaml, or run `worldtree apply` first")
 	}
+	wg.Go(func() { gateway.gateway(prompt, configured, found) })
 	hosts.providers(ctx, o, configured.Providers, found)
 	wg.Wait()
-	return slices.Concat(files, database, redis, url, issuers, hosts)
+	return slices.Concat(files, database, redis, url, issuers, hosts, gateway)
 }
 
 func (f *findings) config(path string) config.Config {

@@ -23,6 +23,7 @@ const testedPostgres = 15
 type stored struct {
 	installation string
 	builds       []providers.Build
+	gateways     gateways
 }
 
 func (f *findings) postgres(ctx context.Context, url string) (found stored) {
@@ -110,6 +111,9 @@ func read(ctx context.Context, q *db.Queries) (stored, error) {
 		return stored{}, err
 	}
 	found := stored{installation: installation.ID}
+	if found.gateways, err = readGateways(ctx, q); err != nil {
+		return found, err
+	}
 	rows, err := q.BuildsServing(ctx)
 	for _, row := range rows {
 		row.Spec.Revision = row.Revision

@@ -39,6 +39,8 @@ type Game struct {
 	Command []string
 	// Stock names a game that the wrapper runs, from Stocks. It may be empty.
 	Stock string
+	// Gateway puts a Stock game behind the gateway.
+	Gateway bool
 }
 
 // IsDemo reports whether the game is the demo.
@@ -76,6 +78,8 @@ func (g Game) Worlds() ([]byte, error) {
 		if template, defaultPort, err = g.stockWorlds(); err != nil {
 			return nil, err
 		}
+	} else if g.Gateway {
+		return nil, errors.New("--gateway goes with --game; for your own game, see docs/gateway.md")
 	}
 	var port providers.Port
 	if err := port.UnmarshalText([]byte(cmp.Or(g.Port, defaultPort))); err != nil {

@@ -1,6 +1,7 @@
 package starter
 
 import (
+	"bytes"
 	"embed"
 	"fmt"
 	"maps"
@@ -55,5 +56,8 @@ func (g Game) stockWorlds() (template, port string, err error) {
 			"remove --port", g.Stock)
 	}
 	build, err := stockBuilds.ReadFile("stock/" + g.Stock + ".tmpl")
+	if g.Gateway {
+		build = bytes.Replace(build, []byte("# gateway:"), []byte("gateway:"), 1)
+	}
 	return strings.Replace(stockTemplate, "$BUILD", string(build), 1), s.port, err
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/worldtree/worldtree/internal/host/runner"
+	"github.com/worldtree/worldtree/internal/infra/uplink"
 	"github.com/worldtree/worldtree/providers"
 	"github.com/worldtree/worldtree/providers/hosts/protocol"
 	"github.com/worldtree/worldtree/sdk/go/client"
@@ -129,15 +130,14 @@ func Run(ctx context.Context, o Options) error {
 }
 
 func (o *Options) normalize() (err error) {
-	o.URL, o.Token = strings.TrimRight(strings.TrimSpace(o.URL), "/"), strings.TrimSpace(o.Token)
+	o.URL = strings.TrimRight(strings.TrimSpace(o.URL), "/")
 	o.MaxCPU, o.MaxMemory = cmp.Or(o.MaxCPU, DefaultLimit), cmp.Or(o.MaxMemory, DefaultLimit)
 	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler))
 	if err := client.CheckURL(o.URL); err != nil {
 		return err
 	}
-	if o.Token == "" || strings.ContainsFunc(o.Token, func(r rune) bool { return r <= ' ' || r > '~' }) {
-		return errors.New("the token is empty or has a character that no token has; " +
-			"give the output of `worldtree token --role host --sub NAME` alone")
+	if o.Token, err = uplink.CleanToken(o.Token, "host"); err != nil {
+		return err
 	}
 	if o.Dir == "" {
 		return errors.New("a host needs a folder; give --dir")

@@ -26,12 +26,13 @@ const (
 	Admin    Role = "admin"
 	Registry Role = "registry"
 	Host     Role = "host"
+	Gateway  Role = "gateway"
 )
 
-const roleNames = "player, service, admin, registry or host"
+const roleNames = "player, service, admin, registry, host or gateway"
 
 func (r Role) known() bool {
-	return r == Player || r == Service || r == Admin || r == Registry || r == Host
+	return r == Player || r == Service || r == Admin || r == Registry || r == Host || r == Gateway
 }
 
 // regional reports whether the role's holders say which region they are in.

@@ -35,6 +35,7 @@ const (
 	Host       Kind = "host"        // the orders of these hosts have changed
 	HostReport Kind = "host_report" // these hosts have reported something new
 	HostLog    Kind = "host_log"    // Message asks this host for a log, or answers the request with this id
+	Gateway    Kind = "gateway"     // these gateways have connections to close
 	Registered Kind = "registered"  // a server has registered with these providers
 	Due        Kind = "due"         // the agenda has work
 	Sweep      Kind = "sweep"       // a container may have ended

@@ -109,7 +109,8 @@ func (f *folder) onFreePort(start func() error) error {
 }
 
 // randomPort is below the ephemeral range, so that no outgoing connection takes the port of a stopped server.
-func randomPort() int { return 20000 + mathrand.IntN(12000) }
+// It is above the ports that a gateway gives to its first 5,000 worlds.
+func randomPort() int { return 25600 + mathrand.IntN(7100) }
 
 // SparePort returns a port for a server's second listener. It was free a moment ago, unless hardly any is.
 func SparePort() (port int) {

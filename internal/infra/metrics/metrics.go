@@ -38,6 +38,9 @@ type Metrics struct {
 	ProviderUp *prometheus.GaugeVec
 	Links      prometheus.Gauge
 
+	GatewayBytes, GatewayRequests, GatewayDrops *prometheus.CounterVec
+	Gateways, GatewayConnections                prometheus.Gauge
+
 	registry *prometheus.Registry
 }
 
@@ -78,6 +81,15 @@ func New() *Metrics {
 	m.ProviderUp = m.gauges("provider_up",
 		"Whether the provider last listed its containers to this replica.", "provider")
 
+	m.Gateways = m.gauges("gateways", "Gateways that are linked to this replica.").WithLabelValues()
+	m.GatewayConnections = m.gauges("gateway_connections",
+		"Connections that those gateways relay, or hold while a world wakes.").WithLabelValues()
+	m.GatewayBytes = m.counters("gateway_bytes_total",
+		"Bytes that they relayed from players (in) and to them (out).", "direction")
+	m.GatewayRequests = m.counters("gateway_requests_total",
+		"Clients that they asked to connect, by ok or the refusal's code.", "outcome")
+	m.GatewayDrops = m.counters("gateway_drops_total", "Clients that they turned away by themselves.", "reason")
+
 	m.LoopLag = m.histogram("loop_lag_seconds", "From when a proxy fell due until a pass took it.", quick)
 	m.LoopPass = m.histogram("loop_pass_duration_seconds", "How long a pass over one proxy took.", quick)
 	m.Errors = m.counter("errors_total", "Faults of the manager's own. Each is logged at the level ERROR.")
@@ -86,7 +98,10 @@ func New() *Metrics {
 	for _, outcome := range []string{OK, string(wire.Unavailable), string(wire.Internal)} {
 		m.Admissions.WithLabelValues(outcome)
 		m.Saves.WithLabelValues(outcome)
+		m.GatewayRequests.WithLabelValues(outcome)
 	}
+	m.GatewayBytes.WithLabelValues("in")
+	m.GatewayBytes.WithLabelValues("out")
 	m.Collections.WithLabelValues("started")
 	m.Collections.WithLabelValues("archived")
 	m.InstanceFailures.WithLabelValues("starting")

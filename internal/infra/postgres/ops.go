@@ -125,6 +125,7 @@ type HeartbeatResult struct {
 	DrainUntil *time.Time
 	Strained   bool
 	Retired    bool
+	Unticketed int
 	// Closed counts the visits that the roster left out. The three lists are those still open.
 	Closed     int
 	Players    []string
@@ -143,12 +144,13 @@ func (s *Store) Heartbeat(f Fence, roster []wire.Presence, settled *time.Time, s
 	p.Op = Op{
 		instanceID: f.InstanceID,
 		bytes:      rosterBytes * len(roster),
-		sql: `SELECT outcome, status, why, deadline, closed, aside, busy, players, numbers, personas
+		sql: `SELECT outcome, status, why, deadline, closed, aside, busy, players, numbers, personas,
+				coalesce((SELECT unticketed FROM game_server_instances WHERE id = $1), 0)
 			FROM beat($1, $2, $3, $4, $5, $6)`,
 		args: []any{f.InstanceID, f.Link, players, visits, settled, seenAt},
 		results: []any{
 			&p.Outcome, &p.State, &p.Reason, &p.DrainUntil, &p.Closed, &p.Retired, &p.Strained,
-			&p.Players, &p.Visits, &p.Characters,
+			&p.Players, &p.Visits, &p.Characters, &p.Unticketed,
 		},
 	}
 	s.submit(&p.Op)

@@ -22,6 +22,7 @@ import (
 	"github.com/worldtree/worldtree/internal/manager/catalog"
 	"github.com/worldtree/worldtree/internal/manager/collections"
 	"github.com/worldtree/worldtree/internal/manager/events"
+	"github.com/worldtree/worldtree/internal/manager/gateways"
 	"github.com/worldtree/worldtree/internal/manager/join"
 	"github.com/worldtree/worldtree/internal/manager/link"
 	"github.com/worldtree/worldtree/internal/manager/overview"
@@ -49,6 +50,7 @@ type Services struct {
 	Links       *link.Hub
 	Events      *events.Hub
 	Overview    *overview.Overview
+	Gateways    *gateways.Gateways
 	Hosts       Hosts
 	Registry    Registry
 }
@@ -129,6 +131,7 @@ func (a *API) routes() {
 	a.overviewRoutes()
 	a.registryRoutes()
 	a.hostRoutes()
+	a.gatewayRoutes()
 	a.quickplayRoutes()
 	a.socketRoutes()
 }

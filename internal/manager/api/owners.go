@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/worldtree/worldtree/internal/manager/catalog"
@@ -95,7 +96,7 @@ func (a *API) kickPlayer(ctx context.Context, by call, in *ruling) (*struct{}, e
 	if err := a.Catalog.AuditRuling(ctx, a.store.Queries, "player.kick", p.ID, r); err != nil {
 		return nil, err
 	}
-	return nil, a.Links.Kick(ctx, p.ID, r.Player, evictionReason("kicked", r))
+	return nil, a.putOut(ctx, p.ID, "kicked", r)
 }
 
 func (a *API) banPlayer(ctx context.Context, by call, in *ruling) (*struct{}, error) {
@@ -104,7 +105,12 @@ func (a *API) banPlayer(ctx context.Context, by call, in *ruling) (*struct{}, er
 	if err != nil {
 		return nil, err
 	}
-	return nil, a.Links.Kick(ctx, proxyID, r.Player, evictionReason("banned", r))
+	return nil, a.putOut(ctx, proxyID, "banned", r)
+}
+
+// putOut lets the player's game save them before it closes their connections.
+func (a *API) putOut(ctx context.Context, proxyID, word string, r catalog.Ruling) error {
+	return cmp.Or(a.Links.Kick(ctx, proxyID, r.Player, evictionReason(word, r)), a.Gateways.Kick(ctx, proxyID, r.Player))
 }
 
 // evictionReason puts the manager's word first, so that an owner's text cannot pass for another reason.

@@ -91,7 +91,7 @@ func (a *API) browse(ctx context.Context, by call, in *browsing) (*body[wire.Pag
 		views, err := a.store.Browse(ctx, query)
 		proxies := make([]wire.Proxy, len(views))
 		for i, v := range views {
-			proxies[i] = catalog.Show(v, by.Caller)
+			proxies[i] = a.Catalog.Show(v, by.Caller)
 		}
 		return proxies, err
 	}, func(p wire.Proxy) browseBookmark { return browseBookmark{p.ID, p.Name, p.Players, p.CreatedAt} })

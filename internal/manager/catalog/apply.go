@@ -36,6 +36,9 @@ type application struct {
 	revised  []revision
 	// restrictable holds the profiles that were found to allow a password or an allow list.
 	restrictable map[string]bool
+	// hadGateway says that a build was behind the gateway before.
+	hadGateway bool
+	warnings   []string
 }
 
 // Apply creates or updates what a worlds.yaml declares, all or nothing. It removes nothing.
@@ -57,11 +60,11 @@ func (c *Catalog) Apply(
 	err = c.store.Tx(ctx, func(q *db.Queries) error {
 		a = &application{
 			Catalog: c, q: q, by: by, file: file, hashes: hashes,
-			changes: []wire.Change{}, restrictable: map[string]bool{},
+			changes: []wire.Change{}, restrictable: map[string]bool{}, warnings: slices.Clone(file.Warnings),
 		}
 		for _, step := range []func(context.Context) error{
 			a.read, a.putBuilds, a.putBlueprint, a.putProfiles,
-			a.createProxies, a.updateProxies, a.checkRestrictions, a.auditChanges,
+			a.createProxies, a.updateProxies, a.checkRestrictions, a.assignAddresses, a.auditChanges,
 		} {
 			if err := step(ctx); err != nil {
 				return err
@@ -73,12 +76,12 @@ func (c *Catalog) Apply(
 		return nil
 	})
 	if errors.Is(err, errDryRun) {
-		return wire.Applied{DryRun: true, Changes: a.changes, Warnings: file.Warnings}, nil
+		return wire.Applied{DryRun: true, Changes: a.changes, Warnings: a.warnings}, nil
 	} else if err != nil {
 		return wire.Applied{}, err
 	}
 
-	return wire.Applied{Changes: a.changes, Warnings: file.Warnings}, a.announce(context.WithoutCancel(ctx))
+	return wire.Applied{Changes: a.changes, Warnings: a.warnings}, a.announce(context.WithoutCancel(ctx))
 }
 
 // announce tells the loop, Redis and the other replicas what has changed. Call it after the commit.
@@ -110,6 +113,9 @@ func (a *application) read(ctx context.Context) error {
 		return err
 	}
 	a.builds, a.profiles = builds, map[string]world.Profile{}
+	for _, b := range builds {
+		a.hadGateway = a.hadGateway || b.Gateway != nil
+	}
 	for _, p := range profiles {
 		a.profiles[p.Name] = p.Spec
 	}
@@ -145,7 +151,7 @@ func (a *application) putBuild(ctx context.Context, b providers.Build) error {
 	startsRollout := func(field string) bool { return field != "warm" && field != "rollout_deadline" }
 	if !existed || slices.ContainsFunc(fields, startsRollout) {
 		a.recordChange("build", b.Name, existed, fields)
-		params := db.BuildReviseParams{Name: b.Name, Spec: b, Unticketed: b.Unticketed(), Now: a.clock.Now()}
+		params := db.BuildReviseParams{Name: b.Name, Spec: b, Unticketed: b.Unguarded(), Now: a.clock.Now()}
 		return a.q.BuildRevise(ctx, params)
 	}
 	stalled, err := a.q.BuildRetry(ctx, a.clock.Now(), b.Name)

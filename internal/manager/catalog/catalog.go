@@ -19,6 +19,7 @@ import (
 	"github.com/worldtree/worldtree/internal/manager/backend"
 	"github.com/worldtree/worldtree/internal/manager/quota"
 	"github.com/worldtree/worldtree/internal/world"
+	"github.com/worldtree/worldtree/internal/world/address"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
@@ -38,6 +39,7 @@ type Catalog struct {
 
 	passwords *auth.Passwords
 	limits    config.Limits
+	gateway   *config.Gateway
 	creates   *auth.Limiter
 	announces *auth.Limiter
 	regions   []string
@@ -49,14 +51,14 @@ type Catalog struct {
 
 // New returns the catalog. regions are the providers'; an empty one serves any.
 func New(
-	b *backend.Backend, quotas *quota.Quotas, passwords *auth.Passwords, limits config.Limits, regions []string,
+	b *backend.Backend, quotas *quota.Quotas, passwords *auth.Passwords, conf config.Config, regions []string,
 ) *Catalog {
 	c := &Catalog{
 		store: b.Store, seats: b.Seats, bus: b.Bus, clock: b.Clock, log: b.Log,
 		agenda: b.Agenda, audit: b.Audit, health: b.Health,
-		quotas: quotas, passwords: passwords, limits: limits,
+		quotas: quotas, passwords: passwords, limits: conf.Limits, gateway: conf.Gateway,
 	}
-	c.creates = auth.NewLimiter(limits.CreatesPerMinute, b.Clock.Now)
+	c.creates = auth.NewLimiter(conf.Limits.CreatesPerMinute, b.Clock.Now)
 	c.announces = auth.NewLimiter(announcesPerMinute, b.Clock.Now)
 	c.regions = slices.Compact(slices.Sorted(slices.Values(regions)))
 	c.ids, _ = lru.New[string, string](cacheSize) // only a size below 1 fails
@@ -116,7 +118,7 @@ func (c *Catalog) Get(ctx context.Context, by auth.Caller, ref string) (wire.Pro
 	if len(views) == 0 {
 		return wire.Proxy{}, errNoProxy
 	}
-	return Show(views[0], by), nil
+	return c.Show(views[0], by), nil
 }
 
 // Managed returns a proxy that the caller may run as its owner.
@@ -146,7 +148,7 @@ func Insider(by auth.Caller, owner string) bool {
 }
 
 // Show returns a proxy as the caller may see it.
-func Show(v db.ProxyView, by auth.Caller) wire.Proxy {
+func (c *Catalog) Show(v db.ProxyView, by auth.Caller) wire.Proxy {
 	p := wire.Proxy{
 		ID: v.ID, Code: v.Code, Name: v.Name, Description: v.Description, Profile: v.Profile, Mode: v.Mode, Map: v.Map,
 		Region: v.Region, Owner: v.Owner, Public: v.Public,
@@ -157,6 +159,9 @@ func Show(v db.ProxyView, by auth.Caller) wire.Proxy {
 	}
 	if v.MaxPlayers > 0 {
 		p.MaxPlayers = &v.MaxPlayers
+	}
+	if v.GatewayProtocol != "" && c.gateway != nil {
+		p.Address = address.Address{Code: v.Code, Protocol: v.GatewayProtocol, Port: v.GatewayPort}.Format(c.gateway)
 	}
 	if v.CollectionID == nil {
 		p.Players = 0 // the count follows a moment later
@@ -180,4 +185,9 @@ func (c *Catalog) check(n wire.NewProxy, profile world.Profile) error {
 // Ended is the refusal of a proxy that has ended.
 func Ended(name string) error {
 	return world.Refuse(wire.ProxyEnded, "the world %q has ended; only its history is left", name)
+}
+
+// Closed is the refusal of a proxy that is closed.
+func Closed(name string) error {
+	return world.Refuse(wire.ProxyClosed, "the world %q is closed to joins; try again when its owner opens it", name)
 }

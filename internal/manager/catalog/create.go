@@ -164,6 +164,9 @@ func (c *Catalog) insert(ctx context.Context, q *db.Queries, by auth.Caller, row
 	if err := Insert(ctx, q, row, "choose another"); err != nil {
 		return err
 	}
+	if err := c.AssignAddress(ctx, q, row); err != nil {
+		return err
+	}
 	return c.audit.Record(ctx, q, by, "proxy.create", row.ID, map[string]any{"name": row.Name, "profile": row.Profile})
 }
 

@@ -11,7 +11,7 @@ import (
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
-// Restriction is a way to keep players out of a world, by the key that sets it. Each needs tickets.
+// Restriction is a way to keep players out of a world, by the key that sets it. Each needs tickets or the gateway.
 type Restriction string
 
 // The restrictions.
@@ -36,8 +36,8 @@ func RestrictionOf(hasPassword, allowList bool) Restriction {
 	return Unrestricted
 }
 
-// CheckRestriction refuses to restrict a proxy whose players bring no ticket. Call it in the transaction that adds the
-// restriction.
+// CheckRestriction refuses to restrict a proxy whose players bring no ticket and pass no gateway. Call it in the
+// transaction that adds the restriction.
 func CheckRestriction(ctx context.Context, q *db.Queries, proxyID, profile string, r Restriction) error {
 	if r == Unrestricted {
 		return nil
@@ -50,9 +50,10 @@ func CheckRestriction(ctx context.Context, q *db.Queries, proxyID, profile strin
 		return err
 	}
 	running, err := q.BuildsRunning(ctx, proxyID)
-	if slices.Contains(profiles, profile) || slices.ContainsFunc(running, providers.Build.Unticketed) {
+	if slices.Contains(profiles, profile) || slices.ContainsFunc(running, providers.Build.Unguarded) {
 		return world.Invalid(string(r), "cannot be enforced: profile %q runs a build with wrap, "+
-			"whose players bring no ticket; leave it out, and keep players out with the game's own settings", profile)
+			"whose players bring no ticket; give the build a gateway, or leave it out and keep players out with the "+
+			"game's own settings", profile)
 	}
 	return err
 }
@@ -77,6 +78,6 @@ func (a *application) checkRestrictions(ctx context.Context) error {
 	has := map[Restriction]string{Password: "a password", AllowList: "an allow list", Unrestricted: "a ban"}
 	return world.Refuse(wire.Invalid, "the world %q has %s, which could not be enforced: "+
 		"its profile %q would run a build with wrap, whose players bring no ticket; "+
-		"remove that first, or give the wrapped build a profile of its own",
+		"remove that first, or give the wrapped build a gateway or a profile of its own",
 		p.Code, has[RestrictionOf(p.HasPassword, p.AllowList)], p.Profile)
 }

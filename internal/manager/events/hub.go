@@ -28,6 +28,7 @@ type Hub struct {
 	store       *postgres.Store
 	seats       *seats.Seats
 	log         backend.Log
+	catalog     *catalog.Catalog
 	collections *collections.Collections
 	parties     *party.Parties
 	tokens      *auth.Tokens
@@ -45,9 +46,11 @@ type Hub struct {
 }
 
 // New returns a hub that follows the bus.
-func New(b *backend.Backend, c *collections.Collections, parties *party.Parties, tokens *auth.Tokens) *Hub {
+func New(
+	b *backend.Backend, worlds *catalog.Catalog, c *collections.Collections, parties *party.Parties, tokens *auth.Tokens,
+) *Hub {
 	h := &Hub{
-		store: b.Store, seats: b.Seats, log: b.Log, collections: c, parties: parties, tokens: tokens,
+		store: b.Store, seats: b.Seats, log: b.Log, catalog: worlds, collections: c, parties: parties, tokens: tokens,
 		watchers: map[*watcher]auth.Caller{}, byPlayer: map[string][]*watcher{},
 		waiting: map[string]map[string]wire.Joined{},
 	}
@@ -115,7 +118,7 @@ func (h *Hub) sendProxies(ids []string) {
 		}
 		for _, v := range views {
 			event := func(by auth.Caller) []byte {
-				return socket.Encode(wire.Event{Type: wire.EventProxy, ProxyID: v.ID, Proxy: new(catalog.Show(v, by))})
+				return socket.Encode(wire.Event{Type: wire.EventProxy, ProxyID: v.ID, Proxy: new(h.catalog.Show(v, by))})
 			}
 			var public []byte
 			if v.Public {

@@ -60,9 +60,13 @@ type Request struct {
 	By             auth.Caller
 	Address, Proxy string
 	Wait           time.Duration
+	// Gateway says that a gateway joins for a client, whose grant stands in for the password.
+	Gateway bool
 
 	// party is the one in whose name the join is made, if any, as last read.
 	party *wire.Party
+	// entry is the proxy as the join was last checked against it.
+	entry *catalog.Entry
 	// quick is set by Try.
 	quick *Quick
 	began time.Time
@@ -123,6 +127,9 @@ func (j *Joiner) seat(ctx context.Context, id string, r *Request) (seats.Answer,
 		answer, err := j.attempt(ctx, id, j.withinQuota(r, j.seatsFor(r)), build)
 		if world.CodeOf(err) == wire.PasswordRequired && !r.Party && r.Character == "" {
 			answer, err = j.arrangedByOther(ctx, id, r.By.ID, err)
+		}
+		if err == nil {
+			err = j.grant(ctx, r)
 		}
 		if r.service == 0 && answer.Status == wire.StatusQueued {
 			r.service = time.Since(r.began)

@@ -40,6 +40,7 @@ func (r *Request) check() error {
 		}
 	}
 	return cmp.Or(
+		r.checkAddress(),
 		world.CheckPassword(r.Password),
 		world.CheckText("zone", r.Zone, world.MaxName),
 		world.CheckText("character", r.Character, world.MaxName),
@@ -70,14 +71,14 @@ func CheckGroup(players []string) error {
 
 // request checks a join against the proxy, and says what to ask of Redis.
 func (j *Joiner) request(ctx context.Context, e *catalog.Entry, r *Request) (*seats.Request, error) {
+	r.entry = e
 	switch {
 	case r.quick != nil && !r.quick.suits(e):
 		return nil, ErrUnsuitable
 	case e.EndedAt != nil:
 		return nil, catalog.Ended(e.Name)
 	case e.Closed:
-		return nil, world.Refuse(wire.ProxyClosed, "the world %q is closed to joins; try again when its owner opens it",
-			e.Name)
+		return nil, catalog.Closed(e.Name)
 	}
 	if err := j.readParty(ctx, r); err != nil {
 		return nil, err
@@ -115,7 +116,7 @@ func (j *Joiner) request(ctx context.Context, e *catalog.Entry, r *Request) (*se
 
 func (j *Joiner) checkPassword(ctx context.Context, e *catalog.Entry, r *Request) error {
 	switch {
-	case e.PasswordHash == "" || catalog.Insider(r.By, e.Owner):
+	case e.PasswordHash == "" || r.Gateway || catalog.Insider(r.By, e.Owner):
 		return nil
 	case r.Password == "":
 		return world.Refuse(wire.PasswordRequired, "the world %q has a password; send it as password", e.Name)

@@ -11,6 +11,7 @@ import (
 	"github.com/coder/websocket"
 
 	"github.com/worldtree/worldtree/db"
+	"github.com/worldtree/worldtree/internal/config"
 	"github.com/worldtree/worldtree/internal/infra/auth"
 	"github.com/worldtree/worldtree/internal/infra/batch"
 	"github.com/worldtree/worldtree/internal/infra/bus"
@@ -56,7 +57,8 @@ type Options struct {
 	Tokens      *auth.Links
 	LinkTimeout time.Duration
 	// URL is where games reach the manager.
-	URL string
+	URL     string
+	Gateway *config.Gateway
 }
 
 // New returns a hub with no links.

@@ -3,11 +3,13 @@ package link
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"maps"
 
 	"github.com/worldtree/worldtree/db"
 	"github.com/worldtree/worldtree/internal/infra/postgres"
 	"github.com/worldtree/worldtree/internal/world"
+	"github.com/worldtree/worldtree/internal/world/address"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
@@ -53,8 +55,14 @@ func (s *session) recordReady() {
 		ports := row.Build.SlotPorts(row.Container.Ports, row.Instance.Slot)
 		maps.Copy(ports, s.readiness.Ports)
 		connection = row.Build.Connection(row.Container.Host, ports)
+		var direct *wire.Connection
+		if public, err := s.atGateway(ctx, q); err != nil {
+			return err
+		} else if public != nil {
+			direct, connection = new(connection), *public
+		}
 		recorded, err = q.InstanceReady(ctx, db.InstanceReadyParams{
-			ID: s.fence.InstanceID, Now: s.clock.Now(), Connection: &connection,
+			ID: s.fence.InstanceID, Now: s.clock.Now(), Connection: &connection, Direct: direct,
 			ProviderID: cmp.Or(s.readiness.ProviderID, row.Container.ProviderID),
 		})
 		if err != nil || recorded == 0 {
@@ -75,6 +83,23 @@ func (s *session) recordReady() {
 		s.renew(&postgres.HeartbeatResult{}) // nobody can have been admitted yet
 		s.bus.Announce(s.fence.ProxyID, s.row.Instance.CollectionID)
 	}
+}
+
+// atGateway is where players reach the instance through the gateway, or nil if they do not.
+func (s *session) atGateway(ctx context.Context, q *db.Queries) (*wire.Connection, error) {
+	if s.row.Build.Gateway == nil || s.Gateway == nil {
+		return nil, nil
+	}
+	row, err := q.AddressGet(ctx, s.fence.ProxyID)
+	if postgres.Missing(err) {
+		return nil, nil
+	}
+	var ports map[string]int
+	if err := cmp.Or(err, json.Unmarshal(row.Ports, &ports)); err != nil {
+		return nil, err
+	}
+	at := address.Address{Code: row.Code, Protocol: row.Protocol, Port: row.Port}
+	return new(at.Connection(s.Gateway, s.row.Build, ports, s.fence.InstanceID)), nil
 }
 
 // change runs work with the instance locked, if it is live and this is its newest link.

@@ -205,6 +205,9 @@ func (s *session) applyBeat(beat *postgres.HeartbeatResult, reported []wire.Pres
 		s.endOn(err)
 		return
 	}
+	if s.row.Build.CountsConnections() {
+		s.unticketed = beat.Unticketed
+	}
 	clear(s.visits)
 	for n, player := range beat.Players {
 		s.visits[player] = beat.Visits[n]

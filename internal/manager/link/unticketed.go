@@ -34,6 +34,9 @@ func cleanUnticketed(reported *wire.Unticketed) (*wire.Unticketed, error) {
 
 // recordUnticketed records a report that differs from the last, and says whether it did. The caller has s.mu.
 func (s *session) recordUnticketed(u *wire.Unticketed) bool {
+	if s.row.Build.CountsConnections() {
+		return false
+	}
 	if last := s.reported; last != nil && last.Count == u.Count && slices.Equal(last.Names, u.Names) {
 		return false
 	}

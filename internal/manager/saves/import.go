@@ -77,6 +77,9 @@ func (s *Saves) Import(ctx context.Context, by auth.Caller, with Overrides, body
 			if err := in.contents(ctx); err != nil {
 				return err
 			}
+			if err := s.catalog.AssignAddress(ctx, q, row); err != nil {
+				return err
+			}
 			return s.audit.Record(ctx, q, by, "proxy.import", row.ID,
 				map[string]any{"name": row.Name, "profile": row.Profile})
 		})

@@ -64,6 +64,9 @@ var notes = map[string]note{
 	"providers.Query.protocol":   {required: true, enum: providers.QueryProtocols},
 	"providers.Stop.signal":      {varies: true, enum: providers.StopSignals},
 
+	"providers.Gateway.protocol": {enum: providers.GatewayProtocols},
+	"providers.Gateway.port":     {varies: true},
+
 	"providers.Archive.url":         {required: true, text: "The http or https URL of a .tar.gz, .tar or .zip."},
 	"providers.Archive.sha256":      {required: true, text: "The archive's checksum, as 64 hexadecimal digits."},
 	"providers.Registry.attributes": {text: "Only the servers that have all of these."},
@@ -146,6 +149,10 @@ var notes = map[string]note{
 		text: "An http or https URL that clients time, to learn how far they are from the region.",
 	},
 	"config.Registry.callback_networks": {text: "The addresses or networks that a server's callback may go to."},
+
+	"config.Gateway.host":          {required: true},
+	"config.Gateway.domain":        {varies: true},
+	"config.Gateway.websocket_url": {varies: true},
 
 	"config.Custom.driver": {required: true},
 

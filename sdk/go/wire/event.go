@@ -28,7 +28,7 @@ const (
 type Event struct {
 	Type       string      `json:"type" enum:"hello,resync,proxy,unlisted,collection,queue,ticket,unqueued,party,error"`
 	Player     string      `json:"player,omitempty"`
-	Role       string      `json:"role,omitempty" enum:"player,service,admin,registry,host"`
+	Role       string      `json:"role,omitempty" enum:"player,service,admin,registry,host,gateway"`
 	Code       Code        `json:"code,omitempty"`
 	ProxyID    string      `json:"proxy_id,omitempty"`
 	Proxy      *Proxy      `json:"proxy,omitempty"`

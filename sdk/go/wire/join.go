@@ -9,6 +9,7 @@ type Join struct {
 	Players   []string `json:"players,omitempty" doc:"Seats these players together. For services."`
 	With      string   `json:"with,omitempty" doc:"A player to be seated beside."`
 	Version   string   `json:"version,omitempty" doc:"Seats the caller only with this version of the build."`
+	Address   string   `json:"address,omitempty" doc:"The IP address from which the players will dial the gateway. For services."`
 }
 
 // The statuses of a join.

@@ -40,11 +40,12 @@ type Proxy struct {
 	HasPassword         bool            `json:"has_password"`
 	Closed              bool            `json:"closed"`
 	AllowList           bool            `json:"allow_list" doc:"Only the owner and allowed players may join."`
-	Unticketed          bool            `json:"unticketed" doc:"No tickets, so no password, allow list or ban."`
+	Unticketed          bool            `json:"unticketed" doc:"No tickets and no gateway, so no password, allow list or ban."`
 	AlwaysOn            bool            `json:"always_on"`
 	EndsWithCollection  bool            `json:"ends_with_collection"`
 	EndsWithAnyInstance bool            `json:"ends_with_any_instance"`
 	Data                json.RawMessage `json:"data,omitempty" doc:"Shown to the owner, services and admins."`
+	Address             string          `json:"address,omitempty" doc:"Where a game's own client connects, and wakes it."`
 	State               State           `json:"state" enum:"sleeping,starting,running,stopping,ended"`
 	Players             int             `json:"players"`
 	MaxPlayers          *int            `json:"max_players" doc:"Caps all zones together. Null for no cap."`
