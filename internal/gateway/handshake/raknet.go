@@ -28,7 +28,7 @@ func RakNetPong(w *protocol.World, ping []byte) []byte {
 	sum := fnv.New64a()
 	_, _ = sum.Write([]byte(w.ID)) // never fails
 	id := sum.Sum64() >> 1
-	text := fmt.Sprintf("MCPE;%s;%d;%s;%d;%d;%d;%s;Survival;1;%d;%[9]d;", without(";", title(w)),
+	text := fmt.Sprintf("MCPE;%s;%d;%s;%d;%d;%d;%s;Survival;1;%d;%[8]d;", without(";", title(w)),
 		w.Gateway.RakNetVersion, without(";", w.Version), w.Players, w.MaxPlayers, id, without(";", w.Map), w.Port())
 
 	pong := append([]byte{0x1c}, ping[1:rakNetMagicAt]...)

@@ -32,7 +32,7 @@ func written(t *testing.T, dir, name, text string) string {
 }
 
 // minetestClient has no window, and calls no other host.
-func minetestClient(t *testing.T, port, name string) []string {
+func minetestClient(t *testing.T, host, port, name string) []string {
 	settings := written(t, t.TempDir(), "client.conf", `video_driver = null
 enable_sound = false
 enable_shaders = false
@@ -45,7 +45,7 @@ serverlist_url =
 contentdb_url =
 `)
 	return []string{"/usr/games/minetest", "--config", settings, "--logfile", "", "--info", "--go",
-		"--address", "127.0.0.1", "--port", port, "--name", name, "--password", "x"}
+		"--address", host, "--port", port, "--name", name, "--password", "x"}
 }
 
 // openTTDClient has no window, and founds a company.
@@ -58,7 +58,7 @@ func openTTDClient(t *testing.T, address, name string) []string {
 }
 
 // enterOpenTTD starts clients until one connects. On a busy machine, that of OpenTTD 13 at times never dials.
-func (s *site) enterOpenTTD(seat wire.Joined, name string) (player *exec.Cmd) {
+func (s *site) enterOpenTTD(address, name string) (player *exec.Cmd) {
 	s.t.Helper()
 	var started time.Time
 	s.Eventually("a client to connect", func() bool {
@@ -69,7 +69,7 @@ func (s *site) enterOpenTTD(seat wire.Joined, name string) (player *exec.Cmd) {
 			if player != nil {
 				kill(player)
 			}
-			player, started = spawn(s.t, nil, openTTDClient(s.t, seat.Connection.URL, name)...), time.Now()
+			player, started = spawn(s.t, nil, openTTDClient(s.t, address, name)...), time.Now()
 		}
 		return false
 	})
@@ -79,7 +79,7 @@ func (s *site) enterOpenTTD(seat wire.Joined, name string) (player *exec.Cmd) {
 func (s *site) enterMinetest(proxy, name string) (wire.Joined, *exec.Cmd) {
 	s.t.Helper()
 	seat := s.Seat(name, proxy)
-	player := spawn(s.t, nil, minetestClient(s.t, strconv.Itoa(seat.Connection.Ports["game"]), name)...)
+	player := spawn(s.t, nil, minetestClient(s.t, seat.Connection.Host, strconv.Itoa(seat.Connection.Ports["game"]), name)...)
 	s.AwaitPlayers(proxy, 1)
 	return seat, player
 }
@@ -158,7 +158,7 @@ func TestOpenTTDKeepsItsCompany(t *testing.T) {
 	seat := s.Seat("ann", "openttd")
 	s.awaitOutput(seat, "Map successfully saved")
 	require.NotContains(t, s.output(seat), "Company Name", "a new map has none")
-	ann := s.enterOpenTTD(seat, "ann")
+	ann := s.enterOpenTTD(seat.Connection.URL, "ann")
 	s.AwaitPlayers("openttd", 1)
 	var company string
 	s.Eventually("a company", func() bool {

@@ -31,7 +31,7 @@ import (
 
 // TestMain also lets the test binary be worldtree, so that the race detector watches the wrapper too.
 func TestMain(m *testing.M) {
-	if len(os.Args) > 1 && slices.Contains([]string{"wrap", "host", "serve", "check-game"}, os.Args[1]) {
+	if len(os.Args) > 1 && slices.Contains([]string{"wrap", "host", "serve", "gateway", "check-game"}, os.Args[1]) {
 		syscall.Exit(cli.Run(cli.WithSignals(context.Background()), os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
 	}
 	stores.Main(m)
@@ -128,9 +128,9 @@ func need(t *testing.T, program string) {
 }
 
 // hostsSite runs the build "game" on the hosts that are then started.
-func hostsSite(t *testing.T, worlds, build string) *site {
+func hostsSite(t *testing.T, worlds, build string, options ...worldtest.Option) *site {
 	p := config.Provider{Name: "hosts", Kind: config.KindHosts, Hosts: config.Hosts{HostTimeout: wire.Duration(time.Hour)}}
-	return siteWith(t, p, worlds+"\nblueprint: [{build: "+build+", hosts: [east]}]")
+	return siteWith(t, p, worlds+"\nblueprint: [{build: "+build+", hosts: [east]}]", options...)
 }
 
 // host starts an agent, and returns its folder.

@@ -42,6 +42,12 @@ func Witness(t testing.TB, result any, protocol, port string, args ...string) {
 	require.NoError(t, json.Unmarshal([]byte(witness.Line()), result))
 }
 
+// Dial is the command line of an independent client that calls a gateway at an IP address and port.
+// The arguments are those of testdata/dial.js.
+func Dial(t testing.TB, mode, address string, args ...string) []string {
+	return script(t, "dial.js", append([]string{mode, address}, args...)...)
+}
+
 func script(t testing.TB, name string, args ...string) []string {
 	t.Helper()
 	node, err := exec.LookPath("node")
