@@ -55,6 +55,9 @@ var cases = []benchCase{
 	{"registry-allocate", registryAllocate},
 	{"idle-host", idleHost},
 	{"overload", overload},
+	{"gateway-relay", gatewayRelay},
+	{"gateway-wake", gatewayWake},
+	{"gateway-size", gatewaySize},
 	{"fleet-join", fleetJoin},
 	{"fleet-dungeons", fleetDungeons},
 }
@@ -66,6 +69,10 @@ func main() {
 	}
 	if len(os.Args) == 2 && os.Args[1] == floorCommand {
 		fmt.Fprintln(os.Stderr, "bench:", serveFloor())
+		os.Exit(1)
+	}
+	if len(os.Args) == 2 && os.Args[1] == echoCommand {
+		fmt.Fprintln(os.Stderr, "bench:", serveEcho())
 		os.Exit(1)
 	}
 	only := flag.String("only", "", "run only the cases of these `names`, with commas: "+names())

@@ -26,6 +26,9 @@ UNION ALL SELECT id::text, 'a container with no instance is ' || state FROM game
 UNION ALL SELECT i.id::text, 'a visit is open in an instance that is ' || i.state
 	FROM visits v JOIN game_server_instances i ON i.id = v.instance_id
 	WHERE v.closed_at IS NULL AND i.ended_at IS NOT NULL
+UNION ALL SELECT i.id::text, 'a gateway relays to an instance that is ' || i.state FROM gateway_connections c
+	JOIN gateways g ON g.id = c.gateway_id JOIN game_server_instances i ON i.id = c.instance_id
+	WHERE g.state <> 'failed' AND i.ended_at IS NOT NULL
 UNION ALL SELECT proxy_id::text, 'a sleeping proxy is on the agenda' FROM agenda a
 	WHERE backoff = '{}' AND due_at > now() + interval '10 seconds'
 	AND NOT EXISTS (SELECT FROM game_server_collections WHERE proxy_id = a.proxy_id AND state <> 'archived')`
@@ -44,7 +47,7 @@ func (c *crowd) audit(ctx context.Context, since time.Time) error {
 	for id, what := range rows {
 		err = errors.Join(err, fmt.Errorf("%s (%s)", what, id))
 	}
-	if err = errors.Join(err, c.unserved(since), c.auditReplicas(ctx)); err != nil {
+	if err = errors.Join(err, c.unserved(since), c.auditReplicas(ctx), c.auditGateways(ctx)); err != nil {
 		return err
 	}
 	cards, games := game.Running(c.records()), map[string]running{}

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"math/rand/v2"
+	"net"
 	"net/http"
 	"strconv"
 	"strings"
@@ -37,6 +38,8 @@ type bot struct {
 	api    *client.Client
 	// network is what api's calls go through, after they are recorded.
 	network http.RoundTripper
+	// source is where it dials games from. If it is nil, that is the address of its joins.
+	source net.Addr
 	// stay is where the bot is playing, if anywhere, and steps how many more it takes there.
 	stay  *stay
 	steps int

@@ -26,11 +26,16 @@ const (
 	temporaryWorlds = 2
 )
 
-// The codes of the declared worlds with players. The cabin stays on one machine, and the barge is moved at each sleep.
-var (
-	permanentWorlds = []string{"keep", "outpost", "arena"}
-	wrappedWorlds   = []string{"cabin", "barge"}
-)
+// permanentWorlds has the codes of the declared worlds whose games are linked.
+var permanentWorlds = []string{"keep", "outpost", "arena"}
+
+// wrappedWorlds lists the others with players. The cabin stays on one machine, and the barge is moved at each sleep.
+func (r *rig) wrappedWorlds() []string {
+	if r.hasGateways() {
+		return []string{"cabin", "barge", harbour}
+	}
+	return []string{"cabin", "barge"}
+}
 
 // crowd is the bots, and the worlds that they know of.
 type crowd struct {
@@ -66,10 +71,13 @@ func (r *rig) startBots(ctx context.Context) *crowd {
 	}
 	add((*bot).manageWorlds)
 	add(func(b *bot, ctx context.Context) { b.playWrapped(ctx, r.ids["cabin"], math.MaxInt) })
-	for _, code := range wrappedWorlds {
+	for _, code := range r.wrappedWorlds() {
 		add(func(b *bot, ctx context.Context) { b.playWrapped(ctx, r.ids[code], 20) })
 	}
 	add(func(b *bot, ctx context.Context) { b.relocate(ctx, r.ids["barge"]) })
+	for n := 0; n < 2*len(r.gateways) && r.hasGateways(); n++ { // at each, one stays and one comes and goes
+		add(func(b *bot, _ context.Context) { b.playStock(n/2, []int{math.MaxInt, 20}[n%2]) })
+	}
 	return c
 }
 

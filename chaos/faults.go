@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/worldtree/worldtree/chaos/game"
@@ -18,7 +19,7 @@ import (
 type fault struct {
 	name   string
 	inject func(injector) error
-	// silences says that it leaves a game silent, which takes link_timeout to find out.
+	// silences says that it leaves a game or a gateway silent, which takes link_timeout to find out.
 	silences bool
 }
 
@@ -48,6 +49,8 @@ var faults = []fault{
 	}},
 	{name: "hosts-cut-off", inject: injector.cutOffHosts},
 	{name: "proxy-403", inject: injector.blockMachines},
+	{name: "gateway-killed", inject: func(s injector) error { return s.replaceGateway(syscall.SIGKILL) }, silences: true},
+	{name: "gateway-replaced", inject: func(s injector) error { return s.replaceGateway(syscall.SIGTERM) }},
 	{name: "servers-killed", inject: injector.killServers},
 	{name: "game-killed", inject: injector.killGames},
 	{name: "wrapper-killed", inject: injector.killWrapper},

@@ -63,7 +63,7 @@ func (r *rig) watchFolders(ctx context.Context) {
 }
 
 func (r *rig) readFolders(ctx context.Context, kind record.Kind) error {
-	for _, code := range wrappedWorlds {
+	for _, code := range r.wrappedWorlds() {
 		call := r.log.Begin(record.Entry{Kind: kind, Proxy: r.ids[code]})
 		var archive bytes.Buffer
 		err := r.admin.DownloadFolder(ctx, code, "", &archive)

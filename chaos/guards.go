@@ -58,6 +58,9 @@ var guards = []guard{
 		{rulesSQL, "save_revision(_proxy, _scope, _key) <> _revision", "false"},
 	}},
 	{"outage", 4, "all-replicas-down", []cut{{"internal/world/plan/faults.go", "later(i.SeenAt, served)", "i.SeenAt"}}},
+	{"gateway", 4, "all-replicas-down", []cut{
+		{"internal/gateway/link.go", "listed = map[string]bool{}", "listed = map[string]bool{}; g.connections.closeAll()"},
+	}},
 	{"stop", 5, "game-ignores-drain", []cut{
 		{"internal/manager/reconcile/containers.go", "p.Stop(ctx, providerID, stopGrace)", "ctx.Err()"},
 	}},

@@ -27,7 +27,7 @@ import (
 	"github.com/worldtree/worldtree/sdk/go/client"
 )
 
-// rig is the installation: the stores, three replicas behind a balancer, two hosts,
+// rig is the installation: the stores, three replicas behind a balancer, two hosts, two gateways,
 // and servers that register themselves.
 type rig struct {
 	child.Cleanups
@@ -46,7 +46,8 @@ type rig struct {
 	redis                    *localdb.Redis
 	replicas                 [3]*replica
 	servers                  [8]*server
-	// front leads to the balancer, for bots and games, and hosts does for the hosts.
+	gateways                 [len(gatewayHosts)]gatewayMachine
+	// front leads to the balancer, for bots and games, and hosts does for the hosts and gateways.
 	front, hosts *relay.Relay
 	firewall     firewall
 	// admin and db reach the balancer and PostgreSQL past the networks that faults break. db goes through writer.
@@ -87,7 +88,9 @@ func (r *rig) open(ctx context.Context) (err error) {
 		}
 		return nil
 	})
-	steps := []func(context.Context) error{r.openStores, r.openReplicas, r.apply, r.openHosts, r.openServers}
+	steps := []func(context.Context) error{
+		r.openStores, r.openReplicas, r.apply, r.openHosts, r.openServers, r.openGateways,
+	}
 	for _, step := range steps {
 		if err := step(ctx); err != nil {
 			return err
@@ -162,7 +165,7 @@ func (r *rig) openReplicas(ctx context.Context) (err error) {
 func (r *rig) start(ctx context.Context, binary string, replicas ...*replica) (err error) {
 	config, text := filepath.Join(r.dir, "worldtree.yaml"), fmt.Sprintf(settings, linkTimeout)
 	if binary == r.binary {
-		text += shutdown
+		text += newerSettings
 	}
 	if err := os.WriteFile(config, []byte(text), 0o600); err != nil {
 		return err

@@ -28,12 +28,13 @@ type stay struct {
 
 // enter presents a ticket or an instance's id, and returns nil unless it is let in.
 func (b *bot) enter(proxy, address string, entry game.Ask, timeout time.Duration) *stay {
-	conn, err := net.DialTimeout("tcp", address, askTimeout)
+	began := time.Now()
+	conn, err := (&net.Dialer{Timeout: askTimeout, LocalAddr: b.source}).Dial("tcp", address)
 	if err != nil {
 		return nil
 	}
 	s := &stay{proxy: proxy, conn: conn, answers: make(chan game.Answer, 1), ended: make(chan struct{})}
-	go s.listen(b)
+	go s.listen(b, began)
 	entry.Do, entry.Player = game.Enter, b.name
 	if welcome, _ := s.askWithin(entry, timeout); welcome.Visit == 0 {
 		s.hangUp()
@@ -42,15 +43,15 @@ func (b *bot) enter(proxy, address string, entry game.Ask, timeout time.Duration
 	return s
 }
 
-// listen records an end that the bot did not want.
-func (s *stay) listen(b *bot) {
+// listen records an end that the bot did not want, unless its gateway was killed.
+func (s *stay) listen(b *bot, began time.Time) {
 	defer close(s.ended)
 	defer s.conn.Close()
 	var welcome game.Answer
 	for in := json.NewDecoder(s.conn); ; {
 		var a game.Answer
 		if in.Decode(&a) != nil || a.Bye != "" {
-			if welcome.Visit > 0 && !s.leaving.Load() {
+			if welcome.Visit > 0 && !s.leaving.Load() && !b.crowd.killedSince(s.conn.RemoteAddr(), began) {
 				b.crowd.log.Note(record.Entry{
 					Kind: record.Ousted, Proxy: s.proxy, Collection: welcome.Collection, Instance: welcome.Instance,
 					Player: b.name, Visit: welcome.Visit, Detail: cmp.Or(a.Bye, "the game vanished"),

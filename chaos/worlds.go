@@ -26,8 +26,11 @@ link_timeout: %s
 auth: {guests: true}
 limits: {proxies_per_player: 100000}
 `
-	// An earlier release may not know this key.
-	shutdown = "shutdown: {delay: 500ms, spread: 1s}\n"
+	// An earlier release may not know these keys.
+	newerSettings = `
+shutdown: {delay: 500ms, spread: 1s}
+gateway: {host: 127.0.0.1, ports: 18450-18459}
+`
 
 	// The zones are small, so that they are often full. A wrapped game's seats are held for longer than link_timeout,
 	// as they are by default, since only its link tells the manager that a player has come.
@@ -85,6 +88,12 @@ func (r *rig) apply(ctx context.Context) (err error) {
 	}
 	if _, err := r.admin.Apply(ctx, "worlds.yaml", file, false); err != nil {
 		return err
+	}
+	if r.hasGateways() {
+		file = fmt.Appendf(nil, harbourWorlds, r.self, game.EnvDir, r.records())
+		if _, err := r.admin.Apply(ctx, "harbour.yaml", file, false); err != nil {
+			return err
+		}
 	}
 	r.ids, err = r.pairs(ctx, `SELECT code, id::text FROM game_server_proxies`)
 	return err

@@ -369,33 +369,13 @@ func (q *Queries) GatewayWorlds(ctx context.Context, ids []string) ([]GatewayWor
 	return items, nil
 }
 
-const gatewaysFail = `-- name: GatewaysFail :many
-UPDATE gateways SET state = 'failed' WHERE state IN ('ready', 'draining') AND seen_at < $1 RETURNING id, name
+const gatewaysFail = `-- name: GatewaysFail :exec
+UPDATE gateways SET state = 'failed' WHERE id = ANY ($1::uuid[])
 `
 
-type GatewaysFailRow struct {
-	ID   string
-	Name string
-}
-
-func (q *Queries) GatewaysFail(ctx context.Context, before time.Time) ([]GatewaysFailRow, error) {
-	rows, err := q.db.Query(ctx, gatewaysFail, before)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	items := []GatewaysFailRow{}
-	for rows.Next() {
-		var i GatewaysFailRow
-		if err := rows.Scan(&i.ID, &i.Name); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
+func (q *Queries) GatewaysFail(ctx context.Context, ids []string) error {
+	_, err := q.db.Exec(ctx, gatewaysFail, ids)
+	return err
 }
 
 const gatewaysForget = `-- name: GatewaysForget :exec
@@ -405,6 +385,36 @@ DELETE FROM gateways WHERE state IN ('stopped', 'failed') AND seen_at < $1
 func (q *Queries) GatewaysForget(ctx context.Context, before time.Time) error {
 	_, err := q.db.Exec(ctx, gatewaysForget, before)
 	return err
+}
+
+const gatewaysUnheard = `-- name: GatewaysUnheard :many
+SELECT id, name FROM gateways WHERE state IN ('ready', 'draining') AND seen_at < $1
+ORDER BY id FOR NO KEY UPDATE SKIP LOCKED
+`
+
+type GatewaysUnheardRow struct {
+	ID   string
+	Name string
+}
+
+func (q *Queries) GatewaysUnheard(ctx context.Context, before time.Time) ([]GatewaysUnheardRow, error) {
+	rows, err := q.db.Query(ctx, gatewaysUnheard, before)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	items := []GatewaysUnheardRow{}
+	for rows.Next() {
+		var i GatewaysUnheardRow
+		if err := rows.Scan(&i.ID, &i.Name); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const grantsAt = `-- name: GrantsAt :many

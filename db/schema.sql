@@ -618,6 +618,28 @@ CREATE TABLE access_rules (
     CONSTRAINT access_rule CHECK ((rule = ANY (ARRAY['ban'::text, 'allow'::text])))
 );
 
+CREATE TABLE gateway_ports (
+    port integer NOT NULL,
+    proxy_id uuid NOT NULL,
+    names text[] NOT NULL,
+    CONSTRAINT gateway_port_is_one CHECK (((port >= 1) AND (port <= 65535)))
+);
+
+CREATE VIEW address_ports AS
+ SELECT g.proxy_id,
+    jsonb_object_agg(n.name, g.port) AS ports
+   FROM gateway_ports g,
+    LATERAL unnest(g.names) n(name)
+  GROUP BY g.proxy_id;
+
+CREATE TABLE addresses (
+    proxy_id uuid NOT NULL,
+    build text NOT NULL,
+    revision integer NOT NULL,
+    protocol text NOT NULL,
+    port integer NOT NULL
+);
+
 CREATE TABLE agenda (
     proxy_id uuid NOT NULL,
     mark bigint DEFAULT 0 NOT NULL,
@@ -801,6 +823,7 @@ CREATE TABLE game_server_instances (
     peak_unticketed integer DEFAULT 0 NOT NULL,
     crash text DEFAULT ''::text NOT NULL,
     unsaved text DEFAULT ''::text NOT NULL,
+    direct jsonb,
     CONSTRAINT draining_instance_has_deadline CHECK (((state <> 'draining'::text) OR ((drain_at IS NOT NULL) AND (drain_until IS NOT NULL)))),
     CONSTRAINT dungeon_is_claimed CHECK (((kind = 'dungeon'::text) = (claim <> ''::text))),
     CONSTRAINT instance_ended_at CHECK (((state = ANY (ARRAY['stopped'::text, 'failed'::text])) = (ended_at IS NOT NULL))),
@@ -810,6 +833,34 @@ CREATE TABLE game_server_instances (
     CONSTRAINT ready_instance_is_reachable CHECK (((state <> 'ready'::text) OR ((connection IS NOT NULL) AND (ready_at IS NOT NULL))))
 )
 WITH (fillfactor='80');
+
+CREATE TABLE gateway_connections (
+    gateway_id uuid NOT NULL,
+    number bigint NOT NULL,
+    proxy_id uuid NOT NULL,
+    instance_id uuid NOT NULL,
+    network text NOT NULL,
+    address text NOT NULL,
+    player text NOT NULL,
+    visit boolean NOT NULL,
+    counted boolean NOT NULL,
+    cut boolean DEFAULT false NOT NULL,
+    opened_at timestamp with time zone NOT NULL
+);
+
+CREATE TABLE gateways (
+    id uuid NOT NULL,
+    name text NOT NULL,
+    address text NOT NULL,
+    version text NOT NULL,
+    state text NOT NULL,
+    listening integer NOT NULL,
+    fault text NOT NULL,
+    batch bigint DEFAULT 0 NOT NULL,
+    started_at timestamp with time zone NOT NULL,
+    seen_at timestamp with time zone NOT NULL,
+    CONSTRAINT gateway_state CHECK ((state = ANY (ARRAY['ready'::text, 'draining'::text, 'stopped'::text, 'failed'::text])))
+);
 
 CREATE TABLE gauge_samples (
     at timestamp with time zone NOT NULL,
@@ -838,6 +889,14 @@ CREATE VIEW gauges AS
     (count(*) FILTER (WHERE (i.state = 'draining'::text)))::integer AS draining
    FROM game_server_instances i
   WHERE (i.ended_at IS NULL);
+
+CREATE TABLE grants (
+    proxy_id uuid NOT NULL,
+    address text NOT NULL,
+    player text NOT NULL,
+    revision bigint NOT NULL,
+    expires_at timestamp with time zone NOT NULL
+);
 
 CREATE TABLE host_containers (
     host text NOT NULL COLLATE pg_catalog."C",
@@ -973,6 +1032,23 @@ CREATE TABLE oldest_program (
     version bigint NOT NULL
 );
 
+CREATE VIEW open_connections AS
+ SELECT c.gateway_id,
+    c.number,
+    c.proxy_id,
+    c.instance_id,
+    c.network,
+    c.address,
+    c.player,
+    c.visit,
+    c.counted,
+    c.cut,
+    c.opened_at
+   FROM ((gateway_connections c
+     JOIN gateways g ON (((g.id = c.gateway_id) AND (g.state = ANY (ARRAY['ready'::text, 'draining'::text])))))
+     JOIN game_server_instances i ON (((i.id = c.instance_id) AND (i.state = ANY (ARRAY['ready'::text, 'draining'::text])))))
+  WHERE (NOT c.cut);
+
 CREATE TABLE parties (
     id uuid DEFAULT gen_random_uuid() NOT NULL,
     code text NOT NULL,
@@ -1067,10 +1143,13 @@ CREATE VIEW proxy_views AS
     (p.profile = ANY (( SELECT unticketed_profiles() AS unticketed_profiles)::text[])) AS unticketed,
     LEAST(NULLIF(p.max_players, 0), ( SELECT f.seats
            FROM profiles f
-          WHERE (f.name = p.profile))) AS capacity
-   FROM ((game_server_proxies p
+          WHERE (f.name = p.profile))) AS capacity,
+    COALESCE(a.protocol, ''::text) AS gateway_protocol,
+    COALESCE(a.port, 0) AS gateway_port
+   FROM (((game_server_proxies p
      LEFT JOIN game_server_collections c ON (((c.proxy_id = p.id) AND (c.state <> 'archived'::text))))
-     LEFT JOIN occupancy o ON ((o.proxy_id = p.id)));
+     LEFT JOIN occupancy o ON ((o.proxy_id = p.id)))
+     LEFT JOIN addresses a ON (((a.proxy_id = p.id) AND (p.ended_at IS NULL))));
 
 CREATE TABLE quick_proxies (
     proxy_id uuid NOT NULL
@@ -1164,6 +1243,14 @@ CREATE TABLE spent_collections (
     archived_at timestamp with time zone NOT NULL
 );
 
+CREATE TABLE traffic (
+    proxy_id uuid NOT NULL,
+    connections bigint NOT NULL,
+    bytes_in bigint NOT NULL,
+    bytes_out bigint NOT NULL
+)
+WITH (fillfactor='70');
+
 CREATE TABLE unticketed_names (
     instance_id uuid NOT NULL,
     name text NOT NULL,
@@ -1203,6 +1290,9 @@ ALTER TABLE ONLY visits
 
 ALTER TABLE ONLY access_rules
     ADD CONSTRAINT access_rules_pkey PRIMARY KEY (proxy_id, rule, player);
+
+ALTER TABLE ONLY addresses
+    ADD CONSTRAINT addresses_pkey PRIMARY KEY (proxy_id);
 
 ALTER TABLE ONLY agenda
     ADD CONSTRAINT agenda_pkey PRIMARY KEY (proxy_id);
@@ -1249,8 +1339,20 @@ ALTER TABLE ONLY game_server_proxies
 ALTER TABLE ONLY game_server_proxies
     ADD CONSTRAINT game_server_proxies_request_key_key UNIQUE (request_key);
 
+ALTER TABLE ONLY gateway_connections
+    ADD CONSTRAINT gateway_connections_pkey PRIMARY KEY (gateway_id, number);
+
+ALTER TABLE ONLY gateway_ports
+    ADD CONSTRAINT gateway_ports_pkey PRIMARY KEY (port);
+
+ALTER TABLE ONLY gateways
+    ADD CONSTRAINT gateways_pkey PRIMARY KEY (id);
+
 ALTER TABLE ONLY gauge_samples
     ADD CONSTRAINT gauge_samples_pkey PRIMARY KEY (at);
+
+ALTER TABLE ONLY grants
+    ADD CONSTRAINT grants_pkey PRIMARY KEY (proxy_id, address, player);
 
 ALTER TABLE ONLY host_containers
     ADD CONSTRAINT host_containers_pkey PRIMARY KEY (host, id);
@@ -1327,6 +1429,9 @@ ALTER TABLE ONLY saves
 ALTER TABLE ONLY spent_collections
     ADD CONSTRAINT spent_collections_pkey PRIMARY KEY (id);
 
+ALTER TABLE ONLY traffic
+    ADD CONSTRAINT traffic_pkey PRIMARY KEY (proxy_id);
+
 ALTER TABLE ONLY unticketed_names
     ADD CONSTRAINT unticketed_names_pkey PRIMARY KEY (instance_id, name);
 
@@ -1356,6 +1461,16 @@ CREATE INDEX containers_by_collection ON game_server_containers USING btree (col
 CREATE INDEX containers_by_proxy ON game_server_containers USING btree (proxy_id, created_at, id);
 
 CREATE INDEX ended_proxies ON game_server_proxies USING btree (created_at, id) WHERE (ended_at IS NOT NULL);
+
+CREATE INDEX gateway_connections_of_instance ON gateway_connections USING btree (instance_id);
+
+CREATE INDEX gateway_connections_of_proxy ON gateway_connections USING btree (proxy_id, address);
+
+CREATE INDEX gateway_ports_of_proxy ON gateway_ports USING btree (proxy_id);
+
+CREATE INDEX grants_by_expiry ON grants USING btree (expires_at);
+
+CREATE INDEX grants_of_player ON grants USING btree (proxy_id, player);
 
 CREATE UNIQUE INDEX installation_is_one ON installation USING btree ((true));
 
@@ -1474,6 +1589,9 @@ CREATE TRIGGER snapshots_are_dropped AFTER UPDATE ON retention FOR EACH ROW WHEN
 ALTER TABLE ONLY access_rules
     ADD CONSTRAINT access_rules_proxy_id_fkey FOREIGN KEY (proxy_id) REFERENCES game_server_proxies(id);
 
+ALTER TABLE ONLY addresses
+    ADD CONSTRAINT addresses_proxy_id_fkey FOREIGN KEY (proxy_id) REFERENCES game_server_proxies(id) ON DELETE CASCADE;
+
 ALTER TABLE ONLY agenda
     ADD CONSTRAINT agenda_proxy_id_fkey FOREIGN KEY (proxy_id) REFERENCES game_server_proxies(id);
 
@@ -1509,6 +1627,18 @@ ALTER TABLE ONLY game_server_instances
 
 ALTER TABLE ONLY game_server_proxies
     ADD CONSTRAINT game_server_proxies_profile_fkey FOREIGN KEY (profile) REFERENCES profiles(name);
+
+ALTER TABLE ONLY gateway_connections
+    ADD CONSTRAINT gateway_connections_gateway_id_fkey FOREIGN KEY (gateway_id) REFERENCES gateways(id) ON DELETE CASCADE;
+
+ALTER TABLE ONLY gateway_connections
+    ADD CONSTRAINT gateway_connections_instance_id_fkey FOREIGN KEY (instance_id) REFERENCES game_server_instances(id) ON DELETE CASCADE;
+
+ALTER TABLE ONLY gateway_ports
+    ADD CONSTRAINT gateway_ports_proxy_id_fkey FOREIGN KEY (proxy_id) REFERENCES game_server_proxies(id) ON DELETE CASCADE;
+
+ALTER TABLE ONLY grants
+    ADD CONSTRAINT grants_proxy_id_fkey FOREIGN KEY (proxy_id) REFERENCES game_server_proxies(id) ON DELETE CASCADE;
 
 ALTER TABLE ONLY host_containers
     ADD CONSTRAINT host_containers_host_fkey FOREIGN KEY (host) REFERENCES hosts(name) ON DELETE CASCADE;
@@ -1557,6 +1687,9 @@ ALTER TABLE ONLY saves
 
 ALTER TABLE ONLY spent_collections
     ADD CONSTRAINT spent_collections_id_fkey FOREIGN KEY (id) REFERENCES game_server_collections(id) ON DELETE CASCADE;
+
+ALTER TABLE ONLY traffic
+    ADD CONSTRAINT traffic_proxy_id_fkey FOREIGN KEY (proxy_id) REFERENCES game_server_proxies(id) ON DELETE CASCADE;
 
 ALTER TABLE ONLY unticketed_names
     ADD CONSTRAINT unticketed_names_instance_id_fkey FOREIGN KEY (instance_id) REFERENCES game_server_instances(id) ON DELETE CASCADE;

@@ -210,7 +210,7 @@ func TestEveryOptionAtOnce(t *testing.T) {
 			all["Service worldtree"].at("metadata annotations projectcontour.io/"+limit).is(t, `"2000000"`)
 		}
 	})
-	t.Run("the gateway has a wildcard name and certificate", func(t *testing.T) {
+	t.Run("wss has a wildcard name and certificate", func(t *testing.T) {
 		all["Certificate worldtree-wss"].at("spec dnsNames").is(t, `["*.play.example.com"]`)
 		all["Certificate worldtree-wss"].at("spec secretName").is(t, "worldtree-wss-tls")
 		all["Deployment worldtree-wss"].at(pod+"volumes projected sources").is(t, "[{configMap: {name: worldtree-wss}}, {secret: {name: worldtree-wss-tls}}]")

@@ -45,7 +45,7 @@ type network struct {
 
 // The test binary is also the image's worldtree, and its demo game.
 func init() {
-	if len(os.Args) < 2 || !slices.Contains([]string{"serve", "demo", "host"}, os.Args[1]) {
+	if len(os.Args) < 2 || !slices.Contains([]string{"serve", "demo", "host", "gateway"}, os.Args[1]) {
 		return
 	}
 	var n network

@@ -24,28 +24,28 @@ import (
 
 const domain = "play.example.com"
 
-// gateway is a real nginx. Its client finds it under every name, as with a wildcard in DNS.
-type gateway struct {
+// nginx is a real one. Its client finds it under every name, as with a wildcard in DNS.
+type nginx struct {
 	*child.Child
 	dir, address string
 	client       *http.Client
 }
 
-func newGateway(t *testing.T) *gateway {
+func newNginx(t *testing.T) *nginx {
 	t.Helper()
 	free, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
 	require.NoError(t, free.Close())
-	g := &gateway{dir: t.TempDir(), address: free.Addr().String()}
+	g := &nginx{dir: t.TempDir(), address: free.Addr().String()}
 	g.renew(t)
 	return g
 }
 
 // fromChart runs the chart's files by the chart's command. Only the folders and the listening address are the test's.
-func fromChart(t *testing.T, networks string, low, high int) *gateway {
+func fromChart(t *testing.T, networks string, low, high int) *nginx {
 	t.Helper()
 	all := render(t, fmt.Sprintf("wss: {enabled: true, domain: %s, tls: {secret: wildcard}, networks: [%s], ports: {min: %d, max: %d}}", domain, networks, low, high))
-	g := newGateway(t)
+	g := newNginx(t)
 	for name, content := range all["ConfigMap worldtree-wss"].at("data").mapping() {
 		g.write(t, name, strings.Replace(tree{content}.text(), "listen 8443 ", "listen "+g.address+" ", 1))
 	}
@@ -59,9 +59,9 @@ func fromChart(t *testing.T, networks string, low, high int) *gateway {
 }
 
 // fromFiles runs the files for other machines, with more lines for their networks and ports.
-func fromFiles(t *testing.T, networks, ports string) *gateway {
+func fromFiles(t *testing.T, networks, ports string) *nginx {
 	t.Helper()
-	g := newGateway(t)
+	g := newNginx(t)
 	g.write(t, "wss.conf", read(t, chart+"/files/wss.conf"))
 	g.write(t, "wss-networks.conf", read(t, "nginx/wss-networks.conf")+networks)
 	g.write(t, "wss-ports.conf", read(t, "nginx/wss-ports.conf")+ports)
@@ -74,7 +74,7 @@ func fromFiles(t *testing.T, networks, ports string) *gateway {
 }
 
 // start takes arguments whose last is the directives of -g.
-func (g *gateway) start(t *testing.T, args ...string) {
+func (g *nginx) start(t *testing.T, args ...string) {
 	t.Helper()
 	if os.Geteuid() == 0 {
 		args[len(args)-1] += " user root;" // or its workers become nobody, who cannot read the test's folder
@@ -92,13 +92,13 @@ func (g *gateway) start(t *testing.T, args ...string) {
 	}))
 }
 
-func (g *gateway) write(t *testing.T, name, content string) {
+func (g *nginx) write(t *testing.T, name, content string) {
 	t.Helper()
 	require.NoError(t, os.WriteFile(filepath.Join(g.dir, name), []byte(content), 0o600))
 }
 
 // renew writes a new wildcard certificate, which is then the only one that the client trusts.
-func (g *gateway) renew(t *testing.T) {
+func (g *nginx) renew(t *testing.T) {
 	t.Helper()
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	require.NoError(t, err)

@@ -17,7 +17,7 @@ import (
 func TestTheSitesOwnSocketOpensBehindNginx(t *testing.T) {
 	t.Parallel()
 	program(t, "nginx", "/usr/sbin/nginx")
-	w, g := worldtest.New(t, string(examples.Worlds)), newGateway(t)
+	w, g := worldtest.New(t, string(examples.Worlds)), newNginx(t)
 	_, port, err := net.SplitHostPort(g.address)
 	require.NoError(t, err)
 	var locations string

@@ -17,24 +17,37 @@ import (
 	"github.com/worldtree/worldtree/internal/testkit/child"
 )
 
-const unitPath = "systemd/worldtree-host.service"
+const (
+	hostUnit    = "systemd/worldtree-host.service"
+	gatewayUnit = "systemd/worldtree-gateway@.service"
+)
 
-// setting returns the words of one of the unit's keys.
-func setting(t *testing.T, key string) []string {
-	_, rest, found := strings.Cut(read(t, unitPath), "\n"+key+"=")
+// setting returns the words of one of a unit's keys.
+func setting(t *testing.T, unit, key string) []string {
+	_, rest, found := strings.Cut(read(t, unit), "\n"+key+"=")
 	require.True(t, found, key)
 	line, _, _ := strings.Cut(rest, "\n")
 	return strings.Fields(line)
 }
 
-func TestTheUnitIsValid(t *testing.T) {
+func TestTheUnitsAreValid(t *testing.T) {
 	t.Parallel()
-	path := filepath.Join(t.TempDir(), filepath.Base(unitPath))
-	unit := strings.Replace(read(t, unitPath), setting(t, "ExecStart")[0], must(os.Executable()), 1)
-	require.NoError(t, os.WriteFile(path, []byte(unit), 0o644))
-	said, err := exec.Command(program(t, "systemd-analyze"), "verify", "--man=no", path).CombinedOutput()
-	require.NoError(t, err, "%s", said)
-	require.NotContains(t, string(said), filepath.Base(unitPath), "a mistyped key is only a warning")
+	for _, unit := range []string{hostUnit, gatewayUnit} {
+		name := strings.Replace(filepath.Base(unit), "@", "@blue", 1)
+		path := filepath.Join(t.TempDir(), name)
+		text := strings.Replace(read(t, unit), setting(t, unit, "ExecStart")[0], must(os.Executable()), 1)
+		require.NoError(t, os.WriteFile(path, []byte(text), 0o644))
+		said, err := exec.Command(program(t, "systemd-analyze"), "verify", "--man=no", path).CombinedOutput()
+		require.NoError(t, err, "%s", said)
+		require.NotContains(t, string(said), name, "a mistyped key is only a warning")
+	}
+}
+
+func TestTheGatewaysUnitLinks(t *testing.T) {
+	t.Parallel()
+	// The token comes from the environment here.
+	fill := strings.NewReplacer("--token-file ${CREDENTIALS_DIRECTORY}/token", "--token-file=", "$GATEWAY_FLAGS", "")
+	requireLinks(t, strings.Fields(fill.Replace(strings.Join(setting(t, gatewayUnit, "ExecStart")[1:], " "))))
 }
 
 func TestTheUnitRestartsOnlyWhatMayPass(t *testing.T) {
@@ -47,14 +60,14 @@ func TestTheUnitRestartsOnlyWhatMayPass(t *testing.T) {
 		dir := t.TempDir()
 		require.NoError(t, os.WriteFile(filepath.Join(dir, "token"), []byte(token), 0o600))
 		fill := strings.NewReplacer("/var/lib/worldtree-host", dir, "${CREDENTIALS_DIRECTORY}", dir, "$HOST_FLAGS", flags)
-		args := strings.Fields(fill.Replace(strings.Join(setting(t, "ExecStart")[1:], " ")))
+		args := strings.Fields(fill.Replace(strings.Join(setting(t, hostUnit, "ExecStart")[1:], " ")))
 		cmd := exec.CommandContext(ctx, "sh", append([]string{"-c", `ulimit -c 0; exec "$@"`, "sh", must(os.Executable())}, args...)...)
-		cmd.Env = append(setting(t, "Environment"), "WORLDTREE_URL=http://"+listener.Addr().String())
+		cmd.Env = append(setting(t, hostUnit, "Environment"), "WORLDTREE_URL=http://"+listener.Addr().String())
 		return cmd
 	}
-	require.Equal(t, []string{"always"}, setting(t, "Restart"))
+	require.Equal(t, []string{"always"}, setting(t, hostUnit, "Restart"))
 	restarted := func(cmd *exec.Cmd) bool {
-		return !slices.Contains(setting(t, "RestartPreventExitStatus"), strconv.Itoa(cmd.ProcessState.ExitCode()))
+		return !slices.Contains(setting(t, hostUnit, "RestartPreventExitStatus"), strconv.Itoa(cmd.ProcessState.ExitCode()))
 	}
 	for _, tc := range []struct {
 		token, flags, says string

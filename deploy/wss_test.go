@@ -85,7 +85,7 @@ func TestASocketStaysOpenWhileOtherServersComeAndGo(t *testing.T) {
 
 	// As when its Pod is replaced: it takes no new socket, and ends with its last one.
 	require.NoError(t, g.Signal(syscall.SIGQUIT))
-	w.Eventually("the gateway to stop listening", func() bool {
+	w.Eventually("nginx to stop listening", func() bool {
 		conn, err := net.Dial("tcp", g.address)
 		if err == nil {
 			_ = conn.Close()
@@ -94,7 +94,7 @@ func TestASocketStaysOpenWhileOtherServersComeAndGo(t *testing.T) {
 	})
 	stillPlays()
 	require.NoError(t, staying.CloseNow())
-	w.Eventually("the gateway to end", g.Ended)
+	w.Eventually("nginx to end", g.Ended)
 }
 
 // target is a listener that takes any WebSocket, and counts who connects.
@@ -143,7 +143,7 @@ func consecutivePorts(t *testing.T) []*target {
 }
 
 // handshake dials a WebSocket, and returns the answer's status.
-func (g *gateway) handshake(t *testing.T, url string) int {
+func (g *nginx) handshake(t *testing.T, url string) int {
 	t.Helper()
 	options := &websocket.DialOptions{HTTPClient: g.client, HTTPHeader: http.Header{"Cookie": {"session=1"}, "X-Forwarded-For": {"192.0.2.1"}}}
 	conn, answer, err := websocket.Dial(t.Context(), url, options)
@@ -162,9 +162,9 @@ func TestTheGatewayReachesOnlyTheGames(t *testing.T) {
 	t.Parallel()
 	row := consecutivePorts(t)
 	below, low, high, above := row[0], row[1], row[2], row[3]
-	for name, start := range map[string]func(t *testing.T, network string) *gateway{
-		"chart": func(t *testing.T, network string) *gateway { return fromChart(t, network, low.port, high.port) },
-		"files": func(t *testing.T, network string) *gateway {
+	for name, start := range map[string]func(t *testing.T, network string) *nginx{
+		"chart": func(t *testing.T, network string) *nginx { return fromChart(t, network, low.port, high.port) },
+		"files": func(t *testing.T, network string) *nginx {
 			return fromFiles(t, network+" 1;\n", fmt.Sprintf("0.0.%d.99-0.0.%d.00 1;\n", low.port/100, high.port/100))
 		},
 	} {

@@ -61,6 +61,8 @@ func installation(t *testing.T, script string) *worldtest.World {
 		return withHost(t)
 	case "wrapped.test.js":
 		return withWrapped(t)
+	case "gateway.test.js":
+		return withGateway(t)
 	}
 	return worldtest.New(t, string(examples.Worlds), worldtest.Demo())
 }

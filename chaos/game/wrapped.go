@@ -100,7 +100,7 @@ func (g *wrapped) serve(first Ask, in *json.Decoder, out *json.Encoder) {
 		defer g.mu.Unlock()
 		// the asker notices
 		_ = out.Encode(Answer{Players: slices.Sorted(maps.Keys(g.players)), Draining: g.draining.Load()})
-	} else if first.Instance == g.instance { // or the port was another game's when the player was told of it
+	} else if first.Instance == g.instance || first.Instance == "" { // or the player was told of another game's port
 		g.arrive(first.Player, out)
 		_ = in.Decode(new(Ask)) // a player says nothing more until they leave
 		g.depart(first.Player, out)

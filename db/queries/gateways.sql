@@ -12,8 +12,12 @@ put AS (
 SELECT coalesce((SELECT state = 'failed' FROM was), false)::boolean AS had_failed,
     coalesce((SELECT batch FROM was), 0)::bigint AS batch;
 
--- name: GatewaysFail :many
-UPDATE gateways SET state = 'failed' WHERE state IN ('ready', 'draining') AND seen_at < @before RETURNING id, name;
+-- name: GatewaysUnheard :many
+SELECT id, name FROM gateways WHERE state IN ('ready', 'draining') AND seen_at < @before
+ORDER BY id FOR NO KEY UPDATE SKIP LOCKED;
+
+-- name: GatewaysFail :exec
+UPDATE gateways SET state = 'failed' WHERE id = ANY (@ids::uuid[]);
 
 -- name: GatewaysForget :exec
 DELETE FROM gateways WHERE state IN ('stopped', 'failed') AND seen_at < @before;

@@ -168,7 +168,7 @@ func (p *udpPort) connect(f *flow) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if f.proxied() && len(f.held) > 0 {
-		dialled := netip.AddrPortFrom(f.peer.Dialled(), uint16(p.listener.port))
+		dialled := netip.AddrPortFrom(p.socket.Dialled(&f.peer), uint16(p.listener.port))
 		f.held[0] = append(handshake.ProxyHeader("udp", f.client, dialled), f.held[0]...)
 	}
 	game.Send(nil, f.held)

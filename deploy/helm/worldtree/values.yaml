@@ -1,4 +1,4 @@
-# docs/operations/kubernetes.md explains these, and docs/operations/wss.md the last section.
+# docs/operations/kubernetes.md explains these, docs/gateway.md the gateway, and docs/operations/wss.md the last section.
 
 # Required. No image is published: build the Dockerfile, and push it to your own registry.
 image:
@@ -70,12 +70,34 @@ ingress:
     secret: ""
     issuer: {name: "", kind: ClusterIssuer}
 
-# Annotates the ingress and the gateway's Service.
+# Annotates the ingress and wss's Service.
 externalDNS:
   enabled: false
   ttl: 60
 
-# The gateway that takes browsers' wss:// to game servers.
+# A gateway on each of some nodes, in the node's own network. config.gateway says how players reach them.
+gateway:
+  enabled: false
+  # Required. A Secret whose key WORLDTREE_TOKEN has the role gateway.
+  tokenSecret: ""
+  # The default is image.tag. Set it to upgrade the manager without draining the gateways.
+  imageTag: ""
+  # The certificate for config.gateway.websocket_url: a Secret that exists, or a cert-manager issuer.
+  tls:
+    secret: ""
+    issuer: {name: "", kind: ClusterIssuer}
+  # How long a Pod that is being replaced keeps its connections.
+  drainSeconds: 3600
+  # More flags, such as --opens-per-minute=1200.
+  args: []
+  resources:
+    requests: {cpu: 500m, memory: 256Mi}
+  priorityClassName: ""
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+
+# An nginx that takes browsers' wss:// to game servers, for an installation with no gateway.
 wss:
   enabled: false
   domain: "" # it answers for *.DOMAIN

@@ -40,3 +40,5 @@ func Listen(address string) (*Socket, error) {
 	s.prepareListener()
 	return s, nil
 }
+
+func (s *Socket) bound() netip.Addr { return s.LocalAddr().(*net.UDPAddr).AddrPort().Addr().Unmap() }

@@ -2,6 +2,7 @@ package datagram
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"net"
 	"net/netip"
@@ -79,6 +80,9 @@ func Connected(conn *net.UDPConn) *Socket {
 // another would be ignored.
 func (s *Socket) prepareListener() {
 	_ = s.SetReadBuffer(listenerBuffer) // the kernel may allow less
+	if !s.bound().IsUnspecified() {
+		return
+	}
 	_ = s.raw.Control(func(fd uintptr) {
 		if unix.SetsockoptInt(int(fd), unix.IPPROTO_IPV6, unix.IPV6_RECVPKTINFO, 1) != nil {
 			_ = unix.SetsockoptInt(int(fd), unix.IPPROTO_IP, unix.IP_PKTINFO, 1) // the socket is of IPv4 alone
@@ -97,11 +101,11 @@ func packetInfo(control []byte) (address, index []byte) {
 	return nil, nil
 }
 
-// Dialled is the address that the peer sent to.
-func (p *Peer) Dialled() netip.Addr {
+// Dialled is the address that a peer sent to.
+func (s *Socket) Dialled(p *Peer) netip.Addr {
 	local, _ := packetInfo(p.control)
 	addr, _ := netip.AddrFromSlice(local)
-	return addr
+	return cmp.Or(addr, s.bound())
 }
 
 // Receive is described at Socket.
@@ -162,6 +166,11 @@ type sending struct {
 var sendings = sync.Pool{New: func() any {
 	s := &sending{}
 	s.send = func(fd uintptr) {
+		if h := &s.messages[0].header; s.count == 1 && h.Controllen == 0 { // the usual case has a cheaper call
+			_, _, _ = unix.RawSyscall6(unix.SYS_SENDTO, fd, uintptr(unsafe.Pointer(h.Iov.Base)), uintptr(h.Iov.Len), 0,
+				uintptr(unsafe.Pointer(h.Name)), uintptr(h.Namelen))
+			return
+		}
 		for sent := 0; sent < s.count; {
 			n, errno := s.call(unix.SYS_SENDMMSG, fd, sent, s.count)
 			if errno == unix.EAGAIN {

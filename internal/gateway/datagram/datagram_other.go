@@ -15,8 +15,8 @@ func Connected(conn *net.UDPConn) *Socket { return &Socket{UDPConn: conn} }
 
 func (s *Socket) prepareListener() {}
 
-// Dialled is the address that the peer sent to, which is not known here.
-func (p *Peer) Dialled() netip.Addr { return netip.Addr{} }
+// Dialled is the address that a peer sent to, which only a socket on one address knows here.
+func (s *Socket) Dialled(*Peer) netip.Addr { return s.bound() }
 
 // Receive is described at Socket.
 func (s *Socket) Receive(take func(from *Peer, datagrams [][]byte)) {

@@ -48,32 +48,14 @@ contentdb_url =
 		"--address", host, "--port", port, "--name", name, "--password", "x"}
 }
 
-// openTTDClient has no window, and founds a company.
+// openTTDClient has no window, and founds a company. Its limits leave no room for a thread: in OpenTTD 13, one that
+// resolves the address before its parent has noted its start leaves the client waiting for ever.
 func openTTDClient(t *testing.T, address, name string) []string {
 	dir := t.TempDir()
 	written(t, dir, "private.cfg", "[version]\nini_version = 2\n[network]\nclient_name = "+name+"\n")
 	settings := written(t, dir, "openttd.cfg", "[version]\nini_version = 2\n[network]\nuse_relay_service = never\n")
-	return []string{"/usr/games/openttd", "-c", settings, "-x", "-d", "net=3",
+	return []string{"prlimit", "--stack=4000000000", "--as=3000000000", "/usr/games/openttd", "-c", settings, "-x", "-d", "net=3",
 		"-v", "null:ticks=2000000000", "-s", "null", "-m", "null", "-n", address}
-}
-
-// enterOpenTTD starts clients until one connects. On a busy machine, that of OpenTTD 13 at times never dials.
-func (s *site) enterOpenTTD(address, name string) (player *exec.Cmd) {
-	s.t.Helper()
-	var started time.Time
-	s.Eventually("a client to connect", func() bool {
-		if player != nil && strings.Contains(outputOf(player), "Connected to") {
-			return true
-		}
-		if time.Since(started) > 6*time.Second {
-			if player != nil {
-				kill(player)
-			}
-			player, started = spawn(s.t, nil, openTTDClient(s.t, address, name)...), time.Now()
-		}
-		return false
-	})
-	return player
 }
 
 func (s *site) enterMinetest(proxy, name string) (wire.Joined, *exec.Cmd) {
@@ -158,7 +140,7 @@ func TestOpenTTDKeepsItsCompany(t *testing.T) {
 	seat := s.Seat("ann", "openttd")
 	s.awaitOutput(seat, "Map successfully saved")
 	require.NotContains(t, s.output(seat), "Company Name", "a new map has none")
-	ann := s.enterOpenTTD(seat.Connection.URL, "ann")
+	ann := spawn(t, nil, openTTDClient(t, seat.Connection.URL, "ann")...)
 	s.AwaitPlayers("openttd", 1)
 	var company string
 	s.Eventually("a company", func() bool {

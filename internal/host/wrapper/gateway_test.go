@@ -23,7 +23,7 @@ func TestAStockClientWakesItsWorldAtALastingAddress(t *testing.T) {
 			return func() { s.leaveMinetest("minetest", player) }
 		},
 		"openttd": func(s *site, address, name string) func() {
-			player := s.enterOpenTTD(address, name)
+			player := spawn(s.t, nil, openTTDClient(s.t, address, name)...)
 			return func() { kill(player); s.AwaitPlayers("openttd", 0) }
 		},
 	} {

@@ -16,7 +16,7 @@ const delayed bus.Kind = "delayed"
 // delayLife is how long a delay is remembered, at least.
 const delayLife = time.Hour
 
-// Delays are the times at which instances and hosts were last kept waiting by any replica.
+// Delays are the times at which instances, hosts and gateways were last kept waiting by any replica.
 type Delays struct {
 	clock *clock.Clock
 	noted batch.Set

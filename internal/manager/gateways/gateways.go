@@ -39,6 +39,7 @@ type Gateways struct {
 	metrics   *metrics.Metrics
 	agenda    *backend.Agenda
 	health    *backend.Health
+	delays    *backend.Delays
 	occupancy *backend.Occupancy
 	catalog   *catalog.Catalog
 	joiner    *join.Joiner
@@ -55,7 +56,7 @@ func New(b *backend.Backend, c *catalog.Catalog, joiner *join.Joiner, conf confi
 	}
 	return &Gateways{
 		store: b.Store, seats: b.Seats, bus: b.Bus, clock: b.Clock, log: b.Log, metrics: b.Metrics,
-		agenda: b.Agenda, health: b.Health, occupancy: b.Occupancy,
+		agenda: b.Agenda, health: b.Health, delays: b.Delays, occupancy: b.Occupancy,
 		catalog: c, joiner: joiner, site: conf.Gateway, timeout: max(conf.LinkTimeout.Std(), 5*protocol.Period),
 	}
 }
@@ -127,21 +128,27 @@ func (g *Gateways) Run(ctx context.Context) {
 	}
 }
 
-// failSilent holds no outage of the manager's against a gateway. The connections of one that fails are kept,
+// failSilent holds no outage or delay of the manager's against a gateway. The connections of one that fails are kept,
 // and count again if it comes back.
 func (g *Gateways) failSilent(ctx context.Context, now time.Time) error {
-	if since, err := g.health.UpSince(); err != nil || now.Sub(since) < g.timeout {
+	cutoff := now.Add(-g.timeout)
+	if since, err := g.health.UpSince(); err != nil || since.After(cutoff) {
 		return err
 	}
 	return g.change(ctx, func(q *db.Queries) ([]string, error) {
-		failed, err := q.GatewaysFail(ctx, now.Add(-g.timeout))
-		if len(failed) == 0 {
+		unheard, err := q.GatewaysUnheard(ctx, cutoff)
+		var ids []string
+		for _, run := range unheard {
+			if g.delays.Last(run.ID).Before(cutoff) {
+				g.log.Warn("a gateway is silent, so its connections no longer count", "gateway", run.Name)
+				ids = append(ids, run.ID)
+			}
+		}
+		if len(ids) == 0 {
 			return nil, err
 		}
-		var ids []string
-		for _, f := range failed {
-			g.log.Warn("a gateway is silent, so its connections no longer count", "gateway", f.Name)
-			ids = append(ids, f.ID)
+		if err := q.GatewaysFail(ctx, ids); err != nil {
+			return nil, err
 		}
 		return q.ConnectionsCountedIn(ctx, ids)
 	})

@@ -30,6 +30,7 @@ func (s *session) recordReports(ctx context.Context) {
 			s.metrics.GatewayConnections.Add(float64(len(r.Open) - open))
 			open = len(r.Open)
 			if err := s.record(work, r); err != nil {
+				s.delays.Note(s.hello.ID)
 				s.log.Report(err, "record a gateway's report", "gateway", s.name)
 				continue
 			}
@@ -47,6 +48,7 @@ func (s *session) record(ctx context.Context, r protocol.Report) error {
 	if r.State != wire.Draining && r.State != wire.Stopped {
 		r.State = wire.Ready
 	}
+	defer s.delays.NoteEvery(protocol.Period, s.hello.ID)()
 	var fresh bool
 	now := s.clock.Now()
 	err := s.change(ctx, func(q *db.Queries) ([]string, error) {

@@ -23,13 +23,15 @@ export interface Proxy {
   has_password: boolean;
   closed: boolean;
   allow_list: boolean;
-  /** Its players bring no ticket, so it can have no password, allow list or ban. */
+  /** Its players bring no ticket and pass no gateway, so it can have no password, allow list or ban. */
   unticketed?: boolean;
   always_on: boolean;
   ends_with_collection: boolean;
   ends_with_any_instance: boolean;
   /** Shown to the owner, services and admins. */
   data?: unknown;
+  /** Where a game's own client connects, and wakes it, if its build is behind the gateway. */
+  address?: string;
   state: "sleeping" | "starting" | "running" | "stopping" | "ended";
   players: number;
   max_players: number | null;
@@ -92,6 +94,8 @@ export interface Join {
   with?: string;
   /** Seats the caller only with this version of the build. */
   version?: string;
+  /** The IP address from which the players will dial the gateway. For services. */
+  address?: string;
 }
 
 /** Where a game server listens. */

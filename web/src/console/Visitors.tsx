@@ -1,3 +1,4 @@
+import { useEffect } from "preact/hooks";
 import type { Proxy } from "../lib/api";
 import { useList } from "../lib/load";
 import { useUnticketed } from "../lib/unticketed";
@@ -48,7 +49,12 @@ function Reported({ proxy }: { proxy: Proxy }) {
 
 function Admitted({ proxy }: { proxy: Proxy }) {
   const visitors = useList("/v1/proxies/{proxy}/players", { path: { proxy: proxy.id } });
-  const empty = <Empty title="Nobody is playing">Players show up here once a game has admitted them.</Empty>;
+  const empty = proxy.address && proxy.players ? (
+    <Empty title="No known player is on">Those who dial its address without a join have no player id.</Empty>
+  ) : (
+    <Empty title="Nobody is playing">Players show up here once a game has admitted them.</Empty>
+  );
+  useEffect(visitors.reload, [proxy.players]);
   useChanges((event) => event.collection?.proxy_id === proxy.id, visitors.reload);
   return (
     <Paged from={visitors} empty={empty}>

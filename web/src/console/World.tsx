@@ -2,6 +2,7 @@ import type { Proxy } from "../lib/api";
 import { State } from "../ui";
 import { Act } from "./Actions";
 import { AuditList } from "./Audit";
+import { Traffic } from "./Gateways";
 import { History } from "./History";
 import { useProxy } from "./live";
 import { end, setClosed } from "./operations";
@@ -13,6 +14,7 @@ import { Traits } from "./Worlds";
 const tabsOf = (proxy: Proxy) => [
   { tab: "", label: "Live tree", panel: <Tree proxy={proxy} /> },
   { tab: "players", label: "Who is on", panel: <Visitors proxy={proxy} /> },
+  { tab: "traffic", label: "Traffic", panel: <Traffic proxy={proxy} /> },
   { tab: "history", label: "History", panel: <History proxy={proxy} /> },
   { tab: "changes", label: "Audit", panel: <AuditList world={proxy.id} /> },
 ];
@@ -39,6 +41,7 @@ export function World({ id }: ViewProps) {
             </Heading>
             <p class="facts muted">
               <span>Code <span class="mono">{proxy.code}</span></span>
+              {proxy.address && <span>Address <span class="mono">{proxy.address}</span></span>}
               <span>Profile {proxy.profile}</span>
               <span>{proxy.region ? `Region ${proxy.region}` : "Any region"}</span>
               {proxy.owner && <span>Owner <PlayerLink id={proxy.owner} /></span>}

@@ -6,6 +6,7 @@ import { Empty, Failure, Loading, Shell } from "../ui";
 import { Actions } from "./Actions";
 import { Audit } from "./Audit";
 import { Builds } from "./Builds";
+import { Gateways } from "./Gateways";
 import { HostPage } from "./Host";
 import { Hosts } from "./Hosts";
 import { link, usePlace } from "./location";
@@ -23,6 +24,7 @@ const routes = [
   { path: "players", label: "Players", view: Players },
   { path: "builds", label: "Builds", view: Builds },
   { path: "hosts", label: "Hosts", view: Hosts, detail: HostPage },
+  { path: "gateways", label: "Gateways", view: Gateways },
   { path: "audit", label: "Audit", view: Audit },
 ];
 

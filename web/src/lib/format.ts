@@ -30,6 +30,13 @@ export function count(n: number, one: string, many = one.replace(/([^aeiou])y$/,
   return `${n.toLocaleString("en")} ${n === 1 ? one : many}`;
 }
 
+/** "950 B", "1.2 GB": in thousands, as traffic is billed. */
+export function bytes(n: number): string {
+  const names = ["B", "kB", "MB", "GB", "TB", "PB"];
+  const power = Math.min(Math.floor(Math.log10(Math.max(n, 1)) / 3), names.length - 1);
+  return `${(n / 1000 ** power).toLocaleString("en", { maximumFractionDigits: 1 })} ${names[power] ?? ""}`;
+}
+
 /** Starts text with a capital. */
 export const capital = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
 

@@ -348,6 +348,46 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/gateways": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List the gateways, and the worlds that have sent the most
+         * @description For the role admin.
+         */
+        get: operations["listGateways"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/gateways/link": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Connect a gateway to the manager
+         * @description For the role gateway. The token's subject is the gateway's name.
+         */
+        get: operations["linkGateway"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/guest": {
         parameters: {
             query?: never;
@@ -1376,6 +1416,26 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/proxies/{proxy}/traffic": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Count the bytes and connections that the gateways have relayed for a world that you own
+         * @description For the role player or service or admin.
+         */
+        get: operations["getTraffic"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/proxies/{proxy}/unticketed": {
         parameters: {
             query?: never;
@@ -1714,7 +1774,7 @@ export interface components {
             /** @enum {string} */
             reason?: "starting" | "full" | "no_capacity" | "stopping" | "start_failed";
             /** @enum {string} */
-            role?: "player" | "service" | "admin" | "registry" | "host";
+            role?: "player" | "service" | "admin" | "registry" | "host" | "gateway";
             /** @enum {string} */
             status?: "ready" | "queued";
             ticket?: string;
@@ -1799,6 +1859,36 @@ export interface components {
             failure?: string;
             /** @description Where the machine keeps unsaved work that the world now lacks. */
             set_aside?: string;
+        };
+        Gateway: {
+            /** @description Where it dialled from. */
+            address: string;
+            /** Format: int64 */
+            connections: number;
+            /** @description Why other ports are not open. */
+            fault?: string;
+            /**
+             * Format: int64
+             * @description Its open ports.
+             */
+            listening: number;
+            /** @description Its token's subject. */
+            name: string;
+            /** Format: date-time */
+            seen_at: string;
+            /** Format: date-time */
+            started_at: string;
+            /** @enum {string} */
+            state: "ready" | "draining" | "failed";
+            version: string;
+        };
+        Gateways: {
+            /** @description The 100 worlds that have sent the most. */
+            busiest: components["schemas"]["Traffic"][];
+            /** @description What players dial. Empty if the installation has no gateway. */
+            host: string;
+            /** @description Those that run, and those that have lately failed. */
+            items: components["schemas"]["Gateway"][];
         };
         Grounds: {
             /** @description At most 200 characters. */
@@ -1906,6 +1996,8 @@ export interface components {
             starting: number;
         };
         Join: {
+            /** @description The IP address from which the players will dial the gateway. For services. */
+            address?: string;
             /** @description Keeps a separate save and last area under the same player. */
             character?: string;
             /** @description Seats the caller's party together. For its leader. */
@@ -2134,6 +2226,8 @@ export interface components {
             waiting: number;
         };
         Proxy: {
+            /** @description Where a game's own client connects, and wakes it. */
+            address?: string;
             /** @description Only the owner and allowed players may join. */
             allow_list: boolean;
             always_on: boolean;
@@ -2170,7 +2264,7 @@ export interface components {
             region: string;
             /** @enum {string} */
             state: "sleeping" | "starting" | "running" | "stopping" | "ended";
-            /** @description No tickets, so no password, allow list or ban. */
+            /** @description No tickets and no gateway, so no password, allow list or ban. */
             unticketed: boolean;
         };
         ProxyPatch: {
@@ -2423,6 +2517,28 @@ export interface components {
             /** @description How long the games get to save, in place of the profile's drain. */
             drain?: string;
             reason?: string;
+        };
+        Traffic: {
+            /**
+             * Format: int64
+             * @description From players, without the headers of IP, TCP, UDP or TLS.
+             */
+            bytes_in: number;
+            /**
+             * Format: int64
+             * @description To players.
+             */
+            bytes_out: number;
+            code: string;
+            /** Format: int64 */
+            connections: number;
+            name: string;
+            /**
+             * Format: int64
+             * @description Connections that are open now.
+             */
+            open: number;
+            proxy_id: string;
         };
         UnticketedKick: {
             /** @description As the game reports it. */
@@ -3064,6 +3180,62 @@ export interface operations {
                 content: {
                     "application/json": components["schemas"]["Event"];
                 };
+            };
+            /** @description A refusal. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    listGateways: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Gateways"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    linkGateway: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The worlds, and where each client goes. */
+            101: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
             };
             /** @description A refusal. */
             default: {
@@ -5113,6 +5285,38 @@ export interface operations {
                 };
             };
             /** @description A refusal. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    getTraffic: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description An id or a code, in any letter case. */
+                proxy: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Traffic"];
+                };
+            };
+            /** @description Error */
             default: {
                 headers: {
                     [name: string]: unknown;

@@ -44,7 +44,7 @@ labels:
 {{ uniq $found | join " " }}
 {{- end }}
 
-{{/* What both Deployments' Pods have. Takes (list $ COMPONENT VALUES). */}}
+{{/* What all Pods have. Takes (list $ COMPONENT VALUES). */}}
 {{- define "worldtree.pod" -}}
 {{- $labels := include "worldtree.labels" (initial .) -}}
 enableServiceLinks: false

@@ -39,12 +39,20 @@
 {{- fail "ingress.host does nothing while ingress.kind is none; set that to Ingress or HTTPProxy" }}
 {{- end }}
 
+{{- if (.gateway).enabled }}
+{{- $_ = required "config.gateway.host is missing; give the name at which players reach the gateways' nodes" (.config.gateway).host }}
+{{- $_ = required "gateway.tokenSecret is missing; name a Secret whose WORLDTREE_TOKEN is from `worldtree token --role gateway --sub NAME`" .gateway.tokenSecret }}
+{{- if and (or .gateway.tls.secret .gateway.tls.issuer.name) (not (regexMatch "^wss://.+:[0-9]{4,5}/?$" (.config.gateway.websocket_url | default ""))) }}
+{{- fail "the gateway's Pods cannot open a port below 1024; give config.gateway.websocket_url a higher one, such as wss://play.example.com:8443" }}
+{{- end }}
+{{- end }}
+
 {{- if .wss.enabled }}
 {{- $_ = required "wss.domain is missing; give the domain of the wildcard certificate, such as play.example.com" .wss.domain }}
 {{- if not (or .wss.tls.secret .wss.tls.issuer.name) }}
 {{- fail "wss.tls is missing; name the Secret of a wildcard certificate, or a cert-manager issuer" }}
 {{- else if not .wss.networks }}
-{{- fail "wss.networks is empty, so the gateway would refuse everybody; list the game nodes' networks" }}
+{{- fail "wss.networks is empty, so nginx would refuse everybody; list the game nodes' networks" }}
 {{- else if not (and .wss.ports.min .wss.ports.max (le (int .wss.ports.min) (int .wss.ports.max))) }}
 {{- fail "wss.ports needs a min, and a max that is no lower; give Agones's range, by default {min: 7000, max: 8000}" }}
 {{- end }}

@@ -15,8 +15,9 @@ export function Ticket({ world, joined, at }: { world: Proxy; joined: Joined; at
     ? "Connect to this address from the game's own client. It needs no ticket."
     : "Give the game this address and ticket.";
   if (left === 0) {
+    const changes = world.address ? "" : ": the address may have changed";
     const lapsed = unticketed
-      ? "Your seat is no longer held. If you are not in the game yet, join again: the address may have changed."
+      ? `Your seat is no longer held. If you are not in the game yet, join again${changes}.`
       : "This ticket has expired. If you are not in the game yet, get a new one.";
     return (
       <>

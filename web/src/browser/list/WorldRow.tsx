@@ -3,6 +3,7 @@ import { Icon, State } from "../../ui";
 import { Emblem } from "../Emblem";
 import { join } from "../join/attempt";
 import { Ping } from "../pings";
+import { Address } from "./Address";
 import { hasRoom } from "./filters";
 
 /** facts is a world's mode, map and region on one line. */
@@ -34,11 +35,12 @@ export function WorldRow({ world, mine, onManage }: { world: Proxy; mine: boolea
         )}
         {!world.public && <span class="badge">private</span>}
       </div>
-      <p class="world-about" title={world.description}>
+      <div class="world-about" title={world.description}>
         <span>{facts(world)}</span>
         <Ping region={world.region} />
+        <Address world={world} />
         {world.description && <bdi class="world-description">{world.description}</bdi>}
-      </p>
+      </div>
       <div class="world-now">
         <State value={world.state} />
         <span class={world.players ? "world-count lively" : "world-count"}>

@@ -64,6 +64,7 @@ export function Overview({ world, onChange }: { world: Proxy; onChange(world: Pr
     <>
       <Share label="Invite link" text={inviteLink("join", world.code)} />
       <Share label="Code" text={world.code} />
+      {world.address && <Share label="Address" text={world.address} />}
       <ul class="entries controls">
         {all.map(({ verb, about, disabled }, i) => (
           <li key={i}>

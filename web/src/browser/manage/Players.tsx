@@ -119,11 +119,12 @@ function Ticketed({ world }: { world: Proxy }) {
     else await ok(api.POST("/v1/proxies/{proxy}/players/{player}/kick", request));
     reload();
   };
+  const none = world.address && world.players ? "Those who are on have not joined here." : "Nobody is on.";
   const unban = (player: string) =>
     ok(api.DELETE("/v1/proxies/{proxy}/bans/{player}", { params: { path: { proxy, player } } })).then(reload);
   return (
     <>
-      <Entries label="Playing now" pages={on} none="Nobody is on.">
+      <Entries label="Playing now" pages={on} none={none}>
         {({ player, channel, since }) => (
           <Person key={player} name={player} note={`${channel} · came ${ago(since)}`}>
             {player === world.owner ? (

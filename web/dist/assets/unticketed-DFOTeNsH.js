@@ -1,1 +1,0 @@
-import{K as e,L as t,j as n,n as r}from"./load-BxO2E-ZO.js";function i({id:t,players:n}){let i=r(`/v1/proxies/{proxy}/unticketed`,{path:{proxy:t}},{every:5e3});return e(i.reload,[n]),i}async function a(e,r,i){await t(n.POST(`/v1/proxies/{proxy}/unticketed/kick`,{params:{path:{proxy:e}},body:{name:r,reason:i}}))}export{i as n,a as t};
