@@ -50,6 +50,7 @@ linters:
             - {pkg: github.com/worldtree/worldtree/internal/cli, desc: it is in a later layer}
             - {pkg: github.com/worldtree/worldtree/internal/demo, desc: it is in a later layer}
             - {pkg: github.com/worldtree/worldtree/internal/testkit, desc: it is in a later layer}
+            - {pkg: github.com/worldtree/worldtree/internal/gateway, desc: it is in a later layer}
             - {pkg: github.com/worldtree/worldtree/providers/, desc: it is in a later layer}
         host:
           list-mode: lax
@@ -62,6 +63,17 @@ linters:
             - {pkg: github.com/worldtree/worldtree/db, desc: what runs beside games has no store and no manager}
             - {pkg: github.com/worldtree/worldtree/internal/infra/postgres, desc: what runs beside games has no store and no manager}
             - {pkg: github.com/worldtree/worldtree/internal/infra/redis, desc: what runs beside games has no store and no manager}
+        gateway:
+          list-mode: lax
+          files: ["!$test", "**/internal/gateway/**"]
+          deny:
+            - {pkg: github.com/worldtree/worldtree/internal/manager, desc: a gateway holds only its token}
+            - {pkg: github.com/worldtree/worldtree/internal/host, desc: it belongs to another program}
+            - {pkg: github.com/worldtree/worldtree/internal/cli, desc: it is in a later layer}
+            - {pkg: github.com/worldtree/worldtree/internal/testkit, desc: it is in a later layer}
+            - {pkg: github.com/worldtree/worldtree/db, desc: a gateway holds only its token}
+            - {pkg: github.com/worldtree/worldtree/internal/infra/postgres, desc: a gateway holds only its token}
+            - {pkg: github.com/worldtree/worldtree/internal/infra/redis, desc: a gateway holds only its token}
         manager:
           list-mode: lax
           files: ["!$test", "**/internal/manager/**"]
@@ -70,6 +82,8 @@ linters:
             - {pkg: github.com/worldtree/worldtree/internal/cli, desc: it belongs to another program}
             - {pkg: github.com/worldtree/worldtree/internal/demo, desc: it belongs to another program}
             - {pkg: github.com/worldtree/worldtree/internal/testkit, desc: it belongs to another program}
+            - {pkg: github.com/worldtree/worldtree/internal/gateway, desc: it belongs to another program}
+          allow: [github.com/worldtree/worldtree/internal/gateway/protocol]
         providers:
           list-mode: lax
           files: ["!$test", "**/providers/*/**"]

@@ -63,7 +63,7 @@ func (q *Queries) RestoredForgetServers(ctx context.Context) error {
 }
 
 const restoredSetApart = `-- name: RestoredSetApart :exec
-WITH forgotten AS (DELETE FROM hosts WHERE mode <> 'revoked'),
+WITH forgotten AS (DELETE FROM hosts WHERE mode <> 'revoked'), runs AS (DELETE FROM gateways),
      originals AS (DELETE FROM webhooks RETURNING digest),
      muted AS (INSERT INTO muted_webhooks SELECT digest FROM originals ON CONFLICT DO NOTHING)
 UPDATE installation SET id = gen_random_uuid(),

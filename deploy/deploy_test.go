@@ -1,4 +1,4 @@
-// Package deploy_test checks the chart, the wss gateway and the Compose files with the programs that read them.
+// Package deploy_test checks the chart, the nginx for wss:// and the Compose files with the programs that read them.
 package deploy_test
 
 import (

@@ -158,7 +158,7 @@ func urlOf(host string, to *target) string {
 	return providers.Build{URL: gameURL}.Connection(host, map[string]int{"game": to.port}).URL
 }
 
-func TestTheGatewayReachesOnlyTheGames(t *testing.T) {
+func TestWSSReachesOnlyTheGames(t *testing.T) {
 	t.Parallel()
 	row := consecutivePorts(t)
 	below, low, high, above := row[0], row[1], row[2], row[3]
@@ -225,7 +225,7 @@ func TestTheGatewayReachesOnlyTheGames(t *testing.T) {
 	})
 }
 
-func TestTheGatewayReachesIPv6(t *testing.T) {
+func TestWSSReachesIPv6(t *testing.T) {
 	t.Parallel()
 	to, err := listen(t, "::1", 0)
 	if err != nil {

@@ -28,7 +28,7 @@ WITH servers AS (DELETE FROM registry_servers), claims AS (DELETE FROM registry_
 UPDATE hosts SET connected = false;
 
 -- name: RestoredSetApart :exec
-WITH forgotten AS (DELETE FROM hosts WHERE mode <> 'revoked'),
+WITH forgotten AS (DELETE FROM hosts WHERE mode <> 'revoked'), runs AS (DELETE FROM gateways),
      originals AS (DELETE FROM webhooks RETURNING digest),
      muted AS (INSERT INTO muted_webhooks SELECT digest FROM originals ON CONFLICT DO NOTHING)
 UPDATE installation SET id = gen_random_uuid(),

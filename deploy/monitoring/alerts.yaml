@@ -135,6 +135,23 @@ groups:
         annotations:
           summary: "{{ $value }} ready instances have no link, so nobody can join them."
           description: "Check that games can reach WORLDTREE_URL, and that the balancer keeps WebSockets open."
+      - alert: WorldtreeGatewaysGone
+        expr: |-
+          sum by (namespace, job) (worldtree_gateways) == 0
+            and max by (namespace, job) (max_over_time(worldtree_gateways[1d])) > 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "No gateway is linked, so nobody new reaches the worlds that are behind one."
+          description: "Start the gateways again, or read in their logs why they cannot reach WORLDTREE_URL."
+      - alert: WorldtreeGatewayFull
+        expr: |-
+          sum by (namespace, job) (rate(worldtree_gateway_drops_total{reason="overloaded"}[2m])) > 1
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "Gateways have no room for {{ $value | humanize }} clients a second."
+          description: "Look for a flood, and otherwise add gateways or raise their --max-connections."
       - alert: WorldtreeShedding
         expr: |-
           sum by (namespace, job, class) (rate(worldtree_shed_total{class!="calls_per_player"}[2m])) > 1

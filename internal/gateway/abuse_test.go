@@ -156,15 +156,20 @@ func TestWhatWaitsForAGameIsBounded(t *testing.T) {
 }
 
 func TestAClientThatHangsUpLosesItsPlace(t *testing.T) {
-	s := newSite(t, worlds(raw, ""))
-	s.StartGateway("one", patient)
-	c := s.dial("tcp", "home").send(hello)
-	g := s.NextGame()
-	s.awaitMetric("gateway_connections", 1)
-	require.NoError(t, c.Conn.(*net.TCPConn).SetLinger(0))
-	require.NoError(t, c.Close())
-	s.awaitMetric("gateway_connections", 0)
-	g.Boot()
-	s.dialFrom(elsewhere, "tcp", s.Proxy("home").Address).echoes(hello)
-	s.awaitTraffic("home", func(got wire.Traffic) bool { return got.Connections == 1 && got.Open == 1 })
+	for how, linger := range map[string]int{"reset": 0, "close": -1} {
+		t.Run(how, func(t *testing.T) {
+			s := newSite(t, worlds(raw, ""))
+			s.StartGateway("one", patient)
+			c := s.dial("tcp", "home").send(hello + " stale")
+			g := s.NextGame()
+			s.awaitMetric("gateway_connections", 1)
+			require.NoError(t, c.Conn.(*net.TCPConn).SetLinger(linger))
+			require.NoError(t, c.Close())
+			s.awaitMetric("gateway_connections", 0)
+			g.Boot()
+			s.dialFrom(elsewhere, "tcp", s.Proxy("home").Address).echoes(hello)
+			s.awaitTraffic("home", func(got wire.Traffic) bool { return got.Connections == 1 && got.Open == 1 })
+			require.Equal(t, hello, s.gameHeard("tcp game"))
+		})
+	}
 }

@@ -19,8 +19,9 @@ import (
 const (
 	// maxHeld bounds what is read of a client before it has a game. A browser's cookies may take most of that.
 	maxHeld = 16 << 10
-	// halfClosedHold is how much longer a client waits that has finished sending, and so has probably gone.
-	halfClosedHold = 5 * time.Second
+	// halfClosedHold is how long a client that has finished sending may wait in all. One that finishes later has given
+	// up, and its login must not reach the game beside that of its next try.
+	halfClosedHold = 2 * time.Second
 	acceptPause    = 100 * time.Millisecond
 )
 
@@ -220,7 +221,7 @@ func (s *stream) connect(ctx context.Context, w wish) (net.Conn, protocol.Answer
 // watch goes on reading from a client that waits, to notice when it has gone.
 func (s *stream) watch(w wish, gone func()) (stop func()) {
 	_ = s.conn.SetDeadline(time.Time{})
-	done, sent := make(chan struct{}), len(s.held)
+	done, sent, began := make(chan struct{}), len(s.held), time.Now()
 	go func() {
 		defer close(done)
 		held, err := readUntil(s.conn, s.held, func([]byte) error { return handshake.ErrShort })
@@ -230,7 +231,7 @@ func (s *stream) watch(w wish, gone func()) (stop func()) {
 			s.close()
 		}
 		if errors.Is(err, io.EOF) {
-			time.AfterFunc(halfClosedHold, gone)
+			time.AfterFunc(halfClosedHold-time.Since(began), gone)
 		} else if !errors.Is(err, errTooLong) {
 			gone()
 		}

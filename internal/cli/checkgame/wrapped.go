@@ -156,9 +156,12 @@ func (c *wrappedCheck) address() string { return c.Build.Connection(host, c.laun
 
 // players has a client, or a person, come and go.
 func (c *wrappedCheck) players() (string, error) {
+	if c.Build.CountsConnections() {
+		return "", notRun("the build has no wrap.players, so the gateway counts its connections")
+	}
 	if c.Build.Wrap.Players == (providers.PlayerCount{}) {
 		return "", fault("", "a way to count players", "the build has no wrap.players",
-			"Give it joined and left, query or agones, or the world falls asleep under its players.")
+			"Give it joined and left, query or agones, or a gateway, or the world falls asleep under its players.")
 	}
 	leave, skipped, err := c.connect()
 	if err != nil {

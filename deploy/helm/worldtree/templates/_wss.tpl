@@ -1,4 +1,4 @@
-{{/* The gateway's files. Paths are relative: to these files for what is read, and to /tmp for what is written. */}}
+{{/* nginx's files. Paths are relative: to these files for what is read, and to /tmp for what is written. */}}
 {{- define "worldtree.wssFiles" -}}
 {{- $wss := .Values.wss -}}
 nginx.conf: |
