@@ -116,7 +116,8 @@ func gatewayWake(ctx context.Context, r *rig) ([]result, error) {
 // and its resident memory is compared with what it was after the first 100. The kernel's sockets are not in either.
 func gatewaySize(ctx context.Context, r *rig) (results []result, _ error) {
 	for _, network := range []string{"udp", "tcp"} {
-		for _, measure := range []func(context.Context, *rig, string) ([]result, error){sleepingAddresses, openConnections} {
+		type measurement func(context.Context, *rig, string) ([]result, error)
+		for _, measure := range []measurement{sleepingAddresses, openConnections} {
 			own := *r
 			own.Cleanups = child.Cleanups{}
 			got, err := measure(ctx, &own, network)

@@ -96,7 +96,8 @@ func roundTrip(conn net.Conn, message []byte, timeout time.Duration) (time.Durat
 // Each is one process, held to one core, and the load and the game are held to another. Over UDP, 200 clients each
 // send 200 bytes and wait for the echo; a packet is counted in each direction. Over TCP, 8 clients send as fast as they
 // can, and the echo is counted. A sample is 1 s, and there are 15 of each, in turn. For the p99, one client sends 200
-// bytes about once a millisecond, to the game itself and through each in a random order, and the game's own p99 is subtracted.
+// bytes about once a millisecond, to the game itself and through each in a random order, and the game's own p99 is
+// subtracted.
 func gatewayRelay(ctx context.Context, r *rig) (results []result, err error) {
 	if runtime.NumCPU() < 2 {
 		return nil, errors.New("it needs two cores")
@@ -275,6 +276,7 @@ func addedDelay(ctx context.Context, network string, rounds int, address, game s
 	ours, theirs := trips[0].p99()-trips[2].p99(), trips[1].p99()-trips[2].p99()
 	return result{
 		name: "added p99 of a round trip over " + network, format: "%.0f µs",
-		measured: samples{ours}, baseline: samples{theirs}, against: "nginx", target: "ratio <= 1.2", met: ours <= 1.2*theirs,
+		measured: samples{ours}, baseline: samples{theirs}, against: "nginx",
+		target: "ratio <= 1.2", met: ours <= 1.2*theirs,
 	}, nil
 }

@@ -286,6 +286,9 @@ func TestTheSchemaKnowsEveryKeyOfTheConfiguration(t *testing.T) {
 		if of.Kind() == reflect.Slice {
 			of, schema = of.Elem(), schema.at("items")
 		}
+		if of.Kind() == reflect.Pointer {
+			of = of.Elem()
+		}
 		known := slices.Collect(maps.Keys(schema.at("properties").mapping()))
 		for _, name := range schema.at("propertyNames enum").items() {
 			known = append(known, name.text())

@@ -59,7 +59,7 @@ func TestTheChartRunsAGatewayOnEachOfItsNodes(t *testing.T) {
 	pinned := "gateway: {imageTag: '1'}"
 	assert.Equal(t, render(t, values, pinned)["DaemonSet worldtree-gateway"], render(t, values, pinned, "image: {tag: '2'}")["DaemonSet worldtree-gateway"])
 	for change, message := range map[string]string{
-		"config: {gateway: null}":                  "config.gateway.host is missing",
+		"config: {gateway: {host: null}}":          "config.gateway.host is missing",
 		"config: {gateway: {hots: a}}":             "hots",
 		"gateway: {tokenSecret: ''}":               "gateway.tokenSecret is missing",
 		"config: {gateway: {websocket_url: null}}": "cannot open a port below 1024",

@@ -189,7 +189,8 @@ func (d *decoder) object(n *yaml.Node, path string, v reflect.Value) {
 			d.unknownKey(p, path, keys)
 		case key == "password" && isBare(p): // As in "password: #1", which would leave the world open.
 			d.addAt(p.line, wire.Invalid, child(path, key), "has no value; put it in quotes, or remove the key")
-		case (key == "wrap" || key == "folder") && isNull(p.value): // As if left out, it would lose the world.
+		// As if left out, it would lose the world or its address.
+		case (key == "wrap" || key == "folder" || key == "gateway") && isNull(p.value):
 			d.addAt(p.line, wire.Invalid, child(path, key),
 				"has no value; write "+key+": {} to turn it on, or remove the key")
 		case !isNull(p.value):

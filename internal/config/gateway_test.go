@@ -67,3 +67,8 @@ func TestTheGatewaysErrors(t *testing.T) {
 	_, err := config.ParseWorlds("worlds.yaml", []byte("builds: [{name: a, command: [a], ports: {a: 1/tcp}, wrap: {console: {rcon: a}}, gateway: {}}]"))
 	require.ErrorContains(t, err, "is the game's RCON port")
 }
+
+func TestABareGatewayIsNotTakenAsLeftOut(t *testing.T) {
+	_, err := config.ParseWorlds("worlds.yaml", []byte("builds:\n- name: a\n  command: [a]\n  ports: {a: 1}\n  gateway:\n"))
+	require.ErrorContains(t, err, "gateway has no value; write gateway: {}")
+}

@@ -12,10 +12,12 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/worldtree/worldtree/internal/cli/dev"
+	"github.com/worldtree/worldtree/internal/config"
 	"github.com/worldtree/worldtree/internal/testkit/stores"
 )
 
@@ -171,4 +173,27 @@ func TestMistakesAreFoundBeforeAnyStoreStarts(t *testing.T) {
 			require.NoDirExists(t, filepath.Join(c.options.Data, "postgres"))
 		})
 	}
+}
+
+func TestItsGatewayAnswersForASleepingWorld(t *testing.T) {
+	t.Setenv("WORLDTREE_DATABASE_URL", stores.Database(t))
+	t.Setenv("WORLDTREE_REDIS_URL", stores.Redis(t))
+	worlds := filepath.Join(t.TempDir(), "worlds.yaml")
+	require.NoError(t, os.WriteFile(worlds, []byte(`
+builds: [{name: a, command: [a], ports: {game: 1/udp}, wrap: {}, gateway: {protocol: raknet}}]
+profiles: [{name: a, build: a, zones: [{name: a, max_players: 3}]}]
+proxies: [{code: home, name: Home, profile: a}]`), 0o600))
+	r := start(t, dev.Options{Listen: anyPort, Data: t.TempDir(), WorldsFile: worlds, GatewayPorts: config.PortRange{Low: 6600, High: 6609}})
+	require.Contains(t, r.greeting, "127.0.0.1:6600")
+
+	conn, err := net.Dial("udp", "127.0.0.1:6600")
+	require.NoError(t, err)
+	defer conn.Close()
+	require.Eventually(t, func() bool {
+		_, _ = conn.Write([]byte("\x01anytime.\x00\xff\xff\x00\xfe\xfe\xfe\xfe\xfd\xfd\xfd\xfd\x12\x34\x56\x78"))
+		_ = conn.SetReadDeadline(time.Now().Add(time.Second))
+		pong := make([]byte, 1500)
+		n, _ := conn.Read(pong)
+		return strings.Contains(string(pong[:n]), ";Home (asleep);")
+	}, time.Minute, 20*time.Millisecond)
 }

@@ -56,7 +56,7 @@ spec:
           {{- end }}
 {{- if $tls }}
 ---
-{{ include "worldtree.certificate" (list $ "-gateway" "gateway" .tls (urlParse $.Values.config.gateway.websocket_url).hostname) }}
+{{ include "worldtree.certificate" (list $ "-gateway" "gateway" .tls (urlParse (dig "gateway" "websocket_url" "" $.Values.config | default "")).hostname) }}
 {{- end }}
 {{- end }}
 {{- end }}
