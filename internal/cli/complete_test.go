@@ -43,7 +43,7 @@ func TestCompletions(t *testing.T) {
 		"proxies list --sort ":          "players name created :4",
 		"proxies list --state ":         "sleeping starting running stopping ended :4",
 		"collections list --state ":     "starting running stopping archived :4",
-		"token --role ":                 "player service admin registry host :4",
+		"token --role ":                 "player service admin registry host gateway :4",
 		"apply -f ":                     "yaml yml json :8",
 		"serve --config ":               "yaml yml json :8",
 		"dev --data ":                   ":16",

@@ -59,6 +59,8 @@ type manager struct {
 	// stalled means that the link went unserved for so long that a correct game may have dropped it.
 	stalled  bool
 	servedAt time.Time
+	// sentAt is when the game was last sent anything, and silenceEnded when that last came after a long time.
+	sentAt, silenceEnded time.Time
 }
 
 type link struct {
@@ -116,6 +118,18 @@ func (m *manager) noteServing() {
 	m.servedAt = time.Now()
 }
 
+func (m *manager) noteSilence() {
+	if !m.sentAt.IsZero() && time.Since(m.sentAt) > 2*heartbeat {
+		m.silenceEnded = time.Now()
+	}
+}
+
+// lose notes that the game has dropped its link. After a silence, as when its process was held up, it is right to.
+func (m *manager) lose(why error) {
+	m.noteSilence()
+	m.lost, m.lostAt, m.stalled = why, time.Now(), m.stalled || time.Since(m.silenceEnded) < heartbeat
+}
+
 func (m *manager) fail(err error) { m.err = cmp.Or(m.err, err) }
 
 // ServeHTTP serves the link, and binary saves.
@@ -152,7 +166,7 @@ func (m *manager) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			switch {
 			case l.dead:
 			case err != nil:
-				m.lost, m.lostAt = err, time.Now()
+				m.lose(err)
 			default:
 				m.fail(m.hear(l, frame))
 			}
@@ -201,7 +215,7 @@ func (m *manager) dialled(r *http.Request) int {
 func (m *manager) opened(l *link) {
 	if m.link != nil {
 		if !m.link.dead && m.lost == nil { // a new dial may overtake the last link's end
-			m.lost, m.lostAt = errors.New("it dialled again"), time.Now()
+			m.lose(errors.New("it dialled again"))
 		}
 		m.link.closeWith(wire.CloseReplaced, "replaced")
 	}
@@ -229,6 +243,8 @@ func (m *manager) finish() {
 func (m *manager) send(message any) {
 	ctx, cancel := context.WithTimeout(m.life, writeTimeout)
 	defer cancel()
+	m.noteSilence()
+	m.sentAt = time.Now()
 	_ = m.link.conn.Write(ctx, websocket.MessageText, socket.Encode(message))
 }
 

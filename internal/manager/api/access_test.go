@@ -30,10 +30,10 @@ func TestEveryRouteForEveryRole(t *testing.T) {
 		"{addr}", "127.0.0.1:7778")
 	callers := map[string]string{
 		"anonymous": "", "player": s.bob, "owner": s.ann, "service": s.service, "admin": s.admin,
-		"registry": token(t, auth.Registry, "ann"), "host": token(t, auth.Host, "ann"),
+		"registry": token(t, auth.Registry, "ann"), "host": token(t, auth.Host, "ann"), "gateway": token(t, auth.Gateway, "ann"),
 	}
 	const (
-		anyone   = "anonymous player owner service admin registry host"
+		anyone   = "anonymous player owner service admin registry host gateway"
 		signedIn = "player owner service admin"
 		owners   = "owner service admin"
 	)
@@ -117,6 +117,9 @@ func TestEveryRouteForEveryRole(t *testing.T) {
 		{"POST /registry/servers/{addr}/keepalive", "registry admin", 404, nil},
 		{"DELETE /registry/servers/{addr}", "registry admin", 204, nil},
 		{"POST /registry/allocate", "service admin", 503, object{"attributes": object{"mode": "none"}}},
+		{"GET /v1/gateways/link", "gateway", 404, nil}, // this manager takes none
+		{"GET /v1/gateways", "admin", 200, nil},
+		{"GET /v1/proxies/{proxy}/traffic", owners, 200, nil},
 		{"GET /v1/regions", anyone, 200, nil},
 		{"POST /v1/quickplay", signedIn, 422, object{"profile": "none"}},
 		{"GET /v1/overview", "admin", 200, nil},
