@@ -33,5 +33,8 @@ sql:
           - {column: game_server_instances.direct, go_type: {import: github.com/worldtree/worldtree/sdk/go/wire, type: Connection, pointer: true}}
           - {column: game_server_containers.ports, go_type: {type: "map[string]int"}}
           - {column: build_revisions.spec, go_type: {import: github.com/worldtree/worldtree/providers, type: Build}}
+          - {column: game_server_proxies.settings, go_type: {import: github.com/worldtree/worldtree/sdk/go/wire, type: Settings}}
+          - {column: proxy_views.settings, go_type: {import: github.com/worldtree/worldtree/sdk/go/wire, type: Settings}}
+          - {column: proxy_views.offered_settings, go_type: {import: github.com/worldtree/worldtree/internal/world, type: Settings}}
           - {column: profiles.spec, go_type: {import: github.com/worldtree/worldtree/internal/world, type: Profile}}
           - {column: blueprint.rules, go_type: {import: github.com/worldtree/worldtree/sdk/go/wire, type: BlueprintRule, slice: true}}

@@ -97,7 +97,7 @@ func (q *Queries) AgendaHold(ctx context.Context, backoff []byte, proxyID string
 }
 
 const agendaProxies = `-- name: AgendaProxies :many
-SELECT p.id, p.code, p.name, p.description, p.profile, p.mode, p.map, p.region, p.owner, p.public, p.password_hash, p.closed, p.always_on, p.ends_with_collection, p.ends_with_any_instance, p.data, p.max_players, p.revision, p.access_revision, p.era, p.request_key, p.request_digest, p.created_at, p.ended_at, p.allow_list, f.spec AS profile, r.spec AS build, r.revision AS build_revision, r.created_at AS build_since,
+SELECT p.id, p.code, p.name, p.description, p.profile, p.mode, p.map, p.region, p.owner, p.public, p.password_hash, p.closed, p.always_on, p.ends_with_collection, p.ends_with_any_instance, p.data, p.max_players, p.revision, p.access_revision, p.era, p.request_key, p.request_digest, p.created_at, p.ended_at, p.allow_list, p.co_owners, p.settings, f.spec AS profile, r.spec AS build, r.revision AS build_revision, r.created_at AS build_since,
     (r.proven_at IS NULL AND EXISTS (SELECT FROM build_revisions e
         WHERE e.build = b.name AND e.proven_at IS NOT NULL))::boolean AS build_on_trial
 FROM game_server_proxies p
@@ -152,6 +152,8 @@ func (q *Queries) AgendaProxies(ctx context.Context, ids []string) ([]AgendaProx
 			&i.Proxy.CreatedAt,
 			&i.Proxy.EndedAt,
 			&i.Proxy.AllowList,
+			&i.Proxy.CoOwners,
+			&i.Proxy.Settings,
 			&i.Profile,
 			&i.Build,
 			&i.BuildRevision,

@@ -93,7 +93,7 @@ func (q *Queries) PlansDiscard(ctx context.Context) error {
 }
 
 const proxiesByCode = `-- name: ProxiesByCode :many
-SELECT id, code, name, description, profile, mode, map, region, owner, public, password_hash, closed, always_on, ends_with_collection, ends_with_any_instance, data, max_players, revision, access_revision, era, request_key, request_digest, created_at, ended_at, allow_list FROM game_server_proxies WHERE lower(code) = ANY (ARRAY(SELECT lower(c) FROM unnest($1::text[]) c))
+SELECT id, code, name, description, profile, mode, map, region, owner, public, password_hash, closed, always_on, ends_with_collection, ends_with_any_instance, data, max_players, revision, access_revision, era, request_key, request_digest, created_at, ended_at, allow_list, co_owners, settings FROM game_server_proxies WHERE lower(code) = ANY (ARRAY(SELECT lower(c) FROM unnest($1::text[]) c))
 `
 
 func (q *Queries) ProxiesByCode(ctx context.Context, codes []string) ([]Proxy, error) {
@@ -131,6 +131,8 @@ func (q *Queries) ProxiesByCode(ctx context.Context, codes []string) ([]Proxy, e
 			&i.CreatedAt,
 			&i.EndedAt,
 			&i.AllowList,
+			&i.CoOwners,
+			&i.Settings,
 		); err != nil {
 			return nil, err
 		}
@@ -143,7 +145,7 @@ func (q *Queries) ProxiesByCode(ctx context.Context, codes []string) ([]Proxy, e
 }
 
 const proxiesByID = `-- name: ProxiesByID :many
-SELECT id, code, name, description, profile, mode, map, region, owner, public, password_hash, closed, always_on, ends_with_collection, ends_with_any_instance, data, max_players, revision, access_revision, era, request_key, request_digest, created_at, ended_at, allow_list FROM game_server_proxies WHERE id = ANY ($1::uuid[]) ORDER BY id
+SELECT id, code, name, description, profile, mode, map, region, owner, public, password_hash, closed, always_on, ends_with_collection, ends_with_any_instance, data, max_players, revision, access_revision, era, request_key, request_digest, created_at, ended_at, allow_list, co_owners, settings FROM game_server_proxies WHERE id = ANY ($1::uuid[]) ORDER BY id
 `
 
 func (q *Queries) ProxiesByID(ctx context.Context, ids []string) ([]Proxy, error) {
@@ -181,6 +183,8 @@ func (q *Queries) ProxiesByID(ctx context.Context, ids []string) ([]Proxy, error
 			&i.CreatedAt,
 			&i.EndedAt,
 			&i.AllowList,
+			&i.CoOwners,
+			&i.Settings,
 		); err != nil {
 			return nil, err
 		}
@@ -195,14 +199,17 @@ func (q *Queries) ProxiesByID(ctx context.Context, ids []string) ([]Proxy, error
 const proxiesCreate = `-- name: ProxiesCreate :exec
 INSERT INTO game_server_proxies (
     id, code, name, description, profile, mode, map, region, owner, public, password_hash, always_on,
-    ends_with_collection, ends_with_any_instance, data, max_players, created_at, allow_list, request_key, request_digest
+    ends_with_collection, ends_with_any_instance, data, max_players, created_at, allow_list, request_key,
+      request_digest,
+    settings
 ) SELECT
     unnest($1::uuid[]), unnest($2::text[]), unnest($3::text[]), unnest($4::text[]),
     unnest($5::text[]), unnest($6::text[]), unnest($7::text[]), unnest($8::text[]),
     unnest($9::text[]), unnest($10::boolean[]), unnest($11::text[]),
     unnest($12::boolean[]), unnest($13::boolean[]), unnest($14::boolean[]),
     unnest($15::bytea[]), unnest($16::integer[]), unnest($17::timestamptz[]),
-    unnest($18::boolean[]), unnest($19::bytea[]), unnest($20::bytea[])
+    unnest($18::boolean[]), unnest($19::bytea[]), unnest($20::bytea[]),
+    unnest($21::jsonb[])
 `
 
 type ProxiesCreateParams struct {
@@ -226,6 +233,7 @@ type ProxiesCreateParams struct {
 	AllowList           []bool
 	RequestKeys         [][]byte
 	RequestDigests      [][]byte
+	Settings            [][]byte
 }
 
 func (q *Queries) ProxiesCreate(ctx context.Context, arg ProxiesCreateParams) error {
@@ -250,6 +258,7 @@ func (q *Queries) ProxiesCreate(ctx context.Context, arg ProxiesCreateParams) er
 		arg.AllowList,
 		arg.RequestKeys,
 		arg.RequestDigests,
+		arg.Settings,
 	)
 	return err
 }
@@ -264,7 +273,7 @@ WITH n AS (
         unnest($13::boolean[]) AS ends_with_collection,
         unnest($14::boolean[]) AS ends_with_any_instance,
         unnest($15::bytea[]) AS data, unnest($16::integer[]) AS max_players,
-        unnest($17::boolean[]) AS allow_list
+        unnest($17::boolean[]) AS allow_list, unnest($18::jsonb[]) AS settings
 ), unbanned AS (
     DELETE FROM access_rules r USING n
     WHERE r.proxy_id = ANY ($1::uuid[]) AND r.proxy_id = n.id AND r.rule = 'ban' AND r.player = n.owner
@@ -274,11 +283,12 @@ UPDATE game_server_proxies p SET
     owner = n.owner, public = n.public, password_hash = n.password_hash, closed = n.closed, always_on = n.always_on,
     ends_with_collection = n.ends_with_collection, ends_with_any_instance = n.ends_with_any_instance,
     data = n.data, max_players = n.max_players, allow_list = n.allow_list, revision = p.revision + 1,
+    settings = n.settings, co_owners = array_remove(p.co_owners, n.owner),
     access_revision = CASE
         WHEN n.password_hash NOT IN ('', p.password_hash) OR (n.closed AND NOT p.closed)
             OR (n.allow_list AND NOT p.allow_list)
         THEN p.revision + 1 ELSE p.access_revision END
-FROM n WHERE p.id = n.id RETURNING p.id, p.code, p.name, p.description, p.profile, p.mode, p.map, p.region, p.owner, p.public, p.password_hash, p.closed, p.always_on, p.ends_with_collection, p.ends_with_any_instance, p.data, p.max_players, p.revision, p.access_revision, p.era, p.request_key, p.request_digest, p.created_at, p.ended_at, p.allow_list
+FROM n WHERE p.id = n.id RETURNING p.id, p.code, p.name, p.description, p.profile, p.mode, p.map, p.region, p.owner, p.public, p.password_hash, p.closed, p.always_on, p.ends_with_collection, p.ends_with_any_instance, p.data, p.max_players, p.revision, p.access_revision, p.era, p.request_key, p.request_digest, p.created_at, p.ended_at, p.allow_list, p.co_owners, p.settings
 `
 
 type ProxiesUpdateParams struct {
@@ -299,6 +309,7 @@ type ProxiesUpdateParams struct {
 	Data                [][]byte
 	MaxPlayers          []int
 	AllowList           []bool
+	Settings            [][]byte
 }
 
 // A new password, a closing or turning the allow list on also voids the tickets that are out.
@@ -322,6 +333,7 @@ func (q *Queries) ProxiesUpdate(ctx context.Context, arg ProxiesUpdateParams) ([
 		arg.Data,
 		arg.MaxPlayers,
 		arg.AllowList,
+		arg.Settings,
 	)
 	if err != nil {
 		return nil, err
@@ -356,6 +368,8 @@ func (q *Queries) ProxiesUpdate(ctx context.Context, arg ProxiesUpdateParams) ([
 			&i.CreatedAt,
 			&i.EndedAt,
 			&i.AllowList,
+			&i.CoOwners,
+			&i.Settings,
 		); err != nil {
 			return nil, err
 		}

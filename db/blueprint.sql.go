@@ -27,6 +27,42 @@ func (q *Queries) BlueprintGet(ctx context.Context) (BlueprintGetRow, error) {
 	return i, err
 }
 
+const blueprintHosts = `-- name: BlueprintHosts :many
+SELECT h.name, h.region, (
+    SELECT coalesce(jsonb_object_agg(n.build, n.players), '{}') FROM (
+        SELECT k.build, sum(i.players) AS players
+          FROM host_containers k JOIN instance_players i ON i.container_id = k.id
+        WHERE k.host = h.name AND i.ended_at IS NULL GROUP BY k.build) n)::jsonb AS players
+FROM hosts h WHERE h.mode <> 'revoked' ORDER BY h.name
+`
+
+type BlueprintHostsRow struct {
+	Name    string
+	Region  string
+	Players []byte
+}
+
+// Each host, with the players of each build that it runs.
+func (q *Queries) BlueprintHosts(ctx context.Context) ([]BlueprintHostsRow, error) {
+	rows, err := q.db.Query(ctx, blueprintHosts)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	items := []BlueprintHostsRow{}
+	for rows.Next() {
+		var i BlueprintHostsRow
+		if err := rows.Scan(&i.Name, &i.Region, &i.Players); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const blueprintPut = `-- name: BlueprintPut :one
 UPDATE blueprint SET revision = revision + 1, rules = $1 RETURNING revision
 `

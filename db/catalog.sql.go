@@ -157,3 +157,36 @@ func (q *Queries) ProfilePut(ctx context.Context, arg ProfilePutParams) error {
 	)
 	return err
 }
+
+const profilesShown = `-- name: ProfilesShown :many
+SELECT f.spec, (f.name = ANY ((SELECT unticketed_profiles())::text[]))::boolean AS unticketed,
+    (r.spec -> 'wrap' -> 'folder' IS NOT NULL)::boolean AS folder
+FROM profiles f JOIN builds b ON b.name = f.build JOIN build_revisions r ON r.build = b.name AND r.revision = b.serving
+ORDER BY f.name
+`
+
+type ProfilesShownRow struct {
+	Spec       world.Profile
+	Unticketed bool
+	Folder     bool
+}
+
+func (q *Queries) ProfilesShown(ctx context.Context) ([]ProfilesShownRow, error) {
+	rows, err := q.db.Query(ctx, profilesShown)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	items := []ProfilesShownRow{}
+	for rows.Next() {
+		var i ProfilesShownRow
+		if err := rows.Scan(&i.Spec, &i.Unticketed, &i.Folder); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}

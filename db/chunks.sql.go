@@ -11,7 +11,7 @@ import (
 )
 
 const blobAbandon = `-- name: BlobAbandon :exec
-UPDATE blobs SET held_until = 'epoch' WHERE id = $1 AND proxy_id = $2::uuid AND sha256 = ''
+UPDATE blobs SET held_until = 'epoch' WHERE id = $1 AND proxy_id = chunk_owner($2::uuid) AND sha256 = ''
 `
 
 func (q *Queries) BlobAbandon(ctx context.Context, iD string, proxyID string) error {
@@ -20,7 +20,7 @@ func (q *Queries) BlobAbandon(ctx context.Context, iD string, proxyID string) er
 }
 
 const blobBegin = `-- name: BlobBegin :execrows
-INSERT INTO blobs AS b (id, proxy_id, held_until) VALUES ($1, $2::uuid, $3)
+INSERT INTO blobs AS b (id, proxy_id, held_until) VALUES ($1, chunk_owner($2::uuid), $3)
 ON CONFLICT (id) DO UPDATE SET held_until = excluded.held_until
 WHERE b.proxy_id = excluded.proxy_id AND b.sha256 = '' AND NOT b.doomed
 `
@@ -177,7 +177,8 @@ func (q *Queries) ChunksDropUnused(ctx context.Context, most int) (int64, error)
 const chunksGet = `-- name: ChunksGet :many
 SELECT c.data FROM (SELECT unnest($1::bytea[]) AS hash, unnest($2::integer[]) AS size,
     generate_subscripts($2::integer[], 1) AS n) r,
-LATERAL (SELECT k.data FROM chunks k WHERE k.proxy_id = $3 AND k.hash = r.hash AND k.size = r.size OFFSET 0) c
+LATERAL (SELECT k.data FROM chunks k
+    WHERE k.proxy_id = (SELECT chunk_owner($3::uuid)) AND k.hash = r.hash AND k.size = r.size OFFSET 0) c
 ORDER BY r.n
 `
 

@@ -33,13 +33,14 @@ func (q *Queries) CollectionArchive(ctx context.Context, now time.Time, iD strin
 }
 
 const collectionGet = `-- name: CollectionGet :one
-SELECT c.id, c.proxy_id, c.era, c.state, c.reason, c.peak_players, c.started_at, c.idle_since, c.archived_at, c.unsaved, p.owner FROM game_server_collections c
+SELECT c.id, c.proxy_id, c.era, c.state, c.reason, c.peak_players, c.started_at, c.idle_since, c.archived_at, c.unsaved, c.name, c.stopped_by, p.owner, p.co_owners FROM game_server_collections c
 JOIN game_server_proxies p ON p.id = c.proxy_id WHERE c.id = $1
 `
 
 type CollectionGetRow struct {
 	Collection Collection
 	Owner      string
+	CoOwners   []string
 }
 
 func (q *Queries) CollectionGet(ctx context.Context, id string) (CollectionGetRow, error) {
@@ -56,26 +57,31 @@ func (q *Queries) CollectionGet(ctx context.Context, id string) (CollectionGetRo
 		&i.Collection.IdleSince,
 		&i.Collection.ArchivedAt,
 		&i.Collection.Unsaved,
+		&i.Collection.Name,
+		&i.Collection.StoppedBy,
 		&i.Owner,
+		&i.CoOwners,
 	)
 	return i, err
 }
 
 const collectionList = `-- name: CollectionList :many
-SELECT c.id, c.proxy_id, c.era, c.state, c.reason, c.peak_players, c.started_at, c.idle_since, c.archived_at, c.unsaved, coalesce(o.players, 0)::integer AS players
+SELECT c.id, c.proxy_id, c.era, c.state, c.reason, c.peak_players, c.started_at, c.idle_since, c.archived_at, c.unsaved, c.name, c.stopped_by, coalesce(o.players, 0)::integer AS players
 FROM game_server_collections c LEFT JOIN occupancy o ON o.proxy_id = c.proxy_id AND c.state <> 'archived'
 WHERE (c.started_at, c.id) < ($1::timestamptz, $2::uuid)
   AND ($3::uuid IS NULL OR c.proxy_id = $3)
   AND ($4::text = '' OR c.state = $4 OR ($4 = 'live' AND c.state <> 'archived'))
-ORDER BY c.started_at DESC, c.id DESC LIMIT $5::integer
+  AND (c.era < 0) = $5::boolean
+ORDER BY c.started_at DESC, c.id DESC LIMIT $6::integer
 `
 
 type CollectionListParams struct {
-	BeforeAt time.Time
-	BeforeID string
-	ProxyID  *string
-	InState  string
-	Page     int
+	BeforeAt  time.Time
+	BeforeID  string
+	ProxyID   *string
+	InState   string
+	Snapshots bool
+	Page      int
 }
 
 type CollectionListRow struct {
@@ -89,6 +95,7 @@ func (q *Queries) CollectionList(ctx context.Context, arg CollectionListParams) 
 		arg.BeforeID,
 		arg.ProxyID,
 		arg.InState,
+		arg.Snapshots,
 		arg.Page,
 	)
 	if err != nil {
@@ -109,6 +116,8 @@ func (q *Queries) CollectionList(ctx context.Context, arg CollectionListParams) 
 			&i.Collection.IdleSince,
 			&i.Collection.ArchivedAt,
 			&i.Collection.Unsaved,
+			&i.Collection.Name,
+			&i.Collection.StoppedBy,
 			&i.Players,
 		); err != nil {
 			return nil, err
@@ -163,8 +172,17 @@ func (q *Queries) CollectionStop(ctx context.Context, reason string, iD string) 
 	return result.RowsAffected(), nil
 }
 
+const collectionStoppedBy = `-- name: CollectionStoppedBy :exec
+UPDATE game_server_collections SET stopped_by = $1 WHERE id = $2
+`
+
+func (q *Queries) CollectionStoppedBy(ctx context.Context, role string, iD string) error {
+	_, err := q.db.Exec(ctx, collectionStoppedBy, role, iD)
+	return err
+}
+
 const collectionsLive = `-- name: CollectionsLive :many
-SELECT id, proxy_id, era, state, reason, peak_players, started_at, idle_since, archived_at, unsaved FROM game_server_collections WHERE state <> 'archived'
+SELECT id, proxy_id, era, state, reason, peak_players, started_at, idle_since, archived_at, unsaved, name, stopped_by FROM game_server_collections WHERE state <> 'archived'
 `
 
 func (q *Queries) CollectionsLive(ctx context.Context) ([]Collection, error) {
@@ -187,6 +205,8 @@ func (q *Queries) CollectionsLive(ctx context.Context) ([]Collection, error) {
 			&i.IdleSince,
 			&i.ArchivedAt,
 			&i.Unsaved,
+			&i.Name,
+			&i.StoppedBy,
 		); err != nil {
 			return nil, err
 		}
@@ -199,7 +219,7 @@ func (q *Queries) CollectionsLive(ctx context.Context) ([]Collection, error) {
 }
 
 const collectionsOfProxies = `-- name: CollectionsOfProxies :many
-SELECT c.id, c.proxy_id, c.era, c.state, c.reason, c.peak_players, c.started_at, c.idle_since, c.archived_at, c.unsaved,
+SELECT c.id, c.proxy_id, c.era, c.state, c.reason, c.peak_players, c.started_at, c.idle_since, c.archived_at, c.unsaved, c.name, c.stopped_by,
     EXISTS (SELECT FROM game_server_instances i
         WHERE i.collection_id = c.id AND i.ended_at IS NOT NULL AND i.ready_at IS NOT NULL) AS lost_instance,
     coalesce((SELECT i.done AND i.kind = 'area' FROM game_server_instances i
@@ -234,6 +254,8 @@ func (q *Queries) CollectionsOfProxies(ctx context.Context, proxyIds []string) (
 			&i.Collection.IdleSince,
 			&i.Collection.ArchivedAt,
 			&i.Collection.Unsaved,
+			&i.Collection.Name,
+			&i.Collection.StoppedBy,
 			&i.LostInstance,
 			&i.Done,
 		); err != nil {

@@ -54,6 +54,8 @@ type Collection struct {
 	IdleSince   *time.Time
 	ArchivedAt  *time.Time
 	Unsaved     string
+	Name        string
+	StoppedBy   string
 }
 
 type Container struct {
@@ -209,6 +211,25 @@ type JoinSample struct {
 	Counts []int
 }
 
+type Maintenance struct {
+	Proxy   string
+	Profile string
+	Message string
+	Since   time.Time
+}
+
+type PlayerName struct {
+	Player string
+	Name   string
+}
+
+type PlayerQuota struct {
+	Player      string
+	Worlds      int
+	AwakeWorlds int
+	StoredBytes int64
+}
+
 type Profile struct {
 	Name  string
 	Build string
@@ -243,6 +264,8 @@ type Proxy struct {
 	CreatedAt           time.Time
 	EndedAt             *time.Time
 	AllowList           bool
+	CoOwners            []string
+	Settings            wire.Settings
 }
 
 type ProxyView struct {
@@ -273,6 +296,11 @@ type ProxyView struct {
 	Capacity            int
 	GatewayProtocol     string
 	GatewayPort         int
+	OwnerName           string
+	CoOwners            []string
+	Settings            wire.Settings
+	OfferedSettings     world.Settings
+	Maintenance         string
 }
 
 type RegistryClaim struct {

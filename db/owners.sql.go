@@ -34,7 +34,7 @@ func (q *Queries) AccessRuleDelete(ctx context.Context, proxyID string, rule str
 }
 
 const accessRuleList = `-- name: AccessRuleList :many
-SELECT player, reason, created_at FROM access_rules
+SELECT player, player_name(player)::text AS name, reason, created_at FROM access_rules
 WHERE proxy_id = $1 AND rule = $2 AND player > $3 ORDER BY player LIMIT $4::integer
 `
 
@@ -47,6 +47,7 @@ type AccessRuleListParams struct {
 
 type AccessRuleListRow struct {
 	Player    string
+	Name      string
 	Reason    string
 	CreatedAt time.Time
 }
@@ -65,7 +66,12 @@ func (q *Queries) AccessRuleList(ctx context.Context, arg AccessRuleListParams) 
 	items := []AccessRuleListRow{}
 	for rows.Next() {
 		var i AccessRuleListRow
-		if err := rows.Scan(&i.Player, &i.Reason, &i.CreatedAt); err != nil {
+		if err := rows.Scan(
+			&i.Player,
+			&i.Name,
+			&i.Reason,
+			&i.CreatedAt,
+		); err != nil {
 			return nil, err
 		}
 		items = append(items, i)
@@ -120,6 +126,49 @@ func (q *Queries) AnnouncedLately(ctx context.Context, proxyID string, actor str
 	return exists, err
 }
 
+const coOwnersPut = `-- name: CoOwnersPut :one
+WITH unbanned AS (
+    DELETE FROM access_rules r WHERE r.proxy_id = $2 AND r.rule = 'ban' AND r.player = ANY ($1::text[])
+)
+UPDATE game_server_proxies p SET co_owners = $1, revision = p.revision + 1 WHERE p.id = $2 RETURNING p.id, p.code, p.name, p.description, p.profile, p.mode, p.map, p.region, p.owner, p.public, p.password_hash, p.closed, p.always_on, p.ends_with_collection, p.ends_with_any_instance, p.data, p.max_players, p.revision, p.access_revision, p.era, p.request_key, p.request_digest, p.created_at, p.ended_at, p.allow_list, p.co_owners, p.settings
+`
+
+// A banned player who is made a co-owner must be able to enter.
+func (q *Queries) CoOwnersPut(ctx context.Context, coOwners []string, iD string) (Proxy, error) {
+	row := q.db.QueryRow(ctx, coOwnersPut, coOwners, iD)
+	var i Proxy
+	err := row.Scan(
+		&i.ID,
+		&i.Code,
+		&i.Name,
+		&i.Description,
+		&i.Profile,
+		&i.Mode,
+		&i.Map,
+		&i.Region,
+		&i.Owner,
+		&i.Public,
+		&i.PasswordHash,
+		&i.Closed,
+		&i.AlwaysOn,
+		&i.EndsWithCollection,
+		&i.EndsWithAnyInstance,
+		&i.Data,
+		&i.MaxPlayers,
+		&i.Revision,
+		&i.AccessRevision,
+		&i.Era,
+		&i.RequestKey,
+		&i.RequestDigest,
+		&i.CreatedAt,
+		&i.EndedAt,
+		&i.AllowList,
+		&i.CoOwners,
+		&i.Settings,
+	)
+	return i, err
+}
+
 const kickCloseVisit = `-- name: KickCloseVisit :execrows
 UPDATE visits SET closed_at = $1::timestamptz
 WHERE proxy_id = $2 AND player = $3 AND number = $4 AND closed_at IS NULL
@@ -163,7 +212,8 @@ func (q *Queries) KickFindVisit(ctx context.Context, proxyID string, player stri
 }
 
 const playersOn = `-- name: PlayersOn :many
-SELECT DISTINCT ON (v.player) v.player, v.persona, v.number, v.opened_at, i.id AS instance_id, i.zone, i.shard
+SELECT DISTINCT ON (v.player) v.player, player_name(v.player)::text AS name, v.persona, v.number, v.opened_at,
+    i.id AS instance_id, i.zone, i.shard
 FROM game_server_instances i, LATERAL (
     SELECT t.player, t.persona, t.number, t.opened_at FROM visits t WHERE t.instance_id = i.id AND t.closed_at IS NULL
     UNION ALL
@@ -174,6 +224,7 @@ ORDER BY v.player, v.opened_at LIMIT $3::integer
 
 type PlayersOnRow struct {
 	Player     string
+	Name       string
 	Persona    string
 	Number     int64
 	OpenedAt   time.Time
@@ -194,6 +245,7 @@ func (q *Queries) PlayersOn(ctx context.Context, proxyID string, after string, m
 		var i PlayersOnRow
 		if err := rows.Scan(
 			&i.Player,
+			&i.Name,
 			&i.Persona,
 			&i.Number,
 			&i.OpenedAt,
@@ -212,7 +264,7 @@ func (q *Queries) PlayersOn(ctx context.Context, proxyID string, after string, m
 }
 
 const proxyRaiseRevision = `-- name: ProxyRaiseRevision :one
-UPDATE game_server_proxies SET revision = revision + 1 WHERE id = $1 RETURNING id, code, name, description, profile, mode, map, region, owner, public, password_hash, closed, always_on, ends_with_collection, ends_with_any_instance, data, max_players, revision, access_revision, era, request_key, request_digest, created_at, ended_at, allow_list
+UPDATE game_server_proxies SET revision = revision + 1 WHERE id = $1 RETURNING id, code, name, description, profile, mode, map, region, owner, public, password_hash, closed, always_on, ends_with_collection, ends_with_any_instance, data, max_players, revision, access_revision, era, request_key, request_digest, created_at, ended_at, allow_list, co_owners, settings
 `
 
 func (q *Queries) ProxyRaiseRevision(ctx context.Context, id string) (Proxy, error) {
@@ -244,6 +296,72 @@ func (q *Queries) ProxyRaiseRevision(ctx context.Context, id string) (Proxy, err
 		&i.CreatedAt,
 		&i.EndedAt,
 		&i.AllowList,
+		&i.CoOwners,
+		&i.Settings,
 	)
 	return i, err
+}
+
+const recentPlayers = `-- name: RecentPlayers :many
+SELECT r.player, player_name(r.player)::text AS name, r.at::timestamptz AS at FROM (
+    SELECT a.player, max(a.at) AS at FROM (
+        SELECT v.player, coalesce(v.closed_at, v.opened_at) AS at
+        FROM (SELECT n.id FROM game_server_instances n WHERE n.proxy_id = $1
+              ORDER BY n.created_at DESC LIMIT 100) i,
+        LATERAL (SELECT t.player, t.opened_at, t.closed_at FROM visits t WHERE t.instance_id = i.id
+                 ORDER BY t.closed_at DESC LIMIT 1000) v
+        UNION ALL
+        (SELECT j.player, j.at FROM unticketed_joins j WHERE j.proxy_id = $1 ORDER BY j.at DESC LIMIT 1000)) a
+    GROUP BY a.player) r
+WHERE (r.at, r.player) < ($2::timestamptz, $3::text)
+ORDER BY r.at DESC, r.player DESC LIMIT $4::integer
+`
+
+type RecentPlayersParams struct {
+	ProxyID      string
+	BeforeAt     time.Time
+	BeforePlayer string
+	Most         int
+}
+
+type RecentPlayersRow struct {
+	Player string
+	Name   string
+	At     time.Time
+}
+
+// Visits have no index by proxy, so only the last of the newest instances are read.
+func (q *Queries) RecentPlayers(ctx context.Context, arg RecentPlayersParams) ([]RecentPlayersRow, error) {
+	rows, err := q.db.Query(ctx, recentPlayers,
+		arg.ProxyID,
+		arg.BeforeAt,
+		arg.BeforePlayer,
+		arg.Most,
+	)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	items := []RecentPlayersRow{}
+	for rows.Next() {
+		var i RecentPlayersRow
+		if err := rows.Scan(&i.Player, &i.Name, &i.At); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const unticketedJoinsPut = `-- name: UnticketedJoinsPut :exec
+INSERT INTO unticketed_joins SELECT player, $1::uuid, $2::timestamptz FROM unnest($3::text[]) player
+ORDER BY player ON CONFLICT (player, proxy_id) DO UPDATE SET at = excluded.at
+`
+
+func (q *Queries) UnticketedJoinsPut(ctx context.Context, proxyID string, now time.Time, players []string) error {
+	_, err := q.db.Exec(ctx, unticketedJoinsPut, proxyID, now, players)
+	return err
 }

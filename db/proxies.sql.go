@@ -84,7 +84,7 @@ func (q *Queries) OccupancyRefresh(ctx context.Context, ids []string) ([]string,
 }
 
 const proxyByRequestKey = `-- name: ProxyByRequestKey :one
-SELECT id, code, name, description, profile, mode, map, region, owner, public, password_hash, closed, always_on, ends_with_collection, ends_with_any_instance, data, max_players, revision, access_revision, era, request_key, request_digest, created_at, ended_at, allow_list FROM game_server_proxies WHERE request_key = $1
+SELECT id, code, name, description, profile, mode, map, region, owner, public, password_hash, closed, always_on, ends_with_collection, ends_with_any_instance, data, max_players, revision, access_revision, era, request_key, request_digest, created_at, ended_at, allow_list, co_owners, settings FROM game_server_proxies WHERE request_key = $1
 `
 
 func (q *Queries) ProxyByRequestKey(ctx context.Context, requestKey []byte) (Proxy, error) {
@@ -116,6 +116,8 @@ func (q *Queries) ProxyByRequestKey(ctx context.Context, requestKey []byte) (Pro
 		&i.CreatedAt,
 		&i.EndedAt,
 		&i.AllowList,
+		&i.CoOwners,
+		&i.Settings,
 	)
 	return i, err
 }
@@ -134,7 +136,7 @@ func (q *Queries) ProxyCountOwned(ctx context.Context, owner string) (int, error
 const proxyEnd = `-- name: ProxyEnd :one
 UPDATE game_server_proxies
 SET ended_at = coalesce(ended_at, $1::timestamptz), revision = revision + 1, access_revision = revision + 1
-WHERE id = $2 RETURNING id, code, name, description, profile, mode, map, region, owner, public, password_hash, closed, always_on, ends_with_collection, ends_with_any_instance, data, max_players, revision, access_revision, era, request_key, request_digest, created_at, ended_at, allow_list
+WHERE id = $2 RETURNING id, code, name, description, profile, mode, map, region, owner, public, password_hash, closed, always_on, ends_with_collection, ends_with_any_instance, data, max_players, revision, access_revision, era, request_key, request_digest, created_at, ended_at, allow_list, co_owners, settings
 `
 
 func (q *Queries) ProxyEnd(ctx context.Context, now time.Time, iD string) (Proxy, error) {
@@ -166,12 +168,14 @@ func (q *Queries) ProxyEnd(ctx context.Context, now time.Time, iD string) (Proxy
 		&i.CreatedAt,
 		&i.EndedAt,
 		&i.AllowList,
+		&i.CoOwners,
+		&i.Settings,
 	)
 	return i, err
 }
 
 const proxyGet = `-- name: ProxyGet :one
-SELECT id, code, name, description, profile, mode, map, region, owner, public, password_hash, closed, always_on, ends_with_collection, ends_with_any_instance, data, max_players, revision, access_revision, era, request_key, request_digest, created_at, ended_at, allow_list FROM game_server_proxies WHERE id = $1
+SELECT id, code, name, description, profile, mode, map, region, owner, public, password_hash, closed, always_on, ends_with_collection, ends_with_any_instance, data, max_players, revision, access_revision, era, request_key, request_digest, created_at, ended_at, allow_list, co_owners, settings FROM game_server_proxies WHERE id = $1
 `
 
 func (q *Queries) ProxyGet(ctx context.Context, id string) (Proxy, error) {
@@ -203,6 +207,8 @@ func (q *Queries) ProxyGet(ctx context.Context, id string) (Proxy, error) {
 		&i.CreatedAt,
 		&i.EndedAt,
 		&i.AllowList,
+		&i.CoOwners,
+		&i.Settings,
 	)
 	return i, err
 }
@@ -219,7 +225,7 @@ func (q *Queries) ProxyIDByCode(ctx context.Context, code string) (string, error
 }
 
 const proxyViews = `-- name: ProxyViews :many
-SELECT id, code, name, description, profile, mode, map, region, owner, public, has_password, closed, always_on, ends_with_collection, ends_with_any_instance, data, max_players, created_at, ended_at, state, players, collection_id, allow_list, unticketed, capacity, gateway_protocol, gateway_port FROM proxy_views WHERE id = ANY ($1::uuid[])
+SELECT id, code, name, description, profile, mode, map, region, owner, public, has_password, closed, always_on, ends_with_collection, ends_with_any_instance, data, max_players, created_at, ended_at, state, players, collection_id, allow_list, unticketed, capacity, gateway_protocol, gateway_port, owner_name, co_owners, settings, offered_settings, maintenance FROM proxy_views WHERE id = ANY ($1::uuid[])
 `
 
 func (q *Queries) ProxyViews(ctx context.Context, ids []string) ([]ProxyView, error) {
@@ -259,6 +265,11 @@ func (q *Queries) ProxyViews(ctx context.Context, ids []string) ([]ProxyView, er
 			&i.Capacity,
 			&i.GatewayProtocol,
 			&i.GatewayPort,
+			&i.OwnerName,
+			&i.CoOwners,
+			&i.Settings,
+			&i.OfferedSettings,
+			&i.Maintenance,
 		); err != nil {
 			return nil, err
 		}
@@ -271,10 +282,10 @@ func (q *Queries) ProxyViews(ctx context.Context, ids []string) ([]ProxyView, er
 }
 
 const proxyWithProfile = `-- name: ProxyWithProfile :one
-SELECT p.id, p.code, p.name, p.description, p.profile, p.mode, p.map, p.region, p.owner, p.public, p.password_hash, p.closed, p.always_on, p.ends_with_collection, p.ends_with_any_instance, p.data, p.max_players, p.revision, p.access_revision, p.era, p.request_key, p.request_digest, p.created_at, p.ended_at, p.allow_list, f.spec AS profile, r.spec AS build, r.revision AS build_revision, r.created_at AS build_since,
+SELECT p.id, p.code, p.name, p.description, p.profile, p.mode, p.map, p.region, p.owner, p.public, p.password_hash, p.closed, p.always_on, p.ends_with_collection, p.ends_with_any_instance, p.data, p.max_players, p.revision, p.access_revision, p.era, p.request_key, p.request_digest, p.created_at, p.ended_at, p.allow_list, p.co_owners, p.settings, f.spec AS profile, r.spec AS build, r.revision AS build_revision, r.created_at AS build_since,
     (r.proven_at IS NULL AND EXISTS (SELECT FROM build_revisions e
         WHERE e.build = b.name AND e.proven_at IS NOT NULL))::boolean AS build_on_trial,
-    open_to_quick_play(p)::boolean AS open_to_quick_play
+    open_to_quick_play(p)::boolean AS open_to_quick_play, maintenance_of(p.id::text, p.profile)::text AS maintenance
 FROM game_server_proxies p
 JOIN profiles f ON f.name = p.profile
 JOIN builds b ON b.name = f.build
@@ -290,6 +301,7 @@ type ProxyWithProfileRow struct {
 	BuildSince      time.Time
 	BuildOnTrial    bool
 	OpenToQuickPlay bool
+	Maintenance     string
 }
 
 func (q *Queries) ProxyWithProfile(ctx context.Context, id string) (ProxyWithProfileRow, error) {
@@ -321,12 +333,15 @@ func (q *Queries) ProxyWithProfile(ctx context.Context, id string) (ProxyWithPro
 		&i.Proxy.CreatedAt,
 		&i.Proxy.EndedAt,
 		&i.Proxy.AllowList,
+		&i.Proxy.CoOwners,
+		&i.Proxy.Settings,
 		&i.Profile,
 		&i.Build,
 		&i.BuildRevision,
 		&i.BuildSince,
 		&i.BuildOnTrial,
 		&i.OpenToQuickPlay,
+		&i.Maintenance,
 	)
 	return i, err
 }

@@ -12,15 +12,16 @@ import (
 
 const endedProxiesClaim = `-- name: EndedProxiesClaim :many
 SELECT p.id FROM game_server_proxies p WHERE p.ended_at < $1::timestamptz
+AND ($2::uuid IS NULL OR p.id = $2)
 AND NOT EXISTS (SELECT FROM agenda a WHERE a.proxy_id = p.id)
 AND NOT EXISTS (SELECT FROM game_server_collections c WHERE c.proxy_id = p.id AND c.state <> 'archived')
 AND NOT EXISTS (SELECT FROM game_server_containers k WHERE k.proxy_id = p.id AND k.state <> 'gone')
-ORDER BY p.ended_at LIMIT $2::integer FOR UPDATE OF p SKIP LOCKED
+ORDER BY p.ended_at LIMIT $3::integer FOR UPDATE OF p SKIP LOCKED
 `
 
 // A proxy that still has a row in the agenda has games to stop.
-func (q *Queries) EndedProxiesClaim(ctx context.Context, before time.Time, most int) ([]string, error) {
-	rows, err := q.db.Query(ctx, endedProxiesClaim, before, most)
+func (q *Queries) EndedProxiesClaim(ctx context.Context, before time.Time, iD *string, most int) ([]string, error) {
+	rows, err := q.db.Query(ctx, endedProxiesClaim, before, iD, most)
 	if err != nil {
 		return nil, err
 	}

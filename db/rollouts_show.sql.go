@@ -12,9 +12,36 @@ import (
 	"github.com/worldtree/worldtree/providers"
 )
 
+const buildLastFailure = `-- name: BuildLastFailure :one
+SELECT f.reason::text AS reason, f.container_id::text AS container_id FROM (
+    SELECT h.name || ': ' || (b ->> 'failure') AS reason, '' AS container_id, h.seen_at AS at
+    FROM hosts h, jsonb_path_query(h.report, '$.builds[*]') b
+    WHERE h.connected AND b ->> 'name' = $1::text AND (b ->> 'revision')::integer = $2::integer
+      AND b ->> 'failure' <> ''
+    UNION ALL
+    SELECT i.reason, k.id::text, i.ended_at
+    FROM (SELECT id, proxy_id, collection_id, build, build_revision, state, provider, provider_id, host, ports, reason, created_at, attempt_at, retry_at, stopping_at, ended_at, mapped, link_by, spoiled, strained, leaving, passed_over, provider_fault FROM game_server_containers n ORDER BY n.created_at DESC LIMIT 1000) k
+    JOIN game_server_instances i ON i.container_id = k.id AND i.state = 'failed'
+    WHERE k.build = $1 AND k.build_revision = $2) f
+ORDER BY f.at DESC LIMIT 1
+`
+
+type BuildLastFailureRow struct {
+	Reason      string
+	ContainerID string
+}
+
+// Why a revision has not been ready: what a host says of its download, or how one of the newest containers failed.
+func (q *Queries) BuildLastFailure(ctx context.Context, build string, revision int) (BuildLastFailureRow, error) {
+	row := q.db.QueryRow(ctx, buildLastFailure, build, revision)
+	var i BuildLastFailureRow
+	err := row.Scan(&i.Reason, &i.ContainerID)
+	return i, err
+}
+
 const buildsInUse = `-- name: BuildsInUse :many
 SELECT f.build AS target, r.build, r.revision, coalesce(r.spec ->> 'version', '')::text AS version,
-    count(*)::integer AS instances,
+    count(*)::integer AS instances, (count(*) FILTER (WHERE i.state = 'ready'))::integer AS ready,
     sum((SELECT n.players FROM instance_players n WHERE n.id = i.id))::integer AS players
 FROM game_server_instances i
 JOIN game_server_containers k ON k.id = i.container_id
@@ -31,6 +58,7 @@ type BuildsInUseRow struct {
 	Revision  int
 	Version   string
 	Instances int
+	Ready     int
 	Players   int
 }
 
@@ -50,6 +78,7 @@ func (q *Queries) BuildsInUse(ctx context.Context) ([]BuildsInUseRow, error) {
 			&i.Revision,
 			&i.Version,
 			&i.Instances,
+			&i.Ready,
 			&i.Players,
 		); err != nil {
 			return nil, err

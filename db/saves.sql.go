@@ -239,7 +239,7 @@ func (q *Queries) LastArea(ctx context.Context, proxyID string, player string, p
 }
 
 const newestCollection = `-- name: NewestCollection :one
-SELECT id, proxy_id, era, state, reason, peak_players, started_at, idle_since, archived_at, unsaved FROM game_server_collections WHERE proxy_id = $1 ORDER BY era DESC LIMIT 1
+SELECT id, proxy_id, era, state, reason, peak_players, started_at, idle_since, archived_at, unsaved, name, stopped_by FROM game_server_collections WHERE proxy_id = $1 AND era >= 0 ORDER BY era DESC LIMIT 1
 `
 
 func (q *Queries) NewestCollection(ctx context.Context, proxyID string) (Collection, error) {
@@ -256,6 +256,8 @@ func (q *Queries) NewestCollection(ctx context.Context, proxyID string) (Collect
 		&i.IdleSince,
 		&i.ArchivedAt,
 		&i.Unsaved,
+		&i.Name,
+		&i.StoppedBy,
 	)
 	return i, err
 }
@@ -265,7 +267,7 @@ DELETE FROM past_saves WHERE ctid = ANY (ARRAY(
     SELECT b.ctid FROM (
         SELECT p.ctid, coalesce(sum(octet_length(p.data)) OVER (
             ORDER BY p.until_era ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING), 0) AS before
-        FROM past_saves p WHERE p.proxy_id = $1 AND p.until_era <= $2
+        FROM past_saves p WHERE p.proxy_id = $1 AND p.until_era > 0 AND p.until_era <= $2
         ORDER BY p.until_era LIMIT $3::integer) b
     WHERE b.before < $4::bigint))
 `
@@ -277,6 +279,7 @@ type PastSavesPruneParams struct {
 	MostBytes int64
 }
 
+// Those of kept snapshots end at an era of 0 or below.
 func (q *Queries) PastSavesPrune(ctx context.Context, arg PastSavesPruneParams) (int64, error) {
 	result, err := q.db.Exec(ctx, pastSavesPrune,
 		arg.ProxyID,

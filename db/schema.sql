@@ -33,7 +33,7 @@ BEGIN
     FOR r IN
         WITH games AS MATERIALIZED (
             SELECT g.requests, g.id, i.proxy_id, i.state, i.claim, i.seats, i.area,
-                fence(i.ended_at, i.link, g.link) AS fenced, p.access_revision, p.allow_list, p.owner, p.cap,
+                fence(i.ended_at, i.link, g.link) AS fenced, p.access_revision, p.allow_list, p.owners, p.cap,
                 ARRAY(SELECT player FROM visits WHERE instance_id = g.id AND closed_at IS NULL
                       UNION SELECT unnest(_listed[g.first:g.last])) AS seated,
                 CASE WHEN p.cap > 0 THEN (
@@ -47,7 +47,7 @@ BEGIN
                     CASE WHEN kind = 'area' THEN zone END AS area
                 FROM game_server_instances WHERE id = g.id LIMIT 1) i ON true
             LEFT JOIN LATERAL (
-                SELECT access_revision, allow_list, owner, max_players AS cap
+                SELECT access_revision, allow_list, co_owners || owner AS owners, max_players AS cap
                 FROM game_server_proxies WHERE id = i.proxy_id LIMIT 1) p ON true
         )
         SELECT n, g.id, g.proxy_id, g.area, coalesce(last.number, 0) AS last_visit,
@@ -62,7 +62,7 @@ BEGIN
                     SELECT true FROM access_rules WHERE proxy_id = g.proxy_id AND rule = 'ban' AND player = _players[n]
                 ) THEN 'revoked'
                 -- A travel has the highest revision: the allow list does not strand those who are inside.
-                WHEN g.allow_list AND _players[n] <> g.owner AND _revisions[n] < 9223372036854775807 AND (
+                WHEN g.allow_list AND _players[n] <> ALL (g.owners) AND _revisions[n] < 9223372036854775807 AND (
                     SELECT true FROM access_rules
                     WHERE proxy_id = g.proxy_id AND rule = 'allow' AND player = _players[n]
                 ) IS NULL THEN 'revoked'
@@ -158,6 +158,12 @@ BEGIN
     SELECT array_agg(player), array_agg(number), array_agg(persona) INTO players, numbers, personas
     FROM visits WHERE instance_id = _instance AND closed_at IS NULL;
 END $$;
+
+CREATE FUNCTION chunk_owner(_proxy uuid) RETURNS uuid
+    LANGUAGE sql STABLE
+    AS $$
+    SELECT coalesce((SELECT chunk_owner FROM copies WHERE proxy_id = _proxy), _proxy)
+$$;
 
 CREATE FUNCTION chunks_lock(_proxy uuid) RETURNS bigint
     LANGUAGE sql IMMUTABLE
@@ -310,6 +316,14 @@ BEGIN
     RETURN NULL;
 END $$;
 
+CREATE FUNCTION maintenance_of(_proxy text, _profile text) RETURNS text
+    LANGUAGE sql STABLE
+    AS $$
+    SELECT coalesce((SELECT message FROM maintenance
+        WHERE (proxy, profile) IN ((_proxy, ''), ('', _profile), ('', ''))
+        ORDER BY proxy DESC, profile DESC LIMIT 1), '')
+$$;
+
 CREATE FUNCTION name_parts(name text) RETURNS tsvector
     LANGUAGE sql IMMUTABLE STRICT COST 500
     RETURN (SELECT array_to_tsvector((ARRAY(SELECT substr(l.l, generate_series(2, length(l.l)), 8) AS substr) || (chr(1) || "left"(l.l, 8)))) AS array_to_tsvector FROM fold_name(name_parts.name) l(l));
@@ -357,6 +371,8 @@ CREATE TABLE game_server_proxies (
     created_at timestamp with time zone NOT NULL,
     ended_at timestamp with time zone,
     allow_list boolean DEFAULT false NOT NULL,
+    co_owners text[] DEFAULT '{}'::text[] NOT NULL,
+    settings jsonb DEFAULT '{}'::jsonb NOT NULL,
     CONSTRAINT proxy_cap_is_sane CHECK ((max_players >= 0)),
     CONSTRAINT proxy_name_fits CHECK (((char_length(name) >= 1) AND (char_length(name) <= 100)))
 )
@@ -366,6 +382,12 @@ CREATE FUNCTION open_to_quick_play(p game_server_proxies) RETURNS boolean
     LANGUAGE sql IMMUTABLE
     AS $$
     SELECT p.public AND p.password_hash = '' AND NOT p.allow_list AND NOT p.closed AND p.ended_at IS NULL
+$$;
+
+CREATE FUNCTION player_name(_player text) RETURNS text
+    LANGUAGE sql STABLE
+    AS $$
+    SELECT coalesce((SELECT name FROM player_names WHERE player = _player), '')
 $$;
 
 CREATE FUNCTION record_refused_save(_instance uuid, _scope text, _key text, _reason text, _most integer, OUT outcome text) RETURNS text
@@ -598,6 +620,19 @@ BEGIN
     RETURN NULL;
 END $$;
 
+CREATE FUNCTION stored_bytes(_proxies uuid[]) RETURNS bigint
+    LANGUAGE sql STABLE
+    AS $$
+    WITH kept AS (
+        SELECT octet_length(data) AS size, blob_id FROM saves WHERE proxy_id = ANY (_proxies)
+        UNION ALL SELECT octet_length(data), blob_id FROM past_saves WHERE proxy_id = ANY (_proxies)
+    )
+    SELECT (SELECT coalesce(sum(size), 0) FROM kept)
+        + (SELECT coalesce(sum(size), 0) FROM blobs WHERE id IN (SELECT blob_id FROM kept) AND proxy_id IS NULL)
+        + (SELECT coalesce(sum(octet_length(data)), 0) FROM chunks
+           WHERE proxy_id = ANY (ARRAY(SELECT chunk_owner(id) FROM unnest(_proxies) id)) AND hash IS NOT NULL)
+$$;
+
 CREATE FUNCTION unticketed_profiles() RETURNS text[]
     LANGUAGE plpgsql STABLE
     AS $$
@@ -656,6 +691,60 @@ CREATE SEQUENCE agenda_epoch
     NO MINVALUE
     NO MAXVALUE
     CACHE 1;
+
+CREATE TABLE past_saves (
+    proxy_id uuid NOT NULL,
+    scope text NOT NULL,
+    key text NOT NULL,
+    persona text NOT NULL,
+    era integer NOT NULL,
+    until_era integer NOT NULL,
+    data bytea,
+    area text NOT NULL,
+    positions jsonb NOT NULL,
+    blob_id uuid
+);
+
+CREATE TABLE saves (
+    proxy_id uuid NOT NULL,
+    scope text NOT NULL,
+    key text NOT NULL,
+    persona text DEFAULT ''::text NOT NULL,
+    revision bigint NOT NULL,
+    era integer NOT NULL,
+    data bytea,
+    area text DEFAULT ''::text NOT NULL,
+    instance_id uuid,
+    positions jsonb DEFAULT '{}'::jsonb NOT NULL,
+    blob_id uuid,
+    CONSTRAINT save_scope CHECK ((scope = ANY (ARRAY['world'::text, 'zone'::text, 'player'::text])))
+)
+WITH (fillfactor='80');
+
+CREATE VIEW all_saves AS
+ SELECT saves.proxy_id,
+    saves.scope,
+    saves.key,
+    saves.persona,
+    saves.era,
+    2147483647 AS until_era,
+    saves.data,
+    saves.area,
+    saves.positions,
+    saves.blob_id
+   FROM saves
+UNION ALL
+ SELECT past_saves.proxy_id,
+    past_saves.scope,
+    past_saves.key,
+    past_saves.persona,
+    past_saves.era,
+    past_saves.until_era,
+    past_saves.data,
+    past_saves.area,
+    past_saves.positions,
+    past_saves.blob_id
+   FROM past_saves;
 
 CREATE TABLE audit_log (
     id bigint NOT NULL,
@@ -743,6 +832,11 @@ ALTER TABLE chunks ALTER COLUMN id ADD GENERATED ALWAYS AS IDENTITY (
     CACHE 1
 );
 
+CREATE TABLE copies (
+    proxy_id uuid NOT NULL,
+    chunk_owner uuid NOT NULL
+);
+
 CREATE TABLE game_server_collections (
     id uuid NOT NULL,
     proxy_id uuid NOT NULL,
@@ -754,6 +848,8 @@ CREATE TABLE game_server_collections (
     idle_since timestamp with time zone,
     archived_at timestamp with time zone,
     unsaved text DEFAULT ''::text NOT NULL,
+    name text DEFAULT ''::text NOT NULL,
+    stopped_by text DEFAULT ''::text NOT NULL,
     CONSTRAINT collection_archived_at CHECK (((state = 'archived'::text) = (archived_at IS NOT NULL))),
     CONSTRAINT collection_state CHECK ((state = ANY (ARRAY['starting'::text, 'running'::text, 'stopping'::text, 'archived'::text])))
 );
@@ -995,22 +1091,6 @@ CREATE TABLE refused_saves (
     reason text NOT NULL
 );
 
-CREATE TABLE saves (
-    proxy_id uuid NOT NULL,
-    scope text NOT NULL,
-    key text NOT NULL,
-    persona text DEFAULT ''::text NOT NULL,
-    revision bigint NOT NULL,
-    era integer NOT NULL,
-    data bytea,
-    area text DEFAULT ''::text NOT NULL,
-    instance_id uuid,
-    positions jsonb DEFAULT '{}'::jsonb NOT NULL,
-    blob_id uuid,
-    CONSTRAINT save_scope CHECK ((scope = ANY (ARRAY['world'::text, 'zone'::text, 'player'::text])))
-)
-WITH (fillfactor='80');
-
 CREATE VIEW lost_saves AS
  SELECT r.instance_id,
     r.proxy_id,
@@ -1023,6 +1103,13 @@ CREATE VIEW lost_saves AS
   WHERE (NOT (EXISTS ( SELECT
            FROM saves s
           WHERE (((s.proxy_id = r.proxy_id) AND (s.scope = r.scope) AND (s.key = r.key) AND (s.persona = r.persona)) AND (s.revision > r.revision)))));
+
+CREATE TABLE maintenance (
+    proxy text NOT NULL,
+    profile text NOT NULL,
+    message text NOT NULL,
+    since timestamp with time zone NOT NULL
+);
 
 CREATE TABLE muted_webhooks (
     digest text NOT NULL
@@ -1084,17 +1171,16 @@ ALTER TABLE party_members ALTER COLUMN arrival ADD GENERATED BY DEFAULT AS IDENT
     CACHE 1
 );
 
-CREATE TABLE past_saves (
-    proxy_id uuid NOT NULL,
-    scope text NOT NULL,
-    key text NOT NULL,
-    persona text NOT NULL,
-    era integer NOT NULL,
-    until_era integer NOT NULL,
-    data bytea,
-    area text NOT NULL,
-    positions jsonb NOT NULL,
-    blob_id uuid
+CREATE TABLE player_names (
+    player text NOT NULL,
+    name text NOT NULL
+);
+
+CREATE TABLE player_quotas (
+    player text NOT NULL,
+    worlds integer NOT NULL,
+    awake_worlds integer NOT NULL,
+    stored_bytes bigint NOT NULL
 );
 
 CREATE TABLE profiles (
@@ -1145,7 +1231,14 @@ CREATE VIEW proxy_views AS
            FROM profiles f
           WHERE (f.name = p.profile))) AS capacity,
     COALESCE(a.protocol, ''::text) AS gateway_protocol,
-    COALESCE(a.port, 0) AS gateway_port
+    COALESCE(a.port, 0) AS gateway_port,
+    player_name(p.owner) AS owner_name,
+    p.co_owners,
+    p.settings,
+    ( SELECT (f.spec -> 'settings'::text)
+           FROM profiles f
+          WHERE (f.name = p.profile)) AS offered_settings,
+    maintenance_of((p.id)::text, p.profile) AS maintenance
    FROM (((game_server_proxies p
      LEFT JOIN game_server_collections c ON (((c.proxy_id = p.id) AND (c.state <> 'archived'::text))))
      LEFT JOIN occupancy o ON ((o.proxy_id = p.id)))
@@ -1204,6 +1297,11 @@ ALTER TABLE registry_servers ALTER COLUMN serial ADD GENERATED ALWAYS AS IDENTIT
     CACHE 1
 );
 
+CREATE TABLE restart_warnings (
+    profile text NOT NULL,
+    at timestamp with time zone NOT NULL
+);
+
 CREATE TABLE restores (
     proxy_id uuid NOT NULL,
     id uuid NOT NULL,
@@ -1251,10 +1349,21 @@ CREATE TABLE traffic (
 )
 WITH (fillfactor='70');
 
+CREATE TABLE unticketed_joins (
+    player text NOT NULL,
+    proxy_id uuid NOT NULL,
+    at timestamp with time zone NOT NULL
+);
+
 CREATE TABLE unticketed_names (
     instance_id uuid NOT NULL,
     name text NOT NULL,
     since timestamp with time zone NOT NULL
+);
+
+CREATE TABLE wakes (
+    proxy_id uuid NOT NULL,
+    at timestamp with time zone NOT NULL
 );
 
 CREATE TABLE webhook_events (
@@ -1321,6 +1430,9 @@ ALTER TABLE ONLY chunks
 ALTER TABLE ONLY chunks
     ADD CONSTRAINT chunks_proxy_id_hash_key UNIQUE (proxy_id, hash);
 
+ALTER TABLE ONLY copies
+    ADD CONSTRAINT copies_pkey PRIMARY KEY (proxy_id);
+
 ALTER TABLE ONLY game_server_collections
     ADD CONSTRAINT game_server_collections_pkey PRIMARY KEY (id);
 
@@ -1366,6 +1478,9 @@ ALTER TABLE ONLY installation
 ALTER TABLE ONLY join_samples
     ADD CONSTRAINT join_samples_pkey PRIMARY KEY (at);
 
+ALTER TABLE ONLY maintenance
+    ADD CONSTRAINT maintenance_pkey PRIMARY KEY (proxy, profile);
+
 ALTER TABLE ONLY muted_webhooks
     ADD CONSTRAINT muted_webhooks_pkey PRIMARY KEY (digest);
 
@@ -1389,6 +1504,12 @@ ALTER TABLE ONLY party_members
 
 ALTER TABLE ONLY past_saves
     ADD CONSTRAINT past_saves_pkey PRIMARY KEY (proxy_id, scope, key, persona, era);
+
+ALTER TABLE ONLY player_names
+    ADD CONSTRAINT player_names_pkey PRIMARY KEY (player);
+
+ALTER TABLE ONLY player_quotas
+    ADD CONSTRAINT player_quotas_pkey PRIMARY KEY (player);
 
 ALTER TABLE ONLY profiles
     ADD CONSTRAINT profiles_pkey PRIMARY KEY (name);
@@ -1414,6 +1535,9 @@ ALTER TABLE ONLY registry_lines
 ALTER TABLE ONLY registry_servers
     ADD CONSTRAINT registry_servers_pkey PRIMARY KEY (address);
 
+ALTER TABLE ONLY restart_warnings
+    ADD CONSTRAINT restart_warnings_pkey PRIMARY KEY (profile);
+
 ALTER TABLE ONLY restores
     ADD CONSTRAINT restores_pkey PRIMARY KEY (proxy_id);
 
@@ -1432,11 +1556,17 @@ ALTER TABLE ONLY spent_collections
 ALTER TABLE ONLY traffic
     ADD CONSTRAINT traffic_pkey PRIMARY KEY (proxy_id);
 
+ALTER TABLE ONLY unticketed_joins
+    ADD CONSTRAINT unticketed_joins_pkey PRIMARY KEY (player, proxy_id);
+
 ALTER TABLE ONLY unticketed_names
     ADD CONSTRAINT unticketed_names_pkey PRIMARY KEY (instance_id, name);
 
 ALTER TABLE ONLY visits
     ADD CONSTRAINT visits_pkey PRIMARY KEY (player, proxy_id, number);
+
+ALTER TABLE ONLY wakes
+    ADD CONSTRAINT wakes_pkey PRIMARY KEY (proxy_id);
 
 ALTER TABLE ONLY webhook_events
     ADD CONSTRAINT webhook_events_pkey PRIMARY KEY (sequence);
@@ -1522,6 +1652,8 @@ CREATE INDEX past_saves_by_end ON past_saves USING btree (proxy_id, until_era);
 
 CREATE INDEX proxies_by_age ON game_server_proxies USING btree (created_at, id);
 
+CREATE INDEX proxies_by_co_owner ON game_server_proxies USING gin (co_owners) WHERE (co_owners <> '{}'::text[]);
+
 CREATE INDEX proxies_by_folded_name ON game_server_proxies USING btree (fold_name(name) COLLATE "C", id) INCLUDE (created_at, profile, mode, region, name);
 
 CREATE INDEX proxies_by_folded_part ON game_server_proxies USING gin (name_parts(name)) WITH (fastupdate=off);
@@ -1533,6 +1665,8 @@ CREATE INDEX proxies_by_owner ON game_server_proxies USING btree (owner, created
 CREATE INDEX proxies_by_profile_mode_region ON game_server_proxies USING btree (profile, mode, region);
 
 CREATE INDEX proxies_by_region_profile ON game_server_proxies USING btree (region, profile);
+
+CREATE INDEX proxies_by_setting ON game_server_proxies USING gin (settings jsonb_path_ops) WHERE (settings <> '{}'::jsonb);
 
 CREATE UNIQUE INDEX proxy_code ON game_server_proxies USING btree (lower(code));
 
@@ -1551,6 +1685,8 @@ CREATE INDEX retention_due ON retention USING btree (proxy_id) WHERE due;
 CREATE INDEX saves_by_blob ON saves USING btree (blob_id) WHERE (blob_id IS NOT NULL);
 
 CREATE INDEX spent_collections_by_age ON spent_collections USING btree (archived_at);
+
+CREATE INDEX unticketed_joins_of_proxy ON unticketed_joins USING btree (proxy_id, at);
 
 CREATE INDEX unused_chunks ON chunks USING btree (id) WHERE (hash IS NULL);
 
@@ -1603,6 +1739,9 @@ ALTER TABLE ONLY blob_refs
 
 ALTER TABLE ONLY build_revisions
     ADD CONSTRAINT build_revisions_build_fkey FOREIGN KEY (build) REFERENCES builds(name);
+
+ALTER TABLE ONLY copies
+    ADD CONSTRAINT copies_proxy_id_fkey FOREIGN KEY (proxy_id) REFERENCES game_server_proxies(id) ON DELETE CASCADE;
 
 ALTER TABLE ONLY game_server_collections
     ADD CONSTRAINT game_server_collections_proxy_id_fkey FOREIGN KEY (proxy_id) REFERENCES game_server_proxies(id);
@@ -1691,5 +1830,11 @@ ALTER TABLE ONLY spent_collections
 ALTER TABLE ONLY traffic
     ADD CONSTRAINT traffic_proxy_id_fkey FOREIGN KEY (proxy_id) REFERENCES game_server_proxies(id) ON DELETE CASCADE;
 
+ALTER TABLE ONLY unticketed_joins
+    ADD CONSTRAINT unticketed_joins_proxy_id_fkey FOREIGN KEY (proxy_id) REFERENCES game_server_proxies(id) ON DELETE CASCADE;
+
 ALTER TABLE ONLY unticketed_names
     ADD CONSTRAINT unticketed_names_instance_id_fkey FOREIGN KEY (instance_id) REFERENCES game_server_instances(id) ON DELETE CASCADE;
+
+ALTER TABLE ONLY wakes
+    ADD CONSTRAINT wakes_proxy_id_fkey FOREIGN KEY (proxy_id) REFERENCES game_server_proxies(id) ON DELETE CASCADE;

@@ -171,3 +171,10 @@ type Tracker interface {
 	// show a container or its end. But of those whose ProviderID is in known, it leaves out only what List would.
 	Tracked(ctx context.Context, known []string) ([]Container, error)
 }
+
+// LogFollower is a provider whose containers' output can be read as it comes, for the console.
+type LogFollower interface {
+	// LogAfter returns the whole lines that follow an earlier answer's Next, or with 0 the last ones.
+	// It does not wait. It returns fs.ErrNotExist if there is no log.
+	LogAfter(ctx context.Context, providerID string, after int64) (wire.Output, error)
+}

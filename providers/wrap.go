@@ -2,7 +2,6 @@ package providers
 
 import (
 	"encoding/json"
-	"regexp"
 	"strings"
 
 	"github.com/worldtree/worldtree/sdk/go/wire"
@@ -109,6 +108,8 @@ type Console struct {
 	Announce string `json:"announce,omitempty"`
 	// Kick is the line that disconnects the player {name}. It may have {reason}.
 	Kick string `json:"kick,omitempty"`
+	// Settings has, by key, the line that gives the running game a setting's new {value}.
+	Settings map[string]string `json:"settings,omitempty"`
 	// RCON names a TCP port of the build. Give the game {rcon.password}, which is new at each start.
 	RCON string `json:"rcon,omitempty"`
 }
@@ -150,17 +151,4 @@ func (b Build) Wrapped() Build {
 // PortVariable names the variable that holds a port's number.
 func PortVariable(name string) string {
 	return "PORT_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
-}
-
-var placeholder = regexp.MustCompile(`\$?\{[a-z][a-z0-9_.-]*\}`)
-
-// Fill replaces each {name} that values has, in one pass, so that no value is taken for a placeholder.
-// It leaves ${name}, which is a shell's variable.
-func Fill(text string, values map[string]string) string {
-	return placeholder.ReplaceAllStringFunc(text, func(found string) string {
-		if value, ok := values[found[1:len(found)-1]]; ok && found[0] != '$' {
-			return value
-		}
-		return found
-	})
 }

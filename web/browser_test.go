@@ -4,6 +4,8 @@ import (
 	"context"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -67,6 +69,17 @@ func installation(t *testing.T, script string) *worldtest.World {
 	return worldtest.New(t, string(examples.Worlds), worldtest.Demo())
 }
 
+// underPrefix serves a manager as a studio's site would: over HTTPS, and below a path.
+func underPrefix(t *testing.T, manager string) string {
+	target, err := url.Parse(manager)
+	require.NoError(t, err)
+	mux := http.NewServeMux()
+	mux.Handle("/play/", http.StripPrefix("/play", httputil.NewSingleHostReverseProxy(target)))
+	site := httptest.NewTLSServer(mux)
+	t.Cleanup(site.Close)
+	return site.URL + "/play"
+}
+
 func runScript(t *testing.T, chromium, script string) {
 	// Go runs a cached test again only for the files and variables that the test itself has read.
 	_ = os.Getenv("WORLDTREE_SHOTS")
@@ -101,6 +114,7 @@ func runScript(t *testing.T, chromium, script string) {
 		"WORLDTREE_URL="+w.URL,
 		"WORLDTREE_SECRET="+worldtest.Secret,
 		"WORLDTREE_ADMIN_TOKEN="+w.Token(auth.Admin, "admin"),
+		"WORLDTREE_PREFIXED_URL="+underPrefix(t, w.URL),
 		"WORLDTREE_CONTROL="+control.URL,
 		"WORLDTREE_CHROMIUM="+chromium,
 	)

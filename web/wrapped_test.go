@@ -10,6 +10,7 @@ import (
 )
 
 // withWrapped has a wrapped build, whose games report three players, obey kicks, and fail their last save.
+// The game of a world called Broken exits at once.
 func withWrapped(t *testing.T) *worldtest.World {
 	return worldtest.New(t, `
 builds:
@@ -31,6 +32,10 @@ profiles: [{name: stock, build: stock, player_created: true, zones: [{name: main
 			return err
 		}
 		defer s.Close()
+		if s.Start().Proxy.Name == "Broken" {
+			g.Exit("exit status 3")
+			return nil
+		}
 		s.Ready()
 		for names := []string{"<img src=x>", "..", "Sam"}; ; {
 			s.SetUnticketed(wire.Unticketed{Count: len(names), Names: names})

@@ -21,7 +21,7 @@ BEGIN
     FOR r IN
         WITH games AS MATERIALIZED (
             SELECT g.requests, g.id, i.proxy_id, i.state, i.claim, i.seats, i.area,
-                fence(i.ended_at, i.link, g.link) AS fenced, p.access_revision, p.allow_list, p.owner, p.cap,
+                fence(i.ended_at, i.link, g.link) AS fenced, p.access_revision, p.allow_list, p.owners, p.cap,
                 ARRAY(SELECT player FROM visits WHERE instance_id = g.id AND closed_at IS NULL
                       UNION SELECT unnest(_listed[g.first:g.last])) AS seated,
                 CASE WHEN p.cap > 0 THEN (
@@ -35,7 +35,7 @@ BEGIN
                     CASE WHEN kind = 'area' THEN zone END AS area
                 FROM game_server_instances WHERE id = g.id LIMIT 1) i ON true
             LEFT JOIN LATERAL (
-                SELECT access_revision, allow_list, owner, max_players AS cap
+                SELECT access_revision, allow_list, co_owners || owner AS owners, max_players AS cap
                 FROM game_server_proxies WHERE id = i.proxy_id LIMIT 1) p ON true
         )
         SELECT n, g.id, g.proxy_id, g.area, coalesce(last.number, 0) AS last_visit,
@@ -50,7 +50,7 @@ BEGIN
                     SELECT true FROM access_rules WHERE proxy_id = g.proxy_id AND rule = 'ban' AND player = _players[n]
                 ) THEN 'revoked'
                 -- A travel has the highest revision: the allow list does not strand those who are inside.
-                WHEN g.allow_list AND _players[n] <> g.owner AND _revisions[n] < 9223372036854775807 AND (
+                WHEN g.allow_list AND _players[n] <> ALL (g.owners) AND _revisions[n] < 9223372036854775807 AND (
                     SELECT true FROM access_rules
                     WHERE proxy_id = g.proxy_id AND rule = 'allow' AND player = _players[n]
                 ) IS NULL THEN 'revoked'

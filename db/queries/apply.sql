@@ -7,14 +7,17 @@ SELECT * FROM game_server_proxies WHERE id = ANY (@ids::uuid[]) ORDER BY id;
 -- name: ProxiesCreate :exec
 INSERT INTO game_server_proxies (
     id, code, name, description, profile, mode, map, region, owner, public, password_hash, always_on,
-    ends_with_collection, ends_with_any_instance, data, max_players, created_at, allow_list, request_key, request_digest
+    ends_with_collection, ends_with_any_instance, data, max_players, created_at, allow_list, request_key,
+      request_digest,
+    settings
 ) SELECT
     unnest(@ids::uuid[]), unnest(@codes::text[]), unnest(@names::text[]), unnest(@descriptions::text[]),
     unnest(@profiles::text[]), unnest(@modes::text[]), unnest(@maps::text[]), unnest(@regions::text[]),
     unnest(@owners::text[]), unnest(@public::boolean[]), unnest(@password_hashes::text[]),
     unnest(@always_on::boolean[]), unnest(@ends_with_collection::boolean[]), unnest(@ends_with_any_instance::boolean[]),
     unnest(@data::bytea[]), unnest(@max_players::integer[]), unnest(@created_at::timestamptz[]),
-    unnest(@allow_list::boolean[]), unnest(@request_keys::bytea[]), unnest(@request_digests::bytea[]);
+    unnest(@allow_list::boolean[]), unnest(@request_keys::bytea[]), unnest(@request_digests::bytea[]),
+    unnest(@settings::jsonb[]);
 
 -- name: ProxiesUpdate :many
 -- A new password, a closing or turning the allow list on also voids the tickets that are out.
@@ -28,7 +31,7 @@ WITH n AS (
         unnest(@ends_with_collection::boolean[]) AS ends_with_collection,
         unnest(@ends_with_any_instance::boolean[]) AS ends_with_any_instance,
         unnest(@data::bytea[]) AS data, unnest(@max_players::integer[]) AS max_players,
-        unnest(@allow_list::boolean[]) AS allow_list
+        unnest(@allow_list::boolean[]) AS allow_list, unnest(@settings::jsonb[]) AS settings
 ), unbanned AS (
     DELETE FROM access_rules r USING n
     WHERE r.proxy_id = ANY (@ids::uuid[]) AND r.proxy_id = n.id AND r.rule = 'ban' AND r.player = n.owner
@@ -38,6 +41,7 @@ UPDATE game_server_proxies p SET
     owner = n.owner, public = n.public, password_hash = n.password_hash, closed = n.closed, always_on = n.always_on,
     ends_with_collection = n.ends_with_collection, ends_with_any_instance = n.ends_with_any_instance,
     data = n.data, max_players = n.max_players, allow_list = n.allow_list, revision = p.revision + 1,
+    settings = n.settings, co_owners = array_remove(p.co_owners, n.owner),
     access_revision = CASE
         WHEN n.password_hash NOT IN ('', p.password_hash) OR (n.closed AND NOT p.closed)
             OR (n.allow_list AND NOT p.allow_list)

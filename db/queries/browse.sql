@@ -6,7 +6,15 @@ WITH matching AS NOT MATERIALIZED (
     FROM game_server_proxies p
     WHERE (@private::boolean OR p.public)
       AND (@ended::boolean OR p.ended_at IS NULL)
-      AND (@owner::text = '' OR p.owner = @owner)
+      AND (@owner::text = '' OR p.owner = @owner OR p.co_owners <> '{}' AND p.co_owners @> ARRAY[@owner])
+      AND (@visitor::text = '' OR p.id = ANY (ARRAY(
+          SELECT t.proxy_id FROM visits t WHERE t.player = @visitor
+          UNION SELECT j.proxy_id FROM unticketed_joins j WHERE j.player = @visitor)))
+      AND (sqlc.narg(settings)::jsonb IS NULL
+          OR (sqlc.narg(settings) -> p.profile -> 'defaults' || p.settings)
+            @> (sqlc.narg(settings) -> p.profile -> 'wanted'))
+      -- This follows from the filter above, and has an index.
+      AND (sqlc.narg(chosen)::jsonb IS NULL OR p.settings <> '{}' AND p.settings @> sqlc.narg(chosen))
       AND (@profile::text = '' OR p.profile = @profile)
       AND (@mode::text = '' OR p.mode = @mode)
       AND (@region::text = '' OR p.region = @region)

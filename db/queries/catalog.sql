@@ -22,3 +22,9 @@ SELECT spec FROM profiles WHERE name = @name;
 -- name: ProfilePut :exec
 INSERT INTO profiles (name, build, map, seats, spec) VALUES (@name, @build, @map, @seats, @spec)
 ON CONFLICT (name) DO UPDATE SET build = @build, map = @map, seats = @seats, spec = @spec;
+
+-- name: ProfilesShown :many
+SELECT f.spec, (f.name = ANY ((SELECT unticketed_profiles())::text[]))::boolean AS unticketed,
+    (r.spec -> 'wrap' -> 'folder' IS NOT NULL)::boolean AS folder
+FROM profiles f JOIN builds b ON b.name = f.build JOIN build_revisions r ON r.build = b.name AND r.revision = b.serving
+ORDER BY f.name;

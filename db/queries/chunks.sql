@@ -1,6 +1,6 @@
 -- name: BlobBegin :execrows
 -- For a blob that is open already, it renews the hold.
-INSERT INTO blobs AS b (id, proxy_id, held_until) VALUES (@id, @proxy_id::uuid, @held_until)
+INSERT INTO blobs AS b (id, proxy_id, held_until) VALUES (@id, chunk_owner(@proxy_id::uuid), @held_until)
 ON CONFLICT (id) DO UPDATE SET held_until = excluded.held_until
 WHERE b.proxy_id = excluded.proxy_id AND b.sha256 = '' AND NOT b.doomed;
 
@@ -16,7 +16,7 @@ UPDATE blobs SET size = @size, sha256 = @sha256, parts = @parts, folder_size = @
 WHERE id = @id AND NOT doomed;
 
 -- name: BlobAbandon :exec
-UPDATE blobs SET held_until = 'epoch' WHERE id = @id AND proxy_id = @proxy_id::uuid AND sha256 = '';
+UPDATE blobs SET held_until = 'epoch' WHERE id = @id AND proxy_id = chunk_owner(@proxy_id::uuid) AND sha256 = '';
 
 -- name: BlobGet :one
 SELECT proxy_id, size, parts FROM blobs WHERE id = @id;
@@ -28,7 +28,8 @@ SELECT keep_chunks(@blob_id::uuid, @hashes::bytea[], @sizes::integer[], @data::b
 -- OFFSET keeps each a look-up in the index, whatever the statistics say of a new world.
 SELECT c.data FROM (SELECT unnest(@hashes::bytea[]) AS hash, unnest(@sizes::integer[]) AS size,
     generate_subscripts(@sizes::integer[], 1) AS n) r,
-LATERAL (SELECT k.data FROM chunks k WHERE k.proxy_id = @proxy_id AND k.hash = r.hash AND k.size = r.size OFFSET 0) c
+LATERAL (SELECT k.data FROM chunks k
+    WHERE k.proxy_id = (SELECT chunk_owner(@proxy_id::uuid)) AND k.hash = r.hash AND k.size = r.size OFFSET 0) c
 ORDER BY r.n;
 
 -- name: BlobsLoose :many

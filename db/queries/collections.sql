@@ -36,7 +36,7 @@ WHERE c.id = @id AND c.state = 'stopping'
   AND NOT EXISTS (SELECT FROM game_server_instances i WHERE i.collection_id = c.id AND i.ended_at IS NULL);
 
 -- name: CollectionGet :one
-SELECT sqlc.embed(c), p.owner FROM game_server_collections c
+SELECT sqlc.embed(c), p.owner, p.co_owners FROM game_server_collections c
 JOIN game_server_proxies p ON p.id = c.proxy_id WHERE c.id = @id;
 
 -- name: CollectionList :many
@@ -45,7 +45,11 @@ FROM game_server_collections c LEFT JOIN occupancy o ON o.proxy_id = c.proxy_id 
 WHERE (c.started_at, c.id) < (@before_at::timestamptz, @before_id::uuid)
   AND (sqlc.narg(proxy_id)::uuid IS NULL OR c.proxy_id = sqlc.narg(proxy_id))
   AND (@in_state::text = '' OR c.state = @in_state OR (@in_state = 'live' AND c.state <> 'archived'))
+  AND (c.era < 0) = @snapshots::boolean
 ORDER BY c.started_at DESC, c.id DESC LIMIT @page::integer;
 
 -- name: CollectionsLive :many
 SELECT * FROM game_server_collections WHERE state <> 'archived';
+
+-- name: CollectionStoppedBy :exec
+UPDATE game_server_collections SET stopped_by = @role WHERE id = @id;

@@ -77,7 +77,9 @@ SET state = 'ready', ready_at = @now::timestamptz, connection = @connection, dir
 WHERE id = @id AND state = 'starting';
 
 -- name: InstanceList :many
-SELECT sqlc.embed(i), sqlc.embed(k), (SELECT n.players FROM instance_players n WHERE n.id = i.id)::integer AS players
+SELECT sqlc.embed(i), sqlc.embed(k), (SELECT n.players FROM instance_players n WHERE n.id = i.id)::integer AS players,
+    coalesce((SELECT h.host FROM host_containers h WHERE h.id = k.id
+        AND h.host = split_part(k.provider_id, '/', 1)), '')::text AS host
 FROM game_server_instances i JOIN game_server_containers k ON k.id = i.container_id
 WHERE (i.created_at, i.id) < (@before_at::timestamptz, @before_id::uuid)
   AND (sqlc.narg(id)::uuid IS NULL OR i.id = sqlc.narg(id))
@@ -85,6 +87,7 @@ WHERE (i.created_at, i.id) < (@before_at::timestamptz, @before_id::uuid)
   AND (sqlc.narg(collection_id)::uuid IS NULL OR i.collection_id = sqlc.narg(collection_id))
   AND (@in_state::text = '' OR i.state = @in_state
        OR (@in_state = 'live' AND i.ended_at IS NULL) OR (@in_state = 'over' AND i.ended_at IS NOT NULL))
+  AND (@host::text = '' OR i.container_id = ANY (ARRAY(SELECT h.id FROM host_containers h WHERE h.host = @host)))
 ORDER BY i.created_at DESC, i.id DESC LIMIT @page::integer;
 
 -- name: InstancesQuit :many

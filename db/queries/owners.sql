@@ -1,5 +1,5 @@
 -- name: AccessRuleList :many
-SELECT player, reason, created_at FROM access_rules
+SELECT player, player_name(player)::text AS name, reason, created_at FROM access_rules
 WHERE proxy_id = @proxy_id AND rule = @rule AND player > @after ORDER BY player LIMIT @most::integer;
 
 -- name: AccessRuleCountOthers :one
@@ -19,7 +19,8 @@ UPDATE game_server_proxies SET revision = revision + 1 WHERE id = @id RETURNING 
 
 -- name: PlayersOn :many
 -- Those who came with a ticket, and those whom the gateway let in by a grant.
-SELECT DISTINCT ON (v.player) v.player, v.persona, v.number, v.opened_at, i.id AS instance_id, i.zone, i.shard
+SELECT DISTINCT ON (v.player) v.player, player_name(v.player)::text AS name, v.persona, v.number, v.opened_at,
+    i.id AS instance_id, i.zone, i.shard
 FROM game_server_instances i, LATERAL (
     SELECT t.player, t.persona, t.number, t.opened_at FROM visits t WHERE t.instance_id = i.id AND t.closed_at IS NULL
     UNION ALL
@@ -41,3 +42,29 @@ SELECT EXISTS (
         WHERE a.proxy_id = @proxy_id::uuid ORDER BY a.id DESC LIMIT 1000) recent
     WHERE recent.action = 'proxy.announce' AND recent.actor = @actor::text AND recent.detail ->> 'key' = @key::text
 );
+
+-- name: RecentPlayers :many
+-- Visits have no index by proxy, so only the last of the newest instances are read.
+SELECT r.player, player_name(r.player)::text AS name, r.at::timestamptz AS at FROM (
+    SELECT a.player, max(a.at) AS at FROM (
+        SELECT v.player, coalesce(v.closed_at, v.opened_at) AS at
+        FROM (SELECT n.id FROM game_server_instances n WHERE n.proxy_id = @proxy_id
+              ORDER BY n.created_at DESC LIMIT 100) i,
+        LATERAL (SELECT t.player, t.opened_at, t.closed_at FROM visits t WHERE t.instance_id = i.id
+                 ORDER BY t.closed_at DESC LIMIT 1000) v
+        UNION ALL
+        (SELECT j.player, j.at FROM unticketed_joins j WHERE j.proxy_id = @proxy_id ORDER BY j.at DESC LIMIT 1000)) a
+    GROUP BY a.player) r
+WHERE (r.at, r.player) < (@before_at::timestamptz, @before_player::text)
+ORDER BY r.at DESC, r.player DESC LIMIT @most::integer;
+
+-- name: UnticketedJoinsPut :exec
+INSERT INTO unticketed_joins SELECT player, @proxy_id::uuid, @now::timestamptz FROM unnest(@players::text[]) player
+ORDER BY player ON CONFLICT (player, proxy_id) DO UPDATE SET at = excluded.at;
+
+-- name: CoOwnersPut :one
+-- A banned player who is made a co-owner must be able to enter.
+WITH unbanned AS (
+    DELETE FROM access_rules r WHERE r.proxy_id = @id AND r.rule = 'ban' AND r.player = ANY (@co_owners::text[])
+)
+UPDATE game_server_proxies p SET co_owners = @co_owners, revision = p.revision + 1 WHERE p.id = @id RETURNING p.*;

@@ -1,6 +1,15 @@
 -- name: PartyOf :one
 SELECT p.id, p.code, p.create_key, p.touched_at, p.led_at,
-    ARRAY(SELECT m.player FROM party_members m WHERE m.party_id = p.id ORDER BY m.arrival)::text[] AS members
+    ARRAY(SELECT m.player FROM party_members m WHERE m.party_id = p.id ORDER BY m.arrival)::text[] AS members,
+    ARRAY(SELECT player_name(m.player)
+      FROM party_members m WHERE m.party_id = p.id ORDER BY m.arrival)::text[] AS names,
+    coalesce((
+        SELECT w.proxy_id::text FROM (SELECT m.player FROM party_members m WHERE m.party_id = p.id
+                                      ORDER BY m.arrival LIMIT 1) leader, LATERAL (
+            SELECT v.proxy_id, v.opened_at AS at FROM visits v WHERE v.player = leader.player AND v.closed_at IS NULL
+            UNION ALL SELECT a.proxy_id, a.asked_at FROM party_asks a
+            WHERE a.party_id = p.id AND a.asker = leader.player AND a.asked_at > now() - interval '2 minutes') w
+        ORDER BY w.at DESC LIMIT 1), '')::text AS proxy_id
 FROM parties p JOIN party_members me ON me.party_id = p.id
 WHERE me.player = @player;
 

@@ -11,7 +11,7 @@ SELECT * FROM game_server_proxies WHERE request_key = @request_key;
 SELECT sqlc.embed(p), f.spec AS profile, r.spec AS build, r.revision AS build_revision, r.created_at AS build_since,
     (r.proven_at IS NULL AND EXISTS (SELECT FROM build_revisions e
         WHERE e.build = b.name AND e.proven_at IS NOT NULL))::boolean AS build_on_trial,
-    open_to_quick_play(p)::boolean AS open_to_quick_play
+    open_to_quick_play(p)::boolean AS open_to_quick_play, maintenance_of(p.id::text, p.profile)::text AS maintenance
 FROM game_server_proxies p
 JOIN profiles f ON f.name = p.profile
 JOIN builds b ON b.name = f.build

@@ -61,16 +61,17 @@ WHERE r.proxy_id = @proxy_id RETURNING r.kept_from;
 UPDATE retention SET due = false WHERE proxy_id = @proxy_id;
 
 -- name: PastSavesPrune :execrows
+-- Those of kept snapshots end at an era of 0 or below.
 DELETE FROM past_saves WHERE ctid = ANY (ARRAY(
     SELECT b.ctid FROM (
         SELECT p.ctid, coalesce(sum(octet_length(p.data)) OVER (
             ORDER BY p.until_era ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING), 0) AS before
-        FROM past_saves p WHERE p.proxy_id = @proxy_id AND p.until_era <= @kept_from
+        FROM past_saves p WHERE p.proxy_id = @proxy_id AND p.until_era > 0 AND p.until_era <= @kept_from
         ORDER BY p.until_era LIMIT @most::integer) b
     WHERE b.before < @most_bytes::bigint));
 
 -- name: NewestCollection :one
-SELECT * FROM game_server_collections WHERE proxy_id = @proxy_id ORDER BY era DESC LIMIT 1;
+SELECT * FROM game_server_collections WHERE proxy_id = @proxy_id AND era >= 0 ORDER BY era DESC LIMIT 1;
 
 -- name: UndoPointAdd :exec
 INSERT INTO game_server_collections (id, proxy_id, era, state, reason, started_at, archived_at)

@@ -16,7 +16,8 @@ import (
 func (a *app) proxies() *cobra.Command {
 	return group("proxies", "List, create, move and end worlds",
 		a.listProxies(), a.createProxy(), a.showProxy(), a.endProxy(),
-		a.restoreProxy(), a.exportProxy(), a.importProxy())
+		a.settings(), a.size(), a.download(), a.upload(), a.copyProxy(),
+		a.restoreProxy(), a.exportProxy(), a.importProxy(), a.eraseProxy())
 }
 
 func (a *app) listProxies() *cobra.Command {
@@ -35,6 +36,8 @@ func (a *app) listProxies() *cobra.Command {
 	flags.BoolFunc("has-password", "only those with a password; =false for those without", setBool(&f.HasPassword))
 	flags.BoolFunc("has-room", "only those with room; =false for the full", setBool(&f.HasRoom))
 	flags.BoolVar(&f.Mine, "mine", false, "the caller's own")
+	flags.BoolVar(&f.Visited, "visited", false, "those that the caller has been in")
+	flags.StringToStringVar(&f.Settings, "setting", nil, "only those with this value of a public setting")
 	flags.BoolVar(&f.All, "all", false, "the private and the ended too (admins)")
 	flags.StringVar(&f.Sort, "sort", "", "players, name or created")
 	limitFlag(cmd, &limit)
@@ -145,7 +148,7 @@ func proxyFacts(p wire.Proxy) table {
 		{"Name", p.Name}, {"Code", p.Code}, {"ID", p.ID}, {"Description", p.Description},
 		{"State", string(p.State)}, {"Players", outOf(p.Players, orZero(p.MaxPlayers))},
 		{"Collection", orZero(p.CollectionID)},
-		{"Access", access(p)}, {"Owner", p.Owner}, {"Rules", rules},
+		{"Access", access(p)}, {"Owner", named(p.Owner, p.OwnerName)}, {"Rules", rules},
 		{"Profile", p.Profile}, {"Mode", p.Mode}, {"Map", p.Map}, {"Region", p.Region},
 		{"Data", string(p.Data)}, {"Created", localTime(&p.CreatedAt)},
 	}
@@ -157,7 +160,7 @@ func proxyFacts(p wire.Proxy) table {
 
 func access(p wire.Proxy) string {
 	return joinLabels(label{p.Public, "public"}, label{!p.Public, "private"},
-		label{p.HasPassword, "password"}, label{p.Closed, "closed"})
+		label{p.HasPassword, "password"}, label{p.Closed, "closed"}, label{p.Maintenance != "", "maintenance"})
 }
 
 type label struct {

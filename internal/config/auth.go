@@ -43,6 +43,8 @@ type Issuer struct {
 	AudienceClaim string `json:"audience_claim,omitempty"`
 	// SubjectClaim names the player. The default is sub.
 	SubjectClaim string `json:"subject_claim,omitempty"`
+	// NameClaim holds the name that others see, such as usn in Nakama's tokens. By default players choose their own.
+	NameClaim string `json:"name_claim,omitempty"`
 	// RequiredClaims must all match, or the token is refused.
 	RequiredClaims Claims `json:"required_claims,omitempty"`
 	// AdminWhen makes the holder an admin if all its claims match.

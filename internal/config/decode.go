@@ -52,6 +52,8 @@ func (d *decoder) value(n *yaml.Node, path string, line int, v reflect.Value) {
 		switch target := v.Addr().Interface().(type) {
 		case *json.RawMessage:
 			*target = d.toJSON(n, path)
+		case *any:
+			_ = json.Unmarshal(d.toJSON(n, path), target) // what is not JSON has been reported
 		case encoding.TextUnmarshaler:
 			if d.hasKind(n, yaml.ScalarNode, path) {
 				if err := target.UnmarshalText([]byte(strings.TrimSpace(n.Value))); err != nil {

@@ -4,6 +4,11 @@ package config
 type Limits struct {
 	// ProxiesPerPlayer is how many proxies that have not ended a player may own. Default 10.
 	ProxiesPerPlayer int `json:"proxies_per_player"`
+	// AwakePerOwner is how many of one player's proxies may be awake at once. By default all may.
+	AwakePerOwner int `json:"awake_per_owner,omitempty"`
+	// StoredPerOwner is how much one player's proxies may store before they no longer wake. By
+	// default there is no limit.
+	StoredPerOwner Size `json:"stored_per_owner,omitempty"`
 	// GuestsPerMinute is how many guests one address may sign in. Default 2000.
 	GuestsPerMinute int `json:"guests_per_minute"`
 	// CreatesPerMinute is how many proxies the players behind one address may create. Default 600.
@@ -86,6 +91,9 @@ func defaultLimits() Limits {
 func (l Limits) check(r *report) {
 	const most = 1_000_000_000
 	r.between("limits.proxies_per_player", l.ProxiesPerPlayer, 1, most)
+	if r.given("limits.awake_per_owner") {
+		r.between("limits.awake_per_owner", l.AwakePerOwner, 1, most)
+	}
 	r.between("limits.guests_per_minute", l.GuestsPerMinute, 1, most)
 	r.between("limits.creates_per_minute", l.CreatesPerMinute, 1, most)
 	r.between("limits.guesses_per_minute", l.GuessesPerMinute, 1, most)

@@ -72,6 +72,12 @@ func placeholdersOf(b *providers.Build, ports []string) []string {
 	if b.UsesAgonesSDK() {
 		known = append(known, sdkPlaceholders...)
 	}
+	for _, name := range b.SecretNames() {
+		known = append(known, "{secret."+name+"}")
+	}
+	for _, key := range b.SettingsAtStart() {
+		known = append(known, "{setting."+key+"}")
+	}
 	return known
 }
 
@@ -87,6 +93,7 @@ func checkTemplates(r *report, path string, b *providers.Build, ports []string) 
 			checkBracedWord(r, t, found, known)
 		}
 	}
+	checkSecrets(r, path, b)
 	for i, arg := range b.Command {
 		if found := shellVariable.FindString(arg); found != "" && (i == 0 || !shellFlag.MatchString(b.Command[i-1])) {
 			r.warn(item(path+".command", i), "has %.80s, which the game gets as text, "+
@@ -106,6 +113,23 @@ func checkTemplates(r *report, path string, b *providers.Build, ports []string) 
 	if b.Wrap.Folder != nil && !mentions("{folder}") && !mentions(folderVariable) {
 		r.warn(path+".wrap.folder", "is kept, but the game is never pointed to it, so its world may be lost; "+
 			"put {folder} in command, env, dir or files, unless the game reads %s", folderVariable)
+	}
+}
+
+// checkSecrets keeps them, and what owners choose, out of the paths that are run and that errors quote.
+func checkSecrets(r *report, path string, b *providers.Build) {
+	given := func(text string) bool {
+		return strings.Contains(text, "{secret.") || strings.Contains(text, "{setting.")
+	}
+	if given(b.Dir) {
+		r.add(path+".dir", "cannot have a secret or a setting; give the folder itself")
+	}
+	for i, arg := range b.Command {
+		if at := item(path+".command", i); i == 0 && given(arg) {
+			r.add(at, "cannot have a secret or a setting; name the program itself")
+		} else if strings.Contains(arg, "{secret.") {
+			r.warn(at, "has a secret, which every user of the machine can read in a command line; prefer env")
+		}
 	}
 }
 
@@ -145,8 +169,11 @@ func whyUnfilled(r *report, placeholder string, known []string) string {
 		return placeholder + ", which needs wrap.console.rcon; name the RCON port there, or remove the placeholder"
 	case placeholder == "{map}":
 		return placeholder + ", which is not known when a game with sdk: agones starts; read MAP from its annotations"
-	case strings.HasPrefix(placeholder, "{setting.") || strings.HasPrefix(placeholder, "{secret."):
-		return fmt.Sprintf("%.80q, and settings and secrets are not supported; give the value itself", placeholder)
+	case strings.HasPrefix(placeholder, "{setting."):
+		return fmt.Sprintf("%.80q, which needs wrap and a key in lower case; a linked game reads its settings in start",
+			placeholder)
+	case strings.HasPrefix(placeholder, "{secret."):
+		return fmt.Sprintf("%.80q, whose name must be letters, digits and _", placeholder)
 	}
 	return fmt.Sprintf("the unknown placeholder %.80q; %s", placeholder, r.suggest(placeholder, known))
 }

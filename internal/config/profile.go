@@ -32,6 +32,12 @@ func completeProfile(r *report, path string, p *world.Profile) {
 	timing("start_timeout", &p.StartTimeout, 3*time.Minute, time.Millisecond, year)
 	timing("drain", &p.Drain, 30*time.Second, 0, world.MaxDrain)
 
+	if r.given(path + ".owner_console") {
+		p.OwnerConsole = r.oneOf(path+".owner_console", p.OwnerConsole, world.ConsoleRead, world.ConsoleWrite)
+	}
+	completeSettings(r, path+".settings", p.Settings)
+	completeRestart(r, path+".restart", p.Restart)
+
 	names := firstSeen{}
 	for i := range p.Zones {
 		at := item(path+".zones", i)

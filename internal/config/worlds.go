@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"slices"
@@ -114,7 +115,7 @@ func (w *Worlds) CheckReferences(builds []string, profiles map[string]world.Prof
 			break
 		}
 		if profile, ok := known[p.Profile]; ok {
-			r.refusal(item("proxies", i), profile.CheckMap(p.Map))
+			r.refusal(item("proxies", i), cmp.Or(profile.CheckMap(p.Map), profile.Settings.Check(p.Settings)))
 		} else {
 			r.add(item("proxies", i)+".profile", "%.70q is not a profile; %s",
 				p.Profile, r.suggest(p.Profile, profileNames))

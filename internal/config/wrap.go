@@ -163,6 +163,9 @@ func checkConsole(r *report, path string, b *providers.Build) {
 	console := b.Wrap.Console
 	checkConsoleLine(r, path+".announce", console.Announce, "{message}")
 	checkConsoleLine(r, path+".kick", console.Kick, "{name}", "{reason}")
+	for key, line := range console.Settings {
+		checkConsoleLine(r, child(path+".settings", shown(key)), line, "{value}")
+	}
 	if r.given(path + ".rcon") {
 		checkPortName(r, path+".rcon", console.RCON, b, "RCON", "tcp")
 	}

@@ -107,7 +107,9 @@ func TestWrapErrors(t *testing.T) {
 		{"{folder}", "{foldr}", `did you mean "{folder}"?`},
 		{"{folder}", "${folder}", "a placeholder takes no $"},
 		{"{folder}", "{sdk.http_port}", "needs sdk: agones"},
-		{"{rcon.password}", "{secret.KEY}", ":4: builds[0].env.PASSWORD has \"{secret.KEY}\", and settings and secrets"},
+		{"{rcon.password}", "{secret.a-b}", `:4: builds[0].env.PASSWORD has "{secret.a-b}", whose name must be`},
+		{"{rcon.password}", "{setting.Seed}", "needs wrap and a key in lower case"},
+		{"/srv/stock", "/srv/{secret.KEY}", ":5: builds[0].dir cannot have a secret or a setting"},
 		{", rcon: admin", "", "{rcon.password}, which needs wrap.console.rcon"},
 		{"/srv/stock", "/srv/{proxy}", `:5: builds[0].dir has the unknown placeholder "{proxy}"`},
 	} {

@@ -20,6 +20,7 @@ import (
 	"github.com/worldtree/worldtree/internal/manager/api"
 	"github.com/worldtree/worldtree/internal/manager/backend"
 	"github.com/worldtree/worldtree/internal/manager/reconcile"
+	"github.com/worldtree/worldtree/internal/manager/restarts"
 	"github.com/worldtree/worldtree/internal/manager/retention"
 	"github.com/worldtree/worldtree/internal/manager/webhooks"
 )
@@ -133,6 +134,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	background.Go(func() { s.services.Gateways.Run(running) })
 	background.Go(func() { retention.Run(running, s.Backend, s.config.Retention) })
 	background.Go(func() { retention.EndUnused(running, s.Backend, s.services.Catalog, s.config.Retention.Quickplay) })
+	background.Go(func() { restarts.Run(running, s.Backend, s.services.Catalog, s.services.Collections) })
 	background.Go(func() { s.services.Tokens.Run(running) })
 	background.Go(func() { s.hooks.Run(running) })
 	background.Go(func() { renewPlaces(running, s.Backend, s.services.Loop.Providers) })

@@ -7,12 +7,14 @@ import (
 	"github.com/worldtree/worldtree/internal/manager/backend"
 	"github.com/worldtree/worldtree/internal/manager/catalog"
 	"github.com/worldtree/worldtree/internal/manager/collections"
+	"github.com/worldtree/worldtree/internal/manager/console"
 	"github.com/worldtree/worldtree/internal/manager/events"
 	"github.com/worldtree/worldtree/internal/manager/gateways"
 	"github.com/worldtree/worldtree/internal/manager/join"
 	"github.com/worldtree/worldtree/internal/manager/link"
 	"github.com/worldtree/worldtree/internal/manager/overview"
 	"github.com/worldtree/worldtree/internal/manager/party"
+	"github.com/worldtree/worldtree/internal/manager/players"
 	"github.com/worldtree/worldtree/internal/manager/quickplay"
 	"github.com/worldtree/worldtree/internal/manager/quota"
 	"github.com/worldtree/worldtree/internal/manager/reconcile"
@@ -31,6 +33,7 @@ func newServices(b *backend.Backend, tokens *auth.Tokens, o Options, stopping <-
 	var regions []string
 	var shown []overview.Provider
 	var pinged []quickplay.Provider
+	followers := map[string]providers.LogFollower{}
 	for i, p := range o.Providers {
 		entry := config.Provider{Kind: config.KindCustom}
 		if i < len(o.Config.Providers) { // the configured ones come first
@@ -40,6 +43,9 @@ func newServices(b *backend.Backend, tokens *auth.Tokens, o Options, stopping <-
 		pinged = append(pinged, quickplay.Provider{
 			Name: p.Name, Region: p.Region, PingURL: entry.PingURL, Provider: p.Provider,
 		})
+		if follower, ok := p.Provider.(providers.LogFollower); ok {
+			followers[p.Name] = follower
+		}
 		if _, regional := p.Provider.(providers.Regional); regional {
 			p.Region = "" // its servers may be in any region
 		}
@@ -56,8 +62,10 @@ func newServices(b *backend.Backend, tokens *auth.Tokens, o Options, stopping <-
 	s.Regions = quickplay.NewRegions(b, pinged)
 	s.Matcher = quickplay.New(b, s.Catalog, s.Joiner, s.Regions)
 	s.Collections = collections.New(b, stopping)
-	s.Saves = saves.New(b, s.Catalog, o.Config.Saves)
-	s.Games = saves.NewGames(b, s.Catalog, o.Config.Saves)
+	s.Players, s.Quotas = players.New(b, s.Parties), quotas
+	s.Console = console.New(b, s.Catalog, followers, stopping)
+	s.Saves = saves.New(b, s.Catalog, quotas, o.Config.Saves)
+	s.Games = saves.NewGames(b, s.Catalog, quotas, o.Config.Saves)
 	s.Events = events.New(b, s.Catalog, s.Collections, s.Parties, tokens)
 	s.Links = link.New(b, s.Joiner, s.Parties, link.Options{
 		Tokens: linkTokens, LinkTimeout: linkTimeout, URL: o.URL, Gateway: o.Config.Gateway,

@@ -18,9 +18,10 @@ const (
 	MaxName        = 100 // characters
 	MaxDescription = 2000
 	MaxReason      = 500
-	MaxKey         = 256 // characters of a player's id or a save's key
-	MaxPassword    = 256 // bytes
-	MaxAttributes  = 16  // of a registered server
+	MaxMessage     = 1000 // an announcement, or a line for a console
+	MaxKey         = 256  // characters of a player's id or a save's key
+	MaxPassword    = 256  // bytes
+	MaxAttributes  = 16   // of a registered server
 	MaxParty       = 100
 	MaxPlayers     = 1_000_000
 	MaxPage        = 200

@@ -22,18 +22,30 @@ type Worlds struct {
 
 // Profile is a kind of world. Outside package config, its defaults are filled in and it has an area.
 type Profile struct {
-	Name          string        `json:"name"`
-	Build         string        `json:"build"`
-	Mode          string        `json:"mode,omitempty"`
-	PlayerCreated bool          `json:"player_created,omitempty"`
-	OwnerUploads  bool          `json:"owner_uploads,omitempty"`
-	Maps          []string      `json:"maps,omitempty"`
-	Idle          wire.Duration `json:"idle"`
-	SeatHold      wire.Duration `json:"seat_hold"`
-	StartTimeout  wire.Duration `json:"start_timeout"`
-	Drain         wire.Duration `json:"drain"`
-	Zones         []Zone        `json:"zones"`
+	Name          string `json:"name"`
+	Build         string `json:"build"`
+	Mode          string `json:"mode,omitempty"`
+	PlayerCreated bool   `json:"player_created,omitempty"`
+	OwnerUploads  bool   `json:"owner_uploads,omitempty"`
+	// OwnerConsole lets owners read their games' output, or with write also type commands. By default they do neither.
+	OwnerConsole string `json:"owner_console,omitempty"`
+	// Settings are what an owner may choose, by key.
+	Settings Settings `json:"settings,omitempty"`
+	// Restart has its running worlds archived at set times of day.
+	Restart      *Restart      `json:"restart,omitempty"`
+	Maps         []string      `json:"maps,omitempty"`
+	Idle         wire.Duration `json:"idle"`
+	SeatHold     wire.Duration `json:"seat_hold"`
+	StartTimeout wire.Duration `json:"start_timeout"`
+	Drain        wire.Duration `json:"drain"`
+	Zones        []Zone        `json:"zones"`
 }
+
+// The values of OwnerConsole.
+const (
+	ConsoleRead  = "read"
+	ConsoleWrite = "write"
+)
 
 // The kinds of zone.
 const (

@@ -53,6 +53,7 @@ func CheckProxy(p wire.NewProxy) error {
 		CheckText("mode", p.Mode, MaxName),
 		CheckText("map", p.Map, MaxKey),
 		CheckPassword(p.Password),
+		checkScalars(p.Settings),
 		CheckSize("data", len(p.Data), MaxProxyData),
 	)
 }

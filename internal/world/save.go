@@ -14,3 +14,6 @@ func CheckSaveKey(scope, key string) error {
 func SaveConflict(named, current int64) error {
 	return Refuse(wire.Conflict, "the save is at revision %d, not %d; load it, merge, and save again", current, named)
 }
+
+// EraKept reports whether a proxy still has the saves of an era. Those below 0 are snapshots, which are never pruned.
+func EraKept(era, keptFrom int) bool { return era < 0 || era >= keptFrom }

@@ -402,3 +402,14 @@ func TestFitsNeedsTheSDKAndSomethingToRun(t *testing.T) {
 	require.False(t, b.p.Fits(providers.Build{SDK: providers.SDKNone, Image: "example/demo:1"}))
 	require.False(t, b.p.Fits(providers.Build{SDK: providers.SDKAgones, Command: []string{"./game"}}))
 }
+
+func TestASecretIsReadFromTheClustersSecret(t *testing.T) {
+	b := newBench(t)
+	b.build.Env = map[string]string{"DB": "postgres://game:{secret.db}@db"}
+	require.NoError(t, b.prepare())
+	fleet := b.Get(fake.Fleets, demoFleet).JSON("spec", "template")
+	reference := strings.Index(fleet, `{"key":"DB","name":"worldtree-game-secrets"}`)
+	require.Positive(t, reference, fleet)
+	// Kubernetes expands only what is defined earlier.
+	require.Greater(t, strings.Index(fleet, "postgres://game:$(WORLDTREE_GAME_SECRET_DB)@db"), reference)
+}

@@ -128,7 +128,7 @@ type podSpec struct {
 type podContainer struct {
 	Name            string        `json:"name"`
 	Image           string        `json:"image"`
-	Env             []named       `json:"env,omitempty"`
+	Env             []variable    `json:"env,omitempty"`
 	Resources       any           `json:"resources,omitempty"`
 	Command         []string      `json:"command,omitempty"`
 	WorkingDir      string        `json:"workingDir,omitempty"`
@@ -147,8 +147,22 @@ type volumeMount struct {
 }
 
 type named struct {
-	Name  string `json:"name"`
-	Value string `json:"value,omitempty"`
+	Name string `json:"name"`
+}
+
+type variable struct {
+	Name  string          `json:"name"`
+	Value string          `json:"value,omitempty"`
+	From  *variableSource `json:"valueFrom,omitempty"`
+}
+
+type variableSource struct {
+	Secret secretKey `json:"secretKeyRef"`
+}
+
+type secretKey struct {
+	Name string `json:"name"`
+	Key  string `json:"key"`
 }
 
 type autoscalerSpec struct {

@@ -166,6 +166,27 @@ func serverPorts(ports map[string]providers.Port) (list []serverPort) {
 	return list
 }
 
+// gameSecrets is the Secret, in the games' namespace, that has a key for each {secret.NAME}, in capitals.
+const gameSecrets = "worldtree-game-secrets"
+
+// variables has Kubernetes fill the secrets in, but for those of a wrapper, which does that itself.
+func variables(env map[string]string, secrets []string) (list []variable) {
+	references := map[string]string{}
+	for _, name := range secrets {
+		from := &variableSource{secretKey{gameSecrets, strings.ToUpper(name)}}
+		list = append(list, variable{Name: providers.SecretVariable(name), From: from})
+		references["secret."+name] = "$(" + providers.SecretVariable(name) + ")"
+	}
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		value := strings.ReplaceAll(env[name], "$", "$$") // Kubernetes would expand $(NAME) and halve $$
+		if name != providers.KeyWrap {
+			value = providers.Fill(value, references)
+		}
+		list = append(list, variable{Name: name, Value: value})
+	}
+	return list
+}
+
 func template(b providers.Build) serverTemplate {
 	health, own := b.HealthCheck(), settings(b)
 	spec := serverSpec{Container: gameContainer, Ports: serverPorts(b.Ports), Health: serverHealth{
@@ -183,10 +204,7 @@ func template(b providers.Build) serverTemplate {
 	}
 
 	game := podContainer{Name: gameContainer, Image: b.Image, WorkingDir: b.Dir, Resources: raw(own.Resources)}
-	for _, name := range slices.Sorted(maps.Keys(env)) {
-		// Kubernetes would expand $(NAME) and halve $$.
-		game.Env = append(game.Env, named{name, strings.ReplaceAll(env[name], "$", "$$")})
-	}
+	game.Env = variables(env, b.SecretNames())
 	pod := podSpec{Containers: []podContainer{game}, NodeSelector: own.NodeSelector, Tolerations: raw(own.Tolerations)}
 	for _, name := range own.PullSecrets {
 		pod.ImagePullSecrets = append(pod.ImagePullSecrets, named{Name: name})

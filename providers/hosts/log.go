@@ -34,19 +34,43 @@ func (p *Provider) Log(ctx context.Context, providerID string, limit int) ([]byt
 	return readLog(ctx, p.b, host, id, limit)
 }
 
-// readLog asks a host through whichever replica holds its socket.
+// LogAfter implements providers.LogFollower.
+func (p *Provider) LogAfter(ctx context.Context, providerID string, after int64) (wire.Output, error) {
+	host, id, ok := locate(providerID)
+	if !ok {
+		return wire.Output{}, fs.ErrNotExist
+	}
+	answer, err := askHost(ctx, p.b, host, protocol.LogRequest{Container: id, After: &after})
+	if err != nil {
+		return wire.Output{}, err
+	} else if answer.Next == nil {
+		return wire.Output{}, world.Refuse(wire.NotFound,
+			"this game's host cannot follow its output; upgrade its agent")
+	}
+	return wire.Output{Text: answer.Text, Next: *answer.Next, Skipped: answer.Skipped}, nil
+}
+
 func readLog(ctx context.Context, b *backend.Backend, host, containerID string, limit int) ([]byte, error) {
+	limit = min(max(limit, 0), maxLog)
+	answer, err := askHost(ctx, b, host, protocol.LogRequest{Container: containerID, Limit: limit})
+	return []byte(tail(answer.Text, limit)), err
+}
+
+// askHost asks through whichever replica holds the host's socket.
+func askHost(
+	ctx context.Context, b *backend.Backend, host string, request protocol.LogRequest,
+) (answer protocol.LogAnswer, _ error) {
 	h, err := b.Store.HostGet(ctx, host)
 	switch {
 	case postgres.Missing(err):
-		return nil, fs.ErrNotExist
+		return answer, fs.ErrNotExist
 	case err != nil:
-		return nil, err
+		return answer, err
 	case !heard(h, b.Clock.Now()):
-		return nil, world.Refuse(wire.NotFound,
+		return answer, world.Refuse(wire.NotFound,
 			"the log is on host %s, which is not connected; read it there, or when the host is back", host)
 	}
-	request := protocol.LogRequest{ID: rand.Text(), Container: containerID, Limit: min(max(limit, 0), maxLog)}
+	request.ID = rand.Text()
 	answers := make(chan json.RawMessage, 1)
 	defer b.Bus.Listen(bus.HostLog, answerKey(host, request.ID), func(h bus.Hint) {
 		select {
@@ -58,17 +82,16 @@ func readLog(ctx context.Context, b *backend.Backend, host, containerID string, 
 
 	select {
 	case <-ctx.Done():
-		return nil, ctx.Err()
+		return answer, ctx.Err()
 	case <-time.After(logWait):
-		return nil, world.Refuse(wire.Unavailable, "host %s did not send the log; try again shortly", host)
+		return answer, world.Refuse(wire.Unavailable, "host %s did not send the log; try again shortly", host)
 	case message := <-answers:
-		var answer protocol.LogAnswer
 		if err := json.Unmarshal(message, &answer); err != nil {
-			return nil, err
+			return answer, err
 		} else if answer.Missing {
-			return nil, fs.ErrNotExist
+			return answer, fs.ErrNotExist
 		}
-		return []byte(tail(answer.Text, request.Limit)), nil
+		return answer, nil
 	}
 }
 

@@ -34,6 +34,7 @@ var _ interface {
 	providers.Provider
 	providers.Watcher
 	providers.LogReader
+	providers.LogFollower
 	providers.Preparer
 	providers.Checker
 	providers.Gauge

@@ -95,6 +95,7 @@ test("an owner creates a private world, invites, bans, stops, restores and ends 
   };
 
   const eve = await visit(`${link}&token=${token("eve")}`, { phone: true });
+  await eve.getByLabel("Your name").fill("eve");
   await button(dialog(eve), "Join").click();
   assert.equal(new URL(eve.url()).hash, "");
   await eve.getByTestId("players").waitFor();
@@ -128,7 +129,8 @@ test("an owner creates a private world, invites, bans, stops, restores and ends 
   await confirm("Restore", "Restore", "you can undo it");
   await shot(owner, "browser-history");
   await button(owner, "Undo").click();
-  await button(owner, "Undo").waitFor({ state: "detached" });
+  // The undo is a restore too, so what it replaced is listed.
+  await owner.getByRole("list", { name: "Runs" }).getByRole("listitem").nth(1).waitFor();
   await button(owner, "Overview").click();
   await confirm("End the world", "End", "Nobody is playing now");
   assert.equal((await admin("GET", `/v1/proxies/${link.split("=")[1]}`)).state, "ended");

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { adminToken, button, newPage, playing, rest, shot, token, url, visit } from "./site.js";
+import { adminToken, button, look, newPage, playing, rest, token, url, visit } from "./site.js";
 
 const blueprint = () => rest(adminToken, "GET", "/v1/blueprint");
 
@@ -9,15 +9,6 @@ async function consoleAt(...links) {
   const page = await visit(`/admin#token=${adminToken}`, { allow: [/status of 503.*\/v1\/hosts\/eu-1\/log/] });
   for (const name of links) await page.getByRole("link", { name, exact: true }).click();
   return page;
-}
-
-/** Requires that the page fits a phone, and pictures it at both widths. */
-async function look(page, name) {
-  await page.setViewportSize({ width: 390, height: 844 });
-  await shot(page, `${name}-phone`, { fullPage: true });
-  assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 390);
-  await page.setViewportSize({ width: 1280, height: 800 });
-  await shot(page, name);
 }
 
 async function confirm(page, verb, state) {
@@ -90,12 +81,29 @@ test("the blueprint is edited, and a refusal or a stale edit loses nothing", asy
     },
     [adminToken, JSON.stringify({ revision, rules })],
   );
+  await button(page, "Save anyway").click();
   await page.getByRole("alert").filter({ hasText: `saved revision ${revision + 1}` }).waitFor();
   assert.equal(await rule.getByLabel("Region").inputValue(), "mine");
   assert.deepEqual((await blueprint()).rules, rules);
   await button(page, "Discard").click();
   await page.getByText(`Revision ${revision + 1}.`).waitFor();
   assert.equal(await rule.getByLabel("Region").inputValue(), "eu");
+});
+
+test("a mistyped region is previewed, and the edit outlasts a visit to another view", async () => {
+  const { revision } = await blueprint();
+  const page = await consoleAt("Hosts", "Blueprint");
+  const region = page.getByRole("group", { name: "Rule 2" }).getByLabel("Region");
+  await region.fill("ue");
+  await button(page, "Save").click();
+  await page.getByText("Rule 2 matches no host.").waitFor();
+  await page.getByRole("list", { name: "Changes" }).getByText("eu-1 stops running arena").waitFor();
+  await look(page, "blueprint-preview");
+  await button(page, "Keep editing").click();
+  for (const name of ["Audit", "Hosts", "Blueprint"]) await page.getByRole("link", { name, exact: true }).click();
+  assert.equal(await region.inputValue(), "ue");
+  assert.equal((await blueprint()).revision, revision);
+  await button(page, "Discard").click();
 });
 
 test("a host shows a failed pull and its log, and is cordoned, drained, revoked and forgotten", async () => {

@@ -3,12 +3,14 @@ import assert from "node:assert/strict";
 import { createHmac } from "node:crypto";
 import { join } from "node:path";
 import { after, afterEach } from "node:test";
-import { chromium } from "playwright-core";
+import { chromium, firefox } from "playwright-core";
 
 const { env } = process;
 assert(env.WORLDTREE_CONTROL, "Run this through Go: go test ./web -run Browser/NAME");
 
 export const url = env.WORLDTREE_URL;
+/** The same manager, over HTTPS and under a path prefix. */
+export const prefixed = env.WORLDTREE_PREFIXED_URL;
 export const adminToken = env.WORLDTREE_ADMIN_TOKEN;
 
 /** How long anything is waited for. It is generous, for loaded machines. */
@@ -29,6 +31,18 @@ export function token(sub, role = "player", seconds = 3600) {
 
 /** The script's one browser, which is closed after its last test. */
 function launch() {
+  if (env.WORLDTREE_FIREFOX) {
+    // All but loopback goes to a proxy that is not there, so that Firefox reaches none of its own services.
+    const proxy = { type: 1, http: "127.0.0.1", http_port: 9, ssl: "127.0.0.1", ssl_port: 9, failover_direct: false };
+    const firefoxUserPrefs = {
+      ...Object.fromEntries(Object.entries(proxy).map(([key, value]) => [`network.proxy.${key}`, value])),
+      "network.proxy.allow_bypass": false,
+      "network.captive-portal-service.enabled": false,
+      "network.dns.disablePrefetch": true,
+      "network.trr.mode": 5,
+    };
+    browser ??= firefox.launch({ channel: "moz-firefox", executablePath: env.WORLDTREE_FIREFOX, firefoxUserPrefs });
+  }
   browser ??= chromium.launch({
     executablePath: env.WORLDTREE_CHROMIUM,
     args: [
@@ -63,6 +77,7 @@ export async function newPage({ phone = false, dark = false, allow = [] } = {}) 
   const chrome = await launch();
   const context = await chrome.newContext({
     baseURL: url,
+    ignoreHTTPSErrors: true,
     viewport: phone ? { width: 390, height: 844 } : { width: 1280, height: 800 },
     deviceScaleFactor: scale,
     isMobile: phone,
@@ -70,6 +85,10 @@ export async function newPage({ phone = false, dark = false, allow = [] } = {}) 
     colorScheme: dark ? "dark" : "light",
     reducedMotion: "reduce",
     permissions: ["clipboard-read", "clipboard-write"],
+    // Firefox can emulate none of these.
+    ...(env.WORLDTREE_FIREFOX && {
+      colorScheme: null, reducedMotion: null, forcedColors: null, contrast: null, permissions: [],
+    }),
   });
   context.setDefaultTimeout(timeout);
   const report = (text) => allow.some((pattern) => pattern.test(text)) || faults.push(text);
@@ -130,6 +149,15 @@ export async function restart(meanwhile) {
 /** Writes NAME.png, if WORLDTREE_SHOTS names a folder. */
 export async function shot(page, name, options = {}) {
   if (env.WORLDTREE_SHOTS) await page.screenshot({ path: join(env.WORLDTREE_SHOTS, `${name}.png`), ...options });
+}
+
+/** Requires that the page fits a small phone, and pictures it at both widths. */
+export async function look(page, name) {
+  await page.setViewportSize({ width: 360, height: 740 });
+  await shot(page, `${name}-phone`);
+  assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 360);
+  await page.setViewportSize({ width: 1280, height: 800 });
+  await shot(page, name);
 }
 
 const checkFaults = () => assert.deepEqual(faults.splice(0), [], "the browser reported errors");

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { adminToken, button, dialog, rest, shot, visit } from "./site.js";
+import { adminToken, button, dialog, look, rest, shot, visit } from "./site.js";
 
 const unsaved = "Not saved: the folder is past saves.max_folder_size";
 
@@ -65,4 +65,20 @@ test("a wrapped world gives its address, has no password or ban, and shows names
   await owner.getByText("Not saved: the last save was not made").waitFor();
   assert.equal(await owner.getByText(unsaved).count(), 0, "a game's own words are for staff");
   await shot(owner, "wrapped-history");
+});
+
+test("a first revision that never starts is shown as failing, with its log", async () => {
+  await rest(adminToken, "POST", "/v1/apply", {
+    builds: [{ name: "broken", command: ["broken"], ports: { game: 7777 } }],
+    profiles: [{ name: "broken", build: "broken", zones: [{ name: "main", max_players: 8 }] }],
+    proxies: [{ code: "broken", name: "Broken", profile: "broken", always_on: true }],
+  });
+  const page = await visit(`/admin#token=${adminToken}`);
+  await page.getByRole("link", { name: "Builds", exact: true }).click();
+  const build = page.getByRole("region", { name: "broken", exact: true });
+  await build.getByText("failing", { exact: true }).waitFor();
+  assert.equal(await build.getByText("serving", { exact: true }).count(), 0);
+  await look(page, "failing-build");
+  await button(build, "Read its log").click();
+  await page.getByRole("dialog", { name: "Log of broken" }).waitFor();
 });

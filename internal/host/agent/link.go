@@ -77,6 +77,11 @@ func (a *agent) readLog(ctx context.Context, request protocol.LogRequest) protoc
 	if request.Container == "" {
 		return protocol.LogAnswer{ID: request.ID, Text: a.logTail.tail(limit)}
 	}
+	if request.After != nil {
+		out, err := a.runner.LogAfter(ctx, a.ledger.providerID(request.Container), *request.After)
+		return protocol.LogAnswer{ID: request.ID, Text: out.Text, Next: &out.Next, Skipped: out.Skipped,
+			Missing: err != nil}
+	}
 	text, err := a.runner.Log(ctx, a.ledger.providerID(request.Container), limit)
 	return protocol.LogAnswer{ID: request.ID, Text: string(text), Missing: err != nil}
 }

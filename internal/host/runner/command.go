@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/worldtree/worldtree/internal/host/proctree"
+	"github.com/worldtree/worldtree/internal/host/secrets"
 	"github.com/worldtree/worldtree/providers"
 )
 
@@ -47,11 +48,17 @@ type game struct {
 	// Wrapper says that Args run the wrapper, which runs the game and fills its placeholders.
 	Wrapper  bool `json:"wrapper,omitempty"`
 	JSONLogs bool `json:"json_logs,omitempty"`
+	// Secrets names those in Args and Env. The supervisor fills them from its environment, so that no record has them.
+	Secrets []string `json:"secrets,omitempty"`
 }
 
 // gameOf works out the command and environment of a container. For a spare, a is nil.
 func (r *Runner) gameOf(rec record, b providers.Build, a *providers.Assignment) (g game, err error) {
 	g = game{Env: inheritedEnv(), Sidecar: hasSidecar(b), Wrapper: b.Wrap != nil, JSONLogs: r.options.JSONLogs}
+	g.Secrets = b.SecretNames()
+	if _, err := secrets.Read(g.Secrets); err != nil {
+		return g, err
+	}
 	g.Env[keyBind] = r.options.Bind
 	if bind, set := b.Env[keyBind]; set {
 		g.Env[keyBind] = bind
@@ -102,9 +109,15 @@ func placeholders(ports map[string]int, bind string) map[string]string {
 // withSDK adds the sidecar's ports, which only the supervisor knows.
 func (g game) withSDK(grpcPort, httpPort int) game {
 	grpc, http := strconv.Itoa(grpcPort), strconv.Itoa(httpPort)
+	g = g.filled(map[string]string{"sdk.grpc_port": grpc, "sdk.http_port": http})
+	g.Env["AGONES_SDK_GRPC_PORT"], g.Env["AGONES_SDK_HTTP_PORT"] = grpc, http
+	return g
+}
+
+// filled returns a copy with values in its placeholders, unless a wrapper fills those.
+func (g game) filled(values map[string]string) game {
 	g.Args, g.Env = slices.Clone(g.Args), maps.Clone(g.Env)
 	if !g.Wrapper {
-		values := map[string]string{"sdk.grpc_port": grpc, "sdk.http_port": http}
 		for i, arg := range g.Args {
 			g.Args[i] = providers.Fill(arg, values)
 		}
@@ -112,7 +125,6 @@ func (g game) withSDK(grpcPort, httpPort int) game {
 			g.Env[name] = providers.Fill(value, values)
 		}
 	}
-	g.Env["AGONES_SDK_GRPC_PORT"], g.Env["AGONES_SDK_HTTP_PORT"] = grpc, http
 	return g
 }
 
@@ -131,6 +143,9 @@ func (r *Runner) folderOf(b providers.Build) (string, error) {
 func (r *Runner) FindProgram(b providers.Build) error {
 	if len(b.Command) == 0 {
 		return fmt.Errorf("build %s has no command; give it one", b.Name)
+	}
+	if _, err := secrets.Read(b.SecretNames()); err != nil {
+		return err
 	}
 	folder, err := r.folderOf(b)
 	if err != nil || hasPlaceholder(b.Dir) {

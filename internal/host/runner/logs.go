@@ -8,8 +8,10 @@ import (
 	"os"
 	"regexp"
 
+	"github.com/worldtree/worldtree/internal/host/gamelog"
 	"github.com/worldtree/worldtree/internal/host/proctree"
 	"github.com/worldtree/worldtree/internal/world"
+	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
 const (
@@ -24,36 +26,59 @@ var anyJWT = regexp.MustCompile(`eyJ[\w-]+\.[\w-]+\.[\w-]+`)
 
 // Log returns at most the last limit bytes that a container printed, without its link token.
 func (r *Runner) Log(_ context.Context, id string, limit int) ([]byte, error) {
+	token, err := r.tokenOf(id)
+	if err != nil {
+		return nil, err
+	}
+	return tail(r.dir.logPath(id), max(limit, 0), token)
+}
+
+// LogAfter returns the whole lines that a container has printed after an offset, without its link token.
+func (r *Runner) LogAfter(_ context.Context, id string, after int64) (wire.Output, error) {
+	token, err := r.tokenOf(id)
+	if err != nil {
+		return wire.Output{}, err
+	}
+	text, start, err := readEnd(r.dir.logPath(id), wire.MaxOutput+tokenMargin, after)
+	return gamelog.After(mask(text, token), start, after), err
+}
+
+// tokenOf is empty once the container's record is gone. It refuses another installation's.
+func (r *Runner) tokenOf(id string) (string, error) {
 	rec, err := r.dir.read(id)
 	if !ValidID(id) || (err == nil && rec.Installation != r.options.Installation) {
-		return nil, fs.ErrNotExist
+		return "", fs.ErrNotExist
 	}
-	return tail(r.dir.logPath(id), max(limit, 0), rec.Token)
+	return rec.Token, nil
 }
 
 func tail(path string, limit int, token string) ([]byte, error) {
 	wanted := min(limit, 2*maxTextLog) + tokenMargin
-	text, err := readEnd(path, wanted)
+	text, _, err := readEnd(path, wanted, 0)
 	if err != nil {
 		return nil, err
 	}
-	older, _ := readEnd(path+rotated, wanted-len(text)) // Most logs have no such file.
+	older, _, _ := readEnd(path+rotated, wanted-len(text), 0) // Most logs have no such file.
 	text = mask(append(older, text...), token)
 	return text[max(len(text)-limit, 0):], nil
 }
 
-func readEnd(path string, limit int) ([]byte, error) {
+// readEnd returns a file's last bytes and their offset. It leaves out most of those before seen, if it is that long.
+func readEnd(path string, limit int, seen int64) (text []byte, from int64, _ error) {
 	file, err := os.Open(path)
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	defer file.Close()
 	info, err := file.Stat()
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
-	from := max(info.Size()-int64(limit), 0)
-	return io.ReadAll(io.NewSectionReader(file, from, info.Size()-from))
+	if from = max(info.Size()-int64(limit), 0); seen <= info.Size() {
+		from = max(from, seen-tokenMargin)
+	}
+	text, err = io.ReadAll(io.NewSectionReader(file, from, info.Size()-from))
+	return text, from, err
 }
 
 // mask stars out tokens. The text keeps its length, which keeps a margin out of what is shown.

@@ -5,6 +5,8 @@ import (
 	"os"
 	"sync"
 	"time"
+
+	"github.com/worldtree/worldtree/internal/host/secrets"
 )
 
 // errorsLag puts stderr after the stdout of the same instant, so that a crash's error message stays last.
@@ -16,11 +18,12 @@ type output struct {
 	stdout, stderr *os.File
 	text           *textLog
 	json           *jsonLog
+	secrets        map[string]string
 	copies         sync.WaitGroup
 }
 
-func openOutput(d *dir, rec record) (o *output, err error) {
-	o = &output{text: &textLog{file: os.Stdout, path: d.logPath(rec.ID)}}
+func openOutput(d *dir, rec record, hidden map[string]string) (o *output, err error) {
+	o = &output{text: &textLog{file: os.Stdout, path: d.logPath(rec.ID)}, secrets: hidden}
 	if !rec.Game.JSONLogs { // One pipe keeps the exact order.
 		o.stdout, err = o.pipe(nil, 0)
 		o.stderr = o.stdout
@@ -37,7 +40,7 @@ func openOutput(d *dir, rec record) (o *output, err error) {
 func (o *output) pipe(lines *stream, lag time.Duration) (*os.File, error) {
 	from, to, err := os.Pipe()
 	if err == nil {
-		o.copies.Go(func() { o.copy(from, lines, lag) })
+		o.copies.Go(func() { o.copy(secrets.Mask(from, o.secrets), lines, lag) })
 	}
 	return to, err
 }

@@ -152,7 +152,7 @@ func (r *Runner) create(rec record, b providers.Build, a *providers.Assignment) 
 // launch writes the record before it starts the process, so that no process is ever without one.
 // If the runner dies before it has added the pid, the next reader finds it: see recoverPID.
 func (r *Runner) launch(rec record) error {
-	cmd, err := r.supervisorCommand(rec.ID)
+	cmd, err := r.supervisorCommand(rec)
 	if err != nil {
 		return err
 	}

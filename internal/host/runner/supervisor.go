@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/worldtree/worldtree/internal/host/proctree"
+	"github.com/worldtree/worldtree/internal/host/secrets"
 	"github.com/worldtree/worldtree/providers"
 )
 
@@ -41,14 +42,15 @@ func init() {
 	syscall.Exit(0) // Under the race detector, os.Exit would first sleep for a second.
 }
 
-func (r *Runner) supervisorCommand(id string) (*exec.Cmd, error) {
+func (r *Runner) supervisorCommand(rec record) (*exec.Cmd, error) {
 	self, err := proctree.Program("worldtree", "")
 	if err != nil {
 		return nil, err
 	}
 	env := inheritedEnv()
-	env[keyContainer], env["GOMAXPROCS"] = id, "1"
-	cmd := command([]string{self, supervisorArg, r.dir.root, id}, env)
+	maps.Copy(env, secrets.Variables(rec.Game.Secrets))
+	env[keyContainer], env["GOMAXPROCS"] = rec.ID, "1"
+	cmd := command([]string{self, supervisorArg, r.dir.root, rec.ID}, env)
 	if runtime.GOOS == "linux" {
 		cmd.Path = "/proc/self/exe" // which is this version, even if the file has been replaced or removed
 	}
@@ -93,12 +95,19 @@ func (s *supervisor) runContainer(d *dir, rec record) (status string, err error)
 		return "", err
 	}
 	defer console.Close()
-	if s.output, err = openOutput(d, rec); err != nil {
+	values, err := secrets.Read(rec.Game.Secrets)
+	if err != nil {
+		return "", err
+	}
+	if s.output, err = openOutput(d, rec, values); err != nil {
 		return "", err
 	}
 	defer s.output.close()
 
-	g := *rec.Game
+	g := rec.Game.filled(values)
+	if g.Wrapper {
+		maps.Copy(g.Env, secrets.Variables(g.Secrets))
+	}
 	var sdkEnded <-chan error
 	if g.Sidecar {
 		sdk, err := serveSDK(d, rec)

@@ -4,13 +4,19 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"maps"
 	"os"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
 
 	"github.com/worldtree/worldtree/internal/host/rcon"
+	"github.com/worldtree/worldtree/internal/host/secrets"
+	"github.com/worldtree/worldtree/internal/world"
 	"github.com/worldtree/worldtree/providers"
+	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
 const (
@@ -37,35 +43,34 @@ func newConsole(l Launch) *console {
 	return c
 }
 
-// send reports whether the game has answered the lines, and not only been given them.
-func (c *console) send(ctx context.Context, lines ...string) (answered bool, err error) {
+// send returns the game's answers by RCON. With none, it has only been given the lines.
+func (c *console) send(ctx context.Context, lines ...string) (answers []string, err error) {
 	ctx, cancel := context.WithTimeout(ctx, consoleTimeout)
 	defer cancel()
 	select {
 	case c.busy <- struct{}{}:
 		defer func() { <-c.busy }()
 	case <-ctx.Done():
-		return false, errors.New("the game has yet to take an earlier console line")
+		return nil, errors.New("the game has yet to take an earlier console line")
 	}
 	if c.rcon != "" {
-		_, err := rcon.Run(ctx, c.rcon, c.password, lines...)
-		return true, err
+		return rcon.Run(ctx, c.rcon, c.password, lines...)
 	}
 	for _, line := range lines {
 		// Some games run one line for each time that their input becomes readable, so each waits for the last.
 		for hasUnread(c.unread) {
 			select {
 			case <-ctx.Done():
-				return false, errors.New("the game does not read its standard input; " +
+				return nil, errors.New("the game does not read its standard input; " +
 					"set wrap.console.rcon if it has RCON")
 			case <-time.After(5 * time.Millisecond):
 			}
 		}
 		if _, err := c.stdin.WriteString(line + "\n"); err != nil {
-			return false, err
+			return nil, err
 		}
 	}
-	return false, nil
+	return nil, nil
 }
 
 // lookalikes stand in for what would end a quotation, escape one or begin another command.
@@ -114,6 +119,32 @@ func (g *Game) Kick(ctx context.Context, name, reason string) error {
 	return err
 }
 
+// Type sends a line as it is. An answer by RCON goes where the game's own output does.
+func (g *Game) Type(ctx context.Context, line string) error {
+	answers, err := g.console.send(ctx, line)
+	if text := strings.TrimSpace(strings.Join(answers, "\n")); text != "" {
+		_, _ = io.Copy(g.launch.Stdout, secrets.Mask(strings.NewReader(text+"\n"), g.secrets))
+	}
+	return err
+}
+
+// Set gives the game each setting that has changed, if the build has a console line for it.
+func (g *Game) Set(ctx context.Context, old, settings wire.Settings) error {
+	var lines []string
+	templates := g.launch.Build.Wrap.Console.Settings
+	for _, key := range slices.Sorted(maps.Keys(templates)) {
+		if settings[key] != old[key] {
+			value := asText(world.SettingText(settings[key]))
+			lines = append(lines, providers.Fill(templates[key], map[string]string{"value": value}))
+		}
+	}
+	if len(lines) == 0 {
+		return nil
+	}
+	_, err := g.console.send(ctx, lines...)
+	return err
+}
+
 // Hold has the game save, and keeps it from writing until release is called: by its own commands, or by a pause.
 func (g *Game) Hold(ctx context.Context) (release func(), err error) {
 	f := g.launch.Build.Wrap.Folder
@@ -144,8 +175,8 @@ func (g *Game) save(ctx context.Context, f *providers.Folder) error {
 	case <-g.output.saved: // an earlier save's
 	default:
 	}
-	answered, err := g.console.send(ctx, f.BeforeSnapshot...)
-	if err != nil || answered && f.Saved == "" {
+	answers, err := g.console.send(ctx, f.BeforeSnapshot...)
+	if err != nil || answers != nil && f.Saved == "" {
 		return err
 	}
 	timeout := saveTime

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net"
 	"os"
 	"strconv"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/worldtree/worldtree/internal/host/agonessdk"
 	"github.com/worldtree/worldtree/internal/host/proctree"
+	"github.com/worldtree/worldtree/internal/host/secrets"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
@@ -28,6 +30,8 @@ type Game struct {
 	output  *output
 	console *console
 	players *roster
+	// secrets are starred out of its output.
+	secrets map[string]string
 	// sdk is nil unless the game uses the Agones SDK.
 	sdk *agonessdk.Sidecar
 
@@ -63,11 +67,15 @@ func Start(l Launch) (_ *Game, err error) {
 			g.end()
 		}
 	}()
-	values := l.placeholders()
+	if g.secrets, err = secrets.Read(l.Build.SecretNames()); err != nil {
+		return nil, err
+	}
 	if l.Build.Wrap.Console.RCON != "" {
 		g.console.password = rand.Text()
-		values["rcon.password"] = g.console.password
+		g.secrets["rcon.password"] = g.console.password
 	}
+	values := l.placeholders()
+	maps.Copy(values, g.secrets)
 	sdkEnded := make(chan error, 1)
 	if l.Build.UsesAgonesSDK() {
 		if err := g.serveSDK(values, sdkEnded); err != nil {
@@ -113,8 +121,8 @@ func (g *Game) spawn(values map[string]string) error {
 		return err
 	}
 	g.console.stdin, g.console.unread = writers[0], readers[0]
-	g.output.follow(readers[1], g.launch.Stdout)
-	g.output.follow(readers[2], g.launch.Stderr)
+	g.output.follow(secrets.Mask(readers[1], g.secrets), g.launch.Stdout)
+	g.output.follow(secrets.Mask(readers[2], g.secrets), g.launch.Stderr)
 	return nil
 }
 

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"maps"
 	"net"
 	"os"
 	"os/exec"
@@ -16,6 +15,7 @@ import (
 	"strings"
 
 	"github.com/worldtree/worldtree/internal/host/proctree"
+	"github.com/worldtree/worldtree/internal/world"
 	"github.com/worldtree/worldtree/providers"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
@@ -29,6 +29,7 @@ type Launch struct {
 	Bind       string
 	Map        string
 	MaxPlayers int
+	Settings   wire.Settings
 	Ports      map[string]int
 
 	Stdout, Stderr io.Writer
@@ -41,16 +42,18 @@ type Launch struct {
 
 // needsInstance reports whether a game cannot start before it is known which world it is for.
 func needsInstance(b providers.Build) bool {
-	texts := slices.Concat(b.Command, []string{b.Dir},
-		slices.Collect(maps.Values(b.Env)), slices.Collect(maps.Values(b.Wrap.Files)))
-	return b.Wrap.Folder != nil || slices.ContainsFunc(texts, func(text string) bool {
-		return strings.Contains(text, "{map}") || strings.Contains(text, "{max_players}")
-	})
+	return b.Wrap.Folder != nil || len(b.SettingsAtStart()) > 0 ||
+		slices.ContainsFunc(b.Templates(), func(text string) bool {
+			return strings.Contains(text, "{map}") || strings.Contains(text, "{max_players}")
+		})
 }
 
 func (l Launch) placeholders() map[string]string {
 	values := map[string]string{
 		"folder": l.Folder, "bind": cmp.Or(l.Bind, "0.0.0.0"), "map": l.Map, "max_players": strconv.Itoa(l.MaxPlayers),
+	}
+	for _, key := range l.Build.SettingsAtStart() {
+		values["setting."+key] = world.SettingText(l.Settings[key])
 	}
 	for name, port := range l.Ports {
 		values["port."+name] = strconv.Itoa(port)

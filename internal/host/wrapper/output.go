@@ -2,7 +2,6 @@ package wrapper
 
 import (
 	"bufio"
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -37,7 +36,6 @@ type groups func(name string) string
 type output struct {
 	rules   []rule
 	matched func(key, line string)
-	secret  []byte
 	// saved has a value once wrap.folder.saved has matched.
 	saved   chan struct{}
 	streams sync.WaitGroup
@@ -47,7 +45,7 @@ type output struct {
 }
 
 func newOutput(l Launch, g *Game) (_ *output, err error) {
-	o := &output{matched: l.Matched, secret: []byte(g.console.password), saved: make(chan struct{}, 1)}
+	o := &output{matched: l.Matched, saved: make(chan struct{}, 1)}
 	add := func(key, source string, apply func(groups)) {
 		if pattern, fault := regexp.Compile(source); fault != nil {
 			err = fmt.Errorf("wrap.%s: %w", key, fault)
@@ -73,9 +71,6 @@ func (o *output) follow(from io.Reader, to io.Writer) {
 		// The rest of a long line may be a player's text, so it is never taken for a line of its own.
 		for atStart := true; ; {
 			piece, err := lines.ReadSlice('\n')
-			if len(o.secret) > 0 {
-				piece = bytes.ReplaceAll(piece, o.secret, []byte("***"))
-			}
 			o.mu.Lock()
 			_, _ = to.Write(piece)
 			if atStart && len(piece) > 0 {

@@ -5,12 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/worldtree/worldtree/internal/host/folder"
+	"github.com/worldtree/worldtree/internal/host/gamelog"
 	"github.com/worldtree/worldtree/sdk/go/game"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
@@ -39,6 +41,11 @@ type run struct {
 	// console is game once that is ready, for the link's callbacks.
 	console atomic.Pointer[Game]
 
+	// printed is the end of the game's output, for a manager whose provider keeps none.
+	printed gamelog.Tail
+	// snapshotAsked carries where to answer a request for one.
+	snapshotAsked   chan chan error
+	settingsChanged chan struct{}
 	// playing ends when the game should stop. life goes on for its last snapshot, until the instance is over.
 	playing, life context.Context
 	stop, end     context.CancelCauseFunc
@@ -54,7 +61,7 @@ func (d drained) Error() string { return d.reason }
 
 // newRun returns a run whose game is stopped when ctx ends.
 func (w *Wrapper) newRun(ctx context.Context) *run {
-	r := &run{Wrapper: w}
+	r := &run{Wrapper: w, snapshotAsked: make(chan chan error), settingsChanged: make(chan struct{}, 1)}
 	r.life, r.end = context.WithCancelCause(context.Background())
 	r.playing, r.stop = context.WithCancelCause(r.life)
 	ignore := context.AfterFunc(ctx, func() { r.stop(errSignalled) })
@@ -84,6 +91,11 @@ func (r *run) connect(ctx context.Context, i game.Instance) (err error) {
 		OnAnnounce: func(a wire.Announce) {
 			r.command("announce", func(g *Game) error { return g.Announce(r.playing, a.Message) })
 		},
+		OnCommand: func(c wire.Command) {
+			r.command("send a command", func(g *Game) error { return g.Type(r.playing, c.Line) })
+		},
+		OnSettings: func(wire.Settings) { notify(r.settingsChanged) },
+		OnQuestion: r.answer,
 		OnKick: func(k wire.Kick) {
 			r.command("kick", func(g *Game) error { return g.Kick(r.playing, k.Name, k.Reason) })
 		},
@@ -105,6 +117,29 @@ func (r *run) command(what string, send func(*Game) error) {
 	if g := r.console.Load(); g != nil {
 		if err := send(g); err != nil {
 			r.Log.Warn("could not "+what, "error", err)
+		}
+	}
+}
+
+func (r *run) answer(q wire.Question) (a wire.Answer) {
+	if q.Type == "output" {
+		a.Output = r.printed.After(q.After)
+	} else if err := r.snapshotNow(); err != nil {
+		a.Failure = err.Error()
+	}
+	return a
+}
+
+// followSettings keeps the running game's settings those of its world, until ctx ends.
+func (r *run) followSettings(ctx context.Context) {
+	for given := r.game.launch.Settings; ; {
+		settings := r.server.Start().Proxy.Settings
+		r.command("change a setting", func(g *Game) error { return g.Set(ctx, given, settings) })
+		given = settings
+		select {
+		case <-r.settingsChanged:
+		case <-ctx.Done():
+			return
 		}
 	}
 }
@@ -189,7 +224,8 @@ func (r *run) start(i game.Instance) error {
 func (r *run) startGame(i game.Instance, start wire.Start) (err error) {
 	l := Launch{
 		Build: r.Build, Folder: r.folder.Path(), Bind: r.Bind, Map: start.Map, MaxPlayers: start.MaxPlayers,
-		Ports: map[string]int{}, Stdout: r.Stdout, Stderr: r.Stderr, Log: r.Log,
+		Settings: start.Proxy.Settings, Ports: map[string]int{}, Log: r.Log,
+		Stdout: io.MultiWriter(&r.printed, r.Stdout), Stderr: io.MultiWriter(&r.printed, r.Stderr),
 		container: r.container, instance: start.InstanceID,
 	}
 	for name := range r.Build.Ports {
@@ -207,14 +243,15 @@ func (r *run) startGame(i game.Instance, start wire.Start) (err error) {
 // play reports the players and takes snapshots, until the game should stop or has ended.
 func (r *run) play() {
 	ctx, cancel := context.WithCancel(r.playing)
-	var snapshots sync.WaitGroup
-	defer snapshots.Wait()
+	var beside sync.WaitGroup
+	defer beside.Wait()
 	defer cancel()
 	defer r.server.SetJoinable(false)
 	go r.Cache.Evict(0)
 	if r.remote != nil {
-		snapshots.Go(func() { r.savePeriodically(ctx) })
+		beside.Go(func() { r.savePeriodically(ctx) })
 	}
+	beside.Go(func() { r.followSettings(ctx) })
 	for {
 		r.server.SetUnticketed(r.game.Players())
 		select {

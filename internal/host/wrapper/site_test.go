@@ -34,6 +34,7 @@ func TestMain(m *testing.M) {
 	if len(os.Args) > 1 && slices.Contains([]string{"wrap", "host", "serve", "gateway", "check-game"}, os.Args[1]) {
 		syscall.Exit(cli.Run(cli.WithSignals(context.Background()), os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
 	}
+	_ = os.Setenv("WORLDTREE_GAME_SECRET_DB", gameSecret)
 	stores.Main(m)
 }
 
@@ -146,7 +147,8 @@ func (s *site) host(name string) string {
 			require.NoError(s.t, r.Stop(context.Background(), c.ProviderID, 0))
 		}
 	})
-	spawn(s.t, []string{"WORLDTREE_URL=" + s.URL, "WORLDTREE_TOKEN=" + s.Token(auth.Host, name)}, "worldtree", "host",
+	env := []string{"WORLDTREE_URL=" + s.URL, "WORLDTREE_TOKEN=" + s.Token(auth.Host, name), "WORLDTREE_GAME_SECRET_DB=" + gameSecret}
+	spawn(s.t, env, "worldtree", "host",
 		"--dir", dir, "--address", "127.0.0.1", "--ports", fmt.Sprintf("%d-%d", low, high), "--max-cpu", "1", "--max-memory", "1")
 	s.Eventually(name+" to be active", func() bool {
 		h, _ := s.Admin().Host(s.t.Context(), name) // there is none until it has dialled

@@ -70,24 +70,39 @@ func (r *run) loadFolder(start wire.Start) (err error) {
 	return err
 }
 
-// savePeriodically takes snapshots of the running game until ctx ends.
+// savePeriodically takes snapshots of the running game, also when one is asked for, until ctx ends.
 func (r *run) savePeriodically(ctx context.Context) {
 	for every := r.Build.Wrap.Folder.SnapshotEvery.Std(); ; {
 		// An idle process would keep a transfer's memory for minutes. Pools are emptied by the second collection.
 		runtime.GC()
 		debug.FreeOSMemory()
-		if every == 0 {
-			return
+		var due <-chan time.Time
+		if every > 0 {
+			due = time.After(every)
 		}
+		saved := make(chan error, 1)
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(every):
+		case <-due:
+		case saved = <-r.snapshotAsked:
 		}
-		if err := r.save(ctx, r.game.Hold); err != nil && ctx.Err() == nil {
+		err := r.save(ctx, r.game.Hold)
+		if saved <- err; err != nil && ctx.Err() == nil {
 			r.Log.Error("could not take a snapshot; the game plays on", "error", err)
 			_ = r.remote.report(ctx, wire.FolderReport{Failure: err.Error()}) // it is already logged
 		}
+	}
+}
+
+// snapshotNow returns once savePeriodically has taken one that began after the call.
+func (r *run) snapshotNow() error {
+	saved := make(chan error, 1)
+	select {
+	case r.snapshotAsked <- saved:
+		return <-saved
+	case <-r.playing.Done():
+		return errors.New("the game is stopping")
 	}
 }
 

@@ -23,7 +23,7 @@ func TestWhatAGameIsGiven(t *testing.T) {
 	seat := s.Seat("ann", "home")
 	require.Equal(t, seat.Connection.URL+` main 4 {"json": 1}`, s.run("cat conf/server.ini"))
 	require.Equal(t, s.run("pwd"), s.run("echo $WORLDTREE_FOLDER"))
-	require.NotRegexp(t, "eyJ|JWT_TOKEN|WORLDTREE_WRAP|WORLDTREE_URL", s.run("env"))
+	require.NotRegexp(t, "eyJ|JWT_TOKEN|WORLDTREE_WRAP|WORLDTREE_URL|"+gameSecret, s.run("env"))
 
 	s.run("echo map >map; echo noise >conf/debug.log")
 	require.True(t, s.archive("home").Saved)

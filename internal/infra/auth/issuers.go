@@ -167,6 +167,9 @@ func (i *issuer) caller(claims jwt.MapClaims) (Caller, error) {
 	}
 	expires, _ := claims.GetExpirationTime() // validated above
 	by := Caller{ID: i.Name + ":" + subject, Role: Player, Expires: expires.Add(leeway)}
+	if i.NameClaim != "" {
+		by.Name = nameOf(lookUp(claims, i.NameClaim))
+	}
 	if len(i.admin) > 0 && i.admin.unmet(claims) == "" {
 		by.Role = Admin
 	}

@@ -291,3 +291,24 @@ func TestIssuersAddNoWorkToOwnTokens(t *testing.T) {
 	}
 	require.InDelta(t, allocations(without), allocations(with.Tokens), 2) // the race detector empties pools at random
 }
+
+func TestANameComesFromTheClaimThatIsConfigured(t *testing.T) {
+	o := newOutside(t, `
+  - {name: nakama, algorithm: HS256, secret_env: NAKAMA_KEY, name_claim: usn}
+  - {name: other, algorithm: HS256, secret_env: OTHER_KEY}`)
+	for _, c := range []struct {
+		key    string
+		claims jwt.MapClaims
+		want   string
+	}{
+		{nakamaKey, jwt.MapClaims{"usn": " Ada ", "name": "Other"}, "Ada"},
+		{nakamaKey, jwt.MapClaims{"usn": 7}, ""},
+		{otherKey, jwt.MapClaims{"name": "A legal name"}, ""},
+		{secret, jwt.MapClaims{"name": strings.Repeat("n", 40)}, strings.Repeat("n", 32)},
+		{secret, jwt.MapClaims{"name": []int{1}}, ""},
+	} {
+		by, err := o.Verify(signed(jwt.SigningMethodHS256, []byte(c.key), "", c.claims))
+		require.NoError(t, err)
+		require.Equal(t, c.want, by.Name)
+	}
+}

@@ -43,6 +43,8 @@ type Caller struct {
 	ID      string
 	Role    Role
 	Expires time.Time
+	// Name is what the token calls a player, if anything.
+	Name string
 	// regions are the only ones that a host or registry may name. The pointer keeps Caller comparable.
 	regions *[]string
 }
@@ -76,7 +78,8 @@ type Tokens struct {
 type callerClaims struct {
 	jwt.RegisteredClaims
 	Role Role `json:"role,omitempty"`
-	// Regions is raw because other roles' tokens may use the name for anything.
+	// Name and Regions take anything, since other tokens may use these claims for something else.
+	Name    any             `json:"name,omitempty"`
 	Regions json.RawMessage `json:"regions,omitempty"`
 }
 
@@ -162,7 +165,7 @@ func (t *Tokens) verifyOwn(token string) (Caller, error) {
 	if err := t.parse(token, &claims); err != nil {
 		return Caller{}, err
 	}
-	by := Caller{ID: claims.Subject, Role: claims.Role, Expires: claims.ExpiresAt.Time}
+	by := Caller{ID: claims.Subject, Role: claims.Role, Expires: claims.ExpiresAt.Time, Name: nameOf(claims.Name)}
 	if by.Role.regional() && claims.Regions != nil {
 		by.regions = new([]string)
 		if json.Unmarshal(claims.Regions, by.regions) != nil || len(*by.regions) == 0 {
@@ -208,6 +211,11 @@ func (s signer) parse(token string, claims jwt.Claims) error {
 	default:
 		return refuseToken("is malformed; send the whole JWT, as in `Authorization: Bearer TOKEN`")
 	}
+}
+
+func nameOf(claim any) string {
+	name, _ := claim.(string)
+	return world.CleanName(name)
 }
 
 func refuseToken(why string) error { return world.Refuse(wire.Unauthenticated, "the token %s", why) }

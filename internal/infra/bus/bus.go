@@ -18,28 +18,32 @@ type Kind string
 
 // The kinds. The scripts of package seats publish Seated, Cancelled, Queued and Moved themselves.
 const (
-	Proxy      Kind = "proxy"       // how these proxies read has changed
-	Unlisted   Kind = "unlisted"    // these proxies have left the public list
-	Access     Kind = "access"      // who may join these proxies has changed
-	Catalog    Kind = "catalog"     // builds or profiles have changed
-	Collection Kind = "collection"  // these collections, or their instances, have changed
-	Instance   Kind = "instance"    // the rows of these instances have changed
-	Tell       Kind = "tell"        // Message is for the games of these instances, collections or proxies
-	Evict      Kind = "evict"       // Message is an eviction for this instance
-	Left       Kind = "left"        // these players have left after an eviction
-	Seated     Kind = "seated"      // these players got a seat in Proxy, or lost their place
-	Cancelled  Kind = "cancelled"   // these players have given up their place in Proxy
-	Queued     Kind = "queued"      // these players wait for Proxy
-	Moved      Kind = "moved"       // the queues of these proxies have moved
-	Party      Kind = "party"       // the parties of these players have changed
-	Host       Kind = "host"        // the orders of these hosts have changed
-	HostReport Kind = "host_report" // these hosts have reported something new
-	HostLog    Kind = "host_log"    // Message asks this host for a log, or answers the request with this id
-	Gateway    Kind = "gateway"     // these gateways have connections to close
-	Registered Kind = "registered"  // a server has registered with these providers
-	Due        Kind = "due"         // the agenda has work
-	Sweep      Kind = "sweep"       // a container may have ended
-	Missed     Kind = "missed"      // hints may have been lost
+	Proxy       Kind = "proxy"       // how these proxies read has changed
+	Unlisted    Kind = "unlisted"    // these proxies have left the public list
+	Access      Kind = "access"      // who may join these proxies has changed
+	Catalog     Kind = "catalog"     // builds or profiles have changed
+	Settings    Kind = "settings"    // the settings of these proxies have changed
+	Maintenance Kind = "maintenance" // a maintenance has begun or ended
+	Ask         Kind = "ask"         // Message is a question for the game of this instance
+	Answer      Kind = "answer"      // Message answers the question with this key
+	Collection  Kind = "collection"  // these collections, or their instances, have changed
+	Instance    Kind = "instance"    // the rows of these instances have changed
+	Tell        Kind = "tell"        // Message is for the games of these instances, collections or proxies
+	Evict       Kind = "evict"       // Message is an eviction for this instance
+	Left        Kind = "left"        // these players have left after an eviction
+	Seated      Kind = "seated"      // these players got a seat in Proxy, or lost their place
+	Cancelled   Kind = "cancelled"   // these players have given up their place in Proxy
+	Queued      Kind = "queued"      // these players wait for Proxy
+	Moved       Kind = "moved"       // the queues of these proxies have moved
+	Party       Kind = "party"       // the parties of these players have changed
+	Host        Kind = "host"        // the orders of these hosts have changed
+	HostReport  Kind = "host_report" // these hosts have reported something new
+	HostLog     Kind = "host_log"    // Message asks this host for a log, or answers the request with this id
+	Gateway     Kind = "gateway"     // these gateways have connections to close
+	Registered  Kind = "registered"  // a server has registered with these providers
+	Due         Kind = "due"         // the agenda has work
+	Sweep       Kind = "sweep"       // a container may have ended
+	Missed      Kind = "missed"      // hints may have been lost
 )
 
 // Hint is one message on the bus.
@@ -56,6 +60,9 @@ type Hint struct {
 
 // All, as a key to Listen, hears every hint of a kind.
 const All = ""
+
+// Everything is the key of a hint about all things of its kind, for those who listen for only some.
+const Everything = "*"
 
 type topic struct {
 	kind Kind

@@ -21,13 +21,16 @@ import (
 	"github.com/worldtree/worldtree/internal/manager/backend"
 	"github.com/worldtree/worldtree/internal/manager/catalog"
 	"github.com/worldtree/worldtree/internal/manager/collections"
+	"github.com/worldtree/worldtree/internal/manager/console"
 	"github.com/worldtree/worldtree/internal/manager/events"
 	"github.com/worldtree/worldtree/internal/manager/gateways"
 	"github.com/worldtree/worldtree/internal/manager/join"
 	"github.com/worldtree/worldtree/internal/manager/link"
 	"github.com/worldtree/worldtree/internal/manager/overview"
 	"github.com/worldtree/worldtree/internal/manager/party"
+	people "github.com/worldtree/worldtree/internal/manager/players"
 	"github.com/worldtree/worldtree/internal/manager/quickplay"
+	"github.com/worldtree/worldtree/internal/manager/quota"
 	"github.com/worldtree/worldtree/internal/manager/reconcile"
 	"github.com/worldtree/worldtree/internal/manager/saves"
 	"github.com/worldtree/worldtree/internal/world"
@@ -51,6 +54,9 @@ type Services struct {
 	Events      *events.Hub
 	Overview    *overview.Overview
 	Gateways    *gateways.Gateways
+	Players     *people.Players
+	Quotas      *quota.Quotas
+	Console     *console.Console
 	Hosts       Hosts
 	Registry    Registry
 }
@@ -123,6 +129,10 @@ func (a *API) routes() {
 	a.joinRoutes()
 	a.partyRoutes()
 	a.ownerRoutes()
+	a.playerRoutes()
+	a.consoleRoutes()
+	a.snapshotRoutes()
+	a.operatorRoutes()
 	a.collectionRoutes()
 	a.saveRoutes()
 	a.buildRoutes()

@@ -35,6 +35,7 @@ type listingCollections struct {
 type listingInstances struct {
 	ProxyFilter
 	Collection string `query:"collection" doc:"A collection's id."`
+	Host       string `query:"host" maxLength:"256" doc:"Those that a host has now, by its name."`
 	State      string `query:"state" enum:"starting,ready,draining,stopped,failed,live"`
 }
 
@@ -68,15 +69,7 @@ type text struct {
 func (a *API) collectionRoutes() {
 	const tag = "Collections"
 	route(a, op("history", "GET /v1/proxies/{proxy}/collections", signedIn, tag,
-		"List the runs of a world that you own, newest first"),
-		func(ctx context.Context, by call, in *history) (*body[wire.Page[wire.Collection]], error) {
-			p, err := a.Catalog.Managed(ctx, by.Caller, in.Proxy)
-			if err != nil {
-				return nil, err
-			}
-			q := collections.Query{Redact: !by.Staff()}
-			return newest(ctx, a, "collections", ProxyFilter{in.Paging, p.ID}, q, a.Collections.List, markCollection)
-		})
+		"List the runs of a world that you own, newest first"), a.history(false))
 	route(a, op("listCollections", "GET /v1/collections", admins, tag, "List collections, newest first"),
 		func(ctx context.Context, _ call, in *listingCollections) (*body[wire.Page[wire.Collection]], error) {
 			q := collections.Query{State: in.State}
@@ -120,6 +113,18 @@ func (a *API) collectionRoutes() {
 		})
 }
 
+// history lists a world's runs, or its kept snapshots.
+func (a *API) history(snapshots bool) func(context.Context, call, *history) (*body[wire.Page[wire.Collection]], error) {
+	return func(ctx context.Context, by call, in *history) (*body[wire.Page[wire.Collection]], error) {
+		p, err := a.Catalog.Managed(ctx, by.Caller, in.Proxy)
+		if err != nil {
+			return nil, err
+		}
+		q := collections.Query{Snapshots: snapshots, Redact: !by.Staff()}
+		return newest(ctx, a, "collections", ProxyFilter{in.Paging, p.ID}, q, a.Collections.List, markCollection)
+	}
+}
+
 func (a *API) archive(ctx context.Context, by call, in *archiving) (*archived, error) {
 	wait, err := parseWait(in.Wait)
 	if err != nil {
@@ -135,7 +140,7 @@ func (a *API) archive(ctx context.Context, by call, in *archiving) (*archived, e
 func (a *API) listInstances(
 	ctx context.Context, _ call, in *listingInstances,
 ) (*body[wire.Page[wire.Instance]], error) {
-	q := collections.Query{State: in.State}
+	q := collections.Query{State: in.State, Host: world.Sanitize(in.Host)}
 	if in.Collection != "" {
 		q.CollectionID = &in.Collection
 		if !world.IsID(in.Collection) {

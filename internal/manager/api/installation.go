@@ -3,7 +3,10 @@ package api
 import (
 	"cmp"
 	"context"
+	"encoding/json"
+	"maps"
 	"math"
+	"slices"
 
 	"github.com/worldtree/worldtree/internal/world"
 	"github.com/worldtree/worldtree/sdk/go/wire"
@@ -61,6 +64,21 @@ func (a *API) audit(ctx context.Context, _ call, in *ProxyFilter) (*body[wire.Pa
 				Action: row.Action, ProxyID: row.ProxyID, Detail: row.Detail,
 			}
 		}
-		return entries, err
+		return entries, cmp.Or(err, a.nameEntries(ctx, entries))
 	}, func(e wire.AuditEntry) int64 { return e.ID })
+}
+
+func (a *API) nameEntries(ctx context.Context, entries []wire.AuditEntry) error {
+	people := make([][]string, len(entries))
+	for n, e := range entries {
+		var about struct{ Player string }
+		_ = json.Unmarshal(e.Detail, &about) // most are about no player
+		people[n] = []string{e.Actor, about.Player}
+	}
+	names, err := a.Players.Names(ctx, slices.Concat(people...)...)
+	for n := range entries {
+		entries[n].Names = maps.Clone(names)
+		maps.DeleteFunc(entries[n].Names, func(id, _ string) bool { return !slices.Contains(people[n], id) })
+	}
+	return err
 }

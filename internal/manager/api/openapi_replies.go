@@ -28,6 +28,7 @@ func published(original *huma.OpenAPI) (map[string]any, error) {
 	if err := decoder.Decode(&document); err != nil {
 		return nil, err
 	}
+	addNotes(document)
 	unvisited := maps.Clone(members(members(document["components"])["schemas"]))
 	for _, path := range members(document["paths"]) {
 		for _, operation := range members(path) {

@@ -80,11 +80,52 @@ func (a *API) ownerRoutes() {
 	route(a, op("disallowPlayer", "DELETE /v1/proxies/{proxy}/allowed/{player}", signedIn, tag,
 		"Take a player off the allow list"), a.deleteRule(catalog.Allow))
 
+	route(a, op("listRecent", "GET /v1/proxies/{proxy}/recent", signedIn, tag,
+		"List who has been in a world that you own, the latest first"), a.listRecent)
+
+	route(a, op("listCoOwners", "GET /v1/proxies/{proxy}/co-owners", signedIn, tag, "List the co-owners"),
+		a.listCoOwners)
+	route(a, op("addCoOwner", "PUT /v1/proxies/{proxy}/co-owners/{player}", signedIn, tag,
+		"Let a player do all that you can, but end the world and choose its co-owners"),
+		func(ctx context.Context, by call, in *PlayerPath) (*struct{}, error) {
+			return nil, a.Catalog.AddCoOwner(ctx, catalog.Ruling{By: by.Caller, Proxy: in.Proxy, Player: in.Player})
+		})
+	route(a, op("removeCoOwner", "DELETE /v1/proxies/{proxy}/co-owners/{player}", signedIn, tag,
+		"Remove a co-owner, or stop being one"),
+		func(ctx context.Context, by call, in *PlayerPath) (*struct{}, error) {
+			return nil, a.Catalog.RemoveCoOwner(ctx, catalog.Ruling{By: by.Caller, Proxy: in.Proxy, Player: in.Player})
+		})
+
 	route(a, op("announce", "POST /v1/proxies/{proxy}/announce", signedIn, tag,
 		"Send a message to every shard of a running world"),
 		func(ctx context.Context, by call, in *announcing) (*struct{}, error) {
 			return nil, a.Catalog.Tell(ctx, by.Caller, in.Proxy, in.Body.Message, in.Key)
 		})
+}
+
+func (a *API) listRecent(
+	ctx context.Context, by call, in *listingPlayers,
+) (*body[wire.Page[wire.RecentPlayer]], error) {
+	p, err := a.Catalog.Moderated(ctx, by.Caller, in.Proxy)
+	if err != nil {
+		return nil, err
+	}
+	return page(a, "recent", in.Paging, func(after *wire.RecentPlayer, limit int) ([]wire.RecentPlayer, error) {
+		return a.Catalog.Recent(ctx, p.ID, after, limit)
+	}, func(r wire.RecentPlayer) wire.RecentPlayer { return wire.RecentPlayer{Player: r.Player, At: r.At} })
+}
+
+func (a *API) listCoOwners(ctx context.Context, by call, in *ProxyPath) (*body[wire.Page[wire.Person]], error) {
+	p, err := a.Catalog.Managed(ctx, by.Caller, in.Proxy)
+	if err != nil {
+		return nil, err
+	}
+	names, err := a.Players.Names(ctx, p.CoOwners...)
+	people := make([]wire.Person, len(p.CoOwners))
+	for n, player := range p.CoOwners {
+		people[n] = wire.Person{Player: player, Name: names[player]}
+	}
+	return reply(wire.Page[wire.Person]{Items: people}, err)
 }
 
 func (a *API) kickPlayer(ctx context.Context, by call, in *ruling) (*struct{}, error) {
@@ -110,7 +151,8 @@ func (a *API) banPlayer(ctx context.Context, by call, in *ruling) (*struct{}, er
 
 // putOut lets the player's game save them before it closes their connections.
 func (a *API) putOut(ctx context.Context, proxyID, word string, r catalog.Ruling) error {
-	return cmp.Or(a.Links.Kick(ctx, proxyID, r.Player, evictionReason(word, r)), a.Gateways.Kick(ctx, proxyID, r.Player))
+	err := a.Links.Kick(ctx, proxyID, r.Player, evictionReason(word, r))
+	return cmp.Or(err, a.Gateways.Kick(ctx, proxyID, r.Player))
 }
 
 // evictionReason puts the manager's word first, so that an owner's text cannot pass for another reason.
@@ -142,7 +184,7 @@ func (a *API) listRules(
 func byPlayer[Item any](ctx context.Context, a *API, by call, list string, in *listingPlayers,
 	read func(ctx context.Context, proxyID, after string, limit int) ([]Item, error), mark func(Item) string,
 ) (*body[wire.Page[Item]], error) {
-	p, err := a.Catalog.Managed(ctx, by.Caller, in.Proxy)
+	p, err := a.Catalog.Moderated(ctx, by.Caller, in.Proxy)
 	if err != nil {
 		return nil, err
 	}

@@ -34,6 +34,8 @@ var statuses = map[wire.Code]int{
 	wire.MethodNotAllowed: http.StatusMethodNotAllowed,
 	wire.Conflict:         http.StatusConflict,
 	wire.ProxyClosed:      http.StatusConflict,
+	wire.InMaintenance:    http.StatusConflict,
+	wire.QuotaExceeded:    http.StatusForbidden,
 	wire.VersionMismatch:  http.StatusConflict,
 	wire.ProxyEnded:       http.StatusGone,
 	wire.InstanceOver:     http.StatusGone,
@@ -94,7 +96,9 @@ func (t *trail) problemOf(err error) (*problem, http.Header) {
 	if refusal.Code == wire.RateLimited || refusal.Code == wire.Unavailable {
 		header.Set("Retry-After", seconds(refusal.RetryAfter))
 	}
-	return newProblem(refusal.Code, refusal.Detail), header
+	p := newProblem(refusal.Code, refusal.Detail)
+	p.Field = refusal.Field
+	return p, header
 }
 
 func seconds(d time.Duration) string { return strconv.Itoa(max(int(math.Ceil(d.Seconds())), 1)) }

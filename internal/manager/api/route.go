@@ -49,6 +49,7 @@ func (a *API) identify(c echo.Context, roles who) (call, error) {
 	var err error
 	if token := bearer(c.Request()); token != "" {
 		by.Caller, err = a.Tokens.Verify(token)
+		a.Players.Note(by.Caller)
 	}
 	if err != nil || roles == nil {
 		return by, err
@@ -81,6 +82,7 @@ func op(id, pattern string, roles who, tag, summary string) huma.Operation {
 		OperationID: id, Method: method, Path: path, Summary: summary, Tags: []string{tag},
 		MaxBodyBytes: world.MaxBody, BodyReadTimeout: bodyTimeout, Metadata: map[string]any{"roles": roles},
 		Security: []map[string][]string{{"bearer": {}}}, Description: "For anyone.",
+		Extensions: describeCodes(codesOf(id, method, path, roles)),
 	}
 	if roles == nil {
 		o.Security = append(o.Security, map[string][]string{})
@@ -110,7 +112,7 @@ func route[In, Out any](a *API, o huma.Operation, handle func(context.Context, c
 	if _, isText := any((*Out)(nil)).(*text); isText {
 		o.Responses = textReply()
 	}
-	o.Middlewares = huma.Middlewares{func(ctx huma.Context, next func(huma.Context)) {
+	o.Middlewares = slices.Insert(o.Middlewares, 0, func(ctx huma.Context, next func(huma.Context)) {
 		c := humaecho.UnwrapV4(ctx)
 		by, err := a.identify(c, o.Metadata["roles"].(who))
 		if err == nil {
@@ -132,7 +134,7 @@ func route[In, Out any](a *API, o huma.Operation, handle func(context.Context, c
 		// the wrong one.
 		c.Request().Header.Set("Content-Type", "application/json")
 		next(huma.WithValue(ctx, callKey{}, by))
-	}}
+	})
 	huma.Register(a.huma, o, func(ctx context.Context, in *In) (*Out, error) {
 		by := ctx.Value(callKey{}).(call)
 		out, err := handle(ctx, by, in)

@@ -63,7 +63,7 @@ func (c *Catalog) Apply(
 			changes: []wire.Change{}, restrictable: map[string]bool{}, warnings: slices.Clone(file.Warnings),
 		}
 		for _, step := range []func(context.Context) error{
-			a.read, a.putBuilds, a.putBlueprint, a.putProfiles,
+			a.read, a.putBuilds, a.putBlueprint, a.putProfiles, a.checkSettings,
 			a.createProxies, a.updateProxies, a.checkRestrictions, a.assignAddresses, a.auditChanges,
 		} {
 			if err := step(ctx); err != nil {
@@ -91,6 +91,9 @@ func (a *application) announce(ctx context.Context) error {
 		// In the transaction this would lock every live world until the commit. If it fails, the periodic pass makes up
 		// for it.
 		a.log.Report(a.store.AgendaEnqueueAll(ctx), "mark every live proxy")
+	}
+	if slices.ContainsFunc(a.changes, func(c wire.Change) bool { return slices.Contains(c.Fields, "settings") }) {
+		a.bus.Notify(bus.Settings, bus.Everything)
 	}
 	a.bus.Local(bus.Hint{Kind: bus.Due})
 	for ids := range slices.Chunk(a.created, batchSize) {
@@ -177,6 +180,10 @@ func (a *application) putProfiles(ctx context.Context) error {
 		a.profiles[p.Name] = p
 	}
 	return nil
+}
+
+func (a *application) checkSettings(context.Context) error {
+	return a.file.CheckSettings(a.builds, a.profiles)
 }
 
 func (a *application) auditChanges(ctx context.Context) error {

@@ -216,6 +216,6 @@ func declared(p db.Proxy, row db.Proxy) db.Proxy {
 	p.Owner, p.Public, p.PasswordHash = row.Owner, row.Public, row.PasswordHash
 	p.AlwaysOn, p.MaxPlayers, p.Data = row.AlwaysOn, row.MaxPlayers, row.Data
 	p.EndsWithCollection, p.EndsWithAnyInstance = row.EndsWithCollection, row.EndsWithAnyInstance
-	p.AllowList = row.AllowList
+	p.AllowList, p.Settings = row.AllowList, row.Settings
 	return p
 }

@@ -1,7 +1,10 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
+	"maps"
 	"slices"
 
 	"github.com/worldtree/worldtree/db"
@@ -96,4 +99,38 @@ func sameRules(a, b []wire.BlueprintRule) bool {
 		return x.Build == y.Build && x.Region == y.Region && x.Warm == y.Warm && x.Max == y.Max &&
 			slices.Equal(x.Hosts, y.Hosts)
 	})
+}
+
+// PreviewBlueprint says which hosts would run other builds under some rules, and which rules match no host.
+func (c *Catalog) PreviewBlueprint(ctx context.Context, rules []wire.BlueprintRule) (wire.BlueprintPreview, error) {
+	preview := wire.BlueprintPreview{Changes: []wire.BlueprintChange{}, Unmatched: []int{}}
+	stored, storedErr := c.store.BlueprintGet(ctx)
+	hosts, err := c.store.Reader.BlueprintHosts(ctx)
+	if err := cmp.Or(world.CheckRules("rules", rules), storedErr, err); err != nil {
+		return preview, err
+	}
+	builds := map[string]bool{}
+	for _, rule := range slices.Concat(stored.Rules, rules) {
+		builds[rule.Build] = true
+	}
+	for _, h := range hosts {
+		var players map[string]int
+		err = cmp.Or(err, json.Unmarshal(h.Players, &players))
+		for _, build := range slices.Sorted(maps.Keys(builds)) {
+			_, ran := world.RuleFor(stored.Rules, build, h.Name, h.Region)
+			if _, runs := world.RuleFor(rules, build, h.Name, h.Region); runs != ran {
+				change := wire.BlueprintChange{Host: h.Name, Build: build, Runs: runs, Players: players[build]}
+				preview.Changes = append(preview.Changes, change)
+			}
+		}
+	}
+	for n, rule := range rules {
+		if !slices.ContainsFunc(hosts, func(h db.BlueprintHostsRow) bool {
+			_, matches := world.RuleFor(rules[n:n+1], rule.Build, h.Name, h.Region)
+			return matches
+		}) {
+			preview.Unmatched = append(preview.Unmatched, n)
+		}
+	}
+	return preview, err
 }

@@ -1,11 +1,13 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"time"
 
 	"github.com/worldtree/worldtree/db"
+	"github.com/worldtree/worldtree/internal/infra/postgres"
 	"github.com/worldtree/worldtree/internal/world"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
@@ -24,6 +26,13 @@ func (c *Catalog) Builds(ctx context.Context) ([]wire.Build, error) {
 	builds := make([]wire.Build, len(rows))
 	for i, row := range rows {
 		builds[i] = progress(row, byTarget[row.Name], c.clock.Now())
+		if b := &builds[i]; !b.Proven && err == nil {
+			var last db.BuildLastFailureRow
+			if last, err = c.store.Reader.BuildLastFailure(ctx, b.Name, b.Revision); postgres.Missing(err) {
+				err = nil
+			}
+			b.Failure, b.FailedContainerID = cmp.Or(b.Failure, last.Reason), last.ContainerID
+		}
 	}
 	return builds, err
 }
@@ -54,7 +63,7 @@ func progress(row db.BuildsProgressRow, inUse []db.BuildsInUseRow, now time.Time
 	for _, use := range inUse {
 		r := wire.Revision{
 			Build: use.Build, Revision: use.Revision, Version: use.Version,
-			Instances: use.Instances, Players: use.Players,
+			Instances: use.Instances, Ready: use.Ready, Players: use.Players,
 		}
 		if r.Serving = use.Build == row.Name && use.Revision == row.Serving; r.Serving {
 			b.Revisions[0] = r

@@ -2,6 +2,7 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -68,7 +69,7 @@ func New(
 			c.entries.Remove(id)
 		}
 	})
-	for _, kind := range []bus.Kind{bus.Catalog, bus.Missed} {
+	for _, kind := range []bus.Kind{bus.Catalog, bus.Maintenance, bus.Missed} {
 		b.Bus.Listen(kind, bus.All, func(bus.Hint) {
 			c.entries.Purge()
 			c.ids.Purge()
@@ -123,35 +124,29 @@ func (c *Catalog) Get(ctx context.Context, by auth.Caller, ref string) (wire.Pro
 
 // Managed returns a proxy that the caller may run as its owner.
 func (c *Catalog) Managed(ctx context.Context, by auth.Caller, ref string) (db.Proxy, error) {
+	p, err := c.Moderated(ctx, by, ref)
+	return p, cmp.Or(err, CheckOwner(by, p.Owner, p.CoOwners))
+}
+
+// Moderated returns a proxy whose players the caller may list, address and put out.
+// That is one that it manages or, for a service, also one that has no owner.
+func (c *Catalog) Moderated(ctx context.Context, by auth.Caller, ref string) (db.Proxy, error) {
 	id, err := c.ID(ctx, ref)
 	if err != nil {
 		return db.Proxy{}, err
 	}
 	p, err := c.store.ProxyGet(ctx, id)
-	if err != nil {
+	if err != nil || by.Staff() {
 		return p, orNoProxy(err)
 	}
-	return p, CheckOwner(by, p.Owner)
-}
-
-// CheckOwner lets through a proxy's owner, a service, which acts for any owner, and an admin.
-func CheckOwner(by auth.Caller, owner string) error {
-	if by.Role == auth.Admin || owner != "" && (by.Role == auth.Service || by.Role == auth.Player && by.ID == owner) {
-		return nil
-	}
-	return world.Refuse(wire.Forbidden, "only the proxy's owner or an admin may do this")
-}
-
-// Insider reports whether the caller is staff or the owner, who see a proxy's data and need no password for it.
-func Insider(by auth.Caller, owner string) bool {
-	return by.Staff() || by.Role == auth.Player && by.ID == owner
+	return p, CheckOwner(by, p.Owner, p.CoOwners)
 }
 
 // Show returns a proxy as the caller may see it.
 func (c *Catalog) Show(v db.ProxyView, by auth.Caller) wire.Proxy {
 	p := wire.Proxy{
 		ID: v.ID, Code: v.Code, Name: v.Name, Description: v.Description, Profile: v.Profile, Mode: v.Mode, Map: v.Map,
-		Region: v.Region, Owner: v.Owner, Public: v.Public,
+		Region: v.Region, Owner: v.Owner, OwnerName: v.OwnerName, Public: v.Public, Maintenance: v.Maintenance,
 		HasPassword: v.HasPassword, Closed: v.Closed, AlwaysOn: v.AlwaysOn,
 		EndsWithCollection: v.EndsWithCollection, EndsWithAnyInstance: v.EndsWithAnyInstance,
 		Unticketed: v.Unticketed, AllowList: v.AllowList, State: v.State, Players: v.Players,
@@ -167,8 +162,10 @@ func (c *Catalog) Show(v db.ProxyView, by auth.Caller) wire.Proxy {
 		p.Players = 0 // the count follows a moment later
 	}
 	p.HasRoom = !p.Closed && p.Players < v.Capacity
-	if Insider(by, v.Owner) {
-		p.Data = v.Data
+	if Insider(by, v.Owner, v.CoOwners) {
+		p.Data, p.CoOwners, p.Settings = v.Data, v.CoOwners, v.OfferedSettings.Values(v.Settings)
+	} else {
+		p.Settings = v.OfferedSettings.Public().Values(v.Settings)
 	}
 	return p
 }

@@ -1,9 +1,10 @@
 package catalog
 
 import (
-	"bytes"
 	"cmp"
 	"context"
+	"reflect"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 
@@ -37,11 +38,10 @@ func (c *Catalog) Update(ctx context.Context, by auth.Caller, ref string, patch 
 			return p, Ended(p.Name)
 		}
 		next := patched(p, patch, hash)
-		if err := c.checkChange(ctx, q, p, next); err != nil {
+		if err := c.checkChange(ctx, q, p, next, patch.Settings); err != nil {
 			return p, err
 		}
-		detail := map[string]any{"fields": changedFields(p, next)}
-		if err := c.audit.Record(ctx, q, by, "proxy.update", p.ID, detail); err != nil {
+		if err := c.audit.Record(ctx, q, by, "proxy.update", p.ID, describeChange(p, next)); err != nil {
 			return p, err
 		}
 		return update(ctx, q, p, next)
@@ -49,12 +49,15 @@ func (c *Catalog) Update(ctx context.Context, by auth.Caller, ref string, patch 
 	if err != nil {
 		return wire.Proxy{}, err
 	}
+	if patch.Settings != nil {
+		c.bus.Notify(bus.Settings, before.ID)
+	}
 	return c.Get(ctx, by, before.ID)
 }
 
 // End ends a proxy for good. The loop then stops its collection. Repeating it does no harm.
 func (c *Catalog) End(ctx context.Context, by auth.Caller, ref string) error {
-	before, err := c.Managed(ctx, by, ref)
+	before, err := c.Owned(ctx, by, ref)
 	if err != nil {
 		return err
 	}
@@ -146,6 +149,7 @@ func patched(p db.Proxy, patch wire.ProxyPatch, hash *string) db.Proxy {
 	set(&p.AlwaysOn, patch.AlwaysOn)
 	set(&p.EndsWithCollection, patch.EndsWithCollection)
 	set(&p.EndsWithAnyInstance, patch.EndsWithAnyInstance)
+	p.Settings = world.MergeSettings(p.Settings, patch.Settings)
 	if patch.Data != nil {
 		p.Data = nilIfNull(patch.Data)
 	}
@@ -158,8 +162,8 @@ func set[T any](field, value *T) {
 	}
 }
 
-// checkChange looks at the map and region only if they change: the profile or the providers may have moved on since.
-func (c *Catalog) checkChange(ctx context.Context, q *db.Queries, p, next db.Proxy) error {
+// checkChange looks only at the map, region and settings that change: the profile or the providers may have moved on.
+func (c *Catalog) checkChange(ctx context.Context, q *db.Queries, p, next db.Proxy, settings wire.Settings) error {
 	n := wire.NewProxy{
 		Name: next.Name, Profile: next.Profile, Owner: next.Owner, Description: next.Description,
 		Mode: next.Mode, Data: next.Data, MaxPlayers: next.MaxPlayers,
@@ -174,37 +178,55 @@ func (c *Catalog) checkChange(ctx context.Context, q *db.Queries, p, next db.Pro
 	if err != nil {
 		return err
 	}
-	return cmp.Or(world.CheckProxy(n), c.check(n, profile))
+	return cmp.Or(world.CheckProxy(n), c.check(n, profile), profile.Settings.Check(settings))
+}
+
+// fieldChange is one of a proxy's fields, before and after. The values of a private one are not recorded.
+type fieldChange struct {
+	name     string
+	from, to any
+	private  bool
+}
+
+func changesOf(a, b db.Proxy) []fieldChange {
+	return slices.DeleteFunc([]fieldChange{
+		{"name", a.Name, b.Name, false},
+		{"description", a.Description, b.Description, false},
+		{"profile", a.Profile, b.Profile, false},
+		{"mode", a.Mode, b.Mode, false},
+		{"map", a.Map, b.Map, false},
+		{"region", a.Region, b.Region, false},
+		{"owner", a.Owner, b.Owner, false},
+		{"public", a.Public, b.Public, false},
+		{"password", a.PasswordHash, b.PasswordHash, true},
+		{"closed", a.Closed, b.Closed, false},
+		{"always_on", a.AlwaysOn, b.AlwaysOn, false},
+		{"data", string(a.Data), string(b.Data), true},
+		{"settings", a.Settings, b.Settings, false},
+		{"max_players", a.MaxPlayers, b.MaxPlayers, false},
+		{"allow_list", a.AllowList, b.AllowList, false},
+		{"ends_with_collection", a.EndsWithCollection, b.EndsWithCollection, false},
+		{"ends_with_any_instance", a.EndsWithAnyInstance, b.EndsWithAnyInstance, false},
+	}, func(c fieldChange) bool { return reflect.DeepEqual(c.from, c.to) })
 }
 
 func changedFields(a, b db.Proxy) []string {
 	fields := []string{}
-	for _, field := range []struct {
-		name    string
-		changed bool
-	}{
-		{"name", a.Name != b.Name},
-		{"description", a.Description != b.Description},
-		{"profile", a.Profile != b.Profile},
-		{"mode", a.Mode != b.Mode},
-		{"map", a.Map != b.Map},
-		{"region", a.Region != b.Region},
-		{"owner", a.Owner != b.Owner},
-		{"public", a.Public != b.Public},
-		{"password", a.PasswordHash != b.PasswordHash},
-		{"closed", a.Closed != b.Closed},
-		{"always_on", a.AlwaysOn != b.AlwaysOn},
-		{"data", !bytes.Equal(a.Data, b.Data)},
-		{"max_players", a.MaxPlayers != b.MaxPlayers},
-		{"allow_list", a.AllowList != b.AllowList},
-		{"ends_with_collection", a.EndsWithCollection != b.EndsWithCollection},
-		{"ends_with_any_instance", a.EndsWithAnyInstance != b.EndsWithAnyInstance},
-	} {
-		if field.changed {
-			fields = append(fields, field.name)
-		}
+	for _, c := range changesOf(a, b) {
+		fields = append(fields, c.name)
 	}
 	return fields
+}
+
+// describeChange is the detail of its entry in the audit log.
+func describeChange(a, b db.Proxy) map[string]any {
+	from, to := map[string]any{}, map[string]any{}
+	for _, c := range changesOf(a, b) {
+		if !c.private {
+			from[c.name], to[c.name] = c.from, c.to
+		}
+	}
+	return map[string]any{"fields": changedFields(a, b), "old": from, "new": to}
 }
 
 func addedRestriction(was, p db.Proxy) Restriction {

@@ -24,6 +24,9 @@ type Creation struct {
 	wire.NewProxy
 	By           auth.Caller
 	Address, Key string
+	// Fill, if it is set, gives the proxy its saves, in a transaction that may take long. From names their source.
+	Fill func(q *db.Queries, proxyID string) error
+	From string
 }
 
 func (r Creation) payer() quota.Payer { return quota.Payer{Caller: r.By, Address: r.Address} }
@@ -67,7 +70,11 @@ func (c *Catalog) Create(ctx context.Context, r Creation) (wire.Proxy, error) {
 		return wire.Proxy{}, err
 	}
 	var earlier db.Proxy
-	err = c.store.Tx(ctx, func(q *db.Queries) (err error) {
+	transact := c.store.Tx
+	if r.Fill != nil {
+		transact = c.store.LongChange
+	}
+	err = transact(ctx, func(q *db.Queries) (err error) {
 		// The lock serializes one caller's creations, so that neither the quota nor a repeated key can race.
 		if err := postgres.Lock(ctx, q, "create", r.By.ID); err != nil {
 			return err
@@ -75,10 +82,12 @@ func (c *Catalog) Create(ctx context.Context, r Creation) (wire.Proxy, error) {
 		if earlier, err = q.ProxyByRequestKey(ctx, row.RequestKey); !postgres.Missing(err) {
 			return err
 		}
-		if err := c.checkQuota(ctx, q, r.By); err != nil {
-			return err
+		if !r.By.Staff() {
+			if err := c.quotas.CheckCreate(ctx, q, r.By.ID); err != nil {
+				return err
+			}
 		}
-		return c.insert(ctx, q, r.By, row)
+		return c.insert(ctx, q, r, row)
 	})
 	if earlier.ID != "" || notCommitted(ctx, err) {
 		c.quotas.Refund(ctx, charge)
@@ -117,18 +126,7 @@ func (c *Catalog) admissible(ctx context.Context, r Creation) (world.Profile, er
 			return profile, world.RateLimited(wait, "too many worlds were created from this address")
 		}
 	}
-	return profile, c.check(r.NewProxy, profile)
-}
-
-func (c *Catalog) checkQuota(ctx context.Context, q *db.Queries, by auth.Caller) error {
-	if by.Staff() {
-		return nil
-	}
-	owned, err := q.ProxyCountOwned(ctx, by.ID)
-	if err == nil && owned >= c.limits.ProxiesPerPlayer {
-		return world.Refuse(wire.Forbidden, "you own %d worlds, which is the quota; end one first", owned)
-	}
-	return err
+	return profile, cmp.Or(c.check(r.NewProxy, profile), profile.Settings.Check(r.Settings))
 }
 
 func (c *Catalog) newRow(n wire.NewProxy, profile world.Profile) db.Proxy {
@@ -139,6 +137,7 @@ func (c *Catalog) newRow(n wire.NewProxy, profile world.Profile) db.Proxy {
 		Owner: n.Owner, Public: n.Public == nil || *n.Public,
 		AlwaysOn: n.AlwaysOn, EndsWithCollection: n.EndsWithCollection, EndsWithAnyInstance: n.EndsWithAnyInstance,
 		Data: nilIfNull(n.Data), MaxPlayers: n.MaxPlayers, AllowList: n.AllowList, CreatedAt: c.clock.Now(),
+		Settings: world.MergeSettings(nil, n.Settings),
 	}
 }
 
@@ -160,21 +159,27 @@ func NewCode() string {
 	return string(code)
 }
 
-func (c *Catalog) insert(ctx context.Context, q *db.Queries, by auth.Caller, row db.Proxy) error {
+func (c *Catalog) insert(ctx context.Context, q *db.Queries, r Creation, row db.Proxy) error {
 	if err := Insert(ctx, q, row, "choose another"); err != nil {
 		return err
+	}
+	if r.Fill != nil {
+		if err := r.Fill(q, row.ID); err != nil {
+			return err
+		}
 	}
 	if err := c.AssignAddress(ctx, q, row); err != nil {
 		return err
 	}
-	return c.audit.Record(ctx, q, by, "proxy.create", row.ID, map[string]any{"name": row.Name, "profile": row.Profile})
+	return c.audit.Record(ctx, q, r.By, "proxy.create", row.ID,
+		map[string]any{"name": row.Name, "profile": row.Profile})
 }
 
 // fingerprint leaves the password out, since a quick hash of it would undo the slow one.
 func (r Creation) fingerprint() (key, digest []byte) {
 	r.Password = ""
 	body, _ := json.Marshal(r.NewProxy) // it was decoded from JSON
-	k, d := sha256.Sum256([]byte(string(r.By.Role)+"\n"+r.By.ID+"\n"+r.Key)), sha256.Sum256(body)
+	k, d := sha256.Sum256([]byte(string(r.By.Role)+"\n"+r.By.ID+"\n"+r.Key)), sha256.Sum256(append(body, r.From...))
 	return k[:], d[:]
 }
 

@@ -25,6 +25,8 @@ type Entry struct {
 	OneArea bool
 	// OpenToQuickPlay says that quick play may send anybody here.
 	OpenToQuickPlay bool
+	// Maintenance is its message, while there is one.
+	Maintenance string
 	// Read is when the read that made it began.
 	Read time.Time
 
@@ -55,7 +57,7 @@ func (c *Catalog) read(ctx context.Context, id string) (*Entry, error) {
 	}
 	e := &Entry{
 		Proxy: row.Proxy, Profile: row.Profile, Build: row.Build,
-		Zones: seats.DescribeZones(row.Profile), OneArea: true, Read: began,
+		Zones: seats.DescribeZones(row.Profile), OneArea: true, Maintenance: row.Maintenance, Read: began,
 	}
 	e.Data, e.Description = nil, "" // large, and of no use to a join
 	first := e.Profile.FirstArea().Name

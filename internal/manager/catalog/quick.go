@@ -47,7 +47,7 @@ func (c *Catalog) CreateQuick(
 			}
 		}
 		id = row.ID
-		if err := c.insert(ctx, q, r.By, row); err != nil {
+		if err := c.insert(ctx, q, r, row); err != nil {
 			return err
 		}
 		return q.QuickProxyAdd(ctx, id)

@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"context"
+	"encoding/json"
 
 	"github.com/worldtree/worldtree/db"
 	"github.com/worldtree/worldtree/internal/infra/postgres"
@@ -25,6 +26,11 @@ func Insert(ctx context.Context, q *db.Queries, p db.Proxy, remedy string) error
 	return q.AgendaEnqueue(ctx, []string{p.ID})
 }
 
+func encodeSettings(p db.Proxy) []byte {
+	text, _ := json.Marshal(p.Settings) // they were decoded from JSON
+	return text
+}
+
 func insertAll(ctx context.Context, q *db.Queries, proxies ...db.Proxy) error {
 	var all db.ProxiesCreateParams
 	for _, p := range proxies {
@@ -46,6 +52,7 @@ func insertAll(ctx context.Context, q *db.Queries, proxies ...db.Proxy) error {
 		all.EndsWithAnyInstance = append(all.EndsWithAnyInstance, p.EndsWithAnyInstance)
 		all.Data = append(all.Data, p.Data)
 		all.CreatedAt = append(all.CreatedAt, p.CreatedAt)
+		all.Settings = append(all.Settings, encodeSettings(p))
 		all.RequestKeys = append(all.RequestKeys, p.RequestKey)
 		all.RequestDigests = append(all.RequestDigests, p.RequestDigest)
 	}
@@ -73,6 +80,7 @@ func updateAll(ctx context.Context, q *db.Queries, proxies ...db.Proxy) ([]db.Pr
 		all.EndsWithAnyInstance = append(all.EndsWithAnyInstance, p.EndsWithAnyInstance)
 		all.Data = append(all.Data, p.Data)
 		all.MaxPlayers = append(all.MaxPlayers, p.MaxPlayers)
+		all.Settings = append(all.Settings, encodeSettings(p))
 	}
 	return q.ProxiesUpdate(ctx, all)
 }

@@ -42,11 +42,11 @@ func (c *Catalog) readRules(ctx context.Context, id string) (ruleSet, error) {
 }
 
 // CheckPlayers refuses players who are banned or not on an enabled allow list, whoever asks for them.
-// The owner is exempt. It makes no query.
+// Its owners are exempt. It makes no query.
 func (e *Entry) CheckPlayers(by auth.Caller, players []string) error {
 	for _, player := range players {
 		switch {
-		case player == e.Owner:
+		case Owns(player, e.Owner, e.CoOwners):
 		case e.rules.has(Ban, player):
 			return world.Refuse(wire.Banned, "%s banned from the world %q; its owner can lift the ban",
 				subject(by, player), e.Name)
@@ -73,7 +73,7 @@ type Ruling struct {
 
 // Authorize returns the proxy, if the ruling is sound and the caller's to make.
 func (c *Catalog) Authorize(ctx context.Context, r Ruling) (db.Proxy, error) {
-	p, err := c.Managed(ctx, r.By, r.Proxy)
+	p, err := c.Moderated(ctx, r.By, r.Proxy)
 	return p, cmp.Or(err, world.CheckRequired("player", r.Player, world.MaxKey),
 		world.CheckText("reason", r.Reason, maxReason))
 }
@@ -81,7 +81,7 @@ func (c *Catalog) Authorize(ctx context.Context, r Ruling) (db.Proxy, error) {
 // PutRule bans or allows a player, and returns the proxy's id. It holds on every replica once it has returned.
 func (c *Catalog) PutRule(ctx context.Context, rule Rule, r Ruling) (string, error) {
 	p, err := c.reviseRules(ctx, r, "player."+string(rule), func(q *db.Queries, p db.Proxy) (int64, error) {
-		if rule == Ban && r.Player == p.Owner {
+		if rule == Ban && Owns(r.Player, p.Owner, p.CoOwners) {
 			return 0, world.Invalid("player", "owns this world, and cannot be banned from it")
 		}
 		restriction := map[Rule]Restriction{Ban: Bans, Allow: AllowList}[rule]
@@ -110,7 +110,7 @@ func (c *Catalog) DeleteRule(ctx context.Context, rule Rule, r Ruling) error {
 	p, err := c.reviseRules(ctx, r, removals[rule], func(q *db.Queries, p db.Proxy) (int64, error) {
 		return q.AccessRuleDelete(ctx, p.ID, string(rule), r.Player)
 	})
-	if err == nil && rule == Allow && p.AllowList && r.Player != p.Owner {
+	if err == nil && rule == Allow && p.AllowList && !Owns(r.Player, p.Owner, p.CoOwners) {
 		return c.seats.Cancel(context.WithoutCancel(ctx), p.ID, r.Player)
 	}
 	return err
@@ -154,7 +154,8 @@ func (c *Catalog) Rules(
 	})
 	rules := make([]wire.AccessRule, len(rows))
 	for i, row := range rows {
-		rules[i] = wire.AccessRule{Player: row.Player, Reason: row.Reason, CreatedAt: row.CreatedAt.UTC()}
+		rules[i] = wire.AccessRule{Player: row.Player, Name: row.Name, Reason: row.Reason,
+			CreatedAt: row.CreatedAt.UTC()}
 	}
 	return rules, err
 }

@@ -29,7 +29,7 @@ func UnticketedMark(p wire.UnticketedPlayer) string { return p.Name + " " + p.In
 
 // KickUnticketed asks the games that report a name, which is r.Player, to disconnect that player.
 func (c *Catalog) KickUnticketed(ctx context.Context, r Ruling) error {
-	p, err := c.Managed(ctx, r.By, r.Proxy)
+	p, err := c.Moderated(ctx, r.By, r.Proxy)
 	_, outage := c.health.UpSince() // without Redis, only this replica's games would hear it
 	err = cmp.Or(err, world.CheckRequired("name", r.Player, world.MaxName),
 		world.CheckText("reason", r.Reason, maxReason), outage)

@@ -11,7 +11,7 @@ import (
 // What a game or a provider says can hold a secret, so an owner who is not staff reads a plain cause in its place.
 
 func redactCollection(c *db.Collection) {
-	if strings.HasPrefix(c.Reason, wire.ReasonStartFailed+": ") {
+	if c.StoppedBy == "" && strings.HasPrefix(c.Reason, wire.ReasonStartFailed+": ") {
 		c.Reason = wire.ReasonStartFailed + ": " + world.StartFailed
 	}
 	if c.Unsaved != "" {

@@ -29,9 +29,11 @@ type Bookmark struct {
 // Query narrows a list, which runs from new to old. State may also be "live".
 type Query struct {
 	ProxyID, CollectionID *string
-	State                 string
+	State, Host           string
 	After                 *Bookmark
 	Limit                 int
+	// Snapshots lists the kept snapshots in place of the runs.
+	Snapshots bool
 	// Redact leaves out what games and providers said.
 	Redact bool
 }
@@ -47,7 +49,7 @@ func (q Query) before() (time.Time, string) {
 func (c *Collections) List(ctx context.Context, q Query) ([]wire.Collection, error) {
 	at, id := q.before()
 	rows, err := c.store.Reader.CollectionList(ctx, db.CollectionListParams{
-		BeforeAt: at, BeforeID: id, ProxyID: q.ProxyID, InState: q.State, Page: q.Limit,
+		BeforeAt: at, BeforeID: id, ProxyID: q.ProxyID, InState: q.State, Snapshots: q.Snapshots, Page: q.Limit,
 	})
 	if err != nil {
 		return nil, err
@@ -80,7 +82,7 @@ func (c *Collections) instances(ctx context.Context, q Query, only *string) ([]w
 	at, id := q.before()
 	rows, err := c.store.Reader.InstanceList(ctx, db.InstanceListParams{
 		BeforeAt: at, BeforeID: id,
-		ID: only, ProxyID: q.ProxyID, CollectionID: q.CollectionID, InState: q.State, Page: q.Limit,
+		ID: only, ProxyID: q.ProxyID, CollectionID: q.CollectionID, Host: q.Host, InState: q.State, Page: q.Limit,
 	})
 	for n := range rows {
 		if q.Redact {
@@ -145,7 +147,7 @@ func (c *Collections) Get(ctx context.Context, by auth.Caller, id string) (wire.
 func (c *Collections) owned(ctx context.Context, by auth.Caller, id string) (db.Collection, error) {
 	if world.IsID(id) {
 		if row, err := c.store.CollectionGet(ctx, id); err == nil {
-			return row.Collection, catalog.CheckOwner(by, row.Owner)
+			return row.Collection, catalog.CheckOwner(by, row.Owner, row.CoOwners)
 		} else if !postgres.Missing(err) {
 			return db.Collection{}, err
 		}
@@ -157,14 +159,15 @@ func (c *Collections) owned(ctx context.Context, by auth.Caller, id string) (db.
 func showCollection(c db.Collection, players int, keptFrom map[string]int) wire.Collection {
 	return wire.Collection{
 		ID: c.ID, ProxyID: c.ProxyID, State: c.State, StartedAt: c.StartedAt.UTC(), ArchivedAt: utc(c.ArchivedAt),
-		Reason: c.Reason, Players: players, PeakPlayers: max(c.PeakPlayers, players),
-		Restorable: c.State == wire.Archived && c.Era >= keptFrom[c.ProxyID],
-		Saved:      c.Unsaved == "", UnsavedReason: c.Unsaved,
+		Reason: c.Reason, StoppedBy: c.StoppedBy, Players: players, PeakPlayers: max(c.PeakPlayers, players),
+		Restorable: c.State == wire.Archived && world.EraKept(c.Era, keptFrom[c.ProxyID]), Name: c.Name,
+		Saved: c.Unsaved == "", UnsavedReason: c.Unsaved,
 	}
 }
 
 func showInstance(row db.InstanceListRow) wire.Instance {
-	i := row.Instance
+	i, container := row.Instance, showContainer(row.Container)
+	container.Host = row.Host
 	return wire.Instance{
 		ID: i.ID, ProxyID: i.ProxyID, CollectionID: i.CollectionID, ContainerID: i.ContainerID, State: i.State,
 		Channel: world.Channel(i.Zone, i.Shard), Zone: i.Zone, Kind: i.Kind, Map: i.Map,
@@ -172,7 +175,7 @@ func showInstance(row db.InstanceListRow) wire.Instance {
 		Connection: i.Connection, ProviderID: cmp.Or(i.ProviderID, row.Container.ProviderID), Reason: i.Reason,
 		Saved: i.Unsaved == "", UnsavedReason: i.Unsaved,
 		CreatedAt: i.CreatedAt.UTC(), ReadyAt: utc(i.ReadyAt), EndedAt: utc(i.EndedAt),
-		Container: new(showContainer(row.Container)),
+		Retiring: i.EndedAt == nil && (i.Retired || row.Container.Leaving), Container: &container,
 	}
 }
 

@@ -73,8 +73,8 @@ func (c *Collections) Stop(ctx context.Context, by auth.Caller, row db.Collectio
 	return c.drain(ctx, row.ProxyID, row.ID, stop, func(q *db.Queries) ([]string, error) {
 		began, err := q.CollectionStop(ctx, stop.Reason, row.ID)
 		if began == 1 {
-			err = c.audit.Record(ctx, q, by, "collection.archive", row.ProxyID,
-				map[string]any{"collection_id": row.ID, "reason": stop.Reason})
+			err = cmp.Or(q.CollectionStoppedBy(ctx, string(by.Role), row.ID), c.audit.Record(ctx, q, by,
+				"collection.archive", row.ProxyID, map[string]any{"collection_id": row.ID, "reason": stop.Reason}))
 		}
 		if err != nil || began == 0 && stop.Drain == nil {
 			return nil, err

@@ -64,14 +64,15 @@ func New(
 	}
 	h.missed = batch.Set{Flush: func([]string) { h.resync() }, Pause: time.Second}
 	for kind, hear := range map[bus.Kind]func(bus.Hint){
-		bus.Proxy:      func(hint bus.Hint) { h.proxies.Add(hint.Keys...) },
-		bus.Collection: func(hint bus.Hint) { h.changedCollections.Add(hint.Keys...) },
-		bus.Moved:      func(hint bus.Hint) { h.queues.Add(hint.Keys...) },
-		bus.Seated:     h.onPlacesChanged,
-		bus.Queued:     h.onPlacesChanged,
-		bus.Party:      h.onPartiesChanged,
-		bus.Unlisted:   func(hint bus.Hint) { h.unlist(hint.Keys[0]) },
-		bus.Missed:     func(bus.Hint) { h.resync() },
+		bus.Proxy:       func(hint bus.Hint) { h.proxies.Add(hint.Keys...) },
+		bus.Collection:  func(hint bus.Hint) { h.changedCollections.Add(hint.Keys...) },
+		bus.Moved:       func(hint bus.Hint) { h.queues.Add(hint.Keys...) },
+		bus.Seated:      h.onPlacesChanged,
+		bus.Queued:      h.onPlacesChanged,
+		bus.Party:       h.onPartiesChanged,
+		bus.Unlisted:    func(hint bus.Hint) { h.unlist(hint.Keys[0]) },
+		bus.Maintenance: func(bus.Hint) { h.missed.Add(bus.All) },
+		bus.Missed:      func(bus.Hint) { h.resync() },
 	} {
 		b.Bus.Listen(kind, bus.All, hear)
 	}
@@ -126,7 +127,8 @@ func (h *Hub) sendProxies(ids []string) {
 			}
 			inside := sync.OnceValue(func() []byte { return event(auth.Caller{Role: auth.Admin}) })
 			h.broadcast(func(by auth.Caller) []byte {
-				if by.Role == auth.Admin || by.ID == v.Owner && catalog.Insider(by, v.Owner) {
+				if by.Role == auth.Admin ||
+					catalog.Owns(by.ID, v.Owner, v.CoOwners) && catalog.Insider(by, v.Owner, v.CoOwners) {
 					return inside()
 				}
 				return public

@@ -78,8 +78,11 @@ func (s *session) join(ctx context.Context, c *client, first bool) (string, erro
 	if err := s.query(ctx, func() error { return s.check(ctx, c) }); err != nil {
 		return "", err
 	}
-	r := join.Request{By: auth.Caller{ID: c.player, Role: auth.Player}, Address: c.address, Proxy: c.World, Gateway: true}
+	r := join.Request{
+		By: auth.Caller{ID: c.player, Role: auth.Player}, Address: c.address, Proxy: c.World, Gateway: true,
+	}
 	if c.player == "" {
+		r.Anonymous = true
 		r.By.ID = fmt.Sprint("\x1f", c.address, " ", c.Seat) // no player's id has a control character
 	} else if held, err := s.seats.Status(ctx, c.World, c.player); first && err == nil {
 		// Joining again could change the character or the zone that the player's own join chose.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/worldtree/worldtree/db"
 	"github.com/worldtree/worldtree/internal/infra/auth"
+	"github.com/worldtree/worldtree/internal/infra/seats"
 	"github.com/worldtree/worldtree/internal/world"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
@@ -48,4 +49,12 @@ func (j *Joiner) grant(ctx context.Context, r *Request) error {
 		ProxyID: e.ID, Address: address, Players: players,
 		Revision: e.Revision, ExpiresAt: j.clock.Now().Add(GrantLife),
 	})
+}
+
+// noteUnticketed records a seat in a game that opens no visits, for the lists of recent players and visited worlds.
+func (j *Joiner) noteUnticketed(ctx context.Context, r *Request, answer seats.Answer) error {
+	if answer.Status != wire.StatusReady || !r.entry.Build.Unticketed() || r.Anonymous {
+		return nil
+	}
+	return j.store.UnticketedJoinsPut(ctx, r.entry.ID, j.clock.Now(), r.players())
 }

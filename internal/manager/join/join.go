@@ -62,6 +62,8 @@ type Request struct {
 	Wait           time.Duration
 	// Gateway says that a gateway joins for a client, whose grant stands in for the password.
 	Gateway bool
+	// Anonymous says that the client has no grant, so that By is no player.
+	Anonymous bool
 
 	// party is the one in whose name the join is made, if any, as last read.
 	party *wire.Party
@@ -129,7 +131,7 @@ func (j *Joiner) seat(ctx context.Context, id string, r *Request) (seats.Answer,
 			answer, err = j.arrangedByOther(ctx, id, r.By.ID, err)
 		}
 		if err == nil {
-			err = j.grant(ctx, r)
+			err = cmp.Or(j.grant(ctx, r), j.noteUnticketed(ctx, r, answer))
 		}
 		if r.service == 0 && answer.Status == wire.StatusQueued {
 			r.service = time.Since(r.began)

@@ -1,6 +1,7 @@
 package join
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -23,9 +24,13 @@ type Quick struct {
 	given bool
 }
 
-// Group returns whom a request would seat, the leader first.
-func (j *Joiner) Group(ctx context.Context, r Request) ([]string, error) {
-	err := j.readParty(ctx, &r)
+// Group returns whom a request would seat in a world of a profile, the leader first.
+func (j *Joiner) Group(ctx context.Context, r Request, profile string) ([]string, error) {
+	message, err := j.store.MaintenanceOf(ctx, profile)
+	if r.heldBy(message) {
+		return nil, catalog.InMaintenance(message)
+	}
+	err = cmp.Or(err, j.readParty(ctx, &r))
 	return r.players(), err
 }
 

@@ -27,6 +27,12 @@ func (r *Request) players() []string {
 
 func (r *Request) leader() string { return r.players()[0] }
 
+// heldBy reports whether a maintenance's message is for this join. Staff pass, but not the players
+// that a service seats.
+func (r *Request) heldBy(maintenance string) bool {
+	return maintenance != "" && r.By.Role != auth.Admin && (r.By.Role != auth.Service || len(r.Players) > 0)
+}
+
 func (r *Request) check() error {
 	if len(r.Players) > 0 {
 		if r.Party {
@@ -73,12 +79,14 @@ func CheckGroup(players []string) error {
 func (j *Joiner) request(ctx context.Context, e *catalog.Entry, r *Request) (*seats.Request, error) {
 	r.entry = e
 	switch {
-	case r.quick != nil && !r.quick.suits(e):
+	case r.quick != nil && (!r.quick.suits(e) || r.heldBy(e.Maintenance)):
 		return nil, ErrUnsuitable
 	case e.EndedAt != nil:
 		return nil, catalog.Ended(e.Name)
 	case e.Closed:
 		return nil, catalog.Closed(e.Name)
+	case r.heldBy(e.Maintenance):
+		return nil, catalog.InMaintenance(e.Maintenance)
 	}
 	if err := j.readParty(ctx, r); err != nil {
 		return nil, err
@@ -116,7 +124,7 @@ func (j *Joiner) request(ctx context.Context, e *catalog.Entry, r *Request) (*se
 
 func (j *Joiner) checkPassword(ctx context.Context, e *catalog.Entry, r *Request) error {
 	switch {
-	case e.PasswordHash == "" || r.Gateway || catalog.Insider(r.By, e.Owner):
+	case e.PasswordHash == "" || r.Gateway || catalog.Insider(r.By, e.Owner, e.CoOwners):
 		return nil
 	case r.Password == "":
 		return world.Refuse(wire.PasswordRequired, "the world %q has a password; send it as password", e.Name)

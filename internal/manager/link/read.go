@@ -37,6 +37,7 @@ var handlers = map[string]func(*session, []byte) error{
 	"load":      decoded((*session).load),
 	"save":      decoded((*session).save),
 	"travel":    decoded((*session).travel),
+	"answer":    decoded((*session).passAnswer),
 	"done":      decoded((*session).done),
 }
 

@@ -41,6 +41,7 @@ func (s *session) hello(m wire.Roster) error {
 		HeartbeatSeconds: int(s.heartbeat().Seconds()),
 		Proxy: wire.StartProxy{
 			ID: row.Proxy.ID, Name: row.Proxy.Name, Mode: row.Proxy.Mode, Data: row.Proxy.Data,
+			Settings: row.Profile.Settings.Values(row.Proxy.Settings),
 		},
 	}
 	if i.State == wire.Starting && s.row.Build.Wrap != nil {
@@ -53,10 +54,11 @@ func (s *session) hello(m wire.Roster) error {
 		})
 	}
 	s.seatHold.Store(int64(row.Profile.SeatHold))
+	s.settings.Store(&start.Proxy.Settings)
 	s.reply(start)
 	if !s.greeted {
 		s.greeted = true
-		s.listen()
+		s.listen(len(row.Profile.Settings) > 0)
 	}
 	// No visit is closed yet: the game may be about to send again a `leave` that the last link lost.
 	s.recordRoster(m, false, false)

@@ -73,6 +73,10 @@ type session struct {
 
 	seatHold atomic.Int64 // how long a dropped player keeps their seat, as a time.Duration
 
+	// settings is what the game was last told, and asked counts the questions that it has yet to answer.
+	settings atomic.Pointer[wire.Settings]
+	asked    atomic.Int32
+
 	// These belong to the read loop.
 	greeted  bool
 	lastBeat knownBeat
@@ -138,7 +142,7 @@ func (s *session) move() {
 }
 
 // listen follows the hints about this instance until the link drops.
-func (s *session) listen() {
+func (s *session) listen(hasSettings bool) {
 	refresh := func(bus.Hint) { s.refresh() }
 	stops := []func(){
 		s.bus.Listen(bus.Instance, s.fence.InstanceID, refresh),
@@ -146,6 +150,13 @@ func (s *session) listen() {
 		s.bus.Listen(bus.Evict, s.fence.InstanceID, s.onEvict),
 		s.bus.Listen(bus.Tell, s.fence.InstanceID, s.onTell),
 		s.bus.Listen(bus.Tell, s.fence.ProxyID, s.onTell),
+		s.bus.Listen(bus.Ask, s.fence.InstanceID, s.onAsk),
+		s.bus.Listen(bus.Settings, s.fence.ProxyID, s.sendSettings),
+		s.bus.Listen(bus.Settings, bus.Everything, s.sendSettings),
+	}
+	if hasSettings { // one may have changed since hello read them, or while hints were lost
+		stops = append(stops, s.bus.Listen(bus.Missed, bus.All, s.sendSettings))
+		s.sendSettings(bus.Hint{})
 	}
 	context.AfterFunc(s.open, func() {
 		for _, stop := range stops {

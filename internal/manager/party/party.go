@@ -71,5 +71,14 @@ func find(ctx context.Context, q *db.Queries, player string) (*db.PartyOfRow, er
 }
 
 func show(row *db.PartyOfRow) wire.Party {
-	return wire.Party{ID: row.ID, Code: row.Code, Leader: row.Members[0], Members: row.Members}
+	p := wire.Party{ID: row.ID, Code: row.Code, Leader: row.Members[0], Members: row.Members, ProxyID: row.ProxyID}
+	for n, name := range row.Names {
+		if name != "" && p.Names == nil {
+			p.Names = map[string]string{}
+		}
+		if name != "" {
+			p.Names[row.Members[n]] = name
+		}
+	}
+	return p
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/worldtree/worldtree/internal/config"
 	"github.com/worldtree/worldtree/internal/infra/auth"
 	"github.com/worldtree/worldtree/internal/infra/clock"
+	"github.com/worldtree/worldtree/internal/infra/postgres"
 	"github.com/worldtree/worldtree/internal/infra/seats"
 	"github.com/worldtree/worldtree/internal/manager/backend"
 	"github.com/worldtree/worldtree/internal/world"
@@ -25,6 +26,8 @@ const (
 
 // Quotas charges callers for what they take.
 type Quotas struct {
+	store  *postgres.Store
+	audit  backend.Audit
 	seats  *seats.Seats
 	clock  *clock.Clock
 	log    backend.Log
@@ -34,7 +37,7 @@ type Quotas struct {
 
 // New returns the quotas of one replica.
 func New(b *backend.Backend, limits config.Limits) *Quotas {
-	return &Quotas{seats: b.Seats, clock: b.Clock, log: b.Log, limits: limits}
+	return &Quotas{store: b.Store, audit: b.Audit, seats: b.Seats, clock: b.Clock, log: b.Log, limits: limits}
 }
 
 // Payer is who is charged. Address comes from auth.AddressKey.

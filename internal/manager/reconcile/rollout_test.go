@@ -98,8 +98,8 @@ func TestRolloutOfAnAreaThatIsNeverEmpty(t *testing.T) {
 	require.Equal(t, wire.Build{
 		Name: "game", State: wire.BuildRolling, Revision: 2, Version: "v2", ServingRevision: 2, ServingVersion: "v2", Proven: true,
 		Revisions: []wire.Revision{
-			{Build: "game", Revision: 2, Version: "v2", Serving: true, Instances: 1, Players: 1},
-			{Build: "game", Revision: 1, Version: "v1", Instances: 1, Players: 1},
+			{Build: "game", Revision: 2, Version: "v2", Serving: true, Instances: 1, Ready: 1, Players: 1},
+			{Build: "game", Revision: 1, Version: "v1", Instances: 1, Ready: 1, Players: 1},
 		},
 	}, p.build())
 	listed := string(p.Do("GET", "/v1/builds", p.Token(auth.Admin, "admin"), nil).Body)
@@ -277,7 +277,7 @@ func TestRolloutToAnotherBuild(t *testing.T) {
 	require.NoError(t, err)
 	require.Len(t, builds, 2)
 	require.Equal(t, wire.BuildRolling, builds[0].State)
-	require.Equal(t, wire.Revision{Build: "game", Revision: 1, Version: "v1", Instances: 1, Players: 1}, builds[0].Revisions[1])
+	require.Equal(t, wire.Revision{Build: "game", Revision: 1, Version: "v1", Instances: 1, Ready: 1, Players: 1}, builds[0].Revisions[1])
 	ada.Leave()
 	ada.Game.AwaitStop()
 

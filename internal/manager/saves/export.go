@@ -132,7 +132,7 @@ func (e *exporter) manifest(ctx context.Context) error {
 		Proxy: wire.NewProxy{
 			Name: p.Name, Profile: p.Profile, Code: p.Code, Owner: p.Owner,
 			Description: p.Description, Public: &p.Public,
-			Region: p.Region, Mode: p.Mode, Map: p.Map, MaxPlayers: p.MaxPlayers,
+			Region: p.Region, Mode: p.Mode, Map: p.Map, MaxPlayers: p.MaxPlayers, Settings: p.Settings,
 			AlwaysOn: p.AlwaysOn, AllowList: p.AllowList,
 			EndsWithCollection: p.EndsWithCollection, EndsWithAnyInstance: p.EndsWithAnyInstance,
 		},

@@ -88,6 +88,9 @@ func (s *Saves) ReplaceFolder(
 	if _, err := lastRun(ctx, s.store.Queries, p); err != nil { // now, rather than after all of the upload
 		return done, err
 	}
+	if err := s.checkQuota(ctx, r.By, p); err != nil {
+		return done, err
+	}
 	err = s.folders.of(r.By).do(ctx, func() error {
 		return s.withBlob(ctx, p.ID, func(files *blob) error {
 			entries, err := files.writeArchive(ctx, p.ID, body)

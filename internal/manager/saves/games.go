@@ -10,6 +10,7 @@ import (
 	"github.com/worldtree/worldtree/internal/config"
 	"github.com/worldtree/worldtree/internal/manager/backend"
 	"github.com/worldtree/worldtree/internal/manager/catalog"
+	"github.com/worldtree/worldtree/internal/manager/quota"
 	"github.com/worldtree/worldtree/internal/world"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
@@ -50,9 +51,9 @@ type share struct {
 }
 
 // NewGames returns the transfers of the catalog's instances.
-func NewGames(b *backend.Backend, c *catalog.Catalog, limits config.Saves) *Games {
+func NewGames(b *backend.Backend, c *catalog.Catalog, quotas *quota.Quotas, limits config.Saves) *Games {
 	return &Games{
-		saves: New(b, c, limits), all: newTransferSlots(maxTransfers, "games"), instances: map[string]*share{},
+		saves: New(b, c, quotas, limits), all: newTransferSlots(maxTransfers, "games"), instances: map[string]*share{},
 	}
 }
 

@@ -42,19 +42,13 @@ func (s *Saves) Restore(ctx, running context.Context, by auth.Caller, ref, colle
 	if err != nil {
 		return nil, err
 	}
-	if !world.IsID(collectionID) {
-		return nil, errNoCollection
-	}
-	row, err := s.store.CollectionGet(ctx, collectionID)
-	if postgres.Missing(err) || err == nil && row.Collection.ProxyID != p.ID {
-		err = errNoCollection
-	}
+	to, err := collectionOf(ctx, s.store.Queries, p.ID, collectionID)
 	if err != nil {
 		return nil, err
 	}
 	r := &Restore{
-		Begun: make(chan struct{}), Ended: make(chan struct{}), saves: s, by: by, to: row.Collection,
-		row: db.Restore{ID: uuid.NewString(), ProxyID: p.ID, CollectionID: row.Collection.ID},
+		Begun: make(chan struct{}), Ended: make(chan struct{}), saves: s, by: by, to: to,
+		row: db.Restore{ID: uuid.NewString(), ProxyID: p.ID, CollectionID: to.ID},
 	}
 	go func() {
 		defer close(r.Ended)
@@ -62,6 +56,43 @@ func (s *Saves) Restore(ctx, running context.Context, by auth.Caller, ref, colle
 		r.update(func() { r.err = err })
 	}()
 	return r, nil
+}
+
+func collectionOf(ctx context.Context, q *db.Queries, proxyID, id string) (db.Collection, error) {
+	if !world.IsID(id) {
+		return db.Collection{}, errNoCollection
+	}
+	row, err := q.CollectionGet(ctx, id)
+	if postgres.Missing(err) || err == nil && row.Collection.ProxyID != proxyID {
+		err = errNoCollection
+	}
+	return row.Collection, err
+}
+
+// lockHistory keeps a proxy's past saves from being pruned, and its snapshots from being made or deleted, until the
+// transaction ends. It returns the oldest era that has not been pruned.
+func lockHistory(ctx context.Context, q *db.Queries, proxyID string) (keptFrom int, _ error) {
+	if err := q.RetentionEnsure(ctx, proxyID); err != nil {
+		return 0, err
+	}
+	return q.RetentionLock(ctx, proxyID)
+}
+
+// holdSaves returns a collection that is restorable, and stays so until the transaction ends.
+func (s *Saves) holdSaves(ctx context.Context, q *db.Queries, proxyID, id string) (c db.Collection, _ error) {
+	keptFrom, err := lockHistory(ctx, q, proxyID)
+	if err == nil {
+		c, err = collectionOf(ctx, q, proxyID, id)
+	}
+	switch {
+	case err != nil:
+	case c.State != wire.Archived:
+		err = world.Refuse(wire.Conflict, "that run has not ended; choose one that is restorable, or keep a snapshot")
+	case !world.EraKept(c.Era, keptFrom):
+		err = world.Refuse(wire.Conflict, "this collection's saves have been pruned, "+
+			"since saves.keep_collections is %d; choose one that is restorable", s.config.KeepCollections)
+	}
+	return c, err
 }
 
 // Status says how far it is, or why it failed.
@@ -114,14 +145,8 @@ func (r *Restore) begin(ctx context.Context, q *db.Queries) (era int, _ error) {
 	if _, err := lastRun(ctx, q, p); err != nil {
 		return 0, err
 	}
-	keptFrom, err := q.RetentionLock(ctx, proxyID)
-	if err != nil {
+	if _, err := s.holdSaves(ctx, q, proxyID, r.to.ID); err != nil {
 		return 0, err
-	}
-	if r.to.Era < keptFrom {
-		return 0, world.Refuse(wire.Conflict, "this collection's saves have been pruned, "+
-			"since saves.keep_collections is %d; "+
-			"choose one that is restorable", s.config.KeepCollections)
 	}
 	if _, err := postgres.TryLockRestore(ctx, q, r.row.ID); err != nil { // nobody else knows the id yet
 		return 0, err

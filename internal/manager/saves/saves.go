@@ -14,6 +14,7 @@ import (
 	"github.com/worldtree/worldtree/internal/infra/postgres"
 	"github.com/worldtree/worldtree/internal/manager/backend"
 	"github.com/worldtree/worldtree/internal/manager/catalog"
+	"github.com/worldtree/worldtree/internal/manager/quota"
 	"github.com/worldtree/worldtree/internal/world"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
@@ -50,6 +51,7 @@ type Saves struct {
 	audit        backend.Audit
 	delays       *backend.Delays
 	catalog      *catalog.Catalog
+	quotas       *quota.Quotas
 
 	config                    config.Saves
 	downloads, queries, moves slots
@@ -57,11 +59,11 @@ type Saves struct {
 }
 
 // New returns the saves of the catalog's proxies.
-func New(b *backend.Backend, c *catalog.Catalog, limits config.Saves) *Saves {
+func New(b *backend.Backend, c *catalog.Catalog, quotas *quota.Quotas, limits config.Saves) *Saves {
 	return &Saves{
 		store: b.Store, bus: b.Bus, clock: b.Clock, log: b.Log, metrics: b.Metrics,
 		installation: b.Installation, agenda: b.Agenda, audit: b.Audit, delays: b.Delays,
-		catalog: c, config: limits,
+		catalog: c, quotas: quotas, config: limits,
 		downloads: newSlots(maxTransfers, slotTimeout, "downloads"),
 		queries:   newSlots(maxQueries, slotTimeout, "transfers"),
 		moves:     newSlots(maxMoves, slotTimeout, "exports and imports"),

@@ -16,8 +16,9 @@ const (
 	Period = 2 * time.Second
 	// MaxMessage bounds a message in either direction.
 	MaxMessage = 8 << 20
-	// Revision rises when builds gain a key that an agent must not ignore. 1 has wrap and dir.
-	Revision = 1
+	// Revision rises when builds gain a key that an agent must not ignore. 1 has wrap and dir, and 2 secrets
+	// and settings.
+	Revision = 2
 
 	// CloseRevoked tells a host to stop its games and exit.
 	CloseRevoked = 4403
@@ -64,6 +65,9 @@ type Report struct {
 
 // Understands reports whether the host would run a build as it is meant. It ignores keys that it does not know.
 func (r Report) Understands(b providers.Build) bool {
+	if r.Revision < 2 && len(b.SecretNames())+len(b.SettingKeys()) > 0 {
+		return false
+	}
 	return r.Revision >= 1 || (b.Wrap == nil && b.Dir == "")
 }
 
@@ -111,6 +115,8 @@ type LogRequest struct {
 	ID        string `json:"id"`
 	Container string `json:"container,omitempty"`
 	Limit     int    `json:"limit"`
+	// After asks for what follows that offset, in place of the end.
+	After *int64 `json:"after,omitempty"`
 }
 
 // LogAnswer repeats its request's ID.
@@ -118,4 +124,7 @@ type LogAnswer struct {
 	ID      string `json:"id"`
 	Text    string `json:"text"`
 	Missing bool   `json:"missing,omitempty"`
+	// Next and Skipped answer an After. An agent of an earlier release sends no Next.
+	Next    *int64 `json:"next,omitempty"`
+	Skipped bool   `json:"skipped,omitempty"`
 }

@@ -5,6 +5,8 @@ import (
 	"crypto/rand"
 	"iter"
 	"net/http"
+	"strconv"
+	"time"
 
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
@@ -73,4 +75,50 @@ func (c *Client) Announce(ctx context.Context, proxy, message string) error {
 		method: http.MethodPost, path: route("proxies", proxy, "announce"),
 		body: wire.Announcement{Message: message}, key: rand.Text(),
 	})
+}
+
+// Recent lists who has been in a proxy, the latest first.
+func (c *Client) Recent(ctx context.Context, proxy string) iter.Seq2[wire.RecentPlayer, error] {
+	return all[wire.RecentPlayer](ctx, c, route("proxies", proxy, "recent"), unfiltered)
+}
+
+// CoOwners lists those who run a proxy beside its owner.
+func (c *Client) CoOwners(ctx context.Context, proxy string) iter.Seq2[wire.Person, error] {
+	return items[wire.Person](ctx, c, request{method: http.MethodGet, path: route("proxies", proxy, "co-owners")})
+}
+
+// AddCoOwner lets a player do all that the owner can, but end the proxy and choose its co-owners.
+func (c *Client) AddCoOwner(ctx context.Context, proxy, player string) error {
+	return c.do(ctx, request{method: http.MethodPut, path: route("proxies", proxy, "co-owners", player)})
+}
+
+// RemoveCoOwner is for the owner, and for that co-owner.
+func (c *Client) RemoveCoOwner(ctx context.Context, proxy, player string) error {
+	return c.do(ctx, request{method: http.MethodDelete, path: route("proxies", proxy, "co-owners", player)})
+}
+
+// ProfileOf reads a proxy's profile, with the settings that it offers.
+func (c *Client) ProfileOf(ctx context.Context, proxy string) (wire.Profile, error) {
+	return get[wire.Profile](ctx, c, "proxies", proxy, "profile")
+}
+
+// EraseProxy deletes an ended proxy, with its saves and history.
+func (c *Client) EraseProxy(ctx context.Context, proxy string) error {
+	return c.do(ctx, request{method: http.MethodDelete, path: route("proxies", proxy, "data")})
+}
+
+// Output reads what an instance has printed after an earlier answer's Next, and waits up to wait for some.
+func (c *Client) Output(ctx context.Context, instance string, after int64, wait time.Duration) (wire.Output, error) {
+	return fetch[wire.Output](ctx, c, request{
+		method: http.MethodGet, path: route("instances", instance, "console"), wait: wait,
+		query: queryOf("after", strconv.FormatInt(after, 10), "wait", wait.String()),
+	})
+}
+
+// Command sends a line to an instance's game. It is never repeated, so after an error the game may or may not have it.
+func (c *Client) Command(ctx context.Context, instance, line string) error {
+	_, _, err := c.send(ctx, request{
+		method: http.MethodPost, path: route("instances", instance, "console"), body: wire.ConsoleLine{Line: line},
+	})
+	return err
 }

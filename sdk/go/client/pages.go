@@ -94,3 +94,18 @@ func ifSet(b bool) string {
 	}
 	return ""
 }
+
+// items is a list that has only one page.
+func items[T any](ctx context.Context, c *Client, r request) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
+		page, err := fetch[wire.Page[T]](ctx, c, r)
+		if err != nil {
+			yield(*new(T), err)
+		}
+		for _, item := range page.Items {
+			if !yield(item, nil) {
+				return
+			}
+		}
+	}
+}

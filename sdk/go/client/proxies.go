@@ -18,13 +18,20 @@ type ProxyFilter struct {
 	HasPassword, HasRoom          *bool
 	// Mine lists the caller's own proxies, and All everybody's, for admins.
 	Mine, All bool
+	// Visited lists those that the caller has been in.
+	Visited bool
+	// Settings are the values that public settings must have, by key.
+	Settings map[string]string
 	// Sort is "players", "name" or "created".
 	Sort string
 }
 
 func (f ProxyFilter) query() url.Values {
 	query := queryOf("q", f.Search, "profile", f.Profile, "mode", f.Mode, "region", f.Region,
-		"state", string(f.State), "mine", ifSet(f.Mine), "all", ifSet(f.All), "sort", f.Sort)
+		"state", string(f.State), "mine", ifSet(f.Mine), "all", ifSet(f.All), "visited", ifSet(f.Visited), "sort", f.Sort)
+	for key, value := range f.Settings {
+		query.Set("setting."+key, value)
+	}
 	for name, value := range map[string]*bool{"has_password": f.HasPassword, "has_room": f.HasRoom} {
 		if value != nil {
 			query.Set(name, strconv.FormatBool(*value))

@@ -144,6 +144,9 @@ func (s *Server) handshake(ctx context.Context, l *link) (start wire.Start, err 
 // serve runs a link until it drops, and says why it did.
 func (s *Server) serve(l *link, start wire.Start, redialled bool) error {
 	s.mu.Lock()
+	if redialled {
+		s.setSettings(start.Proxy.Settings)
+	}
 	s.link, s.start, s.linkErr = l, start, nil
 	if s.ready {
 		notify(l.readyDue)

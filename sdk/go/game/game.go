@@ -46,6 +46,12 @@ type Options struct {
 	OnAnnounce func(wire.Announce)
 	// OnKick should disconnect the player without a ticket who has this name.
 	OnKick func(wire.Kick)
+	// OnSettings gets all of the world's settings after one has changed, also if that was while the link was down.
+	// OnCommand gets a line that somebody has typed at the console. Calls of the two come in order, one at a time.
+	OnSettings func(wire.Settings)
+	OnCommand  func(wire.Command)
+	// OnQuestion answers what the manager asks of a wrapper. No other game is asked.
+	OnQuestion func(wire.Question) wire.Answer
 	// OnRedial is called when a dropped link is back. Changes made meanwhile were not announced.
 	OnRedial func(s *Server)
 
@@ -70,11 +76,13 @@ type Server struct {
 	drained sync.Once
 	changes changes
 
-	mu       sync.Mutex
-	link     *link         // nil while it is down
-	linked   chan struct{} // closed when link is next set
-	linkErr  error         // why the link is down
-	start    wire.Start
+	mu      sync.Mutex
+	link    *link         // nil while it is down
+	linked  chan struct{} // closed when link is next set
+	linkErr error         // why the link is down
+	start   wire.Start
+	// noticed is closed when the last call of OnSettings or OnCommand has returned.
+	noticed  chan struct{}
 	visits   map[wire.Presence]*Visit
 	ready    bool
 	joinable bool

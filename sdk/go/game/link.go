@@ -149,6 +149,12 @@ func (s *Server) handle(l *link, m message) {
 		decodeFor(s, m, s.announced)
 	case "kick":
 		decodeFor(s, m, s.kicked)
+	case "settings":
+		decodeFor(s, m, s.settingsChanged)
+	case "command":
+		decodeFor(s, m, s.commanded)
+	case "output", "snapshot":
+		decodeFor(s, m, func(q wire.Question) { go s.answer(l, q) })
 	case "assign":
 		decodeFor(s, m, s.assigned)
 	case "changed":

@@ -1,6 +1,7 @@
 package game
 
 import (
+	"reflect"
 	"slices"
 	"sync"
 
@@ -43,6 +44,49 @@ func (s *Server) announced(announce wire.Announce) {
 func (s *Server) kicked(kick wire.Kick) {
 	if s.options.OnKick != nil {
 		go s.options.OnKick(kick)
+	}
+}
+
+func (s *Server) settingsChanged(changed wire.SettingsChanged) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.setSettings(changed.Settings)
+}
+
+// setSettings needs s.mu.
+func (s *Server) setSettings(settings wire.Settings) {
+	if !reflect.DeepEqual(s.start.Proxy.Settings, settings) && s.options.OnSettings != nil {
+		s.inOrder(func() { s.options.OnSettings(settings) })
+	}
+	s.start.Proxy.Settings = settings
+}
+
+func (s *Server) commanded(command wire.Command) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.options.OnCommand != nil {
+		s.inOrder(func() { s.options.OnCommand(command) })
+	}
+}
+
+// inOrder runs a callback once those before it have returned. It needs s.mu.
+func (s *Server) inOrder(call func()) {
+	before, done := s.noticed, make(chan struct{})
+	s.noticed = done
+	go func() {
+		defer close(done)
+		if before != nil {
+			<-before
+		}
+		call()
+	}()
+}
+
+func (s *Server) answer(l *link, q wire.Question) {
+	if s.options.OnQuestion != nil {
+		answer := s.options.OnQuestion(q)
+		answer.Header = wire.Header{Type: "answer", ID: q.ID}
+		_ = l.write(l.ctx, answer) // the manager stops waiting by itself
 	}
 }
 

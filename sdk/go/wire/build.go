@@ -17,8 +17,9 @@ type Build struct {
 	ServingVersion  string `json:"serving_version"`
 	Proven          bool   `json:"proven" doc:"Whether an instance of the newest revision has ever been ready."`
 
-	Failure    string `json:"failure,omitempty" doc:"Why the newest last failed to start, while an earlier one works."`
-	DeadlineIn *int   `json:"deadline_in,omitempty" doc:"Seconds until other revisions' instances are drained, if any."`
+	Failure           string `json:"failure,omitempty" doc:"Why the newest last failed to start, if it has never been ready."`
+	FailedContainerID string `json:"failed_container_id,omitempty" doc:"The last of its containers to fail, for its log."`
+	DeadlineIn        *int   `json:"deadline_in,omitempty" doc:"Seconds until other revisions' instances are drained, if any."`
 
 	Revisions []Revision `json:"revisions" nullable:"false" doc:"The serving one, and any with live instances."`
 }
@@ -30,5 +31,6 @@ type Revision struct {
 	Version   string `json:"version"`
 	Serving   bool   `json:"serving"`
 	Instances int    `json:"instances"`
+	Ready     int    `json:"ready" doc:"Those of the instances that take players."`
 	Players   int    `json:"players"`
 }

@@ -10,10 +10,12 @@ import (
 type Collection struct {
 	ID            string     `json:"id"`
 	ProxyID       string     `json:"proxy_id"`
+	Name          string     `json:"name,omitempty" doc:"Only a kept snapshot has one."`
 	State         State      `json:"state" enum:"starting,running,stopping,archived"`
 	StartedAt     time.Time  `json:"started_at"`
 	ArchivedAt    *time.Time `json:"archived_at"`
 	Reason        string     `json:"reason" doc:"Why it was stopped."`
+	StoppedBy     string     `json:"stopped_by,omitempty" doc:"The role of who archived it. The reason is then theirs."`
 	Players       int        `json:"players"`
 	PeakPlayers   int        `json:"peak_players"`
 	Restorable    bool       `json:"restorable" doc:"Whether the world can be put back to this collection's end."`
@@ -38,6 +40,7 @@ type Instance struct {
 	Connection    *Connection `json:"connection,omitempty" doc:"Given once the instance has been ready."`
 	ProviderID    string      `json:"provider_id"`
 	Reason        string      `json:"reason" doc:"Why it was stopped, or how it failed."`
+	Retiring      bool        `json:"retiring,omitempty" doc:"It makes way for a newer build or another host."`
 	Saved         bool        `json:"saved" doc:"False if its last save was refused, late or reported failed."`
 	UnsavedReason string      `json:"unsaved_reason,omitempty" doc:"Why saved is false."`
 	CreatedAt     time.Time   `json:"created_at"`
@@ -55,6 +58,7 @@ type Container struct {
 	Build         string     `json:"build"`
 	BuildRevision int        `json:"build_revision"`
 	Provider      string     `json:"provider"`
+	Host          string     `json:"host,omitempty" doc:"The name of the host that has it now, if its provider has hosts."`
 	ProviderID    string     `json:"provider_id"`
 	Reason        string     `json:"reason" doc:"Why it has not started, or how it ended."`
 	CreatedAt     time.Time  `json:"created_at"`

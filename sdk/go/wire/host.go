@@ -87,3 +87,17 @@ type QuickPlayed struct {
 	ProxyID string `json:"proxy_id"`
 	Region  string `json:"region"`
 }
+
+// BlueprintPreview is what saving some rules would change.
+type BlueprintPreview struct {
+	Changes   []BlueprintChange `json:"changes" nullable:"false"`
+	Unmatched []int             `json:"unmatched" nullable:"false" doc:"The indexes of the rules that match no host."`
+}
+
+// BlueprintChange is a build that a host would begin or cease to run.
+type BlueprintChange struct {
+	Host    string `json:"host"`
+	Build   string `json:"build"`
+	Runs    bool   `json:"runs" doc:"Whether it would run the build."`
+	Players int    `json:"players" doc:"Those who play that build there now."`
+}

@@ -46,8 +46,10 @@ type Joined struct {
 
 // Party is players who go places together. It belongs to no proxy.
 type Party struct {
-	ID      string   `json:"id"`
-	Code    string   `json:"code" doc:"Whoever has it may join. It changes when somebody is kicked."`
-	Leader  string   `json:"leader"`
-	Members []string `json:"members" nullable:"false" doc:"The leader first, and then those who would lead next."`
+	ID      string            `json:"id"`
+	Code    string            `json:"code" doc:"Whoever has it may join. It changes when somebody is kicked."`
+	Leader  string            `json:"leader"`
+	Members []string          `json:"members" nullable:"false" doc:"The leader first, and then those who would lead next."`
+	Names   map[string]string `json:"names,omitempty" doc:"Of the members who have one, by id."`
+	ProxyID string            `json:"proxy_id,omitempty" doc:"The world in which the leader plays, or has just been seated."`
 }

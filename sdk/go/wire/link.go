@@ -113,6 +113,34 @@ type StartProxy struct {
 	Name string          `json:"name"`
 	Mode string          `json:"mode"`
 	Data json.RawMessage `json:"data"`
+	// Settings has each of the profile's that has a value.
+	Settings Settings `json:"settings,omitempty"`
+}
+
+// SettingsChanged is `settings`: all of the proxy's, after one has changed.
+type SettingsChanged struct {
+	Header
+	Settings Settings `json:"settings"`
+}
+
+// Command is a line that somebody has typed at the console. From is their id.
+type Command struct {
+	Header
+	Line string `json:"line"`
+	From string `json:"from"`
+}
+
+// Question is `output` or `snapshot`, which the manager asks of a wrapper. After is that of an Output.
+type Question struct {
+	Header
+	After int64 `json:"after,omitempty"`
+}
+
+// Answer is `answer`, with the ID of a Question.
+type Answer struct {
+	Header
+	Output
+	Failure string `json:"failure,omitempty"`
 }
 
 // StartZone is a zone as games see it.

@@ -11,6 +11,8 @@ type Site struct {
 // Me is the holder of a token.
 type Me struct {
 	Player    string `json:"player" doc:"The token's sub."`
+	Name      string `json:"name,omitempty" doc:"What others see. Two players may have the same."`
+	NameFixed bool   `json:"name_fixed,omitempty" doc:"The token gives the name, so the player cannot choose it."`
 	Role      string `json:"role" enum:"player,service,admin"`
 	ExpiresIn int    `json:"expires_in" doc:"Seconds until the token expires."`
 }
@@ -70,12 +72,24 @@ type ProviderLoad struct {
 // Whereabouts is where a player is, or why they are waiting.
 type Whereabouts struct {
 	Player  string     `json:"player"`
+	Name    string     `json:"name,omitempty"`
 	Playing []Stay     `json:"playing" nullable:"false" doc:"Their open visits."`
 	Seats   []Standing `json:"seats" nullable:"false" doc:"Seats held for them, and not yet entered."`
 	Waiting []Standing `json:"waiting" nullable:"false" doc:"Their places in queues."`
 	Party   *Party     `json:"party,omitempty"`
 	Recent  []Stay     `json:"recent" nullable:"false" doc:"Their last 20 closed visits, newest first."`
 	Partial bool       `json:"partial" doc:"Seats and waiting may lack entries: Redis is down, or too many worlds run."`
+}
+
+// Located is where one of several players is.
+type Located struct {
+	Person
+	Playing []Stay `json:"playing" nullable:"false" doc:"Their open visits."`
+}
+
+// Naming is the body of PATCH /v1/me.
+type Naming struct {
+	Name string `json:"name" doc:"1 to 32 characters."`
 }
 
 // Stay is one visit of a player, as an operator sees it.

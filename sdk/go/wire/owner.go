@@ -5,11 +5,25 @@ import "time"
 // Visitor is a player who is in a world now.
 type Visitor struct {
 	Player     string    `json:"player"`
+	Name       string    `json:"name,omitempty"`
 	Character  string    `json:"character"`
 	Channel    string    `json:"channel"`
 	InstanceID string    `json:"instance_id"`
 	Visit      int64     `json:"visit"`
 	Since      time.Time `json:"since" doc:"When they entered this instance."`
+}
+
+// RecentPlayer is somebody who has been in a world.
+type RecentPlayer struct {
+	Player string    `json:"player"`
+	Name   string    `json:"name,omitempty"`
+	At     time.Time `json:"at" doc:"When they last came or left."`
+}
+
+// Person is a player with their name.
+type Person struct {
+	Player string `json:"player"`
+	Name   string `json:"name,omitempty"`
 }
 
 // UnticketedPlayer is a name that a game reports of somebody who came with no ticket.
@@ -29,6 +43,7 @@ type UnticketedKick struct {
 // AccessRule is an entry of a proxy's bans, or of its allow list.
 type AccessRule struct {
 	Player    string    `json:"player"`
+	Name      string    `json:"name,omitempty"`
 	Reason    string    `json:"reason"`
 	CreatedAt time.Time `json:"created_at"`
 }

@@ -15,6 +15,8 @@ const (
 	MethodNotAllowed Code = "method_not_allowed"
 	Conflict         Code = "conflict"
 	ProxyClosed      Code = "proxy_closed"
+	InMaintenance    Code = "maintenance"
+	QuotaExceeded    Code = "quota_exceeded"
 	VersionMismatch  Code = "version_mismatch"
 	ProxyEnded       Code = "proxy_ended"
 	InstanceOver     Code = "instance_over"
@@ -34,6 +36,7 @@ type Problem struct {
 	Status int    `json:"status"`
 	Code   Code   `json:"code" doc:"A stable name for the refusal."`
 	Detail string `json:"detail" doc:"The cause and the remedy, for people."`
+	Field  string `json:"field,omitempty" doc:"The key of the request that is at fault, such as settings.seed."`
 }
 
 func (p *Problem) Error() string { return p.Detail + " (" + string(p.Code) + ")" }

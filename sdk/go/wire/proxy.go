@@ -36,6 +36,8 @@ type Proxy struct {
 	Map                 string          `json:"map"`
 	Region              string          `json:"region" doc:"Empty if the proxy runs anywhere."`
 	Owner               string          `json:"owner"`
+	OwnerName           string          `json:"owner_name,omitempty"`
+	CoOwners            []string        `json:"co_owners,omitempty" doc:"Shown to the owners, services and admins."`
 	Public              bool            `json:"public"`
 	HasPassword         bool            `json:"has_password"`
 	Closed              bool            `json:"closed"`
@@ -46,6 +48,8 @@ type Proxy struct {
 	EndsWithAnyInstance bool            `json:"ends_with_any_instance"`
 	Data                json.RawMessage `json:"data,omitempty" doc:"Shown to the owner, services and admins."`
 	Address             string          `json:"address,omitempty" doc:"Where a game's own client connects, and wakes it."`
+	Settings            Settings        `json:"settings,omitempty" doc:"With defaults. All but owners and staff see the public ones."`
+	Maintenance         string          `json:"maintenance,omitempty" doc:"The message, while joins are refused for it."`
 	State               State           `json:"state" enum:"sleeping,starting,running,stopping,ended"`
 	Players             int             `json:"players"`
 	MaxPlayers          *int            `json:"max_players" doc:"Caps all zones together. Null for no cap."`
@@ -68,6 +72,7 @@ type NewProxy struct {
 	Mode                string          `json:"mode,omitempty"`
 	Map                 string          `json:"map,omitempty"`
 	Data                json.RawMessage `json:"data,omitempty" doc:"Any JSON, handed to the world's game servers."`
+	Settings            Settings        `json:"settings,omitempty" doc:"Values for the profile's settings."`
 	MaxPlayers          int             `json:"max_players,omitempty"`
 	AlwaysOn            bool            `json:"always_on,omitempty" doc:"Services and admins only."`
 	EndsWithCollection  bool            `json:"ends_with_collection,omitempty"`
@@ -85,6 +90,7 @@ type ProxyPatch struct {
 	Mode        *string         `json:"mode,omitempty"`
 	Map         *string         `json:"map,omitempty"`
 	Data        json.RawMessage `json:"data,omitempty"`
+	Settings    Settings        `json:"settings,omitempty" doc:"Those to change. Null gives one its default."`
 	MaxPlayers  *int            `json:"max_players,omitempty" nullable:"true" doc:"0 or null removes the cap."`
 
 	Closed    *bool `json:"closed,omitempty" doc:"True refuses joins. Those who are playing stay."`
@@ -119,6 +125,11 @@ type Profile struct {
 	Unticketed    bool     `json:"unticketed" doc:"Its worlds can have no password, allow list or ban."`
 	Maps          []string `json:"maps" nullable:"false" doc:"What a proxy's map may be. The first is the default."`
 	Zones         []Zone   `json:"zones" nullable:"false"`
+
+	Settings     map[string]Setting `json:"settings,omitempty" doc:"What an owner may choose, by key."`
+	OwnerConsole string             `json:"owner_console,omitempty" enum:"read,write" doc:"What owners may do at the console."`
+	OwnerUploads bool               `json:"owner_uploads,omitempty" doc:"Owners may replace the folder."`
+	Folder       bool               `json:"folder,omitempty" doc:"Its game keeps a folder."`
 }
 
 // Zone is a part of a world, as clients see it.
@@ -153,11 +164,12 @@ type Guest struct {
 
 // AuditEntry records one action of an admin, a service or an owner.
 type AuditEntry struct {
-	ID      int64           `json:"id"`
-	At      time.Time       `json:"at"`
-	Actor   string          `json:"actor"`
-	Role    string          `json:"role"`
-	Action  string          `json:"action"`
-	ProxyID *string         `json:"proxy_id"`
-	Detail  json.RawMessage `json:"detail"`
+	ID      int64             `json:"id"`
+	At      time.Time         `json:"at"`
+	Actor   string            `json:"actor"`
+	Role    string            `json:"role"`
+	Action  string            `json:"action"`
+	ProxyID *string           `json:"proxy_id"`
+	Detail  json.RawMessage   `json:"detail"`
+	Names   map[string]string `json:"names,omitempty" doc:"The names of its actor and its detail's player, by id."`
 }

@@ -61,3 +61,30 @@ type FolderReplaced struct {
 	Size             int64  `json:"size" doc:"Of its files, in bytes."`
 	UndoCollectionID string `json:"undo_collection_id" doc:"Restore this one to undo."`
 }
+
+// NewSnapshot is the body of POST /v1/proxies/{proxy}/snapshots.
+type NewSnapshot struct {
+	Name         string `json:"name" doc:"Unique among the world's kept snapshots."`
+	CollectionID string `json:"collection_id,omitempty" doc:"A restorable run to keep. The default is the world now."`
+}
+
+// NewCopy is the body of POST /v1/proxies/{proxy}/copy.
+type NewCopy struct {
+	Name         string `json:"name"`
+	CollectionID string `json:"collection_id" doc:"A restorable run or a kept snapshot."`
+}
+
+// Storage is what a world keeps, and where it stands in its history.
+type Storage struct {
+	Size             int64        `json:"size" doc:"Of its saves and folders as they are now, in bytes."`
+	Stored           int64        `json:"stored" doc:"What it takes with its history and all that it shares with copies, compressed."`
+	Folders          []FolderSize `json:"folders" nullable:"false"`
+	StandsAt         string       `json:"stands_at,omitempty" doc:"The run or snapshot that its saves are those of, if any."`
+	UndoCollectionID string       `json:"undo_collection_id,omitempty" doc:"Undoes a restore or upload since the last run."`
+}
+
+// FolderSize is the size of one shard's folder, in bytes.
+type FolderSize struct {
+	Channel string `json:"channel"`
+	Size    int64  `json:"size"`
+}

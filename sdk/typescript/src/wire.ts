@@ -19,6 +19,13 @@ export interface Proxy {
   /** Empty if the proxy runs anywhere. */
   region: string;
   owner: string;
+  owner_name?: string;
+  /** Shown to the owners, services and admins. */
+  co_owners?: string[] | null;
+  /** With defaults. All but owners and staff see the public ones. */
+  settings?: Record<string, unknown>;
+  /** The message, while joins are refused for it. */
+  maintenance?: string;
   public: boolean;
   has_password: boolean;
   closed: boolean;
@@ -53,6 +60,10 @@ export interface ProxyFilter {
   has_password?: boolean;
   has_room?: boolean;
   mine?: boolean;
+  /** Those that the caller has been in. */
+  visited?: boolean;
+  /** The values that public settings must have. */
+  settings?: Record<string, string>;
   /** Everybody's proxies, for admins. */
   all?: boolean;
   sort?: "players" | "name" | "created";
@@ -65,6 +76,7 @@ export interface NewProxy {
   code?: string;
   owner?: string;
   description?: string;
+  settings?: Record<string, unknown>;
   /** True if left out. */
   public?: boolean;
   password?: string;
@@ -157,10 +169,17 @@ export interface Party {
   code: string;
   leader: string;
   members: string[];
+  /** Of the members who have one, by id. */
+  names?: Record<string, string>;
+  /** The world in which the leader plays, or has just been seated. */
+  proxy_id?: string;
 }
 
 export interface Me {
   player: string;
+  name?: string;
+  /** The token gives the name, so the player cannot choose it. */
+  name_fixed?: boolean;
   role: "player" | "service" | "admin";
   expires_in: number;
 }

@@ -5,9 +5,10 @@ import { asking, displayName, identify, me, rename, signIn, signOut } from "./se
 
 /** NameField edits the display name, as the field `name`. */
 export function NameField() {
+  const fixed = me.use()?.named;
   return (
-    <Field label="Your name" hint="Others see it in the demo game.">
-      <input name="name" defaultValue={displayName.get()} maxLength={24} autocomplete="nickname" />
+    <Field label="Your name" hint={fixed ? "It comes with your sign-in." : "Other players and owners see it."}>
+      <input name="name" defaultValue={displayName.get()} readOnly={fixed} maxLength={24} autocomplete="nickname" />
     </Field>
   );
 }
@@ -92,7 +93,7 @@ export function Account({ onClose }: { onClose(): void }) {
   const who = me.use();
   const { error, run } = useAction();
   const save = async (name: string): Promise<void> => {
-    rename(name);
+    await rename(name);
     onClose();
   };
   return (

@@ -2,12 +2,13 @@ import type { Proxy } from "../lib/api";
 import { store } from "../lib/store";
 import { Icon, Shell } from "../ui";
 import { Account } from "./Account";
-import { exitNotice } from "./join/attempt";
+import { attempt, catchUp, exitNotice } from "./join/attempt";
 import { CodeDialog } from "./join/JoinDialog";
 import { WorldList } from "./list/WorldList";
+import { explain } from "./words";
 import { CreateDialog } from "./manage/CreateDialog";
 import { ManageDialog } from "./manage/ManageDialog";
-import { party } from "./party";
+import { following, party } from "./party";
 import { PartyDialog } from "./PartyDialog";
 import { QuickPlay } from "./QuickPlay";
 import { displayName } from "./session";
@@ -23,7 +24,8 @@ export const panel = store<Panel | null>(null);
 const close = (): void => panel.set(null);
 const manage = (world: Proxy): void => panel.set({ name: "manage", world });
 
-function Panels() {
+/** Panels shows that dialog, also over a game. */
+export function Panels() {
   const open = panel.use();
   switch (open?.name) {
     case "account":
@@ -35,10 +37,24 @@ function Panels() {
     case "party":
       return <PartyDialog invite={open.invite} onJoin={() => panel.set({ name: "party" })} onClose={close} />;
     case "manage":
-      return <ManageDialog key={open.world.id} first={open.world} onClose={close} />;
+      return <ManageDialog key={open.world.id} first={open.world} onOpen={manage} onClose={close} />;
     default:
       return null;
   }
+}
+
+/** PartyAhead lets a member who was not there when their party left go after it. */
+function PartyAhead() {
+  const now = party.use();
+  if (attempt.use() || !now?.proxy_id || !following()) return null;
+  const { proxy_id, leader } = now;
+  const go = () => catchUp(proxy_id, leader).catch((error: unknown) => exitNotice.set(explain(error)));
+  return (
+    <div class="notice" role="status">
+      <span class="grow">Your party is playing.</span>
+      <button class="primary small" onClick={go}>Follow them</button>
+    </div>
+  );
 }
 
 /** Lobby is the page while the player is in no game. */
@@ -68,6 +84,7 @@ export function Lobby() {
             </button>
           </div>
         )}
+        <PartyAhead />
         <div class="lobby-head">
           <div class="grow">
             <h1>Find a world</h1>
@@ -83,7 +100,6 @@ export function Lobby() {
         <QuickPlay />
         <WorldList onManage={manage} />
       </div>
-      <Panels />
     </Shell>
   );
 }

@@ -1,5 +1,5 @@
 import { client, type Party } from "../lib/api";
-import { Dialog, Field } from "../ui";
+import { Dialog, Field, Name } from "../ui";
 import { codeInput, Form, Refusal, Share, useAction } from "./parts";
 import { codeIn, inviteLink } from "./links";
 import { party, readParty } from "./party";
@@ -32,11 +32,13 @@ function Members({ now }: { now: Party }) {
       <ul class="entries" aria-label="Members">
         {now.members.map((player) => (
           <li key={player}>
-            <bdi class="grow">{player}</bdi>
+            <span class="grow"><Name id={player} name={now.names?.[player]} /></span>
             {player === self && <span class="badge">you</span>}
             {player === now.leader && <span class="badge">leader</span>}
             {leads && player !== self && (
-              <button class="small" aria-label={`Kick ${player}`} onClick={() => kick(player)}>Kick</button>
+              <button class="small" aria-label={`Kick ${now.names?.[player] ?? player}`} onClick={() => kick(player)}>
+                Kick
+              </button>
             )}
           </li>
         ))}

@@ -1,15 +1,15 @@
 import "../ui/theme.css";
 import "./browser.css";
 import { render } from "preact";
-import { useEffect } from "preact/hooks";
-import { client } from "../lib/api";
+import { useEffect, useRef } from "preact/hooks";
+import { client, type Proxy } from "../lib/api";
 import { useEvents } from "../lib/events";
 import { Questions } from "./Account";
 import { attempt, exitNotice, leave, onJoinEvent, showForm } from "./join/attempt";
 import { JoinDialog } from "./join/JoinDialog";
 import { Play } from "./join/Play";
 import { takeFragment } from "./links";
-import { Lobby, panel } from "./Lobby";
+import { Lobby, panel, Panels } from "./Lobby";
 import { party, readParty } from "./party";
 import { identify, me, signInByLink } from "./session";
 import { explain } from "./words";
@@ -43,15 +43,35 @@ function App() {
   useEffect(() => {
     if (now?.step === "seated") panel.set(null);
   }, [now?.step]);
-  if (now?.step === "seated" && now.joined.connection?.client === "demo") {
-    return <Play key={now.joined.ticket} world={now.world} joined={now.joined} />;
-  }
+  const game = now?.step === "seated" && now.joined.connection?.client === "demo" ? now : null;
+  useReturnFocus(now !== null);
+  const manage = (world: Proxy) => panel.set({ name: "manage", world });
   return (
     <>
-      <Lobby />
-      {now && <JoinDialog now={now} />}
+      {/* It stays, so that the list keeps its place. */}
+      <div class={game ? "covered" : undefined} inert={game !== null}><Lobby /></div>
+      {game && (
+        <Play key={game.joined.ticket} world={game.world} joined={game.joined} onManage={() => manage(game.world)} />
+      )}
+      <Panels />
+      {now && !game && <JoinDialog now={now} />}
     </>
   );
+}
+
+/** useReturnFocus gives the focus back, when a join is over, to what had it last in the list. */
+function useReturnFocus(away: boolean): void {
+  const last = useRef<HTMLElement | null>(null);
+  useEffect(() => {
+    const note = ({ target }: FocusEvent): void => {
+      if (target instanceof HTMLElement && target.closest(".lobby") && !target.closest("dialog")) last.current = target;
+    };
+    addEventListener("focusin", note);
+    return () => removeEventListener("focusin", note);
+  }, []);
+  useEffect(() => {
+    if (!away && !panel.get()) last.current?.focus({ preventScroll: true });
+  }, [away]);
 }
 
 void followLink();

@@ -69,3 +69,6 @@ export function Share({ label, text }: { label: string; text: string }) {
     </div>
   );
 }
+
+/** newKey makes an Idempotency-Key. A page served over plain HTTP has no crypto.randomUUID. */
+export const newKey = (): string => crypto.getRandomValues(new Uint32Array(4)).join("-");

@@ -1,10 +1,10 @@
-import { client, codeOf, get, isToken, setToken } from "../lib/api";
+import { api, client, codeOf, get, isToken, ok, setToken, type Proxy } from "../lib/api";
 import { store } from "../lib/store";
 import { toast } from "../ui";
 import { newGuest, recall, remember, renewGuest } from "./guests";
 
 /** Who is signed in. It is null until a token has been accepted. */
-export const me = store<{ player: string; role: string; guest: boolean } | null>(null);
+export const me = store<{ player: string; role: string; guest: boolean; named: boolean } | null>(null);
 
 /** Question is what the page must ask before it knows who plays. */
 type Question =
@@ -48,7 +48,12 @@ export async function identify(): Promise<void> {
     const { player, role } = holder;
     const [was, guest] = [me.get(), key === "guest"];
     setToken(token);
-    if (was?.player !== player || was.role !== role || was.guest !== guest) me.set({ player, role, guest });
+    if (was?.player !== player || was.role !== role || was.guest !== guest) {
+      me.set({ player, role, guest, named: Boolean(holder.name_fixed) });
+    }
+    keptName = holder.name;
+    if (holder.name) displayName.set(holder.name);
+    else await rename("").catch(() => undefined); // the next join tries again
   } else if (key === "guest") {
     clearIdentity();
   } else {
@@ -111,11 +116,24 @@ const pick = (words: string[]) => words[Math.floor(Math.random() * words.length)
 const adjectives = "Amber Brisk Calm Dusky Eager Fleet Gentle Hardy Keen Merry".split(" ");
 const animals = "Badger Crane Finch Fox Hare Heron Lynx Marten Otter Wren".split(" ");
 
-/** displayName is what others see in the demo game. */
+/** displayName is what others see. A player who has chosen none keeps the one that was made up for them. */
 export const displayName = store(recall("name") ?? `${pick(adjectives)} ${pick(animals)}`);
+remember("name", displayName.get());
 
-/** rename sets the display name and keeps it. A blank one keeps the name as it is. */
-export function rename(name: string): void {
-  displayName.set(name.trim() || displayName.get());
-  remember("name", displayName.get());
+/** keptName is the name that the manager has for the player. */
+let keptName: string | undefined;
+
+/** rename sets the display name and tells the manager. A blank one keeps the name as it is. */
+export async function rename(name: string): Promise<void> {
+  const who = me.get();
+  if (who?.named) return;
+  const chosen = name.trim() || displayName.get();
+  displayName.set(chosen);
+  remember("name", chosen);
+  if (who && chosen !== keptName) keptName = (await ok(api.PATCH("/v1/me", { body: { name: chosen } }))).name;
+}
+
+/** owns says whether the player is a world's owner or one of its co-owners. */
+export function owns(world: Proxy, player = me.get()?.player): boolean {
+  return player !== undefined && (world.owner === player || (world.co_owners?.includes(player) ?? false));
 }

@@ -1,5 +1,5 @@
 import { Problem } from "../lib/api";
-import { sentence, span } from "../lib/format";
+import { plainly, sentence, span } from "../lib/format";
 
 const refusals: Record<string, string> = {
   unauthenticated: "Your sign-in is not valid, or has expired.",
@@ -13,11 +13,12 @@ const refusals: Record<string, string> = {
   unavailable: "The server is busy. Try again in a moment.",
 };
 
-/** explain puts an error in a player's words. `wordings` replaces the usual ones, by code. */
+/** explain puts an error in a player's words. `wordings` replaces the usual ones, by code, and labels fields. */
 export function explain(error: unknown, wordings: Record<string, string> = {}): string {
   if (!(error instanceof Problem)) return error instanceof Error ? error.message : String(error);
   if (error.code === "rate_limited") {
     return `Too many tries. Wait ${error.retryAfter ? span(error.retryAfter) : "a moment"} and try again.`;
   }
-  return wordings[error.code] ?? refusals[error.code] ?? sentence(error.detail);
+  const detail = error.code === "maintenance" ? error.detail : plainly(error.detail, wordings);
+  return wordings[error.code] ?? refusals[error.code] ?? sentence(detail);
 }

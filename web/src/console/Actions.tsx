@@ -32,7 +32,7 @@ export function Actions({ children }: { children: ComponentChildren }) {
 export function Act(props: { operation: Operation; class?: string; label?: string; children: ComponentChildren }) {
   const offer = useContext(Offer);
   return (
-    <button class={props.class} aria-label={props.label} onClick={() => offer(props.operation)}>
+    <button type="button" class={props.class} aria-label={props.label} onClick={() => offer(props.operation)}>
       {props.children}
     </button>
   );
@@ -71,6 +71,11 @@ function Ask(props: { operation: Operation; onStart(follow: Follow): void; onClo
       {operation.takesReason && (
         <Field label="Reason" hint="Optional. It goes into the history and the audit log.">
           <input maxLength={200} value={reason} onInput={(e) => setReason(e.currentTarget.value)} />
+        </Field>
+      )}
+      {operation.takesMessage && (
+        <Field label="Message">
+          <input required maxLength={1000} value={reason} onInput={(e) => setReason(e.currentTarget.value)} />
         </Field>
       )}
       <Failure error={refusal} />

@@ -1,5 +1,6 @@
+import type { Schemas } from "../lib/api";
 import { useList } from "../lib/load";
-import { Empty } from "../ui";
+import { Empty, Name } from "../ui";
 import { link, refine } from "./location";
 import { dateText, Heading, Paged, Search, Table, WorldLink, type ViewProps } from "./parts";
 
@@ -28,7 +29,9 @@ export function AuditList({ world }: { world: string }) {
           {items.map((entry) => (
             <tr key={entry.id}>
               <td>{dateText(entry.at)}</td>
-              <td>{entry.actor} <span class="muted">{entry.role}</span></td>
+              <td>
+                <Name id={entry.actor} name={entry.names?.[entry.actor]} /> <span class="muted">{entry.role}</span>
+              </td>
               <td class="mono">{entry.action}</td>
               <td class="wide">
                 {entry.proxy_id && <WorldLink id={entry.proxy_id} />}{" "}
@@ -39,13 +42,24 @@ export function AuditList({ world }: { world: string }) {
                   </a>
                 )}
               </td>
-              <td class="wide muted">{describe(entry.detail)}</td>
+              <td class="wide muted">{describeEntry(entry)}</td>
             </tr>
           ))}
         </Table>
       )}
     </Paged>
   );
+}
+
+/** describeEntry gives a change as its old and new values, and a player by name. */
+function describeEntry({ detail, names }: Schemas["AuditEntry"]): string {
+  type Values = Record<string, unknown>;
+  const { fields, old, new: now, player } =
+    detail as { fields?: string[]; old?: Values; new?: Values; player?: string };
+  if (!fields || !old || !now) return describe({ ...(detail as Values), player: names?.[player ?? ""] ?? player });
+  const change = (field: string) =>
+    field in now ? `: ${describe(old[field]) || "none"} → ${describe(now[field]) || "none"}` : " changed";
+  return fields.map((field) => field.replaceAll("_", " ") + change(field)).join("; ");
 }
 
 /** describe writes any JSON as a line of text. */

@@ -1,8 +1,10 @@
 import { useState } from "preact/hooks";
 import { api, asProblem, ok, type Problem, type Schemas } from "../lib/api";
 import { useGet } from "../lib/load";
-import { Empty, Failure, Field, Icon, toast } from "../ui";
-import { Loaded } from "./parts";
+import { Dialog, Empty, Failure, Field, Icon, toast } from "../ui";
+import { Capped, Loaded } from "./parts";
+import { store } from "../lib/store";
+import { count } from "../lib/format";
 
 type Saved = Schemas["Blueprint"];
 type Rule = Schemas["BlueprintRule"];
@@ -15,6 +17,10 @@ interface Draft {
   revision: number;
   rows: Row[];
 }
+
+/** unsaved is the edit under way. It outlasts a visit to another view, and leaving the page asks first. */
+const unsaved = store<Draft | undefined>(undefined);
+addEventListener("beforeunload", (event) => unsaved.get() && event.preventDefault());
 
 function draftOf({ revision, rules }: Saved): Draft {
   const rows = rules.map(({ build, hosts, region = "", warm, max }) => ({
@@ -41,7 +47,9 @@ export function Blueprint() {
 
 function Editor({ read, reload, builds }: { read: Saved; reload: () => void; builds: string[] }) {
   const [written, setWritten] = useState<Saved>();
-  const [draft, setDraft] = useState<Draft>();
+  const draft = unsaved.use();
+  const setDraft = unsaved.set;
+  const [preview, setPreview] = useState<Schemas["BlueprintPreview"]>();
   const [refusal, setRefusal] = useState<Problem>();
   const [busy, setBusy] = useState(false);
   const saved = written && written.revision > read.revision ? written : read;
@@ -58,12 +66,23 @@ function Editor({ read, reload, builds }: { read: Saved; reload: () => void; bui
     setDraft(undefined);
     setRefusal(undefined);
   };
-  async function save(event: Event) {
+  const body = { revision, rules: rows.map(ruleOf) };
+  /** Asks first if the edit takes a build from a host, or has a rule that matches none. */
+  async function check(event: Event) {
     event.preventDefault();
     if (busy || !draft) return;
+    try {
+      const found = await ok(api.POST("/v1/blueprint/preview", { body }));
+      if (found.unmatched.length > 0 || found.changes.some(({ runs }) => !runs)) setPreview(found);
+      else await save();
+    } catch (error) {
+      setRefusal(asProblem(error));
+    }
+  }
+  async function save() {
     setBusy(true);
     try {
-      setWritten(await ok(api.PUT("/v1/blueprint", { body: { revision, rules: rows.map(ruleOf) } })));
+      setWritten(await ok(api.PUT("/v1/blueprint", { body })));
       discard();
       toast("The blueprint is saved.");
     } catch (error) {
@@ -73,7 +92,7 @@ function Editor({ read, reload, builds }: { read: Saved; reload: () => void; bui
     reload();
   }
   return (
-    <form class="stack" aria-label="Blueprint" onSubmit={save}>
+    <form class="stack" aria-label="Blueprint" onSubmit={check}>
       <p class="muted">
         Revision {revision}. For each host and build, the first rule that matches holds.
         Applying a <code>worlds.yaml</code> that has a blueprint replaces it.
@@ -109,7 +128,37 @@ function Editor({ read, reload, builds }: { read: Saved; reload: () => void; bui
           <button class="primary" disabled={!draft || stale} aria-busy={busy}>Save</button>
         </div>
       </div>
+      {preview && <Preview preview={preview} onSave={save} onClose={() => setPreview(undefined)} />}
     </form>
+  );
+}
+
+function Preview(props: { preview: Schemas["BlueprintPreview"]; onSave(): void; onClose(): void }) {
+  const { preview, onSave, onClose } = props;
+  const confirm = () => {
+    onClose();
+    onSave();
+  };
+  return (
+    <Dialog title="Save this blueprint?" onClose={onClose}>
+      {preview.unmatched.map((n) => (
+        <p key={n} class="impact caution">Rule {n + 1} matches no host. Check its region and its hosts' names.</p>
+      ))}
+      <ul aria-label="Changes">
+        <Capped items={preview.changes} first={20}>
+          {({ host, build, runs, players }) => (
+            <li key={`${host}/${build}`}>
+              <strong>{host}</strong> {runs ? "begins to run" : "stops running"} {build}
+              {players > 0 && `, which has ${count(players, "player")} there`}.
+            </li>
+          )}
+        </Capped>
+      </ul>
+      <div class="buttons">
+        <button type="button" onClick={onClose}>Keep editing</button>
+        <button type="button" class="primary" onClick={confirm}>Save anyway</button>
+      </div>
+    </Dialog>
   );
 }
 

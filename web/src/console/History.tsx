@@ -1,6 +1,6 @@
 import { useState } from "preact/hooks";
 import type { Collection, Proxy } from "../lib/api";
-import { count, span } from "../lib/format";
+import { count, endingText, span } from "../lib/format";
 import { useList } from "../lib/load";
 import { Empty, State } from "../ui";
 import { Act } from "./Actions";
@@ -8,14 +8,6 @@ import { Ended } from "./Instances";
 import { useChanges, useCollection } from "./live";
 import { restore } from "./operations";
 import { dateText, Loaded, Paged } from "./parts";
-
-const reasons = new Map([
-  ["idle", "nobody was playing"],
-  ["done", "its last game said that it was done"],
-  ["proxy_ended", "the world was ended"],
-  ["instance_ended", "one of its instances ended"],
-  ["shutdown", "the manager was shut down"],
-]);
 
 const seconds = (c: Collection) =>
   Math.max(0, ((c.archived_at ? Date.parse(c.archived_at) : Date.now()) - Date.parse(c.started_at)) / 1000);
@@ -39,7 +31,7 @@ export function History({ proxy }: { proxy: Proxy }) {
 
 function Run({ proxy, run, longest }: { proxy: Proxy; run: Collection; longest: number }) {
   const [open, setOpen] = useState(false);
-  const failed = run.reason.startsWith("start_failed");
+  const failed = !run.stopped_by && run.reason.startsWith("start_failed");
   return (
     <li class={failed || !run.saved ? "failed" : run.archived_at ? "" : "live"}>
       <div class="card stack">
@@ -56,7 +48,7 @@ function Run({ proxy, run, longest }: { proxy: Proxy; run: Collection; longest: 
         <div class="duration" style={{ width: `${(100 * seconds(run)) / longest}%` }} />
         {run.reason && (
           <p class={failed ? "bad" : ""}>
-            {run.archived_at ? "Ended" : "Stopping"}: {reasons.get(run.reason) ?? run.reason}
+            {run.archived_at ? "Ended" : "Stopping"}: {endingText(run)}
           </p>
         )}
         {!run.saved && <p class="bad">Not saved: {run.unsaved_reason}</p>}

@@ -1,12 +1,12 @@
-import { useLayoutEffect, useRef } from "preact/hooks";
-import { api, ok } from "../lib/api";
+import { api, ok, type Instance } from "../lib/api";
 import { capital, count } from "../lib/format";
-import { useLoad } from "../lib/load";
+import { useList, useLoad } from "../lib/load";
 import { Empty, Fill, State } from "../ui";
 import { Act } from "./Actions";
 import { activate, cordon, drain, forget, readHost, revoke, type Host } from "./hostOperations";
 import { link } from "./location";
-import { Heading, Loaded, Percent, Table, Tile, When, type ViewProps } from "./parts";
+import { Heading, Loaded, Paged, Percent, Table, Tile, When, WorldLink, type ViewProps } from "./parts";
+import { Tail } from "../ui/terminal";
 
 const offers = {
   active: [cordon, drain, revoke],
@@ -55,6 +55,8 @@ export function HostPage({ id }: ViewProps) {
           </div>
           <Faults faults={[notes[host.state] ?? [], host.faults].flat()} />
           <Tiles host={host} />
+          <h2>Games</h2>
+          <Games host={host} />
           <h2>Builds</h2>
           <HostBuilds host={host} />
           <h2>Log</h2>
@@ -121,25 +123,37 @@ function HostBuilds({ host }: { host: Host }) {
   );
 }
 
-/** Log follows the agent's log, and stays at its end unless the reader has scrolled up. */
+/** Log follows the agent's log. */
 function Log({ name }: { name: string }) {
   const read = async (signal: AbortSignal) =>
     (await ok(api.GET("/v1/hosts/{name}/log", { params: { path: { name } }, parseAs: "text", signal }))) ?? "";
   const log = useLoad(read, [name], { every: 5000 });
-  const box = useRef<HTMLPreElement>(null);
-  const following = useRef(true);
-  useLayoutEffect(() => {
-    if (following.current) box.current?.scrollTo(0, box.current.scrollHeight);
-  }, [log.data]);
-  const scrolled = ({ currentTarget: pre }: { currentTarget: HTMLElement }) =>
-    (following.current = pre.scrollHeight - pre.scrollTop - pre.clientHeight < 8);
+  return <Loaded from={log}>{(text) => <Tail label="Log" text={text || "The host has written nothing."} />}</Loaded>;
+}
+
+/** Games lists what a host runs, with why each is still there if the host drains. */
+function Games({ host }: { host: Host }) {
+  const games = useList("/v1/instances", { query: { host: host.name, state: "live" } }, { every: 2000 });
+  const why = ({ state, players, retiring }: Instance): string => {
+    if (state === "draining") return "It is saving.";
+    if (!retiring && host.state !== "draining") return "";
+    return players ? "It stays until its players have left." : "It stays until it is replaced, or idle.";
+  };
   return (
-    <Loaded from={log}>
-      {(text) => (
-        <pre ref={box} class="log" role="region" aria-label="Log" tabIndex={0} onScroll={scrolled}>
-          {text || "The host has written nothing."}
-        </pre>
+    <Paged from={games} empty={<p class="muted">It runs no game.</p>}>
+      {(items) => (
+        <Table stacked label="Games" columns={["World", "Shard", "State", "Players", ""]}>
+          {items.map((game) => (
+            <tr key={game.id}>
+              <td><WorldLink id={game.proxy_id} /></td>
+              <td>{game.channel}</td>
+              <td><State value={game.state === "ready" && game.retiring ? "retiring" : game.state} /></td>
+              <td data-label="Players">{game.players}</td>
+              <td class="wide muted">{why(game)}</td>
+            </tr>
+          ))}
+        </Table>
       )}
-    </Loaded>
+    </Paged>
   );
 }

@@ -1,9 +1,10 @@
 import type { Schemas } from "../lib/api";
 import { reasonText, span } from "../lib/format";
 import { useGet } from "../lib/load";
-import { Empty } from "../ui";
+import { Empty, Name } from "../ui";
 import { link, refine } from "./location";
 import { Heading, Loaded, PlayerLink, Search, Table, When, type ViewProps } from "./parts";
+import { Quota } from "./Quota";
 
 type Whereabouts = Schemas["Whereabouts"];
 
@@ -32,6 +33,7 @@ function Player({ id }: { id: string }) {
       {(player) => (
         <>
           <Now player={player} />
+          <Quota id={id} />
           {player.recent.length > 0 && <Recent stays={player.recent} />}
         </>
       )}
@@ -42,10 +44,11 @@ function Player({ id }: { id: string }) {
 const world = (place: { proxy_id: string; proxy_name: string }) =>
   <a href={link(["worlds", place.proxy_id])}>{place.proxy_name}</a>;
 
-function Now({ player: { player, playing, seats, waiting, party, partial, recent } }: { player: Whereabouts }) {
+function Now({ player: found }: { player: Whereabouts }) {
+  const { player, name, playing, seats, waiting, party, partial, recent } = found;
   return (
     <section class="card stack" aria-label="Whereabouts">
-      <h2>{player}</h2>
+      <h2><Name id={player} name={name} /></h2>
       {playing.map((stay) => (
         <p key={stay.proxy_id}>
           <span class="badge good">Playing</span> in {world(stay)}, on <strong>{stay.channel}</strong>
@@ -81,7 +84,7 @@ function Now({ player: { player, playing, seats, waiting, party, partial, recent
           <span class="muted">Party</span>
           {party.members.map((member) => (
             <span key={member}>
-              <PlayerLink id={member} />
+              <PlayerLink id={member} name={party.names?.[member]} />
               {member === party.leader && " (leader)"}
             </span>
           ))}

@@ -1,6 +1,6 @@
 import { useState } from "preact/hooks";
 import type { Collection, Instance, Proxy, Schemas } from "../lib/api";
-import { count, reasonText } from "../lib/format";
+import { count, endingText, reasonText } from "../lib/format";
 import { useGet } from "../lib/load";
 import { Empty, Fill, State } from "../ui";
 import { Act } from "./Actions";
@@ -118,7 +118,7 @@ function Branches({ proxy, collection }: { proxy: Proxy; collection: Collection 
             <span class="muted">
               started <When time={collection.started_at} /> · {count(live.length, "instance")} ·
               peak of {collection.peak_players.toLocaleString()}
-              {collection.reason && ` · ${collection.reason}`}
+              {collection.reason && ` · ${endingText(collection)}`}
             </span>
             <div class="buttons">
               <Act class="small danger" operation={archive(proxy, collection.id)}>Archive</Act>
@@ -161,7 +161,7 @@ function Shard({ shard }: { shard: Instance }) {
     <li class="shard">
       <span class="mono name" title={channel}>{channel.slice(shard.zone.length + 1)}</span>
       <span>
-        <State value={state} />
+        <State value={state === "ready" && shard.retiring ? "retiring" : state} />
       </span>
       <Fill value={players} max={max_players} label={`Players in ${channel}`} />
       <span class="seats">
@@ -172,12 +172,14 @@ function Shard({ shard }: { shard: Instance }) {
         {container && (
           <>
             <span class="mono">{shortID(container.id)}</span> {container.state}
-            {container.provider && ` on ${container.provider}`} · {container.build} r{container.build_revision}
+            {container.provider && ` on ${container.host ?? container.provider}`} · {container.build}{" "}
+            r{container.build_revision}
           </>
         )}
       </span>
       <span class="buttons">
         <LogButton instance={shard} />
+        <LogButton instance={shard} live />
         <Act class="quiet small" label={`Drain ${channel}`} operation={drain(shard)}>Drain</Act>
       </span>
       {note && <small class="note warn">{note}</small>}

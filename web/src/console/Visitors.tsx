@@ -63,7 +63,7 @@ function Admitted({ proxy }: { proxy: Proxy }) {
           {items.map((v) => (
             <tr key={v.player}>
               <td class="wide">
-                <PlayerLink id={v.player} />
+                <PlayerLink id={v.player} name={v.name} />
               </td>
               <td>{v.character}</td>
               <td>{v.channel}</td>

@@ -27,8 +27,10 @@ export function Worlds({ query }: ViewProps) {
     if (!cursor) setPushed({});
     const page = await client.proxyPage({ ...filter, all: true }, { cursor, signal });
     // `q` matches names only, and an operator often has a code or an id.
-    if (!filter.q || page.items.length || cursor) return page;
-    return { ...page, items: await readProxy(filter.q, signal).then((p) => (p.id ? [p] : []), () => []) };
+    const named = filter.q ? await readProxy(filter.q, signal).catch(() => undefined) : undefined;
+    const keys = ["profile", "region", "state"] as const;
+    if (!named?.id || keys.some((key) => filter[key] && filter[key] !== named[key])) return page;
+    return { ...page, items: [...(cursor ? [] : [named]), ...page.items.filter(({ id }) => id !== named.id)] };
   }, Object.values(filter), { every: 15_000 });
   useEvents(({ proxy }) => {
     if (proxy && worlds.items.some((p) => p.id === proxy.id)) setPushed((all) => ({ ...all, [proxy.id]: proxy }));
@@ -88,7 +90,9 @@ function Row({ proxy }: { proxy: Proxy }) {
       </td>
       <td>{proxy.profile}</td>
       <td>{proxy.region || <span class="muted">any</span>}</td>
-      <td>{proxy.owner ? <PlayerLink id={proxy.owner} /> : <span class="muted">none</span>}</td>
+      <td>
+        {proxy.owner ? <PlayerLink id={proxy.owner} name={proxy.owner_name} /> : <span class="muted">none</span>}
+      </td>
       <td>
         <When time={proxy.created_at} />
       </td>
@@ -100,7 +104,7 @@ function Row({ proxy }: { proxy: Proxy }) {
 export function Traits({ proxy }: { proxy: Proxy }) {
   const traits = {
     closed: proxy.closed, private: !proxy.public, password: proxy.has_password,
-    "allow list": proxy.allow_list, "always on": proxy.always_on,
+    "allow list": proxy.allow_list, "always on": proxy.always_on, maintenance: Boolean(proxy.maintenance),
   };
   return (
     <span class="traits">

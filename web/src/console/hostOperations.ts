@@ -29,7 +29,8 @@ export function drain(name: string): Operation {
       const { state, players, containers } = await readHost(name, signal);
       if (state !== "draining") return { done: true, text: `${name} is ${state} now.` };
       if (containers === 0) return { done: true, text: `${name} is empty.` };
-      return { done: false, text: `${count(players, "player")} left, in ${count(containers, "container")}.` };
+      const why = players ? "A game stays until its players have left." : "They stay until they are replaced, or idle.";
+      return { done: false, text: `${count(players, "player")} left, in ${count(containers, "container")}. ${why}` };
     };
   });
 }

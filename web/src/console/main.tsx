@@ -9,7 +9,9 @@ import { Builds } from "./Builds";
 import { Gateways } from "./Gateways";
 import { HostPage } from "./Host";
 import { Hosts } from "./Hosts";
+import { InstanceDialog } from "./Instances";
 import { link, usePlace } from "./location";
+import { Maintenance } from "./Maintenance";
 import { Overview } from "./Overview";
 import { Players } from "./Players";
 import { useSession } from "./session";
@@ -25,6 +27,7 @@ const routes = [
   { path: "builds", label: "Builds", view: Builds },
   { path: "hosts", label: "Hosts", view: Hosts, detail: HostPage },
   { path: "gateways", label: "Gateways", view: Gateways },
+  { path: "maintenance", label: "Maintenance", view: Maintenance },
   { path: "audit", label: "Audit", view: Audit },
 ];
 
@@ -69,6 +72,7 @@ function Console() {
           )}
         </div>
       </Actions>
+      <InstanceDialog />
     </Shell>
   );
 }

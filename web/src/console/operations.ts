@@ -10,6 +10,8 @@ export interface Operation {
   verb: string;
   danger?: boolean;
   takesReason?: boolean;
+  /** It needs a message for players, which `start` gets in place of a reason. */
+  takesMessage?: boolean;
   /** Reads whom it would affect right now. */
   assess: (signal: AbortSignal) => Promise<Impact>;
   start: (reason?: string) => Promise<Follow>;

@@ -1,10 +1,10 @@
 import type { ComponentChildren } from "preact";
-import { useEffect, useLayoutEffect, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Problem } from "../lib/api";
 import { ago } from "../lib/format";
 import { useTick } from "../lib/hooks";
 import { useLoad, type Pages } from "../lib/load";
-import { Empty, Failure, Fill, Loading } from "../ui";
+import { Empty, Failure, Fill, Loading, Name } from "../ui";
 import { readProxy } from "./live";
 import { link, usePlace } from "./location";
 
@@ -81,11 +81,20 @@ export function Heading({ title, children }: { title: string; children?: Compone
   );
 }
 
-/** Table is a table that scrolls sideways by itself on a narrow screen, or else has its cells `stacked`. */
+/**
+ * Table is a table whose rows wrap on a narrow screen. There each cell but the first is labelled by its column,
+ * unless the rows are `stacked`, and have the labels that they need.
+ */
 export function Table(props: { label: string; columns: string[]; stacked?: boolean; children: ComponentChildren }) {
   const { label, columns, stacked, children } = props;
+  const sheet = useRef<HTMLDivElement>(null);
+  useLayoutEffect(() => {
+    for (const cell of stacked ? [] : (sheet.current?.querySelectorAll<HTMLTableCellElement>("td + td") ?? [])) {
+      cell.dataset.label = columns[cell.cellIndex];
+    }
+  });
   return (
-    <div class={stacked ? "card sheet stacked" : "card sheet"} role="region" aria-label={label} tabIndex={0}>
+    <div ref={sheet} class="card sheet stacked" role="region" aria-label={label} tabIndex={0}>
       <table>
         <thead>
           <tr>{columns.map((column) => <th key={column}>{column}</th>)}</tr>
@@ -184,6 +193,6 @@ export function WorldLink({ id }: { id: string }) {
   return <a href={link(["worlds", id])}>{name.data ?? shortID(id)}</a>;
 }
 
-export function PlayerLink({ id }: { id: string }) {
-  return <a href={link(["players"], { id })}>{id}</a>;
+export function PlayerLink({ id, name }: { id: string; name?: string }) {
+  return <a href={link(["players"], { id })}><Name id={id} name={name} /></a>;
 }

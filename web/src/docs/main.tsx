@@ -18,7 +18,7 @@ function Reference({ spec }: { spec: Spec }) {
     document.getElementById(linked)?.scrollIntoView();
   }, [linked]);
 
-  const routes = routesOf(spec).filter((route) => matches(route, query));
+  const routes = routesOf(spec).filter((route) => matches(spec, route, query));
   const tags = [...new Set(routes.map((route) => route.tag))];
   const under = (tag: string): typeof routes => routes.filter((route) => route.tag === tag);
   return (

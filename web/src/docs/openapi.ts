@@ -39,6 +39,8 @@ interface Operation {
   parameters?: Parameter[];
   requestBody?: Body;
   responses?: Record<string, Body>;
+  /** The status of each refusal that it may give, by code. */
+  "x-codes"?: Record<string, number>;
 }
 
 export interface Spec {
@@ -74,9 +76,21 @@ export function routesOf(spec: Spec): Route[] {
     .sort((a, b) => rank(a) - rank(b) || a.tag.localeCompare(b.tag));
 }
 
-export function matches(route: Route, query: string): boolean {
-  const { method, path, tag, summary, description, parameters = [] } = route;
-  const text = [method, path, tag, summary, description, ...parameters.map((p) => p.name)].join(" ").toLowerCase();
+/** The names of a schema's fields, at any depth. */
+function fieldsOf(spec: Spec, schema: Schema = {}, seen = new Set<Schema>()): string[] {
+  const object = objectOf(spec, schema);
+  if (seen.has(object)) return [];
+  seen.add(object);
+  return Object.entries(object.properties ?? {}).flatMap(([name, field]) => [name, ...fieldsOf(spec, field, seen)]);
+}
+
+export function matches(spec: Spec, route: Route, query: string): boolean {
+  const { method, path, tag, summary, description, parameters = [], requestBody, responses } = route;
+  const answers = Object.entries(responses ?? {}).flatMap(([key, body]) => (key === "default" ? [] : body));
+  const bodies = [requestBody, ...answers];
+  const fields = bodies.flatMap((body) => Object.values(body?.content ?? {})).flatMap((c) => fieldsOf(spec, c.schema));
+  const names = [...parameters.map((p) => p.name), ...fields, ...Object.keys(route["x-codes"] ?? {})];
+  const text = [method, path, tag, summary, description, ...names].join(" ").toLowerCase();
   const words = query.toLowerCase().split(/\s+/);
   return words.every((word) => text.includes(word));
 }

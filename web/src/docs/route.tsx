@@ -111,6 +111,11 @@ function Details({ spec, route }: { spec: Spec; route: Route }) {
       ))}
       {refusal && (
         <Folded summary="If it is refused">
+          <p class="docs-codes">
+            {Object.entries(route["x-codes"] ?? {}).sort(([, a], [, b]) => a - b).map(([code, status]) => (
+              <span key={code}>{status} <code>{code}</code></span>
+            ))}
+          </p>
           <Content spec={spec} title="Refusal" body={refusal} />
         </Folded>
       )}

@@ -1,5 +1,5 @@
 import { Problem, type Joined } from "../lib/api";
-import { sentence } from "../lib/format";
+import { endingText, sentence } from "../lib/format";
 import { fitName, type Message, type Request } from "./protocol";
 import type { State } from "./state";
 
@@ -84,9 +84,11 @@ export class Connection {
       case "travel":
         return this.open(message.url, message.ticket);
       case "closing":
+        if (message.reason === "proxy_ended") return this.end(...ended, true);
         return this.end(
           "This world is closing",
-          because(message.reason) + (this.state.scene?.dungeon ? "" : "What you built is kept."),
+          because(endingText({ reason: message.reason ?? "" })) +
+            (this.state.scene?.dungeon ? "" : "What you built is kept."),
         );
       case "evicted":
         return this.end(...eviction(message.reason ?? ""));
@@ -113,16 +115,17 @@ export class Connection {
       if (this.closed) return;
       const why = error instanceof Error ? sentence(error.message) : "";
       if (!(error instanceof Problem)) this.end("You have not joined", why);
+      else if (error.code === "proxy_ended") this.end(...ended, true);
       else if (error.passing || error.status >= 500) this.retry(why, error.retryAfter);
       else this.end("You cannot join this world", why);
     }
   }
 
   /** Stops for good: joining again unasked would wake a world that was put to sleep, or undo a kick. */
-  private end(title: string, detail: string): void {
+  private end(title: string, detail: string, final = false): void {
     // The game closes the socket. If we did, it would take that for a drop and hold the seat.
     this.detach();
-    this.state.update({ status: { is: "ended", title, detail }, notices: [] });
+    this.state.update({ status: { is: "ended", title, detail, final }, notices: [] });
   }
 
   private detach(): WebSocket | undefined {
@@ -133,6 +136,8 @@ export class Connection {
     return socket;
   }
 }
+
+const ended = ["This world has ended", "Nobody can join it again."] as const;
 
 const because = (reason?: string): string => (reason ? `Reason: ${reason.replace(/\.$/, "")}. ` : "");
 

@@ -87,8 +87,9 @@ export function Hint({ tool, dungeon }: { tool: string; dungeon: boolean }) {
     <p class="game-hint game-panel" id="game-hint">
       <span class="game-touch">Tap {point}{tool === "walk" && ", or pick a thing to build"}</span>
       <span class="game-keys">
-        Click {point} · Arrows or WASD move · B builds here · X removes{dungeon && " · A dungeon is not saved"}
+        Click {point} · Arrows or WASD move · B builds here · X removes
       </span>
+      {dungeon && " · A dungeon is not saved"}
     </p>
   );
 }
@@ -123,7 +124,7 @@ function waitText(status: Status): string | undefined {
   }
 }
 
-export function Ended(props: { title: string; detail: string; onAgain: () => void; onBack: () => void }) {
+export function Ended(props: { title: string; detail: string; onAgain?: () => void; onBack: () => void }) {
   const box = useRef<HTMLDivElement>(null);
   // Not a button: a key that was meant for the game would press it.
   useEffect(() => box.current?.focus(), []);
@@ -133,7 +134,7 @@ export function Ended(props: { title: string; detail: string; onAgain: () => voi
         <h2>{props.title}</h2>
         <p>{props.detail}</p>
         <div>
-          <button type="button" onClick={props.onAgain}>Join again</button>
+          {props.onAgain && <button type="button" onClick={props.onAgain}>Join again</button>}
           <button type="button" class="game-primary" onClick={props.onBack}>Back to the worlds</button>
         </div>
       </div>

@@ -15,6 +15,8 @@ export interface GameProps {
   name: string;
   rejoin: () => Promise<Joined>;
   onLeave: (why?: string) => void;
+  /** Given if the player owns the world. */
+  onManage?: () => void;
 }
 
 /** The demo game, filling the page. */
@@ -65,6 +67,7 @@ export function Game(props: GameProps) {
             {scene && <code data-testid="channel">{scene.channel}</code>}
             {scene && <Position scene={scene} />}
           </div>
+          {props.onManage && <button type="button" onClick={props.onManage}>Manage</button>}
           <button type="button" onClick={leave}>Leave</button>
         </header>
         {scene && <People scene={scene} />}
@@ -78,7 +81,7 @@ export function Game(props: GameProps) {
         )}
       </div>
       {ended && <Ended title={status.title} detail={status.detail}
-        onAgain={() => connection.again()} onBack={() => props.onLeave()} />}
+        onAgain={status.final ? undefined : () => connection.again()} onBack={() => props.onLeave()} />}
     </main>
   );
 }

@@ -56,7 +56,8 @@ export function listenToKeys(canvas: HTMLCanvasElement, state: State, actions: A
     actions.hold(steer());
   }
 
-  addEventListener("keydown", press, { signal });
+  // A dialog over the game keeps its keys.
+  addEventListener("keydown", (event) => document.querySelector("dialog[open]") ?? press(event), { signal });
   addEventListener("keyup", (event) => release(event.code), { signal });
   addEventListener("blur", () => release(), { signal });
 }

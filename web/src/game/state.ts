@@ -6,7 +6,7 @@ export type Status =
   | { is: "playing" | "connecting" | "leaving" }
   | { is: "travelling"; zone: string }
   | { is: "rejoining"; attempt: number }
-  | { is: "ended"; title: string; detail: string };
+  | { is: "ended"; title: string; detail: string; final: boolean };
 
 interface Notice {
   id: number;

@@ -36,6 +36,39 @@ export function setToken(next: string | null): void {
   for (const watch of tokenWatchers) watch();
 }
 
+/** Sends a file, and tells how much of it has gone, which fetch cannot. */
+export function upload(path: string, file: File, onProgress: (share: number) => void): Promise<void> {
+  return new Promise((resolve, reject) => {
+    const request = new XMLHttpRequest();
+    request.open("PUT", base + path);
+    request.setRequestHeader("Authorization", `Bearer ${token}`);
+    request.responseType = "json";
+    request.upload.onprogress = ({ loaded, total }) => onProgress(loaded / total);
+    request.onerror = () => reject(new Problem("unreachable", "the upload was cut off; try again"));
+    request.onload = () => {
+      const refusal = request.response as Partial<Schemas["Problem"]> | null;
+      if (request.status === 200) resolve();
+      else reject(new Problem(refusal?.code ?? "internal", refusal?.detail ?? `the server answered ${request.status}`));
+    };
+    request.send(file);
+  });
+}
+
+/** Has the browser save what a route answers, and tells how many bytes have come. */
+export async function download(path: string, name: string, onProgress: (bytes: number) => void): Promise<void> {
+  const { body } = await client.fetch(new Request(base + path));
+  let bytes = 0;
+  const counter = new TransformStream<Uint8Array, Uint8Array>({
+    transform(chunk, out) {
+      onProgress((bytes += chunk.length));
+      out.enqueue(chunk);
+    },
+  });
+  const href = URL.createObjectURL(await new Response(body?.pipeThrough(counter)).blob());
+  Object.assign(document.createElement("a"), { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
 export function onToken(watch: () => void): void {
   tokenWatchers.add(watch);
 }

@@ -23,6 +23,6 @@ export type Conforms = All<
     Sends<SDK.Join, Schemas["Join"]>,
     Sends<SDK.QuickPlay, Schemas["QuickPlay"]>,
     Sends<SDK.NewProxy, Schemas["NewProxy"]>,
-    Known<SDK.ProxyFilter, NonNullable<paths["/v1/proxies"]["get"]["parameters"]["query"]>>,
+    Known<Omit<SDK.ProxyFilter, "settings">, NonNullable<paths["/v1/proxies"]["get"]["parameters"]["query"]>>,
   ]
 >;

@@ -55,6 +55,29 @@ const reasons = new Map([
   ["start_failed", "The world failed to start"],
 ]);
 
+const endings = new Map([
+  ["idle", "nobody was playing"],
+  ["done", "its last game said that it was done"],
+  ["proxy_ended", "the world was ended"],
+  ["instance_ended", "one of its games ended"],
+  ["shutdown", "the manager was shut down"],
+]);
+
+/** Words for why a run ended. What somebody typed is shown as they typed it. */
+export function endingText({ reason, stopped_by }: { reason: string; stopped_by?: string }): string {
+  return stopped_by ? reason : (endings.get(reason) ?? reason.replace(/^start_failed/, "it failed to start"));
+}
+
+const fields = new Map([["max_players", "the player cap"], ["hosts", "a host's name"], ["warm", "the spares"]]);
+
+/** Puts a refusal's detail into a person's words: its field by a label, and no advice that is about the API. */
+export function plainly(detail: string, labels: Record<string, string> = {}): string {
+  const [cause = "", ...remedies] = detail.split("; ");
+  const named = cause.replace(/^(?:body\.)?([a-z][\w.]*?)(?:\[\d+\])?(?=:? )/, (whole, field: string) =>
+    labels[field] ?? fields.get(field) ?? (whole === field ? field.replaceAll("_", " ") : field));
+  return [named, ...remedies.filter((remedy) => !/\/v1\/|openapi|send it as/.test(remedy))].join("; ");
+}
+
 /** Words for why a player waits. Any other reason is only tidied. */
 export function reasonText(reason: string | null | undefined): string {
   if (!reason) return "";

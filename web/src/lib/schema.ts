@@ -124,6 +124,26 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/announce": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Send a message to every world that is awake
+         * @description For the role service or admin.
+         */
+        post: operations["announceToAll"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/apply": {
         parameters: {
             query?: never;
@@ -182,6 +202,26 @@ export interface paths {
          */
         put: operations["putBlueprint"];
         post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/blueprint/preview": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Say which hosts a blueprint would change, without saving it
+         * @description For the role admin.
+         */
+        post: operations["previewBlueprint"];
         delete?: never;
         options?: never;
         head?: never;
@@ -632,6 +672,30 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/instances/{id}/console": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Follow a game's output, if its profile lets owners
+         * @description For the role player or service or admin.
+         */
+        get: operations["readConsole"];
+        put?: never;
+        /**
+         * Send a game a command, if its profile lets owners
+         * @description For the role player or service or admin.
+         */
+        post: operations["typeCommand"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/instances/{id}/drain": {
         parameters: {
             query?: never;
@@ -820,6 +884,34 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/maintenance": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List the maintenances that are under way
+         * @description For the role service or admin.
+         */
+        get: operations["listMaintenance"];
+        /**
+         * Refuse players' joins with a message
+         * @description For the role admin.
+         */
+        put: operations["beginMaintenance"];
+        post?: never;
+        /**
+         * End a maintenance
+         * @description For the role admin.
+         */
+        delete: operations["endMaintenance"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/me": {
         parameters: {
             query?: never;
@@ -837,7 +929,11 @@ export interface paths {
         delete?: never;
         options?: never;
         head?: never;
-        patch?: never;
+        /**
+         * Choose the name that others see
+         * @description For the role player or service or admin.
+         */
+        patch: operations["rename"];
         trace?: never;
     };
     "/v1/overview": {
@@ -964,6 +1060,26 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/players": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Say where several players are playing
+         * @description For the role service or admin.
+         */
+        get: operations["locatePlayers"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/players/{player}": {
         parameters: {
             query?: never;
@@ -977,6 +1093,34 @@ export interface paths {
          */
         get: operations["findPlayer"];
         put?: never;
+        post?: never;
+        /**
+         * Erase a player's name, visits and saves, in every world and all of its history
+         * @description For the role service or admin.
+         */
+        delete: operations["erasePlayer"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/players/{player}/quota": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Read what your worlds may take and do take, or as staff anybody's
+         * @description For the role player or service or admin.
+         */
+        get: operations["getQuota"];
+        /**
+         * Give a player limits of their own; what is left out is as configured
+         * @description For the role service or admin.
+         */
+        put: operations["putQuota"];
         post?: never;
         delete?: never;
         options?: never;
@@ -1033,7 +1177,7 @@ export interface paths {
         };
         /**
          * Browse the worlds, without waking any
-         * @description For anyone.
+         * @description For anyone. `setting.KEY=VALUE` keeps those that have that value for a public setting.
          */
         get: operations["listProxies"];
         put?: never;
@@ -1204,6 +1348,50 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/proxies/{proxy}/co-owners": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List the co-owners
+         * @description For the role player or service or admin.
+         */
+        get: operations["listCoOwners"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/proxies/{proxy}/co-owners/{player}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        /**
+         * Let a player do all that you can, but end the world and choose its co-owners
+         * @description For the role player or service or admin.
+         */
+        put: operations["addCoOwner"];
+        post?: never;
+        /**
+         * Remove a co-owner, or stop being one
+         * @description For the role player or service or admin.
+         */
+        delete: operations["removeCoOwner"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/proxies/{proxy}/collections": {
         parameters: {
             query?: never;
@@ -1219,6 +1407,46 @@ export interface paths {
         put?: never;
         post?: never;
         delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/proxies/{proxy}/copy": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Make a private world from a restorable run or a snapshot of one that you own
+         * @description For the role player or service or admin.
+         */
+        post: operations["copyProxy"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/proxies/{proxy}/data": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        /**
+         * Delete an ended world that you own, with its saves and history
+         * @description For the role player or service or admin.
+         */
+        delete: operations["eraseProxy"];
         options?: never;
         head?: never;
         patch?: never;
@@ -1332,6 +1560,26 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/proxies/{proxy}/profile": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Read a world's profile, with its settings
+         * @description For anyone.
+         */
+        get: operations["getProfile"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/proxies/{proxy}/queues": {
         parameters: {
             query?: never;
@@ -1344,6 +1592,26 @@ export interface paths {
          * @description For the role player or service or admin.
          */
         get: operations["listQueues"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/proxies/{proxy}/recent": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List who has been in a world that you own, the latest first
+         * @description For the role player or service or admin.
+         */
+        get: operations["listRecent"];
         put?: never;
         post?: never;
         delete?: never;
@@ -1408,6 +1676,70 @@ export interface paths {
          * @description For the role service or admin.
          */
         get: operations["getSaveContent"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/proxies/{proxy}/snapshots": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List the kept snapshots, newest first
+         * @description For the role player or service or admin.
+         */
+        get: operations["listSnapshots"];
+        put?: never;
+        /**
+         * Keep a world as it is now, or as a run left it, under a name
+         * @description For the role player or service or admin.
+         */
+        post: operations["keepSnapshot"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/proxies/{proxy}/snapshots/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        /**
+         * Delete a kept snapshot
+         * @description For the role player or service or admin.
+         */
+        delete: operations["deleteSnapshot"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/proxies/{proxy}/storage": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Say how large a world that you own is, and where it stands in its history
+         * @description For the role player or service or admin.
+         */
+        get: operations["getStorage"];
         put?: never;
         post?: never;
         delete?: never;
@@ -1561,9 +1893,16 @@ export type webhooks = Record<string, never>;
 export interface components {
     schemas: {
         AccessRule: {
-            /** Format: date-time */
+            /**
+             * Format: date-time
+             * @description When it was made.
+             */
             created_at: string;
+            /** @description What people call it. */
+            name?: string;
+            /** @description A player's id. */
             player: string;
+            /** @description Why it is so. */
             reason: string;
         };
         Allocate: {
@@ -1579,41 +1918,72 @@ export interface components {
             [key: string]: unknown;
         };
         Allocated: {
+            /** @description The server's ip:port. */
             address: string;
+            /** @description The server's IP address. */
             ip: string;
             /** @description The callback's reply if that was JSON, or else null. */
             payload: unknown;
+            /** @description Port numbers, by the names in the build. */
             ports: {
                 [key: string]: number;
             };
             /** @description The server's callback token. */
             token: string;
         };
+        Announced: {
+            /**
+             * Format: int64
+             * @description How many were awake to be told.
+             */
+            worlds: number;
+        };
         Announcement: {
             /** @description At most 1,000 characters. */
             message: string;
         };
         Applied: {
+            /** @description What is or would be changed, one entry at a time. */
             changes: components["schemas"]["Change"][];
+            /** @description Nothing is changed; the answer says what would be. */
             dry_run: boolean;
             /** @description Likely mistakes in the file, with their lines. */
             warnings?: string[];
         };
         Assignment: {
+            /** @description The token with which the game links. */
             JWT_TOKEN: string;
+            /** @description The map that the game should load. */
             MAP: string;
+            /** @description The id of the game's instance. */
             SESSION_ID: string;
+            /** @description Where the game reaches the manager. */
             WORLDTREE_URL: string;
         };
         AuditEntry: {
+            /** @description What was done, such as proxy.update. */
             action: string;
+            /** @description The id of who did it. */
             actor: string;
-            /** Format: date-time */
+            /**
+             * Format: date-time
+             * @description When it happened.
+             */
             at: string;
+            /** @description What else is known of it. */
             detail: unknown;
-            /** Format: int64 */
+            /**
+             * Format: int64
+             * @description Its id.
+             */
             id: number;
+            /** @description The names of its actor and its detail's player, by id. */
+            names?: {
+                [key: string]: string;
+            };
+            /** @description A world's id. */
             proxy_id: string | null;
+            /** @description The role in the token. */
             role: string;
         };
         Blueprint: {
@@ -1622,9 +1992,30 @@ export interface components {
              * @description A change names the revision that it replaces.
              */
             revision: number;
+            /** @description For each host and build, the first that matches holds. */
             rules: components["schemas"]["BlueprintRule"][];
         };
+        BlueprintChange: {
+            /** @description The name of a build. */
+            build: string;
+            /** @description The machine's name or address. */
+            host: string;
+            /**
+             * Format: int64
+             * @description Those who play that build there now.
+             */
+            players: number;
+            /** @description Whether it would run the build. */
+            runs: boolean;
+        };
+        BlueprintPreview: {
+            /** @description What is or would be changed, one entry at a time. */
+            changes: components["schemas"]["BlueprintChange"][];
+            /** @description The indexes of the rules that match no host. */
+            unmatched: number[];
+        };
         BlueprintRule: {
+            /** @description The name of a build. */
             build: string;
             /** @description Names, in which * matches anything. All hosts if left out. */
             hosts?: string[] | null;
@@ -1647,8 +2038,11 @@ export interface components {
              * @description Seconds until other revisions' instances are drained, if any.
              */
             deadline_in?: number;
-            /** @description Why the newest last failed to start, while an earlier one works. */
+            /** @description The last of its containers to fail, for its log. */
+            failed_container_id?: string;
+            /** @description Why the newest last failed to start, if it has never been ready. */
             failure?: string;
+            /** @description What people call it. */
             name: string;
             /** @description Whether an instance of the newest revision has ever been ready. */
             proven: boolean;
@@ -1664,8 +2058,12 @@ export interface components {
              * @description The one that new instances use.
              */
             serving_revision: number;
+            /** @description The version of the revision that new instances use. */
             serving_version: string;
-            /** @enum {string} */
+            /**
+             * @description How far it has come.
+             * @enum {string}
+             */
             state: "current" | "rolling" | "stalled";
             /** @description The newest revision's. */
             version: string;
@@ -1686,20 +2084,37 @@ export interface components {
             action: "created" | "updated" | "unchanged" | "skipped";
             /** @description The keys that an update changed. */
             fields?: string[] | null;
-            /** @enum {string} */
+            /**
+             * @description What sort of thing it is.
+             * @enum {string}
+             */
             kind: "build" | "blueprint" | "profile" | "proxy";
+            /** @description What people call it. */
             name: string;
         };
         Collection: {
-            /** Format: date-time */
+            /**
+             * Format: date-time
+             * @description When it ended. Null until then.
+             */
             archived_at: string | null;
+            /** @description Its id. */
             id: string;
             /** @description Given when one collection is read. */
             instances?: components["schemas"]["Instance"][] | null;
-            /** Format: int64 */
+            /** @description Only a kept snapshot has one. */
+            name?: string;
+            /**
+             * Format: int64
+             * @description The most players that it had at once.
+             */
             peak_players: number;
-            /** Format: int64 */
+            /**
+             * Format: int64
+             * @description How many players it has.
+             */
             players: number;
+            /** @description A world's id. */
             proxy_id: string;
             /** @description Why it was stopped. */
             reason: string;
@@ -1707,10 +2122,18 @@ export interface components {
             restorable: boolean;
             /** @description False once an instance has ended without its last save. */
             saved: boolean;
-            /** Format: date-time */
+            /**
+             * Format: date-time
+             * @description When it started.
+             */
             started_at: string;
-            /** @enum {string} */
+            /**
+             * @description How far it has come.
+             * @enum {string}
+             */
             state: "starting" | "running" | "stopping" | "archived";
+            /** @description The role of who archived it. The reason is then theirs. */
+            stopped_by?: string;
             /** @description Why saved is false. */
             unsaved_reason?: string;
         };
@@ -1720,39 +2143,71 @@ export interface components {
              * @enum {string}
              */
             client?: "demo";
+            /** @description The machine's name or address. */
             host: string;
             /** @description Opens the game. Only a seat's fills in {ticket} and {proxy}. */
             launch_url?: string;
+            /** @description Port numbers, by the names in the build. */
             ports: {
                 [key: string]: number;
             };
             /** @description The game's own client connects here, and needs no ticket. */
             unticketed?: boolean;
+            /** @description The address in the form that the game's client takes. */
             url: string;
         };
+        ConsoleLine: {
+            /** @description At most 1,000 characters. */
+            line: string;
+        };
         Container: {
+            /** @description The name of a build. */
             build: string;
-            /** Format: int64 */
+            /**
+             * Format: int64
+             * @description The revision of the build that it runs.
+             */
             build_revision: number;
+            /** @description The id of one run of a world. */
             collection_id: string;
-            /** Format: date-time */
+            /**
+             * Format: date-time
+             * @description When it was made.
+             */
             created_at: string;
-            /** Format: date-time */
+            /**
+             * Format: date-time
+             * @description When it ended. Null until then.
+             */
             ended_at: string | null;
+            /** @description The name of the host that has it now, if its provider has hosts. */
+            host?: string;
+            /** @description Its id. */
             id: string;
+            /** @description The name of a provider in worldtree.yaml. */
             provider: string;
+            /** @description What the provider calls it. */
             provider_id: string;
+            /** @description A world's id. */
             proxy_id: string;
             /** @description Why it has not started, or how it ended. */
             reason: string;
-            /** @enum {string} */
+            /**
+             * @description How far it has come.
+             * @enum {string}
+             */
             state: "requested" | "running" | "stopping" | "gone";
         };
         Event: {
+            /** @description A shard, as zone:shard. */
             channel?: string;
+            /** @description The stable name of the error. */
             code?: string;
+            /** @description A run that has changed, with its instances. */
             collection?: components["schemas"]["Collection"];
+            /** @description The id of one run of a world. */
             collection_id?: string;
+            /** @description Where to connect to the game. */
             connection?: components["schemas"]["Connection"];
             /** @description More about the reason, for people. */
             detail?: string;
@@ -1761,32 +2216,53 @@ export interface components {
              * @description Seconds for which the seat is held.
              */
             expires_in?: number;
+            /** @description The id of one game server. */
             instance_id?: string;
+            /** @description The player's party, if they are in one. */
             party?: components["schemas"]["Party"];
+            /** @description A player's id. */
             player?: string;
             /**
              * Format: int64
              * @description 1 is next.
              */
             position?: number;
+            /** @description A world. */
             proxy?: components["schemas"]["Proxy"];
+            /** @description A world's id. */
             proxy_id?: string;
-            /** @enum {string} */
+            /**
+             * @description Why it is so.
+             * @enum {string}
+             */
             reason?: "starting" | "full" | "no_capacity" | "stopping" | "start_failed";
-            /** @enum {string} */
+            /**
+             * @description The role in the token.
+             * @enum {string}
+             */
             role?: "player" | "service" | "admin" | "registry" | "host" | "gateway";
-            /** @enum {string} */
+            /**
+             * @description What came of the call.
+             * @enum {string}
+             */
             status?: "ready" | "queued";
+            /** @description Give it to the game when you connect. It admits once, within expires_in. */
             ticket?: string;
             /** @description By player, when a service seats a group. */
             tickets?: {
                 [key: string]: string;
             };
-            /** @enum {string} */
+            /**
+             * @description Says which other fields there are.
+             * @enum {string}
+             */
             type: "hello" | "resync" | "proxy" | "unlisted" | "collection" | "queue" | "ticket" | "unqueued" | "party" | "error";
         };
         Figures: {
-            /** Format: date-time */
+            /**
+             * Format: date-time
+             * @description When it happened.
+             */
             at: string;
             /**
              * Format: int64
@@ -1805,9 +2281,15 @@ export interface components {
             join_p99_ms: number | null;
             /** @description Calls to join, by outcome. */
             joins: components["schemas"]["JoinCounts"];
-            /** Format: double */
+            /**
+             * Format: double
+             * @description Calls to join, in a second.
+             */
             joins_per_second: number;
-            /** Format: int64 */
+            /**
+             * Format: int64
+             * @description How many players it has.
+             */
             players: number;
             /**
              * Format: int64
@@ -1838,13 +2320,19 @@ export interface components {
              * @description The most bytes that its files may hold.
              */
             max_size: number;
-            /** Format: int64 */
+            /**
+             * Format: int64
+             * @description Rises with each change.
+             */
             revision: number;
             /** @description Of the snapshot, in hex. */
             sha256: string;
         };
         FolderReplaced: {
-            /** Format: int64 */
+            /**
+             * Format: int64
+             * @description Rises with each change.
+             */
             revision: number;
             /**
              * Format: int64
@@ -1860,10 +2348,22 @@ export interface components {
             /** @description Where the machine keeps unsaved work that the world now lacks. */
             set_aside?: string;
         };
+        FolderSize: {
+            /** @description A shard, as zone:shard. */
+            channel: string;
+            /**
+             * Format: int64
+             * @description In bytes.
+             */
+            size: number;
+        };
         Gateway: {
             /** @description Where it dialled from. */
             address: string;
-            /** Format: int64 */
+            /**
+             * Format: int64
+             * @description Those that are open now.
+             */
             connections: number;
             /** @description Why other ports are not open. */
             fault?: string;
@@ -1874,12 +2374,22 @@ export interface components {
             listening: number;
             /** @description Its token's subject. */
             name: string;
-            /** Format: date-time */
+            /**
+             * Format: date-time
+             * @description When it last reported.
+             */
             seen_at: string;
-            /** Format: date-time */
+            /**
+             * Format: date-time
+             * @description When it started.
+             */
             started_at: string;
-            /** @enum {string} */
+            /**
+             * @description How far it has come.
+             * @enum {string}
+             */
             state: "ready" | "draining" | "failed";
+            /** @description The version that it calls itself. */
             version: string;
         };
         Gateways: {
@@ -1895,104 +2405,195 @@ export interface components {
             reason?: string;
         };
         Guest: {
+            /** @description A player's id. */
             player: string;
+            /** @description Send it as Authorization: Bearer TOKEN. */
             token: string;
         };
         Health: {
-            /** @enum {string} */
+            /**
+             * @description What came of the call.
+             * @enum {string}
+             */
             status: "ok";
         };
         Host: {
             /** @description Where players reach it. */
             address: string;
+            /** @description Those that the blueprint gives the host. */
             builds: components["schemas"]["HostBuild"][];
-            /** Format: int64 */
+            /**
+             * Format: int64
+             * @description How many it runs for worlds.
+             */
             containers: number;
             /** @description What it finds wrong with itself, with remedies. */
             faults: string[];
+            /** @description How busy the machine is. */
             load: components["schemas"]["HostLoad"];
+            /** @description What people call it. */
             name: string;
+            /** @description Its system and processor, such as linux/amd64. */
             platform: string;
-            /** Format: int64 */
+            /**
+             * Format: int64
+             * @description How many players it has.
+             */
             players: number;
+            /** @description The name of a provider in worldtree.yaml. */
             provider: string;
+            /** @description The name of a region. */
             region: string;
-            /** Format: date-time */
+            /**
+             * Format: date-time
+             * @description When it last reported.
+             */
             seen_at: string;
-            /** @enum {string} */
+            /**
+             * @description How far it has come.
+             * @enum {string}
+             */
             state: "active" | "overloaded" | "cordoned" | "draining" | "silent" | "revoked";
+            /** @description The version that it calls itself. */
             version: string;
         };
         HostBuild: {
+            /** @description Why it failed. */
             failure?: string;
+            /** @description What people call it. */
             name: string;
             /**
              * Format: double
              * @description From 0 to 1, while it is pulled.
              */
             progress: number;
-            /** Format: int64 */
+            /**
+             * Format: int64
+             * @description Rises with each change.
+             */
             revision: number;
-            /** Format: int64 */
+            /**
+             * Format: int64
+             * @description Games that are started ahead of need.
+             */
             spares: number;
-            /** @enum {string} */
+            /**
+             * @description How far it has come.
+             * @enum {string}
+             */
             state: "pulling" | "ready" | "failed";
             /** @description It may pass, so starts wait and the revision is not blamed. */
             temporary?: boolean;
         };
         HostLoad: {
-            /** Format: int64 */
+            /**
+             * Format: int64
+             * @description Its processor cores.
+             */
             cores: number;
-            /** Format: double */
+            /**
+             * Format: double
+             * @description How busy they are, from 0 to 1.
+             */
             cpu: number;
-            /** Format: int64 */
+            /**
+             * Format: int64
+             * @description How many of its ports no game has.
+             */
             free_ports: number;
-            /** Format: double */
+            /**
+             * Format: double
+             * @description How much of its memory is in use, from 0 to 1.
+             */
             memory: number;
-            /** Format: int64 */
+            /**
+             * Format: int64
+             * @description All of its memory.
+             */
             memory_bytes: number;
+            /** @description It is short of CPU or memory, and takes no joins. */
             overloaded: boolean;
         };
         Instance: {
             /** @description zone:shard */
             channel: string;
+            /** @description The id of one run of a world. */
             collection_id: string;
             /** @description Given once the instance has been ready. */
             connection?: components["schemas"]["Connection"];
+            /** @description What the provider runs for it. */
             container?: components["schemas"]["Container"];
+            /** @description The id of what the provider runs for it. */
             container_id: string;
-            /** Format: date-time */
+            /**
+             * Format: date-time
+             * @description When it was made.
+             */
             created_at: string;
-            /** Format: date-time */
+            /**
+             * Format: date-time
+             * @description When it ended. Null until then.
+             */
             ended_at: string | null;
+            /** @description Its id. */
             id: string;
-            /** @enum {string} */
+            /**
+             * @description What sort of thing it is.
+             * @enum {string}
+             */
             kind: "area" | "dungeon";
+            /** @description The map that the game loads. */
             map: string;
-            /** Format: int64 */
+            /**
+             * Format: int64
+             * @description The most players that it holds.
+             */
             max_players: number;
-            /** Format: int64 */
+            /**
+             * Format: int64
+             * @description How many players it has.
+             */
             players: number;
+            /** @description What the provider calls it. */
             provider_id: string;
+            /** @description A world's id. */
             proxy_id: string;
-            /** Format: date-time */
+            /**
+             * Format: date-time
+             * @description When it first took players. Null until then.
+             */
             ready_at: string | null;
             /** @description Why it was stopped, or how it failed. */
             reason: string;
+            /** @description It makes way for a newer build or another host. */
+            retiring?: boolean;
             /** @description False if its last save was refused, late or reported failed. */
             saved: boolean;
-            /** @enum {string} */
+            /**
+             * @description How far it has come.
+             * @enum {string}
+             */
             state: "starting" | "ready" | "draining" | "stopped" | "failed";
             /** @description Why saved is false. */
             unsaved_reason?: string;
+            /** @description The name of a part of the world. */
             zone: string;
         };
         InstanceCounts: {
-            /** Format: int64 */
+            /**
+             * Format: int64
+             * @description Those that are saving and stopping.
+             */
             draining: number;
-            /** Format: int64 */
+            /**
+             * Format: int64
+             * @description Those that are ready.
+             */
             ready: number;
-            /** Format: int64 */
+            /**
+             * Format: int64
+             * @description Those that are not ready yet.
+             */
             starting: number;
         };
         Join: {
@@ -2002,6 +2603,7 @@ export interface components {
             character?: string;
             /** @description Seats the caller's party together. For its leader. */
             party?: boolean;
+            /** @description The world's password, if it has one. */
             password?: string;
             /** @description Seats these players together. For services. */
             players?: string[] | null;
@@ -2018,9 +2620,15 @@ export interface components {
              * @description For a reason of the manager's, such as an unreachable store.
              */
             failed: number;
-            /** Format: int64 */
+            /**
+             * Format: int64
+             * @description Those answered with a place in a queue.
+             */
             queued: number;
-            /** Format: int64 */
+            /**
+             * Format: int64
+             * @description Those answered with a seat.
+             */
             ready: number;
             /**
              * Format: int64
@@ -2029,8 +2637,11 @@ export interface components {
             refused: number;
         };
         Joined: {
+            /** @description A shard, as zone:shard. */
             channel?: string;
+            /** @description The id of one run of a world. */
             collection_id?: string;
+            /** @description Where to connect to the game. */
             connection?: components["schemas"]["Connection"];
             /** @description More about the reason, for people. */
             detail?: string;
@@ -2039,16 +2650,24 @@ export interface components {
              * @description Seconds for which the seat is held.
              */
             expires_in?: number;
+            /** @description The id of one game server. */
             instance_id?: string;
             /**
              * Format: int64
              * @description 1 is next.
              */
             position?: number;
-            /** @enum {string} */
+            /**
+             * @description Why it is so.
+             * @enum {string}
+             */
             reason?: "starting" | "full" | "no_capacity" | "stopping" | "start_failed";
-            /** @enum {string} */
+            /**
+             * @description What came of the call.
+             * @enum {string}
+             */
             status: "ready" | "queued";
+            /** @description Give it to the game when you connect. It admits once, within expires_in. */
             ticket?: string;
             /** @description By player, when a service seats a group. */
             tickets?: {
@@ -2064,16 +2683,54 @@ export interface components {
         } & {
             [key: string]: unknown;
         };
+        Located: {
+            /** @description What people call it. */
+            name?: string;
+            /** @description A player's id. */
+            player: string;
+            /** @description Their open visits. */
+            playing: components["schemas"]["Stay"][];
+        };
+        Maintenance: {
+            /** @description Plain text, for players. */
+            message: string;
+            /** @description The name of a kind of world. */
+            profile?: string;
+            /** @description A world's id. */
+            proxy_id?: string;
+            /**
+             * Format: date-time
+             * @description When it began.
+             */
+            since: string;
+        };
         Me: {
             /**
              * Format: int64
              * @description Seconds until the token expires.
              */
             expires_in: number;
+            /** @description What others see. Two players may have the same. */
+            name?: string;
+            /** @description The token gives the name, so the player cannot choose it. */
+            name_fixed?: boolean;
             /** @description The token's sub. */
             player: string;
-            /** @enum {string} */
+            /**
+             * @description The role in the token.
+             * @enum {string}
+             */
             role: "player" | "service" | "admin";
+        };
+        Naming: {
+            /** @description 1 to 32 characters. */
+            name: string;
+        };
+        NewCopy: {
+            /** @description A restorable run or a kept snapshot. */
+            collection_id: string;
+            /** @description What people call it. */
+            name: string;
         };
         NewProxy: {
             /** @description Admits only the owner and the allowed. */
@@ -2084,27 +2741,63 @@ export interface components {
             code?: string;
             /** @description Any JSON, handed to the world's game servers. */
             data?: unknown;
+            /** @description Shown in the world browser. Up to 2,000 characters. */
             description?: string;
+            /** @description It ends for good when an instance that was ready stops or fails. */
             ends_with_any_instance?: boolean;
+            /** @description It ends for good when a run is archived. */
             ends_with_collection?: boolean;
+            /** @description The map that the game loads. */
             map?: string;
-            /** Format: int64 */
+            /**
+             * Format: int64
+             * @description The most players that it holds.
+             */
             max_players?: number;
+            /** @description A label for the kind of play. */
             mode?: string;
+            /** @description What people call it. */
             name: string;
             /** @description Services and admins only. */
             owner?: string;
+            /** @description The world's password, if it has one. */
             password?: string;
+            /** @description The name of a kind of world. */
             profile: string;
             /** @description True if left out. */
             public?: boolean;
+            /** @description The name of a region. */
             region?: string;
+            /** @description Values for the profile's settings. */
+            settings?: {
+                [key: string]: unknown;
+            };
+        };
+        NewSnapshot: {
+            /** @description A restorable run to keep. The default is the world now. */
+            collection_id?: string;
+            /** @description Unique among the world's kept snapshots. */
+            name: string;
+        };
+        Output: {
+            /** @description The instance is over, and nothing follows. */
+            ended?: boolean;
+            /**
+             * Format: int64
+             * @description Send it as after, to read on.
+             */
+            next: number;
+            /** @description More was printed before text than an answer holds. */
+            skipped?: boolean;
+            /** @description The lines, without their colours. */
+            text: string;
         };
         Overview: {
             /** @description The live ones, by state. */
             instances: components["schemas"]["InstanceCounts"];
             /** @description The counts are current. The joins are those of the last minute. */
             now: components["schemas"]["Figures"];
+            /** @description Each provider's load. */
             providers: components["schemas"]["ProviderLoad"][];
             /** @description The last hour, oldest first. Gaps are zeros. */
             series: components["schemas"]["Figures"][];
@@ -2115,82 +2808,169 @@ export interface components {
             step: number;
         };
         PageAccessRule: {
+            /** @description The entries of this page. */
             items: components["schemas"]["AccessRule"][];
+            /** @description Send it as cursor for the next page. Null after the last. */
             next_cursor: string | null;
         };
         PageAuditEntry: {
+            /** @description The entries of this page. */
             items: components["schemas"]["AuditEntry"][];
+            /** @description Send it as cursor for the next page. Null after the last. */
             next_cursor: string | null;
         };
         PageBuild: {
+            /** @description The entries of this page. */
             items: components["schemas"]["Build"][];
+            /** @description Send it as cursor for the next page. Null after the last. */
             next_cursor: string | null;
         };
         PageCollection: {
+            /** @description The entries of this page. */
             items: components["schemas"]["Collection"][];
+            /** @description Send it as cursor for the next page. Null after the last. */
             next_cursor: string | null;
         };
         PageContainer: {
+            /** @description The entries of this page. */
             items: components["schemas"]["Container"][];
+            /** @description Send it as cursor for the next page. Null after the last. */
             next_cursor: string | null;
         };
         PageHost: {
+            /** @description The entries of this page. */
             items: components["schemas"]["Host"][];
+            /** @description Send it as cursor for the next page. Null after the last. */
             next_cursor: string | null;
         };
         PageInstance: {
+            /** @description The entries of this page. */
             items: components["schemas"]["Instance"][];
+            /** @description Send it as cursor for the next page. Null after the last. */
+            next_cursor: string | null;
+        };
+        PageLocated: {
+            /** @description The entries of this page. */
+            items: components["schemas"]["Located"][];
+            /** @description Send it as cursor for the next page. Null after the last. */
+            next_cursor: string | null;
+        };
+        PageMaintenance: {
+            /** @description The entries of this page. */
+            items: components["schemas"]["Maintenance"][];
+            /** @description Send it as cursor for the next page. Null after the last. */
+            next_cursor: string | null;
+        };
+        PagePerson: {
+            /** @description The entries of this page. */
+            items: components["schemas"]["Person"][];
+            /** @description Send it as cursor for the next page. Null after the last. */
             next_cursor: string | null;
         };
         PageProfile: {
+            /** @description The entries of this page. */
             items: components["schemas"]["Profile"][];
+            /** @description Send it as cursor for the next page. Null after the last. */
             next_cursor: string | null;
         };
         PageProxy: {
+            /** @description The entries of this page. */
             items: components["schemas"]["Proxy"][];
+            /** @description Send it as cursor for the next page. Null after the last. */
+            next_cursor: string | null;
+        };
+        PageRecentPlayer: {
+            /** @description The entries of this page. */
+            items: components["schemas"]["RecentPlayer"][];
+            /** @description Send it as cursor for the next page. Null after the last. */
             next_cursor: string | null;
         };
         PageRegion: {
+            /** @description The entries of this page. */
             items: components["schemas"]["Region"][];
+            /** @description Send it as cursor for the next page. Null after the last. */
             next_cursor: string | null;
         };
         PageRegisteredServer: {
+            /** @description The entries of this page. */
             items: components["schemas"]["RegisteredServer"][];
+            /** @description Send it as cursor for the next page. Null after the last. */
             next_cursor: string | null;
         };
         PageUnticketedPlayer: {
+            /** @description The entries of this page. */
             items: components["schemas"]["UnticketedPlayer"][];
+            /** @description Send it as cursor for the next page. Null after the last. */
             next_cursor: string | null;
         };
         PageVisitor: {
+            /** @description The entries of this page. */
             items: components["schemas"]["Visitor"][];
+            /** @description Send it as cursor for the next page. Null after the last. */
             next_cursor: string | null;
         };
         Party: {
             /** @description Whoever has it may join. It changes when somebody is kicked. */
             code: string;
+            /** @description Its id. */
             id: string;
+            /** @description The id of the member whose joins take the others along. */
             leader: string;
             /** @description The leader first, and then those who would lead next. */
             members: string[];
+            /** @description Of the members who have one, by id. */
+            names?: {
+                [key: string]: string;
+            };
+            /** @description The world in which the leader plays, or has just been seated. */
+            proxy_id?: string;
+        };
+        Person: {
+            /** @description What people call it. */
+            name?: string;
+            /** @description A player's id. */
+            player: string;
         };
         Problem: {
             /** @description A stable name for the refusal. */
             code: string;
             /** @description The cause and the remedy, for people. */
             detail: string;
-            /** Format: int64 */
+            /** @description The key of the request that is at fault, such as settings.seed. */
+            field?: string;
+            /**
+             * Format: int64
+             * @description The HTTP status.
+             */
             status: number;
+            /** @description The HTTP status, in words. */
             title: string;
         };
         Profile: {
+            /** @description Its game keeps a folder. */
+            folder?: boolean;
             /** @description What a proxy's map may be. The first is the default. */
             maps: string[];
+            /** @description A label for the kind of play. */
             mode: string;
+            /** @description What people call it. */
             name: string;
+            /**
+             * @description What owners may do at the console.
+             * @enum {string}
+             */
+            owner_console?: "read" | "write";
+            /** @description Owners may replace the folder. */
+            owner_uploads?: boolean;
+            /** @description Players may make worlds of it. */
             player_created: boolean;
+            /** @description What an owner may choose, by key. */
+            settings?: {
+                [key: string]: components["schemas"]["Setting"];
+            };
             /** @description Its worlds can have no password, allow list or ban. */
             unticketed: boolean;
+            /** @description The parts of its worlds. New players start in the first area. */
             zones: components["schemas"]["Zone"][];
         };
         Proof: {
@@ -2212,7 +2992,9 @@ export interface components {
             error?: string;
             /** @description As in worldtree.yaml. */
             kind: string;
+            /** @description What people call it. */
             name: string;
+            /** @description The name of a region. */
             region: string;
             /**
              * Format: int64
@@ -2230,39 +3012,71 @@ export interface components {
             address?: string;
             /** @description Only the owner and allowed players may join. */
             allow_list: boolean;
+            /** @description It runs with no players. */
             always_on: boolean;
+            /** @description Joins are refused. Those who are playing stay. */
             closed: boolean;
+            /** @description Shown to the owners, services and admins. */
+            co_owners?: string[] | null;
             /** @description Finds the proxy as its id does, in any letter case. */
             code: string;
             /** @description Null while the proxy sleeps. */
             collection_id: string | null;
-            /** Format: date-time */
+            /**
+             * Format: date-time
+             * @description When it was made.
+             */
             created_at: string;
             /** @description Shown to the owner, services and admins. */
             data?: unknown;
+            /** @description Shown in the world browser. Up to 2,000 characters. */
             description: string;
+            /** @description It ends for good when an instance that was ready stops or fails. */
             ends_with_any_instance: boolean;
+            /** @description It ends for good when a run is archived. */
             ends_with_collection: boolean;
+            /** @description Players need a password. */
             has_password: boolean;
             /** @description Open, and below its cap and its areas' capacity. */
             has_room: boolean;
+            /** @description Its id. */
             id: string;
+            /** @description The message, while joins are refused for it. */
+            maintenance?: string;
+            /** @description The map that the game loads. */
             map: string;
             /**
              * Format: int64
              * @description Caps all zones together. Null for no cap.
              */
             max_players: number | null;
+            /** @description A label for the kind of play. */
             mode: string;
+            /** @description What people call it. */
             name: string;
+            /** @description The id of the player who owns it, if any. */
             owner: string;
-            /** Format: int64 */
+            /** @description That player's name. */
+            owner_name?: string;
+            /**
+             * Format: int64
+             * @description How many players it has.
+             */
             players: number;
+            /** @description The name of a kind of world. */
             profile: string;
+            /** @description It is listed in the browser. */
             public: boolean;
             /** @description Empty if the proxy runs anywhere. */
             region: string;
-            /** @enum {string} */
+            /** @description With defaults. All but owners and staff see the public ones. */
+            settings?: {
+                [key: string]: unknown;
+            };
+            /**
+             * @description How far it has come.
+             * @enum {string}
+             */
             state: "sleeping" | "starting" | "running" | "stopping" | "ended";
             /** @description No tickets and no gateway, so no password, allow list or ban. */
             unticketed: boolean;
@@ -2274,29 +3088,45 @@ export interface components {
             always_on?: boolean;
             /** @description True refuses joins. Those who are playing stay. */
             closed?: boolean;
+            /** @description Any JSON. */
             data?: unknown;
+            /** @description Shown in the world browser. Up to 2,000 characters. */
             description?: string;
+            /** @description It ends for good when an instance that was ready stops or fails. */
             ends_with_any_instance?: boolean;
+            /** @description It ends for good when a run is archived. */
             ends_with_collection?: boolean;
+            /** @description The map that the game loads. */
             map?: string;
             /**
              * Format: int64
              * @description 0 or null removes the cap.
              */
             max_players?: number | null;
+            /** @description A label for the kind of play. */
             mode?: string;
+            /** @description What people call it. */
             name?: string;
             /** @description Services and admins only. */
             owner?: string;
             /** @description Empty or null removes it. */
             password?: string | null;
+            /** @description It is listed in the browser. */
             public?: boolean;
+            /** @description The name of a region. */
             region?: string;
+            /** @description Those to change. Null gives one its default. */
+            settings?: {
+                [key: string]: unknown;
+            };
         };
         Queue: {
             /** @description More about the reason, for people. */
             detail?: string;
-            /** Format: int64 */
+            /**
+             * Format: int64
+             * @description How many players it has.
+             */
             players: number;
             /**
              * @description Why the first waits.
@@ -2311,6 +3141,7 @@ export interface components {
             items: components["schemas"]["Queue"][];
         };
         QuickPlay: {
+            /** @description A label for the kind of play. */
             mode?: string;
             /** @description Seats the caller's party together. For its leader. */
             party?: boolean;
@@ -2318,11 +3149,15 @@ export interface components {
             pings?: {
                 [key: string]: number;
             };
+            /** @description The name of a kind of world. */
             profile: string;
         };
         QuickPlayed: {
+            /** @description A shard, as zone:shard. */
             channel?: string;
+            /** @description The id of one run of a world. */
             collection_id?: string;
+            /** @description Where to connect to the game. */
             connection?: components["schemas"]["Connection"];
             /** @description More about the reason, for people. */
             detail?: string;
@@ -2331,36 +3166,87 @@ export interface components {
              * @description Seconds for which the seat is held.
              */
             expires_in?: number;
+            /** @description The id of one game server. */
             instance_id?: string;
             /**
              * Format: int64
              * @description 1 is next.
              */
             position?: number;
+            /** @description A world's id. */
             proxy_id: string;
-            /** @enum {string} */
+            /**
+             * @description Why it is so.
+             * @enum {string}
+             */
             reason?: "starting" | "full" | "no_capacity" | "stopping" | "start_failed";
+            /** @description The name of a region. */
             region: string;
-            /** @enum {string} */
+            /**
+             * @description What came of the call.
+             * @enum {string}
+             */
             status: "ready" | "queued";
+            /** @description Give it to the game when you connect. It admits once, within expires_in. */
             ticket?: string;
             /** @description By player, when a service seats a group. */
             tickets?: {
                 [key: string]: string;
             };
         };
+        Quota: {
+            /**
+             * Format: int64
+             * @description Those that run at once.
+             */
+            awake_worlds?: number;
+            /**
+             * Format: int64
+             * @description The stored of them all, with shared parts once.
+             */
+            stored_bytes?: number;
+            /**
+             * Format: int64
+             * @description Those that have not ended.
+             */
+            worlds?: number;
+        };
+        QuotaUse: {
+            /** @description What is left out has no limit. */
+            limit: components["schemas"]["Quota"];
+            /** @description What the player's worlds take now. */
+            used: components["schemas"]["Quota"];
+        };
+        RecentPlayer: {
+            /**
+             * Format: date-time
+             * @description When they last came or left.
+             */
+            at: string;
+            /** @description What people call it. */
+            name?: string;
+            /** @description A player's id. */
+            player: string;
+        };
         Region: {
+            /** @description What people call it. */
             name: string;
             /** @description Answers a GET at once, and as a WebSocket echoes short messages. */
             ping_url?: string;
         };
         Registered: {
+            /** @description The server's ip:port. */
             address: string;
-            /** Format: int64 */
+            /**
+             * Format: int64
+             * @description Seconds within which the next keep-alive must come.
+             */
             timeout: number;
         };
         RegisteredServer: {
+            /** @description The server's ip:port. */
             address: string;
+            /** @description What a build or an allocation can choose the server by. */
             attributes: {
                 [key: string]: string;
             };
@@ -2369,21 +3255,30 @@ export interface components {
              * @description Seconds until it is dropped, unless it keeps alive.
              */
             expires_in: number;
+            /** @description The server is called with its assignment. */
             has_callback: boolean;
+            /** @description Port numbers, by the names in the build. */
             ports: {
                 [key: string]: number;
             };
-            /** Format: int64 */
+            /**
+             * Format: int64
+             * @description Orders the servers that an allocation may take.
+             */
             priority: number;
+            /** @description The name of a provider in worldtree.yaml. */
             provider: string;
+            /** @description The name of a region. */
             region: string;
         };
         Registration: {
             /** @description ip:port, where players reach the server. Also its identity. */
             address: string;
+            /** @description What a build or an allocation can choose the server by. */
             attributes?: {
                 [key: string]: string;
             };
+            /** @description Where the server is told of its assignment. */
             callback?: components["schemas"]["Callback"];
             /** @description The port named game defaults to that of address. */
             ports?: {
@@ -2411,22 +3306,35 @@ export interface components {
             detail: string;
             /** @description The same as detail. */
             error: string;
+            /** @description The key of the request that is at fault, such as settings.seed. */
+            field?: string;
             /** @description In a keep-alive's 404: the assignment, if there is no callback. */
             payload?: components["schemas"]["Assignment"];
-            /** Format: int64 */
+            /**
+             * Format: int64
+             * @description What came of the call.
+             */
             status: number;
+            /** @description The HTTP status, in words. */
             title: string;
         };
         Restore: {
+            /** @description The id of one run of a world. */
             collection_id: string;
         };
         Restored: {
+            /** @description The id of one run of a world. */
             collection_id: string;
             /** @description Why it failed. */
             detail?: string;
+            /** @description Its id. */
             id: string;
+            /** @description A world's id. */
             proxy_id: string;
-            /** Format: int64 */
+            /**
+             * Format: int64
+             * @description The saves that have been brought back or removed so far.
+             */
             saves_done: number;
             /**
              * Format: int64
@@ -2444,18 +3352,38 @@ export interface components {
         Revision: {
             /** @description Another build's name, if a profile was moved from that one. */
             build: string;
-            /** Format: int64 */
+            /**
+             * Format: int64
+             * @description How many live instances run it.
+             */
             instances: number;
-            /** Format: int64 */
+            /**
+             * Format: int64
+             * @description How many players it has.
+             */
             players: number;
-            /** Format: int64 */
+            /**
+             * Format: int64
+             * @description Those of the instances that take players.
+             */
+            ready: number;
+            /**
+             * Format: int64
+             * @description Rises with each change.
+             */
             revision: number;
+            /** @description New instances use this one. */
             serving: boolean;
+            /** @description The version that it calls itself. */
             version: string;
         };
         Save: {
+            /** @description Any JSON. */
             data: unknown;
-            /** Format: int64 */
+            /**
+             * Format: int64
+             * @description Rises with each change.
+             */
             revision: number;
             /** @description Of a binary save, in hex. */
             sha256?: string;
@@ -2464,6 +3392,43 @@ export interface components {
              * @description Of a binary save, in bytes.
              */
             size?: number;
+        };
+        Setting: {
+            /** @description What a choice may be. */
+            choices?: string[] | null;
+            /** @description False for a bool, and the first of a choice, unless it is given. */
+            default?: unknown;
+            /** @description What a form calls it. The default is its key. */
+            label?: string;
+            /**
+             * Format: int64
+             * @description The most that an int may be.
+             */
+            max?: number;
+            /**
+             * Format: int64
+             * @description The most characters of a text. Default 200.
+             */
+            max_length?: number;
+            /**
+             * Format: int64
+             * @description The least that an int may be.
+             */
+            min?: number;
+            /**
+             * Format: int64
+             * @description Its place in a form. The default is its place in the file.
+             */
+            order?: number;
+            /** @description A regular expression that all of a text must match. */
+            pattern?: string;
+            /** @description Shown to everybody, and a filter of the browser. */
+            public?: boolean;
+            /**
+             * @description What kind of value it holds.
+             * @enum {string}
+             */
+            type: "bool" | "choice" | "int" | "text";
         };
         Site: {
             /** @description Whether POST /v1/guest signs players in. */
@@ -2488,9 +3453,14 @@ export interface components {
              * @description Of a place. 1 is next.
              */
             position?: number;
+            /** @description A world's id. */
             proxy_id: string;
+            /** @description That world's name. */
             proxy_name: string;
-            /** @enum {string} */
+            /**
+             * @description Why it is so.
+             * @enum {string}
+             */
             reason?: "starting" | "full" | "no_capacity" | "stopping" | "start_failed";
             /** @description Of a place. */
             zone?: string;
@@ -2498,25 +3468,55 @@ export interface components {
         Stay: {
             /** @description zone:shard */
             channel: string;
+            /** @description Which of the player's saves is meant. Empty for the default one. */
             character: string;
+            /** @description The id of one run of a world. */
             collection_id: string;
+            /** @description The id of one game server. */
             instance_id: string;
+            /** @description A world's id. */
             proxy_id: string;
+            /** @description That world's name. */
             proxy_name: string;
-            /** Format: date-time */
+            /**
+             * Format: date-time
+             * @description When it began.
+             */
             since: string;
             /**
              * Format: date-time
              * @description Null while it is open.
              */
             until: string | null;
-            /** Format: int64 */
+            /**
+             * Format: int64
+             * @description The number of a stay, which rises for each player and world.
+             */
             visit: number;
         };
         Stop: {
             /** @description How long the games get to save, in place of the profile's drain. */
             drain?: string;
+            /** @description Why it is so. */
             reason?: string;
+        };
+        Storage: {
+            /** @description The folder of each shard that has one. */
+            folders: components["schemas"]["FolderSize"][];
+            /**
+             * Format: int64
+             * @description Of its saves and folders as they are now, in bytes.
+             */
+            size: number;
+            /** @description The run or snapshot that its saves are those of, if any. */
+            stands_at?: string;
+            /**
+             * Format: int64
+             * @description What it takes with its history and all that it shares with copies, compressed.
+             */
+            stored: number;
+            /** @description Undoes a restore or upload since the last run. */
+            undo_collection_id?: string;
         };
         Traffic: {
             /**
@@ -2529,15 +3529,21 @@ export interface components {
              * @description To players.
              */
             bytes_out: number;
+            /** @description Finds a world or a party, in any letter case. */
             code: string;
-            /** Format: int64 */
+            /**
+             * Format: int64
+             * @description How many clients have connected.
+             */
             connections: number;
+            /** @description What people call it. */
             name: string;
             /**
              * Format: int64
              * @description Connections that are open now.
              */
             open: number;
+            /** @description A world's id. */
             proxy_id: string;
         };
         UnticketedKick: {
@@ -2547,7 +3553,9 @@ export interface components {
             reason?: string;
         };
         UnticketedPlayer: {
+            /** @description A shard, as zone:shard. */
             channel: string;
+            /** @description The id of one game server. */
             instance_id: string;
             /** @description What the game calls them. It is no player's id. */
             name: string;
@@ -2558,22 +3566,35 @@ export interface components {
             since: string;
         };
         Visitor: {
+            /** @description A shard, as zone:shard. */
             channel: string;
+            /** @description Which of the player's saves is meant. Empty for the default one. */
             character: string;
+            /** @description The id of one game server. */
             instance_id: string;
+            /** @description What people call it. */
+            name?: string;
+            /** @description A player's id. */
             player: string;
             /**
              * Format: date-time
              * @description When they entered this instance.
              */
             since: string;
-            /** Format: int64 */
+            /**
+             * Format: int64
+             * @description The number of a stay, which rises for each player and world.
+             */
             visit: number;
         };
         Whereabouts: {
+            /** @description What people call it. */
+            name?: string;
             /** @description Seats and waiting may lack entries: Redis is down, or too many worlds run. */
             partial: boolean;
+            /** @description The player's party, if they are in one. */
             party?: components["schemas"]["Party"];
+            /** @description A player's id. */
             player: string;
             /** @description Their open visits. */
             playing: components["schemas"]["Stay"][];
@@ -2585,11 +3606,19 @@ export interface components {
             waiting: components["schemas"]["Standing"][];
         };
         Zone: {
-            /** @enum {string} */
+            /**
+             * @description What sort of thing it is.
+             * @enum {string}
+             */
             kind: "area" | "dungeon";
+            /** @description The map that the game loads. */
             map: string;
-            /** Format: int64 */
+            /**
+             * Format: int64
+             * @description The most players that it holds.
+             */
             max_players: number;
+            /** @description What people call it. */
             name: string;
             /** @description Whether a join may name it. */
             open: boolean;
@@ -2791,9 +3820,46 @@ export interface operations {
             };
         };
     };
+    announceToAll: {
+        parameters: {
+            query?: {
+                /** @description Only the worlds of this profile. */
+                profile?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Announcement"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Announced"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     apply: {
         parameters: {
             query?: {
+                /** @description Nothing is changed; the answer says what would be. */
                 dry_run?: boolean;
                 /** @description The file's name, for errors. */
                 file?: string;
@@ -2831,6 +3897,7 @@ export interface operations {
     audit: {
         parameters: {
             query?: {
+                /** @description The most entries to give. */
                 limit?: number;
                 /** @description The next_cursor of the page before. */
                 cursor?: string;
@@ -2925,9 +3992,43 @@ export interface operations {
             };
         };
     };
+    previewBlueprint: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Blueprint"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["BlueprintPreview"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     listBuilds: {
         parameters: {
             query?: {
+                /** @description The most entries to give. */
                 limit?: number;
                 /** @description The next_cursor of the page before. */
                 cursor?: string;
@@ -2963,6 +4064,7 @@ export interface operations {
             query?: never;
             header?: never;
             path: {
+                /** @description What people call it. */
                 name: string;
             };
             cookie?: never;
@@ -2992,11 +4094,13 @@ export interface operations {
     listCollections: {
         parameters: {
             query?: {
+                /** @description The most entries to give. */
                 limit?: number;
                 /** @description The next_cursor of the page before. */
                 cursor?: string;
                 /** @description An id or a code. */
                 proxy?: string;
+                /** @description How far it has come. */
                 state?: "starting" | "running" | "stopping" | "archived" | "live";
             };
             header?: never;
@@ -3030,6 +4134,7 @@ export interface operations {
             query?: never;
             header?: never;
             path: {
+                /** @description Its id. */
                 id: string;
             };
             cookie?: never;
@@ -3064,6 +4169,7 @@ export interface operations {
             };
             header?: never;
             path: {
+                /** @description Its id. */
                 id: string;
             };
             cookie?: never;
@@ -3097,11 +4203,13 @@ export interface operations {
     listContainers: {
         parameters: {
             query?: {
+                /** @description The most entries to give. */
                 limit?: number;
                 /** @description The next_cursor of the page before. */
                 cursor?: string;
                 /** @description An id or a code. */
                 proxy?: string;
+                /** @description How far it has come. */
                 state?: "requested" | "running" | "stopping" | "gone" | "live";
             };
             header?: never;
@@ -3135,6 +4243,7 @@ export interface operations {
             query?: never;
             header?: never;
             path: {
+                /** @description Its id. */
                 id: string;
             };
             cookie?: never;
@@ -3309,6 +4418,7 @@ export interface operations {
     listHosts: {
         parameters: {
             query?: {
+                /** @description The most entries to give. */
                 limit?: number;
                 /** @description The next_cursor of the page before. */
                 cursor?: string;
@@ -3371,6 +4481,7 @@ export interface operations {
             query?: never;
             header?: never;
             path: {
+                /** @description What people call it. */
                 name: string;
             };
             cookie?: never;
@@ -3402,6 +4513,7 @@ export interface operations {
             query?: never;
             header?: never;
             path: {
+                /** @description What people call it. */
                 name: string;
             };
             cookie?: never;
@@ -3431,6 +4543,7 @@ export interface operations {
             query?: never;
             header?: never;
             path: {
+                /** @description What people call it. */
                 name: string;
             };
             cookie?: never;
@@ -3462,6 +4575,7 @@ export interface operations {
             query?: never;
             header?: never;
             path: {
+                /** @description What people call it. */
                 name: string;
             };
             cookie?: never;
@@ -3493,6 +4607,7 @@ export interface operations {
             query?: never;
             header?: never;
             path: {
+                /** @description What people call it. */
                 name: string;
             };
             cookie?: never;
@@ -3524,6 +4639,7 @@ export interface operations {
             query?: never;
             header?: never;
             path: {
+                /** @description What people call it. */
                 name: string;
             };
             cookie?: never;
@@ -3557,6 +4673,7 @@ export interface operations {
             query?: never;
             header?: never;
             path: {
+                /** @description What people call it. */
                 name: string;
             };
             cookie?: never;
@@ -3586,6 +4703,7 @@ export interface operations {
     listInstances: {
         parameters: {
             query?: {
+                /** @description The most entries to give. */
                 limit?: number;
                 /** @description The next_cursor of the page before. */
                 cursor?: string;
@@ -3593,6 +4711,9 @@ export interface operations {
                 proxy?: string;
                 /** @description A collection's id. */
                 collection?: string;
+                /** @description Those that a host has now, by its name. */
+                host?: string;
+                /** @description How far it has come. */
                 state?: "starting" | "ready" | "draining" | "stopped" | "failed" | "live";
             };
             header?: never;
@@ -3626,6 +4747,7 @@ export interface operations {
             query?: never;
             header?: never;
             path: {
+                /** @description Its id. */
                 id: string;
             };
             cookie?: never;
@@ -3652,11 +4774,83 @@ export interface operations {
             };
         };
     };
+    readConsole: {
+        parameters: {
+            query?: {
+                /** @description The next of the answer before. Without it, the last lines are given. */
+                after?: number;
+                /** @description How long to wait for output, such as 30s. At most 60s. */
+                wait?: string;
+            };
+            header?: never;
+            path: {
+                /** @description Its id. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Output"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    typeCommand: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Its id. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ConsoleLine"];
+            };
+        };
+        responses: {
+            /** @description No Content */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     drainInstance: {
         parameters: {
             query?: never;
             header?: never;
             path: {
+                /** @description Its id. */
                 id: string;
             };
             cookie?: never;
@@ -3746,6 +4940,7 @@ export interface operations {
     putLinkChunks: {
         parameters: {
             query?: {
+                /** @description A UUID that is new for each snapshot. */
                 upload?: string;
             };
             header?: never;
@@ -3812,6 +5007,7 @@ export interface operations {
     findLinkChunks: {
         parameters: {
             query?: {
+                /** @description A UUID that is new for each snapshot. */
                 upload?: string;
             };
             header?: never;
@@ -3907,7 +5103,9 @@ export interface operations {
     putLinkSnapshot: {
         parameters: {
             query?: {
+                /** @description Rises with each change. */
                 revision?: string;
+                /** @description A UUID that is new for each snapshot. */
                 upload?: string;
             };
             header?: never;
@@ -3945,7 +5143,9 @@ export interface operations {
             query?: never;
             header?: never;
             path: {
+                /** @description Whose save it is: world, zone or player. */
                 scope: string;
+                /** @description The save's key, percent-encoded. */
                 key: string;
             };
             cookie?: never;
@@ -3975,11 +5175,14 @@ export interface operations {
     putLinkSave: {
         parameters: {
             query?: {
+                /** @description Rises with each change. */
                 revision?: string;
             };
             header?: never;
             path: {
+                /** @description Whose save it is: world, zone or player. */
                 scope: string;
+                /** @description The save's key, percent-encoded. */
                 key: string;
             };
             cookie?: never;
@@ -4010,6 +5213,108 @@ export interface operations {
             };
         };
     };
+    listMaintenance: {
+        parameters: {
+            query?: {
+                /** @description The most entries to give. */
+                limit?: number;
+                /** @description The next_cursor of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PageMaintenance"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    beginMaintenance: {
+        parameters: {
+            query?: {
+                /** @description One world's id or code. */
+                proxy?: string;
+                /** @description The worlds of one profile. With neither, all worlds. */
+                profile?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Announcement"];
+            };
+        };
+        responses: {
+            /** @description No Content */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    endMaintenance: {
+        parameters: {
+            query?: {
+                /** @description One world's id or code. */
+                proxy?: string;
+                /** @description The worlds of one profile. With neither, all worlds. */
+                profile?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description No Content */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     getMe: {
         parameters: {
             query?: never;
@@ -4018,6 +5323,39 @@ export interface operations {
             cookie?: never;
         };
         requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Me"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    rename: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Naming"];
+            };
+        };
         responses: {
             /** @description OK */
             200: {
@@ -4268,6 +5606,38 @@ export interface operations {
             };
         };
     };
+    locatePlayers: {
+        parameters: {
+            query?: {
+                /** @description Up to 100 ids, each as a parameter of its own. */
+                players?: string[] | null;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PageLocated"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     findPlayer: {
         parameters: {
             query?: never;
@@ -4287,6 +5657,104 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Whereabouts"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    erasePlayer: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The player's id, percent-encoded. */
+                player: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description No Content */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    getQuota: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The player's id, percent-encoded. */
+                player: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["QuotaUse"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    putQuota: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The player's id, percent-encoded. */
+                player: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Quota"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["QuotaUse"];
                 };
             };
             /** @description Error */
@@ -4366,21 +5834,28 @@ export interface operations {
     listProxies: {
         parameters: {
             query?: {
+                /** @description The most entries to give. */
                 limit?: number;
                 /** @description The next_cursor of the page before. */
                 cursor?: string;
                 /** @description Part of the name, in any letter case. */
                 q?: string;
+                /** @description The name of a kind of world. */
                 profile?: string;
+                /** @description A label for the kind of play. */
                 mode?: string;
+                /** @description The name of a region. */
                 region?: string;
                 /** @description Ended proxies are listed only with all or mine. */
                 state?: "sleeping" | "starting" | "running" | "stopping" | "ended";
+                /** @description Players need a password. */
                 has_password?: "true" | "false";
                 /** @description Open to joins, and with fewer players than its cap and its areas can hold. */
                 has_room?: "true" | "false";
-                /** @description The caller's own, private ones too. */
+                /** @description Those that the caller owns or co-owns, private ones too. */
                 mine?: boolean;
+                /** @description Those that the caller has been in, private ones too. */
+                visited?: boolean;
                 /** @description Private and ended ones too. For admins. */
                 all?: boolean;
                 /** @description Most players first, by name, or newest first. */
@@ -4451,9 +5926,13 @@ export interface operations {
     importProxy: {
         parameters: {
             query?: {
+                /** @description Finds a world or a party, in any letter case. */
                 code?: string;
+                /** @description The name of a kind of world. */
                 profile?: string;
+                /** @description The name of a region. */
                 region?: string;
+                /** @description The map that the game loads. */
                 map?: string;
             };
             header?: never;
@@ -4587,6 +6066,7 @@ export interface operations {
     listAllowed: {
         parameters: {
             query?: {
+                /** @description The most entries to give. */
                 limit?: number;
                 /** @description The next_cursor of the page before. */
                 cursor?: string;
@@ -4728,6 +6208,7 @@ export interface operations {
     listBans: {
         parameters: {
             query?: {
+                /** @description The most entries to give. */
                 limit?: number;
                 /** @description The next_cursor of the page before. */
                 cursor?: string;
@@ -4829,9 +6310,106 @@ export interface operations {
             };
         };
     };
+    listCoOwners: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description An id or a code, in any letter case. */
+                proxy: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PagePerson"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    addCoOwner: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description An id or a code, in any letter case. */
+                proxy: string;
+                /** @description The player's id, percent-encoded. */
+                player: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description No Content */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    removeCoOwner: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description An id or a code, in any letter case. */
+                proxy: string;
+                /** @description The player's id, percent-encoded. */
+                player: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description No Content */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     history: {
         parameters: {
             query?: {
+                /** @description The most entries to give. */
                 limit?: number;
                 /** @description The next_cursor of the page before. */
                 cursor?: string;
@@ -4865,11 +6443,81 @@ export interface operations {
             };
         };
     };
+    copyProxy: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description A repeated request with the same key returns the same copy. */
+                "Idempotency-Key"?: string;
+            };
+            path: {
+                /** @description An id or a code, in any letter case. */
+                proxy: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewCopy"];
+            };
+        };
+        responses: {
+            /** @description Created */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Proxy"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    eraseProxy: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description An id or a code, in any letter case. */
+                proxy: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description No Content */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     exportProxy: {
         parameters: {
             query?: never;
             header?: never;
             path: {
+                /** @description A world. */
                 proxy: string;
             };
             cookie?: never;
@@ -4899,10 +6547,12 @@ export interface operations {
     getFolder: {
         parameters: {
             query?: {
+                /** @description A shard, as zone:shard. */
                 channel?: string;
             };
             header?: never;
             path: {
+                /** @description A world. */
                 proxy: string;
             };
             cookie?: never;
@@ -4932,10 +6582,12 @@ export interface operations {
     putFolder: {
         parameters: {
             query?: {
+                /** @description A shard, as zone:shard. */
                 channel?: string;
             };
             header?: never;
             path: {
+                /** @description A world. */
                 proxy: string;
             };
             cookie?: never;
@@ -5050,6 +6702,7 @@ export interface operations {
     listPlayers: {
         parameters: {
             query?: {
+                /** @description The most entries to give. */
                 limit?: number;
                 /** @description The next_cursor of the page before. */
                 cursor?: string;
@@ -5119,6 +6772,38 @@ export interface operations {
             };
         };
     };
+    getProfile: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description An id or a code, in any letter case. */
+                proxy: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Profile"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     listQueues: {
         parameters: {
             query?: never;
@@ -5138,6 +6823,43 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Queues"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    listRecent: {
+        parameters: {
+            query?: {
+                /** @description The most entries to give. */
+                limit?: number;
+                /** @description The next_cursor of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path: {
+                /** @description An id or a code, in any letter case. */
+                proxy: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PageRecentPlayer"];
                 };
             };
             /** @description Error */
@@ -5232,6 +6954,7 @@ export interface operations {
             path: {
                 /** @description An id or a code, in any letter case. */
                 proxy: string;
+                /** @description Whose save it is: world, zone or player. */
                 scope: "world" | "zone" | "player";
                 /** @description For the scope player, the player's id. */
                 key: string;
@@ -5263,12 +6986,16 @@ export interface operations {
     getSaveContent: {
         parameters: {
             query?: {
+                /** @description Which of the player's saves is meant. Empty for the default one. */
                 character?: string;
             };
             header?: never;
             path: {
+                /** @description A world. */
                 proxy: string;
+                /** @description Whose save it is: world, zone or player. */
                 scope: string;
+                /** @description The save's key, percent-encoded. */
                 key: string;
             };
             cookie?: never;
@@ -5285,6 +7012,143 @@ export interface operations {
                 };
             };
             /** @description A refusal. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    listSnapshots: {
+        parameters: {
+            query?: {
+                /** @description The most entries to give. */
+                limit?: number;
+                /** @description The next_cursor of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path: {
+                /** @description An id or a code, in any letter case. */
+                proxy: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PageCollection"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    keepSnapshot: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description An id or a code, in any letter case. */
+                proxy: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewSnapshot"];
+            };
+        };
+        responses: {
+            /** @description Created */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Collection"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    deleteSnapshot: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description An id or a code, in any letter case. */
+                proxy: string;
+                /** @description Its id. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description No Content */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    getStorage: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description An id or a code, in any letter case. */
+                proxy: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Storage"];
+                };
+            };
+            /** @description Error */
             default: {
                 headers: {
                     [name: string]: unknown;
@@ -5330,6 +7194,7 @@ export interface operations {
     listUnticketed: {
         parameters: {
             query?: {
+                /** @description The most entries to give. */
                 limit?: number;
                 /** @description The next_cursor of the page before. */
                 cursor?: string;
@@ -5474,6 +7339,7 @@ export interface operations {
     listRegisteredServers: {
         parameters: {
             query?: {
+                /** @description The most entries to give. */
                 limit?: number;
                 /** @description The next_cursor of the page before. */
                 cursor?: string;

@@ -1,14 +1,15 @@
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import { asProblem } from "../lib/api";
-import { capital } from "../lib/format";
+import { capital, plainly } from "../lib/format";
 import { useDelayed } from "../lib/hooks";
 import { Icon } from "./icon";
 import { toast } from "./toast";
 
 const tones = Object.entries({
   good: ["running", "ready", "open", "active"],
-  warn: ["requested", "starting", "queued", "draining", "stopping", "closed", "overloaded", "cordoned", "pulling"],
+  warn: ["requested", "starting", "queued", "draining", "stopping", "closed", "overloaded", "cordoned", "pulling",
+    "retiring", "maintenance"],
   bad: ["failed", "silent", "revoked"],
 });
 
@@ -49,6 +50,11 @@ export function Field({ label, hint, error, children }: FieldProps) {
   );
 }
 
+/** A player by their name. Two may share one, so the id is a hover away. */
+export function Name({ id, name }: { id: string; name?: string }) {
+  return <bdi title={name ? id : undefined}>{name || id}</bdi>;
+}
+
 export function Loading({ children = "Loading…" }: { children?: ComponentChildren }) {
   return (
     <div class="ui-loading" role="status">
@@ -73,7 +79,7 @@ export function Failure({ error, retry }: { error: unknown; retry?: () => void }
   return (
     <div class="ui-failure" role="alert">
       <Icon name="alert" />
-      <span class="grow">{capital(asProblem(error).detail)}</span>
+      <span class="grow">{capital(plainly(asProblem(error).detail))}</span>
       {retry && <button type="button" class="small" onClick={() => retry()}>Try again</button>}
     </div>
   );

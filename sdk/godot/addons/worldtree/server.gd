@@ -14,6 +14,10 @@ signal draining(reason: String, seconds: int)
 signal changed(scope: String, key: String, revision: int)
 ## Show the message to the players, as plain text.
 signal announced(message: String, from: String)
+## All of the world's settings, after one has changed. [member start] has them at first, and after [signal relinked].
+signal settings_changed(settings: Dictionary)
+## A line that somebody has typed at the console.
+signal commanded(line: String, from: String)
 ## The link is down. Players play on, and calls wait.
 signal link_lost(why: String)
 ## The link is back. [signal changed] was not emitted for what was written meanwhile.
@@ -242,6 +246,11 @@ func _on_received(message: Dictionary) -> void:
 			changed.emit(message.scope, message.key, int(message.revision))
 		"announce":
 			announced.emit(message.message, message.get("from", ""))
+		"settings":
+			start.proxy["settings"] = message.settings if message.settings != null else {}
+			settings_changed.emit(start.proxy.settings)
+		"command":
+			commanded.emit(message.line, message.from)
 		"assign":
 			push_warning("worldtree: this addon runs one instance in a process; set instances_per_container to 1")
 		"error":

@@ -85,8 +85,10 @@ export class Client {
 
   /** Reads the next page that has any proxies. It may be short and still have a next one. */
   async proxyPage(filter: ProxyFilter = {}, { limit, cursor, signal }: PageOptions = {}): Promise<Page<Proxy>> {
+    const { settings = {}, ...plain } = filter;
+    const chosen = Object.fromEntries(Object.entries(settings).map(([key, value]) => [`setting.${key}`, value]));
     for (;;) {
-      const page = await this.#get<Page<Proxy>>(["proxies"], signal, { ...filter, limit, cursor });
+      const page = await this.#get<Page<Proxy>>(["proxies"], signal, { ...plain, ...chosen, limit, cursor });
       if (cursor && page.next_cursor === cursor) {
         const remedy = "check that no cache in front of the manager ignores the query";
         throw new Problem("internal", `the list does not move on; ${remedy}`);

@@ -25,7 +25,7 @@ export interface Start {
   map: string;
   max_players: number;
   heartbeat_seconds: number;
-  proxy: { id: string; name: string; mode: string; data: Json };
+  proxy: { id: string; name: string; mode: string; data: Json; settings?: Settings };
   /** Where players can travel to. */
   zones: { name: string; kind: string; map: string }[];
 }
@@ -52,6 +52,16 @@ export interface Tickets {
 export interface Drain {
   reason: string;
   seconds: number;
+}
+
+/** A world's settings, by key. */
+export type Settings = Record<string, boolean | number | string>;
+
+/** A line that somebody has typed at the console. */
+export interface Command {
+  line: string;
+  /** Their id. */
+  from: string;
 }
 
 /** Another instance wrote a save. */

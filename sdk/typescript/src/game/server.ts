@@ -3,7 +3,9 @@ import { checkKeys, codeOf, Problem } from "../problem.js";
 import { until, type Abortable } from "../wait.js";
 import type { Save, Scope } from "../wire.js";
 import { Link } from "./link.js";
-import type { Announce, Assign, Assignment, Changed, Drain, Start, Tickets, Visit } from "./messages.js";
+import type {
+  Announce, Assign, Assignment, Changed, Command, Drain, Settings, Start, Tickets, Visit,
+} from "./messages.js";
 import { checkSize, maxSave, type Message, type Request } from "./requests.js";
 
 /** Callbacks may be async and call the server; what they throw goes to `warn`. `signal` bounds only `connect`. */
@@ -16,6 +18,9 @@ export interface ServerOptions extends Abortable {
   onChanged?: (server: Server, changed: Changed) => unknown;
   /** Should show an owner's message to the players, as plain text. */
   onAnnounce?: (server: Server, announce: Announce) => unknown;
+  /** Gets all of the world's settings after one has changed, also if that was while the link was down. */
+  onSettings?: (server: Server, settings: Settings) => unknown;
+  onCommand?: (server: Server, command: Command) => unknown;
   /** Should start a further instance in this process, with a Server of its own. It is called once for each. */
   onAssign?: (server: Server, assign: Assign) => unknown;
   /** Hears that a dropped link is back. Changes made meanwhile were not announced. */
@@ -73,7 +78,8 @@ export class Server {
   /** Opens the link, and returns once the manager has said which instance this is. */
   static async connect(assignment: Assignment, options: ServerOptions = {}): Promise<Server> {
     checkKeys("a server's options", options, [
-      "onEvict", "onDrain", "onChanged", "onAnnounce", "onAssign", "onRedial", "warn", "signal",
+      "onEvict", "onDrain", "onChanged", "onAnnounce", "onSettings", "onCommand", "onAssign",
+      "onRedial", "warn", "signal",
     ]);
     const server = new Server(assignment, options);
     try {
@@ -96,7 +102,9 @@ export class Server {
         joinable: this.#joinable,
       }),
       linked: (start, again) => {
+        const before = this.#start as Start | undefined;
         this.#start = start;
+        if (before) this.#setSettings(start.proxy.settings, before.proxy.settings);
         assigned.add(start.instance_id);
         connect();
         if (again) void this.#callBack("onRedial", () => options.onRedial?.(this));
@@ -246,9 +254,16 @@ export class Server {
     return write;
   }
 
+  #setSettings(settings: Settings | undefined, before: Settings | undefined): void {
+    const now = settings ?? {};
+    if (JSON.stringify(now) === JSON.stringify(before ?? {})) return;
+    this.#start = { ...this.#start, proxy: { ...this.#start.proxy, settings: now } };
+    void this.#callBack("onSettings", () => this.#options.onSettings?.(this, now));
+  }
+
   /** Ignores the types that it does not know, which a newer manager may send. */
   #notice(message: Message): void {
-    const { onDrain, onAnnounce } = this.#options;
+    const { onDrain, onAnnounce, onCommand } = this.#options;
     switch (message.type) {
       case "evict":
         return this.#evicted(fieldsOf(message));
@@ -256,6 +271,10 @@ export class Server {
         return void this.#changed(fieldsOf(message));
       case "assign":
         return this.#assigned(fieldsOf(message));
+      case "settings":
+        return this.#setSettings(fieldsOf<{ settings: Settings }>(message).settings, this.#start.proxy.settings);
+      case "command":
+        return void this.#callBack("onCommand", () => onCommand?.(this, fieldsOf(message)));
       case "announce":
         return void this.#callBack("onAnnounce", () => onAnnounce?.(this, fieldsOf(message)));
       case "drain":

@@ -26,7 +26,7 @@ function JoinForm({ world, locked, busy, error }: At<"form">) {
     <Form
       action={busy ? "Joining…" : leading() ? "Join with your party" : "Join"}
       submit={(field) => {
-        rename(field("name"));
+        void rename(field("name")).catch(() => undefined); // enter tries again
         return enter(world, field("password") || undefined);
       }}
     >

@@ -1,10 +1,12 @@
-import { client, codeOf, type Event, type Join, type Joined, type Progress, type Proxy } from "../../lib/api";
+import {
+  client, codeOf, Problem, type Event, type Join, type Joined, type Progress, type Proxy,
+} from "../../lib/api";
 import { sentence } from "../../lib/format";
 import { store } from "../../lib/store";
 import { toast } from "../../ui";
 import { following, leading } from "../party";
 import { knownPings } from "../pings";
-import { me, rename, signedIn } from "../session";
+import { me, owns, rename, signedIn } from "../session";
 import { explain } from "../words";
 
 /** Step is how far a join has come. */
@@ -22,29 +24,34 @@ export const exitNotice = store("");
 
 let calls = new AbortController();
 let password: string | undefined;
+/** rejoining counts the calls of rejoin that are under way, and rejoined is the last one's seat. */
+let rejoining = 0;
+let rejoined: Joined | undefined;
 let leaving: Promise<unknown> = Promise.resolve();
 
 function abortCalls(): AbortSignal {
   calls.abort();
   calls = new AbortController();
+  rejoined = undefined;
   exitNotice.set("");
   return calls.signal;
 }
 
 function needsPassword(world: Proxy): boolean {
   const who = me.get();
-  return world.has_password && (!who || (who.role === "player" && who.player !== world.owner));
+  return world.has_password && (!who || (who.role === "player" && !owns(world)));
 }
 
 /** showForm shows the form for a name and a password. An invite link stops here, so that opening one wakes nothing. */
 export function showForm(world: Proxy): void {
   leave();
-  attempt.set({ world, step: "form", locked: needsPassword(world) });
+  if (world.state === "ended") attempt.set({ world, ...refusal(new Problem("proxy_ended", ""), world) });
+  else attempt.set({ world, step: "form", locked: needsPassword(world) });
 }
 
 /** join joins a world, by way of the form if it needs a password. */
 export function join(world: Proxy): void {
-  if (needsPassword(world)) showForm(world);
+  if (needsPassword(world) || world.state === "ended") showForm(world);
   else void enter(world);
 }
 
@@ -66,7 +73,7 @@ function seat(proxy: string, body: Join, signal: AbortSignal, onWait?: (place: P
 }
 
 /** enter asks for a seat, for the whole party if the player leads one. */
-export async function enter(world: Proxy, typed = password): Promise<void> {
+export async function enter(world: Proxy, typed = password, beside?: string): Promise<void> {
   const signal = abortCalls();
   const show = (step: Step): void => {
     if (!signal.aborted) attempt.set({ world, ...step });
@@ -76,10 +83,11 @@ export async function enter(world: Proxy, typed = password): Promise<void> {
   show(now?.step === "form" ? { step: "form", locked: now.locked, busy: true } : { step: "waiting" });
   try {
     if (!(await signedIn())) return leave();
-    rename("");
+    void rename("").catch(() => undefined); // a join needs no name
     // A cancellation that arrived late would take the new place away.
     await leaving;
-    const joined = await seat(world.id, { password, party: leading() || undefined }, signal, (place) =>
+    const body = { password, party: leading() || undefined, with: beside };
+    const joined = await seat(world.id, body, signal, (place) =>
       show({ step: "waiting", place: place ?? undefined, offline: !place }),
     );
     show({ step: "seated", joined, at: Date.now() });
@@ -94,7 +102,7 @@ export async function quickPlay(profile: string): Promise<void> {
   const { signal } = calls;
   try {
     if (!(await signedIn())) return;
-    rename("");
+    void rename("").catch(() => undefined); // a join needs no name
     const [pings] = await Promise.all([knownPings(), leaving]);
     const body = { profile, pings, party: leading() || undefined };
     const joined = await client.quickPlay(body, { signal });
@@ -124,9 +132,33 @@ function refusal(error: unknown, world: Proxy): Step {
   return { step: "refused", why, final: ["banned", "proxy_ended", "not_found"].includes(code) };
 }
 
-/** rejoin gets a game that lost its connection a new seat, for this player alone. */
-export function rejoin(world: Proxy): Promise<Joined> {
-  return seat(world.id, { password }, calls.signal);
+/** runIsOver says whether the run in which the player was seated has stopped. */
+async function runIsOver(world: Proxy): Promise<boolean> {
+  const now = attempt.get();
+  const last = rejoined ?? (now?.step === "seated" ? now.joined : undefined);
+  const { state, collection_id } = await client.proxy(world.id);
+  return state !== "running" || collection_id !== last?.collection_id;
+}
+
+/** rejoin gets a game that lost its connection a new seat. A leader takes their party along only to a new run. */
+export async function rejoin(world: Proxy): Promise<Joined> {
+  const { signal } = calls;
+  rejoining++;
+  try {
+    const party = leading() && (await runIsOver(world).catch(() => false));
+    const joined = await seat(world.id, { password, party: party || undefined }, signal);
+    rejoined = joined;
+    return joined;
+  } catch (error) {
+    if (!(error instanceof Problem) || signal.aborted) throw error;
+    if (["password_required", "wrong_password"].includes(error.code)) {
+      const changed = password === undefined ? "This world needs a password." : "This world's password has changed.";
+      attempt.set({ world, step: "form", locked: true, error: changed });
+    }
+    throw new Problem(error.code, explain(error), error);
+  } finally {
+    rejoining--;
+  }
 }
 
 /** dismiss ends the attempt on this page, and leaves a held seat for the game to use. */
@@ -153,9 +185,21 @@ export function onJoinEvent(event: Event): void {
   if (event.type === "queue" && same && now.step === "waiting") {
     attempt.set({ world: now.world, step: "waiting", place: event });
   }
-  // The player's own join gets its ticket as an answer.
-  const own = same && (now.step === "form" ? now.busy : now.step !== "refused");
-  if (event.type === "ticket" && event.proxy_id && following() && !own) void follow(event.proxy_id, event as Joined);
+  if (event.type === "ticket" && event.proxy_id && following() && !(same && hasOwnTicket(now, event))) {
+    void follow(event.proxy_id, event as Joined);
+  }
+}
+
+/** hasOwnTicket says whether the player's own join gets or has a seat in the run that an event is about. */
+function hasOwnTicket(now: Step, { collection_id }: Event): boolean {
+  if (now.step !== "seated") return now.step === "form" ? Boolean(now.busy) : now.step === "waiting";
+  return rejoining > 0 || [now.joined, rejoined].some((joined) => joined?.collection_id === collection_id);
+}
+
+/** catchUp takes a member to the world in which their party already is, beside its leader. */
+export async function catchUp(proxy: string, leader: string): Promise<void> {
+  const world = await client.proxy(proxy);
+  await enter(world, undefined, leader);
 }
 
 async function follow(proxy: string, joined: Joined): Promise<void> {

@@ -1,9 +1,10 @@
 import { useRef, useState } from "preact/hooks";
-import type { Proxy } from "../../lib/api";
+import { get, type Proxy } from "../../lib/api";
+import { useLoad } from "../../lib/load";
 import { useDelayed } from "../../lib/hooks";
 import { Icon } from "../../ui";
 import { pings } from "../pings";
-import { filters, refine, type Filters } from "./filters";
+import { filters, refine } from "./filters";
 
 const typingMs = 200;
 
@@ -28,8 +29,11 @@ function Search({ q }: { q: string }) {
   );
 }
 
-function Choice({ name, label, options }: { name: keyof Filters; label: string; options: string[][] }) {
-  const value = String(filters.use()[name] ?? "");
+type Chosen = "mode" | "region" | "state" | "has_password" | "sort";
+
+function Choice({ name, label, options }: { name: Chosen | `setting.${string}`; label: string; options: string[][] }) {
+  const f = filters.use();
+  const value = (name.startsWith("setting.") ? f.settings?.[name.slice("setting.".length)] : f[name as Chosen]) ?? "";
   return (
     <select
       aria-label={label}
@@ -48,6 +52,29 @@ function useSeen(field: "mode" | "region", worlds: Proxy[], chosen = ""): string
   for (const world of worlds) seen.add(world[field]);
   seen.delete("");
   return [["", `Any ${field}`], ...[...seen].sort().map((value) => [value, value])];
+}
+
+/** SettingChoices has a menu for each public setting with a few values, of the profiles that the list has shown. */
+function SettingChoices({ worlds }: { worlds: Proxy[] }) {
+  const examples = useRef(new Map<string, string>()).current;
+  for (const { profile, id, settings } of worlds) if (settings && !examples.has(profile)) examples.set(profile, id);
+  const profiles = useLoad(
+    (signal) => Promise.all([...examples.values()].map((proxy) =>
+      get("/v1/proxies/{proxy}/profile", { path: { proxy } }, signal))),
+    [examples.size],
+  );
+  const menus = new Map<string, { label: string; values: Map<string, string> }>();
+  for (const [key, setting] of profiles.data?.flatMap((profile) => Object.entries(profile.settings ?? {})) ?? []) {
+    const { label = key, type, choices } = setting;
+    if (!setting.public || (type !== "bool" && !choices)) continue;
+    const values = menus.get(key)?.values ?? new Map([["", `${label}: any`]]);
+    if (type === "bool") values.set("true", `${label}: on`).set("false", `${label}: off`);
+    for (const choice of choices ?? []) values.set(choice, `${label}: ${choice}`);
+    menus.set(key, { label, values });
+  }
+  return [...menus].map(([key, { label, values }]) => (
+    <Choice key={key} name={`setting.${key}`} label={label} options={[...values]} />
+  ));
 }
 
 const states = [["", "Any state"], ["running", "Running"], ["sleeping", "Sleeping"]];
@@ -70,6 +97,7 @@ export function Toolbar({ worlds }: { worlds: Proxy[] }) {
         {regions.length > 1 && <Choice name="region" label="Region" options={regions} />}
         <Choice name="state" label="State" options={states} />
         <Choice name="has_password" label="Access" options={locks} />
+        <SettingChoices worlds={worlds} />
         <Choice name="sort" label="Sort" options={sorts} />
         <label class="tick">
           <input

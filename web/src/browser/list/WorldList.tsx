@@ -3,7 +3,7 @@ import type { Proxy } from "../../lib/api";
 import { useEvents } from "../../lib/events";
 import { count } from "../../lib/format";
 import { Empty, Failure, Loading } from "../../ui";
-import { me } from "../session";
+import { me, owns } from "../session";
 import { Feed } from "./feed";
 import { clearFilters, filters, narrowed, refine, type Filters } from "./filters";
 import { Toolbar } from "./Toolbar";
@@ -18,6 +18,7 @@ function Nothing({ f }: { f: Filters }) {
       </Empty>
     );
   }
+  if (f.visited) return <Empty title="You have not been anywhere yet">Worlds that you join are listed here.</Empty>;
   return (
     <Empty title={f.mine ? "You have no worlds yet" : "No worlds yet"}>
       {f.mine ? "Create one, and invite your friends with its link." : "They show up here as soon as they are made."}
@@ -31,8 +32,8 @@ export function WorldList({ onManage }: { onManage(world: Proxy): void }) {
   const player = me.use()?.player;
   const [feed] = useState(() => new Feed());
   const { list, loading, error } = feed.state.use();
-  // Only "My worlds" depends on who asks, so becoming a guest moves no rows.
-  const owner = f.mine && player;
+  // "All worlds" does not depend on who asks, so becoming a guest moves no rows.
+  const owner = (f.mine ?? f.visited) && player;
   useEffect(() => {
     feed.show(f, owner);
     scrollTo(0, 0);
@@ -46,8 +47,11 @@ export function WorldList({ onManage }: { onManage(world: Proxy): void }) {
     <>
       <Toolbar worlds={worlds} />
       <div class="world-tabs">
-        <button aria-pressed={!f.mine} onClick={() => refine({ mine: "" })}>All worlds</button>
-        <button aria-pressed={Boolean(f.mine)} onClick={() => refine({ mine: "true" })}>My worlds</button>
+        <button aria-pressed={!f.mine && !f.visited} onClick={() => refine({ mine: "", visited: "" })}>
+          All worlds
+        </button>
+        <button aria-pressed={Boolean(f.mine)} onClick={() => refine({ mine: "true", visited: "" })}>My worlds</button>
+        <button aria-pressed={Boolean(f.visited)} onClick={() => refine({ mine: "", visited: "true" })}>Visited</button>
         <span class="grow" />
         {list?.stale ? (
           <button class="world-refresh" title="The list has changed" onClick={() => feed.refresh()}>Update list</button>
@@ -56,7 +60,9 @@ export function WorldList({ onManage }: { onManage(world: Proxy): void }) {
         )}
       </div>
       <Windowed items={worlds} label="Worlds" busy={loading} partial={partial} onNearEnd={() => feed.more()}>
-        {(world) => <WorldRow world={world} mine={world.owner === player} onManage={() => onManage(world)} />}
+        {(world) => (
+          <WorldRow world={world} mine={owns(world)} visited={Boolean(f.visited)} onManage={() => onManage(world)} />
+        )}
       </Windowed>
       {error && <Failure error={error} retry={() => feed.refresh()} />}
       {loading && (worlds.length === 0 || partial) && <Loading />}

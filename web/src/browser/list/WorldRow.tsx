@@ -6,19 +6,26 @@ import { Ping } from "../pings";
 import { Address } from "./Address";
 import { hasRoom } from "./filters";
 
-/** facts is a world's mode, map and region on one line. */
-export function facts(world: Proxy): string {
-  return [world.mode, world.map, world.region].filter(Boolean).join(" · ");
+function settingText(key: string, value: unknown): string {
+  const name = key.replaceAll("_", " ");
+  return typeof value === "boolean" ? (value ? name : "") : `${name} ${String(value)}`;
 }
 
-function obstacle(world: Proxy, mine: boolean): string | null {
+/** facts is a world's mode, map, region and settings on one line. */
+export function facts(world: Proxy): string {
+  const settings = Object.entries(world.settings ?? {}).map(([key, value]) => settingText(key, value));
+  return [world.mode, world.map, world.region, ...settings].filter(Boolean).join(" · ");
+}
+
+function obstacle(world: Proxy, known: boolean): string | null {
   if (world.state === "ended") return "Ended";
-  if (!world.public && !mine) return "Private";
+  if (!world.public && !known) return "Private";
   return world.closed ? "Closed" : null;
 }
 
-export function WorldRow({ world, mine, onManage }: { world: Proxy; mine: boolean; onManage(): void }) {
-  const shut = obstacle(world, mine);
+export function WorldRow(props: { world: Proxy; mine: boolean; visited: boolean; onManage(): void }) {
+  const { world, mine, visited, onManage } = props;
+  const shut = obstacle(world, mine || visited);
   const verb = shut ?? (hasRoom(world) ? "Join" : "Queue");
   const label = `${verb} ${world.name}`;
   return (
@@ -42,7 +49,7 @@ export function WorldRow({ world, mine, onManage }: { world: Proxy; mine: boolea
         {world.description && <bdi class="world-description">{world.description}</bdi>}
       </div>
       <div class="world-now">
-        <State value={world.state} />
+        <State value={world.maintenance ? "maintenance" : world.state} />
         <span class={world.players ? "world-count lively" : "world-count"}>
           <Icon name="users" />
           <span data-testid="count">{world.players.toLocaleString()}</span>

@@ -79,8 +79,8 @@ export class Feed {
     const { has_password, has_room } = this.filters;
     const filter = { ...this.filters, has_password: flag(has_password), has_room: flag(has_room) };
     try {
-      // Somebody who has not signed in owns nothing.
-      while (!this.filters.mine || this.player) {
+      // Somebody who has not signed in owns nothing, and has been nowhere.
+      while (!(this.filters.mine || this.filters.visited) || this.player) {
         const page = await client.proxyPage(filter, { limit: pageSize, cursor: list.cursor, signal });
         list = withPage(list, page.items, page.next_cursor || undefined);
         if (!list.cursor || list.worlds.length >= rows) break;

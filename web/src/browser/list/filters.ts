@@ -1,5 +1,6 @@
 import type { Proxy } from "../../lib/api";
 import { store } from "../../lib/store";
+import { owns } from "../session";
 
 const states = ["running", "sleeping"] as const;
 const sorts = ["name", "created"] as const;
@@ -14,6 +15,8 @@ export interface Filters {
   has_password?: (typeof flags)[number];
   has_room?: "true";
   mine?: true;
+  visited?: true;
+  settings?: Record<string, string>;
   sort?: (typeof sorts)[number];
 }
 
@@ -30,6 +33,10 @@ function read(): Filters {
     has_password: among("has_password", flags),
     has_room: among("has_room", ["true"] as const),
     mine: query.get("mine") === "true" || undefined,
+    visited: query.get("visited") === "true" || undefined,
+    settings: Object.fromEntries(
+      [...query].flatMap(([key, value]) => (key.startsWith("setting.") ? [[key.slice("setting.".length), value]] : [])),
+    ),
     sort: among("sort", sorts),
   };
 }
@@ -39,7 +46,7 @@ export const filters = store(read());
 addEventListener("popstate", () => filters.set(read()));
 
 /** refine changes filters in the address; "" removes one. Typing on in a search makes no new history entry. */
-export function refine(change: Partial<Record<keyof Filters, string>>): void {
+export function refine(change: Partial<Record<keyof Filters | `setting.${string}`, string>>): void {
   const url = new URL(location.href);
   for (const [key, value] of Object.entries(change)) {
     if (value) url.searchParams.set(key, value);
@@ -53,12 +60,14 @@ export function refine(change: Partial<Record<keyof Filters, string>>): void {
 
 /** clearFilters shows every world of the current tab. */
 export function clearFilters(): void {
-  refine({ q: "", mode: "", region: "", state: "", has_password: "", has_room: "" });
+  const settings = Object.fromEntries(Object.keys(filters.get().settings ?? {}).map((key) => [`setting.${key}`, ""]));
+  refine({ q: "", mode: "", region: "", state: "", has_password: "", has_room: "", ...settings });
 }
 
 /** narrowed says whether any filter hides worlds. */
 export function narrowed(f: Filters): boolean {
-  return Boolean(f.q ?? f.mode ?? f.region ?? f.state ?? f.has_password ?? f.has_room);
+  const [setting] = Object.keys(f.settings ?? {});
+  return Boolean(f.q ?? f.mode ?? f.region ?? f.state ?? f.has_password ?? f.has_room ?? setting);
 }
 
 /** hasRoom is what the manager says. During an upgrade an older replica may not say. */
@@ -76,7 +85,8 @@ function fold(name: string): string {
 export function matches(world: Proxy, f: Filters, player: string | undefined): boolean {
   return (
     world.state !== "ended" &&
-    (f.mine ? world.owner === player : world.public) &&
+    (f.mine ? owns(world, player) : world.public || Boolean(f.visited)) &&
+    Object.entries(f.settings ?? {}).every(([key, value]) => String(world.settings?.[key]) === value) &&
     fold(world.name).includes(fold(f.q?.trim() ?? "")) &&
     (!f.mode || world.mode === f.mode) &&
     (!f.region || world.region === f.region) &&

@@ -27,7 +27,8 @@ export function withChanges(list: Listing, changes: Changes, f: Filters, player:
   const last = worlds.at(-1);
   let stale = list.stale;
   for (const world of unseen.values()) {
-    if (!world || !matches(world, f, player)) continue;
+    // An event does not say whether the player has been in a world.
+    if (!world || f.visited || !matches(world, f, player)) continue;
     if (!list.cursor) worlds.push(world);
     else if (last && before(world, last, f)) stale = true;
   }

@@ -3,8 +3,9 @@ import { api, ok, type Profile, type Proxy } from "../../lib/api";
 import { profileLabel } from "../../lib/format";
 import { useGet } from "../../lib/load";
 import { Dialog, Empty, Failure, Field, Loading } from "../../ui";
-import { Form, type Fields } from "../parts";
+import { Form, newKey, type Fields } from "../parts";
 import { signedIn } from "../session";
+import { SettingFields, settingFields, settingLabels } from "./SettingFields";
 import { WorldFields, worldFields } from "./WorldFields";
 
 type OnCreated = (world: Proxy) => void;
@@ -12,15 +13,16 @@ type OnCreated = (world: Proxy) => void;
 function CreateForm({ profiles, first, onCreated }: { profiles: Profile[]; first: Profile; onCreated: OnCreated }) {
   const [profile, setProfile] = useState(first);
   // One key for the form, so that trying again after a lost answer makes no second world.
-  const [key] = useState(() => crypto.getRandomValues(new Uint32Array(4)).join("-"));
+  const [key] = useState(newKey);
   const create = async (field: Fields): Promise<void> => {
     if (!(await signedIn())) return;
     const [map, password] = [field("map") || undefined, field("password") || undefined];
-    const body = { ...worldFields(field), profile: profile.name, map, password };
+    const settings = settingFields(field, profile.settings);
+    const body = { ...worldFields(field), profile: profile.name, map, password, settings };
     onCreated(await ok(api.POST("/v1/proxies", { body, params: { header: { "Idempotency-Key": key } } })));
   };
   return (
-    <Form action="Create world" submit={create}>
+    <Form action="Create world" submit={create} refusals={settingLabels(profile.settings)}>
       <WorldFields>
         <Field label="Kind">
           <select value={profile.name} onChange={(e) => setProfile(profiles[e.currentTarget.selectedIndex] ?? first)}>
@@ -38,6 +40,7 @@ function CreateForm({ profiles, first, onCreated }: { profiles: Profile[]; first
           </Field>
         )}
       </WorldFields>
+      <SettingFields key={profile.name} offered={profile.settings} />
     </Form>
   );
 }

@@ -4,6 +4,7 @@ import { count } from "../../lib/format";
 import { Confirm } from "../../ui";
 import { inviteLink } from "../links";
 import { Share } from "../parts";
+import { me } from "../session";
 
 interface Control {
   verb: string;
@@ -57,7 +58,7 @@ function controls(world: Proxy, onChange: (world: Proxy) => void): Control[] {
 /** Overview has a world's invite, and closes, stops or ends it. */
 export function Overview({ world, onChange }: { world: Proxy; onChange(world: Proxy): void }) {
   const [asked, setAsked] = useState("");
-  const all = controls(world, onChange);
+  const all = controls(world, onChange).filter(({ verb }) => verb !== "End" || me.get()?.player === world.owner);
   const chosen = all.find(({ verb }) => verb === asked);
   const done = (): void => setAsked("");
   return (

@@ -1,12 +1,15 @@
-import { api, ok, type Proxy } from "../../lib/api";
+import { api, ok } from "../../lib/api";
 import { Field, toast } from "../../ui";
 import { Form, type Fields } from "../parts";
+import { SettingFields, settingFields, settingLabels } from "./SettingFields";
+import type { TabProps } from "./tab";
 import { WorldFields, worldFields } from "./WorldFields";
 
-/** Settings edits a world's name, cap, listing and password. */
-export function Settings({ world, onChange }: { world: Proxy; onChange(world: Proxy): void }) {
+/** Settings edits a world's name, cap, listing and password, and what its profile offers. */
+export function Settings({ world, profile, onChange }: TabProps) {
   const save = async (field: Fields, form: HTMLFormElement): Promise<void> => {
-    const body = { ...worldFields(field), password: field("password") || (field("unlock") ? "" : undefined) };
+    const password = field("password") || (field("unlock") ? "" : undefined);
+    const body = { ...worldFields(field), password, settings: settingFields(field, profile.settings, world.settings) };
     onChange(await ok(api.PATCH("/v1/proxies/{proxy}", { params: { path: { proxy: world.id } }, body })));
     // Left in its field, the password would be set again by the next save.
     const input = form.elements.namedItem("password");
@@ -14,7 +17,7 @@ export function Settings({ world, onChange }: { world: Proxy; onChange(world: Pr
     toast("Saved.");
   };
   return (
-    <Form action="Save" submit={save}>
+    <Form action="Save" submit={save} refusals={settingLabels(profile.settings)}>
       <WorldFields world={world}>
         {!world.unticketed && (
           <Field label="New password">
@@ -29,6 +32,7 @@ export function Settings({ world, onChange }: { world: Proxy; onChange(world: Pr
           Remove the password
         </label>
       )}
+      <SettingFields offered={profile.settings} values={world.settings} />
     </Form>
   );
 }

@@ -1,0 +1,24 @@
+package world
+
+import (
+	"strings"
+	"unicode"
+)
+
+// MaxPlayerName is the most characters of a player's name.
+const MaxPlayerName = 32
+
+// CleanName makes a player's name fit to show: on one line, short, and with nothing that reorders the text around it.
+func CleanName(name string) string {
+	visible := strings.Map(func(r rune) rune {
+		if unicode.Is(unicode.Bidi_Control, r) || r == '\u200b' || r == '\ufeff' {
+			return -1
+		}
+		if unicode.IsControl(r) {
+			return ' '
+		}
+		return r
+	}, name)
+	runes := []rune(strings.Join(strings.Fields(visible), " "))
+	return strings.TrimSpace(string(runes[:min(len(runes), MaxPlayerName)]))
+}

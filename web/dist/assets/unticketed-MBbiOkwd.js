@@ -1,1 +1,0 @@
-import{M as e,R as t,n,q as r}from"./load-DFG6zRCw.js";function i({id:e,players:t}){let i=n(`/v1/proxies/{proxy}/unticketed`,{path:{proxy:e}},{every:5e3});return r(i.reload,[t]),i}async function a(n,r,i){await t(e.POST(`/v1/proxies/{proxy}/unticketed/kick`,{params:{path:{proxy:n}},body:{name:r,reason:i}}))}export{i as n,a as t};

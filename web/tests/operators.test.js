@@ -1,0 +1,86 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { adminToken, button, dialog, look, rest, token, visit } from "./site.js";
+
+const admin = (method, path, body) => rest(adminToken, method, path, body);
+const open = (page, name) => page.getByRole("link", { name, exact: true }).click();
+
+async function consoleAt(...links) {
+  const page = await visit(`/admin#token=${adminToken}`);
+  for (const name of links) await open(page, name);
+  return page;
+}
+
+async function confirm(page, verb) {
+  await button(dialog(page), verb).click();
+  await button(page, "Done").click();
+}
+
+test("maintenance is begun, told to a player in its own words, and ended", async () => {
+  const page = await consoleAt("Maintenance");
+  await button(page, "Begin maintenance").click();
+  await dialog(page).getByLabel("Message").fill("Back at noon; see max_players.");
+  await confirm(page, "Begin");
+  await page.getByRole("cell", { name: "Back at noon" }).waitFor();
+  await look(page, "maintenance");
+  const player = await visit(`/#token=${token("ann")}`);
+  await button(player, "Join The Meadow").click();
+  await player.getByRole("alert").getByText("Back at noon; see max_players.").waitFor();
+  await button(page, "End").click();
+  await confirm(page, "End");
+  await page.getByText("No maintenance is under way").waitFor();
+});
+
+test("a search finds a code and a name, and the audit log has old and new values", async () => {
+  await admin("POST", "/v1/proxies", { name: "Hideout Street", profile: "sandbox" });
+  await admin("PATCH", "/v1/proxies/hideout", { name: "The Den", closed: true });
+  await admin("PATCH", "/v1/proxies/hideout", { closed: false });
+  const page = await consoleAt("Worlds");
+  await page.getByRole("link", { name: "The Meadow" }).waitFor();
+  await page.getByLabel("Name, code or id").fill("hideout");
+  await page.getByRole("link", { name: "The Meadow" }).waitFor({ state: "detached" });
+  await page.getByRole("link", { name: "The Den" }).waitFor();
+  await page.getByRole("link", { name: "Hideout Street" }).waitFor();
+  await look(page, "worlds");
+  await open(page, "Audit");
+  await page.getByText("closed: false → true").waitFor();
+  await page.getByText("closed: true → false").waitFor();
+  await look(page, "audit");
+});
+
+test("a log stays open when its shard ends, and a typed reason is shown as typed", async () => {
+  let seat;
+  do seat = await rest(token("bob"), "POST", "/v1/proxies/meadow/join?wait=10s", {});
+  while (seat.status !== "ready");
+  const page = await consoleAt("Worlds", "The Meadow");
+  const log = page.getByRole("button", { name: /^Log of/, includeHidden: true });
+  await log.waitFor();
+  await look(page, "tree");
+  await log.click();
+  await admin("POST", `/v1/collections/${seat.collection_id}/archive?wait=60s`, { reason: "idle" });
+  await log.waitFor({ state: "detached" });
+  assert(await page.getByRole("dialog", { name: /^Log of/ }).isVisible());
+  await page.keyboard.press("Escape");
+  await open(page, "History");
+  await page.getByText("Ended: idle").waitFor();
+});
+
+test("a player's quota is raised", async () => {
+  const page = await consoleAt("Players");
+  await page.goto("/admin#/players?id=bob");
+  await page.getByLabel("Awake at once").fill("3");
+  await button(page, "Save the quota").click();
+  await page.getByText("The quota is saved.").waitFor();
+  assert.equal((await admin("GET", "/v1/players/bob/quota")).limit.awake_worlds, 3);
+  await look(page, "player");
+});
+
+test("the reference lists a route's refusals, and its search covers fields", async () => {
+  const page = await visit("/docs#join");
+  await page.locator("#join").getByText("If it is refused").click();
+  await page.locator("#join .docs-codes").getByText("wrong_password").waitFor();
+  await look(page, "docs-join");
+  await page.getByRole("searchbox").fill("stands_at");
+  await page.locator("#join").waitFor({ state: "detached" });
+  await page.locator("#getStorage").waitFor();
+});
