@@ -185,8 +185,8 @@ test("leaving a game keeps the list's place and the focus", async () => {
   await page.mouse.wheel(0, 1200);
   const join = button(page, "Join Row 26");
   await join.focus();
-  await page.keyboard.press("Enter");
   const { y } = await join.boundingBox();
+  await page.keyboard.press("Enter");
   await playing(page);
   await button(page, "Leave").click();
   await join.and(page.locator(":focus")).waitFor();

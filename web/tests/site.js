@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { createHmac } from "node:crypto";
 import { join } from "node:path";
 import { after, afterEach } from "node:test";
-import { chromium, firefox } from "playwright-core";
+import { chromium } from "playwright-core";
 
 const { env } = process;
 assert(env.WORLDTREE_CONTROL, "Run this through Go: go test ./web -run Browser/NAME");
@@ -31,18 +31,6 @@ export function token(sub, role = "player", seconds = 3600) {
 
 /** The script's one browser, which is closed after its last test. */
 function launch() {
-  if (env.WORLDTREE_FIREFOX) {
-    // All but loopback goes to a proxy that is not there, so that Firefox reaches none of its own services.
-    const proxy = { type: 1, http: "127.0.0.1", http_port: 9, ssl: "127.0.0.1", ssl_port: 9, failover_direct: false };
-    const firefoxUserPrefs = {
-      ...Object.fromEntries(Object.entries(proxy).map(([key, value]) => [`network.proxy.${key}`, value])),
-      "network.proxy.allow_bypass": false,
-      "network.captive-portal-service.enabled": false,
-      "network.dns.disablePrefetch": true,
-      "network.trr.mode": 5,
-    };
-    browser ??= firefox.launch({ channel: "moz-firefox", executablePath: env.WORLDTREE_FIREFOX, firefoxUserPrefs });
-  }
   browser ??= chromium.launch({
     executablePath: env.WORLDTREE_CHROMIUM,
     args: [
@@ -85,10 +73,6 @@ export async function newPage({ phone = false, dark = false, allow = [] } = {}) 
     colorScheme: dark ? "dark" : "light",
     reducedMotion: "reduce",
     permissions: ["clipboard-read", "clipboard-write"],
-    // Firefox can emulate none of these.
-    ...(env.WORLDTREE_FIREFOX && {
-      colorScheme: null, reducedMotion: null, forcedColors: null, contrast: null, permissions: [],
-    }),
   });
   context.setDefaultTimeout(timeout);
   const report = (text) => allow.some((pattern) => pattern.test(text)) || faults.push(text);
