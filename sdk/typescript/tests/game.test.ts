@@ -132,6 +132,20 @@ test("three unanswered heartbeats end a link", async (t) => {
   assert.match(warnings[1] ?? "", /three heartbeats went unanswered/);
 });
 
+test("a change of settings reaches the game once, and so does a command", async (t) => {
+  const heard: unknown[] = [];
+  const { relay, server } = await wake(t, {
+    onSettings: (_, settings) => heard.push(settings),
+    onCommand: (_, { line }) => heard.push(line),
+  });
+  relay.say({ type: "settings", settings: { pvp: true } });
+  relay.say({ type: "settings", settings: { pvp: true } });
+  relay.say({ type: "command", line: "rain", from: "olga" });
+  await eventually("the command", () => heard.includes("rain"));
+  assert.deepEqual(heard, [{ pvp: true }, "rain"]);
+  assert.deepEqual(server.start.proxy.settings, { pvp: true });
+});
+
 test("evict, announce and drain reach the game once, and then the instance is over", async (t) => {
   const heard: string[] = [];
   const { world, relay, server, assignment, enter } = await wake(t, {
