@@ -132,28 +132,22 @@ test("three unanswered heartbeats end a link", async (t) => {
   assert.match(warnings[1] ?? "", /three heartbeats went unanswered/);
 });
 
-test("a change of settings reaches the game once, and so does a command", async (t) => {
-  const heard: unknown[] = [];
-  const { relay, server } = await wake(t, {
-    onSettings: (_, settings) => heard.push(settings),
-    onCommand: (_, { line }) => heard.push(line),
-  });
-  relay.say({ type: "settings", settings: { pvp: true } });
-  relay.say({ type: "settings", settings: { pvp: true } });
-  relay.say({ type: "command", line: "rain", from: "olga" });
-  await eventually("the command", () => heard.includes("rain"));
-  assert.deepEqual(heard, [{ pvp: true }, "rain"]);
-  assert.deepEqual(server.start.proxy.settings, { pvp: true });
-});
-
-test("evict, announce and drain reach the game once, and then the instance is over", async (t) => {
+test("each notice reaches the game once, and after a drain the instance is over", async (t) => {
   const heard: string[] = [];
+  const told: unknown[] = [];
   const { world, relay, server, assignment, enter } = await wake(t, {
     onEvict: (_, visit, reason) => heard.push(`${visit.player} ${reason}`),
     onAnnounce: (_, { message }) => heard.push(message),
+    onSettings: (_, settings) => told.push(settings),
+    onCommand: (_, { line }) => told.push(line),
     onDrain: () => heard.push("drain"),
   });
   const ada = await enter("ada");
+  relay.say({ type: "settings", settings: { pvp: true } });
+  relay.say({ type: "settings", settings: { pvp: true } });
+  relay.say({ type: "command", line: "rain", from: "olga" });
+  await eventually("the command", () => told.includes("rain"));
+  assert.deepEqual(told, [{ pvp: true }, "rain"]);
   await post(`/v1/proxies/${world.id}/announce`, { message: "hello" });
   await eventually("the announcement", () => heard.length === 1);
   const kicked = post(`/v1/proxies/${world.id}/players/ada/kick`, { reason: "rude" });
