@@ -127,7 +127,7 @@ func (m *manager) noteSilence() {
 // lose notes that the game has dropped its link. After a silence, as when its process was held up, it is right to.
 func (m *manager) lose(why error) {
 	m.noteSilence()
-	m.lost, m.lostAt, m.stalled = why, time.Now(), m.stalled || time.Since(m.silenceEnded) < heartbeat
+	m.lost, m.lostAt, m.stalled = why, time.Now(), m.stalled || time.Since(m.silenceEnded) < 2*heartbeat
 }
 
 func (m *manager) fail(err error) { m.err = cmp.Or(m.err, err) }
@@ -145,6 +145,7 @@ func (m *manager) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		refuseDial(w, status)
 		return
 	}
+	acceptedAt := time.Now()
 	conn, err := websocket.Accept(w, r, &websocket.AcceptOptions{InsecureSkipVerify: true})
 	if err != nil {
 		m.serialized(func() {
@@ -158,7 +159,10 @@ func (m *manager) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if m.signed(r) {
 		l.signIn = "the Authorization header"
 	}
-	m.serialized(func() { m.opened(l) })
+	m.serialized(func() {
+		m.opened(l)
+		m.sentAt = acceptedAt // the game has waited for an answer since then
+	})
 	for err == nil {
 		var frame []byte
 		_, frame, err = conn.Read(m.life)
