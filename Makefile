@@ -6,6 +6,8 @@ LINT := .tools/golangci-lint-$(LINT_VERSION)/golangci-lint
 
 PKGS ?= ./...
 FUZZTIME ?= 20s
+FIREFOX ?= firefox-esr
+SCRIPTS ?= .
 STORES ?= cluster,pgbouncer sentinel,valkey
 
 # npm writes this file last, so it says when a folder was installed.
@@ -21,7 +23,7 @@ API_TYPES := $(NPM_BIN)/openapi-typescript web/openapi.json --default-non-nullab
 GENERATED := db/schema.sql schemas/worlds.schema.json schemas/worldtree.schema.json $(SDK_PROTO)/sdk.pb.go $(SDK_PROTO)/sdk_grpc.pb.go \
 	web/openapi.json web/src/lib/schema.ts web/dist
 
-.PHONY: help build run test test-packages test-agones vet lint lint-go lint-js web web-types generate check-generated bench chaos dist fuzz test-stores clean
+.PHONY: help build run test test-packages test-firefox test-agones vet lint lint-go lint-js web web-types generate check-generated bench chaos dist fuzz test-stores clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -42,6 +44,9 @@ test-packages:
 	@if command -v npm >/dev/null; then \
 		$(MAKE) --silent --keep-going $(INSTALLED) $(NODE_GAME) $(QUERY_PEERS) || echo "npm failed, so the tests that need its packages will be skipped."; \
 	fi
+
+test-firefox: $(INSTALLED) ## Run the browser tests in Firefox (FIREFOX=firefox-esr SCRIPTS="owners|docs")
+	@WORLDTREE_TEST_BROWSER=$(FIREFOX) go run ./internal/tools/runtests -no-race -no-skips -- ./web -run 'Browser/($(SCRIPTS))'
 
 test-stores: ## Run the stores' tests on Redis Cluster, Sentinel, Valkey and PgBouncer (STORES="cluster sentinel,valkey")
 	@for kinds in $(STORES); do WORLDTREE_TEST_STORES=$$kinds go run ./internal/tools/runtests -no-race -- \

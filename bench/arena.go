@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/worldtree/worldtree/internal/infra/auth"
-	"github.com/worldtree/worldtree/internal/testkit/child"
+	"github.com/worldtree/worldtree/internal/infra/clock"
 	"github.com/worldtree/worldtree/sdk/go/client"
 	"github.com/worldtree/worldtree/sdk/go/game"
 	"github.com/worldtree/worldtree/sdk/go/wire"
@@ -114,7 +114,7 @@ func (a *arena) run(ctx context.Context, like wire.NewProxy, worlds, shards int)
 		return nil, err
 	}
 	for ready := 0; ready < a.registered; {
-		if err := child.Pause(ctx, 500*time.Millisecond); err != nil {
+		if err := clock.Sleep(ctx, 500*time.Millisecond); err != nil {
 			return nil, a.Explain(errors.Join(err, fmt.Errorf("%d of %d instances are ready", ready, a.registered)))
 		}
 		instances, err := client.Collect(a.admin.Instances(ctx, client.Filter{State: wire.Ready}), 0)

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/worldtree/worldtree/internal/testkit/child"
+	"github.com/worldtree/worldtree/internal/infra/clock"
 	"github.com/worldtree/worldtree/internal/testkit/cluster"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
@@ -148,14 +148,14 @@ func (f *fleet) awaitFull(ctx context.Context, phase time.Duration) (string, err
 	for {
 		ready, err := f.cluster.Servers(ctx, f.installation, "Ready")
 		if err == nil {
-			err = child.Pause(ctx, allocatorPeriod/2)
+			err = clock.Sleep(ctx, allocatorPeriod/2)
 		}
 		if err != nil {
 			return "", f.Explain(fmt.Errorf("waiting for %d Ready servers: %w", f.size, err))
 		}
 		if len(ready) >= f.size {
 			_, _ = f.cluster.Allocate(ctx, "no-such-fleet") // which is refused when the allocator next looks
-			return ready[0].Fleet, child.Pause(ctx, phase)
+			return ready[0].Fleet, clock.Sleep(ctx, phase)
 		}
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/worldtree/worldtree/internal/infra/clock"
 	"github.com/worldtree/worldtree/internal/testkit/child"
 )
 
@@ -65,7 +66,7 @@ func folder(ctx context.Context, r *rig) ([]result, error) {
 	if err := os.RemoveAll(b.cache); err != nil {
 		return nil, err
 	}
-	cold, err := b.runOnce(ctx, func(string) error { return child.Pause(ctx, time.Second) })
+	cold, err := b.runOnce(ctx, func(string) error { return clock.Sleep(ctx, time.Second) })
 	if err != nil {
 		return nil, err
 	}

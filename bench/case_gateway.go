@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/worldtree/worldtree/internal/infra/auth"
+	"github.com/worldtree/worldtree/internal/infra/clock"
 	"github.com/worldtree/worldtree/internal/testkit/child"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
@@ -64,7 +65,7 @@ func (r *rig) serveGateway(ctx context.Context, protocol string, worlds int, pin
 	return b, b.gateway.Await(ctx, func(ctx context.Context) error {
 		listed, err := b.admin.Gateways(ctx)
 		if err == nil && (len(listed.Items) != 1 || listed.Items[0].Listening < worlds) {
-			err = errors.Join(fmt.Errorf("the gateway is not listening: %+v", listed.Items), child.Pause(ctx, time.Second))
+			err = errors.Join(fmt.Errorf("the gateway is not listening: %+v", listed.Items), clock.Sleep(ctx, time.Second))
 		}
 		return err
 	})
@@ -140,7 +141,7 @@ func sleepingAddresses(ctx context.Context, r *rig, network string) ([]result, e
 	began := time.Now()
 	for n := 0; n < r.rounds(30, 10) && err == nil; n++ {
 		size, sizeErr := b.gateway.Megabytes()
-		memory, err = append(memory, size), errors.Join(sizeErr, child.Pause(ctx, time.Second))
+		memory, err = append(memory, size), errors.Join(sizeErr, clock.Sleep(ctx, time.Second))
 	}
 	after, afterErr := b.gateway.CPU()
 	share := 100 * (after - before).Seconds() / time.Since(began).Seconds()

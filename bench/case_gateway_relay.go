@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/worldtree/worldtree/internal/gateway/datagram"
+	"github.com/worldtree/worldtree/internal/infra/clock"
 	"github.com/worldtree/worldtree/internal/testkit/child"
 )
 
@@ -186,7 +187,7 @@ func (l relayLoad) compare(
 			conns, err := dialEchoes(ctx, l.network, address, l.clients)
 			defer closeAll(conns)
 			// The gateway's reports of new connections, and the manager's work on them, are over by then.
-			if err = errors.Join(err, child.Pause(ctx, 500*time.Millisecond)); err != nil {
+			if err = errors.Join(err, clock.Sleep(ctx, 500*time.Millisecond)); err != nil {
 				return 0, err
 			}
 			before, beforeErr := relay.CPU()

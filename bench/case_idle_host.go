@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/worldtree/worldtree/internal/infra/auth"
-	"github.com/worldtree/worldtree/internal/testkit/child"
+	"github.com/worldtree/worldtree/internal/infra/clock"
 	"github.com/worldtree/worldtree/sdk/go/client"
 )
 
@@ -43,7 +43,7 @@ func idleHost(ctx context.Context, r *rig) ([]result, error) {
 		return nil, err
 	}
 	sample := func() (float64, error) {
-		if err := errors.Join(child.Pause(ctx, time.Second), m.oneActiveHost(ctx)); err != nil {
+		if err := errors.Join(clock.Sleep(ctx, time.Second), m.oneActiveHost(ctx)); err != nil {
 			return 0, host.Explain(err)
 		}
 		return host.Megabytes()

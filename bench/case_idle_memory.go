@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/worldtree/worldtree/internal/testkit/child"
+	"github.com/worldtree/worldtree/internal/infra/clock"
 )
 
 // idleMemory reads a manager's resident memory before and after it has hashed passwords,
@@ -22,7 +22,7 @@ func idleMemory(ctx context.Context, r *rig) ([]result, error) {
 		return nil, err
 	}
 	sample := func() (float64, error) {
-		if err := child.Pause(ctx, time.Second); err != nil {
+		if err := clock.Sleep(ctx, time.Second); err != nil {
 			return 0, err
 		}
 		return m.Megabytes()

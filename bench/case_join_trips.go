@@ -6,7 +6,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/worldtree/worldtree/internal/testkit/child"
+	"github.com/worldtree/worldtree/internal/infra/clock"
 )
 
 // joinTrips counts what a join to a running public world asks of each store.
@@ -41,7 +41,7 @@ func joinTrips(ctx context.Context, r *rig) ([]result, error) {
 	if _, err := m.join(ctx, proxy, ""); err != nil {
 		return nil, err
 	}
-	if err := child.Pause(ctx, time.Second); err != nil { // the wake's last passes are not a join's
+	if err := clock.Sleep(ctx, time.Second); err != nil { // the wake's last passes are not a join's
 		return nil, err
 	}
 
@@ -58,7 +58,7 @@ func joinTrips(ctx context.Context, r *rig) ([]result, error) {
 			}
 		}
 		between := count()
-		if err := child.Pause(ctx, time.Since(began)); err != nil {
+		if err := clock.Sleep(ctx, time.Since(began)); err != nil {
 			return nil, err
 		}
 		for n, after := range count() {

@@ -13,7 +13,7 @@ import (
 
 	"github.com/coder/websocket"
 
-	"github.com/worldtree/worldtree/internal/testkit/child"
+	"github.com/worldtree/worldtree/internal/infra/clock"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
@@ -72,7 +72,7 @@ func (g *bareGame) play(ctx context.Context, a wire.Assignment) (err error) {
 }
 
 func (g *bareGame) beat(ctx context.Context, every time.Duration) {
-	for child.Pause(ctx, every) == nil {
+	for clock.Sleep(ctx, every) == nil {
 		g.report("heartbeat")
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/redis/go-redis/v9"
 
+	"github.com/worldtree/worldtree/internal/infra/clock"
 	"github.com/worldtree/worldtree/internal/testkit/child"
 )
 
@@ -60,7 +61,7 @@ func million(ctx context.Context, r *rig) (results []result, err error) {
 // atRest watches two idle managers over the same windows, so that both meet the same noise.
 func (r *rig) atRest(ctx context.Context, large, none *installed) ([]result, error) {
 	const window = 5 * time.Second
-	if err := child.Pause(ctx, 2*time.Second); err != nil {
+	if err := clock.Sleep(ctx, 2*time.Second); err != nil {
 		return nil, err
 	}
 	var managers, databases, memory [2]samples
@@ -73,7 +74,7 @@ func (r *rig) atRest(ctx context.Context, large, none *installed) ([]result, err
 			}
 			own[i], backends[i] = meter(in.Child), meter(serving...)
 		}
-		if err := child.Pause(ctx, window); err != nil {
+		if err := clock.Sleep(ctx, window); err != nil {
 			return nil, err
 		}
 		for i, in := range []*installed{large, none} {

@@ -14,7 +14,7 @@ import (
 
 	"github.com/coder/websocket"
 
-	"github.com/worldtree/worldtree/internal/testkit/child"
+	"github.com/worldtree/worldtree/internal/infra/clock"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
@@ -103,7 +103,7 @@ func neighbours(ctx context.Context, r *rig) ([]result, error) {
 func (a *arena) timeAdmissions(
 	ctx context.Context, world string, g *bareGame, length time.Duration,
 ) (times samples, err error) {
-	for began := time.Now(); time.Since(began) < length && err == nil; err = child.Pause(ctx, 20*time.Millisecond) {
+	for began := time.Now(); time.Since(began) < length && err == nil; err = clock.Sleep(ctx, 20*time.Millisecond) {
 		player, err := a.newPlayer()
 		if err != nil {
 			return nil, err

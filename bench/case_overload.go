@@ -13,7 +13,7 @@ import (
 	"github.com/coder/websocket"
 
 	"github.com/worldtree/worldtree/internal/infra/auth"
-	"github.com/worldtree/worldtree/internal/testkit/child"
+	"github.com/worldtree/worldtree/internal/infra/clock"
 )
 
 const (
@@ -91,7 +91,7 @@ func floodManager(ctx context.Context, r *rig, callers int) (peak, recovery floa
 			crowd.Go(func() {
 				// The callers arrive over a second, and come back after one whatever Retry-After says.
 				first := time.Second * time.Duration(i) / time.Duration(callers)
-				for delay := first; child.Pause(flooding, delay) == nil; delay = time.Second {
+				for delay := first; clock.Sleep(flooding, delay) == nil; delay = time.Second {
 					_ = call(flooding) // countRefusal counts what matters
 				}
 			})
@@ -99,7 +99,7 @@ func floodManager(ctx context.Context, r *rig, callers int) (peak, recovery floa
 	}
 	for began := time.Now(); time.Since(began) < floodTime; {
 		now, err := m.Megabytes()
-		if err := errors.Join(err, child.Pause(ctx, 20*time.Millisecond)); err != nil {
+		if err := errors.Join(err, clock.Sleep(ctx, 20*time.Millisecond)); err != nil {
 			return 0, 0, err
 		}
 		peak = max(peak, now)

@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/worldtree/worldtree/internal/infra/auth"
-	"github.com/worldtree/worldtree/internal/testkit/child"
+	"github.com/worldtree/worldtree/internal/infra/clock"
 	"github.com/worldtree/worldtree/sdk/go/client"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
@@ -62,7 +62,7 @@ func registryAllocate(ctx context.Context, r *rig) ([]result, error) {
 	paced := func(p *pool) probe {
 		return func() (float64, error) {
 			due = due.Add(gap)
-			if err := child.Pause(ctx, time.Until(due)); err != nil {
+			if err := clock.Sleep(ctx, time.Until(due)); err != nil {
 				return 0, err
 			}
 			return p.allocate(ctx)
@@ -142,7 +142,7 @@ func (p *pool) keepAlive(ctx context.Context, rounds int) error {
 	began := time.Now()
 	return inParallel(rounds*p.size, func(n int) error {
 		due := began.Add(time.Duration(n) * keepAliveEvery / time.Duration(p.size))
-		if err := child.Pause(ctx, time.Until(due)); err != nil {
+		if err := clock.Sleep(ctx, time.Until(due)); err != nil {
 			return err
 		}
 		for {
@@ -153,7 +153,7 @@ func (p *pool) keepAlive(ctx context.Context, rounds int) error {
 				return err
 			}
 			// It may be the server that is allocated just now.
-			if err := child.Pause(ctx, 10*time.Millisecond); err != nil {
+			if err := clock.Sleep(ctx, 10*time.Millisecond); err != nil {
 				return err
 			}
 		}

@@ -19,7 +19,7 @@ import (
 	"github.com/coder/websocket"
 
 	"github.com/worldtree/worldtree/internal/infra/auth"
-	"github.com/worldtree/worldtree/internal/testkit/child"
+	"github.com/worldtree/worldtree/internal/infra/clock"
 	"github.com/worldtree/worldtree/sdk/go/game"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
@@ -135,7 +135,7 @@ func (a *arena) sampleIdle(
 ) (sizes samples, shares [len(parts)]samples, err error) {
 	before, err := a.usage(ctx)
 	for began := time.Now(); err == nil && len(sizes) < rounds; began = time.Now() {
-		pauseErr := child.Pause(ctx, each)
+		pauseErr := clock.Sleep(ctx, each)
 		after, usageErr := a.usage(ctx)
 		size, sizeErr := a.Megabytes()
 		for part := range parts {
@@ -245,7 +245,7 @@ func (a *arena) churn(
 		go func() {
 			var err error
 			for n := 0; err == nil && time.Since(began) < busyTime; n++ {
-				err = cmp.Or(visit(n%8 == 0), child.Pause(ctx, 50*time.Millisecond))
+				err = cmp.Or(visit(n%8 == 0), clock.Sleep(ctx, 50*time.Millisecond))
 			}
 			failures <- err
 		}()
@@ -261,7 +261,7 @@ func (a *arena) churn(
 			n++
 			continue
 		}
-		err = child.Pause(ctx, 10*time.Millisecond)
+		err = clock.Sleep(ctx, 10*time.Millisecond)
 		if time.Since(ended) > 10*time.Second {
 			err = errors.Join(err, fmt.Errorf("%d players are in the busy world, but a watcher last heard of %d",
 				present.Load(), heard))

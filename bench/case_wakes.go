@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/worldtree/worldtree/internal/testkit/child"
+	"github.com/worldtree/worldtree/internal/infra/clock"
 	"github.com/worldtree/worldtree/sdk/go/client"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
@@ -116,7 +116,7 @@ func (a *arena) wake(ctx context.Context, worlds int) (took time.Duration, used 
 
 // caughtUp fails while a proxy is overdue for a pass.
 func (s stores) caughtUp(ctx context.Context) error {
-	if err := child.Pause(ctx, 150*time.Millisecond); err != nil { // for the enqueues in the background
+	if err := clock.Sleep(ctx, 150*time.Millisecond); err != nil { // for the enqueues in the background
 		return err
 	}
 	return execute(ctx, s.database, `DO $$ BEGIN

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/worldtree/worldtree/internal/testkit/child"
+	"github.com/worldtree/worldtree/internal/infra/clock"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
@@ -37,7 +37,7 @@ func warmPool(ctx context.Context, r *rig) ([]result, error) {
 	var cold, warm samples
 	for range r.rounds(31, 7) {
 		proxy, err := m.admin.CreateProxy(ctx, wire.NewProxy{Name: "Bench", Profile: "pooled"})
-		if err = errors.Join(err, child.Pause(ctx, refillPause)); err != nil {
+		if err = errors.Join(err, clock.Sleep(ctx, refillPause)); err != nil {
 			return nil, err
 		}
 		for _, into := range []*samples{&cold, &warm} {

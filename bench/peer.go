@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/worldtree/worldtree/internal/infra/auth"
+	"github.com/worldtree/worldtree/internal/infra/clock"
 	"github.com/worldtree/worldtree/internal/testkit/child"
 )
 
@@ -66,7 +67,7 @@ func (r *rig) againstPeer(ctx context.Context, name string, ours probe) ([]resul
 			if b.times == 0 {
 				continue
 			}
-			if err := child.Pause(ctx, 200*time.Millisecond); err != nil { // while Node collects the rooms
+			if err := clock.Sleep(ctx, 200*time.Millisecond); err != nil { // while Node collects the rooms
 				return nil, err
 			}
 			if rate, err = ours(); err != nil {

@@ -15,7 +15,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/worldtree/worldtree/internal/testkit/child"
+	"github.com/worldtree/worldtree/internal/infra/clock"
 	"github.com/worldtree/worldtree/sdk/go/client"
 )
 
@@ -36,7 +36,7 @@ func balance(addresses []string, f *firewall) (*balancer, error) {
 		proxies[n] = httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: address})
 		proxies[n].Transport, proxies[n].ErrorLog = &http.Transport{MaxIdleConnsPerHost: 64}, log.New(io.Discard, "", 0)
 		go func() {
-			for child.Pause(open, 250*time.Millisecond) == nil {
+			for clock.Sleep(open, 250*time.Millisecond) == nil {
 				probe, cancel := context.WithTimeout(open, time.Second)
 				ready[n].Store(client.New("http://"+address, "").Ready(probe) == nil)
 				cancel()

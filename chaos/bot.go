@@ -16,7 +16,7 @@ import (
 	"github.com/worldtree/worldtree/chaos/game"
 	"github.com/worldtree/worldtree/chaos/record"
 	"github.com/worldtree/worldtree/internal/infra/auth"
-	"github.com/worldtree/worldtree/internal/testkit/child"
+	"github.com/worldtree/worldtree/internal/infra/clock"
 	"github.com/worldtree/worldtree/sdk/go/client"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
@@ -97,7 +97,7 @@ func (b *bot) run(ctx context.Context, act func(context.Context)) {
 func (b *bot) pause(ctx context.Context, d time.Duration) {
 	b.doing.Store(idle)
 	defer b.doing.Store(busy)
-	_ = child.Pause(ctx, d) // the caller's loop ends
+	_ = clock.Sleep(ctx, d) // the caller's loop ends
 }
 
 // playResident is one step of a bot that never leaves, and never shows a ticket twice.
@@ -170,7 +170,7 @@ func (b *bot) seat(ctx context.Context, proxy, zone string) (wire.Joined, bool) 
 	ctx, giveUp := context.WithCancel(ctx)
 	defer giveUp()
 	go func() {
-		for child.Pause(ctx, 2*time.Second) == nil {
+		for clock.Sleep(ctx, 2*time.Second) == nil {
 			if b.doing.Load() == toldFull && !b.crowd.paused.Load() {
 				giveUp()
 			}

@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/worldtree/worldtree/chaos/record"
-	"github.com/worldtree/worldtree/internal/testkit/child"
+	"github.com/worldtree/worldtree/internal/infra/clock"
 	"github.com/worldtree/worldtree/sdk/go/client"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
@@ -126,7 +126,7 @@ func (r *rig) retry(ctx context.Context, call func(context.Context) error) error
 	for {
 		err := call(ctx)
 		_, unreachable := errors.AsType[*client.Unreachable](err)
-		if !unreachable && client.CodeOf(err) != wire.Unavailable || child.Pause(ctx, 100*time.Millisecond) != nil {
+		if !unreachable && client.CodeOf(err) != wire.Unavailable || clock.Sleep(ctx, 100*time.Millisecond) != nil {
 			return err
 		}
 	}

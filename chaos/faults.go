@@ -12,6 +12,7 @@ import (
 
 	"github.com/worldtree/worldtree/chaos/game"
 	"github.com/worldtree/worldtree/chaos/relay"
+	"github.com/worldtree/worldtree/internal/infra/clock"
 	"github.com/worldtree/worldtree/internal/testkit/child"
 )
 
@@ -78,7 +79,7 @@ type injector struct {
 
 // wait is cut short by an interruption, after which a fault still puts back what it broke.
 func (s injector) wait(least, most time.Duration) {
-	_ = child.Pause(s.ctx, least+time.Duration(s.random.Int64N(int64(most-least)+1)))
+	_ = clock.Sleep(s.ctx, least+time.Duration(s.random.Int64N(int64(most-least)+1)))
 }
 
 // outlastLinks waits for longer than link_timeout.
@@ -89,7 +90,7 @@ func (s injector) until(check func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(s.ctx, time.Minute)
 	defer cancel()
 	for {
-		if err := check(ctx); err == nil || child.Pause(ctx, 100*time.Millisecond) != nil {
+		if err := check(ctx); err == nil || clock.Sleep(ctx, 100*time.Millisecond) != nil {
 			return err
 		}
 	}

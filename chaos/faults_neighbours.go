@@ -21,6 +21,7 @@ import (
 	"github.com/worldtree/worldtree/chaos/game"
 	"github.com/worldtree/worldtree/chaos/record"
 	"github.com/worldtree/worldtree/internal/infra/auth"
+	"github.com/worldtree/worldtree/internal/infra/clock"
 	"github.com/worldtree/worldtree/internal/testkit/child"
 	"github.com/worldtree/worldtree/sdk/go/client"
 	"github.com/worldtree/worldtree/sdk/go/wire"
@@ -90,7 +91,7 @@ func (s injector) runGreedy(code string) error {
 
 func (s injector) watchMemory(d time.Duration) error {
 	var peak float64
-	for end := time.Now().Add(d); time.Now().Before(end) && child.Pause(s.ctx, 250*time.Millisecond) == nil; {
+	for end := time.Now().Add(d); time.Now().Before(end) && clock.Sleep(s.ctx, 250*time.Millisecond) == nil; {
 		for _, p := range s.replicas {
 			size, _ := p.current.Load().Megabytes() // it may be down
 			peak = max(peak, size)
@@ -131,7 +132,7 @@ func (s injector) awaitEnds(cards []game.Card, within time.Duration) error {
 			if i, err := s.admin.Instance(s.ctx, card.Instance); err == nil && i.EndedAt != nil {
 				break
 			}
-			if time.Now().After(deadline) || child.Pause(s.ctx, 200*time.Millisecond) != nil {
+			if time.Now().After(deadline) || clock.Sleep(s.ctx, 200*time.Millisecond) != nil {
 				return fmt.Errorf("the %s instance %s was still draining after %s", card.Kind, card.Instance, within)
 			}
 		}

@@ -13,7 +13,7 @@ import (
 
 	"github.com/worldtree/worldtree/chaos/game"
 	"github.com/worldtree/worldtree/chaos/record"
-	"github.com/worldtree/worldtree/internal/testkit/child"
+	"github.com/worldtree/worldtree/internal/infra/clock"
 	"github.com/worldtree/worldtree/sdk/go/client"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
@@ -55,7 +55,7 @@ func (b *bot) relocate(ctx context.Context, id string) {
 
 // watchFolders records the snapshots that the manager gives out.
 func (r *rig) watchFolders(ctx context.Context) {
-	for child.Pause(ctx, time.Second) == nil {
+	for clock.Sleep(ctx, time.Second) == nil {
 		call, cancel := context.WithTimeout(ctx, 2*time.Second)
 		_ = r.readFolders(call, record.Snapshot) // the manager may be down
 		cancel()

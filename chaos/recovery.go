@@ -13,7 +13,7 @@ import (
 
 	"github.com/worldtree/worldtree/chaos/game"
 	"github.com/worldtree/worldtree/chaos/record"
-	"github.com/worldtree/worldtree/internal/testkit/child"
+	"github.com/worldtree/worldtree/internal/infra/clock"
 	"github.com/worldtree/worldtree/sdk/go/client"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
@@ -41,7 +41,7 @@ func (r *rig) await(
 		} else if err != nil {
 			call.Detail = strings.ReplaceAll(err.Error(), "\n", "; ")
 		}
-		if late || child.Pause(ctx, 100*time.Millisecond) != nil {
+		if late || clock.Sleep(ctx, 100*time.Millisecond) != nil {
 			r.log.End(call, record.Failed)
 			return
 		}

@@ -22,6 +22,7 @@ import (
 	"github.com/worldtree/worldtree/chaos/record"
 	"github.com/worldtree/worldtree/chaos/relay"
 	"github.com/worldtree/worldtree/internal/infra/auth"
+	"github.com/worldtree/worldtree/internal/infra/clock"
 	"github.com/worldtree/worldtree/internal/infra/localdb"
 	"github.com/worldtree/worldtree/internal/testkit/child"
 	"github.com/worldtree/worldtree/sdk/go/client"
@@ -193,7 +194,7 @@ func (r *rig) start(ctx context.Context, binary string, replicas ...*replica) (e
 func (r *rig) restart(ctx context.Context, p *replica) (err error) {
 	for range 100 {
 		err = r.start(ctx, r.binary, p)
-		if err == nil || p.Child == nil || !p.Ended() || child.Pause(ctx, 200*time.Millisecond) != nil {
+		if err == nil || p.Child == nil || !p.Ended() || clock.Sleep(ctx, 200*time.Millisecond) != nil {
 			break
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/worldtree/worldtree/chaos/record"
+	"github.com/worldtree/worldtree/internal/infra/clock"
 	"github.com/worldtree/worldtree/internal/testkit/child"
 )
 
@@ -80,7 +81,7 @@ func (d round) play(ctx context.Context, r *rig, c *crowd) (err error) {
 	var afterwards child.Cleanups
 	defer func() { err = errors.Join(err, afterwards.Close()) }()
 	c.paused.Store(false)
-	if err := child.Pause(ctx, 2*time.Second); err != nil {
+	if err := clock.Sleep(ctx, 2*time.Second); err != nil {
 		return err
 	}
 	entry, allowed := r.log.Begin(record.Entry{Kind: record.Round, Value: d.name()}), recovery

@@ -14,6 +14,7 @@ import (
 
 	"github.com/worldtree/worldtree/chaos/game"
 	"github.com/worldtree/worldtree/internal/infra/auth"
+	"github.com/worldtree/worldtree/internal/infra/clock"
 	"github.com/worldtree/worldtree/internal/testkit/child"
 )
 
@@ -57,13 +58,13 @@ func (s *server) supervise(ctx context.Context, start func() (*child.Child, erro
 				process.Kill()
 			}
 		}
-		_ = child.Pause(ctx, time.Second) // the loop ends
+		_ = clock.Sleep(ctx, time.Second) // the loop ends
 	}
 }
 
 // killOnceOver does the operator's part for a registered server that hangs, since worldtree cannot end its process.
 func (r *rig) killOnceOver(ctx context.Context, card game.Card) {
-	for child.Pause(ctx, 500*time.Millisecond) == nil && slices.Contains(game.Running(r.records()), card) {
+	for clock.Sleep(ctx, 500*time.Millisecond) == nil && slices.Contains(game.Running(r.records()), card) {
 		if i, err := r.admin.Instance(ctx, card.Instance); err == nil && i.EndedAt != nil {
 			_ = syscall.Kill(card.PID, syscall.SIGKILL) // it may have ended just now
 			return

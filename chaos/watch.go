@@ -9,7 +9,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/worldtree/worldtree/chaos/record"
-	"github.com/worldtree/worldtree/internal/testkit/child"
+	"github.com/worldtree/worldtree/internal/infra/clock"
 )
 
 const (
@@ -31,7 +31,7 @@ FROM game_server_collections c WHERE c.state = 'archived' AND (c.archived_at > n
 // watch looks at the collections in PostgreSQL itself, which it can do even while no replica runs.
 func (r *rig) watch(ctx context.Context) {
 	hashes := map[string]string{}
-	for n := 0; child.Pause(ctx, 200*time.Millisecond) == nil; n++ {
+	for n := 0; clock.Sleep(ctx, 200*time.Millisecond) == nil; n++ {
 		_ = r.scanCollections(ctx, hashes, n%25 == 0) // PostgreSQL may be down; the last scan must succeed
 	}
 }

@@ -182,7 +182,7 @@ func (q *Queries) InstanceLink(ctx context.Context, now time.Time, iD string, co
 const instanceList = `-- name: InstanceList :many
 SELECT i.id, i.proxy_id, i.collection_id, i.container_id, i.zone, i.kind, i.shard, i.map, i.max_players, i.soft_cap, i.claim, i.members, i.state, i.link, i.linked, i.seen_at, i.connection, i.provider_id, i.reason, i.done, i.created_at, i.ready_at, i.drain_at, i.drain_until, i.ended_at, i.retired, i.slot, i.further, i.carrier, i.carrier_link, i.transfer_until, i.unticketed, i.peak_unticketed, i.crash, i.unsaved, i.direct, k.id, k.proxy_id, k.collection_id, k.build, k.build_revision, k.state, k.provider, k.provider_id, k.host, k.ports, k.reason, k.created_at, k.attempt_at, k.retry_at, k.stopping_at, k.ended_at, k.mapped, k.link_by, k.spoiled, k.strained, k.leaving, k.passed_over, k.provider_fault, (SELECT n.players FROM instance_players n WHERE n.id = i.id)::integer AS players,
     coalesce((SELECT h.host FROM host_containers h WHERE h.id = k.id
-        AND h.host = split_part(k.provider_id, '/', 1)), '')::text AS host
+        AND k.provider_id = h.host || '/' || h.id), '')::text AS host
 FROM game_server_instances i JOIN game_server_containers k ON k.id = i.container_id
 WHERE (i.created_at, i.id) < ($1::timestamptz, $2::uuid)
   AND ($3::uuid IS NULL OR i.id = $3)

@@ -11,7 +11,7 @@ import (
 )
 
 const endedProxiesClaim = `-- name: EndedProxiesClaim :many
-SELECT p.id FROM game_server_proxies p WHERE p.ended_at < $1::timestamptz
+SELECT p.id FROM game_server_proxies p WHERE p.ended_at < coalesce($1::timestamptz, 'infinity')
 AND ($2::uuid IS NULL OR p.id = $2)
 AND NOT EXISTS (SELECT FROM agenda a WHERE a.proxy_id = p.id)
 AND NOT EXISTS (SELECT FROM game_server_collections c WHERE c.proxy_id = p.id AND c.state <> 'archived')
@@ -20,7 +20,7 @@ ORDER BY p.ended_at LIMIT $3::integer FOR UPDATE OF p SKIP LOCKED
 `
 
 // A proxy that still has a row in the agenda has games to stop.
-func (q *Queries) EndedProxiesClaim(ctx context.Context, before time.Time, iD *string, most int) ([]string, error) {
+func (q *Queries) EndedProxiesClaim(ctx context.Context, before *time.Time, iD *string, most int) ([]string, error) {
 	rows, err := q.db.Query(ctx, endedProxiesClaim, before, iD, most)
 	if err != nil {
 		return nil, err

@@ -17,15 +17,14 @@ import (
 
 	"github.com/worldtree/worldtree/examples"
 	"github.com/worldtree/worldtree/internal/infra/auth"
-	"github.com/worldtree/worldtree/internal/testkit/stores"
 	"github.com/worldtree/worldtree/internal/testkit/worldtest"
 )
 
-func TestMain(m *testing.M) { stores.Main(m) }
+func TestMain(m *testing.M) { worldtest.Main(m) }
 
-// TestBrowser runs each script of tests/ in Chromium, against a manager of its own.
+// TestBrowser runs each script of tests/ against a manager of its own, in Chromium or in WORLDTREE_TEST_BROWSER.
 func TestBrowser(t *testing.T) {
-	chromium := findBrowser(t)
+	browser := findBrowser(t)
 	scripts, err := filepath.Glob("tests/*.test.js")
 	require.NoError(t, err)
 	require.NotEmpty(t, scripts)
@@ -35,7 +34,7 @@ func TestBrowser(t *testing.T) {
 			t.Parallel()
 			browsers <- struct{}{}
 			t.Cleanup(func() { <-browsers })
-			runScript(t, chromium, script)
+			runScript(t, browser, script)
 		})
 	}
 }
@@ -46,6 +45,11 @@ func findBrowser(t *testing.T) string {
 	}
 	if _, err := os.Stat("../node_modules/playwright-core"); err != nil {
 		t.Skip("playwright-core is not installed; run npm ci")
+	}
+	if name := os.Getenv("WORLDTREE_TEST_BROWSER"); name != "" {
+		path, err := exec.LookPath(name)
+		require.NoError(t, err)
+		return path
 	}
 	// The headless shell takes a quarter of the full browser's time to open a page.
 	for _, name := range []string{"chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"} {
@@ -80,11 +84,12 @@ func underPrefix(t *testing.T, manager string) string {
 	return site.URL + "/play"
 }
 
-func runScript(t *testing.T, chromium, script string) {
+func runScript(t *testing.T, browser, script string) {
 	// Go runs a cached test again only for the files and variables that the test itself has read.
 	_ = os.Getenv("WORLDTREE_SHOTS")
 	require.FileExists(t, script)
 	require.FileExists(t, "tests/site.js")
+	require.FileExists(t, "tests/launch.js")
 
 	w := installation(t, script)
 	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
@@ -116,7 +121,8 @@ func runScript(t *testing.T, chromium, script string) {
 		"WORLDTREE_ADMIN_TOKEN="+w.Token(auth.Admin, "admin"),
 		"WORLDTREE_PREFIXED_URL="+underPrefix(t, w.URL),
 		"WORLDTREE_CONTROL="+control.URL,
-		"WORLDTREE_CHROMIUM="+chromium,
+		"WORLDTREE_BROWSER="+browser,
+		"WORLDTREE_DOWNLOADS="+t.TempDir(),
 	)
 	var output []byte
 	exited := make(chan error, 1)

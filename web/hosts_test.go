@@ -20,10 +20,10 @@ import (
 	"github.com/worldtree/worldtree/internal/testkit/worldtest"
 )
 
-// The host is given only builds that nobody plays, since here `worldtree` would be the test's own binary.
+// Here `worldtree` is the test's own binary, which is the demo when its argument is "game".
 const hostWorlds = `
 builds:
-  - {name: arena, command: [worldtree, demo], ports: {game: 7777/tcp}}
+  - {name: arena, command: [worldtree, game], ports: {game: 7777/tcp}, url: "ws://{host}:{port.game}", client: demo}
   - {name: damaged, command: [./server], ports: {game: 7777/tcp}, archive: {url: %q, sha256: %q}}
 profiles: [{name: duel, build: arena, mode: versus, zones: [{name: ring, map: Dunes, max_players: 2}]}]
 proxies: [{code: fjord, name: The Fjord, profile: sandbox, region: eu}, {code: ring, name: The Ring, profile: duel}]

@@ -79,7 +79,7 @@ WHERE id = @id AND state = 'starting';
 -- name: InstanceList :many
 SELECT sqlc.embed(i), sqlc.embed(k), (SELECT n.players FROM instance_players n WHERE n.id = i.id)::integer AS players,
     coalesce((SELECT h.host FROM host_containers h WHERE h.id = k.id
-        AND h.host = split_part(k.provider_id, '/', 1)), '')::text AS host
+        AND k.provider_id = h.host || '/' || h.id), '')::text AS host
 FROM game_server_instances i JOIN game_server_containers k ON k.id = i.container_id
 WHERE (i.created_at, i.id) < (@before_at::timestamptz, @before_id::uuid)
   AND (sqlc.narg(id)::uuid IS NULL OR i.id = sqlc.narg(id))

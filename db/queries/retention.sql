@@ -56,7 +56,7 @@ DELETE FROM audit_log WHERE id = ANY (ARRAY(
 
 -- name: EndedProxiesClaim :many
 -- A proxy that still has a row in the agenda has games to stop.
-SELECT p.id FROM game_server_proxies p WHERE p.ended_at < @before::timestamptz
+SELECT p.id FROM game_server_proxies p WHERE p.ended_at < coalesce(sqlc.narg(before)::timestamptz, 'infinity')
 AND (sqlc.narg(id)::uuid IS NULL OR p.id = sqlc.narg(id))
 AND NOT EXISTS (SELECT FROM agenda a WHERE a.proxy_id = p.id)
 AND NOT EXISTS (SELECT FROM game_server_collections c WHERE c.proxy_id = p.id AND c.state <> 'archived')

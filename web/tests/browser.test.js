@@ -173,10 +173,9 @@ test("with guests off a token is asked for, another game gets its ticket, and a 
   await page.route("**/v1/site", (route) => route.fulfill({ json: { guests: false } }));
   let launch_url = "javascript:alert(1)";
   await page.route("**/join?*", async (route) => {
-    const response = await route.fetch();
-    const json = await response.json();
+    const json = await rest(token("zoe"), "POST", "/v1/proxies/meadow/join?wait=10s", {});
     if (json.connection) json.connection = { ...json.connection, client: undefined, launch_url };
-    await route.fulfill({ response, json });
+    await route.fulfill({ json });
   });
   await button(page, "Join The Meadow").click();
   await dialog(page).getByLabel("Token").fill(token("zoe", "player", -3600));

@@ -2,7 +2,8 @@ import assert from "node:assert/strict";
 import { exec } from "node:child_process";
 import { test } from "node:test";
 import { promisify } from "node:util";
-import { adminToken, rest, restart, shot, visit } from "./site.js";
+import { inFirefox } from "./launch.js";
+import { adminToken, fits, rest, restart, shot, visit } from "./site.js";
 
 const background = (page) => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
 
@@ -40,7 +41,7 @@ test("a link opens its route, and the curl line works as copied", async () => {
 test("on a phone the page fits, keeps its theme, and outlives a restart", async () => {
   const page = await visit("/docs#listProxies", { phone: true });
   await page.getByRole("heading", { name: "Parameters" }).waitFor();
-  assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 390);
+  await fits(page);
   await shot(page, "docs-phone");
 
   const light = await background(page);
@@ -65,7 +66,8 @@ test("text has AA contrast in both themes", async () => {
   const pairs = [["on-accent", "accent"], ...inks.flatMap((ink) => papers.map((paper) => [ink, paper]))];
   const page = await visit("/docs");
   for (const colorScheme of ["light", "dark"]) {
-    await page.emulateMedia({ colorScheme });
+    if (!inFirefox) await page.emulateMedia({ colorScheme });
+    else if (colorScheme === "dark") await page.getByRole("button", { name: "Switch to the dark theme" }).click();
     const colours = await page.evaluate((all) => {
       const resolve = (name) => {
         document.body.style.color = `var(--${name}, transparent)`;

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { adminToken, newPage, playing, rest, shot, timeout, token, url } from "./site.js";
+import { inFirefox } from "./launch.js";
+import { adminToken, newPage, playing, prefixed, rest, shot, timeout, token } from "./site.js";
 
 const meadow = "/v1/proxies/meadow";
 const markup = "<img src=x onerror=f()>";
@@ -101,7 +102,7 @@ test("players see each other and announcements as text, and a still scene is not
   const seen = bob.getByTestId("players").getByText(markup);
   await seen.waitFor();
   await bob.emulateMedia({ reducedMotion: "no-preference" });
-  await cy.getByRole("application").tap({ position: { x: 195 - 2 * 38, y: 422 } });
+  await cy.getByRole("application")[inFirefox ? "click" : "tap"]({ position: { x: 195 - 2 * 38, y: 422 } });
   await standsAt(cy, "Commons 22, 16");
   await rest(adminToken, "POST", `${meadow}/announce`, { message: markup });
   await cy.getByRole("log").getByText(markup).waitFor();
@@ -154,16 +155,7 @@ test("a drop or a bad ticket rejoins, but an archive or another tab does not", a
 
 test("a secure page says why it cannot open a plain socket", async () => {
   const page = await newPage();
-  const plain = new URL(url);
-  const secure = `https://${plain.host}`;
-  await page.routeWebSocket(/\/v1\/events/, () => {});
-  await page.route(`${secure}/**`, async (route) => {
-    const request = route.request();
-    const headers = { ...request.headers(), origin: plain.origin };
-    const response = await route.fetch({ url: request.url().replace(secure, plain.origin), headers });
-    await route.fulfill({ response });
-  });
-  await page.goto(`${secure}/#join=meadow&token=${token("eve")}`);
+  await page.goto(`${prefixed}/#join=meadow&token=${token("eve")}`);
   await page.getByRole("dialog").getByRole("button", { name: "Join", exact: true }).click();
   await alerted(page, "Cannot connect from a secure page");
 });

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { adminToken, button, dialog, playing, rest, shot, visit } from "./site.js";
+import { adminToken, button, dialog, newPage, playing, rest, shot, spyOnGameSocket, visit } from "./site.js";
 
 const world = (code) => rest(adminToken, "GET", `/v1/proxies/${code}`);
 
@@ -22,11 +22,12 @@ test("a sleeping world shows its address, and one with a password says to join f
 });
 
 test("the demo is played through the gateway, and the console counts its traffic", async () => {
-  const guest = await visit("/");
-  const opened = guest.waitForEvent("websocket", (socket) => socket.url().includes("/meadow/"));
+  const guest = await newPage();
+  await spyOnGameSocket(guest);
+  await guest.goto("/");
   await button(guest, "Join Meadow").click();
-  assert((await opened).url().startsWith((await world("meadow")).address));
   await playing(guest);
+  assert((await guest.evaluate(() => window.gameSocket.url)).startsWith((await world("meadow")).address));
 
   const staff = await visit(`/admin#token=${adminToken}`);
   await staff.getByRole("link", { name: "Gateways" }).click();

@@ -11,6 +11,11 @@ async function consoleAt(...links) {
   return page;
 }
 
+async function archive(world) {
+  const { collection_id } = await rest(adminToken, "GET", `/v1/proxies/${world}`);
+  await rest(adminToken, "POST", `/v1/collections/${collection_id}/archive?wait=60s`, {});
+}
+
 async function confirm(page, verb, state) {
   await button(page, verb).click();
   const dialog = page.getByRole("dialog");
@@ -33,12 +38,19 @@ test("Play sends the pings that were answered, and drops a guest into the game",
   const kinds = await page.getByLabel("Kind of world").getByRole("option").allTextContents();
   assert.deepEqual(kinds.sort(), ["duel", "sandbox (creative)"]);
   await look(page, "quick-play");
-  const sent = page.waitForRequest(/\/v1\/quickplay/);
+  await page.evaluate(() => {
+    const { fetch } = window;
+    window.fetch = (...args) => {
+      const request = new Request(...args);
+      if (request.url.includes("/v1/quickplay")) window.sent = request.clone().json();
+      return fetch(request);
+    };
+  });
   await button(page, "Play").click();
-  const { profile, pings } = (await sent).postDataJSON();
+  await playing(page);
+  const { profile, pings } = await page.evaluate(() => window.sent);
   assert.equal(profile, "sandbox");
   assert.deepEqual(Object.keys(pings), ["eu"]);
-  await playing(page);
 });
 
 test("Play takes a leader's party along", async () => {
@@ -104,6 +116,45 @@ test("a mistyped region is previewed, and the edit outlasts a visit to another v
   assert.equal(await region.inputValue(), "ue");
   assert.equal((await blueprint()).revision, revision);
   await button(page, "Discard").click();
+});
+
+test("a draining host lists its games and why they stay, and the tree names it", async () => {
+  const player = await visit(`/#token=${token("kim")}`);
+  await button(player, "Join The Ring").click();
+  await playing(player);
+  const page = await consoleAt("Worlds", "The Ring");
+  await page.getByText("running on eu-1").waitFor();
+  await look(page, "tree-host");
+  for (const name of ["Hosts", "eu-1"]) await page.getByRole("link", { name, exact: true }).click();
+  await button(page, "Drain").click();
+  await page.getByText("This affects 1 player").waitFor();
+  await button(page.getByRole("dialog"), "Drain").click();
+  await page.getByText("A game stays until its players have left.").waitFor();
+  await button(page, "Continue in the background").click();
+  const game = page.getByRole("region", { name: "Games" }).getByRole("row").filter({ hasText: "The Ring" });
+  await game.getByText("It stays until its players have left.").waitFor();
+  await look(page, "host-draining");
+  await archive("ring");
+  await page.getByText("It runs no game.").waitFor();
+  await confirm(page, "Activate", "active");
+});
+
+test("a console that is sent 10,000 lines a second takes input, and keeps a bounded text", async () => {
+  const flood = "for n in $(seq 600); do seq -f 'line %g of round '$n 1000; sleep 0.1; done";
+  await rest(adminToken, "POST", "/v1/apply", {
+    builds: [{ name: "arena", command: ["sh", "-c", flood], ports: { game: 7777 } }],
+  });
+  await rest(token("kim"), "POST", "/v1/proxies/ring/join", {});
+  const page = await consoleAt("Worlds", "The Ring");
+  await page.getByRole("button", { name: /^Console of/ }).click();
+  const output = page.getByRole("region", { name: "Output" });
+  await output.getByText(/of round (?:[4-9]\d|\d{3})\b/).waitFor();
+  await page.getByLabel("Command").pressSequentially("say hello");
+  assert.equal(await page.getByLabel("Command").inputValue(), "say hello");
+  assert((await output.textContent()).length <= 60_000);
+  await look(page, "console-flood");
+  await rest(token("kim"), "DELETE", "/v1/proxies/ring/join");
+  await archive("ring");
 });
 
 test("a host shows a failed pull and its log, and is cordoned, drained, revoked and forgotten", async () => {

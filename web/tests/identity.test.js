@@ -9,7 +9,9 @@ const guest = "guest-aaaaaaaaaaaaaaaa";
 /** Opens the page as a guest whose token has an hour left. */
 async function returningGuest() {
   const page = await newPage();
-  await page.addInitScript((jwt) => (localStorage["worldtree.player.guest"] ??= jwt), token(guest));
+  await page.addInitScript((jwt) => {
+    if (location.host) localStorage["worldtree.player.guest"] ??= jwt;
+  }, token(guest));
   await page.goto("/");
   await isPlayer(page, guest);
   return page;

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { adminToken, button, dialog, look, rest, token, visit } from "./site.js";
+import { adminToken, button, dialog, look, playing, rest, token, visit } from "./site.js";
 
 const admin = (method, path, body) => rest(adminToken, method, path, body);
 const open = (page, name) => page.getByRole("link", { name, exact: true }).click();
@@ -65,13 +65,46 @@ test("a log stays open when its shard ends, and a typed reason is shown as typed
   await page.getByText("Ended: idle").waitFor();
 });
 
+test("a rollout counts only ready games, and an old shard looks retiring", async () => {
+  const build = { name: "town", command: ["town"], ports: { game: 7777 }, url: "ws://{host}:{port.game}" };
+  await admin("POST", "/v1/apply", {
+    builds: [{ ...build, client: "demo" }],
+    profiles: [{ name: "town", build: "town", zones: [{ name: "square", max_players: 8, max_shards: 2 }] }],
+    proxies: [{ code: "town", name: "Town", profile: "town" }],
+  });
+  const player = await visit(`/#token=${token("cy")}`);
+  await button(player, "Join Town").click();
+  await playing(player);
+  await admin("POST", "/v1/apply", { builds: [{ ...build, version: "2" }] });
+  const page = await consoleAt("Builds");
+  await page.getByText("1 of 2 instances ready on revision 2").waitFor();
+  await look(page, "rollout");
+  for (const name of ["Worlds", "Town"]) await open(page, name);
+  await page.getByRole("region", { name: "Live tree" }).getByText("retiring", { exact: true }).waitFor();
+  await look(page, "tree-retiring");
+});
+
+test("the console's lists go on past their first page", async () => {
+  for (let n = 100; n < 220; n++) await admin("POST", "/v1/proxies", { name: `Plot ${n}`, profile: "sandbox" });
+  const page = await consoleAt();
+  for (const view of ["Worlds", "Audit"]) {
+    await open(page, view);
+    await page.getByRole("heading", { name: view }).waitFor();
+    const [rows, more] = [page.getByRole("row"), button(page, "Show more")];
+    await more.waitFor();
+    const next = rows.nth(await rows.count());
+    await more.click();
+    await next.waitFor();
+  }
+});
+
 test("a player's quota is raised", async () => {
   const page = await consoleAt("Players");
   await page.goto("/admin#/players?id=bob");
   await page.getByLabel("Awake at once").fill("3");
   await button(page, "Save the quota").click();
   await page.getByText("The quota is saved.").waitFor();
-  assert.equal((await admin("GET", "/v1/players/bob/quota")).limit.awake_worlds, 3);
+  assert.deepEqual((await admin("GET", "/v1/players/bob/quota")).own, { awake_worlds: 3 });
   await look(page, "player");
 });
 

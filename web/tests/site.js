@@ -1,9 +1,11 @@
 // What every browser test needs. TestBrowser in ../browser_test.go starts the manager and sets the environment.
 import assert from "node:assert/strict";
 import { createHmac } from "node:crypto";
+import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { after, afterEach } from "node:test";
-import { chromium } from "playwright-core";
+import { setTimeout as sleep } from "node:timers/promises";
+import { contextOptions, inFirefox, launchBrowser } from "./launch.js";
 
 const { env } = process;
 assert(env.WORLDTREE_CONTROL, "Run this through Go: go test ./web -run Browser/NAME");
@@ -30,23 +32,7 @@ export function token(sub, role = "player", seconds = 3600) {
 }
 
 /** The script's one browser, which is closed after its last test. */
-function launch() {
-  browser ??= chromium.launch({
-    executablePath: env.WORLDTREE_CHROMIUM,
-    args: [
-      "--disable-gpu",
-      "--disable-quic",
-      "--disable-background-networking",
-      "--disable-component-update",
-      // These save processor time: fewer processes and pixels, and no optimising of scripts that soon end.
-      "--in-process-gpu",
-      "--enable-features=NetworkServiceInProcess2",
-      `--force-device-scale-factor=${scale}`,
-      "--js-flags=--max-opt=1",
-    ],
-  });
-  return browser;
-}
+const launch = () => (browser ??= launchBrowser(scale));
 
 /** Chromium logs the API's refusals, and connections cut by a restart, though the page has dealt with them. */
 function expected(message) {
@@ -62,17 +48,12 @@ function expected(message) {
  * fails the test, unless a pattern in `allow` matches it.
  */
 export async function newPage({ phone = false, dark = false, allow = [] } = {}) {
-  const chrome = await launch();
-  const context = await chrome.newContext({
+  const context = await (await launch()).newContext({
     baseURL: url,
     ignoreHTTPSErrors: true,
     viewport: phone ? { width: 390, height: 844 } : { width: 1280, height: 800 },
     deviceScaleFactor: scale,
-    isMobile: phone,
-    hasTouch: phone,
-    colorScheme: dark ? "dark" : "light",
-    reducedMotion: "reduce",
-    permissions: ["clipboard-read", "clipboard-write"],
+    ...contextOptions({ phone, dark }),
   });
   context.setDefaultTimeout(timeout);
   const report = (text) => allow.some((pattern) => pattern.test(text)) || faults.push(text);
@@ -135,11 +116,39 @@ export async function shot(page, name, options = {}) {
   if (env.WORLDTREE_SHOTS) await page.screenshot({ path: join(env.WORLDTREE_SHOTS, `${name}.png`), ...options });
 }
 
+/** Requires that nothing is wider than the window. */
+export async function fits(page) {
+  const width = await page.evaluate(() => document.documentElement.scrollWidth);
+  const scrollbar = await page.evaluate(() => innerWidth - document.documentElement.clientWidth);
+  assert.equal(width + (inFirefox ? scrollbar : 0), page.viewportSize().width);
+}
+
+/** The path of the script's one download, once it is whole. Firefox's driver has no event for it. */
+export async function downloaded() {
+  for (const deadline = Date.now() + timeout; Date.now() < deadline; await sleep(50)) {
+    const [name, ...others] = readdirSync(env.WORLDTREE_DOWNLOADS);
+    if (!name || others.length > 0 || /\.(part|crdownload)$/.test(name)) continue;
+    const path = join(env.WORLDTREE_DOWNLOADS, name);
+    if (statSync(path).size > 0) return path;
+  }
+  assert.fail("nothing was downloaded");
+}
+
+/** Has window.gameSocket be the page's last socket to a game. */
+export const spyOnGameSocket = (page) =>
+  page.addInitScript(() => {
+    const { send } = WebSocket.prototype;
+    WebSocket.prototype.send = function (text) {
+      if (!this.url.includes("/v1/")) window.gameSocket = this;
+      send.call(this, text);
+    };
+  });
+
 /** Requires that the page fits a small phone, and pictures it at both widths. */
 export async function look(page, name) {
   await page.setViewportSize({ width: 360, height: 740 });
   await shot(page, `${name}-phone`);
-  assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 360);
+  await fits(page);
   await page.setViewportSize({ width: 1280, height: 800 });
   await shot(page, name);
 }

@@ -61,15 +61,14 @@ func (a *API) playerRoutes() {
 		})
 }
 
-// me answers with no name while the database is away, since pages sign in by it.
+// me answers with no name while the database is unreachable, since pages sign in by it.
 func (a *API) me(ctx context.Context, by call) *body[wire.Me] {
 	me := wire.Me{
 		Player: by.ID, Name: by.Name, NameFixed: by.Name != "",
 		Role: string(by.Role), ExpiresIn: int(time.Until(by.Expires).Seconds()),
 	}
 	if _, outage := a.health.UpSince(); outage == nil && !me.NameFixed {
-		names, _ := a.Players.Names(ctx, by.ID)
-		me.Name = names[by.ID]
+		me.Name, _ = a.Players.Name(ctx, by.ID)
 	}
 	return &body[wire.Me]{me}
 }
@@ -79,7 +78,6 @@ func (a *API) findPlayer(ctx context.Context, _ call, in *OnePlayer) (*body[wire
 	if err != nil {
 		return nil, err
 	}
-	names, err := a.Players.Names(ctx, in.Player)
-	found.Name = names[in.Player]
+	found.Name, err = a.Players.Name(ctx, in.Player)
 	return reply(found, err)
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/worldtree/worldtree/db"
 	"github.com/worldtree/worldtree/internal/infra/auth"
 	"github.com/worldtree/worldtree/internal/infra/bus"
+	"github.com/worldtree/worldtree/internal/infra/clock"
 	"github.com/worldtree/worldtree/internal/infra/postgres"
 	"github.com/worldtree/worldtree/internal/world"
 	"github.com/worldtree/worldtree/sdk/go/wire"
@@ -15,8 +16,8 @@ import (
 
 const (
 	rowsPerErasure = 500
-	// settleTimeout is how long an erasure waits for the reconciler to finish with a world that has just ended.
-	settleTimeout, settlePoll = 10 * time.Second, 100 * time.Millisecond
+	// stopTimeout is how long an erasure waits for the reconciler to finish with a world that has just ended.
+	stopTimeout, stopPoll = 10 * time.Second, 100 * time.Millisecond
 )
 
 var errStopping = world.Refuse(wire.Conflict, "the world's games are still stopping; try again in a moment")
@@ -31,22 +32,21 @@ func (c *Catalog) Erase(ctx context.Context, by auth.Caller, ref string) error {
 		return world.Refuse(wire.Conflict, "the world %q has not ended; end it first", p.Name)
 	}
 	defer c.bus.Publish(bus.Hint{Kind: bus.Catalog}) // its code is free again
-	deadline := time.Now().Add(settleTimeout)
+	deadline := time.Now().Add(stopTimeout)
 	for gone := false; !gone && err == nil; {
 		err = c.store.Tx(ctx, func(q *db.Queries) (err error) {
 			gone, err = c.eraseSome(ctx, q, by, p.ID)
 			return err
 		})
 		if errors.Is(err, errStopping) && time.Now().Before(deadline) {
-			time.Sleep(settlePoll)
-			err = ctx.Err()
+			err = clock.Sleep(ctx, stopPoll)
 		}
 	}
 	return err
 }
 
 func (c *Catalog) eraseSome(ctx context.Context, q *db.Queries, by auth.Caller, id string) (gone bool, _ error) {
-	claimed, err := q.EndedProxiesClaim(ctx, c.clock.Now().Add(time.Hour), &id, 1)
+	claimed, err := q.EndedProxiesClaim(ctx, nil, &id, 1)
 	if err == nil && len(claimed) == 0 {
 		err = errStopping
 	}

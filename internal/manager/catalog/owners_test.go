@@ -132,6 +132,8 @@ func TestAnOwnersQuotas(t *testing.T) {
 	use, err := w.Service().SetQuota(ctx, "olga", wire.Quota{AwakeWorlds: 2, StoredBytes: 1})
 	require.NoError(t, err)
 	require.Equal(t, 1, use.Used.AwakeWorlds)
+	require.Equal(t, wire.Quota{AwakeWorlds: 2, StoredBytes: 1}, use.Own)
+	require.Equal(t, 10, use.Limit.Worlds)
 	require.Equal(t, "quota_exceeded", w.TryJoin("bob", second.ID, wire.Join{}))
 	_, err = olga.KeepSnapshot(ctx, "home", wire.NewSnapshot{Name: "More"})
 	require.Equal(t, wire.QuotaExceeded, client.CodeOf(err))

@@ -116,6 +116,12 @@ func (p *Players) Names(ctx context.Context, players ...string) (map[string]stri
 	return names, err
 }
 
+// Name is empty for a player who has none.
+func (p *Players) Name(ctx context.Context, player string) (string, error) {
+	names, err := p.Names(ctx, player)
+	return names[player], err
+}
+
 // Locate says where each of some players is playing.
 func (p *Players) Locate(ctx context.Context, players []string) ([]wire.Located, error) {
 	if err := join.CheckGroup(players); err != nil {

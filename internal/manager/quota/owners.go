@@ -16,17 +16,27 @@ import (
 // wakeLife is how long a world that may wake counts as awake before it has a collection.
 const wakeLife = 30 * time.Second
 
-// limitsOf returns what a player's worlds may take. 0 is no limit.
-func (q *Quotas) limitsOf(ctx context.Context, in *db.Queries, player string) (wire.Quota, error) {
+// ownLimits returns those that were set for a player. 0 is as configured.
+func ownLimits(ctx context.Context, in *db.Queries, player string) (wire.Quota, error) {
 	own, err := in.QuotaGet(ctx, player)
 	if postgres.Missing(err) {
 		err = nil
 	}
+	return wire.Quota{Worlds: own.Worlds, AwakeWorlds: own.AwakeWorlds, StoredBytes: own.StoredBytes}, err
+}
+
+// limitsOf returns what a player's worlds may take. 0 is no limit.
+func (q *Quotas) limitsOf(ctx context.Context, in *db.Queries, player string) (wire.Quota, error) {
+	own, err := ownLimits(ctx, in, player)
+	return q.orConfigured(own), err
+}
+
+func (q *Quotas) orConfigured(own wire.Quota) wire.Quota {
 	return wire.Quota{
 		Worlds:      cmp.Or(own.Worlds, q.limits.ProxiesPerPlayer),
 		AwakeWorlds: cmp.Or(own.AwakeWorlds, q.limits.AwakePerOwner),
 		StoredBytes: cmp.Or(own.StoredBytes, int64(q.limits.StoredPerOwner)),
-	}, err
+	}
 }
 
 // Of returns a player's quota as an owner, and how much of it is used.
@@ -39,7 +49,8 @@ func (q *Quotas) Of(ctx context.Context, player string) (use wire.QuotaUse, err 
 	worlds, worldsErr := in.ProxyCountOwned(ctx, player)
 	stored, storedErr := in.OwnerStored(ctx, player)
 	use.Used = wire.Quota{Worlds: worlds, AwakeWorlds: len(awake), StoredBytes: stored}
-	use.Limit, err = q.limitsOf(ctx, in, player)
+	use.Own, err = ownLimits(ctx, in, player)
+	use.Limit = q.orConfigured(use.Own)
 	return use, cmp.Or(err, awakeErr, worldsErr, storedErr)
 }
 
@@ -86,7 +97,8 @@ func checkStored(ctx context.Context, in *db.Queries, owner string, limits wire.
 	stored, err := in.OwnerStored(ctx, owner)
 	if err == nil && stored >= limits.StoredBytes {
 		return world.Refuse(wire.QuotaExceeded, "the owner's worlds store %.1f MB, and may store %.1f MB; "+
-			"they can end a world, delete a kept snapshot, or ask for more", float64(stored)/1e6, float64(limits.StoredBytes)/1e6)
+			"they can end a world, delete a kept snapshot, or ask for more",
+			float64(stored)/1e6, float64(limits.StoredBytes)/1e6)
 	}
 	return err
 }

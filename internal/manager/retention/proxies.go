@@ -22,7 +22,7 @@ func endedProxies(b *backend.Backend) step {
 		var forgotten int
 		err := b.Store.Tx(ctx, func(q *db.Queries) error {
 			forgotten = 0
-			ids, err := q.EndedProxiesClaim(ctx, before, nil, proxiesPerStep)
+			ids, err := q.EndedProxiesClaim(ctx, &before, nil, proxiesPerStep)
 			if err != nil {
 				return err
 			}

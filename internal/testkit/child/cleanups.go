@@ -1,10 +1,8 @@
 package child
 
 import (
-	"context"
 	"errors"
 	"slices"
-	"time"
 )
 
 // Cleanups undoes what a run has set up. Its zero value is ready to use.
@@ -19,14 +17,4 @@ func (c *Cleanups) Close() (err error) {
 		err = errors.Join(err, step())
 	}
 	return err
-}
-
-// Pause sleeps, unless ctx ends first.
-func Pause(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(d):
-		return nil
-	}
 }

@@ -25,6 +25,7 @@ type Quota struct {
 // QuotaUse is a player's quota, and how much of it is used.
 type QuotaUse struct {
 	Limit Quota `json:"limit" doc:"What is left out has no limit."`
+	Own   Quota `json:"own" doc:"The limits that were set for this player. What is left out is as configured."`
 	Used  Quota `json:"used"`
 }
 

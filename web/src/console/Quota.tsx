@@ -7,6 +7,8 @@ import { Act } from "./Actions";
 import { erasePlayer } from "./installationOperations";
 import { Loaded } from "./parts";
 
+const inMegabytes = (size?: number) => size && size / 1e6;
+
 /** Quota shows and sets what a player's worlds may take. */
 export function Quota({ id }: { id: string }) {
   const params = { path: { player: id } };
@@ -23,20 +25,21 @@ export function Quota({ id }: { id: string }) {
       toast("The quota is saved.");
     }, setRefusal);
   }
-  const limitField = (name: string, label: string, used: number | string, most?: number) => (
+  const limitField = (name: string, label: string, used: number | string, own?: number, limit?: number) => (
     <Field label={label} hint={`${used} now`}>
-      <input key={most} name={name} type="number" min={0} step="any" defaultValue={most} placeholder="As configured" />
+      <input key={own} name={name} type="number" min={0} step="any" defaultValue={own}
+        placeholder={own ? "As configured" : `As configured: ${limit ?? "no limit"}`} />
     </Field>
   );
   return (
     <Loaded from={quota}>
-      {({ limit, used }) => (
+      {({ limit, own, used }) => (
         <form class="card stack" aria-label="Quota" onSubmit={save}>
           <div class="filters">
-            {limitField("worlds", "Worlds", used.worlds ?? 0, limit.worlds)}
-            {limitField("awake", "Awake at once", used.awake_worlds ?? 0, limit.awake_worlds)}
+            {limitField("worlds", "Worlds", used.worlds ?? 0, own.worlds, limit.worlds)}
+            {limitField("awake", "Awake at once", used.awake_worlds ?? 0, own.awake_worlds, limit.awake_worlds)}
             {limitField("stored", "Stored, in MB", bytes(used.stored_bytes ?? 0),
-              limit.stored_bytes && limit.stored_bytes / 1e6)}
+              inMegabytes(own.stored_bytes), inMegabytes(limit.stored_bytes))}
           </div>
           <Failure error={refusal} />
           <div class="buttons">

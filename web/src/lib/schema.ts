@@ -3214,6 +3214,8 @@ export interface components {
         QuotaUse: {
             /** @description What is left out has no limit. */
             limit: components["schemas"]["Quota"];
+            /** @description The limits that were set for this player. What is left out is as configured. */
+            own: components["schemas"]["Quota"];
             /** @description What the player's worlds take now. */
             used: components["schemas"]["Quota"];
         };

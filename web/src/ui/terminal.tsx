@@ -1,3 +1,4 @@
+import { sleep } from "@worldtree/sdk/client";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { api, asProblem, get, ok, type Problem } from "../lib/api";
 import { Failure } from "./parts";
@@ -6,8 +7,6 @@ import { Failure } from "./parts";
 const kept = 60_000;
 /** The least time between two readings, so that a flood leaves the page time to answer. */
 const pause = 250;
-
-const sleep = (ms: number) => new Promise((resolve) => setTimeout(resolve, ms));
 
 function lastLines(text: string): string {
   return text.length > kept ? text.slice(text.indexOf("\n", text.length - kept) + 1) : text;

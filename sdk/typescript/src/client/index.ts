@@ -1,6 +1,6 @@
 export { Json } from "../json.js";
 export { codeOf, Problem } from "../problem.js";
-export type { Abortable } from "../wait.js";
+export { sleep, type Abortable } from "../wait.js";
 export type * from "../wire.js";
 export { Client, type ClientOptions, type PageOptions, type WaitOptions } from "./client.js";
 export type { PartyCalls } from "./party.js";
