@@ -26,7 +26,7 @@ async function confirm(page, verb, state) {
 }
 
 test("Play sends the pings that were answered, and drops a guest into the game", async () => {
-  const page = await newPage({ allow: [/WebSocket connection to .*\/no-echo/] });
+  const page = await newPage({ allow: [/connection to .*\/no-echo/] });
   await page.route("**/v1/regions", async (route) => {
     const { items } = await rest(null, "GET", "/v1/regions");
     await route.fulfill({ json: { items: [{ name: "moon", ping_url: `${url}/no-echo` }, ...items] } });
