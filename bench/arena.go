@@ -37,7 +37,15 @@ type arena struct {
 }
 
 func (r *rig) arena(ctx context.Context, worlds string) (*arena, error) {
-	m, err := r.serveNew(ctx, site{settings: arenaSettings, worlds: arenaBuild + worlds, throwaway: true})
+	s, err := r.newStores(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return r.arenaOn(ctx, s, worlds)
+}
+
+func (r *rig) arenaOn(ctx context.Context, s stores, worlds string) (*arena, error) {
+	m, err := r.serveAt(ctx, s, site{settings: arenaSettings, worlds: arenaBuild + worlds, throwaway: true})
 	if err != nil {
 		return nil, err
 	}
@@ -71,6 +79,11 @@ func (r *rig) arena(ctx context.Context, worlds string) (*arena, error) {
 }
 
 func idle(ctx context.Context, assignment wire.Assignment) error {
+	return linked(ctx, assignment, func(*game.Server) {})
+}
+
+// linked is idle, and hands its link to use.
+func linked(ctx context.Context, assignment wire.Assignment, use func(*game.Server)) error {
 	finish := func(s *game.Server, _ wire.Drain) { _ = s.Done(ctx, "drained") } // the deadline ends it otherwise
 	server, err := game.Connect(ctx, assignment, game.Options{OnDrain: finish, Logger: slog.New(slog.DiscardHandler)})
 	if err != nil {
@@ -78,6 +91,7 @@ func idle(ctx context.Context, assignment wire.Assignment) error {
 	}
 	defer server.Close()
 	server.Ready()
+	use(server)
 	select {
 	case <-ctx.Done():
 	case <-server.Over():

@@ -81,7 +81,7 @@ func timeTravel(ctx context.Context, from, to *game.Server, visit *game.Visit) (
 		return 0, err
 	}
 	began := time.Now()
-	seat, err := from.Travel(ctx, game.Trip{Zone: to.Start().Zone}, visit)
+	seat, err := from.Travel(ctx, game.Trip{Proxy: to.Start().Proxy.ID, Zone: to.Start().Zone}, visit)
 	if err != nil {
 		return 0, err
 	}

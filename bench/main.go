@@ -47,6 +47,8 @@ var cases = []benchCase{
 	{"join-trips", joinTrips},
 	{"first-join", firstJoin},
 	{"travel", travel},
+	{"realm", realm},
+	{"messages", messageFanOut},
 	{"dev-restart", devRestart},
 	{"idle-memory", idleMemory},
 	{"large-save", largeSave},
@@ -62,17 +64,16 @@ var cases = []benchCase{
 	{"fleet-dungeons", fleetDungeons},
 }
 
+// baselines are the servers that this program also is, by the argument that runs each.
+var baselines = map[string]func() error{floorCommand: serveFloor, echoCommand: serveEcho, pubSubCommand: servePubSub}
+
 func main() {
 	if len(os.Args) == 3 && os.Args[1] == handOverCommand {
 		fmt.Fprintln(os.Stderr, "bench:", handOver(os.Args[2]))
 		os.Exit(1)
 	}
-	if len(os.Args) == 2 && os.Args[1] == floorCommand {
-		fmt.Fprintln(os.Stderr, "bench:", serveFloor())
-		os.Exit(1)
-	}
-	if len(os.Args) == 2 && os.Args[1] == echoCommand {
-		fmt.Fprintln(os.Stderr, "bench:", serveEcho())
+	if len(os.Args) == 2 && baselines[os.Args[1]] != nil {
+		fmt.Fprintln(os.Stderr, "bench:", baselines[os.Args[1]]())
 		os.Exit(1)
 	}
 	only := flag.String("only", "", "run only the cases of these `names`, with commas: "+names())

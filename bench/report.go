@@ -29,6 +29,15 @@ func millis(d time.Duration) float64 { return d.Seconds() * 1000 }
 // probe takes one sample.
 type probe func() (float64, error)
 
+// timeOf samples how many milliseconds some work takes.
+func timeOf(work func() error) probe {
+	return func() (float64, error) {
+		began := time.Now()
+		err := work()
+		return millis(time.Since(began)), err
+	}
+}
+
 // alternate samples a case and its baseline alternately, so that both meet the same noise.
 func alternate(rounds int, measure, base probe) (measured, baseline samples, err error) {
 	for range rounds {

@@ -31,7 +31,7 @@ var permanentWorlds = []string{"keep", "outpost", "arena"}
 
 // wrappedWorlds lists the others with players. The cabin stays on one machine, and the barge is moved at each sleep.
 func (r *rig) wrappedWorlds() []string {
-	if r.hasGateways() {
+	if r.isCurrent() {
 		return []string{"cabin", "barge", harbour}
 	}
 	return []string{"cabin", "barge"}
@@ -57,12 +57,12 @@ func (r *rig) startBots(ctx context.Context) *crowd {
 	ctx, cancel := context.WithCancel(ctx)
 	var playing sync.WaitGroup
 	c.stopBots = func() error { cancel(); playing.Wait(); return nil }
-	add := func(act func(*bot, context.Context)) {
-		n := len(c.bots)
-		b := newBot(c, fmt.Sprint("bot", n), rand.New(rand.NewPCG(r.seed, uint64(n+1))))
+	addAs := func(name string, act func(*bot, context.Context)) {
+		b := newBot(c, name, rand.New(rand.NewPCG(r.seed, uint64(len(c.bots)+1))))
 		c.bots = append(c.bots, b)
 		playing.Go(func() { b.run(ctx, func(ctx context.Context) { act(b, ctx) }) })
 	}
+	add := func(act func(*bot, context.Context)) { addAs(fmt.Sprint("bot", len(c.bots)), act) }
 	for n := range residents {
 		add(func(b *bot, ctx context.Context) { b.playResident(ctx, c.permanent[n%len(c.permanent)]) })
 	}
@@ -75,8 +75,11 @@ func (r *rig) startBots(ctx context.Context) *crowd {
 		add(func(b *bot, ctx context.Context) { b.playWrapped(ctx, r.ids[code], 20) })
 	}
 	add(func(b *bot, ctx context.Context) { b.relocate(ctx, r.ids["barge"]) })
-	for n := 0; n < 2*len(r.gateways) && r.hasGateways(); n++ { // at each, one stays and one comes and goes
+	for n := 0; n < 2*len(r.gateways) && r.isCurrent(); n++ { // at each, one stays and one comes and goes
 		add(func(b *bot, _ context.Context) { b.playStock(n/2, []int{math.MaxInt, 20}[n%2]) })
+	}
+	for n := 0; n < traders && r.isCurrent(); n++ {
+		addAs(traderName(n), (*bot).playTrader)
 	}
 	return c
 }

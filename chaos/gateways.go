@@ -51,11 +51,11 @@ type gatewayMachine struct {
 	killedAt time.Time
 }
 
-// hasGateways is false for a run that begins with an earlier release, which may have none.
-func (r *rig) hasGateways() bool { return r.old == "" }
+// isCurrent is false for a run that begins with an earlier release, which may have no gateways or realms.
+func (r *rig) isCurrent() bool { return r.old == "" }
 
 func (r *rig) openGateways(ctx context.Context) error {
-	if !r.hasGateways() {
+	if !r.isCurrent() {
 		return nil
 	}
 	for n := range r.gateways {
@@ -106,7 +106,7 @@ func (r *rig) killedSince(address net.Addr, since time.Time) bool {
 
 // replaceGateway ends one with a signal, and starts another. After SIGTERM the old one must keep its players.
 func (s injector) replaceGateway(signal syscall.Signal) error {
-	if !s.hasGateways() {
+	if !s.isCurrent() {
 		return nil
 	}
 	n := s.random.IntN(len(s.gateways))
@@ -124,7 +124,7 @@ func (s injector) replaceGateway(signal syscall.Signal) error {
 
 // auditGateways expects one at each address that takes clients.
 func (r *rig) auditGateways(ctx context.Context) error {
-	if !r.hasGateways() {
+	if !r.isCurrent() {
 		return nil
 	}
 	listed, err := r.admin.Gateways(ctx)
@@ -142,7 +142,7 @@ func (r *rig) auditGateways(ctx context.Context) error {
 
 // checkRelayed fails a run in which the gateways relayed nothing, and so proved nothing.
 func (r *rig) checkRelayed(ctx context.Context) error {
-	if !r.hasGateways() {
+	if !r.isCurrent() {
 		return nil
 	}
 	traffic, err := r.admin.Traffic(ctx, harbour)

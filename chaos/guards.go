@@ -31,7 +31,7 @@ type cut struct{ file, old, new string }
 const (
 	worldsSQL = "migrations/00001_worlds.sql"
 	visitsSQL = "migrations/00002_visits_and_saves.sql"
-	rulesSQL  = "migrations/00028_one_function_for_each_rule.sql"
+	rulesSQL  = "migrations/00033_realms.sql"
 )
 
 var guards = []guard{
@@ -52,10 +52,10 @@ var guards = []guard{
 			"return orOvertaken(a.q.AgendaHold(ctx, backoff, a.proxy.ID, a.lease.Epoch))", "_ = backoff; return nil"},
 	}},
 	{"visit", 3, "game-cut-off,game-cut-off", []cut{
-		{rulesSQL, " AND v.closed_at IS NULL", ""},
+		{rulesSQL, " AND v.closed_at IS NULL THEN 'open'", " THEN 'open'"},
 	}},
 	{"revision", 3, "redis-stale,slow-replies,redis-emptied", []cut{
-		{rulesSQL, "save_revision(_proxy, _scope, _key) <> _revision", "false"},
+		{rulesSQL, "save_revision(_proxy, _scope, _key, _persona) <> _revision", "false"},
 	}},
 	{"outage", 4, "all-replicas-down", []cut{{"internal/world/plan/faults.go", "later(i.SeenAt, served)", "i.SeenAt"}}},
 	{"gateway", 4, "all-replicas-down", []cut{
@@ -63,6 +63,19 @@ var guards = []guard{
 	}},
 	{"stop", 5, "game-ignores-drain", []cut{
 		{"internal/manager/reconcile/containers.go", "p.Stop(ctx, providerID, stopGrace)", "ctx.Err()"},
+	}},
+	{"commit", 6, "slow-replies", []cut{
+		{rulesSQL, "FOR n IN 1..parts[1] LOOP", "FOR n IN 1..0 LOOP"},
+		{rulesSQL, "ELSE replace_save(", "ELSE coalesce(replace_save("},
+		{rulesSQL, "_data[nth], NULL) END", "_data[nth], NULL), 0) END"},
+	}},
+	{"repeat", 6, "lost-replies,replica-killed,lost-replies,postgres-crashed,lost-replies", []cut{
+		{rulesSQL, "IF FOUND THEN RETURN; END IF;", ""},
+		{rulesSQL, "CREATE UNIQUE INDEX commits_by_digest", "CREATE INDEX commits_by_digest"},
+	}},
+	{"character", 6, "slow-replies", []cut{
+		{rulesSQL, "CASE WHEN c.proxy_id <> g.proxy_id THEN c.instance_id END", "NULL::uuid"},
+		{rulesSQL, " AND proxy_id = i.proxy_id AND visit = r.visit LIMIT 1", " LIMIT 1"},
 	}},
 }
 

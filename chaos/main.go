@@ -114,6 +114,7 @@ func run(ctx context.Context, o options, dir string) (_ []record.Entry, err erro
 	r.Later(c.stopBots)
 	r.background(ctx, r.watch)
 	r.background(ctx, r.watchFolders)
+	r.background(ctx, r.watchItems)
 
 	for n, round := range rounds {
 		fmt.Fprintf(os.Stderr, "round %d of %d: %s\n", n+1, len(rounds), strings.ReplaceAll(round.name(), "+", " + "))

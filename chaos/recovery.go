@@ -72,7 +72,7 @@ func (r *rig) finish(ctx context.Context, c *crowd) error {
 	})
 	return errors.Join(
 		r.scanCollections(ctx, map[string]string{}, true), r.readSaves(ctx),
-		r.readFolders(ctx, record.ReadFolder), r.readInstances(ctx), r.checkRelayed(ctx),
+		r.readFolders(ctx, record.ReadFolder), r.readInstances(ctx), r.checkRelayed(ctx), r.countItems(ctx),
 	)
 }
 

@@ -29,9 +29,10 @@ func report(out io.Writer, entries []record.Entry) (err error) {
 	}
 	err = table.Flush()
 	fmt.Fprintf(out,
-		"\n%d calls by players, %d joins, %d admissions, %d travels, %d saves of players and %d of worlds.\n\n",
+		"\n%d calls by players, %d joins, %d admissions, %d travels, %d saves of players and %d of worlds.\n"+
+			"In the realm, %d commits and %d travels between worlds.\n\n",
 		counts[record.HTTP], counts[record.Seat], counts[record.Admit], counts[record.Travel],
-		counts[record.SavePlayer], counts[record.Save])
+		counts[record.SavePlayer], counts[record.Save], counts[record.Commit], counts[record.Crossing])
 
 	for n, promise := range check.Promises {
 		breaches, verdict := promise.Breaches(entries), "kept  "

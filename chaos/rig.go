@@ -40,6 +40,8 @@ type rig struct {
 
 	// ids has the id of each declared proxy, by its code.
 	ids map[string]string
+	// items is what countItems last recorded.
+	items atomic.Value
 
 	// postgres is the writer, which a failover replaces. databaseURL is the first one's.
 	postgres                 *localdb.Postgres

@@ -89,9 +89,12 @@ func (r *rig) apply(ctx context.Context) (err error) {
 	if _, err := r.admin.Apply(ctx, "worlds.yaml", file, false); err != nil {
 		return err
 	}
-	if r.hasGateways() {
+	if r.isCurrent() {
 		file = fmt.Appendf(nil, harbourWorlds, r.self, game.EnvDir, r.records())
 		if _, err := r.admin.Apply(ctx, "harbour.yaml", file, false); err != nil {
+			return err
+		}
+		if err := r.openRealm(ctx); err != nil {
 			return err
 		}
 	}

@@ -26,40 +26,41 @@ WITH matching AS NOT MATERIALIZED (
       -- This follows from the filter above, and has an index.
       AND ($8::jsonb IS NULL OR p.settings <> '{}' AND p.settings @> $8)
       AND ($9::text = '' OR p.profile = $9)
-      AND ($10::text = '' OR p.mode = $10)
-      AND ($11::text = '' OR p.region = $11)
-      AND CASE $12::boolean
+      AND ($10::text = '' OR p.profile = ANY (ARRAY(SELECT f.name FROM profiles f WHERE f.spec ->> 'realm' = $10)))
+      AND ($11::text = '' OR p.mode = $11)
+      AND ($12::text = '' OR p.region = $12)
+      AND CASE $13::boolean
           WHEN true THEN p.password_hash <> ''
           WHEN false THEN p.password_hash = ''
           ELSE true END
-      AND ($13::text = ''
-          OR name_parts(p.name) @@ name_search($13, true)
-             AND strpos(fold_name(p.name) COLLATE "C", fold_name($13)) > 0)
-      AND CASE $14::text
+      AND ($14::text = ''
+          OR name_parts(p.name) @@ name_search($14, true)
+             AND strpos(fold_name(p.name) COLLATE "C", fold_name($14)) > 0)
+      AND CASE $15::text
           WHEN '' THEN true
           WHEN 'ended' THEN $4 AND p.ended_at IS NOT NULL
           WHEN 'sleeping' THEN p.ended_at IS NULL AND NOT EXISTS (
               SELECT FROM game_server_collections c WHERE c.proxy_id = p.id AND c.state <> 'archived')
           ELSE p.ended_at IS NULL AND p.id = ANY (ARRAY(
-              SELECT c.proxy_id FROM game_server_collections c WHERE c.state <> 'archived' AND c.state = $14))
+              SELECT c.proxy_id FROM game_server_collections c WHERE c.state <> 'archived' AND c.state = $15))
           END
-      AND ($15::boolean IS NULL OR $15 <> (p.closed OR EXISTS (
+      AND ($16::boolean IS NULL OR $16 <> (p.closed OR EXISTS (
           SELECT FROM occupancy o JOIN proxy_views v ON v.id = o.proxy_id
           WHERE o.proxy_id = p.id AND o.players >= v.capacity)))
 ), occupied AS (
     SELECT o.players, m.created_at, m.folded_name, m.id
     FROM occupancy o JOIN matching m ON m.id = o.proxy_id
-    WHERE $16::uuid IS NULL OR (o.players, o.proxy_id) < ($17::integer, $16)
+    WHERE $17::uuid IS NULL OR (o.players, o.proxy_id) < ($18::integer, $17)
     ORDER BY o.players DESC, o.proxy_id DESC LIMIT $2::integer
 ), by_age AS (
     SELECT 0 AS players, m.created_at, m.folded_name, m.id FROM matching m
     WHERE ($1::text <> 'players' OR NOT EXISTS (SELECT FROM occupancy o WHERE o.proxy_id = m.id))
-      AND ($16 IS NULL OR $1 = 'players' AND $17 > 0
-           OR (m.created_at, m.id) < ($18::timestamptz, $16))
+      AND ($17 IS NULL OR $1 = 'players' AND $18 > 0
+           OR (m.created_at, m.id) < ($19::timestamptz, $17))
     ORDER BY m.created_at DESC, m.id DESC LIMIT $2
 ), by_name AS (
     SELECT 0 AS players, m.created_at, m.folded_name, m.id FROM matching m
-    WHERE $16 IS NULL OR (m.folded_name, m.id) > (fold_name($19::text), $16)
+    WHERE $17 IS NULL OR (m.folded_name, m.id) > (fold_name($20::text), $17)
     ORDER BY m.folded_name, m.id LIMIT $2
 ), page AS (
     -- By players, the occupied come first, from their small table, and then the rest by age.
@@ -67,7 +68,7 @@ WITH matching AS NOT MATERIALIZED (
     UNION ALL SELECT players, created_at, folded_name, id FROM by_age WHERE $1 <> 'name'
     UNION ALL SELECT players, created_at, folded_name, id FROM by_name WHERE $1 = 'name'
 )
-SELECT v.id, v.code, v.name, v.description, v.profile, v.mode, v.map, v.region, v.owner, v.public, v.has_password, v.closed, v.always_on, v.ends_with_collection, v.ends_with_any_instance, v.data, v.max_players, v.created_at, v.ended_at, v.state, v.players, v.collection_id, v.allow_list, v.unticketed, v.capacity, v.gateway_protocol, v.gateway_port, v.owner_name, v.co_owners, v.settings, v.offered_settings, v.maintenance FROM page JOIN proxy_views v USING (id)
+SELECT v.id, v.code, v.name, v.description, v.profile, v.mode, v.map, v.region, v.owner, v.public, v.has_password, v.closed, v.always_on, v.ends_with_collection, v.ends_with_any_instance, v.data, v.max_players, v.created_at, v.ended_at, v.state, v.players, v.collection_id, v.allow_list, v.unticketed, v.capacity, v.gateway_protocol, v.gateway_port, v.owner_name, v.co_owners, v.settings, v.offered_settings, v.maintenance, v.realm FROM page JOIN proxy_views v USING (id)
 ORDER BY page.players DESC,
     CASE WHEN $1::text = 'name' THEN page.folded_name END, CASE WHEN $1 = 'name' THEN page.id END,
     CASE WHEN page.players = 0 THEN page.created_at END DESC, page.id DESC
@@ -84,6 +85,7 @@ type BrowseParams struct {
 	Settings       []byte
 	Chosen         []byte
 	Profile        string
+	Realm          string
 	Mode           string
 	Region         string
 	HasPassword    *bool
@@ -109,6 +111,7 @@ func (q *Queries) Browse(ctx context.Context, arg BrowseParams) ([]ProxyView, er
 		arg.Settings,
 		arg.Chosen,
 		arg.Profile,
+		arg.Realm,
 		arg.Mode,
 		arg.Region,
 		arg.HasPassword,
@@ -160,6 +163,7 @@ func (q *Queries) Browse(ctx context.Context, arg BrowseParams) ([]ProxyView, er
 			&i.Settings,
 			&i.OfferedSettings,
 			&i.Maintenance,
+			&i.Realm,
 		); err != nil {
 			return nil, err
 		}

@@ -18,6 +18,8 @@ WITH closed AS (
     UPDATE visits v SET closed_at = $1::timestamptz WHERE v.instance_id = $2 AND v.closed_at IS NULL
 ), names AS (
     DELETE FROM unticketed_names u WHERE u.instance_id = $2
+), committed AS (
+    DELETE FROM commits m WHERE m.instance_id = $2
 ), refusals AS (
     DELETE FROM refused_saves r WHERE r.instance_id = $2
 ), ended AS (

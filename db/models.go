@@ -43,6 +43,30 @@ type BuildRevision struct {
 	Unticketed bool
 }
 
+type CharacterSafe struct {
+	CharacterID string
+	Revision    int64
+	Data        []byte
+	Summary     []byte
+	SavedAt     *time.Time
+	SavedIn     *string
+	SavedBy     string
+}
+
+type CharacterView struct {
+	ID         string
+	Realm      string
+	Player     string
+	Name       string
+	CreatedAt  time.Time
+	PlayedAt   *time.Time
+	ProxyID    *string
+	Visit      int64
+	Revision   int64
+	Summary    []byte
+	InstanceID *string
+}
+
 type Collection struct {
 	ID          string
 	ProxyID     string
@@ -301,6 +325,7 @@ type ProxyView struct {
 	Settings            wire.Settings
 	OfferedSettings     world.Settings
 	Maintenance         string
+	Realm               string
 }
 
 type RegistryClaim struct {

@@ -225,7 +225,7 @@ func (q *Queries) ProxyIDByCode(ctx context.Context, code string) (string, error
 }
 
 const proxyViews = `-- name: ProxyViews :many
-SELECT id, code, name, description, profile, mode, map, region, owner, public, has_password, closed, always_on, ends_with_collection, ends_with_any_instance, data, max_players, created_at, ended_at, state, players, collection_id, allow_list, unticketed, capacity, gateway_protocol, gateway_port, owner_name, co_owners, settings, offered_settings, maintenance FROM proxy_views WHERE id = ANY ($1::uuid[])
+SELECT id, code, name, description, profile, mode, map, region, owner, public, has_password, closed, always_on, ends_with_collection, ends_with_any_instance, data, max_players, created_at, ended_at, state, players, collection_id, allow_list, unticketed, capacity, gateway_protocol, gateway_port, owner_name, co_owners, settings, offered_settings, maintenance, realm FROM proxy_views WHERE id = ANY ($1::uuid[])
 `
 
 func (q *Queries) ProxyViews(ctx context.Context, ids []string) ([]ProxyView, error) {
@@ -270,6 +270,7 @@ func (q *Queries) ProxyViews(ctx context.Context, ids []string) ([]ProxyView, er
 			&i.Settings,
 			&i.OfferedSettings,
 			&i.Maintenance,
+			&i.Realm,
 		); err != nil {
 			return nil, err
 		}

@@ -293,6 +293,18 @@ func (q *Queries) PastSavesPrune(ctx context.Context, arg PastSavesPruneParams) 
 	return result.RowsAffected(), nil
 }
 
+const playingAs = `-- name: PlayingAs :one
+SELECT EXISTS (SELECT FROM visits
+               WHERE player = $1 AND proxy_id = $2 AND closed_at IS NULL AND persona = $3)
+`
+
+func (q *Queries) PlayingAs(ctx context.Context, player string, proxyID string, persona string) (bool, error) {
+	row := q.db.QueryRow(ctx, playingAs, player, proxyID, persona)
+	var exists bool
+	err := row.Scan(&exists)
+	return exists, err
+}
+
 const preferIndexes = `-- name: PreferIndexes :exec
 SELECT set_config('enable_seqscan', 'off', true), set_config('enable_bitmapscan', 'off', true),
        set_config('enable_sort', 'off', true), set_config('jit', 'off', true)
@@ -473,6 +485,100 @@ func (q *Queries) SaveHead(ctx context.Context, arg SaveHeadParams) (SaveHeadRow
 		&i.Sha256,
 	)
 	return i, err
+}
+
+const saveList = `-- name: SaveList :many
+SELECT s.scope, s.key, s.persona, s.revision, (s.blob_id IS NOT NULL)::boolean AS is_binary,
+    coalesce((SELECT b.size FROM blobs b WHERE b.id = s.blob_id), octet_length(s.data), 0)::bigint AS size
+FROM saves s
+WHERE s.proxy_id = $1 AND ($2::text = '' OR s.scope = $2) AND ($3::text = '' OR s.key = $3)
+  AND s.revision > 0 AND (s.scope, s.key, s.persona) > ($4::text, $5::text, $6::text)
+ORDER BY s.scope, s.key, s.persona LIMIT $7::integer
+`
+
+type SaveListParams struct {
+	ProxyID      string
+	Scope        string
+	Key          string
+	AfterScope   string
+	AfterKey     string
+	AfterPersona string
+	Most         int
+}
+
+type SaveListRow struct {
+	Scope    string
+	Key      string
+	Persona  string
+	Revision int64
+	IsBinary bool
+	Size     int64
+}
+
+func (q *Queries) SaveList(ctx context.Context, arg SaveListParams) ([]SaveListRow, error) {
+	rows, err := q.db.Query(ctx, saveList,
+		arg.ProxyID,
+		arg.Scope,
+		arg.Key,
+		arg.AfterScope,
+		arg.AfterKey,
+		arg.AfterPersona,
+		arg.Most,
+	)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	items := []SaveListRow{}
+	for rows.Next() {
+		var i SaveListRow
+		if err := rows.Scan(
+			&i.Scope,
+			&i.Key,
+			&i.Persona,
+			&i.Revision,
+			&i.IsBinary,
+			&i.Size,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const saveReplace = `-- name: SaveReplace :one
+SELECT coalesce(replace_save($1::uuid, $2::integer, $3::text, $4::text, $5::bigint, $6::bytea,
+    NULL, $7::text), 0)::bigint
+`
+
+type SaveReplaceParams struct {
+	ProxyID  string
+	Era      int
+	Scope    string
+	Key      string
+	Revision int64
+	Data     []byte
+	Persona  string
+}
+
+// The new revision, or 0 if the save is no longer at the one given.
+func (q *Queries) SaveReplace(ctx context.Context, arg SaveReplaceParams) (int64, error) {
+	row := q.db.QueryRow(ctx, saveReplace,
+		arg.ProxyID,
+		arg.Era,
+		arg.Scope,
+		arg.Key,
+		arg.Revision,
+		arg.Data,
+		arg.Persona,
+	)
+	var column_1 int64
+	err := row.Scan(&column_1)
+	return column_1, err
 }
 
 const saveReplaceWithBlob = `-- name: SaveReplaceWithBlob :one

@@ -1,4 +1,4 @@
-# A whole MMO in one proxy, played with the demo game.
+# A whole MMO in one proxy, with islands that players make, played with the demo game.
 #
 #   worldtree dev -f examples/mmo.yaml
 #   worldtree play main                # walk about, and `go ZONE`
@@ -21,6 +21,8 @@ profiles:
   - name: highlands
     build: demo
     mode: adventure
+    realm: skylands # the worlds of one realm share characters
+    player_saves: import # if this profile has been played without a realm, each save becomes a character
     idle: 15s # an empty shard above min_shards stops after this long; a real world would wait minutes
     seat_hold: 30s # how long a dropped player's seat waits for them
     zones:
@@ -34,6 +36,17 @@ profiles:
       - {name: bluffs, map: ZephyrBluffs, max_players: 40, soft_cap: 30, min_shards: 1, max_shards: 10}
       # Each player or party gets an instance of its own.
       - {name: crypt, map: Crypt, kind: dungeon, max_players: 5}
+
+  # A player's own world. It sleeps until somebody joins it or travels there.
+  - name: island
+    build: demo
+    mode: creative
+    realm: skylands
+    player_created: true
+    idle: 15s
+    seat_hold: 30s
+    zones:
+      - {name: shore, map: Island, max_players: 8}
 
 proxies:
   - code: main

@@ -67,6 +67,10 @@ func installation(t *testing.T, script string) *worldtest.World {
 		return withHost(t)
 	case "wrapped.test.js":
 		return withWrapped(t)
+	case "realm.test.js":
+		mmo, err := os.ReadFile("../examples/mmo.yaml")
+		require.NoError(t, err)
+		return worldtest.New(t, string(mmo), worldtest.Demo())
 	case "gateway.test.js":
 		return withGateway(t)
 	}

@@ -1,4 +1,4 @@
-// Package check judges the record of a chaos run by worldtree's five promises. It does no I/O.
+// Package check judges the record of a chaos run by worldtree's six promises. It does no I/O.
 package check
 
 import (
@@ -12,7 +12,7 @@ import (
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
-// Promise is one of the five, each with the function that finds its breaches.
+// Promise is one of the six, each with the function that finds its breaches.
 type Promise struct {
 	Words    string
 	Breaches func([]record.Entry) []string
@@ -28,6 +28,7 @@ var Promises = []Promise{
 	{"No player is thrown out by a fault of the manager, Redis or PostgreSQL.", allOf(wrongfulKicks, failedGames)},
 	{"Soon after the last fault, all are seated or told why not, counts are true, and nothing is left over.",
 		allOf(lateRecoveries, failedJoins, harmedNeighbours)},
+	{"The number of items in a realm never changes.", changedItems},
 }
 
 func allOf(checks ...func([]record.Entry) []string) func([]record.Entry) []string {
@@ -41,10 +42,14 @@ func allOf(checks ...func([]record.Entry) []string) func([]record.Entry) []strin
 
 // Idle names what the record has none of, since a run in which nothing happened keeps any promise.
 func Idle(all []record.Entry) (missing []record.Kind) {
-	for _, kind := range []record.Kind{
+	kinds := []record.Kind{
 		record.Admit, record.SavePlayer, record.Save, record.Travel, record.Stop, record.Archived, record.Settle,
 		record.Wake, record.Write, record.Snapshot, record.ReadFolder, record.Ended,
-	} {
+	}
+	if len(of(all, record.Items)) > 0 { // an earlier release has no realms
+		kinds = append(kinds, record.Commit, record.Crossing)
+	}
+	for _, kind := range kinds {
 		if !slices.ContainsFunc(all, func(e record.Entry) bool { return e.Kind == kind && e.Outcome == record.OK }) {
 			missing = append(missing, kind)
 		}
@@ -131,10 +136,11 @@ func wrongfulKicks(all []record.Entry) (found []string) {
 	causes, instances := of(all, record.Fault, record.Stop, record.Admit), instancesOf(all)
 	for _, e := range of(all, record.Ousted) {
 		mine := func(c record.Entry) bool {
-			return c.Kind == record.Admit && c.Proxy == e.Proxy && c.Player == e.Player
+			return c.Kind == record.Admit && c.Player == e.Player && (c.Proxy == e.Proxy || c.Detail != "")
 		}
 		var own record.Entry
-		if at := slices.IndexFunc(causes, func(c record.Entry) bool { return mine(c) && c.Visit == e.Visit }); at >= 0 {
+		opened := func(c record.Entry) bool { return mine(c) && c.Proxy == e.Proxy && c.Visit == e.Visit }
+		if at := slices.IndexFunc(causes, opened); at >= 0 {
 			own = causes[at]
 		}
 		excuses := func(c record.Entry) bool {

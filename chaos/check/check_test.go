@@ -96,6 +96,9 @@ func TestEachPromiseIsJudgedOnItsOwn(t *testing.T) {
 		"a snapshot is overwritten":   {3, []e{write("i", "", "x"), snapshot, write("j", "", "y"), {Kind: record.ReadFolder, Proxy: "p", Value: "y"}}},
 		"a world runs twice":          {2, []e{wake("i", ""), wake("j", ""), write("i", "", "x"), ended("i", "stopped", ""), ended("j", "stopped", "")}},
 		"a neighbour is kept out":     {5, []e{{Kind: record.Neighbour, Outcome: record.Failed}}},
+		"items stay":                  {0, []e{{Kind: record.Items, Value: "a b"}}},
+		"an item is doubled":          {6, []e{{Kind: record.Items, Value: "a b"}, {Kind: record.Items, Value: "a a b"}}},
+		"one is lost for another":     {6, []e{{Kind: record.Items, Value: "a b"}, {Kind: record.Items, Value: "a a"}}},
 		"a join fails":                {5, []e{{Kind: record.Seat, Outcome: "internal"}}},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -39,6 +39,7 @@ type room struct {
 	log     *record.Log
 	network *relay.Relay
 	orders
+	market market
 	// open ends, with the reason, when everybody must go.
 	open  context.Context
 	close context.CancelCauseFunc
@@ -96,6 +97,7 @@ func play(ctx context.Context, kind Kind, i sdk.Instance) error {
 	defer published.Close()
 
 	r := &room{visits: map[*sdk.Visit]bool{}, calls: map[*record.Entry]bool{}}
+	r.market.bags = map[*sdk.Visit]Items{}
 	r.open, r.close = context.WithCancelCause(context.Background())
 	if r.log, err = card.openLog(); err != nil {
 		return err

@@ -42,6 +42,9 @@ const (
 	Build  = "build" // changes the world's save
 	Travel = "travel"
 	Leave  = "leave"
+	// These are for a realm, where a Travel may also name a Proxy.
+	Trade = "trade"
+	Loot  = "loot"
 )
 
 // What the run itself may ask.
@@ -58,7 +61,7 @@ const (
 const drainDelay = 2 * time.Second
 
 // Ask is a line of JSON to the game. A wrapped game takes its own Instance in place of a Ticket.
-type Ask struct{ Do, Player, Ticket, Instance, Zone string }
+type Ask struct{ Do, Player, Ticket, Instance, Zone, Proxy string }
 
 // Answer is a line of JSON from the game. One with Bye is not asked for, and is the last.
 type Answer struct {

@@ -42,7 +42,7 @@ func (r *room) servePlayer(first Ask, in *json.Decoder, out *json.Encoder) {
 	for {
 		select {
 		case <-tick.C:
-			_ = r.save(v, r.SavePlayer) // a stale visit is about to be evicted
+			_ = r.save(v, r.SavePlayer, false) // a stale visit is about to be evicted
 		case <-v.Evicted():
 			say(Answer{Bye: "evict: " + v.EvictReason()})
 			r.leave(v, r.Leave)
@@ -67,14 +67,22 @@ func (r *room) servePlayer(first Ask, in *json.Decoder, out *json.Encoder) {
 }
 
 func (r *room) do(v *sdk.Visit, ask Ask) (a Answer) {
-	err := r.save(v, r.SavePlayer)
+	err := r.save(v, r.SavePlayer, false)
 	switch {
+	case ask.Do == Trade: // also in a visit that has ended, which the manager must refuse
+		err = r.trade(v)
+	case ask.Do == Loot:
+		err = r.loot(v)
 	case err == nil && ask.Do == Build:
 		err = r.build()
 	case err == nil && ask.Do == Travel:
-		call := r.begin(record.Entry{Kind: record.Travel, Player: v.Player, Visit: v.Number, Detail: ask.Zone})
+		kind := record.Travel
+		if ask.Proxy != "" {
+			kind = record.Crossing
+		}
+		call := r.begin(record.Entry{Kind: kind, Player: v.Player, Visit: v.Number, Detail: ask.Zone})
 		a.Tickets = &wire.Tickets{}
-		*a.Tickets, err = r.Travel(noDeadline, sdk.Trip{Zone: ask.Zone, Wait: time.Second}, v)
+		*a.Tickets, err = r.Travel(noDeadline, sdk.Trip{Proxy: ask.Proxy, Zone: ask.Zone, Wait: time.Second}, v)
 		r.end(call, err)
 	}
 	if err != nil {
@@ -84,11 +92,16 @@ func (r *room) do(v *sdk.Visit, ask Ask) (a Answer) {
 }
 
 func (r *room) admit(ask Ask) (*sdk.Visit, error) {
-	call := r.begin(record.Entry{Kind: record.Admit, Player: ask.Player, Ticket: ask.Ticket, Max: r.Start().MaxPlayers})
+	call := r.begin(record.Entry{
+		Kind: record.Admit, Player: ask.Player, Ticket: ask.Ticket, Max: r.Start().MaxPlayers, Detail: r.Start().Proxy.Realm,
+	})
 	v, err := r.Admit(noDeadline, ask.Ticket)
 	if err == nil {
 		call.Player, call.Visit, call.Value = v.Player, v.Number, Value(v.Data)
 		r.setPresent(v, true)
+	}
+	if err == nil && v.CharacterID != "" { // promise 6 judges its save
+		call.Value, err = "", r.market.enter(v)
 	}
 	r.end(call, err)
 	return v, err
@@ -96,7 +109,10 @@ func (r *room) admit(ask Ask) (*sdk.Visit, error) {
 
 type saver func(context.Context, *sdk.Visit, sdk.PlayerSave) error
 
-func (r *room) save(v *sdk.Visit, how saver) error {
+func (r *room) save(v *sdk.Visit, how saver, last bool) error {
+	if v.CharacterID != "" {
+		return r.market.save(v, how, last)
+	}
 	call := r.begin(record.Entry{Kind: record.SavePlayer, Player: v.Player, Visit: v.Number, Value: r.log.Unique()})
 	err := how(noDeadline, v, sdk.PlayerSave{Data: call.Value})
 	r.end(call, err)
@@ -106,7 +122,7 @@ func (r *room) save(v *sdk.Visit, how saver) error {
 func (r *room) leave(v *sdk.Visit, how saver) {
 	r.setPresent(v, false)
 	r.log.Note(r.withIDs(record.Entry{Kind: record.Gone, Player: v.Player, Visit: v.Number}))
-	_ = r.save(v, how) // recorded
+	_ = r.save(v, how, true) // recorded
 }
 
 func (r *room) build() error {

@@ -20,14 +20,16 @@ type Kind string
 
 // What games write.
 const (
-	Admit      Kind = "admit"       // Value is the player's save, and Max the instance's size
+	Admit      Kind = "admit"       // Value is the player's save, and Max the instance's size; Detail is its realm
 	Gone       Kind = "gone"        // the player is no longer in the game
 	SavePlayer Kind = "save_player" // also a leave
 	Load       Kind = "load"        // of the world's save
 	Save       Kind = "save"        // replaces Revision
 	Travel     Kind = "travel"
-	Wake       Kind = "wake"  // a wrapped game found Value in the folder whose path is Detail
-	Write      Kind = "write" // a wrapped game replaced Detail in its folder with Value
+	Commit     Kind = "commit"   // a trade, or an item taken from a chest or put in it
+	Crossing   Kind = "crossing" // a travel to another world
+	Wake       Kind = "wake"     // a wrapped game found Value in the folder whose path is Detail
+	Write      Kind = "write"    // a wrapped game replaced Detail in its folder with Value
 )
 
 // What bots and the run itself write.
@@ -45,6 +47,7 @@ const (
 	Twins      Kind = "twins"       // Detail names what had several live collections or instances
 	Ended      Kind = "ended"       // an instance's life, as the manager tells it; Value is its state, and Detail why
 	Archived   Kind = "archived"    // Value is how Collection looked
+	Items      Kind = "items"       // Value has every item of the realm, sorted, at one moment
 	Round      Kind = "round"       // Value names its faults
 	Settle     Kind = "settle"      // from a round's last fault until all was well; Detail is what was not
 )

@@ -1,11 +1,14 @@
 -- Spends tickets and opens visits, under lock_batch's locks. Each array has one element for each request, and no
 -- player is in two. A request's roster is _listed[first:last]: a closed visit fills a seat while its game lists it.
 -- An open visit elsewhere is closed only if it is the _evicted one, whose game has had its time to save.
+-- In a realm the same goes for the character's visit to another world, which is _away_visits in _away_instances.
 CREATE OR REPLACE FUNCTION admit_players(
     _instances uuid[], _links integer[], _eras integer[], _players text[], _personas text[], _tickets bytea[],
     _revisions bigint[], _evicted bigint[], _arrivals text[], _firsts integer[], _lasts integer[], _listed text[],
-    _times timestamptz[])
-RETURNS TABLE (nth integer, outcome text, visit bigint, elsewhere uuid, saved bytea, place text) LANGUAGE plpgsql
+    _times timestamptz[], _realms text[] DEFAULT NULL, _away_instances uuid[] DEFAULT NULL,
+    _away_visits bigint[] DEFAULT NULL)
+RETURNS TABLE (nth integer, outcome text, visit bigint, elsewhere uuid, saved bytea, place text,
+    played_as uuid, played_name text, came_from uuid) LANGUAGE plpgsql
 -- These keep to one plan, of lookups by index, however small the tables were when it was made.
 SET plan_cache_mode = force_generic_plan SET jit = off
 SET enable_seqscan = off SET enable_bitmapscan = off SET enable_hashjoin = off SET enable_mergejoin = off AS $$
@@ -40,6 +43,8 @@ BEGIN
         )
         SELECT n, g.id, g.proxy_id, g.area, coalesce(last.number, 0) AS last_visit,
             CASE WHEN last.closed_at IS NULL THEN last.instance_id END AS playing_in,
+            c.id AS character_id, c.name AS character_name, c.proxy_id AS away_world, c.visit AS away_visit,
+            CASE WHEN c.proxy_id <> g.proxy_id THEN c.instance_id END AS away_in,
             (_players[n] = ANY (g.seated))::integer AS own_seat,
             g.seats - cardinality(g.seated) AS free_in_instance, g.cap - g.population AS free_in_world,
             CASE
@@ -57,11 +62,13 @@ BEGIN
                 WHEN g.claim <> '' AND (
                     SELECT true FROM party_kicks WHERE player = _players[n] AND 'party:' || party_id = g.claim
                 ) THEN 'kicked'
+                WHEN _realms[n] <> '' AND c.id IS NULL THEN 'no_character'
             END AS refusal
         FROM games g CROSS JOIN unnest(g.requests) n
         LEFT JOIN LATERAL (
             SELECT number, instance_id, closed_at FROM visits WHERE player = _players[n] AND proxy_id = g.proxy_id
             ORDER BY number DESC LIMIT 1) last ON true
+        LEFT JOIN LATERAL character_of(_realms[n], _players[n], _personas[n]) c ON true
         ORDER BY g.proxy_id, g.id, n
     LOOP
         IF r.id IS DISTINCT FROM this_instance THEN
@@ -77,12 +84,14 @@ BEGIN
             WHEN new_in_instance >= r.free_in_instance + r.own_seat THEN 'full'
             WHEN r.playing_in IS NOT NULL AND r.last_visit <> _evicted[r.n] THEN 'elsewhere'
             WHEN new_in_world >= r.free_in_world + (r.playing_in IS NOT NULL)::integer THEN 'full'
+            WHEN r.away_in IS NOT NULL
+                AND (r.away_in, r.away_visit) IS DISTINCT FROM (_away_instances[r.n], _away_visits[r.n]) THEN 'away'
             ELSE 'ok'
         END;
         IF outcome <> 'ok' THEN
             nth := r.n;
-            visit := CASE WHEN outcome = 'elsewhere' THEN r.last_visit END;
-            elsewhere := CASE WHEN outcome = 'elsewhere' THEN r.playing_in END;
+            visit := CASE outcome WHEN 'elsewhere' THEN r.last_visit WHEN 'away' THEN r.away_visit END;
+            elsewhere := CASE outcome WHEN 'elsewhere' THEN r.playing_in WHEN 'away' THEN r.away_in END;
             RETURN NEXT;
             CONTINUE;
         END IF;
@@ -94,7 +103,18 @@ BEGIN
             UPDATE visits SET closed_at = _times[r.n]
             WHERE player = _players[r.n] AND proxy_id = r.proxy_id AND number = r.last_visit;
         END IF;
-        admitted := admitted || ROW(r.n, r.proxy_id, r.area, r.last_visit + 1, r.playing_in)::admission;
+        IF r.away_in IS NOT NULL THEN
+            UPDATE visits SET closed_at = _times[r.n]
+            WHERE player = _players[r.n] AND proxy_id = r.away_world AND number = r.away_visit AND closed_at IS NULL;
+        END IF;
+        IF r.character_id IS NOT NULL THEN
+            UPDATE characters SET proxy_id = r.proxy_id, visit = r.last_visit + 1, played_at = _times[r.n],
+                previous_proxy_id = CASE WHEN proxy_id = r.proxy_id THEN previous_proxy_id ELSE proxy_id END
+            WHERE id = r.character_id;
+            _personas[r.n] := r.character_name;
+        END IF;
+        admitted := admitted
+            || ROW(r.n, r.proxy_id, r.area, r.last_visit + 1, r.playing_in, r.character_id)::admission;
     END LOOP;
 
     RETURN QUERY
@@ -109,15 +129,27 @@ BEGIN
         INSERT INTO saves AS s (proxy_id, scope, key, persona, revision, era, area, instance_id, positions)
         SELECT proxy_id, 'player', _players[n], _personas[n], 0, _eras[n], area, _instances[n],
             CASE WHEN _arrivals[n] = '' THEN '{}' ELSE jsonb_build_object(area, _arrivals[n]) END
-        FROM unnest(admitted) WHERE area IS NOT NULL
+        FROM unnest(admitted) WHERE area IS NOT NULL AND character_id IS NULL
         ON CONFLICT (proxy_id, scope, key, persona) DO UPDATE
         SET era = excluded.era, area = excluded.area, instance_id = excluded.instance_id,
             positions = s.positions || excluded.positions
+    ), placed_characters AS (
+        INSERT INTO character_places AS p
+        SELECT character_id, proxy_id, area, _instances[n],
+            CASE WHEN _arrivals[n] = '' THEN '{}' ELSE jsonb_build_object(area, _arrivals[n]) END
+        FROM unnest(admitted) WHERE area IS NOT NULL AND character_id IS NOT NULL
+        ON CONFLICT (character_id, proxy_id) DO UPDATE
+        SET area = excluded.area, instance_id = excluded.instance_id, positions = p.positions || excluded.positions
     )
     -- This sees the saves as they were before the statement.
-    SELECT a.n, 'ok', a.number, a.evicted_from, s.data, s.positions ->> a.area
+    SELECT a.n, 'ok', a.number, a.evicted_from, s.data, s.positions ->> a.area, a.character_id, s.name, s.previous
     FROM unnest(admitted) a LEFT JOIN LATERAL (
-        SELECT data, positions FROM saves
-        WHERE proxy_id = a.proxy_id AND scope = 'player' AND key = _players[a.n] AND persona = _personas[a.n] LIMIT 1
+        SELECT data, positions, NULL AS name, NULL::uuid AS previous FROM saves
+        WHERE a.character_id IS NULL
+          AND proxy_id = a.proxy_id AND scope = 'player' AND key = _players[a.n] AND persona = _personas[a.n]
+        UNION ALL
+        SELECT c.data, (SELECT positions FROM character_places WHERE character_id = c.id AND proxy_id = a.proxy_id),
+            c.name, c.previous_proxy_id
+        FROM characters c WHERE c.id = a.character_id LIMIT 1
     ) s ON true;
 END $$;

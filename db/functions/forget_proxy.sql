@@ -19,7 +19,8 @@ BEGIN
         (8, 'access_rules', 'proxy_id = $1'),
         (9, 'retention', 'proxy_id = $1'),
         (10, 'occupancy', 'proxy_id = $1'),
-        (11, 'game_server_proxies', 'id = $1')
+        (11, 'character_places', 'proxy_id = $1'),
+        (12, 'game_server_proxies', 'id = $1')
     ) parts (turn, name, condition) ORDER BY turn LOOP
         IF part.name = 'retired_saves' THEN
             -- The visits that outlived their instances have no index by proxy.

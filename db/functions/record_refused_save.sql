@@ -8,6 +8,7 @@ DECLARE
     played_as  text := coalesce((SELECT persona FROM visits
         WHERE _scope = 'player' AND player = _key AND proxy_id = world
                                  AND instance_id = _instance ORDER BY number DESC LIMIT 1), '');
+    played     record;
 BEGIN
     outcome := CASE WHEN world IS NULL THEN 'over' ELSE 'ok' END;
     IF outcome <> 'ok' THEN RETURN; END IF;
@@ -17,8 +18,10 @@ BEGIN
         SELECT '', '', '', format('more than %s saves were refused; %s', _most, _reason)
         INTO _scope, _key, played_as, _reason;
     END IF;
-    INSERT INTO refused_saves VALUES (_instance, world, _scope, _key, played_as, coalesce((
-        SELECT revision FROM saves WHERE (proxy_id, scope, key, persona) = (world, _scope, _key, played_as)), 0),
-            _reason)
+    SELECT c.id, c.revision INTO played
+    FROM game_server_proxies p JOIN profiles f ON f.name = p.profile, character_of(f.spec ->> 'realm', _key, played_as) c
+    WHERE p.id = world AND played_as <> '';
+    INSERT INTO refused_saves VALUES (_instance, world, _scope, _key, played_as,
+        coalesce(played.revision, save_revision(world, _scope, _key, played_as)), _reason, played.id)
     ON CONFLICT DO NOTHING;
 END $$;

@@ -16,6 +16,7 @@ WITH matching AS NOT MATERIALIZED (
       -- This follows from the filter above, and has an index.
       AND (sqlc.narg(chosen)::jsonb IS NULL OR p.settings <> '{}' AND p.settings @> sqlc.narg(chosen))
       AND (@profile::text = '' OR p.profile = @profile)
+      AND (@realm::text = '' OR p.profile = ANY (ARRAY(SELECT f.name FROM profiles f WHERE f.spec ->> 'realm' = @realm)))
       AND (@mode::text = '' OR p.mode = @mode)
       AND (@region::text = '' OR p.region = @region)
       AND CASE sqlc.narg(has_password)::boolean

@@ -38,6 +38,8 @@ WITH closed AS (
     UPDATE visits v SET closed_at = @now::timestamptz WHERE v.instance_id = @id AND v.closed_at IS NULL
 ), names AS (
     DELETE FROM unticketed_names u WHERE u.instance_id = @id
+), committed AS (
+    DELETE FROM commits m WHERE m.instance_id = @id
 ), refusals AS (
     DELETE FROM refused_saves r WHERE r.instance_id = @id
 ), ended AS (

@@ -25,6 +25,23 @@ SELECT (ended_at IS NULL)::boolean AS live FROM game_server_instances WHERE id =
 SELECT coalesce(replace_save(@proxy_id::uuid, @era::integer, @scope::text, @key::text, @revision::bigint, NULL,
     @blob_id::uuid), 0)::bigint;
 
+-- name: SaveReplace :one
+-- The new revision, or 0 if the save is no longer at the one given.
+SELECT coalesce(replace_save(@proxy_id::uuid, @era::integer, @scope::text, @key::text, @revision::bigint, @data::bytea,
+    NULL, @persona::text), 0)::bigint;
+
+-- name: SaveList :many
+SELECT s.scope, s.key, s.persona, s.revision, (s.blob_id IS NOT NULL)::boolean AS is_binary,
+    coalesce((SELECT b.size FROM blobs b WHERE b.id = s.blob_id), octet_length(s.data), 0)::bigint AS size
+FROM saves s
+WHERE s.proxy_id = @proxy_id AND (@scope::text = '' OR s.scope = @scope) AND (@key::text = '' OR s.key = @key)
+  AND s.revision > 0 AND (s.scope, s.key, s.persona) > (@after_scope::text, @after_key::text, @after_persona::text)
+ORDER BY s.scope, s.key, s.persona LIMIT @most::integer;
+
+-- name: PlayingAs :one
+SELECT EXISTS (SELECT FROM visits
+               WHERE player = @player AND proxy_id = @proxy_id AND closed_at IS NULL AND persona = @persona);
+
 -- name: TryLock :one
 SELECT pg_try_advisory_xact_lock(@key::bigint);
 

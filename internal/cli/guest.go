@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/worldtree/worldtree/internal/demo/player"
 	"github.com/worldtree/worldtree/sdk/go/client"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
@@ -16,7 +17,7 @@ import (
 // seat waits for a seat, as the holder of --token or else as this user's guest.
 func (a *app) seat(ctx context.Context, c *client.Client, proxy string, join wire.Join) (wire.Joined, error) {
 	if a.token != "" {
-		return c.As(a.token).Seat(ctx, proxy, join, a.noteWait)
+		return player.Seat(ctx, c.As(a.token), proxy, join, a.noteWait)
 	}
 	// A refusal may be temporary, and a token is its guest's only key.
 	// So each is kept, and tried again next time.
@@ -28,7 +29,7 @@ func (a *app) seat(ctx context.Context, c *client.Client, proxy string, join wir
 		} else if len(kept) == 0 {
 			return a.seatNewGuest(ctx, c, path, proxy, join)
 		}
-		joined, err := c.As(a.renewGuest(ctx, c, path, string(kept))).Seat(ctx, proxy, join, a.noteWait)
+		joined, err := player.Seat(ctx, c.As(a.renewGuest(ctx, c, path, string(kept))), proxy, join, a.noteWait)
 		if client.CodeOf(err) != wire.Unauthenticated {
 			return joined, err
 		}
@@ -62,7 +63,7 @@ func (a *app) seatNewGuest(
 	if err := writeToken(path, guest.Token); err != nil {
 		a.note("Your guest cannot be kept, so next time you will be a new one: %v", err)
 	}
-	return c.As(guest.Token).Seat(ctx, proxy, join, a.noteWait)
+	return player.Seat(ctx, c.As(guest.Token), proxy, join, a.noteWait)
 }
 
 func (a *app) noteWait(j wire.Joined) {

@@ -7,7 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -21,7 +23,7 @@ import (
 )
 
 const (
-	playHelp    = "Commands: walk X Y, place THING, remove, go ZONE, look, quit."
+	playHelp    = "Commands: walk X Y, place THING, remove, go ZONE, look, quit. In a realm: visit WORLD, say TEXT, bag."
 	gameTimeout = time.Minute // a gate may take half of it
 	byeTimeout  = 5 * time.Second
 	maxTickets  = 3
@@ -50,7 +52,7 @@ func (a *app) play() *cobra.Command {
 	flags.StringVar(&a.token, "token", "", "play as this token's holder (default a guest)")
 	flags.StringVar(&join.Password, "password", "", "the world's password")
 	flags.StringVar(&join.Zone, "zone", "", "the zone to join (default the one you were last in)")
-	flags.StringVar(&join.Character, "character", "", "which of your characters to play")
+	flags.StringVar(&join.Character, "character", "", "which of your characters to play; in a realm, a new name makes one")
 	flags.StringVar(&name, "name", "", "what other players see you as")
 	return cmd
 }
@@ -101,6 +103,8 @@ func (s *playSession) hear(event protocol.Event) {
 	s.closeReason = cmp.Or(event.Reason, s.closeReason)
 	if event.Type == protocol.Notice {
 		s.note("Notice: %s", event.Text)
+	} else if event.Type == protocol.Said {
+		s.note("%s: %s", event.Name, event.Text)
 	}
 }
 
@@ -171,6 +175,17 @@ func (s *playSession) do(ctx context.Context, verb, rest string) error {
 		return s.walk(ctx, rest)
 	case "go":
 		return s.travel(ctx, rest)
+	case "visit":
+		s.note("Waiting for %s.", rest)
+		return s.follow(s.player.Visit(ctx, rest))
+	case "say":
+		_, err := s.player.Ask(ctx, protocol.Request{Type: protocol.Say, Text: rest})
+		return err
+	case "bag":
+		bag := s.player.Welcome.Bag // only the page trades
+		for _, kind := range slices.Sorted(maps.Keys(bag)) {
+			fmt.Fprintf(s.stdout, "%d %s\n", bag[kind], plain(kind))
+		}
 	case "place":
 		if err := s.player.Place(ctx, here, rest); err != nil {
 			return err

@@ -1,5 +1,7 @@
 package config
 
+import "github.com/worldtree/worldtree/internal/world"
+
 // Limits bound what one player or one address can use, and what one replica holds at once.
 type Limits struct {
 	// ProxiesPerPlayer is how many proxies that have not ended a player may own. Default 10.
@@ -9,9 +11,13 @@ type Limits struct {
 	// StoredPerOwner is how much one player's proxies may store before they no longer wake. By
 	// default there is no limit.
 	StoredPerOwner Size `json:"stored_per_owner,omitempty"`
+	// CharactersPerPlayer is how many characters a player may have in each realm. Default 10.
+	CharactersPerPlayer int `json:"characters_per_player"`
+	// MessagesPerSecond is how many messages one instance or service may publish. Default 200.
+	MessagesPerSecond int `json:"messages_per_second"`
 	// GuestsPerMinute is how many guests one address may sign in. Default 2000.
 	GuestsPerMinute int `json:"guests_per_minute"`
-	// CreatesPerMinute is how many proxies the players behind one address may create. Default 600.
+	// CreatesPerMinute is how many proxies, and characters, the players behind one address may create. Default 600.
 	CreatesPerMinute int `json:"creates_per_minute"`
 	// GuessesPerMinute is how many wrong passwords one player may try on one proxy. Default 10.
 	GuessesPerMinute int `json:"guesses_per_minute"`
@@ -64,6 +70,8 @@ type Limits struct {
 func defaultLimits() Limits {
 	return Limits{
 		ProxiesPerPlayer:        10,
+		CharactersPerPlayer:     10,
+		MessagesPerSecond:       200,
 		GuestsPerMinute:         2000,
 		CreatesPerMinute:        600,
 		GuessesPerMinute:        10,
@@ -94,6 +102,8 @@ func (l Limits) check(r *report) {
 	if r.given("limits.awake_per_owner") {
 		r.between("limits.awake_per_owner", l.AwakePerOwner, 1, most)
 	}
+	r.between("limits.characters_per_player", l.CharactersPerPlayer, 1, world.MaxPage)
+	r.between("limits.messages_per_second", l.MessagesPerSecond, 1, most)
 	r.between("limits.guests_per_minute", l.GuestsPerMinute, 1, most)
 	r.between("limits.creates_per_minute", l.CreatesPerMinute, 1, most)
 	r.between("limits.guesses_per_minute", l.GuessesPerMinute, 1, most)

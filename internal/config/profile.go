@@ -35,6 +35,15 @@ func completeProfile(r *report, path string, p *world.Profile) {
 	if r.given(path + ".owner_console") {
 		p.OwnerConsole = r.oneOf(path+".owner_console", p.OwnerConsole, world.ConsoleRead, world.ConsoleWrite)
 	}
+	if r.given(path + ".realm") {
+		r.checkName(path+".realm", p.Realm, plainName)
+	}
+	if at := path + ".player_saves"; r.given(at) {
+		p.PlayerSaves = r.oneOf(at, p.PlayerSaves, world.KeepSaves, world.ImportSaves)
+		if p.Realm == "" {
+			r.add(at, "is for a profile that is given a realm; add realm, or remove it")
+		}
+	}
 	completeSettings(r, path+".settings", p.Settings)
 	completeRestart(r, path+".restart", p.Restart)
 

@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// Retention says how long what is over is kept. The default is to keep everything.
+// Retention says how long what is over is kept. The default is forever, but for Characters.
 type Retention struct {
 	// History is for collections, instances, containers and visits.
 	History Age `json:"history"`
@@ -16,10 +16,12 @@ type Retention struct {
 	Ended Age `json:"ended"`
 	// Quickplay is how long a proxy that quick play made may sleep before it is ended.
 	Quickplay Age `json:"quickplay"`
+	// Characters is how long a character's save can be read after it has been replaced. Default 14d.
+	Characters Age `json:"characters"`
 }
 
 func defaultRetention() Retention {
-	return Retention{History: Forever, Audit: Forever, Ended: Forever, Quickplay: Forever}
+	return Retention{History: Forever, Audit: Forever, Ended: Forever, Quickplay: Forever, Characters: Age(14 * day)}
 }
 
 // Age is how long something is kept, written like 90d, 36h or forever.

@@ -25,6 +25,8 @@ func (r *room) act(s *session, request protocol.Request) {
 		answer = refusal(protocol.Busy, "you are waiting at a gate; try again when that is answered")
 	case request.Type == protocol.Travel:
 		answer = s.askToTravel(request)
+	case request.Type == protocol.Offer && s.bag != nil:
+		answer = r.offer(s, request)
 	case request.Type == protocol.Walk:
 		answer = r.walk(s, request)
 	case request.Type == protocol.Count:
@@ -35,7 +37,8 @@ func (r *room) act(s *session, request protocol.Request) {
 		answer = r.edit(s, request)
 	default:
 		answer = refusal(protocol.Invalid,
-			"%.40q is not a request; send walk, place, remove, count, travel or bye", request.Type)
+			"%.40q is not a request; send walk, place, remove, count, travel or bye, "+
+				"or in a realm say, offer or accept", request.Type)
 	}
 	if answer.Type != "" {
 		s.answer(request.ID, answer)
@@ -92,8 +95,10 @@ func (r *room) edit(s *session, request protocol.Request) protocol.Event {
 	return protocol.Event{}
 }
 
-func validName(name string) bool {
-	return utf8.RuneCountInString(name) <= protocol.MaxName && !strings.ContainsFunc(name, unicode.IsControl)
+func validName(name string) bool { return printable(name, protocol.MaxName) }
+
+func printable(text string, most int) bool {
+	return utf8.RuneCountInString(text) <= most && !strings.ContainsFunc(text, unicode.IsControl)
 }
 
 func blocked(t protocol.Tile) protocol.Event {

@@ -70,6 +70,11 @@ func Serve(ctx context.Context, assignment wire.Assignment, listener net.Listene
 				r.announce(announce.Message)
 			}
 		},
+		OnMessage: func(_ *game.Server, m wire.Message) {
+			if r := opened.Load(); r != nil {
+				r.hear(m)
+			}
+		},
 		OnChanged: func(s *game.Server, changed wire.Changed) {
 			if changed.Scope == wire.ScopeZone && changed.Key == s.Start().Zone {
 				notify(changes)
@@ -85,6 +90,11 @@ func Serve(ctx context.Context, assignment wire.Assignment, listener net.Listene
 	opened.Store(i.room)
 	if err := i.keeper.load(ctx); err != nil {
 		return unlessStopped(ctx, err)
+	}
+	if server.Start().Proxy.Realm != "" {
+		if err := server.Subscribe(ctx, wire.ScopeRealm, chatTopic); err != nil {
+			return unlessStopped(ctx, err)
+		}
 	}
 	return i.run(ctx, listener, drains, changes)
 }

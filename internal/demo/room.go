@@ -71,11 +71,15 @@ func (r *room) enter(s *session, id int64) (entered bool) {
 		}
 		r.sessions[s.visit.Player], entered = s, true
 		r.markChanged(s)
-		s.send(protocol.Event{
+		welcome := protocol.Event{
 			Type: protocol.Welcome, ID: id, You: s.avatar, Counter: &s.counter, World: r.start.Proxy.Name,
 			Zone: r.start.Zone, Kind: r.start.Kind, Channel: r.start.Channel, Map: r.terrain, Gates: s.gates,
 			Things: r.things.list(), Players: others,
-		})
+		}
+		if s.bag != nil {
+			welcome.Bag, welcome.Proxy, welcome.CameFrom = s.bag, r.start.Proxy.ID, s.visit.CameFrom
+		}
+		s.send(welcome)
 	})
 	return entered
 }

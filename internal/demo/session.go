@@ -21,7 +21,15 @@ type playerData struct {
 	Counter int64  `json:"counter"`
 	Name    string `json:"name"`
 	// Area is the last one that the player was in, which a dungeon's gate leads back to.
-	Area string `json:"area,omitempty"`
+	Area string       `json:"area,omitempty"`
+	Bag  protocol.Bag `json:"bag,omitzero"`
+}
+
+// summary is what the page shows of a character.
+type summary struct {
+	World string       `json:"world"`
+	Zone  string       `json:"zone"`
+	Bag   protocol.Bag `json:"bag"`
 }
 
 // session is one admitted player.
@@ -38,11 +46,15 @@ type session struct {
 	edited   chan struct{}
 	trips    chan trip  // holds at most the one that froze the player
 	saving   sync.Mutex // keeps an older state from being sent after a newer
+	saidAt   time.Time  // belongs to listen
 
 	// The room's lock guards these.
 	avatar  protocol.Avatar
 	counter int64
 	frozen  bool // while they wait at a gate
+	// bag is nil outside a realm. It is replaced, and never changed.
+	bag   protocol.Bag
+	offer protocol.Request
 }
 
 func newSession(i *instance, socket *socket, visit *game.Visit, name string) *session {
@@ -54,9 +66,14 @@ func newSession(i *instance, socket *socket, visit *game.Visit, name string) *se
 		at = i.room.terrain.Spawn
 	}
 	area := homeArea(i.room.start, data.Area)
+	if visit.CharacterID == "" {
+		data.Bag = nil
+	} else if name = visit.Character; data.Bag == nil {
+		data.Bag = firstBag
+	}
 	return &session{
 		area: area, gates: gates(i.room.start, area), trips: make(chan trip, 1),
-		socket: socket, instance: i, visit: visit, counter: data.Counter,
+		socket: socket, instance: i, visit: visit, counter: data.Counter, bag: data.Bag,
 		avatar: protocol.Avatar{Player: visit.Player, Name: cmp.Or(name, data.Name, visit.Player), Tile: at},
 		dirty:  make(chan struct{}, 1), replaced: make(chan struct{}), edited: make(chan struct{}, 1),
 	}
@@ -95,7 +112,9 @@ func (s *session) play(ctx context.Context) {
 	stopSaving()
 	savers.Wait() // so that an older state cannot be sent after the last
 
+	s.saving.Lock() // a trade may be under way
 	err := leave(ctx, s.visit, s.state())
+	s.saving.Unlock()
 	s.report(err)
 	if game.CodeOf(err) != "" && !errors.Is(err, game.ErrStaleVisit) {
 		s.report(leave(ctx, s.visit, game.PlayerSave{})) // the seat must be freed all the same
@@ -122,6 +141,10 @@ func (s *session) listen(ctx context.Context, byes chan<- protocol.Request, drop
 		case request.Type == protocol.Bye:
 			byes <- request
 			return
+		case request.Type == protocol.Say && s.visit.CharacterID != "":
+			s.answer(request.ID, s.say(ctx, request.Text))
+		case request.Type == protocol.Accept && s.visit.CharacterID != "":
+			s.answer(request.ID, s.accept(ctx, request))
 		default:
 			s.instance.room.act(s, request)
 		}
@@ -172,13 +195,24 @@ func (s *session) save(ctx context.Context) error {
 	return s.instance.server.SavePlayer(ctx, s.visit, s.state())
 }
 
-func (s *session) state() game.PlayerSave {
-	s.instance.room.mu.Lock()
-	defer s.instance.room.mu.Unlock()
-	return game.PlayerSave{
-		Data:     playerData{Counter: s.counter, Name: s.avatar.Name, Area: s.area},
+func (s *session) state() game.PlayerSave { return s.stateWith(nil) }
+
+// stateWith is the player's save, with another bag unless that is nil.
+func (s *session) stateWith(bag protocol.Bag) game.PlayerSave {
+	r := s.instance.room
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if bag == nil {
+		bag = s.bag
+	}
+	save := game.PlayerSave{
+		Data:     playerData{Counter: s.counter, Name: s.avatar.Name, Area: s.area, Bag: bag},
 		Position: s.avatar.Tile,
 	}
+	if bag != nil {
+		save.Summary = summary{World: r.start.Proxy.Name, Zone: r.start.Zone, Bag: bag}
+	}
+	return save
 }
 
 func (s *session) report(err error) {

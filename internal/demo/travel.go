@@ -15,14 +15,18 @@ const (
 	tripTimeout = seatWait + 10*time.Second
 )
 
-// trip is a player's request to go to another zone. It has no id if they stepped on the gate.
+// trip is a player's request to go to another zone or world. It has no id if they stepped on the gate.
 type trip struct {
-	id   int64
-	zone string
+	id                    int64
+	zone, proxy, password string
 }
 
 // askToTravel returns a refusal, or nothing: the trip's end answers. The room's lock is held.
 func (s *session) askToTravel(request protocol.Request) protocol.Event {
+	if request.Proxy != "" {
+		s.beginTrip(trip{id: request.ID, zone: request.Zone, proxy: request.Proxy, password: request.Password})
+		return protocol.Event{}
+	}
 	if _, ok := s.gates.To(request.Zone); !ok {
 		answer := refusal(protocol.Invalid,
 			"no gate here leads to %.40q; name a zone from the welcome's gates", request.Zone)
@@ -36,7 +40,7 @@ func (s *session) askToTravel(request protocol.Request) protocol.Event {
 // beginTrip freezes the player, so that what is saved is what arrives. The room's lock is held.
 func (s *session) beginTrip(t trip) {
 	s.frozen = true
-	s.send(protocol.Event{Type: protocol.Waiting, Zone: t.zone})
+	s.send(protocol.Event{Type: protocol.Waiting, Zone: t.zone, Proxy: t.proxy})
 	s.trips <- t
 }
 
@@ -67,9 +71,13 @@ func (s *session) book(ctx context.Context, t trip) (protocol.Event, error) {
 		return protocol.Event{}, err
 	}
 	i := s.instance
-	seat, err := i.server.Travel(ctx, game.Trip{Zone: t.zone, Position: arrival(i.room.start), Wait: seatWait}, s.visit)
+	to := game.Trip{Proxy: t.proxy, Password: t.password, Zone: t.zone, Wait: seatWait}
+	if t.proxy == "" { // in another world they stand where they last did
+		to.Position = arrival(i.room.start)
+	}
+	seat, err := i.server.Travel(ctx, to, s.visit)
 	return protocol.Event{
-		Type: protocol.Travel, ID: t.id, Zone: t.zone,
+		Type: protocol.Travel, ID: t.id, Zone: t.zone, Proxy: t.proxy,
 		URL: seat.Connection.URL, Ticket: seat.Tickets[s.visit.Player], Channel: seat.Channel,
 	}, err
 }
@@ -80,7 +88,7 @@ func (s *session) stay(t trip, err error) {
 	if refused, ok := errors.AsType[*game.Error](err); ok {
 		answer = refusal(string(refused.Code), "you stay here: %s", refused.Detail)
 	}
-	answer.Zone = t.zone
+	answer.Zone, answer.Proxy = t.zone, t.proxy
 	s.instance.room.mu.Lock()
 	defer s.instance.room.mu.Unlock()
 	s.frozen = false

@@ -6,12 +6,14 @@ import (
 	"github.com/worldtree/worldtree/internal/manager/api"
 	"github.com/worldtree/worldtree/internal/manager/backend"
 	"github.com/worldtree/worldtree/internal/manager/catalog"
+	"github.com/worldtree/worldtree/internal/manager/characters"
 	"github.com/worldtree/worldtree/internal/manager/collections"
 	"github.com/worldtree/worldtree/internal/manager/console"
 	"github.com/worldtree/worldtree/internal/manager/events"
 	"github.com/worldtree/worldtree/internal/manager/gateways"
 	"github.com/worldtree/worldtree/internal/manager/join"
 	"github.com/worldtree/worldtree/internal/manager/link"
+	"github.com/worldtree/worldtree/internal/manager/messages"
 	"github.com/worldtree/worldtree/internal/manager/overview"
 	"github.com/worldtree/worldtree/internal/manager/party"
 	"github.com/worldtree/worldtree/internal/manager/players"
@@ -67,8 +69,9 @@ func newServices(b *backend.Backend, tokens *auth.Tokens, o Options, stopping <-
 	s.Saves = saves.New(b, s.Catalog, quotas, o.Config.Saves)
 	s.Games = saves.NewGames(b, s.Catalog, quotas, o.Config.Saves)
 	s.Events = events.New(b, s.Catalog, s.Collections, s.Parties, tokens)
+	s.Characters, s.Messages = characters.New(b, s.Catalog, limits), messages.New(b, limits.MessagesPerSecond)
 	s.Links = link.New(b, s.Joiner, s.Parties, link.Options{
-		Tokens: linkTokens, LinkTimeout: linkTimeout, URL: o.URL, Gateway: o.Config.Gateway,
+		Messages: s.Messages, Tokens: linkTokens, LinkTimeout: linkTimeout, URL: o.URL, Gateway: o.Config.Gateway,
 	})
 	s.Loop = reconcile.New(b, reconcile.Options{
 		Providers: o.Providers, Links: linkTokens, URL: o.URL, LinkTimeout: linkTimeout,

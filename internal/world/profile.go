@@ -27,6 +27,10 @@ type Profile struct {
 	Mode          string `json:"mode,omitempty"`
 	PlayerCreated bool   `json:"player_created,omitempty"`
 	OwnerUploads  bool   `json:"owner_uploads,omitempty"`
+	// Realm names the profiles that share characters. PlayerSaves says what becomes of the saves that players had
+	// before it was given.
+	Realm       string `json:"realm,omitempty"`
+	PlayerSaves string `json:"player_saves,omitempty"`
 	// OwnerConsole lets owners read their games' output, or with write also type commands. By default they do neither.
 	OwnerConsole string `json:"owner_console,omitempty"`
 	// Settings are what an owner may choose, by key.
@@ -45,6 +49,12 @@ type Profile struct {
 const (
 	ConsoleRead  = "read"
 	ConsoleWrite = "write"
+)
+
+// The values of PlayerSaves.
+const (
+	KeepSaves   = "keep"
+	ImportSaves = "import"
 )
 
 // The kinds of zone.

@@ -52,6 +52,7 @@ type manager struct {
 	tickets map[string]wire.Presence
 	asked   []string               // the tickets that came in admit
 	visits  map[wire.Presence]bool // all that the game has been told of, and whether each is open
+	commits map[string][]int64     // the revisions of each, by its frame
 	// err is the first thing that went wrong, and lost why the game dropped a link unprovoked.
 	err    error
 	lost   error
@@ -91,6 +92,7 @@ func newManager(zone, mapName string, saves *saves) (*manager, error) {
 			Zones: []wire.StartZone{{Name: zone, Kind: "area", Map: mapName}},
 		},
 		saves: saves, tasks: make(chan func()), tickets: map[string]wire.Presence{}, visits: map[wire.Presence]bool{},
+		commits: map[string][]int64{},
 	}
 	m.life, m.end = context.WithCancel(context.Background())
 	m.web = &http.Server{Handler: m, ReadHeaderTimeout: writeTimeout}
@@ -304,11 +306,20 @@ func visitsIn(m message) []wire.Presence {
 	case *wire.Leave:
 		return []wire.Presence{{Player: b.Player, Visit: b.Visit}}
 	case *wire.Write:
-		if b.Scope == wire.ScopePlayer {
-			return []wire.Presence{{Player: b.Key, Visit: b.Visit}}
-		}
+		return visitsOf(b.Part())
+	case *wire.Commit:
+		return visitsOf(b.Saves...)
 	}
 	return nil
+}
+
+func visitsOf(parts ...wire.Part) (visits []wire.Presence) {
+	for _, p := range parts {
+		if p.Scope == wire.ScopePlayer {
+			visits = append(visits, wire.Presence{Player: p.Key, Visit: p.Visit})
+		}
+	}
+	return visits
 }
 
 func (m *manager) answer(to message) error {
@@ -347,7 +358,22 @@ func (m *manager) answer(to message) error {
 			Size: saved.Size, SHA256: saved.SHA256,
 		})
 	case *wire.Write:
-		m.save(to, b)
+		if revisions := m.save(to, b.Part()); revisions != nil {
+			m.send(wire.Saved{Header: reply("saved"), Revision: revisions[0]})
+		}
+	case *wire.Commit:
+		if m.commits[string(to.frame)] == nil {
+			m.commits[string(to.frame)] = m.save(to, b.Saves...)
+		}
+		if revisions := m.commits[string(to.frame)]; revisions != nil {
+			m.send(wire.Committed{Header: reply("committed"), Revisions: revisions})
+		}
+	case *wire.Subscription:
+		m.send(reply(to.Type + "d"))
+	case *wire.Publish:
+		if to.ID != nil {
+			m.send(reply("published"))
+		}
 	case *wire.Travel:
 		m.refuse(to, wire.ReasonNoCapacity, "check-game has only this instance")
 	case *wire.Done:
@@ -356,18 +382,21 @@ func (m *manager) answer(to message) error {
 	return nil
 }
 
-func (m *manager) save(to message, b *wire.Write) {
-	name, replaces := b.Scope+"/"+b.Key, b.Revision
-	if b.Scope == wire.ScopePlayer {
-		if !m.visits[visitsIn(to)[0]] {
+// save writes all of some saves and returns their revisions, or else refuses the message.
+func (m *manager) save(to message, parts ...wire.Part) (revisions []int64) {
+	for _, p := range parts {
+		if p.Scope == wire.ScopePlayer && !m.visits[visitsOf(p)[0]] {
 			m.refuse(to, wire.StaleVisit, "the visit has ended")
-			return
+			return nil
+		} else if p.Scope != wire.ScopePlayer && m.saves.load(p.Scope+"/"+p.Key).Revision != p.Revision {
+			m.refuse(to, wire.Conflict, conflict)
+			return nil
 		}
-		replaces = m.saves.load(name).Revision
 	}
-	if saved, ok := m.saves.put(name, replaces, save{Save: wire.Save{Data: b.Data}}); ok {
-		m.send(wire.Saved{Header: wire.Header{Type: "saved", ID: to.ID}, Revision: saved.Revision})
-	} else {
-		m.refuse(to, wire.Conflict, conflict)
+	for _, p := range parts {
+		name := p.Scope + "/" + p.Key
+		saved, _ := m.saves.put(name, m.saves.load(name).Revision, save{Save: wire.Save{Data: p.Data}})
+		revisions = append(revisions, saved.Revision)
 	}
+	return revisions
 }

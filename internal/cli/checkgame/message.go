@@ -1,7 +1,6 @@
 package checkgame
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -27,16 +26,20 @@ var kinds = map[string]struct {
 	body    reflect.Type
 	section string
 }{
-	"auth":      {reflect.TypeFor[wire.Auth](), "connecting"},
-	"hello":     {reflect.TypeFor[wire.Roster](), "hello"},
-	"heartbeat": {reflect.TypeFor[wire.Roster](), "heartbeat"},
-	"ready":     {reflect.TypeFor[wire.Readiness](), "ready"},
-	"admit":     {reflect.TypeFor[wire.Admit](), "admit"},
-	"leave":     {reflect.TypeFor[wire.Leave](), "leave"},
-	"load":      {reflect.TypeFor[wire.Load](), "load"},
-	"save":      {reflect.TypeFor[wire.Write](), "save"},
-	"travel":    {reflect.TypeFor[wire.Travel](), "travel"},
-	"done":      {reflect.TypeFor[wire.Done](), "drain-and-done"},
+	"auth":        {reflect.TypeFor[wire.Auth](), "connecting"},
+	"hello":       {reflect.TypeFor[wire.Roster](), "hello"},
+	"heartbeat":   {reflect.TypeFor[wire.Roster](), "heartbeat"},
+	"ready":       {reflect.TypeFor[wire.Readiness](), "ready"},
+	"admit":       {reflect.TypeFor[wire.Admit](), "admit"},
+	"leave":       {reflect.TypeFor[wire.Leave](), "leave"},
+	"load":        {reflect.TypeFor[wire.Load](), "load"},
+	"save":        {reflect.TypeFor[wire.Write](), "save"},
+	"travel":      {reflect.TypeFor[wire.Travel](), "travel"},
+	"commit":      {reflect.TypeFor[wire.Commit](), "commit"},
+	"subscribe":   {reflect.TypeFor[wire.Subscription](), "subscribe-and-publish"},
+	"unsubscribe": {reflect.TypeFor[wire.Subscription](), "subscribe-and-publish"},
+	"publish":     {reflect.TypeFor[wire.Publish](), "subscribe-and-publish"},
+	"done":        {reflect.TypeFor[wire.Done](), "drain-and-done"},
 }
 
 func (m message) String() string {
@@ -109,19 +112,11 @@ func validate(body any) error {
 	case *wire.Load:
 		return world.CheckSaveKey(b.Scope, b.Key)
 	case *wire.Leave:
-		return checkSizes(b.Data, b.Position)
+		return world.CheckPlayerSave("player", new(b.Part()))
 	case *wire.Write:
-		if b.Data == nil {
-			return world.Invalid("data", "is missing; give any JSON")
-		}
-		return cmp.Or(world.CheckSaveKey(b.Scope, b.Key), checkSizes(b.Data, b.Position))
+		return world.CheckSave(new(b.Part()))
+	case *wire.Commit:
+		return world.CheckCommit(*b)
 	}
 	return nil
-}
-
-func checkSizes(data, position []byte) error {
-	return cmp.Or(
-		world.CheckSize("data", len(data), wire.MaxSave),
-		world.CheckSize("position", len(position), world.MaxPosition),
-	)
 }

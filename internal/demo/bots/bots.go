@@ -96,6 +96,7 @@ type Options struct {
 	OnProgress func(Report)
 
 	regions []wire.Region
+	realm   string
 }
 
 // Run sends a scout, then plays until the duration or ctx ends, and has every bot leave.
@@ -106,8 +107,7 @@ func Run(ctx context.Context, o Options) (Report, error) {
 	}
 	o.Pace = cmp.Or(o.Pace, defaultPace)
 	if o.QuickPlay != "" {
-		var err error
-		if o.regions, err = o.Client.As("").Regions(ctx); err != nil {
+		if err := o.learnQuickPlay(ctx); err != nil {
 			return Report{}, err
 		}
 	}

@@ -1,8 +1,11 @@
 package bots
 
 import (
+	"cmp"
 	"context"
+	"slices"
 
+	"github.com/worldtree/worldtree/internal/demo/player"
 	"github.com/worldtree/worldtree/sdk/go/client"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
@@ -40,7 +43,7 @@ func (o *Options) ask(
 	ctx context.Context, c *client.Client, bot int, progress func(wire.Joined),
 ) (wire.QuickPlayed, error) {
 	if o.QuickPlay == "" {
-		joined, err := c.Seat(ctx, o.Proxy, wire.Join{Password: o.Password}, progress)
+		joined, err := player.Seat(ctx, c, o.Proxy, wire.Join{Password: o.Password}, progress)
 		return wire.QuickPlayed{Joined: joined, ProxyID: o.Proxy}, err
 	}
 	pings := map[string]float64{}
@@ -50,10 +53,31 @@ func (o *Options) ask(
 			pings[region.Name] = homePing
 		}
 	}
-	return c.QuickSeat(ctx, wire.QuickPlay{Profile: o.QuickPlay, Pings: pings}, progress)
+	play := wire.QuickPlay{Profile: o.QuickPlay, Pings: pings}
+	played, err := c.QuickSeat(ctx, play, progress)
+	if client.CodeOf(err) == wire.NoCharacter && player.CreateCharacter(ctx, c, o.realm, "") == nil {
+		return c.QuickSeat(ctx, play, progress)
+	}
+	return played, err
 }
 
-// land notes a seat. Each world has a counter of its own.
+// learnQuickPlay reads the regions, and the realm of the profile if one of its worlds or the list of profiles tells.
+func (o *Options) learnQuickPlay(ctx context.Context) error {
+	c := o.Client.As("")
+	worlds, worldsErr := c.ProxyPage(ctx, client.ProxyFilter{Profile: o.QuickPlay}, 1, "")
+	profiles, profilesErr := c.Profiles(ctx)
+	for _, w := range worlds.Items {
+		o.realm = w.Realm
+	}
+	if at := slices.IndexFunc(profiles, func(p wire.Profile) bool { return p.Name == o.QuickPlay }); at >= 0 {
+		o.realm = profiles[at].Realm
+	}
+	var err error
+	o.regions, err = c.Regions(ctx)
+	return cmp.Or(err, worldsErr, profilesErr)
+}
+
+// land notes a seat. Each world has a counter of its own, unless it is in a realm.
 func (b *bot) land(seat wire.QuickPlayed) {
 	if b.proxy == "" {
 		b.tally.landing(func(l *Landings) {
@@ -64,10 +88,11 @@ func (b *bot) land(seat wire.QuickPlayed) {
 			}
 		})
 	}
-	if b.counters[seat.ProxyID] == nil {
-		b.counters[seat.ProxyID] = &counter{}
+	where := cmp.Or(b.realm, seat.ProxyID)
+	if b.counters[where] == nil {
+		b.counters[where] = &counter{}
 	}
-	b.proxy, b.counter = seat.ProxyID, b.counters[seat.ProxyID]
+	b.proxy, b.counter = seat.ProxyID, b.counters[where]
 }
 
 // lose drops a connection that has ended or fallen silent.

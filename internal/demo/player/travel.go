@@ -9,7 +9,16 @@ import (
 // Travel goes to a zone that a gate leads to, and returns the player there.
 // If that fails, they are still here unless Gone is closed.
 func (p *Player) Travel(ctx context.Context, zone string) (*Player, error) {
-	departure, err := p.Ask(ctx, protocol.Request{Type: protocol.Travel, Zone: zone})
+	return p.travel(ctx, protocol.Request{Type: protocol.Travel, Zone: zone})
+}
+
+// Visit is Travel to another world of the realm.
+func (p *Player) Visit(ctx context.Context, proxy string) (*Player, error) {
+	return p.travel(ctx, protocol.Request{Type: protocol.Travel, Proxy: proxy})
+}
+
+func (p *Player) travel(ctx context.Context, request protocol.Request) (*Player, error) {
+	departure, err := p.Ask(ctx, request)
 	if err != nil {
 		return nil, err
 	}

@@ -9,6 +9,9 @@ const (
 	Place  = "place"
 	Remove = "remove"
 	Count  = "count"
+	Say    = "say"
+	Offer  = "offer"
+	Accept = "accept"
 	Travel = "travel" // also the type of its answer
 	Bye    = "bye"    // also the type of its answer
 )
@@ -22,6 +25,10 @@ const (
 	Counted = "counted"
 	Players = "players"
 	Things  = "things"
+	Said    = "said"
+	Offered = "offered"
+	Traded  = "traded"
+	Done    = "done"
 	Waiting = "waiting"
 	Notice  = "notice"
 	Closing = "closing"
@@ -44,6 +51,7 @@ const (
 const (
 	MaxRequest = 1 << 10 // bytes
 	MaxName    = 32      // characters of a player's name or a thing's kind
+	MaxSaid    = 200     // characters
 	MaxThings  = 1000    // in a zone
 )
 
@@ -127,6 +135,15 @@ type Thing struct {
 	By   string `json:"by"`
 }
 
+// Bag is how many a character has of each kind of item.
+type Bag map[string]int
+
+// Trade is what one player gives another, and takes for it.
+type Trade struct {
+	Give Bag `json:"give,omitempty"`
+	Take Bag `json:"take,omitempty"`
+}
+
 // Request is a message from a player. Its answer repeats ID.
 type Request struct {
 	Type   string `json:"type"`
@@ -140,6 +157,13 @@ type Request struct {
 	Y    *int   `json:"y,omitempty"`
 	Kind string `json:"kind,omitempty"`
 	Zone string `json:"zone,omitempty"`
+	// Proxy is the id or code of another world of the realm.
+	Proxy    string `json:"proxy,omitempty"`
+	Password string `json:"password,omitempty"`
+	Text     string `json:"text,omitempty"`
+	// Player is the other side of a Trade, whose terms are as the one who offers it sees them.
+	Player string `json:"player,omitempty"`
+	Trade
 }
 
 // Event is a message from the game. Type says which fields it has.
@@ -155,6 +179,14 @@ type Event struct {
 	Kind    string `json:"kind,omitempty"`
 	Map     Map    `json:"map,omitzero"`
 	Gates   Gates  `json:"gates,omitzero"`
+
+	// These are for a realm.
+	Proxy    string `json:"proxy,omitempty"`
+	CameFrom string `json:"came_from,omitempty"`
+	Bag      Bag    `json:"bag,omitzero"`
+	Player   string `json:"player,omitempty"`
+	Name     string `json:"name,omitempty"`
+	Trade
 
 	URL    string `json:"url,omitempty"`
 	Ticket string `json:"ticket,omitempty"`

@@ -12,7 +12,7 @@ import (
 // maxKeys bounds a limiter to about 10 MB. Past it, the least recently used key is forgotten.
 const maxKeys = 100_000
 
-// Limiter gives each key a bucket that holds a minute's worth and refills evenly. It is per replica.
+// Limiter gives each key a bucket that holds a period's worth and refills evenly. It is per replica.
 type Limiter struct {
 	cost, burst time.Duration
 	now         func() time.Time
@@ -24,8 +24,13 @@ type Limiter struct {
 
 // NewLimiter returns a limiter of perMinute takes a key, and at least one.
 func NewLimiter(perMinute int, now func() time.Time) *Limiter {
-	takes := time.Duration(max(perMinute, 1))
-	cost := time.Minute / takes
+	return NewLimiterPer(time.Minute, perMinute, now)
+}
+
+// NewLimiterPer is NewLimiter for any period.
+func NewLimiterPer(period time.Duration, most int, now func() time.Time) *Limiter {
+	takes := time.Duration(max(most, 1))
+	cost := period / takes
 	fullAt, _ := simplelru.NewLRU[uint64, time.Time](maxKeys, nil) // Only a size below 1 fails.
 	return &Limiter{cost: cost, burst: cost * takes, now: now, seed: maphash.MakeSeed(), fullAt: fullAt}
 }

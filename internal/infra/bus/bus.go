@@ -43,6 +43,8 @@ const (
 	Registered  Kind = "registered"  // a server has registered with these providers
 	Due         Kind = "due"         // the agenda has work
 	Sweep       Kind = "sweep"       // a container may have ended
+	Published   Kind = "published"   // Message is for the subscribers of this topic, unless it has been overtaken
+	Subscribed  Kind = "subscribed"  // it has not been; this stays within a replica
 	Missed      Kind = "missed"      // hints may have been lost
 )
 
@@ -55,7 +57,9 @@ type Hint struct {
 	Message json.RawMessage `json:"message,omitempty"`
 	Zone    string          `json:"zone,omitempty"`
 	Except  string          `json:"except,omitempty"`
-	Origin  string          `json:"origin,omitempty"`
+	// Link is the number of the link on which Except sent it.
+	Link   int    `json:"link,omitempty"`
+	Origin string `json:"origin,omitempty"`
 }
 
 // All, as a key to Listen, hears every hint of a kind.
@@ -85,7 +89,9 @@ func New(client redis.Client, channel string) *Bus {
 	b := &Bus{
 		redis: client, channel: channel, origin: rand.Text()[:10], listeners: map[topic]map[*func(Hint)]struct{}{},
 	}
-	b.outbox = batch.Queue[[]byte]{Flush: b.send, Size: 500, Room: 50_000}
+	b.outbox = batch.Queue[[]byte]{
+		Flush: b.send, Size: 500, Room: 50_000, Weigh: func(payload []byte) int { return 1 + len(payload)>>10 },
+	}
 	return b
 }
 

@@ -31,6 +31,7 @@ type Metrics struct {
 	Requests, Admissions, Saves                             *prometheus.CounterVec
 	Collections, ContainerStarts, InstanceFailures          *prometheus.CounterVec
 	InstanceStarts, InstancesUnsaved, RolloutStalls, Errors prometheus.Counter
+	MessagesDropped                                         prometheus.Counter
 
 	RequestTime, ProviderStartTime                                *prometheus.HistogramVec
 	TimeToSeat, TimeToEnter, InstanceStartTime, LoopLag, LoopPass prometheus.Histogram
@@ -63,6 +64,7 @@ func New() *Metrics {
 	m.Admissions = m.counters("admissions_total",
 		"Tickets that games presented, by ok or the refusal's code.", "outcome")
 	m.Saves = m.counters("saves_total", "Saves that games sent, by ok or the refusal's code.", "outcome")
+	m.MessagesDropped = m.counter("messages_dropped_total", "Messages that a subscriber lost, since it was behind.")
 
 	m.Collections = m.counters("collections_total", "Worlds that woke (started) or fell asleep (archived).", "event")
 	m.InstanceStarts = m.counter("instance_starts_total", "Instances that were created.")

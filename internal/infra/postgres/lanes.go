@@ -110,7 +110,7 @@ func (s *Store) commit(ops []*Op) error {
 	deadline := s.clock.Now().Add(queryTimeout - time.Second)
 	b.Queue("SELECT lock_batch($1, $2, $3)", slices.Compact(instances), slices.Compact(locks), deadline)
 	for _, stage := range stages(ops) {
-		queueStage(&b, stage)
+		queueStage(&b, stage, s.clock.Now())
 	}
 	return s.withTimeout(context.Background(), func(ctx context.Context) error {
 		return s.links.SendBatch(ctx, &b).Close()

@@ -14,6 +14,8 @@ type Fence struct {
 	InstanceID string
 	Link       int
 	Era        int
+	// Realm is the proxy's, if it has one. A change of it replaces the link.
+	Realm string
 }
 
 // Outcome is what the database made of an operation.
@@ -21,16 +23,18 @@ type Outcome string
 
 // The outcomes.
 const (
-	OK        Outcome = "ok"
-	Over      Outcome = "over"
-	Replaced  Outcome = "replaced"
-	Stopping  Outcome = "stopping"
-	Spent     Outcome = "spent"
-	Revoked   Outcome = "revoked"
-	Full      Outcome = "full"
-	Elsewhere Outcome = "elsewhere"
-	Stale     Outcome = "stale"
-	Conflict  Outcome = "conflict"
+	OK          Outcome = "ok"
+	Over        Outcome = "over"
+	Replaced    Outcome = "replaced"
+	Stopping    Outcome = "stopping"
+	Spent       Outcome = "spent"
+	Revoked     Outcome = "revoked"
+	Full        Outcome = "full"
+	Elsewhere   Outcome = "elsewhere"
+	Away        Outcome = "away"
+	NoCharacter Outcome = "no_character"
+	Stale       Outcome = "stale"
+	Conflict    Outcome = "conflict"
 )
 
 // AdmitRequest asks to admit a player with a ticket.
@@ -45,12 +49,16 @@ type AdmitRequest struct {
 	Listed, Ahead []string
 	// Evicted is the player's open visit, if its time to save is up.
 	Evicted int64
+	// AwayFrom and AwayVisit are the same for their character's visit to another world of the realm.
+	AwayFrom  string
+	AwayVisit int64
 	// Arrival is a travel's arrival point as JSON, or empty.
 	Arrival string
 }
 
-// Admission is the result of Admit. With Elsewhere, Visit and From name the player's open visit.
-// With OK, From is set if that visit had to be closed.
+// Admission is the result of Admit. With Elsewhere, Visit and From name the player's open visit in this world,
+// and with Away their character's in another.
+// With OK, From is set if the former had to be closed.
 type Admission struct {
 	Op
 	Outcome  Outcome
@@ -58,6 +66,8 @@ type Admission struct {
 	From     *string
 	Data     []byte
 	Position []byte
+	// These are set in a realm.
+	CharacterID, Character, CameFrom *string
 }
 
 // Admit spends a ticket, opens the player's next visit and reads their save.
@@ -66,9 +76,9 @@ func (s *Store) Admit(f Fence, e AdmitRequest) *Admission {
 	a := &Admission{}
 	a.Op = Op{
 		instanceID: f.InstanceID,
-		locks:      []int64{saveLock(f, wire.ScopePlayer, e.Player)},
+		locks:      saveLocks(f, wire.ScopePlayer, e.Player),
 		admit:      &admitArgs{f, e, ticket[:16], s.clock.Now()},
-		results:    []any{&a.Outcome, &a.Visit, &a.From, &a.Data, &a.Position},
+		results:    []any{&a.Outcome, &a.Visit, &a.From, &a.Data, &a.Position, &a.CharacterID, &a.Character, &a.CameFrom},
 	}
 	if e.Capped {
 		a.locks = append(a.locks, lockKey("cap", f.ProxyID))
@@ -84,14 +94,14 @@ type Written struct {
 	Revision int64
 }
 
-// SavePlayer stores the data and position that are not nil, and closes the visit if the player is leaving.
-func (s *Store) SavePlayer(f Fence, who wire.Presence, data, position []byte, leaving bool) *Written {
+// SavePlayer stores the values that are not nil, and closes the visit if the player is leaving.
+func (s *Store) SavePlayer(f Fence, p wire.Part, leaving bool) *Written {
 	var closedAt *time.Time
 	if leaving {
 		closedAt = new(s.clock.Now())
 	}
-	w := written(f, wire.ScopePlayer, who.Player, data)
-	w.save = &saveArgs{f, who.Player, who.Visit, data, position, closedAt}
+	w := written(f, wire.ScopePlayer, p.Key, p.Data)
+	w.save = &saveArgs{f, p, closedAt}
 	s.submit(&w.Op)
 	return w
 }
@@ -108,13 +118,23 @@ func (s *Store) SaveShared(f Fence, scope, key string, revision int64, data []by
 func written(f Fence, scope, key string, data []byte) *Written {
 	w := &Written{}
 	w.Op = Op{
-		instanceID: f.InstanceID, locks: []int64{saveLock(f, scope, key)}, bytes: len(data),
+		instanceID: f.InstanceID, locks: saveLocks(f, scope, key), bytes: len(data),
 		results: []any{&w.Outcome, &w.Revision},
 	}
 	return w
 }
 
 func saveLock(f Fence, scope, key string) int64 { return lockKey("save", f.ProxyID, scope, key) }
+
+// saveLocks has the widest first: in a realm, a player's admissions and saves run one at a time in all of its worlds.
+func saveLocks(f Fence, scope, key string) []int64 {
+	if f.Realm != "" && scope == wire.ScopePlayer {
+		return []int64{charactersLock(f.Realm, key), saveLock(f, scope, key)}
+	}
+	return []int64{saveLock(f, scope, key)}
+}
+
+func charactersLock(realm, player string) int64 { return lockKey("characters", realm, player) }
 
 // HeartbeatResult is the result of Heartbeat: the instance as the database has it.
 type HeartbeatResult struct {

@@ -16,6 +16,11 @@ func LockSave(ctx context.Context, q *db.Queries, proxyID, scope, key string) er
 	return q.AdvisoryLock(ctx, []int64{saveLock(Fence{ProxyID: proxyID}, scope, key)})
 }
 
+// LockCharacters is LockSave for all of a player's characters in a realm.
+func LockCharacters(ctx context.Context, q *db.Queries, realm, player string) error {
+	return q.AdvisoryLock(ctx, []int64{charactersLock(realm, player)})
+}
+
 // TryLockEra takes, until the transaction of q ends, the lock that whoever begins a proxy's next era needs.
 // It does not wait, since a restore may hold it for minutes.
 func TryLockEra(ctx context.Context, q *db.Queries, proxyID string) (bool, error) {

@@ -7,6 +7,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
+
+	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
 // A batch runs in stages, which go round these kinds. The saves or admissions of a stage share a statement.
@@ -58,17 +60,18 @@ func stages(ops []*Op) (staged [][]*Op) {
 	return staged
 }
 
-func queueStage(b *pgx.Batch, ops []*Op) {
+func queueStage(b *pgx.Batch, ops []*Op, now time.Time) {
 	if len(ops) == 0 {
 		return
 	}
 	switch ops[0].kind() {
 	case saving:
 		queueSet(b, ops, `SELECT outcome, latest
-			FROM save_players($1, $2, $3, $4, $5, $6, $7, $8) ORDER BY nth`, saveColumns(ops))
+			FROM save_players($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11) ORDER BY nth`, append(saveColumns(ops), now))
 	case admitting:
-		queueSet(b, ops, `SELECT outcome, visit, elsewhere, saved, place
-			FROM admit_players($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13) ORDER BY nth`, admitColumns(ops))
+		queueSet(b, ops, `SELECT outcome, visit, elsewhere, saved, place, played_as, played_name, came_from
+			FROM admit_players($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16)
+			ORDER BY nth`, admitColumns(ops))
 	default:
 		for _, op := range ops {
 			b.Queue(op.sql, op.args...).QueryRow(func(row pgx.Row) error { return row.Scan(op.results...) })
@@ -96,10 +99,8 @@ func queueSet(b *pgx.Batch, ops []*Op, sql string, columns []any) {
 // saveArgs and admitArgs are what an operation adds to a set.
 type saveArgs struct {
 	Fence
-	player         string
-	visit          int64
-	data, position []byte
-	closedAt       *time.Time
+	wire.Part
+	closedAt *time.Time
 }
 
 type admitArgs struct {
@@ -109,17 +110,19 @@ type admitArgs struct {
 	at     time.Time
 }
 
-func column[T any](ops []*Op, of func(*Op) T) pgtype.FlatArray[T] {
-	values := make([]T, len(ops))
-	for n, op := range ops {
-		values[n] = of(op)
+func column[Row, T any](rows []Row, of func(Row) T) pgtype.FlatArray[T] {
+	values := make([]T, len(rows))
+	for n, row := range rows {
+		values[n] = of(row)
 	}
 	return values
 }
 
 // uuid spares pgx its slow way with an array of strings. Bad text gives NULL, which names no row.
 func uuid(text string) (id pgtype.UUID) {
-	_ = id.Scan(text)
+	if text != "" {
+		_ = id.Scan(text)
+	}
 	return id
 }
 
@@ -128,11 +131,13 @@ func saveColumns(ops []*Op) []any {
 		column(ops, func(op *Op) pgtype.UUID { return uuid(op.instanceID) }),
 		column(ops, func(op *Op) int { return op.save.Link }),
 		column(ops, func(op *Op) int { return op.save.Era }),
-		column(ops, func(op *Op) string { return op.save.player }),
-		column(ops, func(op *Op) int64 { return op.save.visit }),
-		column(ops, func(op *Op) []byte { return op.save.data }),
-		column(ops, func(op *Op) []byte { return op.save.position }),
+		column(ops, func(op *Op) string { return op.save.Key }),
+		column(ops, func(op *Op) int64 { return op.save.Visit }),
+		column(ops, func(op *Op) []byte { return op.save.Data }),
+		column(ops, func(op *Op) []byte { return op.save.Position }),
 		column(ops, func(op *Op) *time.Time { return op.save.closedAt }),
+		column(ops, func(op *Op) string { return op.save.Realm }),
+		column(ops, func(op *Op) []byte { return op.save.Summary }),
 	}
 }
 
@@ -165,5 +170,8 @@ func admitColumns(ops []*Op) []any {
 		column(ops, func(op *Op) int { return spans[op.admit.Fence][1] }),
 		listed,
 		column(ops, func(op *Op) time.Time { return op.admit.at }),
+		column(ops, func(op *Op) string { return op.admit.Realm }),
+		column(ops, func(op *Op) pgtype.UUID { return uuid(op.admit.AwayFrom) }),
+		column(ops, func(op *Op) int64 { return op.admit.AwayVisit }),
 	}
 }

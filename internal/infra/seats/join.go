@@ -57,6 +57,8 @@ type Entry struct {
 	By       string   `json:"by"`
 	Party    bool     `json:"party,omitempty"`
 	Travel   bool     `json:"travel,omitempty"`
+	// Crossing is a travel from another world, whose players are not in this one yet.
+	Crossing bool `json:"crossing,omitempty"`
 	// Position is a travel's arrival point, as JSON text, since Lua would round its numbers.
 	Position string `json:"position,omitempty"`
 }
@@ -73,6 +75,8 @@ type Member struct {
 type Last struct {
 	Zone     string `json:"zone"`
 	Instance string `json:"instance,omitempty"`
+	// Fresh says that it has just been read, and goes before what Redis remembers.
+	Fresh bool `json:"fresh,omitempty"`
 }
 
 // The statuses of an Answer, besides wire.StatusReady and wire.StatusQueued.

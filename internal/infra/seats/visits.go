@@ -12,6 +12,7 @@ type Hold struct {
 	Character string `json:"character"`
 	Revision  int64  `json:"rev"`
 	Travel    bool   `json:"travel"`
+	Crossing  bool   `json:"crossing"`
 	Position  string `json:"position"`
 	Capped    bool   `json:"capped"`
 }

@@ -23,16 +23,20 @@ const (
 	TryLater   = int(websocket.StatusTryAgainLater)
 )
 
-const writeTimeout = 30 * time.Second
+const (
+	writeTimeout = 30 * time.Second
+	// offeredBatch is how many offered bytes another frame may have to wait for.
+	offeredBatch = 32 << 10
+)
 
 // Socket is an accepted WebSocket.
 type Socket struct {
 	*websocket.Conn
-	under      *bufferedConn
-	sending    sync.Mutex
-	outbox     batch.Queue[[]byte]
-	closing    sync.Once
-	onHandover atomic.Pointer[func()]
+	under           *bufferedConn
+	sending         sync.Mutex
+	outbox, offered batch.Queue[[]byte]
+	closing         sync.Once
+	onHandover      atomic.Pointer[func()]
 }
 
 // accept upgrades a request whose origin the caller has checked. Send queues at most room bytes.
@@ -42,9 +46,12 @@ func accept(w http.ResponseWriter, r *http.Request, room int, quiet bool) (_ *So
 	if s.Conn, err = websocket.Accept(hijacker{w, s.under, quiet}, r, options); err != nil {
 		return nil, err
 	}
-	s.outbox = batch.Queue[[]byte]{Flush: s.flush, Room: room, Weigh: func(frame []byte) int { return len(frame) }}
+	s.outbox = batch.Queue[[]byte]{Flush: s.flush, Room: room, Weigh: weigh}
+	s.offered = batch.Queue[[]byte]{Flush: s.flush, Room: room, Size: offeredBatch, Weigh: weigh}
 	return s, nil
 }
+
+func weigh(frame []byte) int { return len(frame) }
 
 // Encode is json.Marshal for messages, whose text is not escaped for HTML: saves come back as they were sent.
 func Encode(message any) []byte {
@@ -63,6 +70,9 @@ func (s *Socket) Send(frame []byte) {
 		s.Drop()
 	}
 }
+
+// Offer is Send for a frame that may be lost. It reports false, and drops only the frame, if the peer is behind.
+func (s *Socket) Offer(frame []byte) bool { return s.offered.Add(frame) }
 
 // SendNow writes frames, and waits while the peer does not read.
 func (s *Socket) SendNow(frames ...[]byte) { s.flush(frames) }

@@ -27,7 +27,7 @@ func TestEveryRouteForEveryRole(t *testing.T) {
 	instance := as[wire.Instance](s.do(s.admin, "GET /v1/instances/"+seat.InstanceID, nil))
 	fill := strings.NewReplacer("{proxy}", p.ID, "collections/{id}", "collections/"+seat.CollectionID, "instances/{id}", "instances/"+instance.ID,
 		"containers/{id}", "containers/"+instance.ContainerID, "{name}", "game", "{scope}", "world", "{key}", "state", "{player}", "mal", "{code}", "2222222222",
-		"{addr}", "127.0.0.1:7778", "snapshots/{id}", "snapshots/"+seat.CollectionID)
+		"characters/{id}", "characters/"+p.ID, "{revision}", "1", "{realm}", "none", "{addr}", "127.0.0.1:7778", "snapshots/{id}", "snapshots/"+seat.CollectionID)
 	callers := map[string]string{
 		"anonymous": "", "player": s.bob, "owner": s.ann, "service": s.service, "admin": s.admin,
 		"registry": token(t, auth.Registry, "ann"), "host": token(t, auth.Host, "ann"), "gateway": token(t, auth.Gateway, "ann"),
@@ -110,6 +110,19 @@ func TestEveryRouteForEveryRole(t *testing.T) {
 		{"GET /v1/players/{player}/quota", "service admin", 200, nil},
 		{"PUT /v1/players/{player}/quota", "service admin", 200, object{}},
 		{"DELETE /v1/players/{player}", "service admin", 204, nil},
+		{"POST /v1/characters", signedIn, 422, object{"realm": "none", "name": "Aria"}},
+		{"GET /v1/characters", signedIn, 200, nil},
+		{"GET /v1/characters/{id}", signedIn, 404, nil},
+		{"PATCH /v1/characters/{id}", signedIn, 404, object{"name": "Aria"}},
+		{"DELETE /v1/characters/{id}", signedIn, 404, nil},
+		{"GET /v1/characters/{id}/save", "service admin", 404, nil},
+		{"PUT /v1/characters/{id}/save", "service admin", 404, object{"revision": 0, "data": 1}},
+		{"GET /v1/characters/{id}/saves", "service admin", 404, nil},
+		{"GET /v1/characters/{id}/saves/{revision}", "service admin", 404, nil},
+		{"GET /v1/proxies/{proxy}/saves", "service admin", 200, nil},
+		{"PUT /v1/proxies/{proxy}/saves/{scope}/{key}", "service admin", 409, object{"revision": 9, "data": 1}},
+		{"POST /v1/proxies/{proxy}/messages", "service admin", 204, object{"topic": "chat", "data": 1}},
+		{"POST /v1/realms/{realm}/messages", "service admin", 422, object{"topic": "chat", "data": 1}},
 		{"POST /v1/parties", signedIn, 201, nil},
 		{"GET /v1/party", signedIn, 200, nil},
 		{"POST /v1/parties/{code}/join", signedIn, 404, nil},

@@ -20,12 +20,14 @@ import (
 	"github.com/worldtree/worldtree/internal/infra/seats"
 	"github.com/worldtree/worldtree/internal/manager/backend"
 	"github.com/worldtree/worldtree/internal/manager/catalog"
+	"github.com/worldtree/worldtree/internal/manager/characters"
 	"github.com/worldtree/worldtree/internal/manager/collections"
 	"github.com/worldtree/worldtree/internal/manager/console"
 	"github.com/worldtree/worldtree/internal/manager/events"
 	"github.com/worldtree/worldtree/internal/manager/gateways"
 	"github.com/worldtree/worldtree/internal/manager/join"
 	"github.com/worldtree/worldtree/internal/manager/link"
+	"github.com/worldtree/worldtree/internal/manager/messages"
 	"github.com/worldtree/worldtree/internal/manager/overview"
 	"github.com/worldtree/worldtree/internal/manager/party"
 	people "github.com/worldtree/worldtree/internal/manager/players"
@@ -55,6 +57,8 @@ type Services struct {
 	Overview    *overview.Overview
 	Gateways    *gateways.Gateways
 	Players     *people.Players
+	Characters  *characters.Characters
+	Messages    *messages.Messages
 	Quotas      *quota.Quotas
 	Console     *console.Console
 	Hosts       Hosts
@@ -130,6 +134,8 @@ func (a *API) routes() {
 	a.partyRoutes()
 	a.ownerRoutes()
 	a.playerRoutes()
+	a.characterRoutes()
+	a.messageRoutes()
 	a.consoleRoutes()
 	a.snapshotRoutes()
 	a.operatorRoutes()

@@ -18,15 +18,19 @@ var ownCodes = map[wire.Code]string{
 	wire.VersionMismatch:  "join",
 	wire.InMaintenance:    "join quickPlay",
 	wire.PartyTooLarge:    "join giveUp quickPlay joinParty locatePlayers",
-	wire.QuotaExceeded:    "join quickPlay createProxy copyProxy keepSnapshot putFolder",
+	wire.QuotaExceeded:    "join quickPlay createProxy copyProxy keepSnapshot putFolder createCharacter",
+	wire.NoCharacter:      "join quickPlay",
+	wire.NameTaken:        "createCharacter renameCharacter",
+	wire.CharacterOnline:  "renameCharacter deleteCharacter putCharacterSave putSave",
 	wire.Forbidden:        "guest listProxies",
 	wire.NotFound: "audit listCollections listInstances listContainers beginMaintenance endMaintenance getParty " +
 		"linkGateway linkHost",
 	wire.ProxyEnded: "join updateProxy banPlayer unbanPlayer allowPlayer disallowPlayer announce addCoOwner " +
-		"restoreProxy putFolder keepSnapshot copyProxy",
+		"restoreProxy putFolder keepSnapshot copyProxy putSave",
 	wire.Conflict: "join quickPlay createProxy importProxy copyProxy eraseProxy erasePlayer banPlayer allowPlayer " +
 		"announce addCoOwner restoreProxy getFolder putFolder keepSnapshot deleteSnapshot typeCommand apply " +
-		"putBlueprint forgetHost createParty joinParty leaveParty kickFromParty promoteInParty",
+		"putBlueprint forgetHost createParty joinParty leaveParty kickFromParty promoteInParty putSave " +
+		"putCharacterSave",
 }
 
 // codesOf lists the refusals that a route may give.

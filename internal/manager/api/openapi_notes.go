@@ -97,6 +97,7 @@ var fieldNotes = map[string]string{
 	"queued":                 "Those answered with a place in a queue.",
 	"ready":                  "Those that are ready.",
 	"ready_at":               "When it first took players. Null until then.",
+	"realm":                  "The name of a set of worlds that share characters.",
 	"reason":                 "Why it is so.",
 	"region":                 "The name of a region.",
 	"revision":               "Rises with each change.",

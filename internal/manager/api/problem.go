@@ -33,6 +33,9 @@ var statuses = map[wire.Code]int{
 	wire.NotFound:         http.StatusNotFound,
 	wire.MethodNotAllowed: http.StatusMethodNotAllowed,
 	wire.Conflict:         http.StatusConflict,
+	wire.NameTaken:        http.StatusConflict,
+	wire.CharacterOnline:  http.StatusConflict,
+	wire.NoCharacter:      http.StatusUnprocessableEntity,
 	wire.ProxyClosed:      http.StatusConflict,
 	wire.InMaintenance:    http.StatusConflict,
 	wire.QuotaExceeded:    http.StatusForbidden,
@@ -67,7 +70,7 @@ func inputProblem(status int, message string, errs ...error) huma.StatusError {
 	switch {
 	case status == http.StatusRequestEntityTooLarge:
 		return newProblem(wire.TooLarge, fmt.Sprintf(
-			"the request body is past the limit of %d bytes (256 KiB), or 4 MiB for an apply", world.MaxBody))
+			"the request body is past the limit of %d bytes (256 KiB), 4 MiB for an apply, or 8 MiB for a save", world.MaxBody))
 	case status >= http.StatusInternalServerError && !strings.Contains(message, "request body"):
 		return newProblem(wire.Internal, message)
 	}

@@ -25,6 +25,7 @@ type browsing struct {
 	Paging
 	Q           string `query:"q" doc:"Part of the name, in any letter case."`
 	Profile     string `query:"profile"`
+	Realm       string `query:"realm"`
 	Mode        string `query:"mode"`
 	Region      string `query:"region"`
 	State       string `query:"state" enum:"sleeping,starting,running,stopping,ended" doc:"Ended proxies are listed only with all or mine."`
@@ -136,7 +137,7 @@ func (a *API) browse(ctx context.Context, by call, in *browsing) (*body[wire.Pag
 func (in *browsing) filter(by call) (f db.BrowseParams, err error) {
 	f = db.BrowseParams{
 		Sort: in.Sort, Search: strings.TrimSpace(in.Q), Profile: in.Profile, Mode: in.Mode, Region: in.Region,
-		State: in.State, HasPassword: optional(in.HasPassword), HasRoom: optional(in.HasRoom),
+		Realm: in.Realm, State: in.State, HasPassword: optional(in.HasPassword), HasRoom: optional(in.HasRoom),
 		Private: in.Mine || in.Visited || in.All, Ended: in.All || in.Mine && wire.State(in.State) == wire.Ended,
 	}
 	if in.Mine {
@@ -150,7 +151,8 @@ func (in *browsing) filter(by call) (f db.BrowseParams, err error) {
 	}
 	return f, cmp.Or(err,
 		world.CheckText("q", in.Q, world.MaxName), world.CheckText("profile", in.Profile, world.MaxName),
-		world.CheckText("mode", in.Mode, world.MaxName), world.CheckText("region", in.Region, world.MaxName))
+		world.CheckText("mode", in.Mode, world.MaxName), world.CheckText("region", in.Region, world.MaxName),
+		world.CheckText("realm", in.Realm, world.MaxName))
 }
 
 func optional(flag string) *bool {

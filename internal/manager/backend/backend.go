@@ -19,9 +19,11 @@ import (
 
 // Backend is one replica's connections. Each service takes from it the parts that it uses.
 type Backend struct {
-	Store        *postgres.Store
-	Seats        *seats.Seats
-	Bus          *bus.Bus
+	Store *postgres.Store
+	Seats *seats.Seats
+	Bus   *bus.Bus
+	// Topics carries games' messages, on a channel of its own so that they crowd out no hint.
+	Topics       *bus.Bus
 	Clock        *clock.Clock
 	Log          Log
 	Metrics      *metrics.Metrics
@@ -60,6 +62,7 @@ func Open(
 	}
 	b.Seats = seats.New(b.redis, b.Installation.ID, clk, func(proxyID string) { b.Agenda.EnqueueAsync(proxyID) })
 	b.Bus = bus.New(b.redis, b.Seats.Channel())
+	b.Topics = bus.New(b.redis, b.Seats.Channel()+":topics")
 	b.Agenda = newAgenda(b.Store, b.Bus)
 	b.Delays = newDelays(b.Bus, clk)
 	b.Occupancy = newOccupancy(b.Store, b.Bus, b.Log)
@@ -84,6 +87,7 @@ func (b *Backend) logMaster(address string, err error) {
 func (b *Backend) Run(ctx context.Context) {
 	var wg sync.WaitGroup
 	wg.Go(func() { b.Bus.Run(ctx) })
+	wg.Go(func() { b.Topics.Run(ctx) })
 	b.Health.run(ctx)
 	wg.Wait()
 }

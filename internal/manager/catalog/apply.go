@@ -34,6 +34,8 @@ type application struct {
 	created  []string
 	outdated []outdated
 	revised  []revision
+	// relinked is the instances whose links have been fenced out.
+	relinked []string
 	// restrictable holds the profiles that were found to allow a password or an allow list.
 	restrictable map[string]bool
 	// hadGateway says that a build was behind the gateway before.
@@ -63,7 +65,7 @@ func (c *Catalog) Apply(
 			changes: []wire.Change{}, restrictable: map[string]bool{}, warnings: slices.Clone(file.Warnings),
 		}
 		for _, step := range []func(context.Context) error{
-			a.read, a.putBuilds, a.putBlueprint, a.putProfiles, a.checkSettings,
+			a.read, a.putBuilds, a.putBlueprint, a.putProfiles, a.checkRealms, a.checkSettings,
 			a.createProxies, a.updateProxies, a.checkRestrictions, a.assignAddresses, a.auditChanges,
 		} {
 			if err := step(ctx); err != nil {
@@ -95,6 +97,7 @@ func (a *application) announce(ctx context.Context) error {
 	if slices.ContainsFunc(a.changes, func(c wire.Change) bool { return slices.Contains(c.Fields, "settings") }) {
 		a.bus.Notify(bus.Settings, bus.Everything)
 	}
+	a.bus.Notify(bus.Instance, a.relinked...)
 	a.bus.Local(bus.Hint{Kind: bus.Due})
 	for ids := range slices.Chunk(a.created, batchSize) {
 		a.bus.Notify(bus.Proxy, ids...)
@@ -169,7 +172,13 @@ func (a *application) putBuild(ctx context.Context, b providers.Build) error {
 
 func (a *application) putProfiles(ctx context.Context) error {
 	for _, p := range a.file.Profiles {
-		if old, existed := a.profiles[p.Name]; a.recordChange("profile", p.Name, existed, changedKeys(old, p)) {
+		old, existed := a.profiles[p.Name]
+		if existed && old.Realm != p.Realm {
+			if err := a.changeRealm(ctx, old, p); err != nil {
+				return err
+			}
+		}
+		if a.recordChange("profile", p.Name, existed, changedKeys(old, p)) {
 			params := db.ProfilePutParams{
 				Name: p.Name, Build: p.Build, Map: p.FirstArea().Map, Seats: p.Seats(), Spec: p,
 			}

@@ -146,6 +146,7 @@ func (c *Catalog) Moderated(ctx context.Context, by auth.Caller, ref string) (db
 func (c *Catalog) Show(v db.ProxyView, by auth.Caller) wire.Proxy {
 	p := wire.Proxy{
 		ID: v.ID, Code: v.Code, Name: v.Name, Description: v.Description, Profile: v.Profile, Mode: v.Mode, Map: v.Map,
+		Realm:  v.Realm,
 		Region: v.Region, Owner: v.Owner, OwnerName: v.OwnerName, Public: v.Public, Maintenance: v.Maintenance,
 		HasPassword: v.HasPassword, Closed: v.Closed, AlwaysOn: v.AlwaysOn,
 		EndsWithCollection: v.EndsWithCollection, EndsWithAnyInstance: v.EndsWithAnyInstance,

@@ -42,6 +42,7 @@ func (c *Catalog) profiles(ctx context.Context, wanted func(world.Profile) bool)
 		}
 		profile := wire.Profile{
 			Name: p.Name, Mode: p.Mode, PlayerCreated: p.PlayerCreated, Maps: p.OfferedMaps(), Settings: p.Settings,
+			Realm:      p.Realm,
 			Unticketed: row.Unticketed, Folder: row.Folder, OwnerConsole: p.OwnerConsole, OwnerUploads: p.OwnerUploads,
 		}
 		for _, z := range p.Zones {

@@ -69,6 +69,8 @@ type Request struct {
 	party *wire.Party
 	// entry is the proxy as the join was last checked against it.
 	entry *catalog.Entry
+	// trip is set if the players travel here from another world.
+	trip *Trip
 	// quick is set by Try.
 	quick *Quick
 	began time.Time

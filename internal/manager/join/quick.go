@@ -5,8 +5,12 @@ import (
 	"context"
 	"errors"
 
+	"github.com/google/uuid"
+
+	"github.com/worldtree/worldtree/db"
 	"github.com/worldtree/worldtree/internal/infra/seats"
 	"github.com/worldtree/worldtree/internal/manager/catalog"
+	"github.com/worldtree/worldtree/internal/world"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
@@ -25,12 +29,18 @@ type Quick struct {
 }
 
 // Group returns whom a request would seat in a world of a profile, the leader first.
-func (j *Joiner) Group(ctx context.Context, r Request, profile string) ([]string, error) {
-	message, err := j.store.MaintenanceOf(ctx, profile)
+func (j *Joiner) Group(ctx context.Context, r Request, profile world.Profile) ([]string, error) {
+	message, err := j.store.MaintenanceOf(ctx, profile.Name)
 	if r.heldBy(message) {
 		return nil, catalog.InMaintenance(message)
 	}
-	err = cmp.Or(err, j.readParty(ctx, &r))
+	if err = cmp.Or(err, r.check(), j.readParty(ctx, &r)); err == nil && profile.Realm != "" {
+		names := make([]string, len(r.players()))
+		names[0] = r.Character
+		_, err = j.findCharacters(ctx, db.CharactersForParams{
+			Realm: profile.Realm, ProxyID: uuid.Nil.String(), Players: r.players(), Names: names,
+		})
+	}
 	return r.players(), err
 }
 

@@ -101,7 +101,7 @@ func (j *Joiner) request(ctx context.Context, e *catalog.Entry, r *Request) (*se
 	if err != nil {
 		return nil, err
 	}
-	if zone, named := e.Profile.Zone(r.Zone); named && !zone.Open && !r.By.Staff() {
+	if zone, named := e.Profile.Zone(r.Zone); named && !zone.Open && !r.By.Staff() && r.trip == nil {
 		return nil, notOpen(r.Zone)
 	}
 	if r.quick != nil {
@@ -113,9 +113,12 @@ func (j *Joiner) request(ctx context.Context, e *catalog.Entry, r *Request) (*se
 		ask.Entry.Party, ask.Claim = true, world.PartyClaim(r.party.ID)
 	}
 	for i := range ask.Entry.Players {
-		if i == 0 || r.Character != "" && !r.Party {
+		if i == 0 || r.Character != "" && !r.Party && r.trip == nil {
 			ask.Entry.Players[i].Character = &r.Character
 		}
+	}
+	if err := j.chooseCharacters(ctx, e, ask); err != nil {
+		return nil, err
 	}
 	// An older version is served where it still runs, but nothing is started for it.
 	ask.Entry.Version, ask.NoQueue = r.Version, r.Version != "" && r.Version != e.Build.Version

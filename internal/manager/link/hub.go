@@ -22,6 +22,7 @@ import (
 	"github.com/worldtree/worldtree/internal/infra/socket"
 	"github.com/worldtree/worldtree/internal/manager/backend"
 	"github.com/worldtree/worldtree/internal/manager/join"
+	"github.com/worldtree/worldtree/internal/manager/messages"
 	"github.com/worldtree/worldtree/internal/manager/party"
 	"github.com/worldtree/worldtree/internal/world"
 	"github.com/worldtree/worldtree/sdk/go/wire"
@@ -54,6 +55,7 @@ type Hub struct {
 
 // Options is the rest of what a Hub needs.
 type Options struct {
+	Messages    *messages.Messages
 	Tokens      *auth.Links
 	LinkTimeout time.Duration
 	// URL is where games reach the manager.
@@ -153,6 +155,6 @@ func refuse(conn *socket.Socket, err error) {
 func failure(id json.RawMessage, err error) []byte {
 	refusal := world.AsRefusal(err)
 	return socket.Encode(wire.Failure{
-		Header: wire.Header{Type: "error", ID: id}, Code: refusal.Code, Detail: refusal.Detail,
+		Header: wire.Header{Type: "error", ID: id}, Code: refusal.Code, Detail: refusal.Detail, Field: refusal.Field,
 	})
 }

@@ -78,8 +78,10 @@ func playRequests(t *testing.T, seats, limit, unticketed int, together bool) (to
 					told = append(told, fmt.Sprintf("admit %s: %s %d %t %s %s", player, a.Outcome, visits[player], a.From != nil, a.Data, a.Position))
 				})
 			} else {
-				who := wire.Presence{Player: player, Visit: visits[player] - int64(rarely())}
-				saved := s.SavePlayer(f, who, maybe(fmt.Sprint(wave)), maybe(fmt.Sprint(n)), dice.IntN(3) > 0)
+				save := wire.Part{
+					Key: player, Visit: visits[player] - int64(rarely()), Data: maybe(fmt.Sprint(wave)), Position: maybe(fmt.Sprint(n)),
+				}
+				saved := s.SavePlayer(f, save, dice.IntN(3) > 0)
 				op, results = &saved.Op, append(results, func() {
 					require.NoError(t, saved.Wait())
 					outcomes[saved.Outcome] = true

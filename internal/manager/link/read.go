@@ -28,17 +28,21 @@ const (
 
 // handlers check a message and start its work. None blocks the read loop, except hello, which reads the proxy.
 var handlers = map[string]func(*session, []byte) error{
-	"auth":      func(*session, []byte) error { return nil },
-	"hello":     decoded((*session).hello),
-	"heartbeat": (*session).parseBeat,
-	"ready":     decoded((*session).ready),
-	"admit":     decoded((*session).admit),
-	"leave":     decoded((*session).leave),
-	"load":      decoded((*session).load),
-	"save":      decoded((*session).save),
-	"travel":    decoded((*session).travel),
-	"answer":    decoded((*session).passAnswer),
-	"done":      decoded((*session).done),
+	"auth":        func(*session, []byte) error { return nil },
+	"hello":       decoded((*session).hello),
+	"heartbeat":   (*session).parseBeat,
+	"ready":       decoded((*session).ready),
+	"admit":       decoded((*session).admit),
+	"leave":       decoded((*session).leave),
+	"load":        decoded((*session).load),
+	"save":        decoded((*session).save),
+	"commit":      decoded((*session).commit),
+	"subscribe":   decoded((*session).subscribe),
+	"unsubscribe": decoded((*session).unsubscribe),
+	"publish":     decoded((*session).publish),
+	"travel":      decoded((*session).travel),
+	"answer":      decoded((*session).passAnswer),
+	"done":        decoded((*session).done),
 }
 
 func decoded[M any](handle func(*session, M) error) func(*session, []byte) error {
@@ -148,7 +152,8 @@ func (s *session) handle(frame []byte, whole bool) (_ json.RawMessage, refusal e
 		return h.ID, s.admit(wire.Admit{Header: h, Ticket: m.Ticket})
 	case parsed && h.Type == "leave":
 		return h.ID, s.leave(wire.Leave{
-			Header: h, Player: m.Player, Visit: m.Visit, Data: m.Data, Position: m.Position, Reconnect: m.Reconnect,
+			Header: h, Player: m.Player, Visit: m.Visit, Data: m.Data, Position: m.Position, Summary: m.Summary,
+			Reconnect: m.Reconnect,
 		})
 	}
 	return h.ID, handler(s, frame)

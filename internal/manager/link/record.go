@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 
 	"github.com/worldtree/worldtree/internal/infra/metrics"
+	"github.com/worldtree/worldtree/internal/world"
 )
 
 // count records how a message ended, if it is an admission or a save.
@@ -24,7 +25,7 @@ func (s *session) failCounted(kind string, id json.RawMessage, err error) {
 
 // leaveKind counts a leave as a save if it carries anything.
 func leaveKind(data, position json.RawMessage) string {
-	if nilIfNull(data) != nil || nilIfNull(position) != nil {
+	if world.NilIfNull(data) != nil || world.NilIfNull(position) != nil {
 		return "save"
 	}
 	return "leave"

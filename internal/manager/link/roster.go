@@ -40,7 +40,7 @@ func (s *session) hello(m wire.Roster) error {
 		Channel: world.Channel(i.Zone, i.Shard), Zone: i.Zone, Kind: i.Kind, Map: i.Map, MaxPlayers: i.MaxPlayers,
 		HeartbeatSeconds: int(s.heartbeat().Seconds()),
 		Proxy: wire.StartProxy{
-			ID: row.Proxy.ID, Name: row.Proxy.Name, Mode: row.Proxy.Mode, Data: row.Proxy.Data,
+			ID: row.Proxy.ID, Name: row.Proxy.Name, Mode: row.Proxy.Mode, Data: row.Proxy.Data, Realm: row.Profile.Realm,
 			Settings: row.Profile.Settings.Values(row.Proxy.Settings),
 		},
 	}
@@ -57,7 +57,7 @@ func (s *session) hello(m wire.Roster) error {
 	s.settings.Store(&start.Proxy.Settings)
 	s.reply(start)
 	if !s.greeted {
-		s.greeted = true
+		s.greeted, s.fence.Realm = true, row.Profile.Realm
 		s.listen(len(row.Profile.Settings) > 0)
 	}
 	// No visit is closed yet: the game may be about to send again a `leave` that the last link lost.

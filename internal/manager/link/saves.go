@@ -1,7 +1,6 @@
 package link
 
 import (
-	"cmp"
 	"encoding/json"
 
 	"github.com/worldtree/worldtree/db"
@@ -12,29 +11,9 @@ import (
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
-// nilIfNull treats null as left out, so that an engine that writes every field wipes no player's save.
-func nilIfNull(value json.RawMessage) []byte {
-	if string(value) == "null" {
-		return nil
-	}
-	return value
-}
-
-func checkPlayerSave(field string, who wire.Presence, data, position []byte) error {
-	if who.Visit < 1 {
-		return world.Invalid("visit", "is missing; give the one from `admitted`")
-	}
-	return cmp.Or(
-		world.CheckRequired(field, who.Player, world.MaxKey),
-		world.CheckSize("data", len(data), wire.MaxSave),
-		world.CheckSize("position", len(position), world.MaxPosition),
-	)
-}
-
-func staleVisit(who wire.Presence) error {
+func staleVisit(p wire.Part) error {
 	return world.Refuse(wire.StaleVisit,
-		"visit %d of %s is not open in this instance, so nothing was done; disconnect the player",
-		who.Visit, who.Player)
+		"visit %d of %s is not open in this instance, so nothing was done; disconnect the player", p.Visit, p.Key)
 }
 
 // load runs as a step, so that it sees every save that was sent before it.
@@ -67,54 +46,50 @@ func (s *session) find(m wire.Load) (row db.SaveGetRow, err error) {
 		if len(open) > 0 {
 			which.Persona = open[0].Persona
 		}
+		if s.fence.Realm != "" {
+			played, err := s.store.CharacterLoad(s.open, s.fence.Realm, m.Key, which.Persona)
+			return db.SaveGetRow{Revision: played.Revision, Data: played.Data}, err
+		}
 	}
 	return s.store.SaveGet(s.open, which)
 }
 
 func (s *session) save(m wire.Write) error {
-	err := cmp.Or(world.CheckSaveKey(m.Scope, m.Key), world.CheckSize("data", len(m.Data), wire.MaxSave))
-	if err != nil {
+	p := m.Part()
+	if err := world.CheckSave(&p); err != nil {
 		return err
-	}
-	if m.Data == nil {
-		return world.Invalid("data", "is missing; give any JSON")
-	}
-	who, position := wire.Presence{Player: m.Key, Visit: m.Visit}, nilIfNull(m.Position)
-	if m.Scope == wire.ScopePlayer {
-		if err := checkPlayerSave("key", who, m.Data, position); err != nil {
-			return err
-		}
 	}
 	s.order(func() func() {
 		var w *postgres.Written
-		if m.Scope == wire.ScopePlayer {
-			w = s.store.SavePlayer(s.fence, who, m.Data, position, false)
+		if p.Scope == wire.ScopePlayer {
+			w = s.store.SavePlayer(s.fence, p, false)
 		} else {
-			w = s.store.SaveShared(s.fence, m.Scope, m.Key, m.Revision, m.Data)
+			w = s.store.SaveShared(s.fence, p.Scope, p.Key, p.Revision, p.Data)
 		}
-		return func() { s.saved(m, w) }
+		return func() { s.saved(m.ID, p, w) }
 	})
 	return nil
 }
 
-func (s *session) saved(m wire.Write, w *postgres.Written) {
+func (s *session) saved(id json.RawMessage, p wire.Part, w *postgres.Written) {
 	switch err := s.fenced(&w.Op, &w.Outcome); {
 	case err != nil:
-		s.failCounted("save", m.ID, err)
+		s.failCounted("save", id, err)
 	case w.Outcome == postgres.Stale:
-		s.failCounted("save", m.ID, staleVisit(wire.Presence{Player: m.Key, Visit: m.Visit}))
+		s.failCounted("save", id, staleVisit(p))
 	case w.Outcome == postgres.Conflict:
-		s.failCounted("save", m.ID, world.SaveConflict(m.Revision, w.Revision))
+		s.failCounted("save", id, world.SaveConflict(p.Revision, w.Revision))
 	default:
 		s.count("save", nil)
-		s.reply(wire.Saved{Header: wire.Header{Type: "saved", ID: m.ID}, Revision: w.Revision})
-		if m.Scope != wire.ScopePlayer {
-			s.Changed(s.row.Instance, m.Scope, m.Key, w.Revision)
+		s.reply(wire.Saved{Header: wire.Header{Type: "saved", ID: id}, Revision: w.Revision})
+		if p.Scope != wire.ScopePlayer {
+			s.Changed(s.row.Instance, p.Scope, p.Key, w.Revision)
 		}
 	}
 }
 
 // Changed tells the other shards of an instance's save: all of them for the world's, its zone's for a zone's.
+// For a service's save, by has only its ProxyID.
 func (h *Hub) Changed(by db.Instance, scope, key string, revision int64) {
 	hint := bus.Hint{Kind: bus.Tell, Keys: []string{by.ProxyID}, Except: by.ID}
 	hint.Message = socket.Encode(wire.Changed{

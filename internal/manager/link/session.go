@@ -79,6 +79,7 @@ type session struct {
 
 	// These belong to the read loop.
 	greeted  bool
+	topics   map[wire.Topic]func() // each ends its subscription
 	lastBeat knownBeat
 	received int           // bytes since the last catchUp
 	unread   time.Duration // time spent in holdReading since the last heartbeat
@@ -112,6 +113,7 @@ func (h *Hub) serve(serving context.Context, conn *socket.Socket, row db.Instanc
 		fence: postgres.Fence{ProxyID: i.ProxyID, InstanceID: i.ID, Link: link, Era: row.Era},
 		heard: time.Now(), joinable: true, connection: i.Connection, unticketed: i.Unticketed,
 		listed: listed{}, left: map[wire.Presence]time.Time{}, visits: map[string]int64{}, evicting: map[string]int64{},
+		topics: map[wire.Topic]func(){},
 	}
 	if link == 1 {
 		s.reported = &wire.Unticketed{} // no earlier link can have reported any
@@ -121,6 +123,9 @@ func (h *Hub) serve(serving context.Context, conn *socket.Socket, row db.Instanc
 	s.metrics.Links.Inc()
 	s.log.Debug("link opened", s.ids()...)
 	s.read()
+	for _, stop := range s.topics {
+		stop()
+	}
 	s.log.Debug("link closed", s.ids()...)
 	s.metrics.Links.Dec()
 	drop()

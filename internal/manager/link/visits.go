@@ -1,6 +1,7 @@
 package link
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -26,11 +27,12 @@ const (
 )
 
 var ticketFaults = map[postgres.Outcome]string{
-	postgres.Stopping: "this instance takes nobody now",
-	postgres.Spent:    "the ticket has been used",
-	postgres.Revoked:  "access to the world has changed since the ticket was issued",
-	postgres.Full:     "there is no room",
-	kicked:            "the player was kicked from the party whose dungeon this is",
+	postgres.Stopping:    "this instance takes nobody now",
+	postgres.Spent:       "the ticket has been used",
+	postgres.Revoked:     "access to the world has changed since the ticket was issued",
+	postgres.Full:        "there is no room",
+	postgres.NoCharacter: "the character has been renamed or deleted",
+	kicked:               "the player was kicked from the party whose dungeon this is",
 }
 
 func badTicket(why string) error {
@@ -51,22 +53,20 @@ func (s *session) admit(m wire.Admit) error {
 			s.background(func() { s.failCounted("admit", m.ID, err) })
 			return
 		}
-		s.tryAdmit(m, hold, 0)
+		request := postgres.AdmitRequest{
+			Player: hold.Player, Character: hold.Character, Ticket: m.Ticket,
+			Revision: hold.Revision, Capped: hold.Capped, Arrival: hold.Position,
+		}
+		if hold.Travel {
+			request.Revision = math.MaxInt64 // a new password or a closing does not strand those who are inside
+		}
+		s.tryAdmit(m, hold, request)
 	})
 	return nil
 }
 
-// tryAdmit asks the database to open a visit. If the player has one open elsewhere, it evicts them and tries again,
-// with evicted set to that visit, whose time to save is then up. The first try gives 0.
-func (s *session) tryAdmit(m wire.Admit, hold *seats.Hold, evicted int64) {
-	request := postgres.AdmitRequest{
-		Player: hold.Player, Character: hold.Character, Ticket: m.Ticket,
-		Revision: hold.Revision, Capped: hold.Capped, Evicted: evicted,
-	}
-	if hold.Travel {
-		request.Revision = math.MaxInt64 // a new password or a closing does not strand those who are inside
-		request.Arrival = hold.Position
-	}
+// tryAdmit asks the database to open a visit. If the player or their character has one open, it evicts them first.
+func (s *session) tryAdmit(m wire.Admit, hold *seats.Hold, request postgres.AdmitRequest) {
 	s.orderStep(func() step {
 		request.Listed, request.Ahead = s.listed.players(), s.pendingAdmits
 		s.pendingAdmits = append(s.pendingAdmits, hold.Player)
@@ -76,6 +76,7 @@ func (s *session) tryAdmit(m wire.Admit, hold *seats.Hold, evicted int64) {
 		var taken <-chan error
 		begin := func() {
 			if s.fenced(&a.Op, &a.Outcome) == nil && a.Outcome == postgres.OK {
+				hold.Character = *cmp.Or(a.Character, &hold.Character)
 				taken = s.takeSeat(m, hold, *a.Visit)
 			}
 			s.mu.Lock()
@@ -89,15 +90,11 @@ func (s *session) tryAdmit(m wire.Admit, hold *seats.Hold, evicted int64) {
 			case a.Outcome == postgres.OK:
 				s.report(<-taken, "take a seat")
 				s.admitted(m, hold, a)
-			case a.Outcome == postgres.Elsewhere:
-				s.background(func() {
-					reason := "signed_in_elsewhere"
-					if hold.Travel {
-						reason = "travel"
-					}
-					s.Evict(s.open, *a.From, wire.Presence{Player: hold.Player, Visit: *a.Visit}, reason)
-					s.tryAdmit(m, hold, *a.Visit)
-				})
+				if request.AwayFrom != "" {
+					s.bus.Notify(bus.Instance, request.AwayFrom)
+				}
+			case a.Outcome == postgres.Elsewhere || a.Outcome == postgres.Away:
+				s.background(func() { s.evictAndRetry(m, hold, request, a) })
 			case a.Outcome == kicked: // Redis had lost that, and would offer the dungeon again
 				s.background(func() {
 					err := s.parties.Exclude(context.Background(), s.row.Instance.Claim, hold.Player)
@@ -112,6 +109,21 @@ func (s *session) tryAdmit(m wire.Admit, hold *seats.Hold, evicted int64) {
 	})
 }
 
+// evictAndRetry gives the game of the visit that is in the way its time to save. The next try closes that visit.
+func (s *session) evictAndRetry(m wire.Admit, hold *seats.Hold, request postgres.AdmitRequest, a *postgres.Admission) {
+	reason := "signed_in_elsewhere"
+	if hold.Travel || hold.Crossing {
+		reason = "travel"
+	}
+	s.Evict(s.open, *a.From, wire.Presence{Player: hold.Player, Visit: *a.Visit}, reason)
+	if a.Outcome == postgres.Away {
+		request.AwayFrom, request.AwayVisit = *a.From, *a.Visit
+	} else {
+		request.Evicted = *a.Visit
+	}
+	s.tryAdmit(m, hold, request)
+}
+
 // takeSeat takes the seat of a visit that has been opened.
 func (s *session) takeSeat(m wire.Admit, hold *seats.Hold, visit int64) <-chan error {
 	who := wire.Presence{Player: hold.Player, Visit: visit}
@@ -124,7 +136,7 @@ func (s *session) takeSeat(m wire.Admit, hold *seats.Hold, visit int64) <-chan e
 
 func (s *session) admitted(m wire.Admit, hold *seats.Hold, a *postgres.Admission) {
 	s.count("admit", nil)
-	if seconds, known := join.Waited(m.Ticket, s.clock.Now()); known && !hold.Travel {
+	if seconds, known := join.Waited(m.Ticket, s.clock.Now()); known && !hold.Travel && !hold.Crossing {
 		s.metrics.TimeToEnter.Observe(seconds)
 	}
 	if hold.Position != "" {
@@ -133,6 +145,7 @@ func (s *session) admitted(m wire.Admit, hold *seats.Hold, a *postgres.Admission
 	s.answer(wire.Admitted{
 		Header: wire.Header{Type: "admitted", ID: m.ID},
 		Player: hold.Player, Character: hold.Character, Visit: *a.Visit, Data: a.Data, Position: a.Position,
+		CharacterID: *cmp.Or(a.CharacterID, new("")), CameFrom: *cmp.Or(a.CameFrom, new("")),
 	})
 	s.occupancy.Refresh(s.fence.ProxyID)
 	if a.From != nil {
@@ -183,14 +196,15 @@ func (s *session) onEvict(h bus.Hint) {
 
 func (s *session) leave(m wire.Leave) error {
 	who := wire.Presence{Player: m.Player, Visit: m.Visit}
-	data, position := nilIfNull(m.Data), nilIfNull(m.Position)
-	if err := checkPlayerSave("player", who, data, position); err != nil {
+	p := m.Part()
+	p.Data = world.NilIfNull(p.Data)
+	if err := world.CheckPlayerSave("player", &p); err != nil {
 		return err
 	}
 	s.orderStep(func() step {
 		s.left[who] = time.Time{}
 		delete(s.listed, who)
-		w := s.store.SavePlayer(s.fence, who, data, position, true)
+		w := s.store.SavePlayer(s.fence, p, true)
 		var err error
 		var freed <-chan error
 		begin := func() {
@@ -207,10 +221,10 @@ func (s *session) leave(m wire.Leave) error {
 			if err == nil {
 				s.awaitFreed(freed, w.Outcome)
 			}
-			if err == nil && w.Outcome == postgres.Stale && (data != nil || position != nil) {
-				err = staleVisit(who)
+			if err == nil && w.Outcome == postgres.Stale && (p.Data != nil || p.Position != nil || p.Summary != nil) {
+				err = staleVisit(p)
 			}
-			s.count(leaveKind(data, position), err)
+			s.count(leaveKind(p.Data, p.Position), err)
 			if err != nil {
 				s.fail(m.ID, err)
 			} else if m.ID != nil {

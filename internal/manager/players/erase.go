@@ -11,7 +11,7 @@ import (
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
-// Erase deletes what is stored of a player, wholly or not at all: their name, visits, and saves with all their history.
+// Erase deletes what is stored of a player, wholly or not at all: their name, visits, characters and saves.
 func (p *Players) Erase(ctx context.Context, by auth.Caller, player string) error {
 	if err := cmp.Or(world.CheckRequired("player", player, world.MaxKey), p.checkGone(ctx, player)); err != nil {
 		return err
@@ -25,7 +25,7 @@ func (p *Players) Erase(ctx context.Context, by auth.Caller, player string) erro
 	p.known.Remove(player)
 	err := p.store.LongChange(ctx, func(q *db.Queries) error {
 		for _, erase := range []func(context.Context, string) error{
-			q.EraseSaves, q.EraseEarlierSaves, q.EraseRecords, q.EraseFromAudit,
+			q.EraseCharacters, q.EraseSaves, q.EraseEarlierSaves, q.EraseRecords, q.EraseFromAudit,
 		} {
 			if err := erase(ctx, player); err != nil {
 				return err

@@ -90,9 +90,7 @@ func (p *Players) Rename(ctx context.Context, by auth.Caller, name string) error
 	if by.Name != "" {
 		return world.Refuse(wire.Forbidden, "your name comes with your sign-in; change it there")
 	}
-	clean := world.CleanName(name)
-	err := cmp.Or(world.CheckText("name", name, world.MaxPlayerName),
-		world.CheckRequired("name", clean, world.MaxPlayerName))
+	clean, err := world.CheckName(name)
 	if err == nil {
 		err = p.store.NamesPut(ctx, []string{by.ID}, []string{clean})
 	}

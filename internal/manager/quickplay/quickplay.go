@@ -96,7 +96,7 @@ func (m *Matcher) begin(ctx context.Context, r Request) (*search, error) {
 	}
 	r.Mode = cmp.Or(r.Mode, profile.Mode)
 	s := &search{Matcher: m, Request: r, profile: profile, tried: []string{}}
-	if s.players, err = m.joiner.Group(ctx, s.joining("", 0), profile.Name); err != nil {
+	if s.players, err = m.joiner.Group(ctx, s.joining("", 0), profile); err != nil {
 		return nil, err
 	}
 	if first := profile.FirstArea(); len(s.players) > first.MaxPlayers {

@@ -124,7 +124,8 @@ func (s *search) create(ctx context.Context, rank ranking, region string) (world
 }
 
 func (s *search) joining(id string, wait time.Duration) join.Request {
-	return join.Request{Join: wire.Join{Party: s.Party}, By: s.By, Address: s.Address, Proxy: id, Wait: wait}
+	how := wire.Join{Party: s.Party, Character: s.Character}
+	return join.Request{Join: how, By: s.By, Address: s.Address, Proxy: id, Wait: wait}
 }
 
 // try asks one world, and returns errNone if that is not for these players.

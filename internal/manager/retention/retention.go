@@ -1,4 +1,4 @@
-// Package retention forgets old history, old entries of the audit log and ended proxies, and ends unused ones.
+// Package retention forgets old history, audit entries, characters' saves and ended proxies, and ends unused proxies.
 package retention
 
 import (
@@ -21,12 +21,10 @@ type step func(ctx context.Context, before time.Time, most int) (int64, error)
 
 // Run forgets what is older than keep allows, until ctx ends. Replicas share the work.
 func Run(ctx context.Context, b *backend.Backend, keep config.Retention) {
-	if keep.History == config.Forever && keep.Audit == config.Forever && keep.Ended == config.Forever {
-		return
-	}
 	ended := endedProxies(b)
 	everyMinute(ctx, b, func(now time.Time) {
 		b.Log.Report(forget(ctx, now, keep.Audit, b.Store.OldAuditForget), "forget old audit entries")
+		b.Log.Report(forget(ctx, now, keep.Characters, b.Store.OldCharacterVersionsForget), "forget old saves")
 		// In this order, since the rows of each refer to those of the next.
 		history := []step{instances(b), b.Store.OldContainersForget, b.Store.OldCollectionsForget}
 		b.Log.Report(forget(ctx, now, keep.History, history...), "forget old history")

@@ -76,9 +76,20 @@ func (g *Game) Idle() error {
 }
 
 // Auto says hello and ready, answers `drain` with `done` and `evict` with `leave`, and redials.
-func (g *Game) Auto() error {
+func (g *Game) Auto() error { return g.keepLinked(g.react) }
+
+// Linked is Auto, but leaves evictions to the test.
+func (g *Game) Linked() error {
+	return g.keepLinked(func(l *Link, m Message) {
+		if m.Type != "evict" {
+			g.react(l, m)
+		}
+	})
+}
+
+func (g *Game) keepLinked(react func(*Link, Message)) error {
 	for {
-		if l, err := g.dial(g.Assignment.URL, g.Assignment.Token, g.react); err == nil {
+		if l, err := g.dial(g.Assignment.URL, g.Assignment.Token, react); err == nil {
 			g.use(l)
 			l.write(g.report("hello"))
 			l.write(`{"type":"ready"}`)

@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"crypto/rand"
+	"encoding/json"
 	"iter"
 	"net/http"
 	"net/url"
@@ -13,9 +14,9 @@ import (
 
 // ProxyFilter narrows the world browser. Its zero value lists the public proxies that have not ended.
 type ProxyFilter struct {
-	Search, Profile, Mode, Region string
-	State                         wire.State
-	HasPassword, HasRoom          *bool
+	Search, Profile, Mode, Region, Realm string
+	State                                wire.State
+	HasPassword, HasRoom                 *bool
 	// Mine lists the caller's own proxies, and All everybody's, for admins.
 	Mine, All bool
 	// Visited lists those that the caller has been in.
@@ -27,7 +28,7 @@ type ProxyFilter struct {
 }
 
 func (f ProxyFilter) query() url.Values {
-	query := queryOf("q", f.Search, "profile", f.Profile, "mode", f.Mode, "region", f.Region,
+	query := queryOf("q", f.Search, "profile", f.Profile, "mode", f.Mode, "region", f.Region, "realm", f.Realm,
 		"state", string(f.State), "mine", ifSet(f.Mine), "all", ifSet(f.All), "visited", ifSet(f.Visited), "sort", f.Sort)
 	for key, value := range f.Settings {
 		query.Set("setting."+key, value)
@@ -77,4 +78,27 @@ func (c *Client) EndProxy(ctx context.Context, proxy string) error {
 // Save reads one of a proxy's saves. For services and admins.
 func (c *Client) Save(ctx context.Context, proxy, scope, key string) (wire.Save, error) {
 	return get[wire.Save](ctx, c, "proxies", proxy, "saves", scope, key)
+}
+
+// Saves lists a proxy's saves, or those of one scope. For services and admins.
+func (c *Client) Saves(ctx context.Context, proxy, scope string) iter.Seq2[wire.SaveInfo, error] {
+	return all[wire.SaveInfo](ctx, c, route("proxies", proxy, "saves"), func() url.Values {
+		return queryOf("scope", scope)
+	})
+}
+
+// WriteSave replaces a revision of the save that which names, and returns the new one. For services and admins.
+// It is never repeated: after an *Unreachable, read the save to learn whether it was written.
+func (c *Client) WriteSave(ctx context.Context, proxy string, which wire.SaveInfo, data json.RawMessage) (int64, error) {
+	written, err := fetchOnce[wire.Written](ctx, c, request{
+		method: http.MethodPut, path: route("proxies", proxy, "saves", which.Scope, which.Key),
+		query: queryOf("character", which.Character), body: wire.NewSave{Revision: which.Revision, Data: data},
+	})
+	return written.Revision, err
+}
+
+// Profiles lists the kinds of world that the caller may create.
+func (c *Client) Profiles(ctx context.Context) ([]wire.Profile, error) {
+	listed, err := get[wire.Page[wire.Profile]](ctx, c, "profiles")
+	return listed.Items, err
 }

@@ -5,8 +5,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"net/http"
+	"slices"
 	"strconv"
 	"time"
 
@@ -156,12 +158,13 @@ func (s *Server) serve(l *link, start wire.Start, redialled bool) error {
 	}
 	close(s.linked)
 	s.linked = make(chan struct{})
+	topics := slices.Collect(maps.Keys(s.topics))
 	s.mu.Unlock()
 
 	if redialled && s.options.OnRedial != nil {
 		go s.options.OnRedial(s)
 	}
-	go s.writeLoop(l)
+	go s.writeLoop(l, topics)
 	go l.heartbeatLoop(time.Duration(max(start.HeartbeatSeconds, 1)) * time.Second)
 	err := s.readLoop(l)
 

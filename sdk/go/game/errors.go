@@ -29,6 +29,8 @@ var (
 type Error struct {
 	Code   wire.Code
 	Detail string
+	// Field is the key at fault, such as saves[1] of a commit.
+	Field string
 }
 
 func (e *Error) Error() string { return e.Detail + " (" + string(e.Code) + ")" }

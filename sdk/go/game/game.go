@@ -50,6 +50,8 @@ type Options struct {
 	// OnCommand gets a line that somebody has typed at the console. Calls of the two come in order, one at a time.
 	OnSettings func(wire.Settings)
 	OnCommand  func(wire.Command)
+	// OnMessage gets what others publish on the topics of Subscribe, one call at a time. While 1,000 wait, more are lost.
+	OnMessage func(s *Server, message wire.Message)
 	// OnQuestion answers what the manager asks of a wrapper. No other game is asked.
 	OnQuestion func(wire.Question) wire.Answer
 	// OnRedial is called when a dropped link is back. Changes made meanwhile were not announced.
@@ -75,6 +77,7 @@ type Server struct {
 	lastID  atomic.Int64
 	drained sync.Once
 	changes changes
+	inbox   chan wire.Message
 
 	mu      sync.Mutex
 	link    *link         // nil while it is down
@@ -84,6 +87,7 @@ type Server struct {
 	// noticed is closed when the last call of OnSettings or OnCommand has returned.
 	noticed  chan struct{}
 	visits   map[wire.Presence]*Visit
+	topics   map[wire.Topic]bool
 	ready    bool
 	joinable bool
 	// unticketed is nil until the game reports some.
@@ -100,12 +104,16 @@ func Connect(ctx context.Context, a wire.Assignment, options Options) (*Server, 
 	s := &Server{
 		url: url, token: a.Token, options: options, log: cmp.Or(options.Logger, slog.Default()),
 		over: make(chan struct{}), stopped: make(chan struct{}), linked: make(chan struct{}),
-		visits: map[wire.Presence]*Visit{}, joinable: true,
+		visits: map[wire.Presence]*Visit{}, topics: map[wire.Topic]bool{}, joinable: true,
 	}
 	if s.container, _ = ctx.Value(containerKey{}).(*container); s.container != nil {
 		s.container.markLinked(a.InstanceID)
 	}
 	s.life, s.end = context.WithCancelCause(context.WithoutCancel(ctx))
+	if options.OnMessage != nil {
+		s.inbox = make(chan wire.Message, maxInbox)
+		go s.passMessages()
+	}
 	go s.keepLinked()
 	if _, err := s.awaitLink(ctx); err != nil {
 		s.Close()

@@ -1,6 +1,7 @@
 package game
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -43,7 +44,7 @@ type message struct {
 	frame []byte
 }
 
-func (m message) refusal() error { return &Error{Code: m.Code, Detail: m.Detail} }
+func (m message) refusal() error { return &Error{Code: m.Code, Detail: m.Detail, Field: m.Field} }
 
 func newLink(ctx context.Context, conn *websocket.Conn) *link {
 	l := &link{
@@ -106,8 +107,12 @@ func (l *link) heartbeatLoop(every time.Duration) {
 	}
 }
 
-func (s *Server) writeLoop(l *link) {
+// writeLoop first subscribes to the topics that the last link had.
+func (s *Server) writeLoop(l *link, topics []wire.Topic) {
 	var err error
+	for _, t := range topics {
+		err = cmp.Or(err, l.write(l.ctx, wire.Subscription{Header: wire.Header{Type: "subscribe"}, Topic: t}))
+	}
 	for err == nil {
 		select {
 		case <-l.ctx.Done():
@@ -159,6 +164,8 @@ func (s *Server) handle(l *link, m message) {
 		decodeFor(s, m, s.assigned)
 	case "changed":
 		decodeFor(s, m, s.changed)
+	case "message":
+		decodeFor(s, m, s.received)
 	case "error":
 		if string(m.ID) == readyID && m.Code == wire.Unavailable {
 			l.readyRefused.Store(true)

@@ -2,6 +2,7 @@ package game
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -72,6 +73,25 @@ func (s *Server) call(ctx context.Context, r *request, reply any) error {
 		}
 		r.unsure = true
 	}
+}
+
+// callOnce makes one attempt, if the link is up.
+func (s *Server) callOnce(ctx context.Context, r *request) error {
+	frame, err := encode(r.message)
+	if err != nil {
+		return err
+	}
+	s.mu.Lock()
+	l := s.link
+	s.mu.Unlock()
+	if l != nil {
+		if m, err := l.ask(ctx, r, frame); err == nil && m.Type == "error" {
+			return m.refusal()
+		} else if err == nil {
+			return nil
+		}
+	}
+	return cmp.Or[error](s.interrupted(ctx), &Error{Code: wire.Unavailable, Detail: "the link is down"})
 }
 
 // ask makes one attempt.

@@ -1,6 +1,7 @@
 package game
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -18,6 +19,8 @@ type Visit struct {
 	// Data and Position are the player's save at admission: JSON, null if there is none.
 	Data     json.RawMessage
 	Position json.RawMessage
+	// In a realm, CharacterID outlasts a rename, and CameFrom is the last other world that the character was in.
+	CharacterID, CameFrom string
 
 	evictOnce sync.Once
 	evicted   chan struct{}
@@ -41,19 +44,23 @@ func (v *Visit) EvictReason() string {
 
 func (v *Visit) presence() wire.Presence { return wire.Presence{Player: v.Player, Visit: v.Number} }
 
-// PlayerSave is what is kept of a player. Both values are encoded as JSON.
+// PlayerSave is what is kept of a player. The values are encoded as JSON.
 type PlayerSave struct {
 	// Data follows the player through the world. Leave keeps the old data if it is nil.
 	Data any
 	// Position is where they are in this area. The old one is kept if it is nil.
 	Position any
+	// Summary is what a selection screen shows of a realm's character. The old one is kept if it is nil.
+	Summary any
 }
 
-func (p PlayerSave) encode() (data, position json.RawMessage, err error) {
-	if data, err = encodeOptional("data", p.Data); err == nil {
-		position, err = encodeOptional("position", p.Position)
-	}
-	return data, position, err
+func (p PlayerSave) encode(v *Visit) (wire.Part, error) {
+	data, dataErr := encodeOptional("data", p.Data)
+	position, positionErr := encodeOptional("position", p.Position)
+	summary, err := encodeOptional("summary", p.Summary)
+	return wire.Part{
+		Scope: wire.ScopePlayer, Key: v.Player, Visit: v.Number, Data: data, Position: position, Summary: summary,
+	}, cmp.Or(dataErr, positionErr, err)
 }
 
 // Admit spends a ticket and puts its holder in the roster, where they stay until Leave.
@@ -78,6 +85,7 @@ func (s *Server) addVisit(frame []byte) (*Visit, error) {
 	}
 	v := &Visit{
 		Player: a.Player, Character: a.Character, Number: a.Visit, Data: a.Data, Position: a.Position,
+		CharacterID: a.CharacterID, CameFrom: a.CameFrom,
 		evicted: make(chan struct{}), last: make(chan struct{}),
 	}
 	close(v.last)
@@ -90,18 +98,15 @@ func (s *Server) addVisit(frame []byte) (*Visit, error) {
 // SavePlayer returns once the save is committed, or ErrStaleVisit if the visit has ended.
 // A visit's saves and its leave take effect in the order of the calls.
 func (s *Server) SavePlayer(ctx context.Context, v *Visit, save PlayerSave) error {
-	if save.Data == nil {
-		return &Error{Code: wire.Invalid, Detail: "a player's save needs Data"}
-	}
-	data, position, err := save.encode()
-	if err != nil {
-		return err
+	p := PlayerPart(v, save)
+	if p.err != nil {
+		return p.err
 	}
 	write := &wire.Write{
 		Header: s.header("save"), Scope: wire.ScopePlayer, Key: v.Player, Visit: v.Number,
-		Data: data, Position: position,
+		Data: p.part.Data, Position: p.part.Position, Summary: p.part.Summary,
 	}
-	return s.afterEarlierSaves(ctx, v, func() error {
+	return s.afterEarlierSaves(ctx, []*Visit{v}, func() error {
 		return s.call(ctx, &request{header: write.Header, message: write, reply: "saved", uncancellable: true}, nil)
 	})
 }
@@ -121,15 +126,15 @@ func (s *Server) Dropped(ctx context.Context, v *Visit, save PlayerSave) error {
 }
 
 func (s *Server) leave(ctx context.Context, v *Visit, save PlayerSave, reconnect bool) error {
-	data, position, err := save.encode()
+	p, err := save.encode(v)
 	if err != nil {
 		return err
 	}
 	leave := &wire.Leave{
 		Header: s.header("leave"), Player: v.Player, Visit: v.Number,
-		Data: data, Position: position, Reconnect: reconnect,
+		Data: p.Data, Position: p.Position, Summary: p.Summary, Reconnect: reconnect,
 	}
-	return s.afterEarlierSaves(ctx, v, func() error {
+	return s.afterEarlierSaves(ctx, []*Visit{v}, func() error {
 		err := s.call(s.life, &request{header: leave.Header, message: leave, reply: "left"}, nil)
 		if err != nil && !errors.Is(err, ErrStaleVisit) {
 			return err
@@ -142,16 +147,22 @@ func (s *Server) leave(ctx context.Context, v *Visit, save PlayerSave, reconnect
 	})
 }
 
-// afterEarlierSaves runs send after the visit's earlier saves, and waits for it as long as ctx allows.
-func (s *Server) afterEarlierSaves(ctx context.Context, v *Visit, send func() error) error {
+// afterEarlierSaves runs send after the visits' earlier saves, and waits for it as long as ctx allows.
+func (s *Server) afterEarlierSaves(ctx context.Context, visits []*Visit, send func() error) error {
 	ended, result := make(chan struct{}), make(chan error, 1)
 	s.mu.Lock()
-	previous := v.last
-	v.last = ended
+	var previous []chan struct{}
+	for _, v := range visits {
+		if v.last != ended { // a commit that names one twice is refused, and must not wait for itself
+			previous, v.last = append(previous, v.last), ended
+		}
+	}
 	s.mu.Unlock()
 	go func() {
 		defer close(ended)
-		<-previous
+		for _, earlier := range previous {
+			<-earlier
+		}
 		result <- send()
 	}()
 	select {
@@ -194,14 +205,17 @@ func (s *Server) roster(kind string) wire.Roster {
 
 // Trip says where players travel to.
 type Trip struct {
-	Zone string
+	// Proxy is the id or code of another world of the realm, with its Password if it has one.
+	// There, an empty Zone is the area that the first of them was in last.
+	Proxy, Password string
+	Zone            string
 	// Position is where they arrive, encoded as JSON. If nil, it is their last one there.
 	Position any
 	// Wait is how long they may queue for seats. If 0, the manager's default applies.
 	Wait time.Duration
 }
 
-// Travel seats players together in another zone. Save them first; then hand each their ticket and
+// Travel seats players together in another zone or world. Save them first; then hand each their ticket and
 // the connection, and call Leave. If they could not be seated in time they stay here,
 // and CodeOf(err) is the reason of a join, such as wire.ReasonFull.
 func (s *Server) Travel(ctx context.Context, trip Trip, visits ...*Visit) (wire.Tickets, error) {
@@ -210,6 +224,7 @@ func (s *Server) Travel(ctx context.Context, trip Trip, visits ...*Visit) (wire.
 		return wire.Tickets{}, err
 	}
 	travel := &wire.Travel{Header: s.header("travel"), Zone: trip.Zone, Position: position}
+	travel.Proxy, travel.Password = trip.Proxy, trip.Password
 	if trip.Wait > 0 {
 		travel.Wait = new(trip.Wait.Seconds())
 	}

@@ -75,10 +75,11 @@ type Region struct {
 
 // QuickPlay is the body of POST /v1/quickplay.
 type QuickPlay struct {
-	Profile string             `json:"profile"`
-	Mode    string             `json:"mode,omitempty"`
-	Pings   map[string]float64 `json:"pings,omitempty" doc:"The caller's round trip to each region, in milliseconds."`
-	Party   bool               `json:"party,omitempty" doc:"Seats the caller's party together. For its leader."`
+	Profile   string             `json:"profile"`
+	Mode      string             `json:"mode,omitempty"`
+	Pings     map[string]float64 `json:"pings,omitempty" doc:"The caller's round trip to each region, in milliseconds."`
+	Party     bool               `json:"party,omitempty" doc:"Seats the caller's party together. For its leader."`
+	Character string             `json:"character,omitempty" doc:"As in a join."`
 }
 
 // QuickPlayed answers a quick play as a join is answered, and names the world.

@@ -4,7 +4,7 @@ package wire
 type Join struct {
 	Password  string   `json:"password,omitempty"`
 	Zone      string   `json:"zone,omitempty" doc:"If left out, the player resumes in their last area."`
-	Character string   `json:"character,omitempty" doc:"Keeps a separate save and last area under the same player."`
+	Character string   `json:"character,omitempty" doc:"In a realm, the name of one of the player's, by default the last played. Elsewhere any name, for a separate save."`
 	Party     bool     `json:"party,omitempty" doc:"Seats the caller's party together. For its leader."`
 	Players   []string `json:"players,omitempty" doc:"Seats these players together. For services."`
 	With      string   `json:"with,omitempty" doc:"A player to be seated beside."`

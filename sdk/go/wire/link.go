@@ -113,6 +113,8 @@ type StartProxy struct {
 	Name string          `json:"name"`
 	Mode string          `json:"mode"`
 	Data json.RawMessage `json:"data"`
+	// Realm is empty if its profile has none.
+	Realm string `json:"realm,omitempty"`
 	// Settings has each of the profile's that has a value.
 	Settings Settings `json:"settings,omitempty"`
 }
@@ -171,6 +173,9 @@ type Admitted struct {
 	Visit     int64           `json:"visit"`
 	Data      json.RawMessage `json:"data"`
 	Position  json.RawMessage `json:"position"`
+	// In a realm, CharacterID outlasts a rename, and CameFrom is the last other world that the character was in.
+	CharacterID string `json:"character_id,omitempty"`
+	CameFrom    string `json:"came_from,omitempty"`
 }
 
 // Leave ends a visit. It is answered by `left` if it has an ID.
@@ -180,6 +185,7 @@ type Leave struct {
 	Visit     int64           `json:"visit"`
 	Data      json.RawMessage `json:"data,omitempty"`
 	Position  json.RawMessage `json:"position,omitempty"`
+	Summary   json.RawMessage `json:"summary,omitempty"`
 	Reconnect bool            `json:"reconnect,omitempty"`
 }
 
@@ -209,6 +215,7 @@ type Write struct {
 	Visit    int64           `json:"visit,omitempty"`
 	Data     json.RawMessage `json:"data"`
 	Position json.RawMessage `json:"position,omitempty"`
+	Summary  json.RawMessage `json:"summary,omitempty"`
 }
 
 // Saved answers `save`.
@@ -217,13 +224,15 @@ type Saved struct {
 	Revision int64 `json:"revision"`
 }
 
-// Travel asks for seats in another zone. Wait is in seconds.
+// Travel asks for seats in another zone, or with Proxy in another world of the realm. Wait is in seconds.
 type Travel struct {
 	Header
 	Players  []string        `json:"players"`
 	Zone     string          `json:"zone"`
 	Position json.RawMessage `json:"position,omitempty"`
 	Wait     *float64        `json:"wait,omitempty"`
+	Proxy    string          `json:"proxy,omitempty"`
+	Password string          `json:"password,omitempty"`
 }
 
 // Tickets answers `travel`.
@@ -232,6 +241,7 @@ type Tickets struct {
 	Tickets    map[string]string `json:"tickets"`
 	Connection Connection        `json:"connection"`
 	Channel    string            `json:"channel"`
+	ProxyID    string            `json:"proxy_id,omitempty"`
 }
 
 // Done says that everything is saved and the instance may be stopped.
@@ -279,6 +289,8 @@ type Failure struct {
 	Header
 	Code   Code   `json:"code"`
 	Detail string `json:"detail"`
+	// Field is the key at fault, such as saves[1] of a commit.
+	Field string `json:"field,omitempty"`
 }
 
 func (f *Failure) Error() string { return f.Detail + " (" + string(f.Code) + ")" }

@@ -27,6 +27,10 @@ const (
 	Unavailable      Code = "unavailable"
 	Internal         Code = "internal"
 	BadTicket        Code = "bad_ticket"
+	NoCharacter      Code = "no_character"
+	NameTaken        Code = "name_taken"
+	CharacterOnline  Code = "character_online"
+	TooManyTopics    Code = "too_many_topics"
 	StaleVisit       Code = "stale_visit"
 )
 

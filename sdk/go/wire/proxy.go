@@ -33,6 +33,7 @@ type Proxy struct {
 	Description         string          `json:"description"`
 	Profile             string          `json:"profile"`
 	Mode                string          `json:"mode"`
+	Realm               string          `json:"realm,omitempty"`
 	Map                 string          `json:"map"`
 	Region              string          `json:"region" doc:"Empty if the proxy runs anywhere."`
 	Owner               string          `json:"owner"`
@@ -121,6 +122,7 @@ func (p *ProxyPatch) UnmarshalJSON(text []byte) error {
 type Profile struct {
 	Name          string   `json:"name"`
 	Mode          string   `json:"mode"`
+	Realm         string   `json:"realm,omitempty"`
 	PlayerCreated bool     `json:"player_created"`
 	Unticketed    bool     `json:"unticketed" doc:"Its worlds can have no password, allow list or ban."`
 	Maps          []string `json:"maps" nullable:"false" doc:"What a proxy's map may be. The first is the default."`

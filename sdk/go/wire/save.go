@@ -17,6 +17,33 @@ type Save struct {
 	SHA256   string          `json:"sha256,omitempty" doc:"Of a binary save, in hex."`
 }
 
+// SaveInfo is a save in a list.
+type SaveInfo struct {
+	Scope     string `json:"scope" enum:"world,zone,player"`
+	Key       string `json:"key" doc:"For the scope player, the player's id."`
+	Character string `json:"character,omitempty"`
+	Revision  int64  `json:"revision"`
+	Size      int64  `json:"size"`
+	Binary    bool   `json:"binary" doc:"It is raw bytes or a folder, and not JSON."`
+}
+
+// NewSave is the body with which a service writes a save.
+type NewSave struct {
+	Revision int64           `json:"revision" minimum:"0" doc:"The one that it replaces; 0 for the first."`
+	Data     json.RawMessage `json:"data"`
+}
+
+// NewCharacterSave is NewSave for a character.
+type NewCharacterSave struct {
+	NewSave
+	Summary json.RawMessage `json:"summary,omitempty" doc:"For a selection screen. If left out, the old one stays."`
+}
+
+// Written answers a NewSave.
+type Written struct {
+	Revision int64 `json:"revision"`
+}
+
 // Restore asks for a world to be put back to the end of a collection.
 type Restore struct {
 	CollectionID string `json:"collection_id"`

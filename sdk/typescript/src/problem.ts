@@ -5,17 +5,20 @@ export class Problem extends Error {
   readonly status: number;
   /** Seconds to wait before trying again, if the manager said. */
   readonly retryAfter?: number;
+  /** The key at fault, such as saves[1] of a commit. */
+  readonly field?: string;
 
   constructor(
     /** The stable name of the refusal, such as "wrong_password". */
     readonly code: string,
     /** The cause and the remedy, for people. */
     readonly detail: string,
-    more: { status?: number; retryAfter?: number; cause?: unknown } = {},
+    more: { status?: number; retryAfter?: number; field?: string; cause?: unknown } = {},
   ) {
     super(detail, more);
     this.status = more.status ?? 0;
     this.retryAfter = more.retryAfter;
+    this.field = more.field;
   }
 
   /** Whether the same call may succeed later. */

@@ -15,6 +15,8 @@ export interface Proxy {
   description: string;
   profile: string;
   mode: string;
+  /** The worlds of one realm share characters. */
+  realm?: string;
   map: string;
   /** Empty if the proxy runs anywhere. */
   region: string;
@@ -55,6 +57,7 @@ export interface ProxyFilter {
   q?: string;
   profile?: string;
   mode?: string;
+  realm?: string;
   region?: string;
   state?: Proxy["state"];
   has_password?: boolean;
@@ -96,7 +99,7 @@ export interface Join {
   password?: string;
   /** If left out, the player resumes in their last area. */
   zone?: string;
-  /** Keeps a separate save and last area under the same player. */
+  /** In a realm, the name of one of the player's, by default the last played. Elsewhere it keeps a save apart. */
   character?: string;
   /** Seats the caller's party together. For its leader. */
   party?: boolean;
@@ -148,6 +151,7 @@ export interface QuickPlay {
   mode?: string;
   /** Milliseconds by region. */
   pings?: Record<string, number>;
+  character?: string;
   party?: boolean;
 }
 
@@ -213,3 +217,44 @@ export interface Save {
   size?: number;
   sha256?: string;
 }
+
+/** A save in a list. */
+export interface SaveInfo {
+  scope: Scope;
+  key: string;
+  character?: string;
+  revision: number;
+  size: number;
+  binary: boolean;
+}
+
+/** A player's in one realm. Its save follows it to each world there. */
+export interface Character {
+  id: string;
+  realm: string;
+  /** Unique in its realm, in any letter case. A join's `character` is this. */
+  name: string;
+  player: string;
+  /** What its game has saved for a selection screen, or null. */
+  summary: unknown;
+  revision: number;
+  online: boolean;
+  /** The world that it is in, or was in last. */
+  proxy_id: string | null;
+  created_at: string;
+  played_at: string | null;
+}
+
+/** One version of a character's save. */
+export interface CharacterVersion {
+  revision: number;
+  summary: unknown;
+  size: number;
+  saved_at: string | null;
+  /** The world whose game wrote it, or else the service. */
+  proxy_id: string | null;
+  saved_by?: string;
+}
+
+/** Whether a topic is that of one world, or of all worlds of its realm. */
+export type TopicScope = "world" | "realm";

@@ -5,6 +5,7 @@ const refusals: Record<string, string> = {
   unauthenticated: "Your sign-in is not valid, or has expired.",
   password_required: "This world needs a password.",
   wrong_password: "That is the wrong password.",
+  no_character: "You need a character first. Join a world of this kind from the list to make one.",
   proxy_closed: "This world is closed to new arrivals. Try again later.",
   proxy_ended: "This world has ended for good.",
   zone_not_open: "That part of the world cannot be entered from here.",

@@ -2,6 +2,7 @@ import type { Schemas } from "../lib/api";
 import { reasonText, span } from "../lib/format";
 import { useGet } from "../lib/load";
 import { Empty, Name } from "../ui";
+import { Characters } from "./Characters";
 import { link, refine } from "./location";
 import { Heading, Loaded, PlayerLink, Search, Table, When, type ViewProps } from "./parts";
 import { Quota } from "./Quota";
@@ -11,15 +12,18 @@ type Whereabouts = Schemas["Whereabouts"];
 /** Players finds where a player is, or why they wait. */
 export function Players({ query }: ViewProps) {
   const id = query.get("id") ?? "";
+  const name = query.get("character") ?? "";
   return (
     <>
       <Heading title="Find a player" />
       <div class="filters" role="search">
-        <Search label="Player id" value={id} onSearch={(text) => refine({ id: text })} />
+        <Search label="Player id" value={id} onSearch={(text) => refine({ id: text, character: "" })} />
+        <Search label="Character name" value={name} onSearch={(text) => refine({ id: "", character: text })} />
       </div>
-      {id ? <Player key={id} id={id} /> : (
+      {id ? <Player key={id} id={id} /> : name ? <Characters name={name} /> : (
         <Empty title="Who are you looking for?">
-          Give their whole id, which is the “sub” of their token. Each world also lists who is on.
+          Give their whole id, which is the “sub” of their token, or how a character’s name begins.
+          Each world also lists who is on.
         </Empty>
       )}
     </>
@@ -33,6 +37,7 @@ function Player({ id }: { id: string }) {
       {(player) => (
         <>
           <Now player={player} />
+          <Characters player={id} />
           <Quota id={id} />
           {player.recent.length > 0 && <Recent stays={player.recent} />}
         </>

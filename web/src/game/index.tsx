@@ -4,6 +4,7 @@ import { Actions } from "./actions";
 import { Connection } from "./connection";
 import { Ended, Gates, Hint, Notices, People, Position, Toolbar } from "./hud";
 import { listenToKeys, listenToPointer } from "./input";
+import { Realm } from "./realm";
 import { State } from "./state";
 import { View } from "./view";
 import "./game.css";
@@ -15,6 +16,8 @@ export interface GameProps {
   name: string;
   rejoin: () => Promise<Joined>;
   onLeave: (why?: string) => void;
+  /** Called when the player has arrived in another world. */
+  onMove: (world: Proxy, password?: string) => void;
   /** Given if the player owns the world. */
   onManage?: () => void;
 }
@@ -51,6 +54,20 @@ export function Game(props: GameProps) {
     if (!ended) canvas.current?.focus();
   }, [ended, scene]);
 
+  const trip = useRef<{ to: Proxy; password?: string }>(undefined);
+  useEffect(() => {
+    const made = trip.current;
+    if (made && made.to.id === scene?.proxy) latest.current.onMove(made.to, made.password);
+    trip.current = undefined;
+  }, [scene]);
+
+  function travel(to: Proxy, password?: string): void {
+    if (!state.live) return;
+    trip.current = { to, password };
+    connection.send({ type: "travel", proxy: to.id, password });
+    state.update({ status: { is: "travelling", zone: to.name } });
+  }
+
   function leave(): void {
     if (state.status.is !== "leaving") void connection.leave().then(() => latest.current.onLeave());
   }
@@ -71,6 +88,7 @@ export function Game(props: GameProps) {
           <button type="button" onClick={leave}>Leave</button>
         </header>
         {scene && <People scene={scene} />}
+        {scene?.bag && <Realm {...{ state, scene, connection }} here={props.proxy} onTravel={travel} />}
         <Notices state={state} />
         {scene && (
           <footer>

@@ -27,6 +27,22 @@ export interface Terrain {
   rows: string[];
 }
 
+/** How many a character has of each kind of item. */
+export type Bag = Record<string, number>;
+
+/** A trade with a player, as the one who offers it sees it. */
+export interface Trade {
+  player: string;
+  give?: Bag;
+  take?: Bag;
+}
+
+export interface Said {
+  name?: string;
+  world?: string;
+  text: string;
+}
+
 export interface Welcome {
   type: "welcome";
   you: Avatar;
@@ -37,6 +53,10 @@ export interface Welcome {
   gates?: Gate[];
   players?: Avatar[];
   things?: Thing[];
+  /** These are for a realm. */
+  bag?: Bag;
+  proxy?: string;
+  came_from?: string;
 }
 
 export type Request =
@@ -44,7 +64,9 @@ export type Request =
   | { type: "walk"; id: number; dx: number; dy: number }
   | { type: "place"; kind: string; x: number; y: number }
   | { type: "remove"; x: number; y: number }
-  | { type: "travel"; zone: string }
+  | { type: "travel"; zone?: string; proxy?: string; password?: string }
+  | { type: "say"; text: string }
+  | ({ type: "offer" | "accept" } & Trade)
   | { type: "bye" };
 
 export type Message =
@@ -52,12 +74,15 @@ export type Message =
   | { type: "walked"; you: Avatar }
   | { type: "players"; players?: Avatar[]; left?: string[] }
   | { type: "things"; things?: Thing[]; removed?: Tile[] }
-  | { type: "waiting"; zone: string }
+  | { type: "waiting"; zone?: string }
   | { type: "travel"; zone: string; url: string; ticket: string }
+  | ({ type: "said" } & Said)
+  | ({ type: "offered"; name: string } & Trade)
+  | { type: "traded"; name: string; bag: Bag }
   | { type: "notice"; text: string }
   | { type: "closing" | "evicted"; reason?: string }
-  | { type: "error"; id?: number; zone?: string; code: string; detail: string }
-  | { type: "placed" | "removed" | "bye" };
+  | { type: "error"; id?: number; zone?: string; proxy?: string; code: string; detail: string }
+  | { type: "placed" | "removed" | "done" | "bye" };
 
 const grounds = { ".": "grass", ",": "sand", "~": "water", "#": "rock" } as const;
 

@@ -1,6 +1,6 @@
 import { sentence } from "../lib/format";
 import { keyOf, same } from "./protocol";
-import type { Avatar, Gate, Message, Terrain, Thing, Tile, Welcome } from "./protocol";
+import type { Avatar, Bag, Gate, Message, Said, Terrain, Thing, Tile, Trade, Welcome } from "./protocol";
 
 export type Status =
   | { is: "playing" | "connecting" | "leaving" }
@@ -23,6 +23,12 @@ export class Scene {
   readonly gates: Gate[];
   readonly others: Map<string, Avatar>;
   readonly things: Map<string, Thing>;
+  /** These are for a realm. */
+  readonly proxy?: string;
+  readonly cameFrom?: string;
+  bag?: Bag;
+  /** The newest that the player has been made. */
+  offer?: Trade & { name: string };
   /** Runs ahead of the server, so that a step shows at once. */
   you: Avatar;
   /** Where the server last had you. */
@@ -36,6 +42,9 @@ export class Scene {
     this.gates = welcome.gates ?? [];
     this.others = new Map(welcome.players?.map((avatar) => [avatar.player, avatar]));
     this.things = new Map(welcome.things?.map((thing) => [keyOf(thing), thing]));
+    this.proxy = welcome.proxy;
+    this.cameFrom = welcome.came_from;
+    this.bag = welcome.bag;
     this.you = this.confirmed = welcome.you;
   }
 
@@ -57,6 +66,12 @@ export class Scene {
         message.removed?.forEach((tile) => this.things.delete(keyOf(tile)));
         message.things?.forEach((thing) => this.things.set(keyOf(thing), thing));
         break;
+      case "offered":
+        this.offer = message;
+        break;
+      case "traded":
+        this.bag = message.bag;
+        break;
       case "error":
         // Only steps carry an id.
         if (message.id) this.you = this.confirmed;
@@ -65,12 +80,18 @@ export class Scene {
 }
 
 const maxNotices = 3;
+const maxChat = 50;
+const refusals: Record<string, string> = {
+  password_required: "That world needs a password.",
+  wrong_password: "That is the wrong password.",
+};
 
 /** All that the canvas and the HUD show. */
 export class State {
   status: Status = { is: "connecting" };
   scene?: Scene;
   notices: Notice[] = [];
+  chat: (Said & { id: number })[] = [];
   /** "walk", "remove", or the kind of thing to build. */
   tool = "walk";
   hover?: Tile;
@@ -89,7 +110,7 @@ export class State {
     return () => this.watchers.delete(watcher);
   }
 
-  update(change: Partial<Pick<State, "status" | "scene" | "notices" | "tool" | "hover" | "goal">> = {}): void {
+  update(change: Partial<Pick<State, "status" | "scene" | "notices" | "chat" | "tool" | "hover" | "goal">> = {}): void {
     Object.assign(this, change);
     this.watchers.forEach((watcher) => watcher());
   }
@@ -107,12 +128,18 @@ export class State {
       case "welcome":
         return this.update({ scene: new Scene(message), status: { is: "playing" }, goal: undefined, hover: undefined });
       case "waiting":
-        return this.update({ status: { is: "travelling", zone: message.zone } });
+        return this.update(message.zone ? { status: { is: "travelling", zone: message.zone } } : {});
+      case "said":
+        return this.update({ chat: [...this.chat, { ...message, id: ++this.lastNoticeId }].slice(-maxChat) });
+      case "traded":
+        return this.notify(`You have traded with ${message.name}.`);
       case "notice":
         return this.notify(message.text, true);
       case "error":
-        if (this.status.is === "travelling" && (message.zone || message.id)) this.status = { is: "playing" };
-        return this.notify(sentence(message.detail));
+        if (this.status.is === "travelling" && (message.zone || message.proxy || message.id)) {
+          this.status = { is: "playing" };
+        }
+        return this.notify(refusals[message.code] ?? sentence(message.detail));
       default:
         this.update();
     }

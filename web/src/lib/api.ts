@@ -3,7 +3,7 @@ import createClient from "openapi-fetch";
 import type { components, paths } from "./schema";
 
 export { codeOf, Problem } from "@worldtree/sdk/client";
-export type { Join, Joined, Party, Progress, Proxy } from "@worldtree/sdk/client";
+export type { Character, Join, Joined, Party, Progress, Proxy } from "@worldtree/sdk/client";
 export type Schemas = components["schemas"];
 export type Collection = Schemas["Collection"];
 export type Instance = Schemas["Instance"];

@@ -268,6 +268,122 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/characters": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List your characters by name, or as staff anybody's
+         * @description For the role player or service or admin.
+         */
+        get: operations["listCharacters"];
+        put?: never;
+        /**
+         * Create a character in a realm
+         * @description For the role player or service or admin.
+         */
+        post: operations["createCharacter"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/characters/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Read a character
+         * @description For the role player or service or admin.
+         */
+        get: operations["getCharacter"];
+        put?: never;
+        post?: never;
+        /**
+         * Delete a character that is offline, with its saves
+         * @description For the role player or service or admin.
+         */
+        delete: operations["deleteCharacter"];
+        options?: never;
+        head?: never;
+        /**
+         * Rename a character that is offline
+         * @description For the role player or service or admin.
+         */
+        patch: operations["renameCharacter"];
+        trace?: never;
+    };
+    "/v1/characters/{id}/save": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Read a character's save; revision 0 and null if there is none
+         * @description For the role service or admin.
+         */
+        get: operations["getCharacterSave"];
+        /**
+         * Replace a revision of the save of a character that is offline
+         * @description For the role service or admin.
+         */
+        put: operations["putCharacterSave"];
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/characters/{id}/saves": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List the versions of a character's save that are kept, newest first
+         * @description For the role service or admin.
+         */
+        get: operations["listCharacterSaves"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/characters/{id}/saves/{revision}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Read one version of a character's save
+         * @description For the role service or admin.
+         */
+        get: operations["getEarlierCharacterSave"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/collections": {
         parameters: {
             query?: never;
@@ -1520,6 +1636,26 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/proxies/{proxy}/messages": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Send a message to the games of a world that subscribe to its topic
+         * @description For the role service or admin.
+         */
+        post: operations["publishToWorld"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/proxies/{proxy}/players": {
         parameters: {
             query?: never;
@@ -1644,6 +1780,26 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/proxies/{proxy}/saves": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List a world's saves
+         * @description For the role service or admin.
+         */
+        get: operations["listSaves"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/proxies/{proxy}/saves/{scope}/{key}": {
         parameters: {
             query?: never;
@@ -1656,7 +1812,11 @@ export interface paths {
          * @description For the role service or admin.
          */
         get: operations["getSave"];
-        put?: never;
+        /**
+         * Replace a revision of a save; a player's only while they are not playing it
+         * @description For the role service or admin.
+         */
+        put: operations["putSave"];
         post?: never;
         delete?: never;
         options?: never;
@@ -1822,6 +1982,26 @@ export interface paths {
          * @description For the role player or service or admin. Repeating the call keeps the seat or the place. While queued, repeat it at least every 10 s.
          */
         post: operations["quickPlay"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/realms/{realm}/messages": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Send a message to the games of a realm that subscribe to its topic
+         * @description For the role service or admin.
+         */
+        post: operations["publishToRealm"];
         delete?: never;
         options?: never;
         head?: never;
@@ -2091,6 +2271,62 @@ export interface components {
             kind: "build" | "blueprint" | "profile" | "proxy";
             /** @description What people call it. */
             name: string;
+        };
+        Character: {
+            /**
+             * Format: date-time
+             * @description When it was made.
+             */
+            created_at: string;
+            /** @description Its id. */
+            id: string;
+            /** @description Unique in its realm, in any letter case. A join's character is this. */
+            name: string;
+            /** @description It has an open visit. */
+            online: boolean;
+            /**
+             * Format: date-time
+             * @description When it last entered a game. Null until then.
+             */
+            played_at: string | null;
+            /** @description A player's id. */
+            player: string;
+            /** @description The world that it is in, or was in last. Null if it has been in none. */
+            proxy_id: string | null;
+            /** @description The name of a set of worlds that share characters. */
+            realm: string;
+            /**
+             * Format: int64
+             * @description Of its save. 0 if it has none.
+             */
+            revision: number;
+            /** @description What its game has saved for a selection screen, or null. */
+            summary: unknown;
+        };
+        CharacterSave: {
+            /** @description Any JSON. Lists leave it out. */
+            data?: unknown;
+            /** @description The world whose game wrote it, if one did. */
+            proxy_id: string | null;
+            /**
+             * Format: int64
+             * @description Rises with each change.
+             */
+            revision: number;
+            /**
+             * Format: date-time
+             * @description When it was written. Null at revision 0.
+             */
+            saved_at: string | null;
+            /** @description The service or admin who wrote it, if one did. */
+            saved_by?: string;
+            /**
+             * Format: int64
+             * @description In bytes.
+             */
+            size: number;
+            /** @description What was saved for a selection screen, or null. */
+            summary: unknown;
         };
         Collection: {
             /**
@@ -2599,7 +2835,7 @@ export interface components {
         Join: {
             /** @description The IP address from which the players will dial the gateway. For services. */
             address?: string;
-            /** @description Keeps a separate save and last area under the same player. */
+            /** @description In a realm, the name of one of the player's, by default the last played. Elsewhere any name, for a separate save. */
             character?: string;
             /** @description Seats the caller's party together. For its leader. */
             party?: boolean;
@@ -2726,11 +2962,36 @@ export interface components {
             /** @description 1 to 32 characters. */
             name: string;
         };
+        NewCharacter: {
+            /** @description Up to 32 characters. */
+            name: string;
+            /** @description Whose it is. For services and admins. */
+            player?: string;
+            /** @description The name of a set of worlds that share characters. */
+            realm: string;
+        };
+        NewCharacterSave: {
+            /** @description Any JSON. */
+            data: unknown;
+            /**
+             * Format: int64
+             * @description The one that it replaces; 0 for the first.
+             */
+            revision: number;
+            /** @description For a selection screen. If left out, the old one stays. */
+            summary?: unknown;
+        };
         NewCopy: {
             /** @description A restorable run or a kept snapshot. */
             collection_id: string;
             /** @description What people call it. */
             name: string;
+        };
+        NewMessage: {
+            /** @description Any JSON, up to 16 KiB. */
+            data: unknown;
+            /** @description What games have subscribed to. */
+            topic: string;
         };
         NewProxy: {
             /** @description Admits only the owner and the allowed. */
@@ -2772,6 +3033,15 @@ export interface components {
             settings?: {
                 [key: string]: unknown;
             };
+        };
+        NewSave: {
+            /** @description Any JSON. */
+            data: unknown;
+            /**
+             * Format: int64
+             * @description The one that it replaces; 0 for the first.
+             */
+            revision: number;
         };
         NewSnapshot: {
             /** @description A restorable run to keep. The default is the world now. */
@@ -2822,6 +3092,18 @@ export interface components {
         PageBuild: {
             /** @description The entries of this page. */
             items: components["schemas"]["Build"][];
+            /** @description Send it as cursor for the next page. Null after the last. */
+            next_cursor: string | null;
+        };
+        PageCharacter: {
+            /** @description The entries of this page. */
+            items: components["schemas"]["Character"][];
+            /** @description Send it as cursor for the next page. Null after the last. */
+            next_cursor: string | null;
+        };
+        PageCharacterSave: {
+            /** @description The entries of this page. */
+            items: components["schemas"]["CharacterSave"][];
             /** @description Send it as cursor for the next page. Null after the last. */
             next_cursor: string | null;
         };
@@ -2897,6 +3179,12 @@ export interface components {
             /** @description Send it as cursor for the next page. Null after the last. */
             next_cursor: string | null;
         };
+        PageSaveInfo: {
+            /** @description The entries of this page. */
+            items: components["schemas"]["SaveInfo"][];
+            /** @description Send it as cursor for the next page. Null after the last. */
+            next_cursor: string | null;
+        };
         PageUnticketedPlayer: {
             /** @description The entries of this page. */
             items: components["schemas"]["UnticketedPlayer"][];
@@ -2964,6 +3252,8 @@ export interface components {
             owner_uploads?: boolean;
             /** @description Players may make worlds of it. */
             player_created: boolean;
+            /** @description The name of a set of worlds that share characters. */
+            realm?: string;
             /** @description What an owner may choose, by key. */
             settings?: {
                 [key: string]: components["schemas"]["Setting"];
@@ -3067,6 +3357,8 @@ export interface components {
             profile: string;
             /** @description It is listed in the browser. */
             public: boolean;
+            /** @description The name of a set of worlds that share characters. */
+            realm?: string;
             /** @description Empty if the proxy runs anywhere. */
             region: string;
             /** @description With defaults. All but owners and staff see the public ones. */
@@ -3141,6 +3433,8 @@ export interface components {
             items: components["schemas"]["Queue"][];
         };
         QuickPlay: {
+            /** @description As in a join. */
+            character?: string;
             /** @description A label for the kind of play. */
             mode?: string;
             /** @description Seats the caller's party together. For its leader. */
@@ -3395,6 +3689,29 @@ export interface components {
              */
             size?: number;
         };
+        SaveInfo: {
+            /** @description It is raw bytes or a folder, and not JSON. */
+            binary: boolean;
+            /** @description Which of the player's saves is meant. Empty for the default one. */
+            character?: string;
+            /** @description For the scope player, the player's id. */
+            key: string;
+            /**
+             * Format: int64
+             * @description Rises with each change.
+             */
+            revision: number;
+            /**
+             * @description Whose save it is: world, zone or player.
+             * @enum {string}
+             */
+            scope: "world" | "zone" | "player";
+            /**
+             * Format: int64
+             * @description In bytes.
+             */
+            size: number;
+        };
         Setting: {
             /** @description What a choice may be. */
             choices?: string[] | null;
@@ -3606,6 +3923,13 @@ export interface components {
             seats: components["schemas"]["Standing"][];
             /** @description Their places in queues. */
             waiting: components["schemas"]["Standing"][];
+        };
+        Written: {
+            /**
+             * Format: int64
+             * @description Rises with each change.
+             */
+            revision: number;
         };
         Zone: {
             /**
@@ -4080,6 +4404,316 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Build"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    listCharacters: {
+        parameters: {
+            query?: {
+                /** @description The most entries to give. */
+                limit?: number;
+                /** @description The next_cursor of the page before. */
+                cursor?: string;
+                /** @description The name of a set of worlds that share characters. */
+                realm?: string;
+                /** @description Whose to list. For services and admins, who otherwise get everybody's. */
+                player?: string;
+                /** @description How the name begins, in any letter case. */
+                name?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PageCharacter"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    createCharacter: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewCharacter"];
+            };
+        };
+        responses: {
+            /** @description Created */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Character"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    getCharacter: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description A character's id. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Character"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    deleteCharacter: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description A character's id. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description No Content */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    renameCharacter: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description A character's id. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Naming"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Character"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    getCharacterSave: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description A character's id. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["CharacterSave"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    putCharacterSave: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description A character's id. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewCharacterSave"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Written"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    listCharacterSaves: {
+        parameters: {
+            query?: {
+                /** @description The most entries to give. */
+                limit?: number;
+                /** @description The next_cursor of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path: {
+                /** @description A character's id. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PageCharacterSave"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    getEarlierCharacterSave: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description A character's id. */
+                id: string;
+                /** @description Rises with each change. */
+                revision: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["CharacterSave"];
                 };
             };
             /** @description Error */
@@ -5844,6 +6478,8 @@ export interface operations {
                 q?: string;
                 /** @description The name of a kind of world. */
                 profile?: string;
+                /** @description The name of a set of worlds that share characters. */
+                realm?: string;
                 /** @description A label for the kind of play. */
                 mode?: string;
                 /** @description The name of a region. */
@@ -6701,6 +7337,40 @@ export interface operations {
             };
         };
     };
+    publishToWorld: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description An id or a code, in any letter case. */
+                proxy: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewMessage"];
+            };
+        };
+        responses: {
+            /** @description No Content */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     listPlayers: {
         parameters: {
             query?: {
@@ -6946,6 +7616,47 @@ export interface operations {
             };
         };
     };
+    listSaves: {
+        parameters: {
+            query?: {
+                /** @description The most entries to give. */
+                limit?: number;
+                /** @description The next_cursor of the page before. */
+                cursor?: string;
+                /** @description Whose save it is: world, zone or player. */
+                scope?: "world" | "zone" | "player";
+                /** @description For the scope player, the player's id. */
+                key?: string;
+            };
+            header?: never;
+            path: {
+                /** @description An id or a code, in any letter case. */
+                proxy: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PageSaveInfo"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     getSave: {
         parameters: {
             query?: {
@@ -6972,6 +7683,49 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Save"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    putSave: {
+        parameters: {
+            query?: {
+                /** @description For the scope player. */
+                character?: string;
+            };
+            header?: never;
+            path: {
+                /** @description An id or a code, in any letter case. */
+                proxy: string;
+                /** @description Whose save it is: world, zone or player. */
+                scope: "world" | "zone" | "player";
+                /** @description For the scope player, the player's id. */
+                key: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewSave"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Written"];
                 };
             };
             /** @description Error */
@@ -7299,6 +8053,40 @@ export interface operations {
                 };
             };
             /** @description A refusal. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    publishToRealm: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The name of a set of worlds that share characters. */
+                realm: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewMessage"];
+            };
+        };
+        responses: {
+            /** @description No Content */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description Error */
             default: {
                 headers: {
                     [name: string]: unknown;

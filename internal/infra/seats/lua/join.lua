@@ -44,7 +44,10 @@ local function route(r, zones)
   end
 
   local own = own_instance(r)
-  local last = decode(call('HGET', LAST, me.id .. '\n' .. (entry.players[1].character or ''))) or r.last
+  local last = r.last
+  if not (last and last.fresh) then
+    last = decode(call('HGET', LAST, me.id .. '\n' .. (entry.players[1].character or ''))) or last
+  end
   entry.zone = entry.zone or (friend and friend.zone) or (old and same_character(r, old.players[1]) and old.zone)
     or (own and own.zone)
   if not entry.zone then
@@ -71,9 +74,9 @@ end
 local function repeated_entry(r)
   local old, entry = r.old, r.entry
   if old.zone ~= entry.zone then return nil end
-  local same = old.version == entry.version and old.travel == entry.travel
+  local same = old.version == entry.version and old.travel == entry.travel and old.crossing == entry.crossing
     and table.concat(names(old), '\n') == table.concat(names(entry), '\n')
-  if not same and not (r.alone and (old.travel or #old.players > 1)) then return nil end
+  if not same and not (r.alone and (old.travel or old.crossing or #old.players > 1)) then return nil end
   for _, who in ipairs(old.players) do
     if who.id == r.me.id then who.character = entry.players[1].character or who.character end
   end
@@ -146,6 +149,7 @@ local function join(r, zones)
   local mine = entry.players[1]
   local me = player(mine.id)
   r.me, r.old, r.alone = me, entry_of(me.id), #entry.players == 1 and not entry.party and not entry.travel
+    and not entry.crossing
   if me.hold and not holding(me) then set_hold(me, nil) end
   if r.most and crowded(r) then return {status = 'crowded'} end
 

@@ -203,13 +203,13 @@ local function seat(entry, i)
     if hold and hold.instance == i.id and hold.ticket then
       if who.character and who.character ~= hold.character then hold.character, hold.position = who.character, nil end
       hold.rev, hold.position = math.max(hold.rev, entry.rev), entry.position or hold.position
-      hold.travel = entry.travel or hold.travel
+      hold.travel, hold.crossing = entry.travel or hold.travel, entry.crossing or hold.crossing
       store(p)
     elseif not (entry.party and n > 1 and here == i) then -- a member who is there already needs no ticket
       set_hold(p, {
         instance = i.id, ticket = who.ticket, deadline = now + entry.hold, rev = entry.rev, by = entry.by,
         character = who.character or (taken or hold or {}).character or '',
-        travel = entry.travel, position = entry.position,
+        travel = entry.travel, crossing = entry.crossing, position = entry.position,
       })
     end
   end

@@ -19,7 +19,7 @@ function calls.redeem(at, ticket)
   if not hold or hold.ticket ~= ticket or hold.instance ~= at then return 'null' end
   return cjson.encode({
     player = id, character = hold.character, rev = hold.rev, travel = hold.travel, position = hold.position,
-    capped = access().cap ~= 0,
+    crossing = hold.crossing, capped = access().cap ~= 0,
   })
 end
 

@@ -1,6 +1,6 @@
 class_name WorldtreeClient
 extends Node
-## The player's half: lists worlds, joins them and keeps parties.
+## The player's half: lists worlds, joins them, and keeps parties and characters.
 ##
 ## Calls that are safe to repeat are tried a few times before they fail.
 
@@ -108,7 +108,7 @@ func join(proxy: String, options: Dictionary = {}) -> WorldtreeSeat:
 	return await _seat(Call.route(["proxies", proxy, "join"]), options.duplicate(true), proxy)
 
 
-## Like [method join], for the best open world of a profile. [param options] may have mode, pings and party.
+## Like [method join], for the best open world of a profile. [param options] may have mode, pings, party and character.
 func quick_play(profile: String, options: Dictionary = {}) -> WorldtreeSeat:
 	return await _seat("/v1/quickplay", options.duplicate(true).merged({"profile": profile}, true), "")
 
@@ -146,6 +146,27 @@ func leave_party() -> WorldtreeResult:
 ## Removes a member, which changes the party's code. It is for the leader.
 func kick_from_party(player: String) -> WorldtreeResult:
 	return await request(HTTPClient.METHOD_DELETE, Call.route(["party", "members", player]))
+
+
+## Lists the player's characters in a realm, by name, in the body's [code]items[/code].
+func list_characters(realm: String) -> WorldtreeResult:
+	var path: String = "/v1/characters?limit=%d&realm=%s" % [_MAX_PAGE, realm.uri_encode()]
+	return await request(HTTPClient.METHOD_GET, path)
+
+
+## The body is the new character. It is tried once, since its own first attempt would have taken the name.
+func create_character(realm: String, character_name: String) -> WorldtreeResult:
+	return await _new_call().send(HTTPClient.METHOD_POST, "/v1/characters", {"realm": realm, "name": character_name})
+
+
+## Renames a character that is offline.
+func rename_character(id: String, character_name: String) -> WorldtreeResult:
+	return await request(HTTPClient.METHOD_PATCH, Call.route(["characters", id]), {"name": character_name})
+
+
+## Deletes a character that is offline, with its saves.
+func delete_character(id: String) -> WorldtreeResult:
+	return await request(HTTPClient.METHOD_DELETE, Call.route(["characters", id]))
 
 
 ## Calls any route that is safe to repeat. [param path] starts with "/v1", and is already escaped.

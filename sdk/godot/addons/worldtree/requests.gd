@@ -12,8 +12,10 @@ class Request:
 	signal answered
 
 	var frame: PackedByteArray
-	## Requests that share a lane are sent one at a time, in order. Every write has one.
-	var lane: String
+	## Requests that share a lane are sent one at a time, in order. Every write has one or more.
+	var lanes: PackedStringArray
+	## Whether it fails where another would wait for the link, or be sent again.
+	var once: bool
 	## Whether it waits for every lane to empty.
 	var last: bool
 	var sent: bool
@@ -36,13 +38,13 @@ var _ended: WorldtreeResult
 
 
 ## Encodes a message at once, so that the game may go on changing its data.
-func add(message: Dictionary, lane: String = "") -> Request:
+func add(message: Dictionary, lanes: PackedStringArray = []) -> Request:
 	var request: Request = Request.new()
 	var json: Json = Json.new()
 	_last_id += 1
 	message["id"] = _last_id
 	request.frame = json.encode(message).to_utf8_buffer()
-	request.lane = lane
+	request.lanes = lanes
 	if _ended != null:
 		request.result = _ended
 	elif not json.fault.is_empty():
@@ -55,17 +57,17 @@ func add(message: Dictionary, lane: String = "") -> Request:
 	return request
 
 
-## Sends the first request of each lane, and those that have none.
+## Sends each request that is the first of all its lanes, and those that have none.
 func flush(socket: Socket) -> void:
 	var busy: Dictionary[String, bool] = {}
 	var held: Array[Request] = []
 	for request: Request in _pending.values():
 		if request.last:
 			held.append(request)
-		elif not busy.has(request.lane):
+		elif not Array(request.lanes).any(busy.has):
 			_send(request, socket)
-		if not request.lane.is_empty():
-			busy[request.lane] = true
+		for lane: String in request.lanes:
+			busy[lane] = true
 	if busy.is_empty():
 		for request: Request in held:
 			_send(request, socket)
@@ -80,7 +82,9 @@ func answer(message: Dictionary) -> bool:
 	if message.get("type") != "error":
 		_finish(id, WorldtreeResult.success(message))
 	elif message.code != "unavailable":
-		_finish(id, WorldtreeResult.failure(message.code, message.get("detail", "")))
+		var refusal: WorldtreeResult = WorldtreeResult.failure(message.code, message.get("detail", ""))
+		refusal.body = message
+		_finish(id, refusal)
 	else:
 		request.sent = false
 		request.unsure = true
@@ -94,6 +98,13 @@ func mark_unsent() -> void:
 	for request: Request in _pending.values():
 		request.unsure = request.unsure or request.sent
 		request.sent = false
+	for id: int in _pending.keys():
+		if _pending.has(id) and _pending[id].once:
+			_finish(id, link_down())
+
+
+static func link_down() -> WorldtreeResult:
+	return WorldtreeResult.failure("unavailable", "the link is down")
 
 
 func expire() -> void:

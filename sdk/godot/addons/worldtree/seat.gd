@@ -12,7 +12,7 @@ var ports: Dictionary[String, int]
 ## The build's [code]url[/code], filled in.
 var url: String
 var channel: String
-## The world's id, from a quick play or an event.
+## The world's id, from a quick play, a travel or an event.
 var proxy_id: String
 
 

@@ -18,6 +18,9 @@ signal announced(message: String, from: String)
 signal settings_changed(settings: Dictionary)
 ## A line that somebody has typed at the console.
 signal commanded(line: String, from: String)
+## Another instance or a service has published on a topic of [method subscribe].
+## [param message] has scope, topic, data and from, and an instance's also proxy_id and channel.
+signal message_received(message: Dictionary)
 ## The link is down. Players play on, and calls wait.
 signal link_lost(why: String)
 ## The link is back. [signal changed] was not emitted for what was written meanwhile.
@@ -49,6 +52,7 @@ var start: Dictionary
 var _socket: Socket
 var _requests: Requests = Requests.new()
 var _visits: Dictionary[String, WorldtreeVisit]
+var _topics: Dictionary[String, Dictionary]
 var _ended: WorldtreeResult
 var _linked: bool
 var _lost: bool
@@ -128,22 +132,26 @@ func admit(ticket: String) -> WorldtreeVisit:
 
 ## Returns once the save is committed, or with "stale_visit" if the visit has ended.
 ## A visit's saves and its leave take effect in the order of the calls, awaited or not.
-func save_player(visit: WorldtreeVisit, data: Variant, position: Variant = null) -> WorldtreeResult:
+## [param summary] is what a selection screen shows of a realm's character.
+func save_player(
+	visit: WorldtreeVisit, data: Variant, position: Variant = null, summary: Variant = null
+) -> WorldtreeResult:
 	if data == null:
 		return WorldtreeResult.failure("invalid", "a player's save needs data")
-	var message: Dictionary = {"type": "save", "scope": "player", "key": visit.player, "visit": visit.number}
-	return await _requests.add(_with(message, data, position), _key_of(visit.player, visit.number)).wait()
+	var part: Dictionary = player_part(visit, data, position, summary)
+	return await _requests.add({"type": "save"}.merged(part), [_lane_of(part)]).wait()
 
 
 ## Saves the player, ends the visit and frees the seat. What is null stays as it was saved.
 ## [param reconnect] holds the seat for a player whose connection dropped.
 ## After any refusal but "stale_visit" the visit is still open: correct the data and call again.
 func leave(
-	visit: WorldtreeVisit, data: Variant = null, position: Variant = null, reconnect: bool = false
+	visit: WorldtreeVisit, data: Variant = null, position: Variant = null, reconnect: bool = false,
+	summary: Variant = null
 ) -> WorldtreeResult:
 	var message: Dictionary = {"type": "leave", "player": visit.player, "visit": visit.number, "reconnect": reconnect}
 	var key: String = _key_of(visit.player, visit.number)
-	var result: WorldtreeResult = await _requests.add(_with(message, data, position), key).wait()
+	var result: WorldtreeResult = await _requests.add(_with(message, data, position, summary), [key]).wait()
 	if result.ok or result.code == "stale_visit":
 		_visits.erase(key) # Not sooner: the manager closes a visit that a roster leaves out.
 	return result
@@ -157,8 +165,8 @@ func load_save(scope: String, key: String) -> WorldtreeSave:
 ## Replaces a revision of a save (0 for the first), and returns the new one once it is committed.
 ## On "conflict" load, merge and write again, in a way that is safe to repeat.
 func write_save(scope: String, key: String, revision: int, data: Variant) -> WorldtreeSave:
-	var message: Dictionary = {"type": "save", "scope": scope, "key": key, "revision": revision, "data": data}
-	var request: Requests.Request = _requests.add(message, scope + "/" + key)
+	var part: Dictionary = shared_part(scope, key, revision, data)
+	var request: Requests.Request = _requests.add({"type": "save"}.merged(part), [_lane_of(part)])
 	var result: WorldtreeResult = await request.wait()
 	if result.code != "conflict" or not request.unsure:
 		return WorldtreeSave.new(result)
@@ -172,14 +180,63 @@ func write_save(scope: String, key: String, revision: int, data: Variant) -> Wor
 	return WorldtreeSave.new(result)
 
 
+## Makes a part for [method commit]: what [method save_player] would write.
+static func player_part(
+	visit: WorldtreeVisit, data: Variant, position: Variant = null, summary: Variant = null
+) -> Dictionary:
+	return _with({"scope": "player", "key": visit.player, "visit": visit.number}, data, position, summary)
+
+
+## Makes a part for [method commit]: what [method write_save] would write.
+static func shared_part(scope: String, key: String, revision: int, data: Variant) -> Dictionary:
+	return {"scope": scope, "key": key, "revision": revision, "data": data}
+
+
+## Writes all of some saves or none. The body has their new [code]revisions[/code], or the [code]field[/code] at fault.
+## It takes its turn among the writes of each save, and takes effect once however often the link drops.
+## Change the game's own state only when it has succeeded, and build no other save of these players meanwhile.
+func commit(parts: Array[Dictionary]) -> WorldtreeResult:
+	return await _requests.add({"type": "commit", "saves": parts}, PackedStringArray(parts.map(_lane_of))).wait()
+
+
+## Has [signal message_received] emitted for a topic. [param scope] is "world" or "realm".
+## It lasts through dropped links, but what is published meanwhile is lost.
+func subscribe(scope: String, topic: String) -> WorldtreeResult:
+	var message: Dictionary = {"type": "subscribe", "scope": scope, "topic": topic}
+	var result: WorldtreeResult = await _requests.add(message.duplicate()).wait()
+	if result.ok:
+		_topics[scope + "/" + topic] = message
+	return result
+
+
+func unsubscribe(scope: String, topic: String) -> WorldtreeResult:
+	_topics.erase(scope + "/" + topic)
+	return await _requests.add({"type": "unsubscribe", "scope": scope, "topic": topic}).wait()
+
+
+## Sends data to a topic's other subscribers. It is never sent twice: without a link the code is "unavailable".
+func publish(scope: String, topic: String, data: Variant) -> WorldtreeResult:
+	if not _linked and _ended == null:
+		return Requests.link_down()
+	var request: Requests.Request = _requests.add({"type": "publish", "scope": scope, "topic": topic, "data": data})
+	request.once = true
+	return await request.wait()
+
+
 ## Seats players together in another zone. Save them first; then hand each their ticket, and call
 ## [method leave]. If [param wait] seconds pass they stay here, and the code is the reason, such as "full".
 func travel(visits: Array[WorldtreeVisit], zone: String, position: Variant = null, wait: float = 30.0) -> WorldtreeSeat:
-	var players: PackedStringArray = []
-	for visit: WorldtreeVisit in visits:
-		players.append(visit.player)
-	var message: Dictionary = {"type": "travel", "players": players, "zone": zone, "wait": wait}
-	return WorldtreeSeat.new(await _requests.add(_with(message, null, position)).wait())
+	return await _travel(visits, _with({"zone": zone, "wait": wait}, null, position))
+
+
+## Like [method travel], to another world of the realm, by its id or code.
+## [param options] may have zone, position, password and wait.
+func travel_to_world(visits: Array[WorldtreeVisit], proxy: String, options: Dictionary = {}) -> WorldtreeSeat:
+	for key: Variant in options:
+		if key not in ["zone", "position", "password", "wait"]:
+			var why: String = "a travel has no option %s; use zone, position, password or wait" % [key]
+			return WorldtreeSeat.new(WorldtreeResult.failure("invalid", why))
+	return await _travel(visits, options.merged({"proxy": proxy}))
 
 
 ## Ends the instance, once every save and leave that is under way has been answered.
@@ -194,12 +251,27 @@ static func _key_of(player: String, number: int) -> String:
 	return "%d %s" % [number, player]
 
 
-static func _with(message: Dictionary, data: Variant, position: Variant) -> Dictionary:
+static func _lane_of(part: Dictionary) -> String:
+	if part.has("visit"):
+		return _key_of(part.key, part.visit)
+	return "%s/%s" % [part.get("scope"), part.get("key")]
+
+
+static func _with(message: Dictionary, data: Variant, position: Variant, summary: Variant = null) -> Dictionary:
 	if data != null:
 		message["data"] = data
 	if position != null:
 		message["position"] = position
+	if summary != null:
+		message["summary"] = summary
 	return message
+
+
+func _travel(visits: Array[WorldtreeVisit], trip: Dictionary) -> WorldtreeSeat:
+	var players: PackedStringArray = []
+	for visit: WorldtreeVisit in visits:
+		players.append(visit.player)
+	return WorldtreeSeat.new(await _requests.add({"type": "travel", "players": players}.merged(trip)).wait())
 
 
 func _on_heartbeat_time() -> void:
@@ -244,6 +316,8 @@ func _on_received(message: Dictionary) -> void:
 			draining.emit(message.get("reason", ""), int(message.get("seconds", 0)))
 		"changed":
 			changed.emit(message.scope, message.key, int(message.revision))
+		"message":
+			message_received.emit(message)
 		"announce":
 			announced.emit(message.message, message.get("from", ""))
 		"settings":
@@ -269,6 +343,8 @@ func _on_start(message: Dictionary) -> void:
 	_heartbeat_due = _heartbeat_due or again
 	_heartbeat_msec = maxi(start.get("heartbeat_seconds", 0), 1) * 1000
 	_heartbeat_at = Time.get_ticks_msec() + _heartbeat_msec
+	for subscription: Dictionary in _topics.values():
+		_socket.send(Json.new().encode(subscription).to_utf8_buffer())
 	if again:
 		relinked.emit()
 	else:
@@ -278,7 +354,7 @@ func _on_start(message: Dictionary) -> void:
 func _on_evict(player: String, number: int, reason: String) -> void:
 	var visit: WorldtreeVisit = _visits.get(_key_of(player, number))
 	if visit == null: # The game never saw this admission, or has sent its leave. Another may be waiting for it.
-		_requests.add({"type": "leave", "player": player, "visit": number}, _key_of(player, number))
+		_requests.add({"type": "leave", "player": player, "visit": number}, [_key_of(player, number)])
 	elif not visit.evicted:
 		visit.evicted = true
 		evicted.emit(visit, reason)

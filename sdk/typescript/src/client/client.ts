@@ -1,28 +1,22 @@
-import { member, stringify } from "../json.js";
+import { stringify } from "../json.js";
 import { baseOf, checkKeys, Problem } from "../problem.js";
 import { randomText } from "../random.js";
 import { within, type Abortable } from "../wait.js";
 import type { Guest, Join, Joined, Me, NewProxy, Page, Proxy, ProxyFilter } from "../wire.js";
-import type { QuickPlay, QuickPlayed, Region, Save, Scope, Seat } from "../wire.js";
-import { decode, Http, route, type Answer } from "./http.js";
+import type { QuickPlay, QuickPlayed, Region, Save, SaveInfo, Scope, Seat, TopicScope } from "../wire.js";
+import { CharacterCalls } from "./characters.js";
+import { decode, Http, route, type Answer, type PageOptions } from "./http.js";
 import { PartyCalls } from "./party.js";
-import { repeat } from "./retry.js";
 import { awaitSeat, type SeatOptions } from "./seat.js";
 import { Tokens, type Token } from "./tokens.js";
 import { Watch, type WatchOptions } from "./watch.js";
 
-const maxPage = 200;
 const maxWait = 60;
 const giveUpTimeout = 3000;
 
 export interface ClientOptions {
   /** Without one, the caller is anonymous. */
   token?: Token;
-}
-
-export interface PageOptions extends Abortable {
-  limit?: number;
-  cursor?: string;
 }
 
 export interface WaitOptions extends Abortable {
@@ -74,28 +68,13 @@ export class Client {
   }
 
   /** Lists proxies, reading each page when it is needed. It wakes none. */
-  async *proxies(filter: ProxyFilter = {}, { signal }: Abortable = {}): AsyncGenerator<Proxy, void> {
-    let cursor: string | undefined;
-    do {
-      const page = await this.proxyPage(filter, { limit: maxPage, cursor, signal });
-      yield* page.items;
-      cursor = page.next_cursor ?? undefined;
-    } while (cursor);
+  proxies(filter: ProxyFilter = {}, { signal }: Abortable = {}): AsyncGenerator<Proxy, void> {
+    return this.#http.all(["proxies"], queryOf(filter), signal);
   }
 
   /** Reads the next page that has any proxies. It may be short and still have a next one. */
-  async proxyPage(filter: ProxyFilter = {}, { limit, cursor, signal }: PageOptions = {}): Promise<Page<Proxy>> {
-    const { settings = {}, ...plain } = filter;
-    const chosen = Object.fromEntries(Object.entries(settings).map(([key, value]) => [`setting.${key}`, value]));
-    for (;;) {
-      const page = await this.#get<Page<Proxy>>(["proxies"], signal, { ...plain, ...chosen, limit, cursor });
-      if (cursor && page.next_cursor === cursor) {
-        const remedy = "check that no cache in front of the manager ignores the query";
-        throw new Problem("internal", `the list does not move on; ${remedy}`);
-      }
-      if (page.items.length > 0 || !page.next_cursor) return page;
-      cursor = page.next_cursor;
-    }
+  proxyPage(filter: ProxyFilter = {}, options: PageOptions = {}): Promise<Page<Proxy>> {
+    return this.#http.page(["proxies"], queryOf(filter), options);
   }
 
   proxy(proxy: string, { signal }: Abortable = {}): Promise<Proxy> {
@@ -157,9 +136,38 @@ export class Client {
 
   /** Reads a save. For services and admins. */
   async save(proxy: string, scope: Scope, key: string, { signal }: Abortable = {}): Promise<Save> {
-    const path = route(["proxies", proxy, "saves", scope, key]);
-    const answer = await repeat(() => this.#http.send({ method: "GET", path, signal }), signal);
-    return { ...decode<Save>(answer), data: member(answer.text, "data") };
+    return this.#http.fetchSave(route(["proxies", proxy, "saves", scope, key]), signal);
+  }
+
+  /** Lists a world's saves. For services and admins. */
+  saves(
+    proxy: string, filter: { scope?: Scope; key?: string } = {}, { signal }: Abortable = {},
+  ): AsyncGenerator<SaveInfo, void> {
+    return this.#http.all(["proxies", proxy, "saves"], filter, signal);
+  }
+
+  /** Replaces a revision of a save, and returns the new one. For services and admins. It is tried once. */
+  async writeSave(
+    proxy: string, save: Pick<SaveInfo, "scope" | "key" | "character" | "revision"> & { data: unknown },
+    { signal }: Abortable = {},
+  ): Promise<number> {
+    const { scope, key, character, revision, data } = save;
+    const path = route(["proxies", proxy, "saves", scope, key], { character });
+    const answer = await this.#http.send({ method: "PUT", path, body: stringify({ revision, data }), signal });
+    return decode<Save>(answer).revision;
+  }
+
+  /** The caller's characters, or for services and admins anybody's. */
+  get characters(): CharacterCalls {
+    return new CharacterCalls(this.#http);
+  }
+
+  /** Sends a message to the games of a proxy or a realm. For services and admins. It is tried once. */
+  async publish(
+    scope: TopicScope, to: string, topic: string, data: unknown, { signal }: Abortable = {},
+  ): Promise<void> {
+    const path = route([scope === "realm" ? "realms" : "proxies", to, "messages"]);
+    await this.#http.send({ method: "POST", path, body: stringify({ topic, data }), signal });
   }
 
   /** Follows the events that the caller may hear of, until the watch is closed. */
@@ -179,8 +187,8 @@ export class Client {
     return new Response(text || null, { status });
   }
 
-  async #get<T>(parts: string[], signal: AbortSignal | undefined, query?: object): Promise<T> {
-    return this.#http.fetch({ method: "GET", path: route(parts, query), signal });
+  async #get<T>(parts: string[], signal: AbortSignal | undefined): Promise<T> {
+    return this.#http.fetch({ method: "GET", path: route(parts), signal });
   }
 
   async #ask(parts: string[], body: object, wait: number, signal: AbortSignal | undefined): Promise<Answer> {
@@ -191,4 +199,8 @@ export class Client {
   #release(proxy: string): Promise<void> {
     return within(giveUpTimeout, undefined, (signal) => this.giveUp(proxy, { signal }));
   }
+}
+
+function queryOf({ settings = {}, ...plain }: ProxyFilter): object {
+  return { ...plain, ...Object.fromEntries(Object.entries(settings).map(([key, value]) => [`setting.${key}`, value])) };
 }

@@ -1,10 +1,13 @@
+import { member } from "../json.js";
 import { codeOf, Problem } from "../problem.js";
 import { retryAfterOf, until, within, type Abortable } from "../wait.js";
+import type { Page, Save } from "../wire.js";
 import { repeat } from "./retry.js";
 import type { Tokens } from "./tokens.js";
 
 /** How long the manager gets beyond the wait that a call asks for, in seconds. */
 const answerTimeout = 30;
+const maxPage = 200;
 
 /** Shared by the clients that `as` makes from one another. */
 export interface Manager {
@@ -21,6 +24,11 @@ export interface Call extends Abortable {
   body?: string;
   /** Seconds for which the manager may hold the call. */
   wait?: number;
+}
+
+export interface PageOptions extends Abortable {
+  limit?: number;
+  cursor?: string;
 }
 
 export interface Answer {
@@ -58,6 +66,36 @@ export class Http {
   /** Makes a call that is safe to repeat, and decodes its answer. */
   async fetch<T>(call: Call): Promise<T> {
     return decode(await repeat(() => this.send(call), call.signal));
+  }
+
+  /** Reads a save, whose data keeps its text. */
+  async fetchSave<T extends Save>(path: string, signal: AbortSignal | undefined): Promise<T> {
+    const answer = await repeat(() => this.send({ method: "GET", path, signal }), signal);
+    return { ...decode<T>(answer), data: member(answer.text, "data") };
+  }
+
+  /** Reads the next page of a list that has any items. It may be short and still have a next one. */
+  async page<T>(parts: string[], query: object, { limit, cursor, signal }: PageOptions): Promise<Page<T>> {
+    for (;;) {
+      const path = route(parts, { ...query, limit, cursor });
+      const page = await this.fetch<Page<T>>({ method: "GET", path, signal });
+      if (cursor && page.next_cursor === cursor) {
+        const remedy = "check that no cache in front of the manager ignores the query";
+        throw new Problem("internal", `the list does not move on; ${remedy}`);
+      }
+      if (page.items.length > 0 || !page.next_cursor) return page;
+      cursor = page.next_cursor;
+    }
+  }
+
+  /** Yields a whole list, reading each page when it is needed. */
+  async *all<T>(parts: string[], query: object, signal: AbortSignal | undefined): AsyncGenerator<T, void> {
+    let cursor: string | undefined;
+    do {
+      const page = await this.page<T>(parts, query, { limit: maxPage, cursor, signal });
+      yield* page.items;
+      cursor = page.next_cursor ?? undefined;
+    } while (cursor);
   }
 
   /** Makes one attempt, and a second with a new token if the first was refused. */

@@ -36,6 +36,8 @@ const badToken = (why: string): Problem =>
 
 /** What the link needs of the game. */
 export interface Game {
+  /** The topics that it has subscribed to. */
+  topics(): Iterable<object>;
   roster(): { players: { player: string; visit: number }[]; joinable: boolean };
   /** Called for the `start` of each socket. */
   linked(start: Start, again: boolean): void;
@@ -131,6 +133,7 @@ export class Link {
     this.#unanswered = 0;
     clearTimeout(this.#timer);
     this.#timer = setInterval(() => this.#heartbeat(), (start.heartbeat_seconds || 1) * 1000);
+    for (const topic of this.#game.topics()) this.#send({ type: "subscribe", ...topic });
     this.#sendReady();
     if (again) this.report(); // The game may have changed since its hello.
     this.requests.up((frame) => this.#socket?.send(frame));

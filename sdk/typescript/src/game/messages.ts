@@ -1,6 +1,6 @@
 // What the link tells a game, under the names that docs/link.md gives.
 import type { Json } from "../json.js";
-import type { Connection } from "../wire.js";
+import type { Connection, TopicScope } from "../wire.js";
 
 /** Tells a game server which instance it is, and how to reach the manager. */
 export interface Assignment {
@@ -25,7 +25,7 @@ export interface Start {
   map: string;
   max_players: number;
   heartbeat_seconds: number;
-  proxy: { id: string; name: string; mode: string; data: Json; settings?: Settings };
+  proxy: { id: string; name: string; mode: string; realm?: string; data: Json; settings?: Settings };
   /** Where players can travel to. */
   zones: { name: string; kind: string; map: string }[];
 }
@@ -38,14 +38,18 @@ export interface Visit {
   /** The player's save at admission: null for a newcomer. */
   readonly data: Json;
   readonly position: Json;
+  /** In a realm: the character's id, and that of the last other world that it was in. */
+  readonly character_id?: string;
+  readonly came_from?: string;
 }
 
-/** Seats in another zone. */
+/** Seats in another zone or world. */
 export interface Tickets {
   /** By player. */
   tickets: Record<string, string>;
   connection: Connection;
   channel: string;
+  proxy_id?: string;
 }
 
 /** Save and be done within `seconds`. The manager allows longer while it cannot store saves, so set no timeout. */
@@ -75,4 +79,15 @@ export interface Changed {
 export interface Announce {
   message: string;
   from: string;
+}
+
+/** What another instance, or a service, has published. */
+export interface Published {
+  scope: TopicScope;
+  topic: string;
+  data: Json;
+  /** The id of that instance or service. An instance's message also has its world and channel. */
+  from: string;
+  proxy_id?: string;
+  channel?: string;
 }

@@ -11,6 +11,7 @@ export interface Message {
   id?: unknown;
   code?: string;
   detail?: string;
+  field?: string;
   text: string;
 }
 
@@ -23,6 +24,8 @@ export interface Request<T> extends Abortable {
   accept(reply: Message): T;
   /** Once sent, it ignores its signal until it is answered, so that the next cannot overtake it. */
   ordered?: boolean;
+  /** It fails with "unavailable" where another would wait, or be sent again. */
+  once?: boolean;
   /** Set once an attempt may have taken effect without an answer that says so. */
   unsure?: boolean;
 }
@@ -47,8 +50,8 @@ export function checkSize(what: string, text: string, limit: number): void {
   if (size > limit) throw new Problem("too_large", `${what} has ${size} bytes; the limit is ${limit}`);
 }
 
-export function refusal({ code = "internal", detail = code }: Message): Problem {
-  return new Problem(code, detail);
+export function refusal({ code = "internal", detail = code, field }: Message): Problem {
+  return new Problem(code, detail, { field });
 }
 
 /** The requests that have no answer yet, through one socket after another. */
@@ -119,6 +122,7 @@ export class Requests {
     clearTimeout(pending.timer);
     pending.sent = this.#send !== undefined;
     this.#send?.(pending.frame);
+    if (!pending.sent && pending.request.once) this.#lost(pending);
   }
 
   #lost(pending: Pending): void {
@@ -126,5 +130,6 @@ export class Requests {
     pending.sent = false;
     request.unsure = true;
     if (request.signal?.aborted) pending.reject(request.signal.reason);
+    else if (request.once) pending.reject(new Problem("unavailable", "the link is down"));
   }
 }

@@ -1,10 +1,10 @@
 import { Json, member } from "../json.js";
 import { checkKeys, codeOf, Problem } from "../problem.js";
 import { until, type Abortable } from "../wait.js";
-import type { Save, Scope } from "../wire.js";
+import type { Save, Scope, TopicScope } from "../wire.js";
 import { Link } from "./link.js";
 import type {
-  Announce, Assign, Assignment, Changed, Command, Drain, Settings, Start, Tickets, Visit,
+  Announce, Assign, Assignment, Changed, Command, Drain, Published, Settings, Start, Tickets, Visit,
 } from "./messages.js";
 import { checkSize, maxSave, type Message, type Request } from "./requests.js";
 
@@ -21,6 +21,8 @@ export interface ServerOptions extends Abortable {
   /** Gets all of the world's settings after one has changed, also if that was while the link was down. */
   onSettings?: (server: Server, settings: Settings) => unknown;
   onCommand?: (server: Server, command: Command) => unknown;
+  /** Gets what others publish on the topics of `subscribe`, in order. */
+  onMessage?: (server: Server, message: Published) => unknown;
   /** Should start a further instance in this process, with a Server of its own. It is called once for each. */
   onAssign?: (server: Server, assign: Assign) => unknown;
   /** Hears that a dropped link is back. Changes made meanwhile were not announced. */
@@ -35,11 +37,22 @@ export interface PlayerSave {
   data?: unknown;
   /** Where they are in this area. */
   position?: unknown;
+  /** What a selection screen shows of a realm's character. */
+  summary?: unknown;
 }
+
+/** One save of a commit: a player's, or a world's or zone's. */
+export type Part =
+  | (PlayerSave & { visit: Visit; data: unknown })
+  | { scope: "world" | "zone"; key: string; revision: number; data: unknown };
 
 /** Where players travel to. */
 export interface Trip {
-  zone: string;
+  /** The id or code of another world of the realm, and its password if it has one. */
+  proxy?: string;
+  password?: string;
+  /** In another world it may be left out, for the area that the first of them was in last. */
+  zone?: string;
   /** Where they arrive. If left out, it is their last position there. */
   position?: unknown;
   /** Seconds for which they may queue: from 0 to 600, and 30 if left out. */
@@ -70,6 +83,7 @@ export class Server {
   readonly #visits = new Map<string, OpenVisit>();
   readonly #writes = new Set<Promise<unknown>>();
   readonly #changes = new Map<string, Changed>();
+  readonly #topics = new Map<string, { scope: TopicScope; topic: string }>();
   #start!: Start;
   #joinable = true;
   #draining = false;
@@ -79,7 +93,7 @@ export class Server {
   static async connect(assignment: Assignment, options: ServerOptions = {}): Promise<Server> {
     checkKeys("a server's options", options, [
       "onEvict", "onDrain", "onChanged", "onAnnounce", "onSettings", "onCommand", "onAssign",
-      "onRedial", "warn", "signal",
+      "onMessage", "onRedial", "warn", "signal",
     ]);
     const server = new Server(assignment, options);
     try {
@@ -97,6 +111,7 @@ export class Server {
     this.over = new Promise((resolve) => (end = resolve));
     this.#options = options;
     this.#link = new Link(assignment, {
+      topics: () => this.#topics.values(),
       roster: () => ({
         players: Array.from(this.#visits.values(), ({ visit: { player, visit } }) => ({ player, visit })),
         joinable: this.#joinable,
@@ -140,9 +155,8 @@ export class Server {
   admit(ticket: string, { signal }: Abortable = {}): Promise<Visit> {
     // The roster must have the visit before the link reads on: its `evict` may come next.
     const accept = (reply: Message): Visit => {
-      const { player, character, visit: number } = fieldsOf<Visit>(reply);
       const [data, position] = [member(reply.text, "data"), member(reply.text, "position")];
-      const visit = { player, character, visit: number, data, position };
+      const visit = { ...fieldsOf<Visit>(reply), data, position };
       this.#visits.set(keyOf(visit), { visit, evicted: false, last: Promise.resolve() });
       return visit;
     };
@@ -154,10 +168,9 @@ export class Server {
    * A visit's saves and its leave take effect in the order of the calls, with the values as they were then.
    */
   async savePlayer(visit: Visit, save: PlayerSave & { data: unknown }, { signal }: Abortable = {}): Promise<void> {
-    const message = { type: "save", scope: "player", key: visit.player, visit: visit.visit, ...encodePlayer(save) };
-    if (!message.data) throw new Problem("invalid", "a player's save needs data");
+    const message = { type: "save", ...encodePart({ ...save, visit }) };
     const request = { message, reply: "saved", accept: ignore, ordered: true, signal };
-    await until(this.#inOrder(visit, () => this.#link.requests.call(request)), signal);
+    await until(this.#inOrder([visit], () => this.#link.requests.call(request)), signal);
   }
 
   /**
@@ -203,11 +216,42 @@ export class Server {
   }
 
   /**
-   * Seats players together in another zone. Save them first; then give each their ticket and the connection, and
-   * call `leave`. If they are not seated in time they stay, and the Problem's code is the reason, such as "full".
+   * Writes all of some saves or none, and returns their new revisions. It takes its turn among the saves of each of its
+   * visits, and takes effect once however often the link drops. After a Problem nothing was written.
+   * Change the game's own state only when it has succeeded, and build no other save of these players meanwhile.
+   */
+  async commit(parts: Part[]): Promise<number[]> {
+    const message = { type: "commit", saves: parts.map(encodePart) };
+    const accept = (reply: Message): number[] => fieldsOf<{ revisions: number[] }>(reply).revisions;
+    const visits = parts.flatMap((part) => ("visit" in part ? [part.visit] : []));
+    return this.#inOrder(visits, () => this.#link.requests.call({ message, reply: "committed", accept }));
+  }
+
+  /** Has `onMessage` get what others publish. It lasts through dropped links, but what comes meanwhile is lost. */
+  subscribe(scope: TopicScope, topic: string, { signal }: Abortable = {}): Promise<void> {
+    const message = { type: "subscribe", scope, topic };
+    const accept = (): void => void this.#topics.set(`${scope}:${topic}`, { scope, topic });
+    return this.#link.requests.call({ message, reply: "subscribed", accept, signal });
+  }
+
+  unsubscribe(scope: TopicScope, topic: string, { signal }: Abortable = {}): Promise<void> {
+    const message = { type: "unsubscribe", scope, topic };
+    this.#topics.delete(`${scope}:${topic}`);
+    return this.#link.requests.call({ message, reply: "unsubscribed", accept: ignore, signal });
+  }
+
+  /** Sends data to a topic's other subscribers. It is never sent twice: without a link it throws "unavailable". */
+  async publish(scope: TopicScope, topic: string, data: unknown, { signal }: Abortable = {}): Promise<void> {
+    const message = { type: "publish", scope, topic, data: encode("data", data) };
+    return this.#link.requests.call({ message, reply: "published", accept: ignore, once: true, signal });
+  }
+
+  /**
+   * Seats players together in another zone or world. Save them first; then give each their ticket and the connection,
+   * and call `leave`. If they are not seated in time they stay, and the Problem's code is the reason, such as "full".
    */
   async travel(visits: Visit[], trip: Trip, { signal }: Abortable = {}): Promise<Tickets> {
-    checkKeys("a trip", trip, ["zone", "position", "wait"]);
+    checkKeys("a trip", trip, ["proxy", "password", "zone", "position", "wait"]);
     const message = { type: "travel", ...trip, players: visits.map(({ player }) => player) };
     return this.#link.requests.call({ message, reply: "tickets", accept: fieldsOf<Tickets>, signal });
   }
@@ -231,7 +275,7 @@ export class Server {
     const message = { type: "leave", player: who.player, visit: who.visit, reconnect, ...encodePlayer(save) };
     // Not sooner than the answer: the manager closes a visit that a roster leaves out, and would refuse its save.
     const forget = (): void => void this.#visits.delete(keyOf(who));
-    await this.#inOrder(who, () =>
+    await this.#inOrder([who], () =>
       this.#link.requests.call({ message, reply: "left", accept: forget }).catch((error: unknown) => {
         if (codeOf(error) === "stale_visit") forget();
         throw error;
@@ -239,11 +283,11 @@ export class Server {
     );
   }
 
-  /** Sends after the visit's earlier saves have been answered. */
-  #inOrder(who: Pick<Visit, "player" | "visit">, send: () => Promise<void>): Promise<void> {
-    const open = this.#visits.get(keyOf(who));
-    const write = open ? open.last.then(send) : send();
-    if (open) open.last = write.catch(ignore);
+  /** Sends after the visits' earlier saves have been answered. */
+  #inOrder<T>(visits: Pick<Visit, "player" | "visit">[], send: () => Promise<T>): Promise<T> {
+    const open = visits.flatMap((who) => this.#visits.get(keyOf(who)) ?? []);
+    const write = open.length > 0 ? Promise.all(open.map(({ last }) => last)).then(send) : send();
+    for (const each of open) each.last = write.catch(ignore);
     return this.#track(write);
   }
 
@@ -263,7 +307,7 @@ export class Server {
 
   /** Ignores the types that it does not know, which a newer manager may send. */
   #notice(message: Message): void {
-    const { onDrain, onAnnounce, onCommand } = this.#options;
+    const { onDrain, onAnnounce, onCommand, onMessage } = this.#options;
     switch (message.type) {
       case "evict":
         return this.#evicted(fieldsOf(message));
@@ -275,6 +319,9 @@ export class Server {
         return this.#setSettings(fieldsOf<{ settings: Settings }>(message).settings, this.#start.proxy.settings);
       case "command":
         return void this.#callBack("onCommand", () => onCommand?.(this, fieldsOf(message)));
+      case "message":
+        return void this.#callBack("onMessage", () =>
+          onMessage?.(this, { ...fieldsOf<Published>(message), data: member(message.text, "data") }));
       case "announce":
         return void this.#callBack("onAnnounce", () => onAnnounce?.(this, fieldsOf(message)));
       case "drain":
@@ -344,9 +391,20 @@ function encode(what: string, value: unknown): Json {
   return json;
 }
 
-function encodePlayer(save: PlayerSave): { data?: Json; position?: Json } {
+function encodePlayer(save: PlayerSave): { data?: Json; position?: Json; summary?: Json } {
   // A Json has a key of its own, so one that is given in place of { data } is refused too.
-  checkKeys("a player's save", save, ["data", "position"]);
+  checkKeys("a player's save", save, ["data", "position", "summary"]);
   const part = (key: keyof PlayerSave) => (save[key] === undefined ? undefined : encode(key, save[key]));
-  return { data: part("data"), position: part("position") };
+  return { data: part("data"), position: part("position"), summary: part("summary") };
+}
+
+function encodePart(part: Part): object {
+  if (!("visit" in part)) {
+    checkKeys("a world's or zone's save", part, ["scope", "key", "revision", "data"]);
+    return { ...part, data: encode("data", part.data) };
+  }
+  const { visit, ...save } = part;
+  const values = encodePlayer(save);
+  if (!values.data) throw new Problem("invalid", "a player's save needs data");
+  return { scope: "player", key: visit.player, visit: visit.visit, ...values };
 }

@@ -10,6 +10,7 @@ import { facts } from "../list/WorldRow";
 import { leading } from "../party";
 import { rename } from "../session";
 import { dismiss, enter, join, leave, type Step } from "./attempt";
+import { Characters } from "./Characters";
 import { Ticket } from "./Ticket";
 
 type At<S extends Step["step"]> = Extract<Step, { step: S }> & { world: Proxy };
@@ -92,6 +93,7 @@ export function JoinDialog({ now }: { now: Step & { world: Proxy } }) {
           <p class="muted">{world.description}</p>
         </div>
       </div>
+      {now.step === "character" && <Characters world={world} />}
       {now.step === "form" && <JoinForm {...now} />}
       {now.step === "waiting" && <Waiting {...now} />}
       {now.step === "refused" && <Refused {...now} />}

@@ -2,7 +2,7 @@ import { useEffect, useState } from "preact/hooks";
 import type { Joined, Proxy } from "../../lib/api";
 import { Loading } from "../../ui";
 import { displayName, owns } from "../session";
-import { leave, rejoin } from "./attempt";
+import { leave, moveTo, rejoin } from "./attempt";
 
 /** Play fetches the demo game, which the list does not need, and gives it the whole page. */
 export function Play({ world, joined, onManage }: { world: Proxy; joined: Joined; onManage(): void }) {
@@ -14,6 +14,6 @@ export function Play({ world, joined, onManage }: { world: Proxy; joined: Joined
   const name = displayName.get();
   return (
     <game.Game joined={joined} proxy={world} name={name} rejoin={() => rejoin(world)} onLeave={leave}
-      onManage={owns(world) ? onManage : undefined} />
+      onMove={moveTo} onManage={owns(world) ? onManage : undefined} />
   );
 }

@@ -11,6 +11,7 @@ import { explain } from "../words";
 
 /** Step is how far a join has come. */
 export type Step =
+  | { step: "character" }
   | { step: "form"; locked: boolean; busy?: boolean; error?: string }
   | { step: "waiting"; place?: Partial<Progress>; offline?: boolean }
   | { step: "seated"; joined: Joined; at: number }
@@ -24,6 +25,7 @@ export const exitNotice = store("");
 
 let calls = new AbortController();
 let password: string | undefined;
+let character: string | undefined;
 /** rejoining counts the calls of rejoin that are under way, and rejoined is the last one's seat. */
 let rejoining = 0;
 let rejoined: Joined | undefined;
@@ -46,13 +48,28 @@ function needsPassword(world: Proxy): boolean {
 export function showForm(world: Proxy): void {
   leave();
   if (world.state === "ended") attempt.set({ world, ...refusal(new Problem("proxy_ended", ""), world) });
+  else if (world.realm) attempt.set({ world, step: "character" });
   else attempt.set({ world, step: "form", locked: needsPassword(world) });
 }
 
-/** join joins a world, by way of the form if it needs a password. */
+/** join joins a world, by way of the form if it needs a password or a character. */
 export function join(world: Proxy): void {
-  if (needsPassword(world) || world.state === "ended") showForm(world);
+  if (needsPassword(world) || world.realm || world.state === "ended") showForm(world);
   else void enter(world);
+}
+
+/** playAs goes on from the choice of a character. */
+export function playAs(world: Proxy, name: string): void {
+  character = name;
+  if (needsPassword(world)) attempt.set({ world, step: "form", locked: true });
+  else void enter(world);
+}
+
+/** moveTo notes that the game has taken the player to another world, to which a rejoin then goes. */
+export function moveTo(world: Proxy, typed: string | undefined): void {
+  const now = attempt.get();
+  password = typed;
+  if (now?.step === "seated") attempt.set({ ...now, world });
 }
 
 /**
@@ -86,7 +103,7 @@ export async function enter(world: Proxy, typed = password, beside?: string): Pr
     void rename("").catch(() => undefined); // a join needs no name
     // A cancellation that arrived late would take the new place away.
     await leaving;
-    const body = { password, party: leading() || undefined, with: beside };
+    const body = { password, character, party: leading() || undefined, with: beside };
     const joined = await seat(world.id, body, signal, (place) =>
       show({ step: "waiting", place: place ?? undefined, offline: !place }),
     );
@@ -119,7 +136,9 @@ export async function quickPlay(profile: string): Promise<void> {
 function refusal(error: unknown, world: Proxy): Step {
   const code = codeOf(error);
   const who = leading() ? "You or somebody in your party" : "You";
+  if (code === "no_character" && !(character && leading())) return { step: "character" };
   const why = explain(error, {
+    no_character: "Somebody in your party has no character in this realm yet.",
     banned: leading() ? "Somebody in your party is banned from this world." : "You are banned from this world.",
     party_too_large: "Your party is too large for this world.",
     not_found: "This world is no longer there.",
@@ -146,7 +165,7 @@ export async function rejoin(world: Proxy): Promise<Joined> {
   rejoining++;
   try {
     const party = leading() && (await runIsOver(world).catch(() => false));
-    const joined = await seat(world.id, { password, party: party || undefined }, signal);
+    const joined = await seat(world.id, { password, character, party: party || undefined }, signal);
     rejoined = joined;
     return joined;
   } catch (error) {
@@ -164,7 +183,7 @@ export async function rejoin(world: Proxy): Promise<Joined> {
 /** dismiss ends the attempt on this page, and leaves a held seat for the game to use. */
 export function dismiss(): void {
   abortCalls();
-  password = undefined;
+  password = character = undefined;
   attempt.set(null);
 }
 
@@ -173,7 +192,8 @@ export function leave(why = ""): void {
   const now = attempt.get();
   dismiss();
   exitNotice.set(sentence(why));
-  if (!now || !me.get() || now.step === "refused" || (now.step === "form" && !now.busy)) return;
+  if (!now || !me.get() || now.step === "refused" || now.step === "character") return;
+  if (now.step === "form" && !now.busy) return;
   // If this fails, the place lapses by itself.
   leaving = client.giveUp(now.world.id, { signal: AbortSignal.timeout(5000) }).catch(() => undefined);
 }
