@@ -45,6 +45,16 @@ func (q *Queries) CharactersImport(ctx context.Context, arg CharactersImportPara
 	return i, err
 }
 
+const oldestProgramRaise = `-- name: OldestProgramRaise :exec
+UPDATE oldest_program SET version = 33 WHERE version < 33
+`
+
+// An earlier program would let players into a realm without their characters, and run a game without its local API.
+func (q *Queries) OldestProgramRaise(ctx context.Context) error {
+	_, err := q.db.Exec(ctx, oldestProgramRaise)
+	return err
+}
+
 const profileHasPlayerSaves = `-- name: ProfileHasPlayerSaves :one
 SELECT EXISTS (SELECT FROM game_server_proxies p JOIN saves s ON s.proxy_id = p.id AND s.scope = 'player'
                WHERE p.profile = $1 AND s.data IS NOT NULL)
@@ -116,14 +126,4 @@ func (q *Queries) RealmList(ctx context.Context) ([]string, error) {
 		return nil, err
 	}
 	return items, nil
-}
-
-const realmRaiseOldestProgram = `-- name: RealmRaiseOldestProgram :exec
-UPDATE oldest_program SET version = 33 WHERE version < 33
-`
-
-// An earlier program would let players into a realm's worlds without their characters.
-func (q *Queries) RealmRaiseOldestProgram(ctx context.Context) error {
-	_, err := q.db.Exec(ctx, realmRaiseOldestProgram)
-	return err
 }

@@ -9,10 +9,11 @@ CREATE TYPE admission AS (
 	proxy_id uuid,
 	area text,
 	number bigint,
-	evicted_from uuid
+	evicted_from uuid,
+	character_id uuid
 );
 
-CREATE FUNCTION admit_players(_instances uuid[], _links integer[], _eras integer[], _players text[], _personas text[], _tickets bytea[], _revisions bigint[], _evicted bigint[], _arrivals text[], _firsts integer[], _lasts integer[], _listed text[], _times timestamp with time zone[]) RETURNS TABLE(nth integer, outcome text, visit bigint, elsewhere uuid, saved bytea, place text)
+CREATE FUNCTION admit_players(_instances uuid[], _links integer[], _eras integer[], _players text[], _personas text[], _tickets bytea[], _revisions bigint[], _evicted bigint[], _arrivals text[], _firsts integer[], _lasts integer[], _listed text[], _times timestamp with time zone[], _realms text[] DEFAULT NULL::text[], _away_instances uuid[] DEFAULT NULL::uuid[], _away_visits bigint[] DEFAULT NULL::bigint[]) RETURNS TABLE(nth integer, outcome text, visit bigint, elsewhere uuid, saved bytea, place text, played_as uuid, played_name text, came_from uuid)
     LANGUAGE plpgsql
     SET plan_cache_mode TO 'force_generic_plan'
     SET jit TO 'off'
@@ -52,6 +53,8 @@ BEGIN
         )
         SELECT n, g.id, g.proxy_id, g.area, coalesce(last.number, 0) AS last_visit,
             CASE WHEN last.closed_at IS NULL THEN last.instance_id END AS playing_in,
+            c.id AS character_id, c.name AS character_name, c.proxy_id AS away_world, c.visit AS away_visit,
+            CASE WHEN c.proxy_id <> g.proxy_id THEN c.instance_id END AS away_in,
             (_players[n] = ANY (g.seated))::integer AS own_seat,
             g.seats - cardinality(g.seated) AS free_in_instance, g.cap - g.population AS free_in_world,
             CASE
@@ -69,11 +72,13 @@ BEGIN
                 WHEN g.claim <> '' AND (
                     SELECT true FROM party_kicks WHERE player = _players[n] AND 'party:' || party_id = g.claim
                 ) THEN 'kicked'
+                WHEN _realms[n] <> '' AND c.id IS NULL THEN 'no_character'
             END AS refusal
         FROM games g CROSS JOIN unnest(g.requests) n
         LEFT JOIN LATERAL (
             SELECT number, instance_id, closed_at FROM visits WHERE player = _players[n] AND proxy_id = g.proxy_id
             ORDER BY number DESC LIMIT 1) last ON true
+        LEFT JOIN LATERAL character_of(_realms[n], _players[n], _personas[n]) c ON true
         ORDER BY g.proxy_id, g.id, n
     LOOP
         IF r.id IS DISTINCT FROM this_instance THEN
@@ -89,12 +94,14 @@ BEGIN
             WHEN new_in_instance >= r.free_in_instance + r.own_seat THEN 'full'
             WHEN r.playing_in IS NOT NULL AND r.last_visit <> _evicted[r.n] THEN 'elsewhere'
             WHEN new_in_world >= r.free_in_world + (r.playing_in IS NOT NULL)::integer THEN 'full'
+            WHEN r.away_in IS NOT NULL
+                AND (r.away_in, r.away_visit) IS DISTINCT FROM (_away_instances[r.n], _away_visits[r.n]) THEN 'away'
             ELSE 'ok'
         END;
         IF outcome <> 'ok' THEN
             nth := r.n;
-            visit := CASE WHEN outcome = 'elsewhere' THEN r.last_visit END;
-            elsewhere := CASE WHEN outcome = 'elsewhere' THEN r.playing_in END;
+            visit := CASE outcome WHEN 'elsewhere' THEN r.last_visit WHEN 'away' THEN r.away_visit END;
+            elsewhere := CASE outcome WHEN 'elsewhere' THEN r.playing_in WHEN 'away' THEN r.away_in END;
             RETURN NEXT;
             CONTINUE;
         END IF;
@@ -106,7 +113,18 @@ BEGIN
             UPDATE visits SET closed_at = _times[r.n]
             WHERE player = _players[r.n] AND proxy_id = r.proxy_id AND number = r.last_visit;
         END IF;
-        admitted := admitted || ROW(r.n, r.proxy_id, r.area, r.last_visit + 1, r.playing_in)::admission;
+        IF r.away_in IS NOT NULL THEN
+            UPDATE visits SET closed_at = _times[r.n]
+            WHERE player = _players[r.n] AND proxy_id = r.away_world AND number = r.away_visit AND closed_at IS NULL;
+        END IF;
+        IF r.character_id IS NOT NULL THEN
+            UPDATE characters SET proxy_id = r.proxy_id, visit = r.last_visit + 1, played_at = _times[r.n],
+                previous_proxy_id = CASE WHEN proxy_id = r.proxy_id THEN previous_proxy_id ELSE proxy_id END
+            WHERE id = r.character_id;
+            _personas[r.n] := r.character_name;
+        END IF;
+        admitted := admitted
+            || ROW(r.n, r.proxy_id, r.area, r.last_visit + 1, r.playing_in, r.character_id)::admission;
     END LOOP;
 
     RETURN QUERY
@@ -121,16 +139,28 @@ BEGIN
         INSERT INTO saves AS s (proxy_id, scope, key, persona, revision, era, area, instance_id, positions)
         SELECT proxy_id, 'player', _players[n], _personas[n], 0, _eras[n], area, _instances[n],
             CASE WHEN _arrivals[n] = '' THEN '{}' ELSE jsonb_build_object(area, _arrivals[n]) END
-        FROM unnest(admitted) WHERE area IS NOT NULL
+        FROM unnest(admitted) WHERE area IS NOT NULL AND character_id IS NULL
         ON CONFLICT (proxy_id, scope, key, persona) DO UPDATE
         SET era = excluded.era, area = excluded.area, instance_id = excluded.instance_id,
             positions = s.positions || excluded.positions
+    ), placed_characters AS (
+        INSERT INTO character_places AS p
+        SELECT character_id, proxy_id, area, _instances[n],
+            CASE WHEN _arrivals[n] = '' THEN '{}' ELSE jsonb_build_object(area, _arrivals[n]) END
+        FROM unnest(admitted) WHERE area IS NOT NULL AND character_id IS NOT NULL
+        ON CONFLICT (character_id, proxy_id) DO UPDATE
+        SET area = excluded.area, instance_id = excluded.instance_id, positions = p.positions || excluded.positions
     )
     -- This sees the saves as they were before the statement.
-    SELECT a.n, 'ok', a.number, a.evicted_from, s.data, s.positions ->> a.area
+    SELECT a.n, 'ok', a.number, a.evicted_from, s.data, s.positions ->> a.area, a.character_id, s.name, s.previous
     FROM unnest(admitted) a LEFT JOIN LATERAL (
-        SELECT data, positions FROM saves
-        WHERE proxy_id = a.proxy_id AND scope = 'player' AND key = _players[a.n] AND persona = _personas[a.n] LIMIT 1
+        SELECT data, positions, NULL AS name, NULL::uuid AS previous FROM saves
+        WHERE a.character_id IS NULL
+          AND proxy_id = a.proxy_id AND scope = 'player' AND key = _players[a.n] AND persona = _personas[a.n]
+        UNION ALL
+        SELECT c.data, (SELECT positions FROM character_places WHERE character_id = c.id AND proxy_id = a.proxy_id),
+            c.name, c.previous_proxy_id
+        FROM characters c WHERE c.id = a.character_id LIMIT 1
     ) s ON true;
 END $$;
 
@@ -159,6 +189,61 @@ BEGIN
     FROM visits WHERE instance_id = _instance AND closed_at IS NULL;
 END $$;
 
+CREATE TABLE characters (
+    id uuid NOT NULL,
+    realm text NOT NULL,
+    player text NOT NULL,
+    name text NOT NULL,
+    created_at timestamp with time zone NOT NULL,
+    played_at timestamp with time zone,
+    proxy_id uuid,
+    visit bigint DEFAULT 0 NOT NULL,
+    previous_proxy_id uuid,
+    revision bigint DEFAULT 0 NOT NULL,
+    data bytea,
+    summary bytea,
+    saved_at timestamp with time zone,
+    saved_in uuid,
+    saved_by text DEFAULT ''::text NOT NULL
+)
+WITH (fillfactor='80');
+
+CREATE TABLE visits (
+    player text NOT NULL,
+    proxy_id uuid NOT NULL,
+    number bigint NOT NULL,
+    instance_id uuid NOT NULL,
+    persona text NOT NULL,
+    ticket bytea NOT NULL,
+    opened_at timestamp with time zone NOT NULL,
+    closed_at timestamp with time zone,
+    last_save bytea
+);
+
+CREATE VIEW character_views AS
+ SELECT c.id,
+    c.realm,
+    c.player,
+    c.name,
+    c.created_at,
+    c.played_at,
+    c.proxy_id,
+    c.visit,
+    c.revision,
+    c.summary,
+    v.instance_id
+   FROM (characters c
+     LEFT JOIN visits v ON (((v.player = c.player) AND (v.proxy_id = c.proxy_id) AND (v.number = c.visit) AND (v.closed_at IS NULL))));
+
+CREATE FUNCTION character_of(_realm text, _player text, _name text) RETURNS SETOF character_views
+    LANGUAGE sql STABLE
+    AS $$
+    SELECT * FROM character_views c
+    WHERE _realm <> '' AND c.player = _player AND c.realm = _realm
+      AND (_name = '' OR c.name = _name OR fold_name(c.name) = fold_name(_name))
+    ORDER BY c.played_at DESC NULLS LAST, c.created_at, c.id LIMIT 1
+$$;
+
 CREATE FUNCTION chunk_owner(_proxy uuid) RETURNS uuid
     LANGUAGE sql STABLE
     AS $$
@@ -170,6 +255,52 @@ CREATE FUNCTION chunks_lock(_proxy uuid) RETURNS bigint
     AS $$
     SELECT hashtextextended('chunks ' || _proxy, 0)
 $$;
+
+CREATE FUNCTION commit_saves(_instance uuid, _link integer, _era integer, _realm text, _digest bytea, _scopes text[], _keys text[], _visits bigint[], _revisions bigint[], _data bytea[], _positions text[], _summaries bytea[], _now timestamp with time zone, OUT outcome text, OUT part integer, OUT revisions bigint[]) RETURNS record
+    LANGUAGE plpgsql
+    SET plan_cache_mode TO 'force_generic_plan'
+    SET jit TO 'off'
+    SET enable_seqscan TO 'off'
+    AS $$
+DECLARE
+    i record;
+    parts integer[] := ARRAY[cardinality(_keys)];
+BEGIN
+    SELECT proxy_id, link, ended_at INTO i FROM game_server_instances WHERE id = _instance;
+    outcome := fence(i.ended_at, i.link, _link);
+    part := 0;
+    IF outcome <> 'ok' THEN RETURN; END IF;
+    SELECT c.revisions INTO revisions FROM commits c WHERE c.digest = _digest;
+    IF FOUND THEN RETURN; END IF;
+
+    FOR n IN 1..parts[1] LOOP
+        IF _scopes[n] <> 'player' THEN
+            revisions := ARRAY[save_revision(i.proxy_id, _scopes[n], _keys[n])];
+            IF revisions[1] <> _revisions[n] THEN outcome := 'conflict'; END IF;
+        ELSIF NOT EXISTS (SELECT FROM visits WHERE player = _keys[n] AND proxy_id = i.proxy_id AND number = _visits[n]
+                          AND instance_id = _instance AND closed_at IS NULL) THEN
+            outcome := 'stale';
+        END IF;
+        IF outcome <> 'ok' THEN
+            part := n;
+            RETURN;
+        END IF;
+    END LOOP;
+
+    -- save_players passes over the parts that have no visit.
+    revisions := ARRAY(
+        SELECT CASE WHEN _scopes[nth] = 'player' THEN latest
+            ELSE replace_save(i.proxy_id, _era, _scopes[nth], _keys[nth], _revisions[nth], _data[nth], NULL) END
+        FROM save_players(array_fill(_instance, parts), array_fill(_link, parts), array_fill(_era, parts), _keys,
+            _visits, _data, _positions, NULL, array_fill(_realm, parts), _summaries, _now)
+        ORDER BY nth);
+    WITH added AS (
+        INSERT INTO commits
+        SELECT _instance, coalesce(max(number), 0) + 1, _digest, commit_saves.revisions
+        FROM commits WHERE instance_id = _instance RETURNING number
+    )
+    DELETE FROM commits WHERE instance_id = _instance AND number = (SELECT number FROM added) - 10000;
+END $$;
 
 CREATE FUNCTION fence(_ended_at timestamp with time zone, _newest integer, _link integer) RETURNS text
     LANGUAGE sql IMMUTABLE
@@ -216,7 +347,8 @@ BEGIN
         (8, 'access_rules', 'proxy_id = $1'),
         (9, 'retention', 'proxy_id = $1'),
         (10, 'occupancy', 'proxy_id = $1'),
-        (11, 'game_server_proxies', 'id = $1')
+        (11, 'character_places', 'proxy_id = $1'),
+        (12, 'game_server_proxies', 'id = $1')
     ) parts (turn, name, condition) ORDER BY turn LOOP
         IF part.name = 'retired_saves' THEN
             -- The visits that outlived their instances have no index by proxy.
@@ -248,6 +380,47 @@ BEGIN
     END LOOP;
     RETURN total;
 END $_$;
+
+CREATE FUNCTION import_characters(_profile text, _realm text, _now timestamp with time zone, _after_proxy uuid, _after_player text, _after_persona text) RETURNS TABLE(last_proxy uuid, last_player text, last_persona text)
+    LANGUAGE plpgsql
+    AS $$
+DECLARE
+    s record;
+    suffix text;
+BEGIN
+    FOR s IN
+        SELECT v.*, md5(jsonb_build_array(_realm, v.proxy_id, v.key, v.persona)::text) AS id,
+            coalesce(nullif(btrim(v.persona), ''), nullif(player_name(v.key), ''), 'Player') AS name
+        FROM saves v JOIN game_server_proxies p ON p.id = v.proxy_id AND p.profile = _profile
+        WHERE v.scope = 'player' AND v.data IS NOT NULL
+          AND (v.proxy_id, v.scope, v.key, v.persona) > (_after_proxy, 'player', _after_player, _after_persona)
+        ORDER BY v.proxy_id, v.scope, v.key, v.persona LIMIT 200
+    LOOP
+        FOREACH suffix IN ARRAY ARRAY['', '-' || left(s.id, 4), '-' || left(s.id, 16)] LOOP
+            INSERT INTO characters (id, realm, player, name, created_at, revision, data, saved_at, saved_in)
+            VALUES (s.id::uuid, _realm, s.key, rtrim(left(s.name, 32 - length(suffix))) || suffix, _now, 1, s.data,
+                _now, s.proxy_id)
+            ON CONFLICT DO NOTHING;
+            CONTINUE WHEN NOT FOUND;
+            INSERT INTO character_places VALUES (s.id::uuid, s.proxy_id, s.area, NULL, s.positions);
+            EXIT;
+        END LOOP;
+        SELECT s.proxy_id, s.key, s.persona INTO last_proxy, last_player, last_persona;
+    END LOOP;
+    IF last_proxy IS NOT NULL THEN RETURN NEXT; END IF;
+END $$;
+
+CREATE FUNCTION keep_character_version() RETURNS trigger
+    LANGUAGE plpgsql
+    SET enable_seqscan TO 'off'
+    AS $$
+BEGIN
+    INSERT INTO character_versions
+    VALUES (OLD.id, OLD.revision, OLD.data, OLD.summary, OLD.saved_at, OLD.saved_in, OLD.saved_by, NEW.saved_at);
+    DELETE FROM character_versions WHERE character_id = OLD.id AND revision = OLD.revision - 20
+        AND date_bin('15 minutes', saved_at, 'epoch') = date_bin('15 minutes', replaced_at, 'epoch');
+    RETURN NULL;
+END $$;
 
 CREATE FUNCTION keep_chunks(_blob uuid, _hashes bytea[], _sizes integer[], _data bytea[]) RETURNS bytea[]
     LANGUAGE plpgsql
@@ -399,6 +572,7 @@ DECLARE
     played_as  text := coalesce((SELECT persona FROM visits
         WHERE _scope = 'player' AND player = _key AND proxy_id = world
                                  AND instance_id = _instance ORDER BY number DESC LIMIT 1), '');
+    played     record;
 BEGIN
     outcome := CASE WHEN world IS NULL THEN 'over' ELSE 'ok' END;
     IF outcome <> 'ok' THEN RETURN; END IF;
@@ -408,9 +582,11 @@ BEGIN
         SELECT '', '', '', format('more than %s saves were refused; %s', _most, _reason)
         INTO _scope, _key, played_as, _reason;
     END IF;
-    INSERT INTO refused_saves VALUES (_instance, world, _scope, _key, played_as, coalesce((
-        SELECT revision FROM saves WHERE (proxy_id, scope, key, persona) = (world, _scope, _key, played_as)), 0),
-            _reason)
+    SELECT c.id, c.revision INTO played
+    FROM game_server_proxies p JOIN profiles f ON f.name = p.profile, character_of(f.spec ->> 'realm', _key, played_as) c
+    WHERE p.id = world AND played_as <> '';
+    INSERT INTO refused_saves VALUES (_instance, world, _scope, _key, played_as,
+        coalesce(played.revision, save_revision(world, _scope, _key, played_as)), _reason, played.id)
     ON CONFLICT DO NOTHING;
 END $$;
 
@@ -501,15 +677,15 @@ BEGIN
     RETURN EXISTS (SELECT FROM blob_refs WHERE blob_id = _blob);
 END $$;
 
-CREATE FUNCTION replace_save(_proxy uuid, _era integer, _scope text, _key text, _revision bigint, _data bytea, _blob uuid) RETURNS bigint
+CREATE FUNCTION replace_save(_proxy uuid, _era integer, _scope text, _key text, _revision bigint, _data bytea, _blob uuid, _persona text DEFAULT ''::text) RETURNS bigint
     LANGUAGE plpgsql
     AS $$
 DECLARE
     latest bigint;
 BEGIN
-    IF save_revision(_proxy, _scope, _key) <> _revision THEN RETURN NULL; END IF;
-    INSERT INTO saves AS s (proxy_id, scope, key, revision, era, data, blob_id)
-    VALUES (_proxy, _scope, _key, 1, _era, _data, _blob)
+    IF save_revision(_proxy, _scope, _key, _persona) <> _revision THEN RETURN NULL; END IF;
+    INSERT INTO saves AS s (proxy_id, scope, key, persona, revision, era, data, blob_id)
+    VALUES (_proxy, _scope, _key, _persona, 1, _era, _data, _blob)
     ON CONFLICT (proxy_id, scope, key, persona) DO UPDATE
     SET revision = s.revision + 1, era = _era, data = _data, blob_id = _blob
     RETURNING s.revision INTO latest;
@@ -533,7 +709,7 @@ BEGIN
     RETURN NULL;
 END $$;
 
-CREATE FUNCTION save_players(_instances uuid[], _links integer[], _eras integer[], _players text[], _visits bigint[], _data bytea[], _positions text[], _closed_at timestamp with time zone[]) RETURNS TABLE(nth integer, outcome text, latest bigint)
+CREATE FUNCTION save_players(_instances uuid[], _links integer[], _eras integer[], _players text[], _visits bigint[], _data bytea[], _positions text[], _closed_at timestamp with time zone[], _realms text[] DEFAULT NULL::text[], _summaries bytea[] DEFAULT NULL::bytea[], _now timestamp with time zone DEFAULT NULL::timestamp with time zone) RETURNS TABLE(nth integer, outcome text, latest bigint)
     LANGUAGE plpgsql
     SET plan_cache_mode TO 'force_generic_plan'
     SET jit TO 'off'
@@ -545,8 +721,9 @@ CREATE FUNCTION save_players(_instances uuid[], _links integer[], _eras integer[
 BEGIN
     RETURN QUERY
     WITH asked AS MATERIALIZED (
-        SELECT r.n::integer, r.player, r.visit, i.proxy_id, v.persona,
-            _data[r.n] IS NOT NULL OR r.position IS NOT NULL AS writes,
+        SELECT r.n::integer, r.player, r.visit, i.proxy_id, v.persona, c.id AS character_id,
+            _data[r.n] IS NOT NULL OR r.position IS NOT NULL OR c.id IS NOT NULL AND _summaries[r.n] IS NOT NULL
+                AS writes,
             CASE WHEN r.position IS NOT NULL AND i.kind = 'area'
                 THEN jsonb_build_object(i.zone, r.position) END AS moved,
             CASE
@@ -563,15 +740,29 @@ BEGIN
         LEFT JOIN LATERAL (
             SELECT persona, instance_id, closed_at, last_save FROM visits
             WHERE player = r.player AND proxy_id = i.proxy_id AND number = r.visit LIMIT 1) v ON true
+        LEFT JOIN LATERAL (
+            SELECT id FROM characters
+            WHERE _realms[r.n] <> '' AND player = r.player AND proxy_id = i.proxy_id AND visit = r.visit LIMIT 1
+        ) c ON true
     ), updated AS (
         UPDATE saves s SET revision = s.revision + 1, era = _eras[a.n], data = coalesce(_data[a.n], s.data),
             positions = coalesce(s.positions || a.moved, s.positions)
-        FROM asked a WHERE a.verdict = 'open' AND a.writes
+        FROM asked a WHERE a.verdict = 'open' AND a.writes AND a.character_id IS NULL
             AND (s.proxy_id, s.scope, s.key, s.persona) = (a.proxy_id, 'player', a.player, a.persona)
         RETURNING a.n, s.revision
+    ), played AS (
+        UPDATE characters c SET revision = c.revision + 1, data = coalesce(_data[a.n], c.data),
+            summary = coalesce(_summaries[a.n], c.summary), saved_at = _now, saved_in = a.proxy_id, saved_by = ''
+        FROM asked a WHERE a.verdict = 'open' AND a.writes AND c.id = a.character_id
+        RETURNING a.n, c.revision
+    ), placed AS (
+        UPDATE character_places p SET positions = p.positions || a.moved
+        FROM asked a WHERE a.verdict = 'open' AND a.moved IS NOT NULL
+            AND (p.character_id, p.proxy_id) = (a.character_id, a.proxy_id)
     ), unsaved AS (
         -- Only somebody who has been in no area has no row yet.
-        SELECT * FROM asked a WHERE a.verdict = 'open' AND a.writes AND a.n NOT IN (SELECT n FROM updated)
+        SELECT * FROM asked a
+        WHERE a.verdict = 'open' AND a.writes AND a.character_id IS NULL AND a.n NOT IN (SELECT n FROM updated)
     ), inserted AS (
         INSERT INTO saves (proxy_id, scope, key, persona, revision, era, data, positions)
         SELECT proxy_id, 'player', player, persona, 1, _eras[n], _data[n], coalesce(moved, '{}') FROM unsaved
@@ -582,17 +773,18 @@ BEGIN
             AND (v.player, v.proxy_id, v.number) = (a.player, a.proxy_id, a.visit)
     )
     SELECT n, 'ok', revision FROM updated
+    UNION ALL SELECT n, 'ok', revision FROM played
     UNION ALL SELECT u.n, 'ok', i.revision FROM unsaved u
         JOIN inserted i ON (i.proxy_id, i.key) = (u.proxy_id, u.player)
     UNION ALL SELECT n, replace(a.verdict, 'open', 'ok'), 0 FROM asked a WHERE NOT (a.verdict = 'open' AND a.writes);
 END $$;
 
-CREATE FUNCTION save_revision(_proxy uuid, _scope text, _key text) RETURNS bigint
+CREATE FUNCTION save_revision(_proxy uuid, _scope text, _key text, _persona text DEFAULT ''::text) RETURNS bigint
     LANGUAGE plpgsql STABLE
     AS $$
 BEGIN
     RETURN coalesce((SELECT revision FROM saves
-        WHERE proxy_id = _proxy AND scope = _scope AND key = _key AND persona = ''), 0);
+        WHERE proxy_id = _proxy AND scope = _scope AND key = _key AND persona = _persona), 0);
 END $$;
 
 CREATE FUNCTION save_shared(_instance uuid, _link integer, _era integer, _scope text, _key text, _revision bigint, _data bytea, OUT outcome text, OUT latest bigint) RETURNS record
@@ -814,6 +1006,45 @@ CREATE TABLE builds (
     serving integer DEFAULT 1 NOT NULL
 );
 
+CREATE TABLE character_places (
+    character_id uuid NOT NULL,
+    proxy_id uuid NOT NULL,
+    area text NOT NULL,
+    instance_id uuid,
+    positions jsonb NOT NULL
+)
+WITH (fillfactor='80');
+
+CREATE TABLE character_versions (
+    character_id uuid NOT NULL,
+    revision bigint NOT NULL,
+    data bytea,
+    summary bytea,
+    saved_at timestamp with time zone NOT NULL,
+    saved_in uuid,
+    saved_by text NOT NULL,
+    replaced_at timestamp with time zone NOT NULL
+);
+
+CREATE VIEW character_saves AS
+ SELECT characters.id AS character_id,
+    characters.revision,
+    characters.data,
+    characters.summary,
+    characters.saved_at,
+    characters.saved_in,
+    characters.saved_by
+   FROM characters
+UNION ALL
+ SELECT character_versions.character_id,
+    character_versions.revision,
+    character_versions.data,
+    character_versions.summary,
+    character_versions.saved_at,
+    character_versions.saved_in,
+    character_versions.saved_by
+   FROM character_versions;
+
 CREATE TABLE chunks (
     id bigint NOT NULL,
     proxy_id uuid NOT NULL,
@@ -830,6 +1061,13 @@ ALTER TABLE chunks ALTER COLUMN id ADD GENERATED ALWAYS AS IDENTITY (
     NO MINVALUE
     NO MAXVALUE
     CACHE 1
+);
+
+CREATE TABLE commits (
+    instance_id uuid NOT NULL,
+    number bigint NOT NULL,
+    digest bytea NOT NULL,
+    revisions bigint[] NOT NULL
 );
 
 CREATE TABLE copies (
@@ -1027,18 +1265,6 @@ CREATE TABLE hosts (
     CONSTRAINT host_mode CHECK ((mode = ANY (ARRAY['active'::text, 'cordoned'::text, 'draining'::text, 'revoked'::text])))
 );
 
-CREATE TABLE visits (
-    player text NOT NULL,
-    proxy_id uuid NOT NULL,
-    number bigint NOT NULL,
-    instance_id uuid NOT NULL,
-    persona text NOT NULL,
-    ticket bytea NOT NULL,
-    opened_at timestamp with time zone NOT NULL,
-    closed_at timestamp with time zone,
-    last_save bytea
-);
-
 CREATE VIEW instance_players AS
  SELECT i.id,
     i.proxy_id,
@@ -1088,7 +1314,8 @@ CREATE TABLE refused_saves (
     key text NOT NULL,
     persona text NOT NULL,
     revision bigint NOT NULL,
-    reason text NOT NULL
+    reason text NOT NULL,
+    character_id uuid
 );
 
 CREATE VIEW lost_saves AS
@@ -1100,9 +1327,15 @@ CREATE VIEW lost_saves AS
     r.revision,
     r.reason
    FROM refused_saves r
-  WHERE (NOT (EXISTS ( SELECT
-           FROM saves s
-          WHERE (((s.proxy_id = r.proxy_id) AND (s.scope = r.scope) AND (s.key = r.key) AND (s.persona = r.persona)) AND (s.revision > r.revision)))));
+  WHERE
+        CASE
+            WHEN (r.character_id IS NULL) THEN (NOT (EXISTS ( SELECT
+               FROM saves s
+              WHERE ((s.proxy_id = r.proxy_id) AND (s.scope = r.scope) AND (s.key = r.key) AND (s.persona = r.persona) AND (s.revision > r.revision)))))
+            ELSE (NOT (EXISTS ( SELECT
+               FROM characters c
+              WHERE ((c.id = r.character_id) AND (c.revision > r.revision)))))
+        END;
 
 CREATE TABLE maintenance (
     proxy text NOT NULL,
@@ -1238,7 +1471,10 @@ CREATE VIEW proxy_views AS
     ( SELECT (f.spec -> 'settings'::text)
            FROM profiles f
           WHERE (f.name = p.profile)) AS offered_settings,
-    maintenance_of((p.id)::text, p.profile) AS maintenance
+    maintenance_of((p.id)::text, p.profile) AS maintenance,
+    COALESCE(( SELECT (f.spec ->> 'realm'::text)
+           FROM profiles f
+          WHERE (f.name = p.profile)), ''::text) AS realm
    FROM (((game_server_proxies p
      LEFT JOIN game_server_collections c ON (((c.proxy_id = p.id) AND (c.state <> 'archived'::text))))
      LEFT JOIN occupancy o ON ((o.proxy_id = p.id)))
@@ -1424,11 +1660,23 @@ ALTER TABLE ONLY build_revisions
 ALTER TABLE ONLY builds
     ADD CONSTRAINT builds_pkey PRIMARY KEY (name);
 
+ALTER TABLE ONLY character_places
+    ADD CONSTRAINT character_places_pkey PRIMARY KEY (character_id, proxy_id);
+
+ALTER TABLE ONLY character_versions
+    ADD CONSTRAINT character_versions_pkey PRIMARY KEY (character_id, revision);
+
+ALTER TABLE ONLY characters
+    ADD CONSTRAINT characters_pkey PRIMARY KEY (id);
+
 ALTER TABLE ONLY chunks
     ADD CONSTRAINT chunks_pkey PRIMARY KEY (id);
 
 ALTER TABLE ONLY chunks
     ADD CONSTRAINT chunks_proxy_id_hash_key UNIQUE (proxy_id, hash);
+
+ALTER TABLE ONLY commits
+    ADD CONSTRAINT commits_pkey PRIMARY KEY (instance_id, number);
 
 ALTER TABLE ONLY copies
     ADD CONSTRAINT copies_pkey PRIMARY KEY (proxy_id);
@@ -1578,11 +1826,19 @@ CREATE INDEX agenda_by_due ON agenda USING btree (due_at);
 
 CREATE INDEX audit_by_proxy ON audit_log USING btree (proxy_id, id);
 
+CREATE INDEX character_places_by_proxy ON character_places USING btree (proxy_id);
+
+CREATE INDEX character_versions_by_age ON character_versions USING btree (replaced_at);
+
+CREATE INDEX characters_by_player ON characters USING btree (player);
+
 CREATE INDEX closed_proxies ON game_server_proxies USING btree (id) WHERE closed;
 
 CREATE INDEX collections_by_age ON game_server_collections USING btree (started_at, id);
 
 CREATE INDEX collections_by_end ON game_server_collections USING btree (archived_at) WHERE (archived_at IS NOT NULL);
+
+CREATE UNIQUE INDEX commits_by_digest ON commits USING btree (digest);
 
 CREATE INDEX containers_by_age ON game_server_containers USING btree (created_at, id);
 
@@ -1629,6 +1885,8 @@ CREATE INDEX loose_blobs ON blobs USING btree (held_until) WHERE loose;
 CREATE INDEX occupancy_by_players ON occupancy USING btree (players, proxy_id);
 
 CREATE UNIQUE INDEX oldest_program_is_one ON oldest_program USING btree ((true));
+
+CREATE UNIQUE INDEX one_character_per_name ON characters USING btree (fold_name(name) COLLATE "C", realm);
 
 CREATE UNIQUE INDEX one_live_collection_per_proxy ON game_server_collections USING btree (proxy_id) WHERE (state <> 'archived'::text);
 
@@ -1694,6 +1952,8 @@ CREATE INDEX visits_by_instance ON visits USING btree (instance_id, closed_at);
 
 CREATE INDEX webhook_events_by_due ON webhook_events USING btree (webhook, due_at, sequence);
 
+CREATE TRIGGER character_is_saved AFTER UPDATE ON characters FOR EACH ROW WHEN (((new.revision > old.revision) AND (old.revision > 0))) EXECUTE FUNCTION keep_character_version();
+
 CREATE TRIGGER collection_begins AFTER INSERT ON game_server_collections FOR EACH ROW WHEN ((new.state = 'starting'::text)) EXECUTE FUNCTION record_webhook_event('collection');
 
 CREATE TRIGGER collection_changes_state AFTER UPDATE OF state ON game_server_collections FOR EACH ROW WHEN ((old.state <> new.state)) EXECUTE FUNCTION record_webhook_event('collection');
@@ -1739,6 +1999,18 @@ ALTER TABLE ONLY blob_refs
 
 ALTER TABLE ONLY build_revisions
     ADD CONSTRAINT build_revisions_build_fkey FOREIGN KEY (build) REFERENCES builds(name);
+
+ALTER TABLE ONLY character_places
+    ADD CONSTRAINT character_places_character_id_fkey FOREIGN KEY (character_id) REFERENCES characters(id) ON DELETE CASCADE;
+
+ALTER TABLE ONLY character_places
+    ADD CONSTRAINT character_places_proxy_id_fkey FOREIGN KEY (proxy_id) REFERENCES game_server_proxies(id) ON DELETE CASCADE;
+
+ALTER TABLE ONLY character_versions
+    ADD CONSTRAINT character_versions_character_id_fkey FOREIGN KEY (character_id) REFERENCES characters(id) ON DELETE CASCADE;
+
+ALTER TABLE ONLY commits
+    ADD CONSTRAINT commits_instance_id_fkey FOREIGN KEY (instance_id) REFERENCES game_server_instances(id) ON DELETE CASCADE;
 
 ALTER TABLE ONLY copies
     ADD CONSTRAINT copies_proxy_id_fkey FOREIGN KEY (proxy_id) REFERENCES game_server_proxies(id) ON DELETE CASCADE;

@@ -60,7 +60,7 @@ func (b Build) IsDemo() bool {
 }
 
 // Unticketed reports whether players reach the game with no ticket.
-func (b Build) Unticketed() bool { return b.Wrap != nil }
+func (b Build) Unticketed() bool { return b.Wrap != nil && !b.Wrap.API }
 
 // Archive is a .tar.gz, .tar or .zip. Its checksum is its id.
 type Archive struct {

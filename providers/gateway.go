@@ -34,7 +34,7 @@ func (b Build) Unguarded() bool { return b.Unticketed() && b.Gateway == nil }
 
 // CountsConnections reports whether the gateway's connections stand for the game's players, for want of another count.
 func (b Build) CountsConnections() bool {
-	return b.Gateway != nil && b.Wrap != nil && b.Wrap.Players == PlayerCount{}
+	return b.Gateway != nil && b.Unticketed() && b.Wrap.Players == PlayerCount{}
 }
 
 // DialsInstance reports whether players name their instance to the gateway, as the URL of their seat does,

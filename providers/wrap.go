@@ -24,6 +24,10 @@ const DefaultFolderCache = 20 << 30
 
 // Wrap says how the wrapper runs a game that knows nothing of worldtree.
 type Wrap struct {
+	// API gives the game the local API, by which it says when it is ready and admits its players.
+	API bool `json:"api,omitempty"`
+	// HangTimeout is how long a game on the local API may make no call before it is ended. Default 3m.
+	HangTimeout wire.Duration `json:"hang_timeout,omitempty"`
 	// Ready says when players can connect. It has exactly one key. The default is agones for a game on that SDK,
 	// query if players has one, or else the port that is called game or is the only one.
 	Ready Readiness `json:"ready"`

@@ -1,8 +1,8 @@
 -- name: RealmList :many
 SELECT DISTINCT (spec ->> 'realm')::text AS realm FROM profiles WHERE spec ? 'realm' ORDER BY 1;
 
--- name: RealmRaiseOldestProgram :exec
--- An earlier program would let players into a realm's worlds without their characters.
+-- name: OldestProgramRaise :exec
+-- An earlier program would let players into a realm without their characters, and run a game without its local API.
 UPDATE oldest_program SET version = 33 WHERE version < 33;
 
 -- name: ProfileLockWorlds :exec

@@ -24,7 +24,8 @@ const checkGameHelp = `
 It needs no stores. With -f it runs a build that has wrap as the wrapper would, and shows the lines that
 its patterns match. Connect when you are asked to, or give --client a command that joins {host}:{port}.
 
-Otherwise it starts COMMAND as the process provider would, and plays the manager.
+Otherwise it starts COMMAND as the process provider would, and plays the manager. So it does for a
+game on the local API, which takes --api or a build with wrap.api.
 Players must bring tickets to your game. Say how with one of:
   --protocol line    TCP, with the ticket as the first line
   --protocol query   a WebSocket to ws://HOST:PORT/?ticket=TICKET
@@ -39,6 +40,7 @@ type gameFlags struct {
 	client, sdk string
 	file, build string
 	env, ports  []string
+	api         bool
 }
 
 func (a *app) checkGame() *cobra.Command {
@@ -52,7 +54,7 @@ func (a *app) checkGame() *cobra.Command {
 			if err := a.applyFile(cmd, f, &o); err != nil {
 				return err
 			}
-			return a.runCheck(ctx, o, len(checkgame.WrappedSteps(o.Build)))
+			return a.runCheck(ctx, o, len(stepsOf(o.Build)))
 		}
 		if err := f.apply(&o); err != nil {
 			return err
@@ -82,6 +84,7 @@ func (a *app) checkGame() *cobra.Command {
 	flags.StringSliceVar(&o.Only, "only", nil, "run only these `steps`, and those that they need")
 	flags.StringArrayVar(&f.env, "env", nil, "a `KEY=value` for the game, as in a build's env; repeat it for more")
 	flags.StringSliceVar(&f.ports, "port", nil, "the `names` of the build's ports other than game")
+	flags.BoolVar(&f.api, "api", false, "run it under the wrapper, with the local API")
 	flags.StringVar(&f.sdk, "sdk", "none", "the build's sdk: none or agones")
 	flags.StringVar(&o.Zone, "zone", "main", "the zone that the game is told to be")
 	flags.StringVar(&o.Map, "map", "Main", "the map that it is told to load")
@@ -94,6 +97,24 @@ func (a *app) checkGame() *cobra.Command {
 }
 
 func (f gameFlags) apply(o *checkgame.Options) (err error) {
+	if err := f.applyPlayers(o); err != nil {
+		return err
+	}
+	if f.api {
+		o.Build.Wrap = &providers.Wrap{API: true}
+	}
+	return f.applyBuild(o)
+}
+
+func stepsOf(b providers.Build) []string {
+	if b.Unticketed() {
+		return checkgame.WrappedSteps(b)
+	}
+	return checkgame.Steps()
+}
+
+// applyPlayers is for a game that takes tickets.
+func (f gameFlags) applyPlayers(o *checkgame.Options) (err error) {
 	if o.Client, err = splitWords(f.client); err != nil {
 		return err
 	}
@@ -114,9 +135,10 @@ func (f gameFlags) apply(o *checkgame.Options) (err error) {
 	case f.client == "" && o.Protocol == "" && slices.Equal(o.Build.Command, []string{"worldtree", "demo"}):
 		o.Protocol = wire.ClientDemo
 	}
-	if err := checkOnly(o.Only, checkgame.Steps()); err != nil {
-		return err
-	}
+	return checkOnly(o.Only, checkgame.Steps())
+}
+
+func (f gameFlags) applyBuild(o *checkgame.Options) error {
 	b := &o.Build
 	b.SDK, b.Env, b.Ports = f.sdk, map[string]string{}, map[string]providers.Port{}
 	for _, variable := range f.env {
@@ -128,7 +150,7 @@ func (f gameFlags) apply(o *checkgame.Options) (err error) {
 	}
 	ports := map[string]int{}
 	for _, name := range append(f.ports, "game") {
-		b.Ports[name], ports[name] = providers.Port{Protocol: "tcpudp"}, 0
+		b.Ports[name], ports[name] = checkgame.AnyPort, 0
 	}
 	for _, arg := range slices.Concat(b.Command, o.Client) {
 		if strings.Contains(providers.ExpandPorts(arg, ports), "{port.") {

@@ -14,7 +14,7 @@ import (
 // with its first profile's zone and timings where no flag gives them.
 func (a *app) applyFile(cmd *cobra.Command, f gameFlags, o *checkgame.Options) (err error) {
 	given := cmd.Flags().Changed
-	for _, flag := range []string{"protocol", "env", "port", "sdk"} {
+	for _, flag := range []string{"api", "env", "port", "sdk"} {
 		if given(flag) {
 			return usage("--%s is for a COMMAND; with -f, the file describes the build", flag)
 		}
@@ -45,6 +45,12 @@ func (a *app) applyFile(cmd *cobra.Command, f gameFlags, o *checkgame.Options) (
 		if !given("drain") {
 			o.Drain = p.Drain.Std()
 		}
+	}
+	if b.Wrap.API {
+		o.Drain = max(o.Drain, checkgame.MinDrain)
+		return f.applyPlayers(o)
+	} else if given("protocol") {
+		return usage("--protocol is for a game that takes tickets, and this build has no wrap.api")
 	}
 	return checkOnly(o.Only, checkgame.WrappedSteps(b))
 }

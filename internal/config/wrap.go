@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/worldtree/worldtree/providers"
 )
@@ -18,12 +19,30 @@ func completeWrap(r *report, path string, b *providers.Build) {
 	}
 	checkWrappedBuild(r, path, b)
 	path += ".wrap"
-	completePlayers(r, path+".players", b)
-	completeReady(r, path+".ready", b)
+	if b.Wrap.API {
+		checkAPI(r, path, b.Wrap)
+	} else {
+		completePlayers(r, path+".players", b)
+		completeReady(r, path+".ready", b)
+		if r.given(path + ".hang_timeout") {
+			r.add(path+".hang_timeout", "is for a game on the local API; add api: true, or remove it")
+		}
+	}
 	completeStop(r, path+".stop", &b.Wrap.Stop)
 	checkConsole(r, path+".console", b)
 	checkFiles(r, path+".files", b.Wrap.Files)
 	completeFolder(r, path+".folder", b.Wrap.Folder)
+}
+
+func checkAPI(r *report, path string, w *providers.Wrap) {
+	for _, key := range []string{".ready", ".players"} {
+		if r.given(path + key) {
+			r.add(path+key, "is for a game that cannot tell; one with api: true says ready and admits players, so remove it")
+		}
+	}
+	if at := path + ".hang_timeout"; r.given(at) && w.HangTimeout.Std() < time.Second {
+		r.add(at, "is %s; it must be at least 1s, and longer than the game's longest stall", w.HangTimeout.Std())
+	}
 }
 
 // checkWrappedBuild looks at the keys beside wrap.

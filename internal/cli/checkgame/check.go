@@ -26,6 +26,9 @@ const (
 	stallRetries = 2
 )
 
+// AnyPort is what a port is declared as, if no file says.
+var AnyPort = providers.Port{Number: 7777, Protocol: "tcpudp"}
+
 // check is one run of the steps. It and its manager belong to one goroutine.
 type check struct {
 	Options
@@ -109,7 +112,7 @@ func (c *check) launch() (err error) {
 		return err
 	}
 	b := c.Build
-	b.Name, b.Ports = "check", map[string]providers.Port{"game": {Protocol: "tcpudp"}}
+	b.Name, b.Ports = "check", map[string]providers.Port{"game": AnyPort}
 	maps.Copy(b.Ports, c.Build.Ports)
 	c.game, c.ports, err = c.spawn(b, c.manager.assignment)
 	return err

@@ -28,7 +28,7 @@ const (
 // Options say what to check, and how.
 type Options struct {
 	// Build needs only its Command. A port named game is added if it has none.
-	// One with Wrap is complete, and has steps of its own.
+	// One whose players bring no ticket is complete, and has steps of its own.
 	Build     providers.Build
 	Zone, Map string
 	// MaxPlayers is for a wrapped build.
@@ -124,7 +124,7 @@ func Run(ctx context.Context, o Options, report func(Result)) (err error) {
 			return fmt.Errorf("the client: %w", err)
 		}
 	}
-	if o.Build.Wrap != nil {
+	if o.Build.Unticketed() {
 		ports, portsErr := r.FreePorts(o.Build)
 		folder := filepath.Join(dir, "folder")
 		if err := errors.Join(portsErr, os.Mkdir(folder, 0o700)); err != nil {

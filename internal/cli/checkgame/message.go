@@ -104,11 +104,7 @@ func describe(t reflect.Type) (want, remedy string) {
 func validate(body any) error {
 	switch b := body.(type) {
 	case *wire.Readiness:
-		for name, port := range b.Ports {
-			if port < 1 || port > 65535 {
-				return world.Invalid("ports."+name, "must be from 1 to 65535")
-			}
-		}
+		return world.CheckReadiness(*b)
 	case *wire.Load:
 		return world.CheckSaveKey(b.Scope, b.Key)
 	case *wire.Leave:

@@ -321,6 +321,9 @@ func (c *check) drain() (string, error) {
 			"done while this had no answer: "+m.held[0].String(),
 			"Wait for saved and left before you send done. "+
 				"A save can be refused, and after done it cannot be sent again.")
+	case m.held[0].body.(*wire.Done).Failed:
+		return "", fault("", "done with everything saved", m.held[0].String(),
+			"On drain, save, send each player's leave, and send done once those are answered.")
 	case m.visits[p.Presence]:
 		return "", fault("", "a leave for "+p.Player+" before done", "done while they were still in",
 			"On drain, send each player's leave with their data, and wait for left.")

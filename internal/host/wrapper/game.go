@@ -76,6 +76,9 @@ func Start(l Launch) (_ *Game, err error) {
 	}
 	values := l.placeholders()
 	maps.Copy(values, g.secrets)
+	if l.api != nil { // engines log the URLs that they call
+		g.secrets["local_url"] = l.api.Secret
+	}
 	sdkEnded := make(chan error, 1)
 	if l.Build.UsesAgonesSDK() {
 		if err := g.serveSDK(values, sdkEnded); err != nil {

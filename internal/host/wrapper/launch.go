@@ -14,6 +14,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/worldtree/worldtree/internal/host/localapi"
+
 	"github.com/worldtree/worldtree/internal/host/proctree"
 	"github.com/worldtree/worldtree/internal/world"
 	"github.com/worldtree/worldtree/providers"
@@ -38,6 +40,7 @@ type Launch struct {
 	Matched func(key, line string)
 
 	container, instance string
+	api                 *localapi.API
 }
 
 // needsInstance reports whether a game cannot start before it is known which world it is for.
@@ -108,6 +111,11 @@ func (l Launch) command(values map[string]string) (*exec.Cmd, error) {
 		if value != "" {
 			set(name, value)
 		}
+	}
+	if l.api != nil { // the last two lead an SDK that speaks the link to the wrapper
+		set(wire.KeyLocalURL, l.api.URL)
+		set(wire.KeyURL, l.api.URL)
+		set(wire.KeyToken, "local")
 	}
 	return cmd, nil
 }

@@ -11,6 +11,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/worldtree/worldtree/internal/host/localapi"
+
 	"github.com/worldtree/worldtree/internal/host/folder"
 	"github.com/worldtree/worldtree/internal/host/gamelog"
 	"github.com/worldtree/worldtree/sdk/go/game"
@@ -38,6 +40,9 @@ type run struct {
 	// remote is nil unless the folder is kept.
 	remote *remote
 	game   *Game
+	// api is nil unless the build has one, and apiEnded with it.
+	api      *localapi.API
+	apiEnded <-chan struct{}
 	// console is game once that is ready, for the link's callbacks.
 	console atomic.Pointer[Game]
 
@@ -73,6 +78,9 @@ func (r *run) close() {
 	if r.game != nil {
 		r.stopGame()
 	}
+	if r.api != nil {
+		r.api.Close()
+	}
 	r.end(nil)
 	if r.folder != nil {
 		r.folder.Close()
@@ -83,7 +91,7 @@ func (r *run) close() {
 }
 
 func (r *run) connect(ctx context.Context, i game.Instance) (err error) {
-	r.server, err = game.Connect(ctx, i.Assignment, game.Options{
+	options := game.Options{
 		Logger: r.Log, HTTPClient: &http.Client{Timeout: requestTimeout},
 		OnDrain: func(_ *game.Server, d wire.Drain) {
 			r.stop(drained{d.Reason, time.Now().Add(time.Duration(d.Seconds) * time.Second)})
@@ -99,9 +107,16 @@ func (r *run) connect(ctx context.Context, i game.Instance) (err error) {
 		OnKick: func(k wire.Kick) {
 			r.command("kick", func(g *Game) error { return g.Kick(r.playing, k.Name, k.Reason) })
 		},
-	})
-	if err != nil {
+	}
+	if r.api != nil { // its game gets these as messages
+		options.OnAnnounce, options.OnCommand, options.OnKick = nil, nil, nil
+		options = r.api.Options(options)
+	}
+	if r.server, err = game.Connect(ctx, i.Assignment, options); err != nil {
 		return err
+	}
+	if r.api != nil {
+		r.api.Attach(r.server)
 	}
 	go func() {
 		select {
@@ -146,6 +161,9 @@ func (r *run) followSettings(ctx context.Context) {
 
 // serveWarm starts the game before it has an instance, and offers the container only once the game is ready.
 func (r *run) serveWarm(ctx context.Context) (err error) {
+	if err := r.listen(); err != nil {
+		return err
+	}
 	if r.folder, err = r.Cache.Scratch(ctx); err != nil {
 		return err
 	}
@@ -158,8 +176,12 @@ func (r *run) serveWarm(ctx context.Context) (err error) {
 		<-r.game.Ended()
 		cancel()
 	}()
+	started := r.game.Ready()
+	if r.api != nil { // it is ready only once it has heard of its instance
+		started = r.api.Called()
+	}
 	select {
-	case <-r.game.Ready():
+	case <-started:
 		err = game.Run(waiting, func(_ context.Context, i game.Instance) error { return r.serve(ctx, i) })
 	case <-waiting.Done():
 	}
@@ -171,6 +193,9 @@ func (r *run) serveWarm(ctx context.Context) (err error) {
 
 // serve returns an error if the game crashed or was not saved.
 func (r *run) serve(ctx context.Context, i game.Instance) error {
+	if err := r.listen(); err != nil {
+		return err
+	}
 	if err := r.connect(ctx, i); err != nil {
 		return err
 	}
@@ -179,8 +204,13 @@ func (r *run) serve(ctx context.Context, i game.Instance) error {
 		return r.finish(wire.Done{Reason: err.Error(), Crashed: r.playing.Err() == nil})
 	}
 	r.play()
-	exit := r.stopGame()
-	done := wire.Done{Reason: exit.Reason, Crashed: exit.Crashed, Failed: exit.Killed}
+	var done wire.Done
+	if r.api != nil {
+		done = r.endByAPI()
+	} else {
+		exit := r.stopGame()
+		done = wire.Done{Reason: exit.Reason, Crashed: exit.Crashed, Failed: exit.Killed}
+	}
 	if errors.Is(context.Cause(r.playing), errSignalled) {
 		done.Reason = cmp.Or(done.Reason, errSignalled.Error())
 	}
@@ -210,8 +240,14 @@ func (r *run) start(i game.Instance) error {
 	select {
 	case <-r.game.Ready():
 		r.console.Store(r.game)
-		r.server.Ready()
+		if r.api != nil {
+			r.server.ReadyAt(r.api.Readiness())
+		} else {
+			r.server.Ready()
+		}
 		return nil
+	case <-r.apiEnded:
+		return errors.New("the game said done before it was ready: " + r.api.Done().Reason)
 	case <-r.game.Ended():
 		return errors.New(r.stopGame().Reason)
 	case <-late:
@@ -226,7 +262,7 @@ func (r *run) startGame(i game.Instance, start wire.Start) (err error) {
 		Build: r.Build, Folder: r.folder.Path(), Bind: r.Bind, Map: start.Map, MaxPlayers: start.MaxPlayers,
 		Settings: start.Proxy.Settings, Ports: map[string]int{}, Log: r.Log,
 		Stdout: io.MultiWriter(&r.printed, r.Stdout), Stderr: io.MultiWriter(&r.printed, r.Stderr),
-		container: r.container, instance: start.InstanceID,
+		container: r.container, instance: start.InstanceID, api: r.api,
 	}
 	for name := range r.Build.Ports {
 		if l.Ports[name], err = i.Port(name); err != nil {
@@ -252,10 +288,17 @@ func (r *run) play() {
 		beside.Go(func() { r.savePeriodically(ctx) })
 	}
 	beside.Go(func() { r.followSettings(ctx) })
-	for {
+	if r.api != nil {
+		beside.Go(func() { r.watchAPI(ctx) })
+	} else {
 		r.server.SetUnticketed(r.game.Players())
+	}
+	for {
 		select {
 		case <-r.game.PlayersChanged():
+			r.server.SetUnticketed(r.game.Players())
+		case <-r.apiEnded:
+			return
 		case <-r.game.Ended():
 			return
 		case <-ctx.Done():
@@ -264,14 +307,19 @@ func (r *run) play() {
 	}
 }
 
-// stopGame gives the game most of a drain's time to exit in. It may be repeated.
-func (r *run) stopGame() Exit {
-	timeout := stopTimeout
-	if drain, ok := errors.AsType[drained](context.Cause(r.playing)); ok {
-		left := time.Until(drain.by)
-		timeout = left - min(snapshotMargin, left/3)
+// timeToStop is most of a drain's time.
+func (r *run) timeToStop() time.Duration {
+	drain, ok := errors.AsType[drained](context.Cause(r.playing))
+	if !ok {
+		return stopTimeout
 	}
-	exit := r.game.Stop(timeout)
+	left := time.Until(drain.by)
+	return left - min(snapshotMargin, left/3)
+}
+
+// stopGame may be repeated.
+func (r *run) stopGame() Exit {
+	exit := r.game.Stop(r.timeToStop())
 	_ = r.folder.SetRunning(false) // if the mark stays, the folder is only kept for longer
 	return exit
 }

@@ -24,6 +24,12 @@ const (
 func (g *Game) watch() {
 	w := g.launch.Build.Wrap
 	switch ready := w.Ready; {
+	case w.API:
+		select {
+		case <-g.launch.api.Ready():
+			g.setReady()
+		case <-g.life.Done():
+		}
 	case ready.Port != "":
 		port, protocol := g.launch.Ports[ready.Port], g.launch.Build.Ports[ready.Port].Protocol
 		g.await(func() bool { return proctree.Listening(port, protocol) })
@@ -97,6 +103,8 @@ func (g *Game) followQuery() {
 // Awaited says what a game that is not ready has failed to show.
 func (g *Game) Awaited() string {
 	switch ready := g.launch.Build.Wrap.Ready; {
+	case g.launch.api != nil:
+		return "the game did not send ready to the local API"
 	case ready.Port != "":
 		return fmt.Sprintf("port %s (%d) was not opened", ready.Port, g.launch.Ports[ready.Port])
 	case ready.Query:

@@ -126,7 +126,7 @@ func (a *API) history(snapshots bool) func(context.Context, call, *history) (*bo
 }
 
 func (a *API) archive(ctx context.Context, by call, in *archiving) (*archived, error) {
-	wait, err := parseWait(in.Wait)
+	wait, err := world.ParseWait(in.Wait)
 	if err != nil {
 		return nil, err
 	}

@@ -3,6 +3,7 @@ package api
 import (
 	"context"
 
+	"github.com/worldtree/worldtree/internal/world"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
@@ -22,7 +23,7 @@ func (a *API) consoleRoutes() {
 	route(a, op("readConsole", "GET /v1/instances/{id}/console", signedIn, tag,
 		"Follow a game's output, if its profile lets owners"),
 		func(ctx context.Context, by call, in *following) (*body[wire.Output], error) {
-			wait, err := parseWait(in.Wait)
+			wait, err := world.ParseWait(in.Wait)
 			if err != nil {
 				return nil, err
 			}

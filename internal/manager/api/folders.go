@@ -78,7 +78,7 @@ func (a *API) wrapperRoutes() {
 }
 
 func (a *API) commitSnapshot(c *stream, f saves.Folder) error {
-	revision, err := replacedRevision(c)
+	revision, err := world.ParseRevision(c.QueryParam("revision"))
 	if err != nil {
 		return err
 	}

@@ -8,7 +8,6 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
 	"time"
 
@@ -101,22 +100,7 @@ func onlyWait(rawQuery string) (time.Duration, error) {
 	if err != nil || len(query) > 0 {
 		return 0, world.Refuse(wire.Invalid, "a join's query takes only wait; the rest goes in its JSON body")
 	}
-	return parseWait(wait)
-}
-
-// parseWait reads a duration, or a bare number of seconds.
-func parseWait(text string) (time.Duration, error) {
-	if text == "" {
-		return 0, nil
-	}
-	if _, err := strconv.ParseFloat(text, 64); err == nil {
-		text += "s"
-	}
-	wait, err := time.ParseDuration(text)
-	if err != nil || wait < 0 || wait > world.MaxWait {
-		return 0, world.Invalid("wait", "must be a duration from 0s to 60s, such as 30s")
-	}
-	return wait, nil
+	return world.ParseWait(wait)
 }
 
 // readJSON reads an optional body, and refuses unknown keys.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/worldtree/worldtree/internal/world"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
@@ -59,7 +60,7 @@ func codesOf(id, method, path string, roles who) []wire.Code {
 func describeCodes(codes []wire.Code) map[string]any {
 	described := map[wire.Code]int{}
 	for _, code := range codes {
-		described[code] = statuses[code]
+		described[code] = world.StatusOf(code)
 	}
 	return map[string]any{"x-codes": described}
 }

@@ -23,33 +23,6 @@ import (
 
 const problemType = "application/problem+json"
 
-var statuses = map[wire.Code]int{
-	wire.Unauthenticated:  http.StatusUnauthorized,
-	wire.PasswordRequired: http.StatusForbidden,
-	wire.WrongPassword:    http.StatusForbidden,
-	wire.Banned:           http.StatusForbidden,
-	wire.ZoneNotOpen:      http.StatusForbidden,
-	wire.Forbidden:        http.StatusForbidden,
-	wire.NotFound:         http.StatusNotFound,
-	wire.MethodNotAllowed: http.StatusMethodNotAllowed,
-	wire.Conflict:         http.StatusConflict,
-	wire.NameTaken:        http.StatusConflict,
-	wire.CharacterOnline:  http.StatusConflict,
-	wire.NoCharacter:      http.StatusUnprocessableEntity,
-	wire.ProxyClosed:      http.StatusConflict,
-	wire.InMaintenance:    http.StatusConflict,
-	wire.QuotaExceeded:    http.StatusForbidden,
-	wire.VersionMismatch:  http.StatusConflict,
-	wire.ProxyEnded:       http.StatusGone,
-	wire.InstanceOver:     http.StatusGone,
-	wire.TooLarge:         http.StatusRequestEntityTooLarge,
-	wire.Invalid:          http.StatusUnprocessableEntity,
-	wire.PartyTooLarge:    http.StatusUnprocessableEntity,
-	wire.RateLimited:      http.StatusTooManyRequests,
-	wire.Unavailable:      http.StatusServiceUnavailable,
-	wire.Internal:         http.StatusInternalServerError,
-}
-
 // problem is wire.Problem as huma needs it.
 type problem wire.Problem
 
@@ -58,7 +31,7 @@ func (p *problem) GetStatus() int            { return p.Status }
 func (p *problem) ContentType(string) string { return problemType }
 
 func newProblem(code wire.Code, detail string) *problem {
-	status := statuses[code]
+	status := world.StatusOf(code)
 	return &problem{Title: http.StatusText(status), Status: status, Code: code, Detail: detail}
 }
 

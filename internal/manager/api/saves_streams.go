@@ -150,18 +150,9 @@ func (a *API) gameSaveTransfer(o huma.Operation, handle func(*stream, *saves.Tra
 	})
 }
 
-func replacedRevision(c echo.Context) (int64, error) {
-	revision, err := strconv.ParseInt(c.QueryParam("revision"), 10, 64)
-	if err != nil || revision < 0 {
-		return 0, world.Invalid("revision",
-			"must be the number of the revision that this save replaces; add ?revision=0 for the first")
-	}
-	return revision, nil
-}
-
 func (a *API) upload(c *stream, t *saves.Transfer) (err error) {
 	defer func() { err = a.Links.RecordRefusal(t.By.Instance.ID, c.Param("scope"), c.Param("key"), err) }()
-	revision, err := replacedRevision(c)
+	revision, err := world.ParseRevision(c.QueryParam("revision"))
 	if err != nil {
 		return err
 	}

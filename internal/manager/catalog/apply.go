@@ -67,6 +67,7 @@ func (c *Catalog) Apply(
 		for _, step := range []func(context.Context) error{
 			a.read, a.putBuilds, a.putBlueprint, a.putProfiles, a.checkRealms, a.checkSettings,
 			a.createProxies, a.updateProxies, a.checkRestrictions, a.assignAddresses, a.auditChanges,
+			a.raiseOldestProgram,
 		} {
 			if err := step(ctx); err != nil {
 				return err

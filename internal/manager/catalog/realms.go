@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/worldtree/worldtree/providers"
+
 	"github.com/google/uuid"
 
 	"github.com/worldtree/worldtree/db"
@@ -78,17 +80,19 @@ func (a *application) importCharacters(ctx context.Context, p world.Profile) err
 // checkRealms refuses a realm whose games could not tell one character from another.
 func (a *application) checkRealms(ctx context.Context) error {
 	for _, name := range slices.Sorted(maps.Keys(a.profiles)) {
-		p := a.profiles[name]
-		if p.Realm == "" {
-			continue
-		}
-		if a.builds[p.Build].Unticketed() {
+		if p := a.profiles[name]; p.Realm != "" && a.builds[p.Build].Unticketed() {
 			return world.Refuse(wire.Invalid, "the profile %q cannot have a realm: its build %q has wrap, "+
-				"so its players bring no ticket; remove realm, or use a build that admits players", name, p.Build)
+				"so its players bring no ticket; remove realm, or have the game use wrap.api", name, p.Build)
 		}
-		if err := a.q.RealmRaiseOldestProgram(ctx); err != nil {
-			return err
-		}
+	}
+	return nil
+}
+
+// raiseOldestProgram stands earlier replicas down once a file has keys that they would ignore.
+func (a *application) raiseOldestProgram(ctx context.Context) error {
+	if slices.ContainsFunc(a.file.Profiles, func(p world.Profile) bool { return p.Realm != "" }) ||
+		slices.ContainsFunc(a.file.Builds, func(b providers.Build) bool { return b.Wrap != nil && b.Wrap.API }) {
+		return a.q.OldestProgramRaise(ctx)
 	}
 	return nil
 }

@@ -64,7 +64,7 @@ func (c *Catalog) checkConsole(
 ) error {
 	running, err := c.store.BuildsRunning(ctx, proxyID)
 	for _, b := range running {
-		if b.Wrap != nil && line(b.Wrap.Console) == "" {
+		if b.Unticketed() && line(b.Wrap.Console) == "" {
 			return world.Refuse(wire.Invalid, "this world's game has no command to %s; "+
 				"add wrap.console.%[1]s to the build %q, and restart the world", command, b.Name)
 		}

@@ -13,21 +13,8 @@ import (
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
-const maxPorts = 64
-
 func (s *session) ready(m wire.Readiness) error {
-	if len(m.Ports) > maxPorts {
-		return world.Invalid("ports", "names %d; the limit is %d", len(m.Ports), maxPorts)
-	}
-	for name, port := range m.Ports {
-		if err := world.CheckRequired("a port's name", name, world.MaxName); err != nil {
-			return err
-		}
-		if port < 1 || port > 65535 {
-			return world.Invalid("ports."+name, "must be from 1 to 65535")
-		}
-	}
-	if err := world.CheckText("provider_id", m.ProviderID, world.MaxKey); err != nil {
+	if err := world.CheckReadiness(m); err != nil {
 		return err
 	}
 	s.then(func() {

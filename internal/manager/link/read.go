@@ -49,17 +49,10 @@ func decoded[M any](handle func(*session, M) error) func(*session, []byte) error
 	return func(s *session, frame []byte) error {
 		var message M
 		if err := json.Unmarshal(frame, &message); err != nil {
-			return malformed(err)
+			return world.Malformed(err)
 		}
 		return handle(s, message)
 	}
-}
-
-func malformed(err error) error {
-	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
-		return world.Invalid(wrong.Field, "cannot be a JSON %.40s; see docs/link.md for its type", wrong.Value)
-	}
-	return world.Refuse(wire.Invalid, "a message must be one JSON object with a type: %v", err)
 }
 
 func (s *session) read() {
@@ -136,7 +129,7 @@ func (s *session) handle(frame []byte, whole bool) (_ json.RawMessage, refusal e
 		return h.ID, world.Refuse(wire.TooLarge,
 			"the message is too large: a save on the link holds at most %d bytes (8 MiB)", wire.MaxSave)
 	case err != nil:
-		return h.ID, malformed(err)
+		return h.ID, world.Malformed(err)
 	case !utf8.Valid(frame):
 		return h.ID, world.Refuse(wire.Invalid, "the message is not valid UTF-8; encode binary data as base64")
 	case !known:

@@ -7,7 +7,6 @@ import (
 	"encoding/hex"
 	"errors"
 	"io"
-	"strings"
 
 	"github.com/worldtree/worldtree/db"
 	"github.com/worldtree/worldtree/internal/infra/postgres"
@@ -44,11 +43,7 @@ func (t *Transfer) Put(ctx context.Context, u Upload) (saved wire.Save, err erro
 	}
 	return t.put(ctx, u, func(b *blob) (written, error) {
 		w, err := b.write(ctx, u.Body, t.saves.checkSize)
-		if err == nil && u.SHA256 != "" && !strings.EqualFold(u.SHA256, w.sha256) {
-			err = world.Invalid(wire.HeaderSHA256,
-				"does not match the body, whose checksum is %s; nothing was saved, so send it again", w.sha256)
-		}
-		return w, err
+		return w, cmp.Or(err, world.CheckSum(u.SHA256, w.sha256))
 	})
 }
 

@@ -18,7 +18,8 @@ const (
 	MaxMessage = 8 << 20
 	// Revision rises when builds gain a key that an agent must not ignore. 1 has wrap and dir, and 2 secrets
 	// and settings.
-	Revision = 2
+	// 3 has the local API.
+	Revision = 3
 
 	// CloseRevoked tells a host to stop its games and exit.
 	CloseRevoked = 4403
@@ -65,7 +66,7 @@ type Report struct {
 
 // Understands reports whether the host would run a build as it is meant. It ignores keys that it does not know.
 func (r Report) Understands(b providers.Build) bool {
-	if r.Revision < 2 && len(b.SecretNames())+len(b.SettingKeys()) > 0 {
+	if r.Revision < 3 && b.Wrap != nil && b.Wrap.API || r.Revision < 2 && len(b.SecretNames())+len(b.SettingKeys()) > 0 {
 		return false
 	}
 	return r.Revision >= 1 || (b.Wrap == nil && b.Dir == "")

@@ -150,7 +150,7 @@ func (s *Server) serve(l *link, start wire.Start, redialled bool) error {
 		s.setSettings(start.Proxy.Settings)
 	}
 	s.link, s.start, s.linkErr = l, start, nil
-	if s.ready {
+	if s.readiness != nil {
 		notify(l.readyDue)
 	}
 	if redialled {

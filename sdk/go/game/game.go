@@ -54,6 +54,8 @@ type Options struct {
 	OnMessage func(s *Server, message wire.Message)
 	// OnQuestion answers what the manager asks of a wrapper. No other game is asked.
 	OnQuestion func(wire.Question) wire.Answer
+	// OnNotice gets each message that answers no request, as it came and whatever its type. It alone must not block.
+	OnNotice func(kind string, frame []byte)
 	// OnRedial is called when a dropped link is back. Changes made meanwhile were not announced.
 	OnRedial func(s *Server)
 
@@ -85,11 +87,11 @@ type Server struct {
 	linkErr error         // why the link is down
 	start   wire.Start
 	// noticed is closed when the last call of OnSettings or OnCommand has returned.
-	noticed  chan struct{}
-	visits   map[wire.Presence]*Visit
-	topics   map[wire.Topic]bool
-	ready    bool
-	joinable bool
+	noticed   chan struct{}
+	visits    map[wire.Presence]*Visit
+	topics    map[wire.Topic]bool
+	readiness *wire.Readiness // nil until Ready
+	joinable  bool
 	// unticketed is nil until the game reports some.
 	unticketed *wire.Unticketed
 }
@@ -130,10 +132,14 @@ func (s *Server) Start() wire.Start {
 }
 
 // Ready says that the map is loaded and the ports are open. No ticket is issued before it.
-func (s *Server) Ready() {
+func (s *Server) Ready() { s.ReadyAt(wire.Readiness{}) }
+
+// ReadyAt is Ready for a game that knows its ports better than its provider does.
+func (s *Server) ReadyAt(r wire.Readiness) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.ready = true
+	r.Header = wire.Header{Type: "ready", ID: []byte(readyID)}
+	s.readiness = &r
 	if s.link != nil {
 		notify(s.link.readyDue)
 	}

@@ -118,7 +118,10 @@ func (s *Server) writeLoop(l *link, topics []wire.Topic) {
 		case <-l.ctx.Done():
 			return
 		case <-l.readyDue:
-			err = l.write(l.ctx, wire.Readiness{Header: wire.Header{Type: "ready", ID: json.RawMessage(readyID)}})
+			s.mu.Lock()
+			readiness := *s.readiness
+			s.mu.Unlock()
+			err = l.write(l.ctx, readiness)
 		case <-l.heartbeatDue:
 			err = l.write(l.ctx, s.roster("heartbeat"))
 		case frame := <-l.frames:
@@ -142,6 +145,9 @@ func (s *Server) readLoop(l *link) error {
 func (s *Server) handle(l *link, m message) {
 	if l.deliver(m) {
 		return
+	}
+	if s.options.OnNotice != nil && m.ID == nil {
+		s.options.OnNotice(m.Type, m.frame)
 	}
 	switch m.Type {
 	case "heartbeat":

@@ -15,11 +15,13 @@ import (
 
 var errDropped = errors.New("the link dropped")
 
+const anyReply = "*"
+
 // request is a message that is sent until it is answered.
 type request struct {
 	header  wire.Header
 	message any
-	// reply is the type that answers it. `done` has none: it ends with the instance.
+	// reply is the type that answers it, or anyReply. `done` has none: it ends with the instance.
 	reply string
 	// uncancellable makes an attempt that was sent outlast its context, so that the next cannot overtake it.
 	uncancellable bool
@@ -123,10 +125,10 @@ func (l *link) ask(ctx context.Context, r *request, frame []byte) (message, erro
 func (l *link) deliver(m message) bool {
 	found, _ := l.waiting.Load(string(m.ID))
 	a, ok := found.(*attempt)
-	if !ok || (m.Type != a.reply && m.Type != "error") || !l.waiting.CompareAndDelete(string(m.ID), a) {
+	if !ok || (m.Type != a.reply && a.reply != anyReply && m.Type != "error") || !l.waiting.CompareAndDelete(string(m.ID), a) {
 		return false
 	}
-	if a.accept != nil && m.Type == a.reply {
+	if a.accept != nil && m.Type != "error" {
 		a.accept(m.frame)
 	}
 	a.answer <- m

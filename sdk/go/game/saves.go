@@ -29,18 +29,22 @@ func (s *Server) Save(ctx context.Context, scope, key string, revision int64, da
 		return 0, err
 	}
 	write := &wire.Write{Header: s.header("save"), Scope: scope, Key: key, Revision: revision, Data: encoded}
-	r := &request{header: write.Header, message: write, reply: "saved"}
+	return s.saveShared(ctx, &request{header: write.Header, message: write, reply: "saved"}, write.Part())
+}
+
+func (s *Server) saveShared(ctx context.Context, r *request, p wire.Part) (int64, error) {
 	var saved wire.Saved
-	err = s.call(ctx, r, &saved)
+	err := s.call(ctx, r, &saved)
 	if !r.unsure || !errors.Is(err, ErrConflict) {
 		return saved.Revision, err
 	}
 	// The conflict may be with an earlier attempt, whose answer was lost.
-	current, loadErr := s.Load(ctx, scope, key)
+	current, loadErr := s.Load(ctx, p.Scope, p.Key)
 	if loadErr != nil {
 		return 0, loadErr
 	}
-	if stored, _ := encode(current.Data); current.Revision > revision && bytes.Equal(stored, encoded) {
+	stored, _ := encode(current.Data)
+	if sent, _ := encode(p.Data); current.Revision > p.Revision && bytes.Equal(stored, sent) {
 		return current.Revision, nil
 	}
 	return 0, err

@@ -12,21 +12,29 @@ const maxInbox = 1000
 // (wire.ScopeRealm). It lasts through dropped links, but what is published meanwhile is lost.
 func (s *Server) Subscribe(ctx context.Context, scope, topic string) error {
 	m := &wire.Subscription{Header: s.header("subscribe"), Topic: wire.Topic{Scope: scope, Name: topic}}
-	accept := func([]byte) {
+	return s.subscribe(ctx, &request{header: m.Header, message: m, reply: "subscribed"}, m.Topic)
+}
+
+func (s *Server) subscribe(ctx context.Context, r *request, t wire.Topic) error {
+	r.accept = func([]byte) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		s.topics[m.Topic] = true
+		s.topics[t] = true
 	}
-	return s.call(ctx, &request{header: m.Header, message: m, reply: "subscribed", accept: accept}, nil)
+	return s.call(ctx, r, nil)
 }
 
 // Unsubscribe undoes Subscribe.
 func (s *Server) Unsubscribe(ctx context.Context, scope, topic string) error {
 	m := &wire.Subscription{Header: s.header("unsubscribe"), Topic: wire.Topic{Scope: scope, Name: topic}}
+	return s.unsubscribe(ctx, &request{header: m.Header, message: m, reply: "unsubscribed"}, m.Topic)
+}
+
+func (s *Server) unsubscribe(ctx context.Context, r *request, t wire.Topic) error {
 	s.mu.Lock()
-	delete(s.topics, m.Topic)
+	delete(s.topics, t)
 	s.mu.Unlock()
-	return s.call(ctx, &request{header: m.Header, message: m, reply: "unsubscribed"}, nil)
+	return s.call(ctx, r, nil)
 }
 
 // Publish sends data, as JSON, to a topic's other subscribers. It is never sent twice: if the link is down or drops,

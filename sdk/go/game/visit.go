@@ -22,6 +22,7 @@ type Visit struct {
 	// In a realm, CharacterID outlasts a rename, and CameFrom is the last other world that the character was in.
 	CharacterID, CameFrom string
 
+	admitted  time.Time
 	evictOnce sync.Once
 	evicted   chan struct{}
 	reason    string
@@ -67,12 +68,13 @@ func (p PlayerSave) encode(v *Visit) (wire.Part, error) {
 // On ErrBadTicket the player should join again: a dropped link can spend a good ticket too.
 func (s *Server) Admit(ctx context.Context, ticket string) (*Visit, error) {
 	admit := &wire.Admit{Header: s.header("admit"), Ticket: ticket}
-	var visit *Visit
-	var malformed error
+	return s.admit(ctx, &request{header: admit.Header, message: admit, reply: "admitted"}, nil)
+}
+
+func (s *Server) admit(ctx context.Context, r *request, reply any) (visit *Visit, malformed error) {
 	// The roster must have the visit before the link reads on: its `evict` may come next.
-	accept := func(frame []byte) { visit, malformed = s.addVisit(frame) }
-	r := &request{header: admit.Header, message: admit, reply: "admitted", accept: accept}
-	if err := s.call(ctx, r, nil); err != nil {
+	r.accept = func(frame []byte) { visit, malformed = s.addVisit(frame) }
+	if err := s.call(ctx, r, reply); err != nil {
 		return nil, err
 	}
 	return visit, malformed
@@ -86,7 +88,7 @@ func (s *Server) addVisit(frame []byte) (*Visit, error) {
 	v := &Visit{
 		Player: a.Player, Character: a.Character, Number: a.Visit, Data: a.Data, Position: a.Position,
 		CharacterID: a.CharacterID, CameFrom: a.CameFrom,
-		evicted: make(chan struct{}), last: make(chan struct{}),
+		admitted: time.Now(), evicted: make(chan struct{}), last: make(chan struct{}),
 	}
 	close(v.last)
 	s.mu.Lock()
@@ -134,14 +136,21 @@ func (s *Server) leave(ctx context.Context, v *Visit, save PlayerSave, reconnect
 		Header: s.header("leave"), Player: v.Player, Visit: v.Number,
 		Data: p.Data, Position: p.Position, Summary: p.Summary, Reconnect: reconnect,
 	}
-	return s.afterEarlierSaves(ctx, []*Visit{v}, func() error {
-		err := s.call(s.life, &request{header: leave.Header, message: leave, reply: "left"}, nil)
+	return s.sendLeave(ctx, &request{header: leave.Header, message: leave, reply: "left"}, []*Visit{v})
+}
+
+// sendLeave is given the visit, unless the roster does not have it.
+func (s *Server) sendLeave(ctx context.Context, r *request, visits []*Visit) error {
+	return s.afterEarlierSaves(ctx, visits, func() error {
+		err := s.call(s.life, r, nil)
 		if err != nil && !errors.Is(err, ErrStaleVisit) {
 			return err
 		}
 		// Not sooner: the manager closes a visit that a roster leaves out, and would refuse its save.
 		s.mu.Lock()
-		delete(s.visits, v.presence())
+		for _, v := range visits {
+			delete(s.visits, v.presence())
+		}
 		s.mu.Unlock()
 		return err
 	})

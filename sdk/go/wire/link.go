@@ -10,6 +10,9 @@ const (
 	KeyMap      = "MAP"
 )
 
+// KeyLocalURL is the variable in which a game under the wrapper finds its local API.
+const KeyLocalURL = "WORLDTREE_LOCAL_URL"
+
 // Assignment tells a game server which instance it is, and how to reach the manager.
 type Assignment struct {
 	URL        string `json:"WORLDTREE_URL"`
