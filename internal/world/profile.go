@@ -27,9 +27,9 @@ type Profile struct {
 	Mode          string `json:"mode,omitempty"`
 	PlayerCreated bool   `json:"player_created,omitempty"`
 	OwnerUploads  bool   `json:"owner_uploads,omitempty"`
-	// Realm names the profiles that share characters. PlayerSaves says what becomes of the saves that players had
-	// before it was given.
-	Realm       string `json:"realm,omitempty"`
+	// Realm names the profiles that share characters.
+	Realm string `json:"realm,omitempty"`
+	// PlayerSaves says what becomes of the saves that players had before the realm was given: keep or import.
 	PlayerSaves string `json:"player_saves,omitempty"`
 	// OwnerConsole lets owners read their games' output, or with write also type commands. By default they do neither.
 	OwnerConsole string `json:"owner_console,omitempty"`
