@@ -16,14 +16,16 @@ NODE_GAME := internal/host/agonessdk/testdata/node/$(INSTALLED)
 QUERY_PEERS := internal/testkit/querytest/testdata/$(INSTALLED)
 NPM_BIN := node_modules/.bin
 BUILD_PAGES := NODE_ENV=production $(NPM_BIN)/vite build --logLevel warn
+BUILD_SDK := $(NPM_BIN)/tsc -p sdk/typescript/tsconfig.build.json --outDir
 SDK_PROTO := internal/host/agonessdk/sdkpb
 PROTOGEN := go run ./internal/tools/protogen $(SDK_PROTO)/sdk.proto
 API_TYPES := $(NPM_BIN)/openapi-typescript web/openapi.json --default-non-nullable=false
-# What make generate writes, apart from sqlc's output.
+STALE := echo "Generated files are stale; run make generate."; exit 1
+# What make generate writes, apart from sqlc's output and sdk/typescript/dist.
 GENERATED := db/schema.sql schemas/worlds.schema.json schemas/worldtree.schema.json $(SDK_PROTO)/sdk.pb.go $(SDK_PROTO)/sdk_grpc.pb.go \
 	web/openapi.json web/src/lib/schema.ts web/dist
 
-.PHONY: help build run test test-packages test-firefox test-agones vet lint lint-go lint-js web web-types generate check-generated bench chaos dist fuzz test-stores clean
+.PHONY: help build run test test-packages test-firefox test-agones vet lint lint-go lint-js lint-csharp lint-cpp web web-types generate check-generated bench chaos dist fuzz test-stores clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -60,13 +62,20 @@ test-agones: ## Run the tests that need a cluster with Agones (WORLDTREE_TEST_KU
 vet: ## Run go vet, on the cluster tests too
 	go vet -tags cluster $(PKGS)
 
-lint: lint-go lint-js ## Check style, common mistakes and the layers
+lint: lint-go lint-js lint-csharp lint-cpp ## Check style, common mistakes and the layers
 
 lint-go: $(LINT)
 	$(LINT) run --allow-serial-runners $(PKGS)
 
 lint-js: $(INSTALLED)
 	npm run --silent lint
+
+# .NET's analyzers run in every build, which the tests make.
+lint-csharp:
+	DOTNET_CLI_TELEMETRY_OPTOUT=1 dotnet format whitespace sdk --folder --verify-no-changes --exclude unreal '**/obj'
+
+lint-cpp:
+	cd sdk/unreal && ls example/*.cpp ../conformance/testdata/*.cpp | xargs -P2 -n1 clang-tidy --quiet -p . --config-file .clang-tidy
 
 # The build is made elsewhere first, since Go cannot compile while web/dist is empty.
 web: $(INSTALLED) ## Build the pages into web/dist, which the binary embeds
@@ -77,12 +86,13 @@ web-types: $(INSTALLED) ## Write web/openapi.json and the pages' API types from 
 	document=$$(go run ./internal/tools/openapi) && printf '%s\n' "$$document" >web/openapi.json
 	$(API_TYPES) --output web/src/lib/schema.ts
 
-generate: $(SQLC) ## Write all generated code: db/, schemas/, the Agones SDK's protobuf, the API's types and web/dist
+generate: $(SQLC) $(INSTALLED) ## Write all generated code: db/, schemas/, the Agones SDK's protobuf, the API's types, the pages and the TypeScript SDK
 	$(SQLC) generate
 	schema=$$(go run ./internal/tools/dumpschema) && printf '%s\n' "$$schema" >db/schema.sql
 	go run ./internal/tools/schemagen schemas
 	$(PROTOGEN) $(SDK_PROTO)
 	$(MAKE) --no-print-directory web-types web
+	rm -rf sdk/typescript/dist && $(BUILD_SDK) sdk/typescript/dist && cp LICENSE sdk/typescript/dist
 
 check-generated: $(SQLC) $(INSTALLED) ## Fail if generated code is stale
 	$(SQLC) diff
@@ -91,8 +101,10 @@ check-generated: $(SQLC) $(INSTALLED) ## Fail if generated code is stale
 		go run ./internal/tools/dumpschema >"$$fresh/schema.sql" && \
 		$(PROTOGEN) "$$fresh" && $(API_TYPES) --output "$$fresh/schema.ts" && \
 		$(BUILD_PAGES) --outDir "$$fresh/dist" && \
+		$(BUILD_SDK) "$$fresh/sdk" && cp LICENSE "$$fresh/sdk" && \
+		{ diff -qr "$$fresh/sdk" sdk/typescript/dist || { $(STALE); }; } && \
 		for path in $(GENERATED); do \
-			diff -qr "$$fresh/$${path##*/}" "$$path" || { echo "Generated files are stale; run make generate."; exit 1; }; \
+			diff -qr "$$fresh/$${path##*/}" "$$path" || { $(STALE); }; \
 		done
 
 bench: build ## Measure speed and memory against their targets

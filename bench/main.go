@@ -34,6 +34,7 @@ var cases = []benchCase{
 	{"queue", queue},
 	{"close-queue", closeQueue},
 	{"admissions", admissions},
+	{"local-api", localAPI},
 	{"saves", saves},
 	{"previous", previous},
 	{"neighbours", neighbours},

@@ -46,15 +46,8 @@ func install(t *testing.T) (project string) {
 		t.Skip("ws is not installed; run npm ci")
 	}
 
-	// A copy is packed, so that the checkout stays as it is.
-	checkout, project := t.TempDir(), t.TempDir()
-	sdk := filepath.Join(checkout, "sdk", "typescript")
-	require.NoError(t, os.CopyFS(sdk, os.DirFS(".")))
-	require.NoError(t, os.Symlink(modules, filepath.Join(checkout, "node_modules")))
-	license, err := os.ReadFile("../../LICENSE")
-	require.NoError(t, err)
-	write(t, checkout, "LICENSE", string(license))
-	run(t, sdk, "npm", "pack", "--pack-destination", project)
+	project = t.TempDir()
+	run(t, ".", "npm", "pack", "--pack-destination", project)
 
 	// With a copy of the one dependency, no registry is needed.
 	tarballs, err := filepath.Glob(filepath.Join(project, "*.tgz"))

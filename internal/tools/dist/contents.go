@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"compress/gzip"
 	"context"
 	"errors"
 	"fmt"
@@ -12,12 +13,13 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 )
 
 var (
-	shipped     = []string{"LICENSE", "README.md", "docs", "examples", "schemas"}
+	shipped     = []string{"LICENSE", "README.md", "docs", "examples", "schemas", "sdk"}
 	licenseName = regexp.MustCompile(`(?i)^(licen[cs]e|copying|notice)([.-](md|txt|mit|bsd|apache|libyaml))?$`)
 )
 
@@ -37,12 +39,16 @@ func (r release) contents(ctx context.Context, t target) ([]file, error) {
 	if err != nil {
 		return nil, err
 	}
+	npm, err := npmPackage(sources, r.time)
+	if err != nil {
+		return nil, err
+	}
 	binary, err := r.binary(ctx, t)
 	if err != nil {
 		return nil, err
 	}
 	licenses, err := r.licenses(ctx, t)
-	return slices.Concat([]file{binary, licenses}, sources, scripts), err
+	return slices.Concat([]file{binary, licenses, npm}, sources, scripts), err
 }
 
 func (r release) sources(ctx context.Context) (files []file, err error) {
@@ -52,7 +58,8 @@ func (r release) sources(ctx context.Context) (files []file, err error) {
 	}
 	for _, name := range names {
 		// What embeds and tests these folders is of no use beside a binary.
-		if isCode, _ := path.Match("*/*.go", name); isCode || strings.Contains(name, "/testdata/") {
+		isCode, _ := path.Match("*/*.go", name)
+		if isCode || strings.HasSuffix(name, "_test.go") || strings.Contains(name, "/testdata/") {
 			continue
 		}
 		info, err := os.Stat(filepath.Join(r.root, name))
@@ -89,6 +96,21 @@ func (r release) sourceNames(ctx context.Context) (names []string, err error) {
 		}))
 	}
 	return names, err
+}
+
+// npmPackage is the TypeScript SDK as `npm install` takes it.
+func npmPackage(sources []file, at time.Time) (file, error) {
+	var files []file
+	for _, f := range sources {
+		name, inSDK := strings.CutPrefix(f.name, "sdk/typescript/")
+		top, _, _ := strings.Cut(name, "/")
+		if inSDK && slices.Contains([]string{"package.json", "README.md", "dist", "examples"}, top) {
+			files = append(files, file{name: name, data: f.data})
+		}
+	}
+	var packed bytes.Buffer
+	err := packTar(&packed, "package", at, files, gzip.DefaultCompression)
+	return file{name: "sdk/worldtree-sdk.tgz", data: packed.Bytes()}, err
 }
 
 // completions needs only the command's name, since the scripts ask the binary for the rest.

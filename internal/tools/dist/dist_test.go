@@ -83,6 +83,8 @@ func TestTheArchiveWorksOutsideTheCheckout(t *testing.T) {
 	sum := fmt.Sprintf("%x  %s\n", sha256.Sum256([]byte(read(t, r.archivePath(here)))), filepath.Base(r.archivePath(here)))
 	require.Equal(t, sum, read(t, filepath.Join(r.out, "worldtree_v0.0.0-test_checksums.txt")))
 
+	ws, err := filepath.Abs("../../../node_modules/ws")
+	require.NoError(t, err)
 	printed(t, "tar", "-xf", r.archivePath(here), "-C", r.out)
 	unpacked := filepath.Join(r.out, r.name(here))
 	t.Chdir(unpacked)
@@ -102,6 +104,22 @@ func TestTheArchiveWorksOutsideTheCheckout(t *testing.T) {
 		} {
 			require.Equal(t, printed(t, "worldtree", strings.Fields(command)...), read(t, name), name)
 		}
+	})
+
+	t.Run("the SDKs install", func(t *testing.T) {
+		for _, name := range []string{"godot/addons/worldtree/plugin.cfg", "unreal/Worldtree/Worldtree.uplugin", "csharp/package.json.meta"} {
+			require.FileExists(t, "sdk/"+name)
+		}
+		if _, err := os.Stat(ws); err != nil {
+			t.Skip("ws is not installed; run npm ci")
+		}
+		t.Chdir(t.TempDir())
+		require.NoError(t, os.WriteFile("package.json", []byte("{}"), 0o600))
+		// With a copy of the one dependency, no registry is needed.
+		printed(t, "npm", "install", "--offline", "--no-audit", "--no-fund", "--install-links", unpacked+"/sdk/worldtree-sdk.tgz", ws)
+		require.Equal(t, "function function\n", printed(t, "node", "--input-type=module", "-e", `
+			import { Client } from "@worldtree/sdk/client"; import { Server } from "@worldtree/sdk/game";
+			console.log(typeof Client, typeof Server)`))
 	})
 
 	t.Run("dev", func(t *testing.T) {
@@ -153,7 +171,7 @@ func TestAZipHoldsItsFiles(t *testing.T) {
 
 func TestWhatARunLeavesIsNotShipped(t *testing.T) {
 	r := release{root: t.TempDir()}
-	kept := []string{"LICENSE", "README.md", "docs/a.md", "examples/a.yaml", "schemas/a.json"}
+	kept := []string{"LICENSE", "README.md", "docs/a.md", "examples/a.yaml", "schemas/a.json", "sdk/a.cs"}
 	for _, name := range append([]string{"examples/.worldtree/secret", "examples/run/a.log", "examples/.env"}, kept...) {
 		require.NoError(t, replace(filepath.Join(r.root, name), nil))
 	}

@@ -64,7 +64,7 @@ func flush(socket: Socket) -> void:
 	for request: Request in _pending.values():
 		if request.last:
 			held.append(request)
-		elif not Array(request.lanes).any(busy.has):
+		elif not Array(request.lanes).any(func(lane: String) -> bool: return busy.has(lane)):
 			_send(request, socket)
 		for lane: String in request.lanes:
 			busy[lane] = true

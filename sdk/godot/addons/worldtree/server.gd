@@ -33,6 +33,7 @@ signal _started_or_ended
 const Json := preload("json.gd")
 const Requests := preload("requests.gd")
 const Socket := preload("socket.gd")
+const Transfer := preload("transfer.gd")
 
 const _CLOSE_UNAUTHENTICATED: int = 4401
 const _CLOSE_OVER: int = 4410
@@ -50,6 +51,8 @@ var joinable: bool = true:
 var start: Dictionary
 
 var _socket: Socket
+var _url: String
+var _uploads: int
 var _requests: Requests = Requests.new()
 var _visits: Dictionary[String, WorldtreeVisit]
 var _topics: Dictionary[String, Dictionary]
@@ -105,6 +108,7 @@ func link(
 		fault = "link was called twice; it redials by itself"
 	if not fault.is_empty():
 		return WorldtreeResult.failure("invalid", fault)
+	_url = url
 	_socket = Socket.new(url, "/v1/link", token, Requests.MAX_FRAME)
 	_socket.opened.connect(_send_roster.bind("hello"))
 	_socket.received.connect(_on_received)
@@ -180,6 +184,25 @@ func write_save(scope: String, key: String, revision: int, data: Variant) -> Wor
 	return WorldtreeSave.new(result)
 
 
+## [method load_save] for a binary save, whose [code]data[/code] is a PackedByteArray.
+func load_bytes(scope: String, key: String) -> WorldtreeSave:
+	return WorldtreeSave.new(await _transfer(scope, key).download())
+
+
+## [method write_save] for a binary save, with the bytes as they are at the call.
+func write_bytes(scope: String, key: String, revision: int, bytes: PackedByteArray) -> WorldtreeSave:
+	var transfer: Transfer = _transfer(scope, key)
+	var sent: PackedByteArray = bytes.duplicate()
+	_uploads += 1
+	var result: WorldtreeResult = await transfer.upload(revision, sent)
+	if result.code == "conflict" and transfer.unsure: # It may be with an earlier attempt, whose answer was lost.
+		var current: WorldtreeSave = await load_save(scope, key)
+		if not current.ok or (current.revision > revision and current.body.get("sha256") == Transfer.sum_of(sent)):
+			result = current
+	_uploads -= 1
+	return WorldtreeSave.new(result)
+
+
 ## Makes a part for [method commit]: what [method save_player] would write.
 static func player_part(
 	visit: WorldtreeVisit, data: Variant, position: Variant = null, summary: Variant = null
@@ -241,6 +264,8 @@ func travel_to_world(visits: Array[WorldtreeVisit], proxy: String, options: Dict
 
 ## Ends the instance, once every save and leave that is under way has been answered.
 func done(reason: String = "") -> WorldtreeResult:
+	while _uploads > 0:
+		await get_tree().process_frame
 	var request: Requests.Request = _requests.add({"type": "done", "reason": reason})
 	request.last = true
 	var result: WorldtreeResult = await request.wait()
@@ -265,6 +290,13 @@ static func _with(message: Dictionary, data: Variant, position: Variant, summary
 	if summary != null:
 		message["summary"] = summary
 	return message
+
+
+func _transfer(scope: String, key: String) -> Transfer:
+	if _socket == null:
+		var unlinked: WorldtreeResult = WorldtreeResult.failure("invalid", "call link first")
+		return Transfer.new(self, "", "", scope, key, func() -> WorldtreeResult: return unlinked)
+	return Transfer.new(self, _url, _socket.token, scope, key, func() -> WorldtreeResult: return _ended)
 
 
 func _travel(visits: Array[WorldtreeVisit], trip: Dictionary) -> WorldtreeSeat:

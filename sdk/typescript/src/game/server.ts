@@ -2,6 +2,7 @@ import { Json, member } from "../json.js";
 import { checkKeys, codeOf, Problem } from "../problem.js";
 import { until, type Abortable } from "../wait.js";
 import type { Save, Scope, TopicScope } from "../wire.js";
+import { Transfers, type BinarySave } from "./binary.js";
 import { Link } from "./link.js";
 import type {
   Announce, Assign, Assignment, Changed, Command, Drain, Published, Settings, Start, Tickets, Visit,
@@ -78,6 +79,7 @@ export class Server {
   readonly over: Promise<void>;
   readonly #options: ServerOptions;
   readonly #link: Link;
+  readonly #transfers: Transfers;
   readonly #connected: Promise<void>;
   /** The roster, by visit. */
   readonly #visits = new Map<string, OpenVisit>();
@@ -110,6 +112,7 @@ export class Server {
     this.#connected = new Promise((resolve, reject) => ([connect, fail] = [resolve, reject]));
     this.over = new Promise((resolve) => (end = resolve));
     this.#options = options;
+    this.#transfers = new Transfers(assignment);
     this.#link = new Link(assignment, {
       topics: () => this.#topics.values(),
       roster: () => ({
@@ -126,6 +129,7 @@ export class Server {
       },
       notice: (message) => this.#notice(message),
       ended: (why) => {
+        this.#transfers.end(why);
         fail(why);
         end();
       },
@@ -213,6 +217,19 @@ export class Server {
         throw error;
       }),
     );
+  }
+
+  /** `load` for a binary save. */
+  loadBytes(scope: "world" | "zone", key: string, { signal }: Abortable = {}): Promise<BinarySave> {
+    return this.#transfers.download({ scope, key, signal });
+  }
+
+  /** `save` for a binary save, with the bytes as they are at the call. */
+  saveBytes(
+    scope: "world" | "zone", key: string, revision: number, bytes: Uint8Array, { signal }: Abortable = {},
+  ): Promise<number> {
+    const current = (): Promise<Save> => this.load(scope, key, { signal });
+    return this.#track(this.#transfers.upload({ scope, key, signal }, { revision, bytes }, current));
   }
 
   /**

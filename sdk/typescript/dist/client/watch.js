@@ -1,0 +1,130 @@
+import { checkKeys } from "../problem.js";
+import { backoff } from "./retry.js";
+import { discard, sockets } from "./socket.js";
+const answerTimeout = 10_000;
+const probeEvery = 45_000;
+const signInAgainAfter = 10_000;
+/** A socket to /v1/events, which redials and renews its token until it is closed. */
+export class Watch {
+    #url;
+    #tokens;
+    #options;
+    #socket;
+    /** Runs the next redial, probe or timeout. */
+    #timer;
+    #failures = 0;
+    #online;
+    #closed = false;
+    constructor(base, tokens, options) {
+        checkKeys("a watch's options", options, ["onEvent", "onOnline"]);
+        this.#url = `${base.replace(/^http/, "ws")}/v1/events`;
+        this.#tokens = tokens;
+        this.#options = options;
+        this.redial();
+    }
+    /** Dials at once, in place of any socket there is. Call it when the network is back. */
+    redial() {
+        if (this.#closed)
+            return;
+        this.#disconnect();
+        const socket = (this.#socket = sockets.open(this.#url));
+        socket.onerror = () => undefined; // A close follows.
+        socket.onclose = () => this.#dropped();
+        this.#serve(socket);
+        this.#after(answerTimeout, () => this.#dropped());
+    }
+    close() {
+        this.#closed = true;
+        this.#disconnect();
+    }
+    #serve(socket) {
+        let firstHello;
+        let token;
+        let state = "new";
+        let renewed = false;
+        // Browsers cannot ping, so the answer to an auth is also the proof that the socket is alive.
+        const auth = async () => {
+            this.#after(answerTimeout, () => this.#dropped());
+            let failure;
+            token = await this.#tokens.get().catch((error) => void (failure = error));
+            if (this.#socket !== socket)
+                return;
+            if (failure)
+                authAnswered({ type: "error", code: failure.code, detail: failure.detail });
+            else if (!token && state === "new" && firstHello)
+                authAnswered(firstHello);
+            else
+                socket.send(JSON.stringify({ type: "auth", token: token ?? "" }));
+        };
+        const authAnswered = (event) => {
+            const before = state;
+            state = event.type === "hello" ? "accepted" : "refused";
+            renewed = false;
+            const next = state === "accepted" ? Math.max(this.#tokens.freshFor, 1000) : signInAgainAfter;
+            this.#after(Math.min(next, probeEvery), () => void auth());
+            if (state === before)
+                return;
+            this.#failures = 0;
+            this.#setOnline(true);
+            this.#emit(event);
+            if (before === "new" || state === "accepted")
+                this.#emit({ type: "resync" });
+        };
+        socket.onmessage = ({ data }) => {
+            const event = parse(data);
+            if (!event)
+                this.#dropped();
+            else if (event.type !== "hello" && event.type !== "error")
+                this.#emit(event);
+            else if (!firstHello) {
+                firstHello = event;
+                void auth();
+            }
+            else if (!token && !this.#tokens.renewable) {
+                authAnswered(firstHello); // An anonymous probe is refused, and changes nothing.
+            }
+            else if (event.code === "unauthenticated" && this.#tokens.renewable && !renewed) {
+                renewed = true;
+                state = "new";
+                this.#tokens.refuse(token);
+                void auth();
+            }
+            else
+                authAnswered(event);
+        };
+    }
+    #dropped() {
+        this.#disconnect();
+        // The first pause is longer than a call's, since a manager's sockets all drop at once.
+        this.#after(backoff(++this.#failures + 2), () => this.redial());
+        this.#setOnline(false);
+    }
+    #disconnect() {
+        clearTimeout(this.#timer);
+        if (this.#socket)
+            discard(this.#socket);
+        this.#socket = undefined;
+    }
+    #after(ms, act) {
+        clearTimeout(this.#timer);
+        this.#timer = setTimeout(act, ms);
+    }
+    #setOnline(online) {
+        if (online === this.#online)
+            return;
+        this.#online = online;
+        this.#options.onOnline?.(online);
+    }
+    #emit(event) {
+        if (!this.#closed)
+            this.#options.onEvent(event);
+    }
+}
+function parse(data) {
+    try {
+        return JSON.parse(String(data));
+    }
+    catch {
+        return undefined;
+    }
+}
