@@ -51,7 +51,7 @@ func localAPI(ctx context.Context, r *rig) ([]result, error) {
 	}
 	defer link.Close()
 	link.Ready()
-	if err := post(given["api"]+"/ready", ""); err != nil {
+	if err := callLocal(given["api"]+"/ready", ""); err != nil {
 		return nil, err
 	}
 	admissionTo := func(proxy string, admit func(ticket string) error) probe {
@@ -68,7 +68,7 @@ func localAPI(ctx context.Context, r *rig) ([]result, error) {
 		}
 	}
 	local, linked, err := alternate(r.rounds(1001, 201),
-		admissionTo("api", func(ticket string) error { return post(given["api"]+"/admit", `{"ticket":"`+ticket+`"}`) }),
+		admissionTo("api", func(ticket string) error { return callLocal(given["api"]+"/admit", `{"ticket":"`+ticket+`"}`) }),
 		admissionTo("link", func(ticket string) error { _, err := link.Admit(ctx, ticket); return err }))
 	return []result{{
 		name: "admission through the local API", format: "%.2f ms", measured: local, baseline: linked, against: "on the link",
@@ -76,7 +76,7 @@ func localAPI(ctx context.Context, r *rig) ([]result, error) {
 	}}, err
 }
 
-func post(url, body string) error {
+func callLocal(url, body string) error {
 	answer, err := http.Post(url, "application/json", strings.NewReader(body))
 	if err != nil {
 		return err

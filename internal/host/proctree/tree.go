@@ -2,7 +2,7 @@
 //
 // On Linux a descendant escapes only by joining this process's own group, which no daemon does.
 // On macOS one escapes if it leaves the process group and its parent ends. On Windows one escapes
-// if the first process ends, and there are no signals, so a stop is a kill.
+// if the first process ends, and every signal is Ctrl-Break.
 package proctree
 
 import (

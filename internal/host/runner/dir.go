@@ -166,7 +166,11 @@ func (d *dir) read(id string) (record, error) {
 	if !ValidID(id) {
 		return record{}, fs.ErrNotExist
 	}
-	data, err := os.ReadFile(d.recordPath(id))
+	var data []byte
+	err := retryWhileInUse(func() (err error) {
+		data, err = os.ReadFile(d.recordPath(id))
+		return err
+	})
 	if err != nil {
 		return record{}, err
 	}

@@ -148,11 +148,9 @@ func (r *Runner) free(port int, protocol string) bool {
 			_ = listener.Close()
 		}
 		if protocol != "tcp" {
-			conn, err := net.ListenPacket("udp", address)
-			if err != nil {
+			if bindUDP(address) != nil {
 				return false
 			}
-			_ = conn.Close()
 		}
 	}
 	return true
@@ -160,12 +158,22 @@ func (r *Runner) free(port int, protocol string) bool {
 
 // checkBind refuses another machine's address, on which every port would look busy.
 func checkBind(address string) error {
-	conn, err := net.ListenPacket("udp", net.JoinHostPort(address, "0"))
-	if err != nil {
+	if err := bindUDP(net.JoinHostPort(address, "0")); err != nil {
 		return fmt.Errorf("games cannot listen on %s (%w); "+
 			"give bind one of this machine's addresses, or 0.0.0.0 for all", address, err)
 	}
-	return conn.Close()
+	return nil
+}
+
+// bindUDP tries an address and lets it go. Wine lacks an option that Go sets once it is bound, which is no matter here.
+func bindUDP(address string) error {
+	conn, err := net.ListenPacket("udp", address)
+	if err == nil {
+		return conn.Close()
+	} else if failed, ok := errors.AsType[*os.SyscallError](err); ok && failed.Syscall == "wsaioctl" {
+		return nil
+	}
+	return err
 }
 
 // defaultBind keeps a game off the network when its players are on this machine. Empty means every address.

@@ -7,7 +7,7 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-// retryWhileInUse retries, since Windows will not replace or remove a file while somebody reads it.
+// retryWhileInUse retries, since Windows will not replace or remove a file while somebody reads it, nor the reverse.
 func retryWhileInUse(change func() error) error {
 	for tries := 0; ; tries++ {
 		err := change()
