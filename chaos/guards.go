@@ -64,7 +64,7 @@ var guards = []guard{
 	{"stop", 5, "game-ignores-drain", []cut{
 		{"internal/manager/reconcile/containers.go", "p.Stop(ctx, providerID, stopGrace)", "ctx.Err()"},
 	}},
-	{"commit", 6, "slow-replies", []cut{
+	{"commit", 6, "redis-stale,slow-replies,redis-emptied", []cut{
 		{rulesSQL, "FOR n IN 1..parts[1] LOOP", "FOR n IN 1..0 LOOP"},
 		{rulesSQL, "ELSE replace_save(", "ELSE coalesce(replace_save("},
 		{rulesSQL, "_data[nth], NULL) END", "_data[nth], NULL), 0) END"},

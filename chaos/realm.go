@@ -112,8 +112,11 @@ func (b *bot) playTrader(ctx context.Context) {
 			old.lootOn()
 		}
 	default:
-		if _, answered := old.ask(game.Ask{Do: []string{game.Trade, game.Loot}[roll%2]}); !answered {
-			b.move(nil) // its game is frozen or cut off, and will save them late
+		for _, do := range []string{game.Loot, game.Trade, game.Loot, game.Trade} {
+			if _, answered := old.ask(game.Ask{Do: do}); !answered {
+				b.move(nil) // its game is frozen or cut off, and will save them late
+				return
+			}
 		}
 	}
 }
