@@ -194,7 +194,8 @@ func servePubSub() error {
 	}()
 	serve := func(w http.ResponseWriter, req *http.Request) {
 		conn, err := websocket.Accept(w, req, nil)
-		for frame := []byte{}; err == nil; {
+		for err == nil {
+			var frame []byte
 			if _, frame, err = conn.Read(ctx); string(frame) == "subscribe" {
 				listeners.Store(conn, true)
 				err = conn.Write(ctx, websocket.MessageText, frame)

@@ -101,9 +101,10 @@ func (s *playSession) arrive(p *player.Player) {
 func (s *playSession) hear(event protocol.Event) {
 	s.board.learn(event)
 	s.closeReason = cmp.Or(event.Reason, s.closeReason)
-	if event.Type == protocol.Notice {
+	switch event.Type {
+	case protocol.Notice:
 		s.note("Notice: %s", event.Text)
-	} else if event.Type == protocol.Said {
+	case protocol.Said:
 		s.note("%s: %s", event.Name, event.Text)
 	}
 }
