@@ -75,4 +75,8 @@ func TestCharactersTradeCarryTheirBagsAndTalkAcrossWorlds(t *testing.T) {
 	require.NoError(t, err)
 	require.Empty(t, report.Faults)
 	require.Equal(t, 5, w.Count(`SELECT count(*) FROM characters`), "bots and their scout make their own")
+	for _, proxy := range []string{"town", "isle"} { // or the games would wait for the manager with their last saves
+		w.Archive(proxy)
+		w.AwaitProxy(proxy, wire.Sleeping)
+	}
 }

@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"strconv"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -39,12 +40,20 @@ func play(port string, assignment func() providers.Assignment) error {
 	return providertest.Play(net.JoinHostPort(bind, port), assignment)
 }
 
-// freeRange finds n free ports in a row, below those that the system hands out by itself.
+var (
+	nextPort  = 12000 + rand.IntN(2000)
+	portsLock sync.Mutex
+)
+
+// freeRange finds n free ports in a row that no other test has had, below those that the system hands out by itself.
 func freeRange(n int) (low int) {
-	for run, port := 0, 12000+rand.IntN(4000); ; port++ {
+	portsLock.Lock()
+	defer portsLock.Unlock()
+	for run, port := 0, nextPort; ; port++ {
 		if listener, err := net.Listen("tcp", "127.0.0.1:"+strconv.Itoa(port)); err != nil {
 			run = 0
 		} else if _ = listener.Close(); run+1 == n {
+			nextPort = port + 1
 			return port - run
 		} else {
 			run++

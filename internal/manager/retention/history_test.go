@@ -35,11 +35,11 @@ func awaitRows(w *worldtest.World, from string, rows int) {
 
 func TestRetentionKeepsAllUnlessGivenAClearAge(t *testing.T) {
 	t.Parallel()
-	require.Equal(t, config.Retention{History: config.Forever, Audit: config.Forever}, config.Default().Retention)
+	require.Equal(t, config.Retention{Characters: config.Age(14 * aDay)}, config.Default().Retention)
 	for text, want := range map[string]time.Duration{"90d": 90 * aDay, "36h": 36 * time.Hour, "Forever": 0, "36500d": 36500 * aDay} {
 		c, err := config.Parse("c", []byte(aProvider+"retention: {audit: "+text+"}"))
 		require.NoError(t, err)
-		require.Equal(t, config.Retention{Audit: config.Age(want)}, c.Retention)
+		require.Equal(t, config.Retention{Audit: config.Age(want), Characters: config.Age(14 * aDay)}, c.Retention)
 	}
 	for _, text := range []string{"0", "0d", "90", "6m", "120m", "-1d", "1.5d", "1y", "36501d", "999999d", "never", `""`} {
 		_, err := config.Parse("c", []byte(aProvider+"retention: {history: "+text+"}"))
