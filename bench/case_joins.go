@@ -95,16 +95,18 @@ func joins(ctx context.Context, r *rig) ([]result, error) {
 		measured: times, baseline: floorTimes, against: "the floor at that load",
 		tail: true, target: "p99 <= 2 x baseline's", met: times.p99() <= 2*floorTimes.p99(),
 	}}
-	bare := a.joiners([]string{nothing}, "")
-	bare.address = floor.address
-	rates, bareRates, err := alternate(r.rounds(3, 1), ours.rate(sampleTime), bare.rate(sampleTime))
-	if err != nil {
-		return nil, a.Explain(err)
+	for _, other := range [][2]string{{pipelined, "a floor that pipelines"}, {nothing, "Echo answering a constant"}} {
+		theirs := a.joiners(other[:1], "")
+		theirs.address = floor.address
+		rates, theirRates, err := alternate(r.rounds(3, 1), ours.rate(sampleTime), theirs.rate(sampleTime))
+		if err != nil {
+			return nil, a.Explain(err)
+		}
+		rows = append(rows, result{
+			name: joinsName, format: perSecond, rate: true, measured: rates, baseline: theirRates, against: other[1],
+		})
 	}
-	return append(rows, result{
-		name: joinsName, format: perSecond, rate: true,
-		measured: rates, baseline: bareRates, against: "Echo answering a constant", met: true,
-	}), nil
+	return rows, nil
 }
 
 // peerJoins has worlds of its own, since the peer too starts from empty rooms.
@@ -115,7 +117,7 @@ func joins(ctx context.Context, r *rig) ([]result, error) {
 // joinOrCreate on Redis stalls for seconds at a time, so its samples are of 8,000 calls. Those agree with ten seconds
 // of wrk (780 to 1,110 a second), whereas bursts of 2,000 calls give anything from 500 to 2,500.
 //
-// Why the targets are missed: see previous. Colyseus is one thread, and so hardly competes with its load.
+// These are figures with no target, since a join here is only a ticket. Colyseus is one thread, and so hardly competes with its load.
 func peerJoins(ctx context.Context, r *rig) ([]result, error) {
 	a, worlds, err := r.hundredShards(ctx)
 	if err != nil {

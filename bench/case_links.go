@@ -66,10 +66,9 @@ func (r *rig) town(ctx context.Context) (_ *town, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if t.direct, err = pgxpool.New(ctx, fmt.Sprint(t.database, "&pool_max_conns=", managerPool)); err != nil {
+	if t.direct, err = r.directPool(ctx, t.stores); err != nil {
 		return nil, err
 	}
-	r.Later(func() error { t.direct.Close(); return nil })
 	t.players = t.joiners(worlds, "")
 	_, err = t.visits(townGames*residents, (*bareGame).keep)
 	return t, err
@@ -150,13 +149,30 @@ func (t *town) saveRate() (float64, error) {
 func numbered(n int64) string { return fmt.Sprintf(`%s%09d"}`, kibibyte[:len(kibibyte)-11], n) }
 
 // transactions is the baseline: BEGIN, one statement that writes one row, and COMMIT, on every connection of the pool.
-func (t *town) transactions(ctx context.Context, write func(tx pgx.Tx, n int64) error) probe {
+func transactions(ctx context.Context, pool *pgxpool.Pool, write func(tx pgx.Tx, n int64) error) probe {
 	var count atomic.Int64
 	return func() (float64, error) {
 		return flatOut(managerPool, func(int) error {
-			return pgx.BeginFunc(ctx, t.direct, func(tx pgx.Tx) error { return write(tx, count.Add(1)) })
+			return pgx.BeginFunc(ctx, pool, func(tx pgx.Tx) error { return write(tx, count.Add(1)) })
 		})
 	}
+}
+
+func oneRowInserts(ctx context.Context, pool *pgxpool.Pool) (probe, error) {
+	_, err := pool.Exec(ctx, "CREATE TABLE baseline (id bigint PRIMARY KEY, player text NOT NULL)")
+	return transactions(ctx, pool, func(tx pgx.Tx, n int64) error {
+		_, err := tx.Exec(ctx, "INSERT INTO baseline VALUES ($1, 'player')", n)
+		return err
+	}), err
+}
+
+// directPool has as many connections as a manager's.
+func (r *rig) directPool(ctx context.Context, s stores) (*pgxpool.Pool, error) {
+	pool, err := pgxpool.New(ctx, fmt.Sprint(s.database, "&pool_max_conns=", managerPool))
+	if err == nil {
+		r.Later(func() error { pool.Close(); return nil })
+	}
+	return pool, err
 }
 
 // flatOut has each worker repeat work for the time of a sample, and returns how often they did it a second.
@@ -199,18 +215,16 @@ func admissions(ctx context.Context, r *rig) ([]result, error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, err := t.direct.Exec(ctx, "CREATE TABLE baseline (id bigint PRIMARY KEY, player text NOT NULL)"); err != nil {
+	inserts, err := oneRowInserts(ctx, t.direct)
+	if err != nil {
 		return nil, err
 	}
-	rates, baseline, err := alternate(r.rounds(9, 3), t.visitRate, t.transactions(ctx, func(tx pgx.Tx, n int64) error {
-		_, err := tx.Exec(ctx, "INSERT INTO baseline VALUES ($1, 'player')", n)
-		return err
-	}))
+	rates, baseline, err := alternate(r.rounds(9, 3), t.visitRate, inserts)
 	if err != nil {
 		return nil, t.Explain(err)
 	}
 	visitors := t.players.sent.Load() - townGames*residents
-	return []result{atLeast(visitsName, rates, 0.5, baseline, oneRow)}, errors.Join(
+	return []result{atLeast(visitsName, rates, 0.6, baseline, oneRow)}, errors.Join(
 		t.expect(ctx, visitors, "players who have left",
 			"SELECT count(DISTINCT player) FROM visits WHERE closed_at IS NOT NULL"),
 		t.expect(ctx, visitors, "saves", "SELECT count(*) FROM saves WHERE data = $1", []byte(kibibyte)),
@@ -233,7 +247,7 @@ func saves(ctx context.Context, r *rig) ([]result, error) {
 	if err != nil {
 		return nil, err
 	}
-	rates, baseline, err := alternate(r.rounds(9, 3), t.saveRate, t.transactions(ctx, func(tx pgx.Tx, n int64) error {
+	rates, baseline, err := alternate(r.rounds(9, 3), t.saveRate, transactions(ctx, t.direct, func(tx pgx.Tx, n int64) error {
 		_, err := tx.Exec(ctx, "UPDATE baseline SET data = $2 WHERE id = $1", n%rows, []byte(numbered(n)))
 		return err
 	}))

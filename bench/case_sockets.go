@@ -66,13 +66,7 @@ func sockets(ctx context.Context, r *rig) ([]result, error) {
 		return nil, err
 	}
 	watchers := make([]countWatcher, watcherCount)
-	defer func() {
-		for n := range watchers {
-			if conn := watchers[n].conn; conn != nil {
-				_ = conn.CloseNow() // it may have dropped
-			}
-		}
-	}()
+	defer hangUp(watchers)
 	watch := func(n int) error { return watchers[n].open(ctx, a.manager, busyID) }
 	if err := inParallel(watcherCount, watch); err != nil {
 		return nil, a.Explain(err)
@@ -105,6 +99,14 @@ func sockets(ctx context.Context, r *rig) ([]result, error) {
 		return nil, a.Explain(err)
 	}
 	return append(rows, busy...), nil
+}
+
+func hangUp(watchers []countWatcher) {
+	for n := range watchers {
+		if conn := watchers[n].conn; conn != nil {
+			_ = conn.CloseNow() // it may have dropped
+		}
+	}
 }
 
 func meanOf(s samples) (mean float64) {

@@ -29,6 +29,15 @@ func wakes(ctx context.Context, r *rig) ([]result, error) {
 	if _, _, err := a.wake(ctx, few); err != nil { // a cold start would flatter the ratio
 		return nil, err
 	}
+	direct, err := r.directPool(ctx, a.stores)
+	if err != nil {
+		return nil, err
+	}
+	inserts, err := oneRowInserts(ctx, direct)
+	if err != nil {
+		return nil, err
+	}
+	var rates, insertRates samples
 	costs := map[int]*[len(parts)]samples{many: {}, few: {}}
 	timed := func(worlds int) probe {
 		return func() (float64, error) {
@@ -48,12 +57,17 @@ func wakes(ctx context.Context, r *rig) ([]result, error) {
 			}
 			three = append(three, took)
 		}
-		return three.p50(), nil
+		rate, err := inserts()
+		insertRates = append(insertRates, rate)
+		return three.p50(), err
 	})
 	if err != nil {
 		return nil, err
 	}
-	rows := []result{{
+	for _, took := range measured {
+		rates = append(rates, many*1000/took)
+	}
+	rows := []result{atLeast("wakes a second, of 1,000 at once", rates, 0.06, insertRates, oneRow), {
 		name: "1,000 sleeping worlds joined at once", format: "%.0f ms",
 		measured: measured, baseline: baseline, against: "100",
 		target: "ratio <= 12", met: measured.p50() <= 12*baseline.p50(),

@@ -11,6 +11,8 @@ import (
 	"github.com/golang-jwt/jwt/v5"
 	"github.com/labstack/echo/v4"
 	"github.com/redis/go-redis/v9"
+
+	"github.com/worldtree/worldtree/internal/infra/batch"
 )
 
 const (
@@ -18,6 +20,8 @@ const (
 	floorCommand = "floor"
 	// nothing is the world whose joins the floor answers with a constant.
 	nothing = "nothing"
+	// pipelined is the world whose scripts it sends together when they wait together, as the manager does.
+	pipelined = "pipelined"
 )
 
 var floorScript = redis.NewScript(`
@@ -35,6 +39,13 @@ func serveFloor() error {
 	options.PoolSize = connections // so that no call waits for one
 	store, parser := redis.NewClient(options), jwt.NewParser(jwt.WithValidMethods([]string{"HS256"}))
 	var secret any = []byte(os.Getenv("FLOOR_SECRET"))
+	runAlone := func(keys []string, player string) *redis.Cmd {
+		return floorScript.Run(context.Background(), store, keys, player)
+	}
+	runTogether := pipelining(store)
+	if err := floorScript.Load(context.Background(), store).Err(); err != nil {
+		return err
+	}
 	e := echo.New()
 	e.POST("/v1/proxies/:proxy/join", func(c echo.Context) error {
 		var claims jwt.RegisteredClaims
@@ -45,7 +56,11 @@ func serveFloor() error {
 		}
 		world := "floor:" + c.Param("proxy")
 		keys := []string{world, world + ":seats"}
-		seat, err := floorScript.Run(c.Request().Context(), store, keys, claims.Subject).Text()
+		run := runAlone
+		if c.Param("proxy") == pipelined {
+			run = runTogether
+		}
+		seat, err := run(keys, claims.Subject).Text()
 		if err != nil {
 			return err
 		}
@@ -59,6 +74,29 @@ func serveFloor() error {
 		return c.JSONBlob(http.StatusOK, []byte(`{"ticket":""}`))
 	})
 	return (&http.Server{Addr: os.Getenv("FLOOR_LISTEN"), Handler: e, ReadHeaderTimeout: time.Minute}).ListenAndServe()
+}
+
+func pipelining(store *redis.Client) func(keys []string, player string) *redis.Cmd {
+	type call struct {
+		keys   []string
+		player string
+		done   chan *redis.Cmd
+	}
+	calls := batch.Queue[call]{Flush: func(all []call) {
+		ctx, pipe, results := context.Background(), store.Pipeline(), make([]*redis.Cmd, len(all))
+		for n, c := range all {
+			results[n] = floorScript.EvalSha(ctx, pipe, c.keys, c.player)
+		}
+		_, _ = pipe.Exec(ctx) // each result has its error
+		for n, c := range all {
+			c.done <- results[n]
+		}
+	}}
+	return func(keys []string, player string) *redis.Cmd {
+		c := call{keys, player, make(chan *redis.Cmd, 1)}
+		calls.Add(c)
+		return <-c.done
+	}
 }
 
 // floor starts the floor as a process of its own, on the case's Redis and with a manager's secret.

@@ -45,6 +45,8 @@ var cases = []benchCase{
 	{"restore", restore},
 	{"mass-drain", massDrain},
 	{"sockets", sockets},
+	{"watchers", namedWorlds},
+	{"quick-play", quickPlay},
 	{"join-trips", joinTrips},
 	{"first-join", firstJoin},
 	{"travel", travel},
@@ -54,6 +56,7 @@ var cases = []benchCase{
 	{"idle-memory", idleMemory},
 	{"large-save", largeSave},
 	{"folder", folder},
+	{"large-world", largeWorld},
 	{"warm-pool", warmPool},
 	{"registry-allocate", registryAllocate},
 	{"idle-host", idleHost},
@@ -65,8 +68,10 @@ var cases = []benchCase{
 	{"fleet-dungeons", fleetDungeons},
 }
 
-// baselines are the servers that this program also is, by the argument that runs each.
-var baselines = map[string]func() error{floorCommand: serveFloor, echoCommand: serveEcho, pubSubCommand: servePubSub}
+// baselines are the servers and the game that this program also is, by the argument that runs each.
+var baselines = map[string]func() error{
+	floorCommand: serveFloor, echoCommand: serveEcho, pubSubCommand: servePubSub, tickCommand: tick,
+}
 
 func main() {
 	if len(os.Args) == 3 && os.Args[1] == handOverCommand {

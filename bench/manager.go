@@ -37,6 +37,7 @@ type manager struct {
 // site is how a manager is set up. With no listen it takes a free port on loopback.
 type site struct {
 	settings, worlds, listen, url string
+	env                           []string
 	// throwaway says that its games need not be archived at the end.
 	throwaway bool
 }
@@ -82,7 +83,7 @@ func (r *rig) serveAt(ctx context.Context, s stores, at site) (*manager, error) 
 	if at.url != "" {
 		env = append(env, "WORLDTREE_URL="+at.url)
 	}
-	if m.Child, err = r.spawn(env, "serve", "--listen", at.listen, "--config", config); err != nil {
+	if m.Child, err = r.spawn(append(env, at.env...), "serve", "--listen", at.listen, "--config", config); err != nil {
 		return nil, err
 	}
 	if err := m.Await(ctx, m.admin.Ready); err != nil {

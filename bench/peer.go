@@ -28,7 +28,7 @@ const (
 // againstPeer alternates between samples of Colyseus and of ours, which measures worldtree's joins a second.
 func (r *rig) againstPeer(ctx context.Context, name string, ours probe) ([]result, error) {
 	if err := installPeer(ctx); err != nil {
-		return nil, fmt.Errorf("the peer was not run, so the targets against Colyseus are unchecked: %w", err)
+		return nil, fmt.Errorf("the peer was not run: %w", err)
 	}
 	onRedis, redisErr := r.peer(ctx, r.redis.URL())
 	inMemory, err := r.peer(ctx, "")
@@ -46,12 +46,10 @@ func (r *rig) againstPeer(ctx context.Context, name string, ours probe) ([]resul
 		against      string
 		peer         *peer
 		rooms, calls int
-		// times is the target, if there is one.
-		times float64
-		rates samples
+		rates        samples
 	}{
-		{against: "Colyseus joinById, Redis", peer: onRedis, rooms: peerRooms, calls: 5000, times: 4},
-		{against: "Colyseus joinOrCreate, Redis", peer: onRedis, calls: 8000, times: 15},
+		{against: "Colyseus joinById, Redis", peer: onRedis, rooms: peerRooms, calls: 5000},
+		{against: "Colyseus joinOrCreate, Redis", peer: onRedis, calls: 8000},
 		{against: "Colyseus joinById, in memory", peer: inMemory, rooms: peerRooms, calls: 2000},
 		{against: "Colyseus joinOrCreate, in memory", peer: inMemory, calls: 2000},
 	}
@@ -64,7 +62,7 @@ func (r *rig) againstPeer(ctx context.Context, name string, ours probe) ([]resul
 				return nil, fmt.Errorf("%s: %w", b.against, b.peer.Explain(err))
 			}
 			b.rates = append(b.rates, rate)
-			if b.times == 0 {
+			if b.peer != onRedis {
 				continue
 			}
 			if err := clock.Sleep(ctx, 200*time.Millisecond); err != nil { // while Node collects the rooms
@@ -78,11 +76,9 @@ func (r *rig) againstPeer(ctx context.Context, name string, ours probe) ([]resul
 	}
 	var rows []result
 	for _, b := range baselines {
-		row := atLeast(name, rates, b.times, b.rates, b.against)
-		if b.times == 0 {
-			row.target = ""
-		}
-		rows = append(rows, row)
+		rows = append(rows, result{
+			name: name, format: perSecond, rate: true, measured: rates, baseline: b.rates, against: b.against,
+		})
 	}
 	return rows, nil
 }

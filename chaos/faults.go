@@ -48,6 +48,9 @@ var faults = []fault{
 	{name: "slow-replies", inject: func(s injector) error {
 		return s.disturbNetwork(func(w *relay.Relay) *atomic.Bool { return &w.Slow })
 	}},
+	{name: "objects-slow", inject: func(s injector) error { return s.disturbBucket(&s.bucket.slow) }},
+	{name: "objects-away", inject: func(s injector) error { return s.disturbBucket(&s.bucket.away) }},
+	{name: "objects-lost", inject: func(s injector) error { return s.disturbBucket(&s.bucket.lost) }},
 	{name: "hosts-cut-off", inject: injector.cutOffHosts},
 	{name: "proxy-403", inject: injector.blockMachines},
 	{name: "gateway-killed", inject: func(s injector) error { return s.replaceGateway(syscall.SIGKILL) }, silences: true},

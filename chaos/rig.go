@@ -25,6 +25,7 @@ import (
 	"github.com/worldtree/worldtree/internal/infra/clock"
 	"github.com/worldtree/worldtree/internal/infra/localdb"
 	"github.com/worldtree/worldtree/internal/testkit/child"
+	"github.com/worldtree/worldtree/internal/testkit/s3server"
 	"github.com/worldtree/worldtree/sdk/go/client"
 )
 
@@ -53,6 +54,7 @@ type rig struct {
 	// front leads to the balancer, for bots and games, and hosts does for the hosts and gateways.
 	front, hosts *relay.Relay
 	firewall     firewall
+	bucket       bucket
 	// admin and db reach the balancer and PostgreSQL past the networks that faults break. db goes through writer.
 	admin  *client.Client
 	db     *pgxpool.Pool
@@ -92,7 +94,7 @@ func (r *rig) open(ctx context.Context) (err error) {
 		return nil
 	})
 	steps := []func(context.Context) error{
-		r.openStores, r.openReplicas, r.apply, r.openHosts, r.openServers, r.openGateways,
+		r.openStores, r.openBucket, r.openReplicas, r.apply, r.openHosts, r.openServers, r.openGateways,
 	}
 	for _, step := range steps {
 		if err := step(ctx); err != nil {
@@ -166,20 +168,23 @@ func (r *rig) openReplicas(ctx context.Context) (err error) {
 
 // start runs replicas, all at once, and waits until they are ready.
 func (r *rig) start(ctx context.Context, binary string, replicas ...*replica) (err error) {
-	config, text := filepath.Join(r.dir, "worldtree.yaml"), fmt.Sprintf(settings, linkTimeout)
-	if binary == r.binary {
-		text += newerSettings
-	}
-	if err := os.WriteFile(config, []byte(text), 0o600); err != nil {
-		return err
-	}
 	for _, p := range replicas {
+		config, text := filepath.Join(r.dir, p.name+".yaml"), fmt.Sprintf(settings, linkTimeout)
+		if binary == r.binary {
+			text += newerSettings
+		}
+		if r.bucket.url != "" && p != r.replicas[0] { // that one keeps chunks in PostgreSQL, so that both are tried
+			text += fmt.Sprintf("saves: {store: %q}\n", r.bucket.url)
+		}
+		if err := os.WriteFile(config, []byte(text), 0o600); err != nil {
+			return err
+		}
 		env := []string{
 			"WORLDTREE_DATABASE_URL=" + through(p.postgres, r.databaseURL),
 			"WORLDTREE_REDIS_URL=" + through(p.redis, r.redis.URL()),
 			"WORLDTREE_SECRET=" + r.secret, "WORLDTREE_URL=http://" + r.front.Addr().String(),
 		}
-		p.Child, err = child.Start(filepath.Join(r.dir, p.name+".log"), env,
+		p.Child, err = child.Start(filepath.Join(r.dir, p.name+".log"), append(env, s3server.Env...),
 			binary, "serve", "--listen", p.address, "--config", config)
 		if err != nil {
 			return err

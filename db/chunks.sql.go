@@ -175,27 +175,46 @@ func (q *Queries) ChunksDropUnused(ctx context.Context, most int) (int64, error)
 }
 
 const chunksGet = `-- name: ChunksGet :many
-SELECT c.data FROM (SELECT unnest($1::bytea[]) AS hash, unnest($2::integer[]) AS size,
+SELECT r.n::integer, c.data, c.pack_id, c.start, c.length, p.store, p.installation FROM (SELECT unnest($1::bytea[]) AS hash, unnest($2::integer[]) AS size,
     generate_subscripts($2::integer[], 1) AS n) r,
-LATERAL (SELECT k.data FROM chunks k
+LATERAL (SELECT k.data, k.pack_id, k.start, k.length FROM chunks k
     WHERE k.proxy_id = (SELECT chunk_owner($3::uuid)) AND k.hash = r.hash AND k.size = r.size OFFSET 0) c
+LEFT JOIN packs p ON p.id = c.pack_id
 ORDER BY r.n
 `
 
+type ChunksGetRow struct {
+	RN           int
+	Data         []byte
+	PackID       *string
+	Start        *int32
+	Length       *int32
+	Store        *string
+	Installation *string
+}
+
 // OFFSET keeps each a look-up in the index, whatever the statistics say of a new world.
-func (q *Queries) ChunksGet(ctx context.Context, hashes [][]byte, sizes []int, proxyID string) ([][]byte, error) {
+func (q *Queries) ChunksGet(ctx context.Context, hashes [][]byte, sizes []int, proxyID string) ([]ChunksGetRow, error) {
 	rows, err := q.db.Query(ctx, chunksGet, hashes, sizes, proxyID)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	items := [][]byte{}
+	items := []ChunksGetRow{}
 	for rows.Next() {
-		var data []byte
-		if err := rows.Scan(&data); err != nil {
+		var i ChunksGetRow
+		if err := rows.Scan(
+			&i.RN,
+			&i.Data,
+			&i.PackID,
+			&i.Start,
+			&i.Length,
+			&i.Store,
+			&i.Installation,
+		); err != nil {
 			return nil, err
 		}
-		items = append(items, data)
+		items = append(items, i)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
@@ -204,14 +223,18 @@ func (q *Queries) ChunksGet(ctx context.Context, hashes [][]byte, sizes []int, p
 }
 
 const chunksKeep = `-- name: ChunksKeep :one
-SELECT keep_chunks($1::uuid, $2::bytea[], $3::integer[], $4::bytea[])::bytea[]
+SELECT keep_chunks($1::uuid, $2::bytea[], $3::integer[], $4::bytea[],
+    $5::uuid, $6::integer[], $7::integer[])::bytea[]
 `
 
 type ChunksKeepParams struct {
-	BlobID string
-	Hashes [][]byte
-	Sizes  []int
-	Data   [][]byte
+	BlobID  string
+	Hashes  [][]byte
+	Sizes   []int
+	Data    [][]byte
+	PackID  *string
+	Starts  []int
+	Lengths []int
 }
 
 func (q *Queries) ChunksKeep(ctx context.Context, arg ChunksKeepParams) ([][]byte, error) {
@@ -220,6 +243,9 @@ func (q *Queries) ChunksKeep(ctx context.Context, arg ChunksKeepParams) ([][]byt
 		arg.Hashes,
 		arg.Sizes,
 		arg.Data,
+		arg.PackID,
+		arg.Starts,
+		arg.Lengths,
 	)
 	var column_1 [][]byte
 	err := row.Scan(&column_1)

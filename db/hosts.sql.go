@@ -628,3 +628,19 @@ func (q *Queries) HostsSilent(ctx context.Context, provider string, cutoff time.
 	}
 	return items, nil
 }
+
+const lastContainerOfShard = `-- name: LastContainerOfShard :one
+SELECT k.provider_id FROM game_server_instances me
+CROSS JOIN LATERAL (SELECT i.container_id FROM game_server_instances i
+    WHERE i.proxy_id = me.proxy_id AND i.zone = me.zone AND i.shard = me.shard AND i.ready_at IS NOT NULL
+    ORDER BY i.created_at DESC LIMIT 1) last
+JOIN game_server_containers k ON k.id = last.container_id
+WHERE me.id = $1 AND me.kind = 'area' AND k.provider = $2
+`
+
+func (q *Queries) LastContainerOfShard(ctx context.Context, instanceID string, provider string) (string, error) {
+	row := q.db.QueryRow(ctx, lastContainerOfShard, instanceID, provider)
+	var provider_id string
+	err := row.Scan(&provider_id)
+	return provider_id, err
+}

@@ -46,12 +46,11 @@ func (q *Queries) CharactersImport(ctx context.Context, arg CharactersImportPara
 }
 
 const oldestProgramRaise = `-- name: OldestProgramRaise :exec
-UPDATE oldest_program SET version = 33 WHERE version < 33
+UPDATE oldest_program SET version = $1 WHERE version < $1
 `
 
-// An earlier program would let players into a realm without their characters, and run a game without its local API.
-func (q *Queries) OldestProgramRaise(ctx context.Context) error {
-	_, err := q.db.Exec(ctx, oldestProgramRaise)
+func (q *Queries) OldestProgramRaise(ctx context.Context, version int64) error {
+	_, err := q.db.Exec(ctx, oldestProgramRaise, version)
 	return err
 }
 

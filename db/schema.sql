@@ -422,7 +422,7 @@ BEGIN
     RETURN NULL;
 END $$;
 
-CREATE FUNCTION keep_chunks(_blob uuid, _hashes bytea[], _sizes integer[], _data bytea[]) RETURNS bytea[]
+CREATE FUNCTION keep_chunks(_blob uuid, _hashes bytea[], _sizes integer[], _data bytea[], _pack uuid DEFAULT NULL::uuid, _starts integer[] DEFAULT NULL::integer[], _lengths integer[] DEFAULT NULL::integer[]) RETURNS bytea[]
     LANGUAGE plpgsql
     AS $$
 DECLARE
@@ -435,16 +435,20 @@ BEGIN
     PERFORM pg_advisory_xact_lock_shared(chunks_lock(proxy));
 
     -- In one order, so that two uploads of the same chunks cannot deadlock.
-    INSERT INTO chunks (proxy_id, hash, size, data)
-    SELECT proxy, n.hash, n.size, n.data FROM unnest(_hashes, _sizes, _data) n (hash, size, data)
-    WHERE n.data IS NOT NULL ORDER BY n.hash ON CONFLICT DO NOTHING;
+    INSERT INTO chunks AS c (proxy_id, hash, size, data, pack_id, start, length)
+    SELECT DISTINCT ON (n.hash) proxy, n.hash, n.size, n.data, _pack, n.start, n.length
+    FROM unnest(_hashes, _sizes, _data, _starts, _lengths) n (hash, size, data, start, length)
+    WHERE n.data IS NOT NULL OR n.start IS NOT NULL ORDER BY n.hash
+    ON CONFLICT (proxy_id, hash) DO UPDATE
+    SET data = excluded.data, pack_id = _pack, start = excluded.start, length = excluded.length, damaged = false
+    WHERE c.damaged;
 
     -- OFFSET keeps each a look-up in the index, whatever the statistics say of a new world.
     SELECT array_agg(c.id ORDER BY c.id) FILTER (WHERE c.id IS NOT NULL),
         array_agg(n.hash) FILTER (WHERE c.id IS NULL) INTO kept, missing
     FROM unnest(_hashes, _sizes) n (hash, size)
     LEFT JOIN LATERAL (SELECT id FROM chunks
-        WHERE proxy_id = proxy AND hash = n.hash AND size = n.size OFFSET 0) c ON true;
+        WHERE proxy_id = proxy AND hash = n.hash AND size = n.size AND NOT damaged OFFSET 0) c ON true;
     IF kept IS NOT NULL THEN
         INSERT INTO blob_refs VALUES (_blob, proxy, kept);
     END IF;
@@ -677,6 +681,14 @@ BEGIN
     RETURN EXISTS (SELECT FROM blob_refs WHERE blob_id = _blob);
 END $$;
 
+CREATE FUNCTION release_pack() RETURNS trigger
+    LANGUAGE plpgsql
+    AS $$
+BEGIN
+    UPDATE packs SET released_at = now() WHERE id = OLD.pack_id AND (released_at IS NULL OR released_at < now());
+    RETURN NULL;
+END $$;
+
 CREATE FUNCTION replace_save(_proxy uuid, _era integer, _scope text, _key text, _revision bigint, _data bytea, _blob uuid, _persona text DEFAULT ''::text) RETURNS bigint
     LANGUAGE plpgsql
     AS $$
@@ -821,7 +833,7 @@ CREATE FUNCTION stored_bytes(_proxies uuid[]) RETURNS bigint
     )
     SELECT (SELECT coalesce(sum(size), 0) FROM kept)
         + (SELECT coalesce(sum(size), 0) FROM blobs WHERE id IN (SELECT blob_id FROM kept) AND proxy_id IS NULL)
-        + (SELECT coalesce(sum(octet_length(data)), 0) FROM chunks
+        + (SELECT coalesce(sum(coalesce(length, octet_length(data))), 0) FROM chunks
            WHERE proxy_id = ANY (ARRAY(SELECT chunk_owner(id) FROM unnest(_proxies) id)) AND hash IS NOT NULL)
 $$;
 
@@ -1050,7 +1062,11 @@ CREATE TABLE chunks (
     proxy_id uuid NOT NULL,
     hash bytea,
     size integer NOT NULL,
-    data bytea NOT NULL
+    data bytea,
+    pack_id uuid,
+    start integer,
+    length integer,
+    damaged boolean DEFAULT false NOT NULL
 );
 ALTER TABLE ONLY chunks ALTER COLUMN data SET STORAGE EXTERNAL;
 
@@ -1368,6 +1384,14 @@ CREATE VIEW open_connections AS
      JOIN gateways g ON (((g.id = c.gateway_id) AND (g.state = ANY (ARRAY['ready'::text, 'draining'::text])))))
      JOIN game_server_instances i ON (((i.id = c.instance_id) AND (i.state = ANY (ARRAY['ready'::text, 'draining'::text])))))
   WHERE (NOT c.cut);
+
+CREATE TABLE packs (
+    id uuid NOT NULL,
+    store text NOT NULL,
+    installation uuid NOT NULL,
+    size integer NOT NULL,
+    released_at timestamp with time zone
+);
 
 CREATE TABLE parties (
     id uuid DEFAULT gen_random_uuid() NOT NULL,
@@ -1735,6 +1759,9 @@ ALTER TABLE ONLY muted_webhooks
 ALTER TABLE ONLY occupancy
     ADD CONSTRAINT occupancy_pkey PRIMARY KEY (proxy_id);
 
+ALTER TABLE ONLY packs
+    ADD CONSTRAINT packs_pkey PRIMARY KEY (id);
+
 ALTER TABLE ONLY parties
     ADD CONSTRAINT parties_code_key UNIQUE (code);
 
@@ -1832,6 +1859,8 @@ CREATE INDEX character_versions_by_age ON character_versions USING btree (replac
 
 CREATE INDEX characters_by_player ON characters USING btree (player);
 
+CREATE INDEX chunks_by_pack ON chunks USING btree (pack_id) WHERE (pack_id IS NOT NULL);
+
 CREATE INDEX closed_proxies ON game_server_proxies USING btree (id) WHERE closed;
 
 CREATE INDEX collections_by_age ON game_server_collections USING btree (started_at, id);
@@ -1845,6 +1874,8 @@ CREATE INDEX containers_by_age ON game_server_containers USING btree (created_at
 CREATE INDEX containers_by_collection ON game_server_containers USING btree (collection_id);
 
 CREATE INDEX containers_by_proxy ON game_server_containers USING btree (proxy_id, created_at, id);
+
+CREATE INDEX damaged_chunks ON chunks USING btree (proxy_id) WHERE damaged;
 
 CREATE INDEX ended_proxies ON game_server_proxies USING btree (created_at, id) WHERE (ended_at IS NOT NULL);
 
@@ -1898,6 +1929,8 @@ CREATE UNIQUE INDEX one_open_visit_per_player ON visits USING btree (player, pro
 
 CREATE INDEX open_proxies ON game_server_proxies USING btree (profile, mode, region) WHERE (public AND (password_hash = ''::text) AND (NOT allow_list) AND (NOT closed) AND (ended_at IS NULL));
 
+CREATE INDEX open_proxies_by_age ON game_server_proxies USING btree (profile, mode, region, created_at, id) WHERE (public AND (password_hash = ''::text) AND (NOT allow_list) AND (NOT closed) AND (ended_at IS NULL));
+
 CREATE INDEX parties_by_touch ON parties USING btree (touched_at);
 
 CREATE INDEX party_kicks_by_party ON party_kicks USING btree (party_id);
@@ -1938,6 +1971,8 @@ CREATE INDEX registry_lines_by_server ON registry_lines USING btree (address);
 
 CREATE INDEX registry_regions ON registry_servers USING btree (provider, region);
 
+CREATE INDEX released_packs ON packs USING btree (released_at) WHERE (released_at IS NOT NULL);
+
 CREATE INDEX retention_due ON retention USING btree (proxy_id) WHERE due;
 
 CREATE INDEX saves_by_blob ON saves USING btree (blob_id) WHERE (blob_id IS NOT NULL);
@@ -1953,6 +1988,8 @@ CREATE INDEX visits_by_instance ON visits USING btree (instance_id, closed_at);
 CREATE INDEX webhook_events_by_due ON webhook_events USING btree (webhook, due_at, sequence);
 
 CREATE TRIGGER character_is_saved AFTER UPDATE ON characters FOR EACH ROW WHEN (((new.revision > old.revision) AND (old.revision > 0))) EXECUTE FUNCTION keep_character_version();
+
+CREATE TRIGGER chunk_leaves_pack AFTER DELETE OR UPDATE OF pack_id ON chunks FOR EACH ROW WHEN ((old.pack_id IS NOT NULL)) EXECUTE FUNCTION release_pack();
 
 CREATE TRIGGER collection_begins AFTER INSERT ON game_server_collections FOR EACH ROW WHEN ((new.state = 'starting'::text)) EXECUTE FUNCTION record_webhook_event('collection');
 

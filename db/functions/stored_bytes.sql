@@ -7,6 +7,6 @@ CREATE OR REPLACE FUNCTION stored_bytes(_proxies uuid[]) RETURNS bigint LANGUAGE
     )
     SELECT (SELECT coalesce(sum(size), 0) FROM kept)
         + (SELECT coalesce(sum(size), 0) FROM blobs WHERE id IN (SELECT blob_id FROM kept) AND proxy_id IS NULL)
-        + (SELECT coalesce(sum(octet_length(data)), 0) FROM chunks
+        + (SELECT coalesce(sum(coalesce(length, octet_length(data))), 0) FROM chunks
            WHERE proxy_id = ANY (ARRAY(SELECT chunk_owner(id) FROM unnest(_proxies) id)) AND hash IS NOT NULL)
 $$;

@@ -22,14 +22,16 @@ UPDATE blobs SET held_until = 'epoch' WHERE id = @id AND proxy_id = chunk_owner(
 SELECT proxy_id, size, parts FROM blobs WHERE id = @id;
 
 -- name: ChunksKeep :one
-SELECT keep_chunks(@blob_id::uuid, @hashes::bytea[], @sizes::integer[], @data::bytea[])::bytea[];
+SELECT keep_chunks(@blob_id::uuid, @hashes::bytea[], @sizes::integer[], @data::bytea[],
+    sqlc.narg(pack_id)::uuid, @starts::integer[], @lengths::integer[])::bytea[];
 
 -- name: ChunksGet :many
 -- OFFSET keeps each a look-up in the index, whatever the statistics say of a new world.
-SELECT c.data FROM (SELECT unnest(@hashes::bytea[]) AS hash, unnest(@sizes::integer[]) AS size,
+SELECT r.n::integer, c.data, c.pack_id, c.start, c.length, p.store, p.installation FROM (SELECT unnest(@hashes::bytea[]) AS hash, unnest(@sizes::integer[]) AS size,
     generate_subscripts(@sizes::integer[], 1) AS n) r,
-LATERAL (SELECT k.data FROM chunks k
+LATERAL (SELECT k.data, k.pack_id, k.start, k.length FROM chunks k
     WHERE k.proxy_id = (SELECT chunk_owner(@proxy_id::uuid)) AND k.hash = r.hash AND k.size = r.size OFFSET 0) c
+LEFT JOIN packs p ON p.id = c.pack_id
 ORDER BY r.n;
 
 -- name: BlobsLoose :many

@@ -94,3 +94,11 @@ WHERE h.name = @host AND h.seen_at < @cutoff::timestamptz AND k.host = h.name AN
 
 -- name: HostAddresses :many
 SELECT name, provider, address FROM hosts WHERE mode <> 'revoked' ORDER BY name;
+
+-- name: LastContainerOfShard :one
+SELECT k.provider_id FROM game_server_instances me
+CROSS JOIN LATERAL (SELECT i.container_id FROM game_server_instances i
+    WHERE i.proxy_id = me.proxy_id AND i.zone = me.zone AND i.shard = me.shard AND i.ready_at IS NOT NULL
+    ORDER BY i.created_at DESC LIMIT 1) last
+JOIN game_server_containers k ON k.id = last.container_id
+WHERE me.id = @instance_id AND me.kind = 'area' AND k.provider = @provider;

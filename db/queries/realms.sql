@@ -2,8 +2,7 @@
 SELECT DISTINCT (spec ->> 'realm')::text AS realm FROM profiles WHERE spec ? 'realm' ORDER BY 1;
 
 -- name: OldestProgramRaise :exec
--- An earlier program would let players into a realm without their characters, and run a game without its local API.
-UPDATE oldest_program SET version = 33 WHERE version < 33;
+UPDATE oldest_program SET version = @version WHERE version < @version;
 
 -- name: ProfileLockWorlds :exec
 -- Until the transaction ends, the profile gets no new world, and its worlds get no new instance.

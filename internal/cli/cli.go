@@ -66,7 +66,7 @@ func (a *app) root() *cobra.Command {
 	root := group("worldtree", "worldtree keeps game worlds: listed always, running while somebody plays",
 		a.dev(), a.initWorlds(), a.schema(), a.serve(), a.host(), a.gateway(), a.doctor(), a.migrate(),
 		a.restored(), a.mint(), a.apply(), a.builds(), a.proxies(), a.collections(), a.snapshots(),
-		a.players(), a.console(), a.announce(), a.maintenance(), a.play(), a.bots(),
+		a.store(), a.players(), a.console(), a.announce(), a.maintenance(), a.play(), a.bots(),
 		a.demo(), a.wrap(), a.checkGame(), a.version())
 	root.Example = "  worldtree dev           run everything on this machine\n" +
 		"  worldtree proxies list  see its worlds\n" +

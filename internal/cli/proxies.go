@@ -16,7 +16,7 @@ import (
 func (a *app) proxies() *cobra.Command {
 	return group("proxies", "List, create, move and end worlds",
 		a.listProxies(), a.createProxy(), a.showProxy(), a.endProxy(),
-		a.settings(), a.size(), a.download(), a.upload(), a.copyProxy(),
+		a.settings(), a.size(), a.verify(), a.download(), a.upload(), a.copyProxy(),
 		a.restoreProxy(), a.exportProxy(), a.importProxy(), a.eraseProxy())
 }
 

@@ -42,7 +42,7 @@ const minLinkTimeout = 2 * time.Second
 func Default() Config {
 	return Config{
 		LinkTimeout: wire.Duration(time.Minute),
-		Saves:       Saves{MaxSize: 256 << 20, MaxFolderSize: 50 << 30, KeepCollections: 10},
+		Saves:       Saves{MaxSize: 256 << 20, MaxFolderSize: 50 << 30, KeepCollections: 10, DeleteAfter: Age(14 * day)},
 		Limits:      defaultLimits(),
 		Shutdown:    defaultShutdown(),
 		Retention:   defaultRetention(),

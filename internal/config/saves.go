@@ -15,6 +15,10 @@ type Saves struct {
 	MaxFolderSize Size `json:"max_folder_size"`
 	// KeepCollections is how many archived collections of a proxy keep their saves. Default 10.
 	KeepCollections int `json:"keep_collections"`
+	// Store is where new chunks of folders and binary saves go: file:///PATH or s3://BUCKET/PREFIX. Default PostgreSQL.
+	Store StoreURL `json:"store"`
+	// DeleteAfter is how long an object that is no longer needed stays there, for backups of the database. Default 14d.
+	DeleteAfter Age `json:"delete_after"`
 }
 
 // Size is a number of bytes, written like 256MiB.

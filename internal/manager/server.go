@@ -102,6 +102,9 @@ func Open(ctx context.Context, o Options) (_ *Server, err error) {
 	}
 	o.URL, o.Providers = strings.TrimRight(o.URL, "/"), append(configured, o.Providers...)
 	s.services = newServices(b, tokens, o, serving.Done())
+	if err := s.services.Saves.StandDownEarlier(ctx); err != nil {
+		return nil, err
+	}
 
 	restoring, endRestores := context.WithCancel(context.Background())
 	context.AfterFunc(serving, func() { time.AfterFunc(restoreGrace, endRestores) })

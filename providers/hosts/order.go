@@ -18,6 +18,8 @@ type request struct {
 	id    string
 	build providers.Build
 	start protocol.Start
+	// lastHost probably has the world's folder.
+	lastHost string
 	// take reports whether the caller still waits, and from then on it waits for the outcome.
 	take    func() bool
 	outcome chan placement
@@ -36,6 +38,10 @@ func (p *Provider) order(
 	r := request{
 		id: id, build: b, start: protocol.Start{Assignment: a, Tags: providers.TagsOf(ctx)},
 		outcome: make(chan placement, 1),
+	}
+	if b.Wrap != nil && b.Wrap.Folder != nil {
+		last, _ := p.b.Store.LastContainerOfShard(ctx, a.InstanceID, p.o.Name) // it is only a preference
+		r.lastHost, _, _ = locate(last)
 	}
 	r.take = sync.OnceValue(context.AfterFunc(ctx, func() { r.outcome <- unplaced(ctx.Err()) }))
 	p.requests.Add(r)
@@ -83,7 +89,7 @@ func (p *Provider) placeAll(requests []request) {
 // writeOrder picks a host for one request and writes its order. A refusal is in the placement;
 // the error is the database's, and fails the whole batch.
 func (p *Provider) writeOrder(ctx context.Context, q *db.Queries, s survey, r request) (placement, error) {
-	v, refusal := s.pick(r.build)
+	v, refusal := s.pick(r.build, r.lastHost)
 	if refusal != nil {
 		return placement{err: refusal}, nil
 	}

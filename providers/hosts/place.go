@@ -163,14 +163,15 @@ func (c candidate) room(b providers.Build, most, spares int) int {
 	return max(allowed, 0)
 }
 
-// pick returns the least loaded host that can start a build, or says why the nearest cannot.
-func (s survey) pick(b providers.Build) (verdict, error) {
+// pick returns a host that can start a build: the preferred one, or else the least loaded.
+// If there is none, it says why the nearest cannot.
+func (s survey) pick(b providers.Build, preferred string) (verdict, error) {
 	var best verdict
 	readySomewhere := false
 	for _, c := range s.hosts {
 		v := s.judge(c, b)
 		readySomewhere = readySomewhere || v.build.State == buildReady
-		if v.obstacle > best.obstacle {
+		if v.obstacle > best.obstacle || v.obstacle == none && c.Name == preferred {
 			best = v
 		}
 	}

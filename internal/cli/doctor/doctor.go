@@ -45,7 +45,7 @@ func (f *findings) fault(subject, detail, remedy string) {
 // Examine runs every check. Those that may wait run side by side.
 func Examine(ctx context.Context, o Options) []providers.Finding {
 	o.Patience = cmp.Or(o.Patience, 5*time.Second)
-	var files, database, redis, url, issuers, hosts, gateway findings
+	var files, database, redis, objects, url, issuers, hosts, gateway findings
 	configured := files.config(o.Config)
 	files.secret(o.Secret)
 	files.webhooks(configured.Webhooks)
@@ -54,6 +54,7 @@ func Examine(ctx context.Context, o Options) []providers.Finding {
 	defer cancel()
 	var wg sync.WaitGroup
 	wg.Go(func() { redis.redis(prompt, o.RedisURL) })
+	wg.Go(func() { objects.objects(prompt, configured.Saves.Store) })
 	wg.Go(func() { url.url(prompt, o.URL, configured.Providers) })
 	wg.Go(func() { issuers.issuers(prompt, o.Secret, configured.Auth.Issuers) })
 	found := database.postgres(prompt, o.DatabaseURL)
@@ -69,7 +70,7 @@ func Examine(ctx context.Context, o Options) []providers.Finding {
 	wg.Go(func() { gateway.gateway(prompt, configured, found) })
 	hosts.providers(ctx, o, configured.Providers, found)
 	wg.Wait()
-	return slices.Concat(files, database, redis, url, issuers, hosts, gateway)
+	return slices.Concat(files, database, redis, objects, url, issuers, hosts, gateway)
 }
 
 func (f *findings) config(path string) config.Config {

@@ -27,8 +27,16 @@ import (
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
-// tuning keeps both a slow network and the processor busy, in about 50 MB.
-var tuning = chunk.Tuning{BatchSize: 4 << 20, Background: 2}
+// These keep both a slow network and the processors busy, with the four calls at once that the manager allows.
+var (
+	fetching = chunk.Tuning{BatchSize: 4 << 20, Background: 4}
+	sending  = chunk.Tuning{BatchSize: 4 << 20, Background: 2} // for each reader
+)
+
+const (
+	readers = 2
+	runSize = 16 << 20
+)
 
 // Why a Remote did not commit a snapshot.
 var (

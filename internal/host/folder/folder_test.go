@@ -349,3 +349,46 @@ func TestAFolderHasOneUser(t *testing.T) {
 	_, err = h.cache.Open(t.Context(), "../w", snapshot.Filter{}, nil)
 	require.ErrorContains(t, err, "cannot name a folder")
 }
+
+// A machine that is behind changes its files where they lie, which must give what building them anew would.
+func TestAnyEditReachesAMachineThatIsBehind(t *testing.T) {
+	t.Parallel()
+	from, to := machines(t)
+	from.load()
+	random, names := rand.New(rand.NewPCG(1, 2)), []string{"a", "b", "c"}
+	for i, name := range names {
+		from.write(name, noise(byte(i), 3<<19))
+	}
+	read := func(name string) []byte {
+		content, err := os.ReadFile(from.at(name))
+		require.NoError(t, err)
+		return content
+	}
+	for round := range 18 {
+		name, other := names[round%3], names[(round+1)%3]
+		content, fresh := read(name), noise(byte(10+round), 1000)
+		switch at := random.IntN(len(content) / 2); round % 6 {
+		case 0:
+			copy(content[at:], fresh)
+		case 1:
+			content = slices.Insert(content, at, fresh...)
+		case 2:
+			content = content[:len(content)-at/2]
+		case 3:
+			content = append(content, read(other)...)
+		case 4: // the other gets what this one had
+			from.write(other, content)
+			content = noise(byte(10+round), len(content))
+		case 5: // they are one file here, and two on the other machine, which changes one
+			require.NoError(t, errors.Join(os.Remove(from.at(other)), os.Link(from.at(name), from.at(other))))
+		}
+		from.write(name, content)
+		from.save()
+		to.load()
+		require.Equal(t, from.files(), to.files(), "round %d", round)
+		if round > 0 && round%6 == 0 {
+			require.Less(t, to.m.fetched, 2*chunk.MaxSize+1)
+		}
+		from, to = to, from
+	}
+}

@@ -10,6 +10,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/worldtree/worldtree/internal/infra/chunk"
 	"github.com/worldtree/worldtree/internal/infra/snapshot"
@@ -160,12 +163,35 @@ func copyFile(from, to string) error {
 	return errors.Join(err, target.Close())
 }
 
-func (c capture) send(ctx context.Context, sink chunk.Sink) (err error) {
-	w := chunk.NewWriter(ctx, sink, tuning)
-	for i := 0; i < len(c.Entries) && err == nil; i++ {
-		if at, ok := c.unread[c.Entries[i].Path]; ok {
-			err = c.Entries[i].Read(w, at)
+// send reads files on several processors. Each takes a run of neighbours, whose chunks then lie together in the store.
+func (c capture) send(ctx context.Context, sink chunk.Sink) error {
+	var mu sync.Mutex
+	rest := c.Entries
+	nextRun := func() (run []snapshot.Entry) {
+		mu.Lock()
+		defer mu.Unlock()
+		n := 0
+		for size := int64(0); n < len(rest) && size < runSize; n++ {
+			if _, unread := c.unread[rest[n].Path]; unread {
+				size += rest[n].Size
+			}
 		}
+		run, rest = rest[:n], rest[n:]
+		return run
 	}
-	return cmp.Or(err, w.Close())
+	all, ctx := errgroup.WithContext(ctx)
+	for range readers {
+		all.Go(func() (err error) {
+			w := chunk.NewWriter(ctx, sink, sending)
+			for run := nextRun(); len(run) > 0 && err == nil; run = nextRun() {
+				for i := 0; i < len(run) && err == nil; i++ {
+					if at, unread := c.unread[run[i].Path]; unread {
+						err = run[i].Read(w, at)
+					}
+				}
+			}
+			return cmp.Or(err, w.Close())
+		})
+	}
+	return all.Wait()
 }

@@ -21,6 +21,8 @@ const (
 	MaxBatch = 4096
 	// RefSize is the length of an encoded Ref.
 	RefSize = sha256.Size + 4
+	// HeadSize is what Encode puts before each chunk's Data.
+	HeadSize = RefSize + 4
 
 	// packedSlack is room for bytes that compression makes longer.
 	packedSlack = 128
@@ -48,7 +50,7 @@ type Packed struct {
 var (
 	encoders = sync.Pool{New: func() any {
 		e, _ := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(MaxSize),
-			zstd.WithEncoderCRC(false), zstd.WithLowerEncoderMem(true))
+			zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderCRC(false), zstd.WithLowerEncoderMem(true))
 		return e
 	}}
 	decoders = sync.Pool{New: func() any {
@@ -68,7 +70,7 @@ func Pack(ref Ref, plain []byte) Packed {
 func (p Packed) Unpack() ([]byte, error) {
 	decoder := decoders.Get().(*zstd.Decoder)
 	defer decoders.Put(decoder)
-	plain, err := decoder.DecodeAll(p.Data, nil)
+	plain, err := decoder.DecodeAll(p.Data, make([]byte, 0, p.Size+packedSlack))
 	if err != nil || RefOf(plain) != p.Ref {
 		return nil, fmt.Errorf("%w: %x does not match its checksum", ErrDamaged, p.Hash)
 	}
@@ -104,7 +106,7 @@ func DecodeRefs(encoded []byte) ([]Ref, error) {
 func Encode(chunks []Packed) []byte {
 	size := 0
 	for _, p := range chunks {
-		size += RefSize + 4 + len(p.Data)
+		size += HeadSize + len(p.Data)
 	}
 	encoded := make([]byte, 0, size)
 	for _, p := range chunks {
@@ -116,7 +118,7 @@ func Encode(chunks []Packed) []byte {
 
 // Decode reads the next chunk that Encode wrote. It returns io.EOF only between chunks.
 func Decode(r io.Reader) (Packed, error) {
-	var head [RefSize + 4]byte
+	var head [HeadSize]byte
 	if _, err := io.ReadFull(r, head[:]); err != nil {
 		return Packed{}, err
 	}

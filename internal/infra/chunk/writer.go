@@ -1,19 +1,10 @@
 package chunk
 
 import (
-	"bytes"
 	"context"
 	"io"
 
-	"github.com/restic/chunker"
 	"golang.org/x/sync/errgroup"
-)
-
-// Other values would cut at other places. All that is stored would still open, but be stored once more.
-const (
-	polynomial = chunker.Pol(0x3DA3358B4DC173)
-	// averageBits puts a cut about 256 KiB after MinSize.
-	averageBits = 18
 )
 
 // Sink is a store that takes the chunks of one upload.
@@ -37,35 +28,60 @@ type Writer struct {
 	sink    Sink
 	tuning  Tuning
 	sending *errgroup.Group
-	cutter  *chunker.Chunker
-	buffer  []byte
-	batch   map[Ref][]byte
-	held    int
+	batch   batch
+	// spare has the buffers of batches that have been sent.
+	spare chan []byte
+}
+
+// batch keeps its chunks' order, so that a store can put them side by side.
+type batch struct {
+	refs  []Ref
+	plain map[Ref][]byte
+	// buffer has the chunks' bytes up to size, and after that what has been read and not yet cut.
+	buffer []byte
+	size   int
 }
 
 // NewWriter returns a Writer, whose Close must be called.
 func NewWriter(ctx context.Context, sink Sink, tuning Tuning) *Writer {
-	w := &Writer{sink: sink, tuning: tuning, cutter: chunker.New(nil, polynomial), batch: map[Ref][]byte{}}
+	w := &Writer{sink: sink, tuning: tuning, spare: make(chan []byte, tuning.Background+2)}
 	w.sending, w.ctx = errgroup.WithContext(ctx)
 	w.sending.SetLimit(tuning.Background)
+	w.batch = w.newBatch(nil)
 	return w
+}
+
+func (w *Writer) newBatch(uncut []byte) batch {
+	var buffer []byte
+	select {
+	case buffer = <-w.spare:
+	default:
+		buffer = make([]byte, 0, w.tuning.BatchSize+MaxSize)
+	}
+	return batch{plain: map[Ref][]byte{}, buffer: append(buffer[:0], uncut...)}
 }
 
 // Add reads r to its end, and returns its chunks. They are in the store only once Close has succeeded.
 func (w *Writer) Add(r io.Reader) (refs []Ref, _ error) {
-	source := &errorKeeper{from: r}
-	w.cutter.ResetWithBoundaries(source, polynomial, MinSize, MaxSize)
-	w.cutter.SetAverageBits(averageBits)
-	for {
-		piece, err := w.cutter.Next(w.buffer)
-		if source.err != nil || err != nil {
-			return refs, source.err
+	for b, ended := &w.batch, false; ; {
+		for !ended && len(b.buffer) < b.size+MaxSize {
+			n, err := r.Read(b.buffer[len(b.buffer) : b.size+MaxSize])
+			b.buffer = b.buffer[:len(b.buffer)+n]
+			if ended = err == io.EOF; err != nil && !ended { //nolint:errorlint // A wrapped EOF is a broken connection.
+				b.buffer = b.buffer[:b.size]
+				return nil, err
+			}
 		}
-		w.buffer = piece.Data
-		ref := RefOf(piece.Data)
-		refs = append(refs, ref)
-		w.batch[ref] = bytes.Clone(piece.Data)
-		if w.held += len(piece.Data); w.held >= w.tuning.BatchSize || len(w.batch) == MaxBatch {
+		uncut := b.buffer[b.size:]
+		if len(uncut) == 0 {
+			return refs, nil
+		}
+		plain := uncut[:firstCut(uncut)]
+		ref := RefOf(plain)
+		if refs = append(refs, ref); b.plain[ref] == nil {
+			b.refs, b.plain[ref] = append(b.refs, ref), plain
+		}
+		if b.size += len(plain); b.size >= w.tuning.BatchSize || len(b.refs) == MaxBatch {
 			if err := w.flush(); err != nil {
 				return nil, err
 			}
@@ -83,47 +99,29 @@ func (w *Writer) Close() error {
 }
 
 func (w *Writer) flush() error {
-	batch := w.batch
-	w.batch, w.held = map[Ref][]byte{}, 0
+	full := w.batch
+	w.batch = w.newBatch(full.buffer[full.size:])
 	switch {
 	case w.ctx.Err() != nil:
 		return context.Cause(w.ctx)
-	case len(batch) == 0:
+	case full.size == 0:
 		return nil
 	case w.tuning.Background == 0:
-		return w.send(batch)
+		return w.send(full)
 	}
-	w.sending.Go(func() error { return w.send(batch) })
+	w.sending.Go(func() error { return w.send(full) })
 	return nil
 }
 
-func (w *Writer) send(batch map[Ref][]byte) error {
-	refs := make([]Ref, 0, len(batch))
-	for ref := range batch {
-		refs = append(refs, ref)
-	}
-	missing, err := w.sink.Missing(w.ctx, refs)
+func (w *Writer) send(b batch) error {
+	defer func() { w.spare <- b.buffer }()
+	missing, err := w.sink.Missing(w.ctx, b.refs)
 	if err != nil || len(missing) == 0 {
 		return err
 	}
 	packed := make([]Packed, len(missing))
 	for i, ref := range missing {
-		packed[i] = Pack(ref, batch[ref])
+		packed[i] = Pack(ref, b.plain[ref])
 	}
 	return w.sink.Put(w.ctx, packed)
-}
-
-// errorKeeper keeps a failed read's error from the chunker, which reads on for ever after io.ErrUnexpectedEOF.
-type errorKeeper struct {
-	from io.Reader
-	err  error
-}
-
-func (k *errorKeeper) Read(p []byte) (int, error) {
-	n, err := k.from.Read(p)
-	if err != nil && err != io.EOF { //nolint:errorlint // A wrapped EOF is a store's broken connection.
-		k.err = err
-		return n, io.ErrClosedPipe
-	}
-	return n, err
 }

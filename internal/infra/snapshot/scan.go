@@ -1,13 +1,19 @@
 package snapshot
 
 import (
+	"cmp"
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/worldtree/worldtree/internal/infra/chunk"
 )
@@ -39,41 +45,94 @@ func (f Filter) excludes(name string) bool {
 
 // Scan lists a folder without reading its files. It leaves out sockets, pipes and devices,
 // and stops once it has more than MaxEntries.
-func Scan(dir string, filter Filter) (entries []Entry, err error) {
-	err = filepath.WalkDir(dir, func(at string, found fs.DirEntry, err error) error {
-		if at == dir {
-			return err
-		}
-		name := filepath.ToSlash(at[len(dir)+1:])
-		if filter.excludes(name) {
-			if found.IsDir() {
-				return fs.SkipDir
-			}
-			return nil
-		}
-		var e Entry
-		if err == nil {
-			e, err = describe(at, name, found)
-		}
-		switch {
-		case errors.Is(err, fs.ErrNotExist): // a game that is not paused has just removed it
-		case err != nil:
-			return err
-		case e.Path != "":
-			entries = append(entries, e)
-		}
-		if len(entries) > MaxEntries {
-			return fs.SkipAll
-		}
-		return nil
-	})
-	return entries, err
+func Scan(dir string, filter Filter) ([]Entry, error) {
+	s := &scanner{dir: dir, filter: filter}
+	s.helpers.SetLimit(runtime.GOMAXPROCS(0) - 1)
+	var top listing
+	err := s.list("", &top)
+	if err := cmp.Or(s.helpers.Wait(), err); err != nil {
+		return nil, err
+	}
+	return top.appendTo(make([]Entry, 0, s.found.Load())), nil
 }
 
-func describe(at, name string, found fs.DirEntry) (Entry, error) {
-	info, err := found.Info()
-	if err != nil {
-		return Entry{}, err
+// scanner lists directories on every processor, since a game may be paused meanwhile.
+type scanner struct {
+	dir     string
+	filter  Filter
+	helpers errgroup.Group
+	found   atomic.Int64
+}
+
+// listing is a directory's entries by name, and by their indexes what is in those that are directories.
+type listing struct {
+	entries []Entry
+	below   map[int]*listing
+}
+
+func (l *listing) appendTo(all []Entry) []Entry {
+	for i, e := range l.entries {
+		if all = append(all, e); e.Mode.IsDir() {
+			all = l.below[i].appendTo(all)
+		}
+	}
+	return all
+}
+
+func (s *scanner) list(name string, into *listing) error {
+	dir, err := os.Open(filepath.Join(s.dir, name))
+	if name != "" && errors.Is(err, fs.ErrNotExist) { // a game that is not paused has just removed it
+		return nil
+	} else if err != nil {
+		return err
+	}
+	into.entries, err = s.describeAll(dir, name)
+	if err := errors.Join(err, dir.Close()); err != nil {
+		return err
+	}
+	into.below = map[int]*listing{}
+	for i, e := range into.entries {
+		if !e.Mode.IsDir() {
+			continue
+		}
+		below := &listing{}
+		into.below[i] = below
+		if list := func() error { return s.list(e.Path, below) }; !s.helpers.TryGo(list) {
+			if err := list(); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (s *scanner) describeAll(dir *os.File, name string) (entries []Entry, _ error) {
+	for s.found.Load() <= MaxEntries {
+		infos, err := dir.Readdir(1024)
+		if errors.Is(err, io.EOF) || name != "" && errors.Is(err, fs.ErrNotExist) {
+			break
+		} else if err != nil {
+			return nil, err
+		}
+		entries = slices.Grow(entries, len(infos))
+		for _, info := range infos {
+			e, err := s.describe(strings.TrimPrefix(name+"/"+info.Name(), "/"), info)
+			if err != nil && !errors.Is(err, fs.ErrNotExist) {
+				return nil, err
+			} else if err == nil && e.Path != "" {
+				entries = append(entries, e)
+				s.found.Add(1)
+			}
+		}
+	}
+	slices.SortFunc(entries, func(a, b Entry) int { return strings.Compare(a.Path, b.Path) })
+	return entries, nil
+}
+
+// describe returns no path for what is left out.
+func (s *scanner) describe(name string, info fs.FileInfo) (Entry, error) {
+	if s.filter.excludes(name) {
+		return Entry{}, nil
 	}
 	switch mode := info.Mode(); mode.Type() {
 	case 0:
@@ -83,7 +142,7 @@ func describe(at, name string, found fs.DirEntry) (Entry, error) {
 	case fs.ModeDir:
 		return Entry{Path: name, Mode: fs.ModeDir | mode.Perm()}, nil
 	case fs.ModeSymlink:
-		target, err := os.Readlink(at)
+		target, err := os.Readlink(filepath.Join(s.dir, name))
 		return Entry{Path: name, Mode: fs.ModeSymlink, Target: target}, err
 	}
 	return Entry{}, nil

@@ -65,8 +65,8 @@ func (t *tree) write(e Entry) error {
 	if err != nil {
 		return err
 	}
-	_, err = io.Copy(file, e.Content)
-	if err = errors.Join(err, disk.SyncFile(file), file.Close()); err != nil {
+	size, err := io.Copy(file, e.Content)
+	if err = errors.Join(err, disk.SyncFile(file, size), file.Close()); err != nil {
 		return err
 	}
 	return t.root.Chtimes(e.Name, time.Time{}, e.Modified)

@@ -138,6 +138,7 @@ func (a *API) routes() {
 	a.messageRoutes()
 	a.consoleRoutes()
 	a.snapshotRoutes()
+	a.storeRoutes()
 	a.operatorRoutes()
 	a.collectionRoutes()
 	a.saveRoutes()

@@ -31,7 +31,7 @@ var ownCodes = map[wire.Code]string{
 	wire.Conflict: "join quickPlay createProxy importProxy copyProxy eraseProxy erasePlayer banPlayer allowPlayer " +
 		"announce addCoOwner restoreProxy getFolder putFolder keepSnapshot deleteSnapshot typeCommand apply " +
 		"putBlueprint forgetHost createParty joinParty leaveParty kickFromParty promoteInParty putSave " +
-		"putCharacterSave",
+		"putCharacterSave exportProxy",
 }
 
 // codesOf lists the refusals that a route may give.

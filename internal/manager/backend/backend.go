@@ -12,6 +12,7 @@ import (
 	"github.com/worldtree/worldtree/internal/infra/bus"
 	"github.com/worldtree/worldtree/internal/infra/clock"
 	"github.com/worldtree/worldtree/internal/infra/metrics"
+	"github.com/worldtree/worldtree/internal/infra/objects"
 	"github.com/worldtree/worldtree/internal/infra/postgres"
 	"github.com/worldtree/worldtree/internal/infra/redis"
 	"github.com/worldtree/worldtree/internal/infra/seats"
@@ -33,6 +34,7 @@ type Backend struct {
 	Health       *Health
 	Delays       *Delays
 	Occupancy    *Occupancy
+	Objects      objects.Stores
 
 	redis redis.Client
 }
@@ -97,5 +99,6 @@ func (b *Backend) Close() {
 	if b.Store != nil {
 		b.Store.Close()
 	}
+	b.Objects.Close()
 	_ = b.redis.Close()
 }

@@ -92,7 +92,7 @@ func (a *application) checkRealms(ctx context.Context) error {
 func (a *application) raiseOldestProgram(ctx context.Context) error {
 	if slices.ContainsFunc(a.file.Profiles, func(p world.Profile) bool { return p.Realm != "" }) ||
 		slices.ContainsFunc(a.file.Builds, func(b providers.Build) bool { return b.Wrap != nil && b.Wrap.API }) {
-		return a.q.OldestProgramRaise(ctx)
+		return a.q.OldestProgramRaise(ctx, 33)
 	}
 	return nil
 }

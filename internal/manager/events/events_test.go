@@ -124,3 +124,37 @@ func TestEventsDemoteAnExpiredToken(t *testing.T) {
 	w.Enter("bob", hidden)
 	require.NotRegexp(t, hidden, demoted.await("proxy", create(t, w, true)))
 }
+
+func TestAWatcherHearsOnlyOfTheWorldsThatItNames(t *testing.T) {
+	t.Parallel()
+	w := worldtest.New(t, worlds)
+	shown, other, private := create(t, w, true), create(t, w, true), create(t, w, false)
+	narrow, wide := watch(t, w.Replica, ""), watch(t, w.Replica, "")
+	name := func(proxies ...string) {
+		require.NoError(t, wsjson.Write(t.Context(), narrow.Conn, wire.Watch{Header: wire.Header{Type: "watch"}, Proxies: proxies}))
+	}
+	rename := func(id, to string) {
+		_, err := w.Admin().UpdateProxy(t.Context(), id, wire.ProxyPatch{Name: &to})
+		require.NoError(t, err)
+	}
+	name(strings.ToUpper(shown), private)
+	narrow.await("watching")
+	name("home")
+	narrow.await("error", "no codes")
+	name(slices.Repeat([]string{other}, wire.MaxWatched+1)...)
+	narrow.await("error", "at most 200")
+	narrow.send("watch", "")
+	narrow.await("error", "proxies")
+	narrow.send("auth", w.Token(auth.Player, "bob"))
+	narrow.await("hello")
+
+	rename(private, "Secret")
+	rename(other, "Unseen")
+	wide.await("proxy", "Unseen")
+	rename(shown, "Seen")
+	require.NotRegexp(t, "Secret|Unseen", narrow.await("proxy", `"Seen"`))
+	name()
+	narrow.await("watching")
+	rename(other, "Again")
+	narrow.await("proxy", "Again")
+}

@@ -37,10 +37,11 @@ type Hub struct {
 	places                                               batch.Queue[lookup]
 	sockets                                              socket.Group
 
-	mu       sync.RWMutex
-	watchers map[*watcher]auth.Caller
-	byPlayer map[string][]*watcher
-	admins   int
+	mu        sync.RWMutex
+	watchers  map[*watcher]auth.Caller
+	byPlayer  map[string][]*watcher
+	admins    int
+	audiences audiences
 	// waiting is what each watching player was last told of their place, by proxy.
 	waiting map[string]map[string]wire.Joined
 }
@@ -52,7 +53,7 @@ func New(
 	h := &Hub{
 		store: b.Store, seats: b.Seats, log: b.Log, catalog: worlds, collections: c, parties: parties, tokens: tokens,
 		watchers: map[*watcher]auth.Caller{}, byPlayer: map[string][]*watcher{},
-		waiting: map[string]map[string]wire.Joined{},
+		waiting: map[string]map[string]wire.Joined{}, audiences: audiences{},
 	}
 	h.sockets.Quiet = true
 	h.proxies = batch.Set{Flush: h.sendProxies, Pause: coalesce}
@@ -90,6 +91,19 @@ func (h *Hub) broadcast(frameFor func(auth.Caller) []byte) {
 	}
 }
 
+// broadcastAbout is broadcast to those who follow a proxy.
+func (h *Hub) broadcastAbout(proxyID string, frameFor func(auth.Caller) []byte) {
+	h.mu.RLock()
+	defer h.mu.RUnlock()
+	for _, key := range []string{everyProxy, proxyID} {
+		for w := range h.audiences[key] {
+			if frame := frameFor(h.watchers[w]); frame != nil {
+				w.Send(frame)
+			}
+		}
+	}
+}
+
 func (h *Hub) resync() {
 	frame := socket.Encode(wire.Event{Type: wire.EventResync})
 	h.broadcast(func(auth.Caller) []byte { return frame })
@@ -97,20 +111,27 @@ func (h *Hub) resync() {
 
 func (h *Hub) unlist(proxyID string) {
 	frame := socket.Encode(wire.Event{Type: wire.EventUnlisted, ProxyID: proxyID})
-	h.broadcast(func(auth.Caller) []byte { return frame })
+	h.broadcastAbout(proxyID, func(auth.Caller) []byte { return frame })
 }
 
-func (h *Hub) audience() (all, admins int) {
+func (h *Hub) hasAdmins() bool {
 	h.mu.RLock()
 	defer h.mu.RUnlock()
-	return len(h.watchers), h.admins
+	return h.admins > 0
+}
+
+// followed leaves out the proxies that nobody here would hear of. Admins hear of each one's collection.
+func (h *Hub) followed(ids []string) []string {
+	h.mu.RLock()
+	defer h.mu.RUnlock()
+	if h.admins > 0 || h.audiences[everyProxy] != nil {
+		return ids
+	}
+	return slices.DeleteFunc(ids, func(id string) bool { return h.audiences[id] == nil })
 }
 
 func (h *Hub) sendProxies(ids []string) {
-	if all, _ := h.audience(); all == 0 {
-		return
-	}
-	for chunk := range slices.Chunk(ids, 500) {
+	for chunk := range slices.Chunk(h.followed(ids), 500) {
 		views, err := h.store.Reader.ProxyViews(context.Background(), chunk)
 		h.log.Report(err, "read changed proxies")
 		if err != nil {
@@ -126,7 +147,7 @@ func (h *Hub) sendProxies(ids []string) {
 				public = event(auth.Caller{})
 			}
 			inside := sync.OnceValue(func() []byte { return event(auth.Caller{Role: auth.Admin}) })
-			h.broadcast(func(by auth.Caller) []byte {
+			h.broadcastAbout(v.ID, func(by auth.Caller) []byte {
 				if by.Role == auth.Admin ||
 					catalog.Owns(by.ID, v.Owner, v.CoOwners) && catalog.Insider(by, v.Owner, v.CoOwners) {
 					return inside()
@@ -141,7 +162,7 @@ func (h *Hub) sendProxies(ids []string) {
 }
 
 func (h *Hub) sendCollections(ids []string) {
-	if _, admins := h.audience(); admins == 0 {
+	if !h.hasAdmins() {
 		return
 	}
 	for _, id := range ids {

@@ -27,6 +27,8 @@ const (
 type watcher struct {
 	*socket.Socket
 	expiry *time.Timer
+	// follows has its keys in Hub.audiences.
+	follows []string
 	// perPlayer is how many sockets its player may have.
 	perPlayer int
 	// move finds room for the socket among those of a new caller.
@@ -70,7 +72,11 @@ func (h *Hub) serve(w *watcher, by auth.Caller) {
 		h.mu.Lock()
 		defer h.mu.Unlock()
 		h.remove(w)
+		h.audiences.follow(w)
 	}()
+	h.mu.Lock()
+	h.audiences.follow(w, everyProxy)
+	h.mu.Unlock()
 	minute, messages := time.Now(), 0
 	for h.identify(w, by); ; {
 		_, frame, err := w.Read(context.Background())
@@ -83,18 +89,33 @@ func (h *Hub) serve(w *watcher, by auth.Caller) {
 		messages++
 		if messages > maxMessages {
 			// The peer may be gone.
-			_ = w.Close(websocket.StatusPolicyViolation, "too many messages; send auth only to sign in or renew")
+			_ = w.Close(websocket.StatusPolicyViolation, "too many messages; send at most two a second")
 			return
 		}
-		var m wire.Auth
-		if json.Unmarshal(frame, &m) != nil || m.Type != "auth" {
-			w.refuse(world.Refuse(wire.Invalid, `the only message to send here is {"type":"auth","token":…}`))
-		} else if by, err = h.tokens.Verify(m.Token); err != nil {
+		if err := h.hear(w, frame); err != nil {
 			w.refuse(err)
-		} else {
-			h.identify(w, by)
 		}
 	}
+}
+
+func (h *Hub) hear(w *watcher, frame []byte) error {
+	var m struct {
+		wire.Auth
+		Proxies json.RawMessage `json:"proxies"`
+	}
+	var ids []string
+	switch err := json.Unmarshal(frame, &m); {
+	case err == nil && m.Type == "auth":
+		by, err := h.tokens.Verify(m.Token)
+		if err == nil {
+			h.identify(w, by)
+		}
+		return err
+	case err == nil && m.Type == "watch" && json.Unmarshal(m.Proxies, &ids) == nil:
+		return h.watch(w, ids)
+	}
+	return world.Refuse(wire.Invalid,
+		`the only messages to send here are {"type":"auth","token":…} and {"type":"watch","proxies":[…]}`)
 }
 
 func (w *watcher) refuse(err error) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"io"
 	"slices"
 	"time"
@@ -70,27 +71,35 @@ func stillThere(rows int64, err error) error {
 
 // Missing implements chunk.Sink.
 func (b *blob) Missing(ctx context.Context, refs []chunk.Ref) ([]chunk.Ref, error) {
-	return b.keep(ctx, refs, nil)
+	return b.keep(ctx, refs, placed{})
 }
 
 // Put implements chunk.Sink.
 func (b *blob) Put(ctx context.Context, chunks []chunk.Packed) error {
-	refs, data := make([]chunk.Ref, len(chunks)), make([][]byte, len(chunks))
-	for i, p := range chunks {
-		refs[i], data[i] = p.Ref, p.Data
+	p, err := b.saves.place(ctx, chunks)
+	if err == nil {
+		_, err = b.keep(ctx, refsOf(chunks), p)
 	}
-	_, err := b.keep(ctx, refs, data)
 	return err
 }
 
-func (b *blob) keep(ctx context.Context, refs []chunk.Ref, data [][]byte) (missing []chunk.Ref, _ error) {
+func refsOf(chunks []chunk.Packed) (refs []chunk.Ref) {
+	for _, p := range chunks {
+		refs = append(refs, p.Ref)
+	}
+	return refs
+}
+
+func (b *blob) keep(ctx context.Context, refs []chunk.Ref, p placed) (missing []chunk.Ref, _ error) {
 	if err := b.renew(ctx); err != nil {
 		return nil, err
 	}
 	hashes, sizes := columns(refs)
 	var absent [][]byte
 	err := b.saves.queries.do(ctx, func() (err error) {
-		absent, err = b.q.ChunksKeep(ctx, db.ChunksKeepParams{BlobID: b.id, Hashes: hashes, Sizes: sizes, Data: data})
+		absent, err = b.q.ChunksKeep(ctx, db.ChunksKeepParams{
+			BlobID: b.id, Hashes: hashes, Sizes: sizes, Data: p.data, PackID: p.packID, Starts: p.starts, Lengths: p.lengths,
+		})
 		return err
 	})
 	if err == nil && absent == nil {
@@ -132,7 +141,7 @@ func (w written) seal(ctx context.Context, q *db.Queries) error {
 // write stores all of body, unless check refuses its size so far.
 func (b *blob) write(ctx context.Context, body io.Reader, check func(size int64) error) (written, error) {
 	w, sum := written{id: b.id}, sha256.New()
-	chunks := chunk.NewWriter(ctx, b, tuning)
+	chunks := chunk.NewWriter(ctx, b, b.saves.tuning)
 	parts, err := chunks.Add(readerFunc(func(p []byte) (int, error) {
 		n, err := body.Read(p)
 		sum.Write(p[:n])
@@ -160,26 +169,47 @@ var errNoChunk = world.Refuse(wire.NotFound, "this world has no such chunk; ask 
 
 // Get implements chunk.Source.
 func (s source) Get(ctx context.Context, refs []chunk.Ref) ([]chunk.Packed, error) {
-	hashes, sizes := columns(refs)
-	var data [][]byte
-	err := s.saves.queries.do(ctx, func() (err error) {
-		data, err = s.q.ChunksGet(ctx, hashes, sizes, s.proxyID)
-		return err
-	})
-	if err != nil {
+	packed, err := s.find(ctx, refs)
+	switch {
+	case err != nil:
 		return nil, err
-	} else if len(data) != len(refs) {
+	case len(packed) != len(refs):
 		return nil, errNoChunk
 	}
-	packed := make([]chunk.Packed, len(refs))
-	for i, ref := range refs {
-		packed[i] = chunk.Packed{Ref: ref, Data: data[i]}
+	lost, _ := columns(refsOf(slices.DeleteFunc(slices.Clone(packed), func(p chunk.Packed) bool { return p.Data != nil })))
+	if lost != nil {
+		s.saves.log.Report(s.saves.store.ChunksMark(ctx, s.proxyID, lost, lost), "mark lost chunks")
+		return nil, errDamaged
 	}
 	return packed, nil
 }
 
+// find leaves out the chunks that the world does not have. One whose object is lost has no data.
+func (s source) find(ctx context.Context, refs []chunk.Ref) (packed []chunk.Packed, _ error) {
+	hashes, sizes := columns(refs)
+	var rows []db.ChunksGetRow
+	err := s.saves.queries.do(ctx, func() (err error) {
+		rows, err = s.q.ChunksGet(ctx, hashes, sizes, s.proxyID)
+		return err
+	})
+	if err == nil {
+		err = s.saves.readPacks(ctx, rows)
+	}
+	for _, row := range rows {
+		packed = append(packed, chunk.Packed{Ref: refs[row.RN-1], Data: row.Data})
+	}
+	return packed, err
+}
+
 func (s source) read(ctx context.Context, refs []chunk.Ref) io.Reader {
-	return chunk.NewReader(ctx, s, refs, tuning)
+	chunks := chunk.NewReader(ctx, s, refs, s.saves.tuning)
+	return readerFunc(func(p []byte) (int, error) {
+		n, err := chunks.Read(p)
+		if errors.Is(err, chunk.ErrDamaged) || errors.Is(err, errNoChunk) {
+			err = errDamaged
+		}
+		return n, err
+	})
 }
 
 // readBlob returns a sealed blob's bytes.
@@ -194,7 +224,23 @@ func (s *Saves) readBlob(ctx context.Context, q *db.Queries, id string) (io.Read
 		}), nil
 	}
 	parts, err := chunk.DecodeRefs(row.Parts)
-	return source{s, q, *row.ProxyID}.read(ctx, parts), err
+	from := source{s, q, *row.ProxyID}
+	return from.read(ctx, parts), cmp.Or(err, from.retryDamaged(ctx, parts))
+}
+
+// retryDamaged reads those of some chunks that have been found damaged, so that a loss is told before an answer begins.
+func (s source) retryDamaged(ctx context.Context, refs []chunk.Ref) error {
+	hashes, err := s.q.ChunksDamaged(ctx, s.proxyID)
+	if err != nil || len(hashes) == 0 {
+		return err
+	}
+	damaged := map[string]bool{}
+	for _, hash := range hashes {
+		damaged[string(hash)] = true
+	}
+	refs = slices.DeleteFunc(slices.Clone(refs), func(ref chunk.Ref) bool { return !damaged[string(ref.Hash[:])] })
+	_, err = io.Copy(io.Discard, s.read(ctx, refs))
+	return err
 }
 
 // holding keeps the blob from being collected for as long as r is being read.

@@ -17,7 +17,7 @@ import (
 // writeArchive stores the files of a tar or zip, and returns them as a snapshot's entries. It needs no disk.
 func (b *blob) writeArchive(ctx context.Context, proxyID string, body io.Reader) ([]snapshot.Entry, error) {
 	limit := int64(b.saves.config.MaxFolderSize)
-	chunks := chunk.NewWriter(ctx, b, tuning)
+	chunks := chunk.NewWriter(ctx, b, b.saves.tuning)
 	spool := func(zip io.Reader) (*io.SectionReader, error) {
 		w, err := b.write(ctx, zip, func(size int64) error { return snapshot.CheckSize(0, size, limit) })
 		return source{b.saves, b.q, proxyID}.section(ctx, w.parts), err

@@ -117,7 +117,7 @@ func (f Folder) GetChunks(ctx context.Context, body io.Reader, w io.Writer) erro
 
 // each passes chunks on as chunk.Encode writes them, a batch at a time.
 func (s source) each(ctx context.Context, refs []chunk.Ref, take func(encoded []byte) error) error {
-	for batch := range chunk.Batches(refs, tuning.BatchSize) {
+	for batch := range chunk.Batches(refs, s.saves.tuning.BatchSize) {
 		packed, err := s.Get(ctx, batch)
 		if err == nil {
 			err = take(chunk.Encode(packed))

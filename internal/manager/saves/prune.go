@@ -28,6 +28,7 @@ func (s *Saves) Run(ctx context.Context) {
 			s.log.Report(repeat(ctx, s.prune), "prune old saves")
 			s.log.Report(repeat(ctx, s.collect), "collect unused binary saves and snapshots")
 			s.log.Report(repeat(ctx, s.dropChunks), "delete unused chunks")
+			s.log.Report(repeat(ctx, s.collectPack), "delete unused objects")
 		}
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/worldtree/worldtree/internal/infra/chunk"
 	"github.com/worldtree/worldtree/internal/infra/clock"
 	"github.com/worldtree/worldtree/internal/infra/metrics"
+	"github.com/worldtree/worldtree/internal/infra/objects"
 	"github.com/worldtree/worldtree/internal/infra/postgres"
 	"github.com/worldtree/worldtree/internal/manager/backend"
 	"github.com/worldtree/worldtree/internal/manager/catalog"
@@ -19,9 +20,8 @@ import (
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
-// A transfer holds one batch at a time, so this and maxTransfers bound the memory of all of them together.
-// It makes its queries itself, since an export or an import has one connection.
-var tuning = chunk.Tuning{BatchSize: 512 << 10}
+// batchSize is the plain bytes of a batch for PostgreSQL.
+const batchSize = 512 << 10
 
 const (
 	// sliceSize is how much of a JSON save is read at once.
@@ -42,6 +42,7 @@ const (
 // Saves is one replica's share of the work.
 type Saves struct {
 	store        *postgres.Store
+	objects      *objects.Stores
 	bus          *bus.Bus
 	clock        *clock.Clock
 	log          backend.Log
@@ -53,17 +54,25 @@ type Saves struct {
 	catalog      *catalog.Catalog
 	quotas       *quota.Quotas
 
-	config                    config.Saves
+	config config.Saves
+	// A transfer holds one batch at a time, so tuning and maxTransfers bound the memory of all of them together.
+	// It makes its queries itself, since an export or an import has one connection.
+	tuning chunk.Tuning
+
 	downloads, queries, moves slots
 	folders, restores         roleSlots
 }
 
 // New returns the saves of the catalog's proxies.
 func New(b *backend.Backend, c *catalog.Catalog, quotas *quota.Quotas, limits config.Saves) *Saves {
+	tuning := chunk.Tuning{BatchSize: batchSize}
+	if limits.Store != "" {
+		tuning.BatchSize = packSize
+	}
 	return &Saves{
 		store: b.Store, bus: b.Bus, clock: b.Clock, log: b.Log, metrics: b.Metrics,
 		installation: b.Installation, agenda: b.Agenda, audit: b.Audit, delays: b.Delays,
-		catalog: c, quotas: quotas, config: limits,
+		catalog: c, quotas: quotas, config: limits, tuning: tuning, objects: &b.Objects,
 		downloads: newSlots(maxTransfers, slotTimeout, "downloads"),
 		queries:   newSlots(maxQueries, slotTimeout, "transfers"),
 		moves:     newSlots(maxMoves, slotTimeout, "exports and imports"),

@@ -85,7 +85,7 @@ func (b *blob) receiveChunks(ctx context.Context, body io.Reader) error {
 	for ended := false; !ended; {
 		var batch []chunk.Packed
 		size := 0
-		for size < tuning.BatchSize && len(batch) < chunk.MaxBatch {
+		for size < b.saves.tuning.BatchSize && len(batch) < chunk.MaxBatch {
 			p, err := chunk.Decode(body)
 			if ended = err == io.EOF; ended { //nolint:errorlint // Only a bare EOF is a clean end.
 				break
@@ -112,11 +112,7 @@ func (b *blob) receiveChunks(ctx context.Context, body io.Reader) error {
 // add stores chunks. Only new ones count towards the limit,
 // so that an upload which is repeated through an outage stays below it.
 func (b *blob) add(ctx context.Context, batch []chunk.Packed) error {
-	refs := make([]chunk.Ref, len(batch))
-	for i, p := range batch {
-		refs[i] = p.Ref
-	}
-	missing, err := b.Missing(ctx, refs)
+	missing, err := b.Missing(ctx, refsOf(batch))
 	if err != nil || len(missing) == 0 {
 		return err
 	}

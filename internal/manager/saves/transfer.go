@@ -1,6 +1,7 @@
 package saves
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"crypto/sha256"
@@ -119,7 +120,11 @@ func (s *Saves) download(ctx context.Context, name db.SaveGetParams, begin func(
 		}
 		content = held.holding(ctx, content)
 	}
-	_, err = io.Copy(begin(wire.Save{Revision: head.Revision, Size: head.Size, SHA256: head.Sha256}), content)
+	buffered := bufio.NewReader(content)
+	if _, err := buffered.Peek(1); err != nil && !errors.Is(err, io.EOF) { // while it can still be refused
+		return err
+	}
+	_, err = io.Copy(begin(wire.Save{Revision: head.Revision, Size: head.Size, SHA256: head.Sha256}), buffered)
 	return err
 }
 

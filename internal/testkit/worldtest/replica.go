@@ -12,6 +12,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/worldtree/worldtree/internal/config"
 	"github.com/worldtree/worldtree/internal/infra/auth"
 	"github.com/worldtree/worldtree/internal/manager"
 	"github.com/worldtree/worldtree/sdk/go/client"
@@ -97,6 +98,13 @@ func (r *Replica) Stop() {
 // Restart is Stop and Start.
 func (r *Replica) Restart() {
 	r.Stop()
+	r.Start()
+}
+
+// Reconfigure restarts the replica with another configuration, which later ones get too.
+func (r *Replica) Reconfigure(edit func(*config.Config)) {
+	r.Stop()
+	edit(&r.world.options.Config)
 	r.Start()
 }
 

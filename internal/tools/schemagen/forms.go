@@ -45,6 +45,13 @@ var forms = map[reflect.Type]form{
 			"Write a number and a unit, such as 256MiB.", "1024", ""),
 		func(v any) any { return size(v.(config.Size)) },
 	},
+	reflect.TypeFor[config.StoreURL](): {
+		jsonschema.Schema{
+			Type: "string", Pattern: `^(file:///|s3://)`,
+			Extras: map[string]any{patternMessage: "Write file:///PATH or s3://BUCKET/PREFIX."},
+		},
+		func(v any) any { return v },
+	},
 	reflect.TypeFor[config.Age](): {
 		jsonschema.Schema{
 			Type: "string", Pattern: `^(forever|[0-9]+d|[0-9.]+h([0-9.]+[ms])*)$`,

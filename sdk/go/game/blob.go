@@ -137,6 +137,9 @@ func (s *Server) transfer(
 		case err == nil, unwritable, unmovable, code != "" && code != wire.Unavailable:
 			return err
 		}
+		if failures == 1 && ctx.Err() == nil {
+			s.log.Warn("a transfer failed, and will be repeated", "error", err)
+		}
 		if stopped := s.sleep(ctx, backoff(failures)); stopped != nil {
 			return errors.Join(stopped, err)
 		}

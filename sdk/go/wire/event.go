@@ -20,13 +20,24 @@ const (
 	EventUnqueued = "unqueued"
 	// EventParty carries the caller's Party after a change, or none if they are no longer in one.
 	EventParty = "party"
+	// EventWatching answers a Watch: events about its proxies flow from now on.
+	EventWatching = "watching"
 	// EventError carries a Code and a Detail.
 	EventError = "error"
 )
 
+// MaxWatched is how many proxies a Watch may name.
+const MaxWatched = 200
+
+// Watch is `watch`, by which a watcher names the ids of the only proxies that it wants to hear of. Nil means all.
+type Watch struct {
+	Header
+	Proxies []string `json:"proxies"`
+}
+
 // Event is one message on /v1/events.
 type Event struct {
-	Type       string      `json:"type" enum:"hello,resync,proxy,unlisted,collection,queue,ticket,unqueued,party,error"`
+	Type       string      `json:"type" enum:"hello,resync,proxy,unlisted,collection,queue,ticket,unqueued,party,watching,error"`
 	Player     string      `json:"player,omitempty"`
 	Role       string      `json:"role,omitempty" enum:"player,service,admin,registry,host,gateway"`
 	Code       Code        `json:"code,omitempty"`

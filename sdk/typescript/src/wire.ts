@@ -196,7 +196,8 @@ export interface Guest {
 
 /** A message of /v1/events. A `queue` or a `ticket` has the fields of a join's answer. */
 export interface Event extends Partial<Joined> {
-  type: "hello" | "resync" | "proxy" | "unlisted" | "collection" | "queue" | "ticket" | "unqueued" | "party" | "error";
+  type: "hello" | "resync" | "proxy" | "unlisted" | "collection" | "queue" | "ticket" | "unqueued" | "party"
+    | "watching" | "error";
   player?: string;
   role?: string;
   code?: string;

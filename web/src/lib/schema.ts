@@ -1968,6 +1968,26 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/proxies/{proxy}/verify": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Read and check a world's next chunks
+         * @description For the role admin.
+         */
+        post: operations["verifyChunks"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/quickplay": {
         parameters: {
             query?: never;
@@ -2062,6 +2082,46 @@ export interface paths {
         get: operations["getSite"];
         put?: never;
         post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/store": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Say where the chunks of folders and binary saves are
+         * @description For the role admin.
+         */
+        get: operations["getStore"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/store/move": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Move the next chunks to saves.store
+         * @description For the role admin.
+         */
+        post: operations["moveChunks"];
         delete?: never;
         options?: never;
         head?: never;
@@ -2492,7 +2552,7 @@ export interface components {
              * @description Says which other fields there are.
              * @enum {string}
              */
-            type: "hello" | "resync" | "proxy" | "unlisted" | "collection" | "queue" | "ticket" | "unqueued" | "party" | "error";
+            type: "hello" | "resync" | "proxy" | "unlisted" | "collection" | "queue" | "ticket" | "unqueued" | "party" | "watching" | "error";
         };
         Figures: {
             /**
@@ -3836,6 +3896,53 @@ export interface components {
             stored: number;
             /** @description Undoes a restore or upload since the last run. */
             undo_collection_id?: string;
+        };
+        Store: {
+            places: components["schemas"]["StorePlace"][];
+            /** @description Where this replica puts new chunks: its saves.store. Empty for PostgreSQL. */
+            url: string;
+        };
+        StorePlace: {
+            /** @description The objects are those of the installation that this is a copy of, which may delete them. */
+            borrowed: boolean;
+            /** Format: int64 */
+            chunks: number;
+            /**
+             * Format: int64
+             * @description The chunks that a check or a move could not read.
+             */
+            damaged: number;
+            /** Format: int64 */
+            objects: number;
+            /**
+             * Format: int64
+             * @description In bytes, compressed.
+             */
+            size: number;
+            /** @description Empty for PostgreSQL. */
+            url: string;
+        };
+        StoreStep: {
+            /**
+             * Format: int64
+             * @description How many were moved, or found whole.
+             */
+            chunks: number;
+            /**
+             * Format: int64
+             * @description How many are lost, or do not match their checksums.
+             */
+            damaged: number;
+            /**
+             * Format: int64
+             * @description Send it as after for the next step. It is 0 after the last.
+             */
+            next: number;
+            /**
+             * Format: int64
+             * @description Their bytes, compressed.
+             */
+            size: number;
         };
         Traffic: {
             /**
@@ -8018,6 +8125,41 @@ export interface operations {
             };
         };
     };
+    verifyChunks: {
+        parameters: {
+            query?: {
+                /** @description The last step's next, or 0 at first. */
+                after?: number;
+            };
+            header?: never;
+            path: {
+                /** @description An id or a code, in any letter case. */
+                proxy: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["StoreStep"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     quickPlay: {
         parameters: {
             query?: {
@@ -8176,6 +8318,67 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Site"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    getStore: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Store"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    moveChunks: {
+        parameters: {
+            query?: {
+                /** @description The last step's next, or 0 at first. */
+                after?: number;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["StoreStep"];
                 };
             };
             /** @description Error */

@@ -12,5 +12,7 @@ export declare class Watch {
     constructor(base: string, tokens: Tokens, options: WatchOptions);
     /** Dials at once, in place of any socket there is. Call it when the network is back. */
     redial(): void;
+    /** Narrows the events about worlds to those with these ids, at most 200, or with null widens them to all. */
+    show(proxies: string[] | null): void;
     close(): void;
 }

@@ -15,6 +15,7 @@ export class Watch {
     #failures = 0;
     #online;
     #closed = false;
+    #shown = null;
     constructor(base, tokens, options) {
         checkKeys("a watch's options", options, ["onEvent", "onOnline"]);
         this.#url = `${base.replace(/^http/, "ws")}/v1/events`;
@@ -32,6 +33,12 @@ export class Watch {
         socket.onclose = () => this.#dropped();
         this.#serve(socket);
         this.#after(answerTimeout, () => this.#dropped());
+    }
+    /** Narrows the events about worlds to those with these ids, at most 200, or with null widens them to all. */
+    show(proxies) {
+        this.#shown = proxies && [...proxies];
+        if (this.#online)
+            this.#sendShown();
     }
     close() {
         this.#closed = true;
@@ -65,6 +72,8 @@ export class Watch {
             if (state === before)
                 return;
             this.#failures = 0;
+            if (this.#shown)
+                this.#sendShown();
             this.#setOnline(true);
             this.#emit(event);
             if (before === "new" || state === "accepted")
@@ -74,7 +83,7 @@ export class Watch {
             const event = parse(data);
             if (!event)
                 this.#dropped();
-            else if (event.type !== "hello" && event.type !== "error")
+            else if (event.type !== "hello" && (event.type !== "error" || event.code === "invalid"))
                 this.#emit(event);
             else if (!firstHello) {
                 firstHello = event;
@@ -92,6 +101,9 @@ export class Watch {
             else
                 authAnswered(event);
         };
+    }
+    #sendShown() {
+        this.#socket?.send(JSON.stringify({ type: "watch", proxies: this.#shown }));
     }
     #dropped() {
         this.#disconnect();

@@ -27,6 +27,7 @@ export class Watch {
   #failures = 0;
   #online: boolean | undefined;
   #closed = false;
+  #shown: string[] | null = null;
 
   constructor(base: string, tokens: Tokens, options: WatchOptions) {
     checkKeys("a watch's options", options, ["onEvent", "onOnline"]);
@@ -45,6 +46,12 @@ export class Watch {
     socket.onclose = () => this.#dropped();
     this.#serve(socket);
     this.#after(answerTimeout, () => this.#dropped());
+  }
+
+  /** Narrows the events about worlds to those with these ids, at most 200, or with null widens them to all. */
+  show(proxies: string[] | null): void {
+    this.#shown = proxies && [...proxies];
+    if (this.#online) this.#sendShown();
   }
 
   close(): void {
@@ -77,6 +84,7 @@ export class Watch {
       this.#after(Math.min(next, probeEvery), () => void auth());
       if (state === before) return;
       this.#failures = 0;
+      if (this.#shown) this.#sendShown();
       this.#setOnline(true);
       this.#emit(event);
       if (before === "new" || state === "accepted") this.#emit({ type: "resync" });
@@ -85,7 +93,7 @@ export class Watch {
     socket.onmessage = ({ data }) => {
       const event = parse(data);
       if (!event) this.#dropped();
-      else if (event.type !== "hello" && event.type !== "error") this.#emit(event);
+      else if (event.type !== "hello" && (event.type !== "error" || event.code === "invalid")) this.#emit(event);
       else if (!firstHello) {
         firstHello = event;
         void auth();
@@ -98,6 +106,10 @@ export class Watch {
         void auth();
       } else authAnswered(event);
     };
+  }
+
+  #sendShown(): void {
+    this.#socket?.send(JSON.stringify({ type: "watch", proxies: this.#shown }));
   }
 
   #dropped(): void {
