@@ -51,8 +51,14 @@ type largeBench struct {
 //
 // A snapshot is timed as an archive, from the call until the run is saved, and a wake as a join. Each includes all that
 // the manager and the wrapper do, and a wake waits for the disk, which restic's restore does not. The disk is synced
-// before each, and files are read from the page cache. restic has its own cache, and its default compression. It also
-// encrypts, and spends some 0.5 s on its key in each run. The pause is the longest gap that the game sees, five times each.
+// before each. restic has its own cache, and its default compression, which is stronger than ours. It also encrypts,
+// and spends some 0.5 s on its key in each run. The pause is the longest gap that the game sees, five times each.
+//
+// Where a first snapshot's time goes: compressing 21 %, the kernel's new pages and copies 15 %, SHA-256 8 %, and the
+// manager's decompressing each chunk to check it 7 %. To try: packs that go from the request to the store without being
+// held. A later snapshot reads and hashes all of each changed file, as restic does, and then has the manager refer to
+// all 25,000 chunks anew. To try: a snapshot that names only what differs from the last. The pause is mostly one lstat
+// for each file. To try: inotify.
 func largeWorld(ctx context.Context, r *rig) (results []result, _ error) {
 	for _, kind := range []string{"a folder", "S3"} {
 		b, err := r.newLargeBench(ctx, kind)

@@ -25,7 +25,7 @@ func quickPlay(ctx context.Context, r *rig) ([]result, error) {
 		if err := execute(ctx, a.database, fmt.Sprintf(`
 			INSERT INTO game_server_proxies SELECT copy.* FROM game_server_proxies p, generate_series(11, %d) n,
 				jsonb_populate_record(p, jsonb_build_object(
-					'id', md5(n::text)::uuid, 'code', 'copy' || n, 'always_on', false)) copy
+					'id', md5(n::text)::uuid, 'code', 'copy' || n, 'always_on', false, 'request_key', NULL)) copy
 			WHERE p.id = '%s'; ANALYZE`, count, running[0])); err != nil {
 			return nil, err
 		}

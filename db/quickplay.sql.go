@@ -72,9 +72,12 @@ WITH RECURSIVE suitable AS NOT MATERIALIZED (
     WHERE l.state <> 'archived' AND coalesce(o.players, 0) <= s.room
     UNION ALL
     SELECT a.id, a.region, a.created_at, 0, 2 FROM regions g CROSS JOIN LATERAL (
-        SELECT s.id, s.region, s.created_at FROM suitable s WHERE s.region = g.name AND s.room >= 0
+        SELECT s.id, s.region, s.created_at FROM suitable s
+        -- As a range, since with = the planner would take an index of all proxies by age.
+        WHERE s.region BETWEEN g.name AND g.name AND s.room >= 0
           AND NOT EXISTS (SELECT FROM game_server_collections l WHERE l.proxy_id = s.id AND l.state <> 'archived')
-        ORDER BY s.created_at, s.id LIMIT 32) a
+        ORDER BY s.region, s.created_at, s.id LIMIT 32) a
+    WHERE g.name IS NOT NULL
 )
 SELECT w.id, w.region,
     (w.players + cardinality($1::text[]) <= (

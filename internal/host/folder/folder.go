@@ -27,10 +27,10 @@ import (
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
-// These keep both a slow network and the processors busy, with the four calls at once that the manager allows.
+// These keep both a slow network and the processors busy, in about 50 MB.
 var (
 	fetching = chunk.Tuning{BatchSize: 4 << 20, Background: 4}
-	sending  = chunk.Tuning{BatchSize: 4 << 20, Background: 2} // for each reader
+	sending  = chunk.Tuning{BatchSize: 4 << 20, Background: 1} // for each reader
 )
 
 const (

@@ -67,10 +67,22 @@ func Pack(ref Ref, plain []byte) Packed {
 }
 
 // Unpack returns the plain bytes, once they have been checked against the Ref.
-func (p Packed) Unpack() ([]byte, error) {
+func (p Packed) Unpack() ([]byte, error) { return p.unpackInto(make([]byte, 0, p.Size+packedSlack)) }
+
+var scratch = sync.Pool{New: func() any { return new([MaxSize + packedSlack]byte) }}
+
+// Check is Unpack for a caller who has no use for the bytes.
+func (p Packed) Check() error {
+	buffer := scratch.Get().(*[MaxSize + packedSlack]byte)
+	defer scratch.Put(buffer)
+	_, err := p.unpackInto(buffer[:0])
+	return err
+}
+
+func (p Packed) unpackInto(buffer []byte) ([]byte, error) {
 	decoder := decoders.Get().(*zstd.Decoder)
 	defer decoders.Put(decoder)
-	plain, err := decoder.DecodeAll(p.Data, make([]byte, 0, p.Size+packedSlack))
+	plain, err := decoder.DecodeAll(p.Data, buffer)
 	if err != nil || RefOf(plain) != p.Ref {
 		return nil, fmt.Errorf("%w: %x does not match its checksum", ErrDamaged, p.Hash)
 	}

@@ -92,7 +92,7 @@ func (b *blob) receiveChunks(ctx context.Context, body io.Reader) error {
 			} else if errors.Is(err, io.ErrUnexpectedEOF) {
 				return world.Refuse(wire.Invalid, "the body ends in the middle of a chunk; send it again")
 			} else if err == nil {
-				_, err = p.Unpack()
+				err = p.Check()
 			}
 			if err != nil {
 				return refusalOf(err)

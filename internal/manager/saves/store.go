@@ -97,7 +97,7 @@ func (s *Saves) check(
 			hashes, damaged := [][]byte{}, [][]byte{}
 			for _, p := range found {
 				hashes = append(hashes, p.Hash[:])
-				if _, err := p.Unpack(); err != nil {
+				if p.Check() != nil {
 					damaged = append(damaged, p.Hash[:])
 				} else {
 					whole, sum.Size = append(whole, p), sum.Size+int64(len(p.Data))
