@@ -54,8 +54,9 @@ type largeBench struct {
 // before each. restic has its own cache, and its default compression, which is stronger than ours. It also encrypts,
 // and spends some 0.5 s on its key in each run. The pause is the longest gap that the game sees, five times each.
 //
-// Where a first snapshot's time goes: compressing 21 %, the kernel's new pages and copies 15 %, SHA-256 8 %, and the
-// manager's decompressing each chunk to check it 7 %. To try: packs that go from the request to the store without being
+// Where a first snapshot's time goes, apart from finding the cuts: compressing 21 %, the kernel's new pages and copies 15 %, SHA-256 8 %, and the
+// manager's decompressing each chunk to check it 7 %. To try: a gear hash for the cuts, which
+// would store each changed file once more, and packs that go from the request to the store without being
 // held. A later snapshot reads and hashes all of each changed file, as restic does, and then has the manager refer to
 // all 25,000 chunks anew. To try: a snapshot that names only what differs from the last. The pause is mostly one lstat
 // for each file. To try: inotify.

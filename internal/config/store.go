@@ -23,6 +23,9 @@ var (
 func (s *StoreURL) UnmarshalText(text []byte) error {
 	u, err := url.Parse(strings.TrimSpace(string(text)))
 	switch {
+	case len(text) == 0:
+		*s = ""
+		return nil
 	case err != nil || u.Scheme != "file" && u.Scheme != "s3" || u.Opaque != "" || u.Fragment != "":
 		return errors.New("must be like file:///var/lib/worldtree/store or s3://BUCKET/PREFIX; leave it out for PostgreSQL")
 	case u.User != nil:

@@ -188,3 +188,14 @@ func TestAGameOnTheLocalAPIKeepsItsFolderAndIsRegistered(t *testing.T) {
 	require.True(t, s.archived(id).Saved)
 	require.Equal(t, "dug\n", s.folder("home")["map"])
 }
+
+func TestAWarmGameOnTheLocalAPIHearsOfItsInstanceLater(t *testing.T) {
+	t.Parallel()
+	worlds, env := apiWorlds(t, "warm: 1", "")
+	g := awaitAPIGame(newSite(t, worlds), env)
+	_, page := g.call("GET", g.url+"/messages", "")
+	require.Empty(t, page["items"])
+	g.Join("ann", "home")
+	require.Equal(t, []string{"start"}, g.read())
+	g.enter("ann")
+}

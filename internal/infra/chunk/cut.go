@@ -1,41 +1,34 @@
 package chunk
 
-import "math/rand/v2"
+import (
+	"bytes"
 
-// Other values would cut at other places. All that is stored would still open, but a file that changes would be
-// stored once more.
-const (
-	// averageBits puts a cut about 256 KiB after MinSize.
-	averageBits = 18
-	// window is how many bytes the hash depends on.
-	window = 64
+	"github.com/restic/chunker"
 )
 
-// gear has a fixed random number for each byte. ChaCha8's output is the same in every version of Go.
-var gear = func() (table [256]uint64) {
-	random := rand.NewChaCha8([32]byte{})
-	for i := range table {
-		table[i] = random.Uint64()
-	}
-	return table
-}()
+// Other values would cut at other places. All that is stored would still open, but be stored once more.
+const (
+	polynomial = chunker.Pol(0x3DA3358B4DC173)
+	// averageBits puts a cut about 256 KiB after MinSize.
+	averageBits = 18
+)
 
-// firstCut returns the length of the chunk that data begins with, by a gear hash.
-// Unless it is the end of its stream, data must have at least MaxSize bytes.
-func firstCut(data []byte) int {
+// cutter finds where chunks end. Its zero value is ready.
+type cutter struct {
+	chunker *chunker.Chunker
+	buffer  []byte
+}
+
+// first returns the length of the chunk that data begins with. Unless its stream ends, data has MaxSize bytes.
+func (c *cutter) first(data []byte) int {
 	if len(data) <= MinSize {
 		return len(data)
+	} else if c.chunker == nil {
+		c.chunker = chunker.New(nil, polynomial)
 	}
-	data = data[:min(len(data), MaxSize)]
-	var hash uint64
-	for _, b := range data[MinSize-window : MinSize] {
-		hash = hash<<1 + gear[b]
-	}
-	for i, b := range data[MinSize:] {
-		if hash < 1<<(64-averageBits) {
-			return MinSize + i
-		}
-		hash = hash<<1 + gear[b]
-	}
-	return len(data)
+	c.chunker.ResetWithBoundaries(bytes.NewReader(data), polynomial, MinSize, MaxSize)
+	c.chunker.SetAverageBits(averageBits)
+	piece, _ := c.chunker.Next(c.buffer) // bytes in memory cannot fail
+	c.buffer = piece.Data
+	return len(piece.Data)
 }

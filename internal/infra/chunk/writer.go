@@ -28,6 +28,7 @@ type Writer struct {
 	sink    Sink
 	tuning  Tuning
 	sending *errgroup.Group
+	cutter  cutter
 	batch   batch
 	// spare has the buffers of batches that have been sent.
 	spare chan []byte
@@ -76,7 +77,7 @@ func (w *Writer) Add(r io.Reader) (refs []Ref, _ error) {
 		if len(uncut) == 0 {
 			return refs, nil
 		}
-		plain := uncut[:firstCut(uncut)]
+		plain := uncut[:w.cutter.first(uncut)]
 		ref := RefOf(plain)
 		if refs = append(refs, ref); b.plain[ref] == nil {
 			b.refs, b.plain[ref] = append(b.refs, ref), plain

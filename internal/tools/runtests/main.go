@@ -23,6 +23,7 @@ import (
 // detector.
 var uninstrumented = []string{
 	"compress/...", "regexp/...", "golang.org/x/crypto/...", "github.com/klauspost/compress/...",
+	"github.com/restic/chunker",
 }
 
 func main() {

@@ -47,7 +47,7 @@ var forms = map[reflect.Type]form{
 	},
 	reflect.TypeFor[config.StoreURL](): {
 		jsonschema.Schema{
-			Type: "string", Pattern: `^(file:///|s3://)`,
+			Type: "string", Pattern: `^(file:///|s3://|$)`,
 			Extras: map[string]any{patternMessage: "Write file:///PATH or s3://BUCKET/PREFIX."},
 		},
 		func(v any) any { return v },

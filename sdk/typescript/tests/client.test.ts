@@ -149,3 +149,22 @@ test("a watch with no token, or a dead one, hears what anybody may", async (t) =
   const { id } = await admin.createProxy({ name: "Heard of", profile: "scripted" });
   await eventually("the new world", () => heard.every((events) => events.some(({ proxy }) => proxy?.id === id)));
 });
+
+test("a watch that shows some worlds hears of no other, also after a redial", async (t) => {
+  const relay = await Relay.start(t);
+  const { id } = await admin.createProxy({ name: "Shown", profile: "scripted" });
+  const events: Event[] = [];
+  const watch = new Client(relay.url).watch({ onEvent: (event) => events.push(event) });
+  t.after(() => watch.close());
+  watch.show([id]);
+  await eventually("the answer", () => events.some(({ type }) => type === "watching"));
+  events.length = 0;
+  relay.cut();
+  await eventually("the second answer", () => events.some(({ type }) => type === "watching"));
+  events.length = 0;
+  await admin.createProxy({ name: "Not shown", profile: "scripted" });
+  await admin.fetch(new Request(`${admin.url}/v1/proxies/${id}`, { method: "PATCH", body: '{"name":"Renamed"}',
+    headers: { "Content-Type": "application/json" } }));
+  await eventually("the new name", () => events.some(({ proxy }) => proxy?.name === "Renamed"));
+  assert.deepEqual(events.filter(({ proxy }) => proxy && proxy.id !== id), []);
+});

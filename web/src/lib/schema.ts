@@ -3898,6 +3898,7 @@ export interface components {
             undo_collection_id?: string;
         };
         Store: {
+            /** @description Each store that has any. */
             places: components["schemas"]["StorePlace"][];
             /** @description Where this replica puts new chunks: its saves.store. Empty for PostgreSQL. */
             url: string;
@@ -3905,14 +3906,20 @@ export interface components {
         StorePlace: {
             /** @description The objects are those of the installation that this is a copy of, which may delete them. */
             borrowed: boolean;
-            /** Format: int64 */
+            /**
+             * Format: int64
+             * @description How many are there.
+             */
             chunks: number;
             /**
              * Format: int64
              * @description The chunks that a check or a move could not read.
              */
             damaged: number;
-            /** Format: int64 */
+            /**
+             * Format: int64
+             * @description The packs that they are in.
+             */
             objects: number;
             /**
              * Format: int64
