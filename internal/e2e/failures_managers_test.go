@@ -24,6 +24,7 @@ import (
 	"github.com/worldtree/worldtree/internal/testkit/worldtest"
 	"github.com/worldtree/worldtree/internal/world"
 	"github.com/worldtree/worldtree/providers"
+	"github.com/worldtree/worldtree/providers/memory"
 	"github.com/worldtree/worldtree/providers/process"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
@@ -266,4 +267,31 @@ func TestAnOutageIsAnswered503AndEndsNoGame(t *testing.T) {
 			g.Leave(ada, "1").Is("left")
 		})
 	}
+}
+
+// slowToStop outlasts the sweep's stops, which have a timeout, until the manager stops.
+type slowToStop struct{ providers.Provider }
+
+func (p slowToStop) Stop(ctx context.Context, id string, grace time.Duration) error {
+	if grace > 0 {
+		<-ctx.Done()
+		return ctx.Err()
+	}
+	return p.Provider.Stop(ctx, id, grace)
+}
+
+func TestCtrlCLeavesNoContainerThatHasEnded(t *testing.T) {
+	t.Parallel()
+	p := slowToStop{memory.New(func(context.Context, providers.Container, providers.Build, providers.Assignment) error {
+		return errors.New("exit status 1")
+	})}
+	w := worldtest.New(t, worldtest.Plain, worldtest.Providers(reconcile.Provider{Name: "memory", Provider: p}))
+	w.Join("ada", "home")
+	w.Eventually("a container to end", func() bool {
+		return w.Count(`SELECT count(*) FROM game_server_containers WHERE state = 'gone'`) > 0
+	})
+	require.NoError(t, w.Server.ArchiveAll(t.Context(), "shutdown"))
+	listed, err := p.List(t.Context())
+	require.NoError(t, err)
+	require.Empty(t, listed)
 }

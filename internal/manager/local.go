@@ -52,7 +52,7 @@ func (s *Server) ArchiveAll(ctx context.Context, reason string) error {
 		case <-time.After(50 * time.Millisecond):
 		}
 	}
-	return s.services.Loop.DropSpares(ctx)
+	return s.KillAll(ctx) // the spares, and the containers that have ended since the last sweep
 }
 
 // KillAll stops every container at once, without a drain.

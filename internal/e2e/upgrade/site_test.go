@@ -125,7 +125,8 @@ func (s site) stop(v visit) {
 		require.True(s.t, instance.Saved, instance.UnsavedReason)
 		return instance.Container.State == "gone"
 	})
-	require.False(s.t, v.container.Process.Alive())
+	// A sidecar records its game's end just before its own.
+	until(s.t, "its process to end", func() bool { return !v.container.Process.Alive() })
 	log, err := s.admin.ContainerLog(s.ctx(), v.instance.ContainerID)
 	require.NoError(s.t, err)
 	require.Regexp(s.t, `(?s)ready.*stopping.*closing time`, log)

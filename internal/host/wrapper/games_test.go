@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -70,8 +72,22 @@ func (s *site) leaveMinetest(proxy string, player *exec.Cmd) {
 	s.t.Helper()
 	// Until it has loaded the game, the client ends without a word to the server.
 	s.Eventually("the client to be in the game", func() bool { return strings.Contains(outputOf(player), "Client::afterContentReceived() done") })
-	require.NoError(s.t, player.Process.Signal(syscall.SIGTERM))
+	// Its signal handler writes to the log, and hangs if it has interrupted the thread that holds the log's lock.
+	require.NoError(s.t, syscall.Kill(threadOf(s.t, player, "MinimapUpdate"), syscall.SIGTERM))
 	s.AwaitPlayers(proxy, 0)
+}
+
+// threadOf returns the id of a thread. A signal that is sent to that id is handled by that thread.
+func threadOf(t *testing.T, cmd *exec.Cmd, name string) int {
+	paths, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/comm", cmd.Process.Pid))
+	at := slices.IndexFunc(paths, func(path string) bool {
+		text, _ := os.ReadFile(path)
+		return string(text) == name+"\n"
+	})
+	require.GreaterOrEqual(t, at, 0, "no thread is named %s", name)
+	id, err := strconv.Atoi(filepath.Base(filepath.Dir(paths[at])))
+	require.NoError(t, err)
+	return id
 }
 
 func TestMinetestSleepsWakesAndKeepsItsWorld(t *testing.T) {

@@ -39,7 +39,7 @@ func TestMain(m *testing.M) {
 }
 
 var (
-	firstPort  = 9_500 + 500*rand.IntN(5)
+	firstPort  = 9_500 + 500*rand.IntN(3) // the upgrade tests begin at 11,000
 	rangesMade atomic.Int32
 )
 

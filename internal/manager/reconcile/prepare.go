@@ -58,8 +58,8 @@ func (l *Loop) prepareOnce(ctx context.Context, p Provider, preparer providers.P
 	return preparer.Prepare(ctx, builds)
 }
 
-// DropSpares stops what the providers keep ready, once the loop is closed.
-func (l *Loop) DropSpares(ctx context.Context) error {
+// dropSpares stops what the providers keep ready, once the loop is closed.
+func (l *Loop) dropSpares(ctx context.Context) error {
 	l.preparing.Lock()
 	defer l.preparing.Unlock()
 	var errs []error

@@ -172,7 +172,7 @@ func (l *Loop) syncContainer(running context.Context, p Provider, c providers.Co
 // Kill stops every container at once, without a drain.
 func (l *Loop) Kill(ctx context.Context) error {
 	l.Close()
-	errs := []error{l.DropSpares(ctx)}
+	errs := []error{l.dropSpares(ctx)}
 	for _, p := range l.Providers {
 		listed, err := p.List(ctx)
 		errs = append(errs, err)

@@ -11,6 +11,8 @@ import (
 	"strings"
 )
 
+const causeLines = 6
+
 // event is a line of `go test -json`.
 type event struct {
 	Action, Package, Test, Output string
@@ -89,12 +91,23 @@ func (r *report) endTest(p *progress, e event) {
 		r.passed++
 	case "fail":
 		p.failed++
-		r.failed = append(r.failed, name)
+		r.failed = append(r.failed, name+cause(output))
 		fmt.Fprint(r.out, output)
 	case "skip":
 		reason, _, _ := strings.Cut(output, "--- SKIP")
 		r.skipped = append(r.skipped, name+": "+strings.TrimSpace(reason))
 	}
+}
+
+// cause is a failure's first error. The summary repeats it, since the logs that follow it may push it out of sight.
+func cause(output string) string {
+	output = output[max(strings.Index(output, "Error Trace:"), 0):]
+	lines := strings.Split(strings.TrimSpace(output), "\n")
+	var text strings.Builder
+	for _, line := range lines[:min(len(lines), causeLines)] {
+		fmt.Fprintf(&text, "\n      %.200s", strings.TrimSpace(line))
+	}
+	return text.String()
 }
 
 func (r *report) endPackage(p *progress, e event) {

@@ -24,7 +24,7 @@ func TestReport(t *testing.T) {
 		"a refused skip": {events: skip, noSkips: true, says: "may skip nothing", last: "1 passed, 0 failed, 1 skipped"},
 		"a failure": {events: `{"Action":"output","Package":"p","Test":"TestA","Output":"got 2\n"}
 {"Action":"fail","Package":"p","Test":"TestA"}
-{"Action":"fail","Package":"p"}`, says: "got 2", last: "0 passed, 1 failed, 0 skipped"},
+{"Action":"fail","Package":"p"}`, says: "Failed:\n  p TestA\n      got 2", last: "0 passed, 1 failed, 0 skipped"},
 		"a timeout": {events: `{"Action":"output","Package":"p","Test":"TestA","Output":"panic: test timed out\n"}
 {"Action":"fail","Package":"p"}`, says: "timed out", last: "0 passed, 1 failed, 0 skipped"},
 		"a build error": {events: `{"Action":"build-output","ImportPath":"p","Output":"undefined: x\n"}
