@@ -4,10 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/worldtree/worldtree/internal/infra/clock"
+	"github.com/worldtree/worldtree/internal/testkit/child"
 	"github.com/worldtree/worldtree/internal/testkit/cluster"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
@@ -32,7 +35,7 @@ profiles:
 // GameServerAllocation from the same Fleet, until its reply. In both Fleet cases no Pod starts during a sample, and
 // both sides begin at the same evenly spread points of the allocator's 500 ms.
 func fleetJoin(ctx context.Context, r *rig) ([]result, error) {
-	measured, baseline, err := r.onFleet(ctx, 1, r.rounds(21, 5), wire.Join{})
+	measured, baseline, err := r.onFleet(ctx, 1, r.rounds(21, 5), wire.Join{}, false)
 	if err != nil {
 		return nil, err
 	}
@@ -45,25 +48,25 @@ func fleetJoin(ctx context.Context, r *rig) ([]result, error) {
 
 // fleetDungeons times many dungeons asked for at once, until the last player has a seat.
 //
-// 30 players each ask for a dungeon of a sleeping world, 3 times. The baseline is 30 allocations at once.
-//
-// Why it misses its target: both cores are busy throughout (the cluster and its sidecars 55 %, the manager and the
-// games 21 %, the stores 21 %), and a bare allocation starts no game. To try: a cluster on other machines; one
-// transaction for the games that become ready together.
+// 30 players each ask for a dungeon of a sleeping world, 7 times. The baseline is 30 allocations at once, until each
+// game has linked to a stand-in that answers from memory, loaded and said that it is ready.
 func fleetDungeons(ctx context.Context, r *rig) ([]result, error) {
-	measured, baseline, err := r.onFleet(ctx, dungeons, r.rounds(3, 1), wire.Join{Zone: "crypt"})
+	measured, baseline, err := r.onFleet(ctx, dungeons, r.rounds(7, 3), wire.Join{Zone: "crypt"}, true)
 	if err != nil {
 		return nil, err
 	}
 	return []result{{
 		name: fmt.Sprint(dungeons, " dungeons at once"), format: "%.0f ms",
-		measured: measured, baseline: baseline, against: "as many bare allocations",
+		measured: measured, baseline: baseline, against: "as many allocations whose games report in",
 		target: "p50 <= 1.5 x baseline", met: measured.p50() <= 1.5*baseline.p50(),
 	}}, nil
 }
 
 // onFleet alternates between so many joins at once and so many allocations, which each need a server.
-func (r *rig) onFleet(ctx context.Context, count, rounds int, join wire.Join) (measured, baseline samples, err error) {
+// With reportIn, an allocation lasts until its game has said that it is ready.
+func (r *rig) onFleet(
+	ctx context.Context, count, rounds int, join wire.Join, reportIn bool,
+) (measured, baseline samples, err error) {
 	// One to spare, for an area that a world may start beside its dungeons.
 	f, err := r.fleet(ctx, count+1)
 	if err != nil {
@@ -92,7 +95,7 @@ func (r *rig) onFleet(ctx context.Context, count, rounds int, join wire.Join) (m
 		}
 		servers := make([]string, count)
 		took, err := atOnce(count, func(i int) (err error) {
-			servers[i], err = f.cluster.Allocate(ctx, name)
+			servers[i], err = f.allocate(ctx, name, reportIn)
 			return err
 		})
 		if err == nil {
@@ -109,6 +112,8 @@ type fleet struct {
 	cluster      *cluster.Cluster
 	installation string
 	size         int
+	standIn      *standIn
+	standInURL   string
 }
 
 func (r *rig) fleet(ctx context.Context, size int) (*fleet, error) {
@@ -135,12 +140,38 @@ func (r *rig) fleet(ctx context.Context, size int) (*fleet, error) {
 		}
 		return k8s.Clean(ctx, installation)
 	})
-	f := &fleet{cluster: k8s, size: size}
+	f := &fleet{cluster: k8s, size: size, standInURL: nextPort(at.url)}
+	if f.standIn, err = r.standIn(nextPort(at.listen)); err != nil {
+		return nil, err
+	}
 	if f.manager, err = r.serveAt(ctx, s, at); err != nil {
 		return nil, err
 	}
 	f.installation, err = s.installation(ctx)
 	return f, err
+}
+
+// nextPort adds one to the port that an address or a URL ends with.
+func nextPort(address string) string {
+	colon := strings.LastIndexByte(address, ':') + 1
+	port, _ := strconv.Atoi(address[colon:]) // a game will fail to reach port 1
+	return address[:colon] + strconv.Itoa(port+1)
+}
+
+func (f *fleet) allocate(ctx context.Context, name string, reportIn bool) (server string, err error) {
+	if !reportIn {
+		return f.cluster.Allocate(ctx, name, nil)
+	}
+	assignment := wire.Assignment{URL: f.standInURL, Token: "token", InstanceID: "instance", Map: "Meadow"}
+	if server, err = f.cluster.Allocate(ctx, name, assignment.Values()); err != nil {
+		return "", err
+	}
+	select {
+	case <-f.standIn.ready:
+		return server, nil
+	case <-time.After(child.Timeout):
+		return server, fmt.Errorf("a game did not report in; Pods must be able to reach %s", f.standInURL)
+	}
 }
 
 // awaitFull waits until all servers are Ready, and returns the Fleet's name at a phase of the allocator's period.
@@ -154,7 +185,7 @@ func (f *fleet) awaitFull(ctx context.Context, phase time.Duration) (string, err
 			return "", f.Explain(fmt.Errorf("waiting for %d Ready servers: %w", f.size, err))
 		}
 		if len(ready) >= f.size {
-			_, _ = f.cluster.Allocate(ctx, "no-such-fleet") // which is refused when the allocator next looks
+			_, _ = f.cluster.Allocate(ctx, "no-such-fleet", nil) // which is refused when the allocator next looks
 			return ready[0].Fleet, clock.Sleep(ctx, phase)
 		}
 	}

@@ -52,7 +52,7 @@ func (pin pinning) command(core string, args ...string) []string {
 }
 
 func serveEcho() error {
-	address := "127.0.0.1:" + os.Getenv("PORT_GAME")
+	address := os.Getenv("WORLDTREE_BIND") + ":" + os.Getenv("PORT_GAME")
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
 		return err

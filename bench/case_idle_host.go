@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/worldtree/worldtree/internal/infra/auth"
 	"github.com/worldtree/worldtree/internal/infra/clock"
 	"github.com/worldtree/worldtree/sdk/go/client"
+	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
 const hostSettings = `providers: [{name: metal, kind: hosts, region: here}]`
@@ -35,7 +37,8 @@ func idleHost(ctx context.Context, r *rig) ([]result, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := host.Await(ctx, m.oneActiveHost); err != nil {
+	active := func(ctx context.Context) error { return m.activeHosts(ctx, 1) }
+	if err := host.Await(ctx, active); err != nil {
 		return nil, err
 	}
 	game, _, err := r.loneGame(ctx)
@@ -43,7 +46,7 @@ func idleHost(ctx context.Context, r *rig) ([]result, error) {
 		return nil, err
 	}
 	sample := func() (float64, error) {
-		if err := errors.Join(clock.Sleep(ctx, time.Second), m.oneActiveHost(ctx)); err != nil {
+		if err := errors.Join(clock.Sleep(ctx, time.Second), active(ctx)); err != nil {
 			return 0, host.Explain(err)
 		}
 		return host.Megabytes()
@@ -58,10 +61,11 @@ func idleHost(ctx context.Context, r *rig) ([]result, error) {
 	}}, nil
 }
 
-func (m *manager) oneActiveHost(ctx context.Context) error {
+func (m *manager) activeHosts(ctx context.Context, count int) error {
 	hosts, err := client.Collect(m.admin.Hosts(ctx), 0)
-	if err == nil && (len(hosts) != 1 || hosts[0].State != "active") {
-		return fmt.Errorf("the host is not active: %+v", hosts)
+	inactive := func(h wire.Host) bool { return h.State != "active" }
+	if err == nil && (len(hosts) != count || slices.ContainsFunc(hosts, inactive)) {
+		return fmt.Errorf("%d hosts should be active: %+v", count, hosts)
 	}
 	return err
 }

@@ -155,7 +155,7 @@ func (b largeBench) run(ctx context.Context) (small, large samples, err error) {
 		b.times[name] = (after - before) / (1 << 20)
 	}
 	wake := func() error { return b.wake(ctx) }
-	sleep := func() error { return b.sleep(ctx) }
+	sleep := func() error { return b.sleep(ctx, b.proxy) }
 
 	do(restic("init"))
 	do(wake)
@@ -195,14 +195,6 @@ func (b largeBench) wake(ctx context.Context) error {
 		_, err = player.Seat(ctx, b.proxy, wire.Join{}, nil)
 	}
 	return err
-}
-
-func (b largeBench) sleep(ctx context.Context) error {
-	p, err := b.admin.Proxy(ctx, b.proxy)
-	if err != nil {
-		return err
-	}
-	return b.archive(ctx, *p.CollectionID)
 }
 
 func (b largeBench) pause(ctx context.Context, round int) (longest float64, _ error) {

@@ -2,7 +2,6 @@ package main
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -46,7 +45,7 @@ var kibibyte = func() string {
 // town is ten worlds of ten games each, half full, and the baseline's pool in the same database.
 type town struct {
 	*arena
-	games   sync.Map // *bareGame by instance
+	games   *sync.Map
 	players *target
 	direct  *pgxpool.Pool
 	saved   atomic.Int64
@@ -57,11 +56,7 @@ func (r *rig) town(ctx context.Context) (_ *town, err error) {
 	if t.arena, err = r.arena(ctx, townWorlds); err != nil {
 		return nil, err
 	}
-	t.play = func(ctx context.Context, a wire.Assignment) error {
-		g := &bareGame{}
-		t.games.Store(a.InstanceID, g)
-		return g.play(ctx, a)
-	}
+	t.games = t.playBare()
 	worlds, err := t.run(ctx, wire.NewProxy{Profile: "town"}, townGames/10, 10)
 	if err != nil {
 		return nil, err
@@ -77,41 +72,18 @@ func (r *rig) town(ctx context.Context) (_ *town, err error) {
 // visits has so many new players join, be admitted by their games and be handed to next,
 // and returns how many did a second.
 func (t *town) visits(count int, next func(*bareGame, wire.Presence) error) (float64, error) {
-	answers, errs := make(chan []byte), make([]error, maxVisits)
-	var players sync.WaitGroup
-	for n := range maxVisits {
-		players.Go(func() {
-			for answer := range answers {
-				errs[n] = cmp.Or(errs[n], t.enter(answer, next))
-			}
-		})
-	}
-	t.players.good = func(status int, body []byte) bool {
-		ok := seated(status, body)
-		if ok {
-			answers <- bytes.Clone(body)
+	return t.players.follow(count, maxVisits, func(answer []byte) error {
+		found, ok := t.games.Load(textOf(answer, `"instance_id":"`))
+		if !ok {
+			return fmt.Errorf("a ticket is for no game: %s", answer)
 		}
-		return ok
-	}
-	joins, err := t.players.drive(count, 0)
-	joined := time.Now()
-	close(answers)
-	players.Wait()
-	seconds := float64(count)/joins.perSecond + time.Since(joined).Seconds()
-	return float64(count) / seconds, cmp.Or(err, cmp.Or(errs...))
-}
-
-func (t *town) enter(answer []byte, next func(*bareGame, wire.Presence) error) error {
-	found, ok := t.games.Load(textOf(answer, `"instance_id":"`))
-	if !ok {
-		return fmt.Errorf("a ticket is for no game: %s", answer)
-	}
-	g := found.(*bareGame)
-	admitted, err := g.ask("admit", "admitted", `"ticket":"`, textOf(answer, `"ticket":"`), `"`)
-	if err != nil {
-		return err
-	}
-	return next(g, admitted.Presence)
+		g := found.(*bareGame)
+		who, err := g.admit(textOf(answer, `"ticket":"`))
+		if err != nil {
+			return err
+		}
+		return next(g, who)
+	})
 }
 
 // textOf returns the plain JSON string that follows an opening.
@@ -123,10 +95,7 @@ func textOf(body []byte, opening string) string {
 
 // visitRate takes a sample of whole visits.
 func (t *town) visitRate() (float64, error) {
-	return t.visits(6000, func(g *bareGame, who wire.Presence) error {
-		_, err := g.ask("leave", "left", fmt.Sprintf(`"player":%q,"visit":%d,"data":`, who.Player, who.Visit), kibibyte)
-		return err
-	})
+	return t.visits(6000, func(g *bareGame, who wire.Presence) error { return g.leave(who, kibibyte) })
 }
 
 // saveRate takes a sample of games that save their players in turn.
@@ -223,11 +192,11 @@ func admissions(ctx context.Context, r *rig) ([]result, error) {
 	if err != nil {
 		return nil, t.Explain(err)
 	}
-	visitors := t.players.sent.Load() - townGames*residents
+	left := t.players.sent.Load() - townGames*residents
 	return []result{atLeast(visitsName, rates, 0.6, baseline, oneRow)}, errors.Join(
-		t.expect(ctx, visitors, "players who have left",
+		t.expect(ctx, left, "players who have left",
 			"SELECT count(DISTINCT player) FROM visits WHERE closed_at IS NOT NULL"),
-		t.expect(ctx, visitors, "saves", "SELECT count(*) FROM saves WHERE data = $1", []byte(kibibyte)),
+		t.expect(ctx, left, "saves", "SELECT count(*) FROM saves WHERE data = $1", []byte(kibibyte)),
 	)
 }
 

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"slices"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -36,6 +37,17 @@ type linkReply struct {
 	Detail string `json:"detail"`
 	wire.Presence
 	HeartbeatSeconds int `json:"heartbeat_seconds"`
+}
+
+// playBare makes the arena's games bare ones, and returns them by instance.
+func (a *arena) playBare() *sync.Map {
+	var games sync.Map
+	a.play = func(ctx context.Context, assignment wire.Assignment) error {
+		g := &bareGame{}
+		games.Store(assignment.InstanceID, g)
+		return g.play(ctx, assignment)
+	}
+	return &games
 }
 
 func (g *bareGame) play(ctx context.Context, a wire.Assignment) (err error) {
@@ -92,6 +104,19 @@ func (g *bareGame) keep(who wire.Presence) error {
 	defer g.mu.Unlock()
 	g.roster = append(g.roster, who)
 	return nil
+}
+
+func (g *bareGame) admit(ticket string) (wire.Presence, error) {
+	admitted, err := g.ask("admit", "admitted", `"ticket":"`, ticket, `"`)
+	return admitted.Presence, err
+}
+
+func (g *bareGame) leave(who wire.Presence, save string) error {
+	g.mu.Lock()
+	g.roster = slices.DeleteFunc(g.roster, func(other wire.Presence) bool { return other == who })
+	g.mu.Unlock()
+	_, err := g.ask("leave", "left", fmt.Sprintf(`"player":%q,"visit":%d,"data":`, who.Player, who.Visit), save)
+	return err
 }
 
 func (g *bareGame) send(frame []byte) {

@@ -7,12 +7,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"log/slog"
 	"net/http"
 	"os"
 	"regexp"
 	"slices"
 	"strconv"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -26,6 +26,7 @@ import (
 
 const (
 	linkCount, watcherCount = 2000, 10_000
+	rosterSize              = 40
 	// idleSample is one round of heartbeats. Nine of them hold a round of pings, and more than one of passes.
 	idleSample = 5 * time.Second
 	busyTime   = 4 * time.Second
@@ -34,10 +35,9 @@ const (
 )
 
 // sockets holds 2,000 links, each of a world of its own, and 10,000 event sockets on one manager.
-// Then one world gets busy.
 //
-// The games link through the Go SDK, and 10,000 players watch for 45 s. Then 32 callers join and leave one world. It
-// needs Linux and 13,000 open files.
+// The games link through the Go SDK. Memory is read for 20 s, and then 32 callers join and leave one world. Then 40
+// players enter each of the others, and all idle for 45 s. It needs Linux and 13,000 open files.
 //
 // Where the idle processor time goes: waking and sleeping 18 %, reading heartbeats 15 %, garbage collection 15 %,
 // recording and renewing 19 %, answering 9 %, periodic passes 9 %. To try: one SQL call and one script for each batch
@@ -58,13 +58,20 @@ func sockets(ctx context.Context, r *rig) ([]result, error) {
 	if err != nil {
 		return nil, err
 	}
-	busyID, busyGame, err := a.runOne(ctx)
-	if err != nil {
+	var games sync.Map // *game.Server by instance
+	a.play = func(ctx context.Context, assignment wire.Assignment) error {
+		return linked(ctx, assignment, func(s *game.Server) { games.Store(assignment.InstanceID, s) })
+	}
+	public, publicErr := a.run(ctx, wire.NewProxy{Profile: "one", Public: new(true)}, 1, 1)
+	var busyGame *game.Server
+	for _, s := range games.Range {
+		busyGame = s.(*game.Server)
+	}
+	others, err := a.run(ctx, wire.NewProxy{Profile: "one"}, linkCount-1, 1)
+	if err := errors.Join(err, publicErr); err != nil {
 		return nil, err
 	}
-	if _, err := a.run(ctx, wire.NewProxy{Profile: "one"}, linkCount-1, 1); err != nil {
-		return nil, err
-	}
+	busyID := public[0]
 	watchers := make([]countWatcher, watcherCount)
 	defer hangUp(watchers)
 	watch := func(n int) error { return watchers[n].open(ctx, a.manager, busyID) }
@@ -72,21 +79,41 @@ func sockets(ctx context.Context, r *rig) ([]result, error) {
 		return nil, a.Explain(err)
 	}
 
-	sizes, shares, err := a.sampleIdle(ctx, r.rounds(9, 2), idleSample)
+	perSocket := func(name string, sizes samples) result {
+		for n := range sizes {
+			sizes[n] = (sizes[n] - empty) * 1000 / (linkCount + watcherCount)
+		}
+		return result{
+			name: name, format: "%.1f KB", measured: sizes, baseline: samples{empty * 1000},
+			against: "an empty manager", net: true,
+		}
+	}
+	sizes, _, err := a.sampleIdle(ctx, r.rounds(4, 1), idleSample)
 	if err != nil {
 		return nil, err
 	}
-	for n := range sizes {
-		sizes[n] = (sizes[n] - empty) * 1000 / (linkCount + watcherCount)
+	memory := perSocket("memory a socket, of 2,000 links and 10,000 watchers", sizes)
+	memory.target, memory.met = "p99 <= 30 KB", memory.measured.p99() <= 30
+	busy, err := a.churn(ctx, busyID, busyGame, watchers)
+	if err == nil {
+		_, err = a.joiners(others, "").follow(rosterSize*len(others), maxVisits, func(answer []byte) error {
+			s, _ := games.Load(textOf(answer, `"instance_id":"`))
+			_, err := s.(*game.Server).Admit(ctx, textOf(answer, `"ticket":"`))
+			return err
+		})
 	}
-	rows := []result{{
-		name: "memory a socket, of 2,000 links and 10,000 watchers", format: "%.1f KB", measured: sizes,
-		baseline: samples{empty * 1000}, against: "an empty manager", net: true,
-		target: "p99 <= 30 KB", met: sizes.p99() <= 30,
-	}}
+	if err = cmp.Or(err, clock.Sleep(ctx, 2*idleSample)); err != nil {
+		return nil, a.Explain(err)
+	}
+
+	sizes, shares, err := a.sampleIdle(ctx, r.rounds(9, 4), idleSample)
+	if err = cmp.Or(err, a.linksHeld(ctx)); err != nil {
+		return nil, a.Explain(err)
+	}
+	rows := append(busy, memory, perSocket("the same with rosters of 40", sizes))
 	for part, name := range parts {
 		row := result{
-			name: "share of a core while they idle, in " + name, format: "%.1f %%",
+			name: "share of a core while those idle, in " + name, format: "%.1f %%",
 			measured: shares[part], baseline: emptyShares[part], against: "with none",
 		}
 		if mean := meanOf(row.measured); part == 0 {
@@ -94,11 +121,7 @@ func sockets(ctx context.Context, r *rig) ([]result, error) {
 		}
 		rows = append(rows, row)
 	}
-	busy, err := a.churn(ctx, busyID, busyGame, watchers)
-	if err = cmp.Or(err, a.linksHeld(ctx)); err != nil {
-		return nil, a.Explain(err)
-	}
-	return append(rows, busy...), nil
+	return rows, nil
 }
 
 func hangUp(watchers []countWatcher) {
@@ -154,31 +177,6 @@ func (s stores) linksHeld(ctx context.Context) error {
 		IF (SELECT count(*) FROM game_server_instances
 			WHERE state = 'ready' AND linked AND link = 1 AND seen_at > now() - interval '10 seconds') <> %d
 		THEN RAISE 'a link was lost, or its heartbeats were'; END IF; END $$`, linkCount))
-}
-
-// runOne starts the arena's first world, a public one, and returns its game.
-func (a *arena) runOne(ctx context.Context) (string, *game.Server, error) {
-	first := make(chan *game.Server, 1)
-	var taken atomic.Bool
-	a.play = func(ctx context.Context, assignment wire.Assignment) error {
-		if taken.Swap(true) {
-			return idle(ctx, assignment)
-		}
-		server, err := game.Connect(ctx, assignment, game.Options{Logger: slog.New(slog.DiscardHandler)})
-		if err != nil {
-			return err
-		}
-		defer server.Close()
-		first <- server
-		server.Ready()
-		<-ctx.Done()
-		return nil
-	}
-	ids, err := a.run(ctx, wire.NewProxy{Profile: "one", Public: new(true)}, 1, 1)
-	if err != nil {
-		return "", nil, err
-	}
-	return ids[0], <-first, nil
 }
 
 // countWatcher is a player's event socket. Like a browser's, it answers pings and sends none.

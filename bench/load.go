@@ -170,3 +170,31 @@ func (t *target) rate(length time.Duration) probe {
 		return last, err
 	}
 }
+
+// follow is drive, and hands each answer to one of so many players. It returns how many finished a second.
+func (t *target) follow(count, players int, next func(answer []byte) error) (float64, error) {
+	answers, errs := make(chan []byte), make([]error, players)
+	var all sync.WaitGroup
+	for n := range players {
+		all.Go(func() {
+			for answer := range answers {
+				errs[n] = cmp.Or(errs[n], next(answer))
+			}
+		})
+	}
+	good := t.good
+	defer func() { t.good = good }()
+	t.good = func(status int, body []byte) bool {
+		ok := good(status, body)
+		if ok {
+			answers <- bytes.Clone(body)
+		}
+		return ok
+	}
+	calls, err := t.drive(count, 0)
+	answered := time.Now()
+	close(answers)
+	all.Wait()
+	seconds := float64(count)/calls.perSecond + time.Since(answered).Seconds()
+	return float64(count) / seconds, cmp.Or(err, cmp.Or(errs...))
+}

@@ -29,6 +29,7 @@ type benchCase struct {
 var cases = []benchCase{
 	{"joins", joins},
 	{"peer", peerJoins},
+	{"peer-visits", peerVisits},
 	{"shards", shards},
 	{"password", password},
 	{"queue", queue},
@@ -64,6 +65,7 @@ var cases = []benchCase{
 	{"gateway-relay", gatewayRelay},
 	{"gateway-wake", gatewayWake},
 	{"gateway-size", gatewaySize},
+	{"network", network},
 	{"fleet-join", fleetJoin},
 	{"fleet-dungeons", fleetDungeons},
 }

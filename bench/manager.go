@@ -183,6 +183,15 @@ func (m *manager) archive(ctx context.Context, id string) error {
 	}
 }
 
+// sleep archives a world's run.
+func (m *manager) sleep(ctx context.Context, proxy string) error {
+	p, err := m.admin.Proxy(ctx, proxy)
+	if err != nil || p.CollectionID == nil {
+		return errors.Join(err, errors.New("a world that should be awake is not"))
+	}
+	return m.archive(ctx, *p.CollectionID)
+}
+
 // archiveAll archives every collection, and returns when the games have gone.
 func (m *manager) archiveAll(ctx context.Context) error {
 	return m.Await(ctx, func(ctx context.Context) error {

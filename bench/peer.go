@@ -156,30 +156,15 @@ func (p *peer) warm(ctx context.Context) error {
 // The clock stops when the last call is sent. A joinOrCreate that loses a room's last seat sleeps for up to
 // seconds before it tries again, and to wait for those with the other connections idle would understate the peer.
 func (p *peer) reserve(ctx context.Context, rooms, count int) (perSecond float64, err error) {
-	fresh, err := p.reset(ctx, rooms)
+	load, err := p.joiners(ctx, rooms, rooms > 0, count)
 	if err != nil {
 		return 0, err
 	}
-	var paths []string
-	for _, id := range fresh.Rooms {
-		paths = append(paths, "/matchmake/joinById/"+id)
-	}
-	if rooms == 0 {
-		paths = []string{"/matchmake/joinOrCreate/field"}
-	}
-	tokens := make([]string, count)
-	for n := range tokens {
-		p.players++
-		if tokens[n], err = p.tokens.Mint(auth.Player, fmt.Sprint("player-", p.players), time.Hour); err != nil {
-			return 0, err
-		}
-	}
-
-	sent := make([]time.Time, count)
-	load := &target{address: p.address, good: reserved, request: func(to []byte, n int) []byte {
+	sent, request := make([]time.Time, count), load.request
+	load.request = func(to []byte, n int) []byte {
 		sent[n] = time.Now()
-		return post(to, paths[n%len(paths)], tokens[n], "{}")
-	}}
+		return request(to, n)
+	}
 	if _, err := load.drive(count, 0); err != nil {
 		return 0, err
 	}
@@ -188,6 +173,25 @@ func (p *peer) reserve(ctx context.Context, rooms, count int) (perSecond float64
 		err = fmt.Errorf("%d players were answered, but the rooms held %d seats", count, old.Seats)
 	}
 	return float64(count-connections) / sent[count-1].Sub(sent[0]).Seconds(), err
+}
+
+// joiners replaces the rooms, and returns so many new players, who ask for each room in turn or else for any.
+func (p *peer) joiners(ctx context.Context, rooms int, byID bool, count int) (*target, error) {
+	fresh, err := p.reset(ctx, rooms)
+	paths, tokens := []string{"/matchmake/joinOrCreate/field"}, make([]string, count)
+	if byID {
+		paths = nil
+		for _, id := range fresh.Rooms {
+			paths = append(paths, "/matchmake/joinById/"+id)
+		}
+	}
+	for n := 0; n < count && err == nil; n++ {
+		p.players++
+		tokens[n], err = p.tokens.Mint(auth.Player, fmt.Sprint("player-", p.players), time.Hour)
+	}
+	return &target{address: p.address, good: reserved, request: func(to []byte, n int) []byte {
+		return post(to, paths[n%len(paths)], tokens[n], "{}")
+	}}, err
 }
 
 func reserved(status int, body []byte) bool {

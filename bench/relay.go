@@ -13,12 +13,14 @@ type relay struct {
 	trips atomic.Int64
 }
 
-func (r *rig) relay(storeURL string) (*relay, error) {
+func (r *rig) relay(storeURL string) (*relay, error) { return r.relayOn("127.0.0.1", storeURL) }
+
+func (r *rig) relayOn(ip, storeURL string) (*relay, error) {
 	u, err := url.Parse(storeURL)
 	if err != nil {
 		return nil, err
 	}
-	listener, err := listen()
+	listener, err := net.Listen("tcp", ip+":0")
 	if err != nil {
 		return nil, err
 	}

@@ -4,8 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
-	"net/http/httptest"
 	"time"
 
 	"github.com/coder/websocket"
@@ -16,23 +16,39 @@ import (
 	"github.com/worldtree/worldtree/internal/testkit/child"
 )
 
-// loneGame starts the demo under a stand-in manager, which answers from memory.
-// It returns the game and the time from its spawn to its `ready`.
-func (r *rig) loneGame(ctx context.Context) (*child.Child, time.Duration, error) {
-	address, err := freeAddress()
+// standIn is a manager that answers games from memory. ready has the time at which each said so.
+type standIn struct {
+	url   string
+	ready chan time.Time
+}
+
+func (r *rig) standIn(address string) (*standIn, error) {
+	listener, err := net.Listen("tcp", address)
 	if err != nil {
+		return nil, err
+	}
+	r.Later(listener.Close)
+	s := &standIn{url: "http://" + listener.Addr().String(), ready: make(chan time.Time, dungeons)}
+	go func() {
+		_ = http.Serve(listener, http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+			if conn, err := websocket.Accept(w, req, nil); err == nil {
+				defer conn.CloseNow()
+				answerLink(req.Context(), conn, s.ready)
+			}
+		}))
+	}()
+	return s, nil
+}
+
+// loneGame starts the demo under a stand-in. It returns the game and the time from its spawn to its `ready`.
+func (r *rig) loneGame(ctx context.Context) (*child.Child, time.Duration, error) {
+	address, addressErr := freeAddress()
+	standIn, err := r.standIn("127.0.0.1:0")
+	if err := errors.Join(err, addressErr); err != nil {
 		return nil, 0, err
 	}
-	ready := make(chan time.Time, 1)
-	standIn := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
-		if conn, err := websocket.Accept(w, req, nil); err == nil {
-			defer conn.CloseNow()
-			answerLink(req.Context(), conn, ready)
-		}
-	}))
-	defer r.Later(func() error { standIn.Close(); return nil })
 	game, err := r.spawn([]string{
-		wire.KeyURL + "=" + standIn.URL, wire.KeyToken + "=token",
+		wire.KeyURL + "=" + standIn.url, wire.KeyToken + "=token",
 		wire.KeyInstance + "=instance", wire.KeyMap + "=Meadow",
 		"WORLDTREE_BIND=127.0.0.1", fmt.Sprint("PORT_GAME=", address.Port),
 	}, "demo")
@@ -41,7 +57,7 @@ func (r *rig) loneGame(ctx context.Context) (*child.Child, time.Duration, error)
 	}
 	r.Later(func() error { game.Kill(); return nil }) // it has nothing to save
 	select {
-	case at := <-ready:
+	case at := <-standIn.ready:
 		return game, at.Sub(game.Began), nil
 	case <-game.Exited():
 	case <-ctx.Done():

@@ -11,6 +11,8 @@ const HOUR = 3600;
 
 class Field extends Room {
   maxClients = 40;
+  // An empty room stays, as worldtree's shards do.
+  autoDispose = false;
   // No timer runs in a sample: a seat is held as long as worldtree's, and there is no state to send.
   seatReservationTimeout = HOUR;
   patchRate = HOUR * 1000;

@@ -154,14 +154,15 @@ func (c *Cluster) Annotations(ctx context.Context, server string) (map[string]st
 	return item.GetAnnotations(), nil
 }
 
-// Allocate makes a bare GameServerAllocation, again after a lost race, and names the server.
-func (c *Cluster) Allocate(ctx context.Context, fleet string) (string, error) {
+// Allocate makes a bare GameServerAllocation, again after a lost race, and names the server, which gets the annotations.
+func (c *Cluster) Allocate(ctx context.Context, fleet string, annotations map[string]string) (string, error) {
 	for {
 		reply, err := c.of(allocations).Create(ctx, &unstructured.Unstructured{Object: map[string]any{
 			"apiVersion": allocations.GroupVersion().String(), "kind": "GameServerAllocation",
-			"spec": map[string]any{"selectors": []any{
-				map[string]any{"matchLabels": map[string]any{fleetLabel: fleet}},
-			}},
+			"spec": map[string]any{
+				"selectors": []any{map[string]any{"matchLabels": map[string]any{fleetLabel: fleet}}},
+				"metadata":  map[string]any{"annotations": annotations},
+			},
 		}}, metav1.CreateOptions{})
 		if err != nil {
 			return "", err
