@@ -46,8 +46,8 @@ type largeBench struct {
 	times                  map[string]float64
 }
 
-// largeWorld compares a 2 GiB world's snapshots and wakes with restic's backups and restores of the same folder, first
-// in a folder and then in an S3 server on this machine. bench/large_world.go has the world and its change.
+// largeWorld compares a 2 GiB world's snapshots and wakes with restic's backups and restores of the same folder, in
+// a folder or in an S3 server on this machine. bench/large_world.go has the world and its change.
 //
 // A snapshot is timed as an archive, from the call until the run is saved, and a wake as a join. Each includes all that
 // the manager and the wrapper do, and a wake waits for the disk, which restic's restore does not. The disk is synced
@@ -60,38 +60,45 @@ type largeBench struct {
 // held. A later snapshot reads and hashes all of each changed file, as restic does, and then has the manager refer to
 // all 25,000 chunks anew. To try: a snapshot that names only what differs from the last. The pause is mostly one lstat
 // for each file. To try: inotify.
-func largeWorld(ctx context.Context, r *rig) (results []result, _ error) {
-	for _, kind := range []string{"a folder", "S3"} {
+func largeWorld(kind string) func(context.Context, *rig) ([]result, error) {
+	return func(ctx context.Context, r *rig) ([]result, error) {
 		b, err := r.newLargeBench(ctx, kind)
 		if err != nil {
-			return results, err
+			return nil, err
 		}
-		small, large, err := b.run(ctx)
+		small, large, err := b.run(ctx, r.rounds(5, 2))
 		if err = errors.Join(err, os.RemoveAll(b.dir), os.RemoveAll(filepath.Join(r.dir, "run", "folders"))); err != nil {
-			return results, b.Explain(err)
+			return nil, b.Explain(err)
 		}
-		for _, row := range []struct {
-			name, ours, theirs, format string
-			most                       float64
-		}{
-			{"first snapshot", "first", "restic backup", "%.2f s", 1},
-			{"snapshot after 1 % changed", "second", "restic's second backup", "%.2f s", 0.5},
-			{"stored by that", "added", "added by restic", "%.1f MiB", 1},
-			{"wake with nothing cached", "cold", "restic restore", "%.2f s", 1},
-			{"wake one snapshot behind", "behind", "restic restore", "%.2f s", 0.15},
-		} {
-			ours, theirs := b.times[row.ours], b.times[row.theirs]
-			results = append(results, result{
-				name: row.name + ", in " + kind, format: row.format, measured: samples{ours}, baseline: samples{theirs},
-				against: row.theirs, target: fmt.Sprint("<= ", row.most, " x baseline"), met: ours <= row.most*theirs,
-			})
-		}
-		results = append(results, result{
+		return append(b.rows(kind), result{
 			name: "pause for small files, in " + kind, format: "%.0f ms", measured: small, baseline: large,
 			against: "with large ones changed", target: "p50 < 100 ms", met: small.p50() < 100,
-		})
+		}), nil
 	}
-	return results, nil
+}
+
+func (b largeBench) rows(kind string) (rows []result) {
+	for _, c := range []struct {
+		name, ours, theirs, format string
+		most                       float64
+	}{
+		{"first snapshot", "first", "restic backup", "%.2f s", 1},
+		{"snapshot after 1 % changed", "second", "restic's second backup", "%.2f s", 0.5},
+		{"stored by that", "added", "added by restic", "%.1f MiB", 1},
+		{"wake with nothing cached", "cold", "restic restore", "%.2f s", 1},
+		{"wake one snapshot behind", "behind", "restic restore", "%.2f s", 0.15},
+		{"the manager's processor time for the first", "first in the manager", "cold in the manager", "%.2f s", 0},
+	} {
+		ours, theirs := b.times[c.ours], b.times[c.theirs]
+		row := result{
+			name: c.name + ", in " + kind, format: c.format, measured: samples{ours}, baseline: samples{theirs}, against: c.theirs,
+		}
+		if c.most > 0 {
+			row.target, row.met = fmt.Sprint("<= ", c.most, " x baseline"), ours <= c.most*theirs
+		}
+		rows = append(rows, row)
+	}
+	return rows
 }
 
 func (r *rig) newLargeBench(ctx context.Context, kind string) (b largeBench, err error) {
@@ -130,7 +137,7 @@ func (b largeBench) restic(ctx context.Context, args ...string) (string, error) 
 	return string(output), err
 }
 
-func (b largeBench) run(ctx context.Context) (small, large samples, err error) {
+func (b largeBench) run(ctx context.Context, pauses int) (small, large samples, err error) {
 	cache, old := filepath.Join(b.dir, "..", "run", "folders"), b.dir+"/old"
 	data := func() string { found, _ := filepath.Glob(cache + "/world-*/data"); return strings.Join(found, "") }
 	do := func(step func() error) {
@@ -140,9 +147,11 @@ func (b largeBench) run(ctx context.Context) (small, large samples, err error) {
 	}
 	timed := func(name string, step func() error) {
 		do(func() error { return disk.SyncTree(b.dir) })
+		before, _ := b.CPU() // which is 0 without Linux
 		began := time.Now()
 		do(step)
-		b.times[name] = time.Since(began).Seconds()
+		after, _ := b.CPU()
+		b.times[name], b.times[name+" in the manager"] = time.Since(began).Seconds(), (after - before).Seconds()
 	}
 	restic := func(args ...string) func() error {
 		return func() error { _, err := b.restic(ctx, args...); return err }
@@ -174,8 +183,8 @@ func (b largeBench) run(ctx context.Context) (small, large samples, err error) {
 	do(func() error { return errors.Join(os.RemoveAll(cache), os.Rename(old, cache)) })
 	timed("behind", wake)
 
-	for round := range 10 {
-		do(func() error { return changeLargeWorld(ctx, data(), round+1, round >= 5) })
+	for round := range 2 * pauses {
+		do(func() error { return changeLargeWorld(ctx, data(), round+1, round >= pauses) })
 		do(func() error {
 			pause, err := b.pause(ctx, round)
 			large = append(large, pause)
@@ -186,7 +195,7 @@ func (b largeBench) run(ctx context.Context) (small, large samples, err error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	return large[:5], large[5:], nil
+	return large[:pauses], large[pauses:], nil
 }
 
 func (b largeBench) wake(ctx context.Context) error {

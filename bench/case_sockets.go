@@ -67,7 +67,7 @@ func sockets(ctx context.Context, r *rig) ([]result, error) {
 	for _, s := range games.Range {
 		busyGame = s.(*game.Server)
 	}
-	others, err := a.run(ctx, wire.NewProxy{Profile: "one"}, linkCount-1, 1)
+	others, err := a.run(ctx, wire.NewProxy{Profile: "one", Public: new(false)}, linkCount-1, 1)
 	if err := errors.Join(err, publicErr); err != nil {
 		return nil, err
 	}

@@ -162,6 +162,17 @@ func (q *Queries) ChunksToMove(ctx context.Context, arg ChunksToMoveParams) ([]C
 	return items, nil
 }
 
+const packAnyDue = `-- name: PackAnyDue :one
+SELECT EXISTS (SELECT FROM packs WHERE released_at < $1::timestamptz)
+`
+
+func (q *Queries) PackAnyDue(ctx context.Context, before time.Time) (bool, error) {
+	row := q.db.QueryRow(ctx, packAnyDue, before)
+	var exists bool
+	err := row.Scan(&exists)
+	return exists, err
+}
+
 const packBegin = `-- name: PackBegin :exec
 INSERT INTO packs (id, store, installation, size, released_at) VALUES ($1, $2, $3, $4, $5::timestamptz)
 `

@@ -2,6 +2,9 @@
 -- It comes before the object, which is then collected even if no chunk ever names it.
 INSERT INTO packs (id, store, installation, size, released_at) VALUES (@id, @store, @installation, @size, @now::timestamptz);
 
+-- name: PackAnyDue :one
+SELECT EXISTS (SELECT FROM packs WHERE released_at < @before::timestamptz);
+
 -- name: PackClaim :one
 -- "used" is of the same moment as released_at, so a pack that has only just become empty is never taken for one.
 UPDATE packs p SET released_at = @retry::timestamptz

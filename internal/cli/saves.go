@@ -8,7 +8,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -103,25 +102,4 @@ func (a *app) importProxy() *cobra.Command {
 	flags.StringVar(&o.Region, "region", "", "its region here (default the export's)")
 	flags.StringVar(&o.Map, "map", "", "its map here (default the export's)")
 	return cmd
-}
-
-// meter counts the bytes written to it, and says how many every second.
-type meter struct {
-	app   *app
-	verb  string
-	bytes int64
-	shown time.Time
-}
-
-func (a *app) meter(verb string) *meter { return &meter{app: a, verb: verb, shown: time.Now()} }
-
-func (m *meter) size() string { return fmt.Sprintf("%.1f MiB", float64(m.bytes)/(1<<20)) }
-
-func (m *meter) Write(p []byte) (int, error) {
-	m.bytes += int64(len(p))
-	if time.Since(m.shown) >= time.Second {
-		m.shown = time.Now()
-		m.app.note("%s %s so far.", m.verb, m.size())
-	}
-	return len(p), nil
 }

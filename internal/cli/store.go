@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -55,13 +54,8 @@ func (a *app) verify() *cobra.Command {
 }
 
 func (a *app) noteSteps(verb string) func(wire.StoreStep) {
-	shown := time.Now()
-	return func(sum wire.StoreStep) {
-		if time.Since(shown) >= time.Second {
-			shown = time.Now()
-			a.note("%s %d chunks so far.", verb, sum.Chunks)
-		}
-	}
+	note := a.progress(verb)
+	return func(sum wire.StoreStep) { note(fmt.Sprint(sum.Chunks, " chunks")) }
 }
 
 func (a *app) showSteps(label string, sum wire.StoreStep, err error) error {

@@ -9,7 +9,6 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -66,21 +65,6 @@ func (a *app) size() *cobra.Command {
 	})
 }
 
-// progress notes how many bytes have passed, once a second.
-type progress struct {
-	*app
-	bytes int64
-	shown time.Time
-}
-
-func (p *progress) Write(data []byte) (int, error) {
-	if p.bytes += int64(len(data)); time.Since(p.shown) > time.Second {
-		p.note("%.1f MB so far", float64(p.bytes)/1e6)
-		p.shown = time.Now()
-	}
-	return len(data), nil
-}
-
 func channelFlag(cmd *cobra.Command, channel *string) *cobra.Command {
 	cmd.Flags().StringVar(channel, "channel", "", "the shard, such as main:alpha (default the first)")
 	return cmd
@@ -95,7 +79,7 @@ func (a *app) download() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			err = c.DownloadFolder(ctx, args[0], channel, io.MultiWriter(file, &progress{app: a, shown: time.Now()}))
+			err = c.DownloadFolder(ctx, args[0], channel, io.MultiWriter(file, a.meter("Downloaded")))
 			if err = cmp.Or(err, file.Close()); err != nil {
 				_ = os.Remove(args[1]) // a part of a folder would pass for all of it
 			}
@@ -113,7 +97,7 @@ func (a *app) upload() *cobra.Command {
 				return err
 			}
 			defer file.Close()
-			done, err := c.ReplaceFolder(ctx, args[0], channel, io.TeeReader(file, &progress{app: a, shown: time.Now()}))
+			done, err := c.ReplaceFolder(ctx, args[0], channel, io.TeeReader(file, a.meter("Sent")))
 			if err != nil {
 				return err
 			}

@@ -192,3 +192,27 @@ test("with guests off a token is asked for, another game gets its ticket, and a 
   await button(page, "Launch the game").waitFor();
   await shot(page, "browser-ticket");
 });
+
+test("among many busy worlds a page names those that it shows, and they stay live", async () => {
+  const page = await visit("/?q=The+Meadow");
+  await row(page, "The Meadow").waitFor();
+  await page.evaluate(() => {
+    const socket = globalThis.WebSocket.prototype;
+    const { send } = socket;
+    globalThis.named = new Promise((resolve) => {
+      socket.send = function (frame) {
+        send.call(this, frame);
+        if (frame.includes('"watch"')) resolve(JSON.parse(frame).proxies);
+      };
+    });
+  });
+  for (let n = 0; n <= 200; n++) await create(`Field ${n}`);
+  const named = await page.evaluate(() => globalThis.named);
+  const meadow = await admin("PATCH", "/v1/proxies/meadow", { name: "The Meadow, renamed" });
+  await row(page, meadow.name).waitFor();
+  assert.deepEqual(named, [meadow.id]);
+
+  await create("The Meadow of late");
+  await button(page, "Update list").click();
+  await row(page, "Meadow of late").waitFor();
+});

@@ -8,9 +8,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strconv"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -91,7 +93,11 @@ type capture struct {
 
 func (f *Folder) capture(ctx context.Context, hold Hold, x index, limit int64) (c capture, err error) {
 	known := x.byPath()
+	var tmp string
 	if hold != nil {
+		if tmp, err = f.emptyTmp(); err != nil {
+			return c, err
+		}
 		release, err := hold(ctx)
 		if err != nil {
 			return c, err
@@ -106,16 +112,16 @@ func (f *Folder) capture(ctx context.Context, hold Hold, x index, limit int64) (
 	}
 	c.unread, c.Live = map[string]string{}, map[string]bool{}
 	for i, e := range c.Entries {
-		unchanged := e.Unchanged(known[e.Path])
-		switch {
-		case !e.Mode.IsRegular():
+		if !e.Mode.IsRegular() {
 			continue
-		case unchanged && (hold != nil || !x.Live[e.Path]):
-			c.Entries[i].Chunks = known[e.Path].Chunks
-		default:
+		}
+		before := known[e.Path]
+		c.Entries[i].Chunks = before.Chunks
+		changed, live := !e.Unchanged(before), x.Live[e.Path]
+		if changed || hold == nil && live {
 			c.unread[e.Path] = filepath.Join(f.Path(), e.Path)
 		}
-		if hold != nil && (!unchanged || x.Live[e.Path]) {
+		if hold != nil && (changed || live) {
 			c.Live[e.Path] = true
 		}
 	}
@@ -126,27 +132,34 @@ func (f *Folder) capture(ctx context.Context, hold Hold, x index, limit int64) (
 	if err != nil {
 		return c, err
 	}
-	return c, f.stage(ctx, &c)
+	return c, c.stage(ctx, tmp)
 }
 
 // stage copies the files that changed, so that the game can go on while they are sent.
-func (f *Folder) stage(ctx context.Context, c *capture) error {
-	tmp, err := f.emptyTmp()
-	if err != nil {
-		return err
-	}
-	gone, copies := map[string]bool{}, 0
+func (c *capture) stage(ctx context.Context, tmp string) error {
+	var gone sync.Map // a game that holds its saves back may still remove other files
+	copies, ctx := errgroup.WithContext(ctx)
+	copies.SetLimit(runtime.GOMAXPROCS(0))
+	n := 0
 	for name, from := range c.unread {
-		copies++
-		c.unread[name] = filepath.Join(tmp, strconv.Itoa(copies))
-		if err := copyFile(from, c.unread[name]); errors.Is(err, fs.ErrNotExist) {
-			gone[name] = true // a game that holds its saves back may still remove other files
-		} else if err != nil || ctx.Err() != nil {
-			return errors.Join(err, ctx.Err())
-		}
+		n++
+		to := filepath.Join(tmp, strconv.Itoa(n))
+		c.unread[name] = to
+		copies.Go(func() error {
+			if ctx.Err() != nil {
+				return ctx.Err()
+			}
+			err := copyFile(from, to)
+			if errors.Is(err, fs.ErrNotExist) {
+				gone.Store(name, true)
+				return nil
+			}
+			return err
+		})
 	}
-	c.Entries = slices.DeleteFunc(c.Entries, func(e snapshot.Entry) bool { return gone[e.Path] })
-	return nil
+	err := copies.Wait()
+	c.Entries = slices.DeleteFunc(c.Entries, func(e snapshot.Entry) bool { _, is := gone.Load(e.Path); return is })
+	return err
 }
 
 func copyFile(from, to string) error {
@@ -163,34 +176,45 @@ func copyFile(from, to string) error {
 	return errors.Join(err, target.Close())
 }
 
-// send reads files on several processors. Each takes a run of neighbours, whose chunks then lie together in the store.
-func (c capture) send(ctx context.Context, sink chunk.Sink) error {
-	var mu sync.Mutex
-	rest := c.Entries
-	nextRun := func() (run []snapshot.Entry) {
-		mu.Lock()
-		defer mu.Unlock()
-		n := 0
-		for size := int64(0); n < len(rest) && size < runSize; n++ {
-			if _, unread := c.unread[rest[n].Path]; unread {
-				size += rest[n].Size
-			}
+// run is neighbouring files for one reader, whose chunks then lie together in the store.
+type run struct {
+	files []*snapshot.Entry
+	size  int64
+}
+
+// runs has the largest first, so that the readers finish together.
+func (c capture) runs() (runs []run) {
+	for i := range c.Entries {
+		e := &c.Entries[i]
+		if _, unread := c.unread[e.Path]; !unread {
+			continue
 		}
-		run, rest = rest[:n], rest[n:]
-		return run
+		if len(runs) == 0 || runs[len(runs)-1].size >= runSize {
+			runs = append(runs, run{})
+		}
+		last := &runs[len(runs)-1]
+		last.files, last.size = append(last.files, e), last.size+e.Size
 	}
+	slices.SortStableFunc(runs, func(a, b run) int { return cmp.Compare(b.size/runSize, a.size/runSize) })
+	return runs
+}
+
+// send reads files on several processors.
+func (c capture) send(ctx context.Context, sink chunk.Sink) error {
+	runs := c.runs()
+	var taken atomic.Int64
 	all, ctx := errgroup.WithContext(ctx)
-	for range readers {
-		all.Go(func() (err error) {
+	for range min(readers, len(runs)) {
+		all.Go(func() error {
 			w := chunk.NewWriter(ctx, sink, sending)
-			for run := nextRun(); len(run) > 0 && err == nil; run = nextRun() {
-				for i := 0; i < len(run) && err == nil; i++ {
-					if at, unread := c.unread[run[i].Path]; unread {
-						err = run[i].Read(w, at)
+			for n := taken.Add(1); int(n) <= len(runs); n = taken.Add(1) {
+				for _, e := range runs[n-1].files {
+					if err := e.Read(w, c.unread[e.Path]); err != nil {
+						return cmp.Or(err, w.Close())
 					}
 				}
 			}
-			return cmp.Or(err, w.Close())
+			return w.Close()
 		})
 	}
 	return all.Wait()

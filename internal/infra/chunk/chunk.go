@@ -66,12 +66,9 @@ func Pack(ref Ref, plain []byte) Packed {
 	return Packed{ref, encoder.EncodeAll(plain, make([]byte, 0, len(plain)+packedSlack))}
 }
 
-// Unpack returns the plain bytes, once they have been checked against the Ref.
-func (p Packed) Unpack() ([]byte, error) { return p.unpackInto(make([]byte, 0, p.Size+packedSlack)) }
-
 var scratch = sync.Pool{New: func() any { return new([MaxSize + packedSlack]byte) }}
 
-// Check is Unpack for a caller who has no use for the bytes.
+// Check fails unless the plain bytes are those that the Ref names.
 func (p Packed) Check() error {
 	buffer := scratch.Get().(*[MaxSize + packedSlack]byte)
 	defer scratch.Put(buffer)

@@ -74,6 +74,35 @@ func TestOnlyWhatChangedIsStoredAgain(t *testing.T) {
 	}
 }
 
+func TestAnEarlierVersionChangesNoCut(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	cut := func(m *memory, data []byte, earlier ...Ref) []Ref {
+		w := NewWriter(t.Context(), m, Tuning{BatchSize: 1 << 20, Background: 1})
+		refs, err := w.Add(bytes.NewReader(data), earlier...)
+		require.NoError(t, errors.Join(err, w.Close()))
+		return refs
+	}
+	m, data := &memory{chunks: map[Ref]Packed{}}, noise(3<<20)
+	earlier := cut(m, data)
+	for name, edit := range map[string]func(at int) []byte{
+		"none":      func(int) []byte { return data },
+		"overwrite": func(at int) []byte { return slices.Replace(slices.Clone(data), at, at+1, ^data[at]) },
+		"insert":    func(at int) []byte { return slices.Insert(slices.Clone(data), at, 1) },
+		"truncate":  func(at int) []byte { return data[:at] },
+		"append":    func(at int) []byte { return slices.Concat(data, data[at:]) },
+	} {
+		changed := edit(random.IntN(len(data)))
+		refs := cut(m, changed, earlier...)
+		back, err := io.ReadAll(NewReader(t.Context(), m, refs, Tuning{}))
+		require.NoError(t, err, name)
+		require.True(t, bytes.Equal(changed, back), name)
+		require.Equal(t, cut(m, changed), refs, name)
+	}
+	empty := &memory{chunks: map[Ref]Packed{}}
+	cut(empty, data, earlier...)
+	require.Len(t, empty.chunks, 1, "only the last is asked about")
+}
+
 // Stored worlds share chunks with new uploads only while the cuts stay where they are.
 func TestTheCutsDoNotMove(t *testing.T) {
 	refs, err := NewWriter(t.Context(), nil, Tuning{BatchSize: 1 << 30}).Add(bytes.NewReader(noise(2 << 20)))
@@ -122,7 +151,7 @@ func FuzzDecode(f *testing.F) {
 		require.Equal(t, len(data) == 0, err == io.EOF) //nolint:errorlint // Only a bare EOF is a clean end.
 		if err == nil {
 			require.True(t, bytes.HasPrefix(data, Encode([]Packed{p})))
-			_, _ = p.Unpack() // which must not panic
+			_ = p.Check() // which must not panic
 		}
 	})
 }

@@ -17,17 +17,19 @@ type Source interface {
 // Reader gives the plain bytes of chunks, in order and checked.
 type Reader struct {
 	// batches holds a function for each that has yet to be read. The first started of them are being fetched.
-	batches    []func() ([][]byte, error)
+	batches    []func() ([]byte, error)
 	started    int
 	background int
-	ready      [][]byte
+	// ready is what is left of buffer, which goes to spare when it has been read.
+	ready, buffer []byte
+	spare         chan []byte
 }
 
 // NewReader returns a Reader. End ctx to stop what it fetches in the background.
 func NewReader(ctx context.Context, source Source, refs []Ref, tuning Tuning) *Reader {
-	r := &Reader{background: tuning.Background}
+	r := &Reader{background: tuning.Background, spare: make(chan []byte, tuning.Background+1)}
 	for batch := range Batches(refs, tuning.BatchSize) {
-		r.batches = append(r.batches, sync.OnceValues(func() ([][]byte, error) { return fetch(ctx, source, batch) }))
+		r.batches = append(r.batches, sync.OnceValues(func() ([]byte, error) { return r.fetch(ctx, source, batch) }))
 	}
 	return r
 }
@@ -40,20 +42,20 @@ func (r *Reader) Read(p []byte) (n int, err error) {
 		for ; r.started < min(r.background, len(r.batches)); r.started++ {
 			go r.batches[r.started]() //nolint:errcheck // The call below gets the same result.
 		}
-		if r.ready, err = r.batches[0](); err != nil {
+		if r.buffer, err = r.batches[0](); err != nil {
 			return 0, err
 		}
 		r.batches[0] = nil // or it would hold its bytes to the end
-		r.batches, r.started = r.batches[1:], max(r.started-1, 0)
+		r.ready, r.batches, r.started = r.buffer, r.batches[1:], max(r.started-1, 0)
 	}
-	n = copy(p, r.ready[0])
-	if r.ready[0] = r.ready[0][n:]; len(r.ready[0]) == 0 {
-		r.ready = r.ready[1:]
+	n = copy(p, r.ready)
+	if r.ready = r.ready[n:]; len(r.ready) == 0 {
+		r.spare <- r.buffer
 	}
 	return n, nil
 }
 
-func fetch(ctx context.Context, source Source, refs []Ref) ([][]byte, error) {
+func (r *Reader) fetch(ctx context.Context, source Source, refs []Ref) (plain []byte, _ error) {
 	packed, err := source.Get(ctx, refs)
 	if err != nil {
 		return nil, err
@@ -61,11 +63,21 @@ func fetch(ctx context.Context, source Source, refs []Ref) ([][]byte, error) {
 	if !slices.EqualFunc(packed, refs, func(p Packed, ref Ref) bool { return p.Ref == ref }) {
 		return nil, fmt.Errorf("%w: the store answered with others than were asked for", ErrDamaged)
 	}
-	plain := make([][]byte, len(packed))
-	for i, p := range packed {
-		if plain[i], err = p.Unpack(); err != nil {
+	select {
+	case plain = <-r.spare:
+	default:
+	}
+	size := packedSlack
+	for _, ref := range refs {
+		size += int(ref.Size)
+	}
+	plain = slices.Grow(plain[:0], size)
+	for _, p := range packed {
+		unpacked, err := p.unpackInto(plain[len(plain):])
+		if err != nil {
 			return nil, err
 		}
+		plain = append(plain, unpacked...) // which is in place already
 	}
 	return plain, nil
 }

@@ -63,23 +63,41 @@ func (w *Writer) newBatch(uncut []byte) batch {
 }
 
 // Add reads r to its end, and returns its chunks. They are in the store only once Close has succeeded.
-func (w *Writer) Add(r io.Reader) (refs []Ref, _ error) {
-	for b, ended := &w.batch, false; ; {
-		for !ended && len(b.buffer) < b.size+MaxSize {
-			n, err := r.Read(b.buffer[len(b.buffer) : b.size+MaxSize])
+// earlier may have the chunks of an earlier version that is in the store. Those that come again are not sent.
+func (w *Writer) Add(r io.Reader, earlier ...Ref) (refs []Ref, _ error) {
+	b, ended := &w.batch, false
+	// uncut reads until size bytes wait to be cut, or all that r has.
+	uncut := func(size int) (_ []byte, err error) {
+		for end := b.size + size; !ended && len(b.buffer) < end && err == nil; {
+			var n int
+			n, err = r.Read(b.buffer[len(b.buffer):end])
 			b.buffer = b.buffer[:len(b.buffer)+n]
-			if ended = err == io.EOF; err != nil && !ended { //nolint:errorlint // A wrapped EOF is a broken connection.
-				b.buffer = b.buffer[:b.size]
-				return nil, err
+			if ended = err == io.EOF; ended { //nolint:errorlint // A wrapped EOF is a broken connection.
+				err = nil
 			}
 		}
-		uncut := b.buffer[b.size:]
-		if len(uncut) == 0 {
-			return refs, nil
+		return b.buffer[b.size:], err
+	}
+	defer func() { b.buffer = b.buffer[:b.size] }()
+
+	var ref Ref
+	for next := successors(earlier); ; refs = append(refs, ref) {
+		// A cut depends only on its chunk's bytes, so one that comes again is found by its hash, which costs less.
+		ref = next[ref]
+		size := int(ref.Size)
+		data, err := uncut(size)
+		if err == nil && size > 0 && size <= len(data) && RefOf(data[:size]) == ref {
+			b.buffer = append(b.buffer[:b.size], data[size:]...)
+			continue
 		}
-		plain := uncut[:w.cutter.first(uncut)]
-		ref := RefOf(plain)
-		if refs = append(refs, ref); b.plain[ref] == nil {
+		if err == nil {
+			data, err = uncut(MaxSize)
+		}
+		if err != nil || len(data) == 0 {
+			return refs, err
+		}
+		plain := data[:w.cutter.first(data)]
+		if ref = RefOf(plain); b.plain[ref] == nil {
 			b.refs, b.plain[ref] = append(b.refs, ref), plain
 		}
 		if b.size += len(plain); b.size >= w.tuning.BatchSize || len(b.refs) == MaxBatch {
@@ -88,6 +106,16 @@ func (w *Writer) Add(r io.Reader) (refs []Ref, _ error) {
 			}
 		}
 	}
+}
+
+// successors has the chunk that follows each, and the first after the zero Ref.
+func successors(refs []Ref) map[Ref]Ref {
+	next := map[Ref]Ref{}
+	var before Ref
+	for _, ref := range refs[:max(len(refs)-1, 0)] { // the last was cut by its stream's end
+		next[before], before = ref, ref
+	}
+	return next
 }
 
 // Close sends what is left, and waits for all of it.

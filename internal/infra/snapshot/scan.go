@@ -154,14 +154,14 @@ func (e Entry) Unchanged(before Entry) bool {
 		e.Target == before.Target && e.Stamp == before.Stamp
 }
 
-// Read sets a file's chunks and size from what is at the given place now.
+// Read sets a file's chunks and size from what is at the given place now. Those that it has are in the store.
 func (e *Entry) Read(w *chunk.Writer, at string) error {
 	file, err := os.Open(at)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	e.Chunks, err = w.Add(file)
+	e.Chunks, err = w.Add(file, e.Chunks...)
 	e.Size = 0
 	for _, ref := range e.Chunks {
 		e.Size += int64(ref.Size)

@@ -16,6 +16,9 @@ import (
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
+// realmsVersion is the first program that knows realms.
+const realmsVersion = 33
+
 // CheckRealm refuses a realm that no profile has.
 func (c *Catalog) CheckRealm(ctx context.Context, realm string) error {
 	if err := world.CheckRequired("realm", realm, world.MaxName); err != nil {
@@ -92,7 +95,7 @@ func (a *application) checkRealms(ctx context.Context) error {
 func (a *application) raiseOldestProgram(ctx context.Context) error {
 	if slices.ContainsFunc(a.file.Profiles, func(p world.Profile) bool { return p.Realm != "" }) ||
 		slices.ContainsFunc(a.file.Builds, func(b providers.Build) bool { return b.Wrap != nil && b.Wrap.API }) {
-		return a.q.OldestProgramRaise(ctx, 33)
+		return a.q.OldestProgramRaise(ctx, realmsVersion)
 	}
 	return nil
 }

@@ -157,4 +157,16 @@ func TestAWatcherHearsOnlyOfTheWorldsThatItNames(t *testing.T) {
 	narrow.await("watching")
 	rename(other, "Again")
 	narrow.await("proxy", "Again")
+
+	for event, err := range w.Player("cy").EventsOf(t.Context(), []string{shown}) {
+		require.NoError(t, err)
+		if event.Type == wire.EventWatching {
+			rename(other, "Unseen by the SDK")
+			wide.await("proxy", "Unseen by the SDK")
+			rename(shown, "Seen by the SDK")
+		} else if event.Type == wire.EventProxy {
+			require.Equal(t, "Seen by the SDK", event.Proxy.Name)
+			break
+		}
+	}
 }

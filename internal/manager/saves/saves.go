@@ -32,6 +32,8 @@ const (
 	maxQueries = 3
 	// maxMoves counts exports and imports, each of which has a connection of its own.
 	maxMoves = 2
+	// maxChecks counts the steps of `store move` and `proxies verify`, each of which holds a pack.
+	maxChecks = 2
 	// maxFolders counts the folders that staff download or replace. Players have as many of their own.
 	maxFolders = 4
 	// maxRestores is counted like maxFolders. Each has a connection of its own.
@@ -59,8 +61,8 @@ type Saves struct {
 	// It makes its queries itself, since an export or an import has one connection.
 	tuning chunk.Tuning
 
-	downloads, queries, moves slots
-	folders, restores         roleSlots
+	downloads, queries, moves, checks slots
+	folders, restores                 roleSlots
 }
 
 // New returns the saves of the catalog's proxies.
@@ -76,6 +78,7 @@ func New(b *backend.Backend, c *catalog.Catalog, quotas *quota.Quotas, limits co
 		downloads: newSlots(maxTransfers, slotTimeout, "downloads"),
 		queries:   newSlots(maxQueries, slotTimeout, "transfers"),
 		moves:     newSlots(maxMoves, slotTimeout, "exports and imports"),
+		checks:    newSlots(maxChecks, slotTimeout, "checks and moves of chunks"),
 		folders:   newRoleSlots(maxFolders, "transfers of folders"),
 		restores:  newRoleSlots(maxRestores, "restores"),
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 
 	"github.com/worldtree/worldtree/db"
 	"github.com/worldtree/worldtree/internal/infra/chunk"
@@ -116,12 +117,13 @@ func (b *blob) add(ctx context.Context, batch []chunk.Packed) error {
 	if err != nil || len(missing) == 0 {
 		return err
 	}
-	if err := b.Put(ctx, batch); err != nil {
-		return err
-	}
 	var size int64
+	lacks := make(map[chunk.Ref]bool, len(missing))
 	for _, ref := range missing {
-		size += int64(ref.Size)
+		size, lacks[ref] = size+int64(ref.Size), true
+	}
+	if err := b.Put(ctx, slices.DeleteFunc(batch, func(p chunk.Packed) bool { return !lacks[p.Ref] })); err != nil {
+		return err
 	}
 	total, err := b.q.BlobGrow(ctx, size, b.id)
 	if err != nil {

@@ -62,7 +62,8 @@ func (s *Saves) Move(ctx context.Context, after int64) (step wire.StoreStep, err
 		}
 	}
 	step.Next = rows[len(rows)-1].ID
-	return step, s.moves.do(ctx, func() error { return s.check(ctx, chunks, &step, s.rewrite) })
+	err = s.checks.do(ctx, func() error { return s.check(ctx, chunks, &step, s.rewrite) })
+	return step, err
 }
 
 // Verify reads the next of a world's chunks after a row.
@@ -80,7 +81,8 @@ func (s *Saves) Verify(ctx context.Context, by auth.Caller, ref string, after in
 		chunks.add(r.ProxyID, r.Hash, r.Size)
 		step.Next = r.ID
 	}
-	return step, s.moves.do(ctx, func() error { return s.check(ctx, chunks, &step, nil) })
+	err = s.checks.do(ctx, func() error { return s.check(ctx, chunks, &step, nil) })
+	return step, err
 }
 
 // check reads chunks, marks which are damaged, and gives the others to use.
@@ -134,6 +136,9 @@ func (s *Saves) collectPack(ctx context.Context) (more bool, _ error) {
 		return false, nil
 	}
 	before := s.clock.Now().Add(-time.Duration(s.config.DeleteAfter))
+	if due, err := s.store.PackAnyDue(ctx, before); !due || err != nil { // which writes nothing
+		return false, err
+	}
 	retry := before.Add(packRetry)
 	p, err := s.store.PackClaim(ctx, retry, before, chunk.HeadSize)
 	switch own := p.Installation == s.installation.ID; {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/coder/websocket"
+	"github.com/coder/websocket/wsjson"
 
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
@@ -24,11 +25,17 @@ const (
 // When the token expires, a client with a TokenSource redials with the next. Any other yields a
 // wire.EventError, and from then on only what anybody may hear.
 func (c *Client) Events(ctx context.Context) iter.Seq2[wire.Event, error] {
+	return c.EventsOf(ctx, nil)
+}
+
+// EventsOf is Events for a caller who shows only some worlds. After each wire.EventWatching it hears of no others.
+// It takes their ids, at most wire.MaxWatched. Nil means all.
+func (c *Client) EventsOf(ctx context.Context, proxies []string) iter.Seq2[wire.Event, error] {
 	return func(yield func(wire.Event, error) bool) {
 		var heard bool
 		for failures := 1; ; failures++ {
 			missed := heard
-			retryAfter, err := c.listen(ctx, func(event wire.Event) bool {
+			retryAfter, err := c.listen(ctx, proxies, func(event wire.Event) bool {
 				more := yield(event, nil) && (!missed || yield(wire.Event{Type: wire.EventResync}, nil))
 				heard, missed, failures = true, false, 1
 				return more
@@ -48,7 +55,9 @@ func (c *Client) Events(ctx context.Context) iter.Seq2[wire.Event, error] {
 }
 
 // listen reads one connection until it fails, or until hear returns false.
-func (c *Client) listen(ctx context.Context, hear func(wire.Event) bool) (retryAfter time.Duration, err error) {
+func (c *Client) listen(
+	ctx context.Context, proxies []string, hear func(wire.Event) bool,
+) (retryAfter time.Duration, err error) {
 	token, err := c.currentToken(ctx)
 	if err != nil {
 		return 0, err
@@ -62,6 +71,9 @@ func (c *Client) listen(ctx context.Context, hear func(wire.Event) bool) (retryA
 	live, cancel := context.WithCancel(ctx)
 	defer cancel()
 	go keepAlive(live, conn)
+	if proxies != nil {
+		_ = wsjson.Write(ctx, conn, wire.Watch{Header: wire.Header{Type: "watch"}, Proxies: proxies}) // or the read fails
+	}
 
 	for {
 		_, frame, err := conn.Read(ctx)

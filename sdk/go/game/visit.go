@@ -5,6 +5,8 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -203,10 +205,11 @@ func (s *Server) awaitVisits(ctx context.Context) error {
 func (s *Server) roster(kind string) wire.Roster {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	players := make([]wire.Presence, 0, len(s.visits))
-	for presence := range s.visits {
-		players = append(players, presence)
-	}
+	// In one order, since the manager need not parse a heartbeat that repeats the last.
+	players := slices.AppendSeq(make([]wire.Presence, 0, len(s.visits)), maps.Keys(s.visits))
+	slices.SortFunc(players, func(a, b wire.Presence) int {
+		return cmp.Or(cmp.Compare(a.Player, b.Player), cmp.Compare(a.Visit, b.Visit))
+	})
 	return wire.Roster{
 		Header: wire.Header{Type: kind}, Players: players, Joinable: new(s.joinable), Unticketed: s.unticketed,
 	}

@@ -98,6 +98,7 @@ func _play(join: Callable) -> WorldtreeResult:
 
 
 func _host(size: int) -> WorldtreeResult:
+	_worldtree.show_worlds([])
 	_worldtree.watch()
 	await _worldtree.resynced
 	var party: WorldtreeParty = await _worldtree.create_party()
@@ -111,6 +112,7 @@ func _host(size: int) -> WorldtreeResult:
 func _follow(join_code: String) -> WorldtreeResult:
 	var seats: Array[WorldtreeSeat] = []
 	_worldtree.seated.connect(seats.append) # The seat may come before join_party has returned.
+	_worldtree.show_worlds([])
 	_worldtree.watch()
 	await _worldtree.resynced
 	var party: WorldtreeParty = await _worldtree.join_party(join_code)

@@ -6,6 +6,17 @@ import { store } from "./store";
 /** A drop shorter than this is not worth a banner. */
 const grace = 1000;
 
+/** How many worlds a socket may name. A page that has heard of more than that names those that it shows. */
+export const maxShown = 200;
+/** Keeps well below the manager's limit on a socket's messages. */
+const showEvery = 1000;
+
+const heard = new Set<string>();
+/** The ids that each component shows. */
+const shown = new Map<object, string[]>();
+const narrowed = store(false);
+let showTimer: number | undefined;
+
 const handlers = new Set<(event: Event) => void>();
 const online = store(true);
 let watch: Watch | undefined;
@@ -24,7 +35,24 @@ function onOnline(up: boolean): void {
 
 function open(): void {
   watch?.close();
-  watch = client.watch({ onOnline, onEvent: (event) => [...handlers].forEach((handle) => handle(event as Event)) });
+  watch = client.watch({ onOnline, onEvent: (event) => onEvent(event as Event) });
+  show();
+}
+
+function onEvent(event: Event): void {
+  if (event.proxy && shown.size > 0 && !narrowed.get() && heard.add(event.proxy.id).size > maxShown) {
+    narrowed.set(true);
+    show();
+  }
+  [...handlers].forEach((handle) => handle(event));
+}
+
+function show(): void {
+  if (!narrowed.get()) return;
+  showTimer ??= setTimeout(() => {
+    showTimer = undefined;
+    watch?.show([...new Set([...shown.values()].flat())].slice(-maxShown));
+  }, showEvery);
 }
 
 function start(): void {
@@ -47,6 +75,21 @@ export function useEvents(handler: (event: Event) => void): void {
     start();
     return () => void handlers.delete(handle);
   }, []);
+}
+
+/** Names the worlds that a component shows. */
+export function useShown(ids: string[]): void {
+  const owner = useRef(null);
+  useEffect(() => {
+    shown.set(owner, ids);
+    show();
+    return () => void shown.delete(owner);
+  }, [ids.join()]);
+}
+
+/** Whether the page hears only of the worlds that are named with useShown. */
+export function useNarrowed(): boolean {
+  return narrowed.use();
 }
 
 /** Whether the event socket is up. */

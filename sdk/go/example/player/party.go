@@ -16,7 +16,7 @@ func gatherParty(ctx context.Context, c *client.Client, size int) error {
 		return err
 	}
 	fmt.Println("party", party.Code)
-	for event, err := range c.Events(ctx) {
+	for event, err := range c.EventsOf(ctx, []string{}) {
 		// After a hello, changes may have been missed.
 		if err == nil && (event.Type == wire.EventHello || event.Type == wire.EventParty) {
 			party, err = c.Party().Get(ctx)
@@ -30,7 +30,7 @@ func gatherParty(ctx context.Context, c *client.Client, size int) error {
 
 // followParty joins a party, and returns the world in which its leader gets it seats or a place.
 func followParty(ctx context.Context, c *client.Client, code string) (world string, err error) {
-	for event, err := range c.Events(ctx) {
+	for event, err := range c.EventsOf(ctx, []string{}) {
 		switch {
 		case err != nil:
 			return "", err

@@ -43,6 +43,7 @@ var token: String:
 
 var _joining: Call
 var _events: Socket
+var _shown: Variant = null
 
 
 func _init() -> void:
@@ -185,6 +186,13 @@ func watch() -> WorldtreeResult:
 	return WorldtreeResult.success()
 
 
+## Narrows the events about worlds to those with these ids, at most 200. With null it widens them to all.
+func show_worlds(ids: Variant) -> void:
+	_shown = ids
+	if _events != null:
+		_events.send(JSON.stringify({"type": "watch", "proxies": ids}).to_utf8_buffer())
+
+
 func unwatch() -> void:
 	if _events != null:
 		_events.close()
@@ -251,6 +259,8 @@ func _on_event(event: Dictionary) -> void:
 	_events.clear_deadline()
 	match event.get("type"):
 		"hello" when token.is_empty() or event.has("player"):
+			if _shown != null:
+				show_worlds(_shown)
 			resynced.emit()
 		"resync":
 			resynced.emit()

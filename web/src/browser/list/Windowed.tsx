@@ -1,5 +1,6 @@
 import type { ComponentChildren } from "preact";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { maxShown, useShown } from "../../lib/events";
 
 const rowHeight = 92;
 // The spare rows also give Tab somewhere to go, which scrolls, which brings more.
@@ -16,7 +17,7 @@ interface Props<T> {
   children(item: T): ComponentChildren;
 }
 
-/** Windowed is a list that scrolls with the page, and draws only the rows in sight. */
+/** Windowed is a list of worlds that scrolls with the page, and draws only the rows in sight. */
 export function Windowed<T extends { id: string }>(props: Props<T>) {
   const { items } = props;
   const list = useRef<HTMLUListElement>(null);
@@ -40,6 +41,9 @@ export function Windowed<T extends { id: string }>(props: Props<T>) {
   useEffect(() => {
     if (end + readAhead > items.length) props.onNearEnd();
   }, [end, items]);
+  // One is left for the world of a dialog.
+  const near = Math.max(0, top - maxShown / 2);
+  useShown(items.slice(near, near + maxShown - 1).map((item) => item.id));
   const height = `${items.length * rowHeight}px`;
   return (
     <ul ref={list} class="worlds" aria-label={props.label} aria-busy={props.busy} style={{ height }}>

@@ -1,6 +1,6 @@
 import { useEffect, useState } from "preact/hooks";
 import type { Proxy } from "../../lib/api";
-import { useEvents } from "../../lib/events";
+import { useEvents, useNarrowed } from "../../lib/events";
 import { count } from "../../lib/format";
 import { Empty, Failure, Loading } from "../../ui";
 import { me, owns } from "../session";
@@ -40,6 +40,7 @@ export function WorldList({ onManage }: { onManage(world: Proxy): void }) {
     return () => feed.stop();
   }, [JSON.stringify(f), owner]);
   useEvents((event) => feed.onEvent(event));
+  const missesWorlds = useNarrowed();
   const worlds = list?.worlds ?? [];
   const partial = Boolean(list?.cursor);
   const total = partial ? `${worlds.length.toLocaleString()}+ worlds` : count(worlds.length, "world");
@@ -53,8 +54,8 @@ export function WorldList({ onManage }: { onManage(world: Proxy): void }) {
         <button aria-pressed={Boolean(f.mine)} onClick={() => refine({ mine: "true", visited: "" })}>My worlds</button>
         <button aria-pressed={Boolean(f.visited)} onClick={() => refine({ mine: "", visited: "true" })}>Visited</button>
         <span class="grow" />
-        {list?.stale ? (
-          <button class="world-refresh" title="The list has changed" onClick={() => feed.refresh()}>Update list</button>
+        {list?.stale || missesWorlds ? (
+          <button class="world-refresh" title="The list may have changed" onClick={() => feed.refresh()}>Update list</button>
         ) : (
           <span class="muted">{list && total}</span>
         )}

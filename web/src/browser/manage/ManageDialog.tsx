@@ -1,7 +1,7 @@
 import type { ComponentChildren } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { client, type Profile, type Proxy } from "../../lib/api";
-import { useEvents } from "../../lib/events";
+import { useEvents, useShown } from "../../lib/events";
 import { count } from "../../lib/format";
 import { useGet } from "../../lib/load";
 import { Dialog, Failure, Loading, State, toast } from "../../ui";
@@ -35,6 +35,7 @@ export function ManageDialog(props: { first: Proxy; onOpen(world: Proxy): void; 
   useEffect(() => {
     client.proxy(first.id).then((now) => setWorld((had) => (had === first ? now : had)), () => undefined);
   }, []);
+  useShown([first.id]);
   useEvents((event) => {
     if (event.proxy?.id === first.id) setWorld(event.proxy);
     if (event.type === "resync") client.proxy(first.id).then(setWorld, () => undefined);
