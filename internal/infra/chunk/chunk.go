@@ -2,6 +2,7 @@
 package chunk
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/binary"
 	"errors"
@@ -63,7 +64,9 @@ var (
 func Pack(ref Ref, plain []byte) Packed {
 	encoder := encoders.Get().(*zstd.Encoder)
 	defer encoders.Put(encoder)
-	return Packed{ref, encoder.EncodeAll(plain, make([]byte, 0, len(plain)+packedSlack))}
+	buffer := scratch.Get().(*[MaxSize + packedSlack]byte)
+	defer scratch.Put(buffer)
+	return Packed{ref, bytes.Clone(encoder.EncodeAll(plain, buffer[:0]))}
 }
 
 var scratch = sync.Pool{New: func() any { return new([MaxSize + packedSlack]byte) }}

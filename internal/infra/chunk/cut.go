@@ -1,8 +1,6 @@
 package chunk
 
 import (
-	"bytes"
-
 	"github.com/restic/chunker"
 )
 
@@ -13,22 +11,13 @@ const (
 	averageBits = 18
 )
 
-// cutter finds where chunks end. Its zero value is ready.
-type cutter struct {
-	chunker *chunker.Chunker
-	buffer  []byte
-}
-
-// first returns the length of the chunk that data begins with. Unless its stream ends, data has MaxSize bytes.
-func (c *cutter) first(data []byte) int {
-	if len(data) <= MinSize {
-		return len(data)
-	} else if c.chunker == nil {
-		c.chunker = chunker.New(nil, polynomial)
+// cut returns the chunk that data begins with. Unless its stream ends, data has MaxSize bytes.
+func cut(data []byte) []byte {
+	if len(data) > MinSize {
+		c := chunker.NewBase(polynomial, chunker.WithBaseBoundaries(MinSize, MaxSize), chunker.WithBaseAverageBits(averageBits))
+		if end := c.NextSplitPoint(data); end >= 0 {
+			return data[:end]
+		}
 	}
-	c.chunker.ResetWithBoundaries(bytes.NewReader(data), polynomial, MinSize, MaxSize)
-	c.chunker.SetAverageBits(averageBits)
-	piece, _ := c.chunker.Next(c.buffer) // bytes in memory cannot fail
-	c.buffer = piece.Data
-	return len(piece.Data)
+	return data
 }

@@ -28,7 +28,6 @@ type Writer struct {
 	sink    Sink
 	tuning  Tuning
 	sending *errgroup.Group
-	cutter  cutter
 	batch   batch
 	// spare has the buffers of batches that have been sent.
 	spare chan []byte
@@ -96,7 +95,7 @@ func (w *Writer) Add(r io.Reader, earlier ...Ref) (refs []Ref, _ error) {
 		if err != nil || len(data) == 0 {
 			return refs, err
 		}
-		plain := data[:w.cutter.first(data)]
+		plain := cut(data)
 		if ref = RefOf(plain); b.plain[ref] == nil {
 			b.refs, b.plain[ref] = append(b.refs, ref), plain
 		}

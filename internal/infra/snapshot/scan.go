@@ -47,7 +47,7 @@ func (f Filter) excludes(name string) bool {
 // and stops once it has more than MaxEntries.
 func Scan(dir string, filter Filter) ([]Entry, error) {
 	s := &scanner{dir: dir, filter: filter}
-	s.helpers.SetLimit(runtime.GOMAXPROCS(0) - 1)
+	s.helpers.SetLimit(runtime.GOMAXPROCS(0)) // the caller may have nothing left to list
 	var top listing
 	err := s.list("", &top)
 	if err := cmp.Or(s.helpers.Wait(), err); err != nil {
