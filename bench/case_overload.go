@@ -30,7 +30,10 @@ profiles: [{name: demo, build: demo, idle: 10m, seat_hold: 10m,
 
 // overload floods fresh managers with two and with five times the callers that their limits allow.
 //
-// Each flood lasts 4 s, and there are three of each size.
+// The limits are 200 waiting calls, event sockets and links, and 50 calls, joins and idle connections. Each caller waits
+// for a seat, browses, opens an event socket that it never reads and a link that never authenticates, and comes back
+// after a second whatever Retry-After says. Each flood lasts 4 s, and there are three of each size. Recovery is the time
+// from its end until each of those four calls is served again.
 func overload(ctx context.Context, r *rig) ([]result, error) {
 	var peaks, recoveries [2]samples
 	for range r.rounds(3, 1) {

@@ -11,9 +11,8 @@ import (
 	"github.com/coder/websocket"
 	"github.com/coder/websocket/wsjson"
 
-	"github.com/worldtree/worldtree/sdk/go/wire"
-
 	"github.com/worldtree/worldtree/internal/testkit/child"
+	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
 // standIn is a manager that answers games from memory. ready has the time at which each said so.

@@ -171,12 +171,13 @@ func (q *Queries) AgendaProxies(ctx context.Context, ids []string) ([]AgendaProx
 }
 
 const agendaRelease = `-- name: AgendaRelease :one
-UPDATE agenda SET leased_until = 'epoch',
-    due_at = CASE WHEN mark = $1 THEN $2::timestamptz ELSE now() - interval '1 minute' END
-WHERE proxy_id = $3 AND epoch = $4 RETURNING (mark <> $1)::boolean
+UPDATE agenda SET leased_until = 'epoch', queued = $1,
+    due_at = CASE WHEN mark = $2 THEN $3::timestamptz ELSE now() - interval '1 minute' END
+WHERE proxy_id = $4 AND epoch = $5 RETURNING (mark <> $2)::boolean
 `
 
 type AgendaReleaseParams struct {
+	Queued  int
 	Mark    int64
 	DueAt   time.Time
 	ProxyID string
@@ -186,6 +187,7 @@ type AgendaReleaseParams struct {
 // Clears only the mark that the pass saw, and reports whether there is a newer one.
 func (q *Queries) AgendaRelease(ctx context.Context, arg AgendaReleaseParams) (bool, error) {
 	row := q.db.QueryRow(ctx, agendaRelease,
+		arg.Queued,
 		arg.Mark,
 		arg.DueAt,
 		arg.ProxyID,
@@ -197,11 +199,12 @@ func (q *Queries) AgendaRelease(ctx context.Context, arg AgendaReleaseParams) (b
 }
 
 const agendaReleaseUnmarked = `-- name: AgendaReleaseUnmarked :many
-UPDATE agenda SET leased_until = 'epoch', due_at = ($1::timestamptz[])[array_position($2::uuid[], proxy_id)]
+UPDATE agenda SET leased_until = 'epoch', due_at = ($1::timestamptz[])[array_position($2::uuid[], proxy_id)],
+    queued = ($3::integer[])[array_position($2::uuid[], proxy_id)]
 WHERE proxy_id = ANY (ARRAY(
     SELECT a.proxy_id FROM agenda a WHERE a.proxy_id = ANY ($2::uuid[])
-      AND a.epoch = ($3::bigint[])[array_position($2::uuid[], a.proxy_id)]
-      AND a.mark = ($4::bigint[])[array_position($2::uuid[], a.proxy_id)]
+      AND a.epoch = ($4::bigint[])[array_position($2::uuid[], a.proxy_id)]
+      AND a.mark = ($5::bigint[])[array_position($2::uuid[], a.proxy_id)]
     FOR UPDATE SKIP LOCKED))
 RETURNING epoch
 `
@@ -209,6 +212,7 @@ RETURNING epoch
 type AgendaReleaseUnmarkedParams struct {
 	DueAts []time.Time
 	Ids    []string
+	Queued []int
 	Epochs []int64
 	Marks  []int64
 }
@@ -218,6 +222,7 @@ func (q *Queries) AgendaReleaseUnmarked(ctx context.Context, arg AgendaReleaseUn
 	rows, err := q.db.Query(ctx, agendaReleaseUnmarked,
 		arg.DueAts,
 		arg.Ids,
+		arg.Queued,
 		arg.Epochs,
 		arg.Marks,
 	)

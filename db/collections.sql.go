@@ -141,15 +141,6 @@ func (q *Queries) CollectionOpen(ctx context.Context, iD string, now time.Time, 
 	return err
 }
 
-const collectionRun = `-- name: CollectionRun :exec
-UPDATE game_server_collections SET state = 'running' WHERE id = $1 AND state = 'starting'
-`
-
-func (q *Queries) CollectionRun(ctx context.Context, id string) error {
-	_, err := q.db.Exec(ctx, collectionRun, id)
-	return err
-}
-
 const collectionSetIdle = `-- name: CollectionSetIdle :exec
 UPDATE game_server_collections SET idle_since = $1 WHERE id = $2 AND state <> 'archived'
 `

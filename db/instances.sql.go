@@ -305,11 +305,20 @@ func (q *Queries) InstanceList(ctx context.Context, arg InstanceListParams) ([]I
 	return items, nil
 }
 
-const instanceReady = `-- name: InstanceReady :execrows
-UPDATE game_server_instances
-SET state = 'ready', ready_at = $1::timestamptz, connection = $2, direct = $3,
-    provider_id = $4
-WHERE id = $5 AND state = 'starting'
+const instanceReady = `-- name: InstanceReady :one
+WITH ready AS (
+    UPDATE game_server_instances i
+    SET state = 'ready', ready_at = $1::timestamptz, connection = $2, direct = $3,
+        provider_id = $4
+    WHERE i.id = $5 AND i.state = 'starting' RETURNING i.collection_id
+), proven AS (
+    UPDATE build_revisions r SET proven_at = $1::timestamptz FROM ready
+    WHERE r.build = $6 AND r.revision = $7 AND r.proven_at IS NULL
+), running AS (
+    UPDATE game_server_collections c SET state = 'running' FROM ready
+    WHERE c.id = ready.collection_id AND c.state = 'starting'
+)
+SELECT EXISTS (SELECT FROM ready)
 `
 
 type InstanceReadyParams struct {
@@ -318,20 +327,24 @@ type InstanceReadyParams struct {
 	Direct     *wire.Connection
 	ProviderID string
 	ID         string
+	Build      string
+	Revision   int
 }
 
-func (q *Queries) InstanceReady(ctx context.Context, arg InstanceReadyParams) (int64, error) {
-	result, err := q.db.Exec(ctx, instanceReady,
+// It also proves the instance's revision, and makes its collection a running one.
+func (q *Queries) InstanceReady(ctx context.Context, arg InstanceReadyParams) (bool, error) {
+	row := q.db.QueryRow(ctx, instanceReady,
 		arg.Now,
 		arg.Connection,
 		arg.Direct,
 		arg.ProviderID,
 		arg.ID,
+		arg.Build,
+		arg.Revision,
 	)
-	if err != nil {
-		return 0, err
-	}
-	return result.RowsAffected(), nil
+	var exists bool
+	err := row.Scan(&exists)
+	return exists, err
 }
 
 const instanceReport = `-- name: InstanceReport :exec

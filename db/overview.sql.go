@@ -12,15 +12,6 @@ import (
 	"github.com/worldtree/worldtree/providers"
 )
 
-const agendaQueued = `-- name: AgendaQueued :exec
-UPDATE agenda SET queued = $1 WHERE proxy_id = $2 AND epoch = $3
-`
-
-func (q *Queries) AgendaQueued(ctx context.Context, queued int, proxyID string, epoch int64) error {
-	_, err := q.db.Exec(ctx, agendaQueued, queued, proxyID, epoch)
-	return err
-}
-
 const containersPlaced = `-- name: ContainersPlaced :many
 SELECT provider, count(*)::integer AS containers FROM game_server_containers
 WHERE state <> 'gone' AND provider <> '' GROUP BY provider

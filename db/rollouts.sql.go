@@ -22,16 +22,6 @@ func (q *Queries) BuildAmend(ctx context.Context, spec providers.Build, name str
 	return err
 }
 
-const buildProve = `-- name: BuildProve :exec
-UPDATE build_revisions SET proven_at = $1::timestamptz
-WHERE build = $2 AND revision = $3 AND proven_at IS NULL
-`
-
-func (q *Queries) BuildProve(ctx context.Context, now time.Time, build string, revision int) error {
-	_, err := q.db.Exec(ctx, buildProve, now, build, revision)
-	return err
-}
-
 const buildRecordFailure = `-- name: BuildRecordFailure :one
 UPDATE build_revisions SET failures = failures + $1, failure = $2
 WHERE build = $3 AND revision = $4 AND proven_at IS NULL RETURNING failures

@@ -245,10 +245,11 @@ CREATE FUNCTION character_of(_realm text, _player text, _name text) RETURNS SETO
 $$;
 
 CREATE FUNCTION chunk_owner(_proxy uuid) RETURNS uuid
-    LANGUAGE sql STABLE
+    LANGUAGE plpgsql STABLE
     AS $$
-    SELECT coalesce((SELECT chunk_owner FROM copies WHERE proxy_id = _proxy), _proxy)
-$$;
+BEGIN
+    RETURN coalesce((SELECT c.chunk_owner FROM copies c WHERE c.proxy_id = _proxy), _proxy);
+END $$;
 
 CREATE FUNCTION chunks_lock(_proxy uuid) RETURNS bigint
     LANGUAGE sql IMMUTABLE
@@ -494,12 +495,13 @@ BEGIN
 END $$;
 
 CREATE FUNCTION maintenance_of(_proxy text, _profile text) RETURNS text
-    LANGUAGE sql STABLE
+    LANGUAGE plpgsql STABLE
     AS $$
-    SELECT coalesce((SELECT message FROM maintenance
+BEGIN
+    RETURN coalesce((SELECT message FROM maintenance
         WHERE (proxy, profile) IN ((_proxy, ''), ('', _profile), ('', ''))
-        ORDER BY proxy DESC, profile DESC LIMIT 1), '')
-$$;
+        ORDER BY proxy DESC, profile DESC LIMIT 1), '');
+END $$;
 
 CREATE FUNCTION name_parts(name text) RETURNS tsvector
     LANGUAGE sql IMMUTABLE STRICT COST 500

@@ -32,13 +32,14 @@ UPDATE agenda SET backoff = @backoff WHERE proxy_id = @proxy_id AND epoch = @epo
 
 -- name: AgendaRelease :one
 -- Clears only the mark that the pass saw, and reports whether there is a newer one.
-UPDATE agenda SET leased_until = 'epoch',
+UPDATE agenda SET leased_until = 'epoch', queued = @queued,
     due_at = CASE WHEN mark = @mark THEN @due_at::timestamptz ELSE now() - interval '1 minute' END
 WHERE proxy_id = @proxy_id AND epoch = @epoch RETURNING (mark <> @mark)::boolean;
 
 -- name: AgendaReleaseUnmarked :many
 -- AgendaRelease for many. It leaves out those that have a newer mark, and those that it would have to wait for.
-UPDATE agenda SET leased_until = 'epoch', due_at = (@due_ats::timestamptz[])[array_position(@ids::uuid[], proxy_id)]
+UPDATE agenda SET leased_until = 'epoch', due_at = (@due_ats::timestamptz[])[array_position(@ids::uuid[], proxy_id)],
+    queued = (@queued::integer[])[array_position(@ids::uuid[], proxy_id)]
 WHERE proxy_id = ANY (ARRAY(
     SELECT a.proxy_id FROM agenda a WHERE a.proxy_id = ANY (@ids::uuid[])
       AND a.epoch = (@epochs::bigint[])[array_position(@ids::uuid[], a.proxy_id)]

@@ -12,9 +12,6 @@ WITH p AS (UPDATE game_server_proxies SET era = era + 1
     WHERE game_server_proxies.id = @proxy_id RETURNING game_server_proxies.id, era)
 INSERT INTO game_server_collections (id, proxy_id, era, started_at) SELECT @id, p.id, p.era, @now FROM p;
 
--- name: CollectionRun :exec
-UPDATE game_server_collections SET state = 'running' WHERE id = @id AND state = 'starting';
-
 -- name: CollectionSetIdle :exec
 UPDATE game_server_collections SET idle_since = @idle_since WHERE id = @id AND state <> 'archived';
 

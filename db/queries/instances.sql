@@ -72,11 +72,21 @@ WHERE id = @id AND container_id = @container_id AND state NOT IN ('stopped', 'fa
 -- name: InstanceUnlink :execrows
 UPDATE game_server_instances SET linked = false WHERE id = @id AND link = @link AND state NOT IN ('stopped', 'failed');
 
--- name: InstanceReady :execrows
-UPDATE game_server_instances
-SET state = 'ready', ready_at = @now::timestamptz, connection = @connection, direct = @direct,
-    provider_id = @provider_id
-WHERE id = @id AND state = 'starting';
+-- name: InstanceReady :one
+-- It also proves the instance's revision, and makes its collection a running one.
+WITH ready AS (
+    UPDATE game_server_instances i
+    SET state = 'ready', ready_at = @now::timestamptz, connection = @connection, direct = @direct,
+        provider_id = @provider_id
+    WHERE i.id = @id AND i.state = 'starting' RETURNING i.collection_id
+), proven AS (
+    UPDATE build_revisions r SET proven_at = @now::timestamptz FROM ready
+    WHERE r.build = @build AND r.revision = @revision AND r.proven_at IS NULL
+), running AS (
+    UPDATE game_server_collections c SET state = 'running' FROM ready
+    WHERE c.id = ready.collection_id AND c.state = 'starting'
+)
+SELECT EXISTS (SELECT FROM ready);
 
 -- name: InstanceList :many
 SELECT sqlc.embed(i), sqlc.embed(k), (SELECT n.players FROM instance_players n WHERE n.id = i.id)::integer AS players,

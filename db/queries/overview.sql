@@ -1,6 +1,3 @@
--- name: AgendaQueued :exec
-UPDATE agenda SET queued = @queued WHERE proxy_id = @proxy_id AND epoch = @epoch;
-
 -- name: GaugesNow :one
 SELECT * FROM gauges;
 

@@ -11,10 +11,6 @@ WITH b AS (UPDATE builds SET serving = builds.revision
 UPDATE build_revisions r SET failures = 0, failure = '', created_at = @now
 FROM b WHERE r.build = b.name AND r.revision = b.serving;
 
--- name: BuildProve :exec
-UPDATE build_revisions SET proven_at = @now::timestamptz
-WHERE build = @build AND revision = @revision AND proven_at IS NULL;
-
 -- name: BuildRecordFailure :one
 UPDATE build_revisions SET failures = failures + @failures, failure = @failure
 WHERE build = @build AND revision = @revision AND proven_at IS NULL RETURNING failures;

@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"sync"
 	"testing"
 	"time"
 
+	"github.com/coder/websocket"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
@@ -95,5 +97,37 @@ func testQueue(t *testing.T, p project) {
 	}, runAgainst(t, p, "queue", script))
 	for i := range 2 {
 		require.Greater(t, script[i+1].at.Sub(script[i].at), 990*time.Millisecond, "Retry-After is honoured")
+	}
+}
+
+func testShownWorlds(t *testing.T, p project) {
+	named := make(chan string, 3)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		conn, err := websocket.Accept(w, r, nil)
+		if !assert.NoError(t, err) {
+			return
+		}
+		defer conn.CloseNow()
+		_ = conn.Write(r.Context(), websocket.MessageText, []byte(`{"type":"hello","player":"ann"}`))
+		for {
+			_, frame, err := conn.Read(r.Context())
+			if err != nil {
+				return
+			}
+			if !strings.Contains(string(frame), `"watch"`) {
+				continue
+			}
+			switch named <- string(frame); len(named) {
+			case 1:
+				return // so that it dials again
+			case 3:
+				_ = conn.Write(r.Context(), websocket.MessageText, []byte(`{"type":"resync"}`))
+			}
+		}
+	}))
+	defer server.Close()
+	p.probe(t, server.URL, "shown_worlds").finish()
+	for _, proxies := range []string{`["a"]`, `["a"]`, `null`} {
+		require.JSONEq(t, `{"type":"watch","proxies":`+proxies+`}`, <-named)
 	}
 }

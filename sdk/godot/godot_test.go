@@ -29,6 +29,7 @@ func TestGodot(t *testing.T) {
 		"a visit's saves and leave keep order":    testOrder,
 		"a save whose answer was lost":            testLostAnswers,
 		"values and large saves":                  testValues,
+		"the worlds that are shown":               testShownWorlds,
 		"notices":                                 testNotices,
 		"silence, and a refused anonymous dial":   testSilence,
 		"a proxy's refusals, and a long drain":    testProxyRefusals,

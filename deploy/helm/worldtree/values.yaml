@@ -10,7 +10,7 @@ image:
 # Required. A Secret with the keys WORLDTREE_DATABASE_URL, WORLDTREE_REDIS_URL and WORLDTREE_SECRET,
 # and during a rotation WORLDTREE_ACCEPTED_SECRETS.
 existingSecret: ""
-# More variables from Secrets, for issuers and webhooks: {NAKAMA_KEY: {secret: nakama, key: session}}
+# More variables from Secrets, for issuers, webhooks and S3: {NAKAMA_KEY: {secret: nakama, key: session}}
 secretEnv: {}
 # Secrets whose keys become files in /etc/worldtree-secrets/NAME, such as a kubeconfig or a store's CA.
 secretFiles: []

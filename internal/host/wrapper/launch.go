@@ -15,7 +15,6 @@ import (
 	"strings"
 
 	"github.com/worldtree/worldtree/internal/host/localapi"
-
 	"github.com/worldtree/worldtree/internal/host/proctree"
 	"github.com/worldtree/worldtree/internal/world"
 	"github.com/worldtree/worldtree/providers"

@@ -11,10 +11,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/worldtree/worldtree/internal/host/localapi"
-
 	"github.com/worldtree/worldtree/internal/host/folder"
 	"github.com/worldtree/worldtree/internal/host/gamelog"
+	"github.com/worldtree/worldtree/internal/host/localapi"
 	"github.com/worldtree/worldtree/sdk/go/game"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )

@@ -6,13 +6,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/worldtree/worldtree/providers"
-
 	"github.com/google/uuid"
 
 	"github.com/worldtree/worldtree/db"
 	"github.com/worldtree/worldtree/internal/infra/postgres"
 	"github.com/worldtree/worldtree/internal/world"
+	"github.com/worldtree/worldtree/providers"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 

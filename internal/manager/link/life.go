@@ -34,7 +34,7 @@ func (s *session) recordReady() {
 	}
 	ctx := context.Background()
 	var connection wire.Connection
-	var recorded int64
+	var recorded bool
 	err := s.change(ctx, func(q *db.Queries, row db.InstanceGetRow) (err error) {
 		if row.Container.State != wire.Running {
 			return nil
@@ -51,18 +51,13 @@ func (s *session) recordReady() {
 		recorded, err = q.InstanceReady(ctx, db.InstanceReadyParams{
 			ID: s.fence.InstanceID, Now: s.clock.Now(), Connection: &connection, Direct: direct,
 			ProviderID: cmp.Or(s.readiness.ProviderID, row.Container.ProviderID),
+			Build: row.Container.Build, Revision: row.Container.BuildRevision,
 		})
-		if err != nil || recorded == 0 {
-			return err
-		}
-		if err := q.BuildProve(ctx, s.clock.Now(), row.Container.Build, row.Container.BuildRevision); err != nil {
-			return err
-		}
-		return q.CollectionRun(ctx, row.Instance.CollectionID)
+		return err
 	})
 	s.reportInternal(err, "record that an instance is ready")
 	s.endOn(err)
-	if err == nil && recorded == 1 {
+	if err == nil && recorded {
 		s.readiness, s.connection = nil, &connection
 		s.metrics.InstanceStartTime.Observe(s.clock.Now().Sub(s.row.Instance.CreatedAt).Seconds())
 		s.log.Info("instance ready",

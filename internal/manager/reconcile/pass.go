@@ -37,23 +37,14 @@ func (l *Loop) pass(ctx, running context.Context, v *view) (time.Time, error) {
 		return time.Time{}, err
 	}
 	l.occupancy.Refresh(v.lease.ProxyID)
-	l.countQueued(ctx, v)
+	v.lease.Queued = 0 // which is stored with the lease's release, for the overview to sum
+	for _, q := range v.Queues {
+		v.lease.Queued += q.Players
+	}
 	if v.Collection == nil && !p.Open && len(v.Queues) == 0 {
 		return p.Next, nil // a sleeping proxy keeps nothing in Redis
 	}
 	return p.Next, l.seats.Explain(ctx, v.lease.ProxyID, v.reasons, p.Reasons)
-}
-
-// countQueued copies the number of queued players to PostgreSQL, where the overview sums it.
-func (l *Loop) countQueued(ctx context.Context, v *view) {
-	queued := 0
-	for _, q := range v.Queues {
-		queued += q.Players
-	}
-	if queued != v.lease.Queued {
-		err := l.store.AgendaQueued(ctx, queued, v.lease.ProxyID, v.lease.Epoch)
-		l.log.Report(err, "count a queue", "proxy", v.lease.ProxyID)
-	}
 }
 
 // changes reports whether the plan has anything to commit. Most have not.

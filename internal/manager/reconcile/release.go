@@ -34,7 +34,7 @@ func (l *Loop) releaseLease(ctx context.Context, lease db.Agenda, next time.Time
 	}
 	if !released {
 		marked, err := l.store.AgendaRelease(ctx, db.AgendaReleaseParams{
-			ProxyID: lease.ProxyID, Epoch: lease.Epoch, Mark: lease.Mark, DueAt: next,
+			ProxyID: lease.ProxyID, Epoch: lease.Epoch, Mark: lease.Mark, DueAt: next, Queued: lease.Queued,
 		})
 		if err != nil {
 			return
@@ -52,6 +52,7 @@ func (l *Loop) releaseUnmarked(releases []*release) {
 	var all db.AgendaReleaseUnmarkedParams
 	for _, r := range releases {
 		all.Ids, all.DueAts = append(all.Ids, r.lease.ProxyID), append(all.DueAts, r.next)
+		all.Queued = append(all.Queued, r.lease.Queued)
 		all.Epochs, all.Marks = append(all.Epochs, r.lease.Epoch), append(all.Marks, r.lease.Mark)
 	}
 	epochs, _ := l.store.AgendaReleaseUnmarked(context.Background(), all) // after an error, each tries alone

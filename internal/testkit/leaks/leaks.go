@@ -14,6 +14,9 @@ import (
 // grace outlasts the pauses with which background work ends by itself.
 const grace = 10 * time.Second
 
+// clusterConnections are those to a real cluster, which client-go keeps for as long as the process lasts.
+var clusterConnections = goleak.IgnoreAnyFunction("golang.org/x/net/http2.(*clientConnReadLoop).run")
+
 // Main runs a package's tests, from its TestMain. stores.Main does the same.
 func Main(m *testing.M) {
 	code := m.Run()
@@ -31,7 +34,7 @@ func Main(m *testing.M) {
 func Find() (err error) {
 	for began := time.Now(); time.Since(began) < grace; {
 		http.DefaultClient.CloseIdleConnections()
-		if err = goleak.Find(); err == nil {
+		if err = goleak.Find(clusterConnections); err == nil {
 			break
 		}
 	}

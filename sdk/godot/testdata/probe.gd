@@ -118,3 +118,12 @@ func own_world() -> void:
 	print("kick: ", await client.kick_from_party(member), " ", (await client.get_party()).members.size())
 	print("leave: ", await client.leave_party(), " ", (await client.get_party()).code)
 	print("give up: ", await client.give_up("mine"))
+
+
+func shown_worlds() -> void:
+	client.show_worlds(["a"])
+	client.watch()
+	await client.resynced
+	await client.resynced
+	client.show_worlds(null)
+	await client.resynced

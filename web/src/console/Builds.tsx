@@ -58,7 +58,7 @@ function Rollout({ build }: { build: Build }) {
       <Table label={`Revisions of ${build.name}`} columns={["Revision", "Version", "Instances", "Players"]}>
         {build.revisions.map((r) => (
           <tr key={`${r.build}/${r.revision}`}>
-            <td>
+            <td data-label="Revision">
               {r.build !== build.name && `${r.build} `}
               {r.revision} {r.serving && !failing && <span class="badge">serving</span>}
             </td>

@@ -26,9 +26,8 @@ export function Quota({ id }: { id: string }) {
     }, setRefusal);
   }
   const limitField = (name: string, label: string, used: number | string, own?: number, limit?: number) => (
-    <Field label={label} hint={`${used} now`}>
-      <input key={own} name={name} type="number" min={0} step="any" defaultValue={own}
-        placeholder={own ? "As configured" : `As configured: ${limit ?? "no limit"}`} />
+    <Field label={label} hint={own ? `${used} now` : `${used} now, of ${limit ?? "any number"}`}>
+      <input key={own} name={name} type="number" min={0} step="any" defaultValue={own} placeholder="Default" />
     </Field>
   );
   return (
