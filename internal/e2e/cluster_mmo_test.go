@@ -114,6 +114,8 @@ func TestClusterPlaysTheMMO(t *testing.T) {
 		require.Len(t, area.Connection.Ports, 2)
 	}
 
+	_, err = w.Player("ann").CreateCharacter(ctx, wire.NewCharacter{Realm: "skylands", Name: "Ann"})
+	require.NoError(t, err)
 	seat := w.Seat("ann", "main")
 	ann, err := player.Dial(ctx, seat.Connection.URL, seat.Ticket)
 	require.NoError(t, err)
