@@ -50,6 +50,10 @@ func fleetJoin(ctx context.Context, r *rig) ([]result, error) {
 //
 // 30 players each ask for a dungeon of a sleeping world, 7 times. The baseline is 30 allocations at once, until each
 // game has linked to a stand-in that answers from memory, loaded and said that it is ready.
+//
+// Why it misses its target: both cores are busy throughout (the cluster and its sidecars 55 %, the manager and the
+// games 21 %, the stores 21 %), and the games become ready one by one, under their world's lock. To try: a cluster on
+// other machines; one transaction for the games that become ready together.
 func fleetDungeons(ctx context.Context, r *rig) ([]result, error) {
 	measured, baseline, err := r.onFleet(ctx, dungeons, r.rounds(7, 3), wire.Join{Zone: "crypt"}, true)
 	if err != nil {

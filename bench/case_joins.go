@@ -64,6 +64,11 @@ func atLeast(name string, measured samples, times float64, baseline samples, aga
 // floor is Echo, one HS256 check and one Redis script of three operations, as a process of its own. shards, password
 // and queue load the manager in the same way.
 //
+// Why the rate misses its target: of the two cores the manager takes 43 %, Redis 28 % and the load 13 %. Of the
+// manager's part, HTTP is 35 %, JSON 18 %, the token 12 % and collecting garbage 8 %. Redis makes some 13 calls for a
+// join, where the floor makes 3. To try: a reply that has the offer as JSON and not as a string of it, and what previous
+// names.
+//
 // Why the p99 can miss its target: at half the load few joins share a script, so each costs nearly twice as much, and
 // three busy processes wait for two cores. Try a third core; making calls wait for a batch does not help.
 func joins(ctx context.Context, r *rig) ([]result, error) {

@@ -54,12 +54,11 @@ type largeBench struct {
 // before each. restic has its own cache, and its default compression, which is stronger than ours. It also encrypts,
 // and spends some 0.5 s on its key in each run. The pause is the longest gap that the game sees, five times each.
 //
-// Where a first snapshot's time goes, apart from finding the cuts: compressing 21 %, the kernel's new pages and copies 15 %, SHA-256 8 %, and the
-// manager's decompressing each chunk to check it 7 %. To try: a gear hash for the cuts, which
-// would store each changed file once more, and packs that go from the request to the store without being
-// held. A later snapshot reads and hashes all of each changed file, as restic does, and then has the manager refer to
-// all 25,000 chunks anew. To try: a snapshot that names only what differs from the last. The pause is mostly one lstat
-// for each file. To try: inotify.
+// Where a first snapshot's time goes: compressing 29 %, finding the cuts 15 %, SHA-256 11 %, the kernel's new pages
+// 11 %, and the manager's decompressing each chunk to check it 7 %. To try: a gear hash for the cuts, which would store
+// each changed file once more, and packs that bypass the page cache. A later snapshot hashes all of each changed file,
+// and then has the manager refer to all 25,000 chunks anew, which is a fifth of its time. To try: a snapshot that names
+// only what differs from the last. A wake is bound by its one writer. The pause is mostly one lstat for each file.
 func largeWorld(kind string) func(context.Context, *rig) ([]result, error) {
 	return func(ctx context.Context, r *rig) ([]result, error) {
 		b, err := r.newLargeBench(ctx, kind)

@@ -34,6 +34,9 @@ const (
 // in the bench, and admit each player over their link, so every visit is committed to PostgreSQL twice. Colyseus's is
 // in its memory. It either chooses the room, as we do, or is told which by joinById. The last 64 to enter are not
 // timed, since Colyseus may have put them to sleep before a retry.
+//
+// Why it misses its target: admissions has the profile of a visit without its socket, which alone is slower than twice
+// the peer's. Colyseus leaves one of the two cores to the load, and we fill both.
 func peerVisits(ctx context.Context, r *rig) ([]result, error) {
 	if err := errors.Join(installPeer(ctx), enoughFiles(2*visitors+1000)); err != nil {
 		return nil, err

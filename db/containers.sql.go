@@ -153,6 +153,17 @@ func (q *Queries) ContainerList(ctx context.Context, arg ContainerListParams) ([
 	return items, nil
 }
 
+const containerLockUnplaced = `-- name: ContainerLockUnplaced :one
+SELECT id FROM game_server_containers WHERE id = $1 AND provider = '' FOR NO KEY UPDATE
+`
+
+func (q *Queries) ContainerLockUnplaced(ctx context.Context, id string) (string, error) {
+	row := q.db.QueryRow(ctx, containerLockUnplaced, id)
+	var id_2 string
+	err := row.Scan(&id_2)
+	return id_2, err
+}
+
 const containerPlace = `-- name: ContainerPlace :one
 UPDATE game_server_containers SET provider = $1, provider_id = $2, host = $3, ports = $4,
     mapped = $5, link_by = coalesce(link_by, $6),

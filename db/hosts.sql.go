@@ -207,11 +207,25 @@ func (q *Queries) HostContainerRecord(ctx context.Context, arg HostContainerReco
 }
 
 const hostContainerStop = `-- name: HostContainerStop :execrows
-UPDATE host_containers SET stopped = true, start = NULL WHERE host = $1 AND id = $2 AND provider = $3
+UPDATE host_containers SET stopped = true, start = NULL
+WHERE host = $1 AND id = $2 AND provider = $3
+  AND NOT ($4::boolean AND start IS NULL AND exit = '')
 `
 
-func (q *Queries) HostContainerStop(ctx context.Context, host string, iD string, provider string) (int64, error) {
-	result, err := q.db.Exec(ctx, hostContainerStop, host, iD, provider)
+type HostContainerStopParams struct {
+	Host          string
+	ID            string
+	Provider      string
+	UnlessRunning bool
+}
+
+func (q *Queries) HostContainerStop(ctx context.Context, arg HostContainerStopParams) (int64, error) {
+	result, err := q.db.Exec(ctx, hostContainerStop,
+		arg.Host,
+		arg.ID,
+		arg.Provider,
+		arg.UnlessRunning,
+	)
 	if err != nil {
 		return 0, err
 	}

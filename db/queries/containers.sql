@@ -60,6 +60,9 @@ WITH k AS (UPDATE game_server_containers SET strained = @strained, leaving = @le
     WHERE game_server_containers.id = @id AND state = 'running' RETURNING game_server_containers.id)
 SELECT i.id FROM game_server_instances i JOIN k ON k.id = i.container_id WHERE i.ended_at IS NULL;
 
+-- name: ContainerLockUnplaced :one
+SELECT id FROM game_server_containers WHERE id = @id AND provider = '' FOR NO KEY UPDATE;
+
 -- name: ContainerSetProviderFault :exec
 UPDATE game_server_containers SET provider_fault = true, passed_over = @passed_over WHERE id = @id AND state <> 'gone';
 

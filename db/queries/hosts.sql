@@ -69,7 +69,9 @@ UPDATE host_containers SET ports = CASE WHEN start IS NULL THEN ports ELSE @port
 WHERE host = @host AND id = @id AND exit = '';
 
 -- name: HostContainerStop :execrows
-UPDATE host_containers SET stopped = true, start = NULL WHERE host = @host AND id = @id AND provider = @provider;
+UPDATE host_containers SET stopped = true, start = NULL
+WHERE host = @host AND id = @id AND provider = @provider
+  AND NOT (@unless_running::boolean AND start IS NULL AND exit = '');
 
 -- name: HostContainerDrop :exec
 DELETE FROM host_containers WHERE host = @host AND id = @id;

@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"os"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -19,6 +20,7 @@ import (
 
 	"github.com/worldtree/worldtree/internal/demo/player"
 	"github.com/worldtree/worldtree/internal/infra/auth"
+	"github.com/worldtree/worldtree/internal/infra/bus"
 	"github.com/worldtree/worldtree/internal/manager/reconcile"
 	"github.com/worldtree/worldtree/internal/testkit/stores"
 	"github.com/worldtree/worldtree/internal/testkit/worldtest"
@@ -294,4 +296,47 @@ func TestCtrlCLeavesNoContainerThatHasEnded(t *testing.T) {
 	listed, err := p.List(t.Context())
 	require.NoError(t, err)
 	require.Empty(t, listed)
+}
+
+// unanswered starts a container, fails once it is told to, and lists nothing from then on.
+type unanswered struct {
+	providers.Provider
+	fail, failed chan struct{}
+}
+
+func (p unanswered) Start(ctx context.Context, id string, b providers.Build, a providers.Assignment) (providers.Container, error) {
+	_, err := p.Provider.Start(ctx, id, b, a)
+	<-p.fail
+	close(p.failed)
+	return providers.Container{}, errors.Join(err, errors.New("its answer was lost"))
+}
+
+func (p unanswered) List(ctx context.Context) ([]providers.Container, error) {
+	select {
+	case <-p.failed:
+		return nil, errors.New("it is unreachable")
+	default:
+		return p.Provider.List(ctx)
+	}
+}
+
+func TestAStartThatFailsLateEndsNoGameThatASweepHasAdopted(t *testing.T) {
+	t.Parallel()
+	p := unanswered{fail: make(chan struct{}), failed: make(chan struct{})}
+	p.Provider = memory.New(func(ctx context.Context, _ providers.Container, _ providers.Build, _ providers.Assignment) error {
+		<-ctx.Done()
+		return nil
+	})
+	w := worldtest.New(t, worldtest.Plain, worldtest.Providers(reconcile.Provider{Name: "memory", Provider: p}))
+	fail := sync.OnceFunc(func() { close(p.fail) })
+	defer fail()
+	w.Join("ada", "home")
+	const running = `SELECT count(*) FROM game_server_containers WHERE state = 'running' AND NOT provider_fault`
+	w.Eventually("a sweep to adopt it", func() bool {
+		w.Server.Backend.Bus.Local(bus.Hint{Kind: bus.Sweep})
+		return w.Count(running) == 1
+	})
+	fail()
+	w.Stop() // which waits for the start's outcome to be recorded
+	require.Equal(t, 1, w.Count(running))
 }

@@ -1,6 +1,7 @@
 package hosts_test
 
 import (
+	"context"
 	"strings"
 	"sync"
 	"testing"
@@ -12,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/worldtree/worldtree/internal/host/agent"
+	"github.com/worldtree/worldtree/internal/testkit/stores"
 	"github.com/worldtree/worldtree/internal/world"
 	"github.com/worldtree/worldtree/providers"
 	"github.com/worldtree/worldtree/providers/hosts"
@@ -305,4 +307,37 @@ func TestAnOldAgentIsGivenNoBuildThatItWouldMisread(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, "new", hostOf(c))
 	require.NoError(t, s.Stop(t.Context(), c.ProviderID, 0))
+}
+
+func TestAStartThatMissesTheAnswerLeavesItsGameRunning(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, everywhere)
+	host := s.puppet("a", protocol.Hello{})
+	relay := stores.Relay(t, s.database)
+	s.database = relay.URL
+	starter := s.replica().Providers[0]
+
+	host.mu.Lock() // so that it does not answer yet
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	failed := make(chan error)
+	go func() {
+		_, err := starter.Start(ctx, uuid.NewString(), game, providers.Assignment{})
+		failed <- err
+	}()
+	require.Eventually(t, func() bool {
+		var orders int
+		return s.sql.QueryRow(t.Context(), "SELECT count(*) FROM host_containers").Scan(&orders) == nil && orders == 1
+	}, patience, tick)
+	relay.Freeze()
+	host.mu.Unlock()
+	listed := func() bool {
+		all, err := s.List(t.Context())
+		return err == nil && len(all) == 1
+	}
+	require.Eventually(t, listed, patience, tick)
+	cancel()
+	relay.Restore()
+	require.Error(t, <-failed)
+	require.True(t, listed())
 }

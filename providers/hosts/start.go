@@ -41,8 +41,8 @@ func (p *Provider) Start(
 		case errors.Is(err, errNotTaken):
 			notTaken = err
 		default:
-			// If this fails, a container that does start is listed, and stopped as an orphan.
-			_, failure := p.withdraw(context.WithoutCancel(ctx), host, id)
+			// One that runs after all is listed, and another replica may have adopted it and sent it players.
+			_, failure := p.withdraw(context.WithoutCancel(ctx), host, id, true)
 			tags := providers.TagsOf(ctx)
 			p.b.Log.Report(failure, "withdraw an order",
 				"host", host, "proxy", tags.Proxy, "collection", tags.Collection, "container", id)
@@ -99,7 +99,7 @@ func (p *Provider) Stop(ctx context.Context, providerID string, _ time.Duration)
 	if !ok {
 		return nil
 	}
-	if found, err := p.withdraw(ctx, host, id); !found {
+	if found, err := p.withdraw(ctx, host, id, false); !found {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, stopWait)
@@ -108,8 +108,10 @@ func (p *Provider) Stop(ctx context.Context, providerID string, _ time.Duration)
 	return nil
 }
 
-func (p *Provider) withdraw(ctx context.Context, host, id string) (found bool, err error) {
-	n, err := p.b.Store.HostContainerStop(ctx, host, id, p.o.Name)
+func (p *Provider) withdraw(ctx context.Context, host, id string, unlessRunning bool) (found bool, err error) {
+	n, err := p.b.Store.HostContainerStop(ctx, db.HostContainerStopParams{
+		Host: host, ID: id, Provider: p.o.Name, UnlessRunning: unlessRunning,
+	})
 	if n > 0 {
 		p.b.Bus.Notify(bus.Host, host)
 	}

@@ -74,15 +74,10 @@ func (l *Loop) launch(running context.Context, c launch) {
 			full = full || errors.Is(err, providers.ErrNoCapacity)
 			continue
 		case errors.Is(err, providers.ErrPassedOver):
-			l.log.Report(l.store.ContainerSetProviderFault(ctx, true, c.containerID), "pass a server over", c.ids()...)
-			l.recordEnd(ctx, c.proxyID, c.containerID, p.Name+": "+err.Error())
+			l.giveUp(ctx, c, p.Name+": "+err.Error(), err)
 		case !l.adopt(running, p, c):
 			l.cooldowns.Store(p.Name, l.clock.Now().Add(failureCooldown))
-			if !errors.Is(err, providers.ErrBadBuild) {
-				err := l.store.ContainerSetProviderFault(ctx, false, c.containerID)
-				l.log.Report(err, "record a provider's fault", c.ids()...)
-			}
-			l.recordEnd(ctx, c.proxyID, c.containerID, fmt.Sprintf("provider %s could not start it: %v", p.Name, err))
+			l.giveUp(ctx, c, fmt.Sprintf("provider %s could not start it: %v", p.Name, err), err)
 		}
 		return
 	}
@@ -98,6 +93,24 @@ func (l *Loop) launch(running context.Context, c launch) {
 	l.log.Report(l.agenda.Change(ctx, c.proxyID, func(q *db.Queries) error {
 		return q.ContainerPostpone(ctx, retryAt, reason, c.containerID)
 	}), "postpone a container", c.ids()...)
+}
+
+// giveUp ends a container whose Start has failed. If a sweep has found it running meanwhile, it may have players, and stays.
+func (l *Loop) giveUp(ctx context.Context, c launch, reason string, failure error) {
+	err := l.agenda.Change(ctx, c.proxyID, func(q *db.Queries) error {
+		_, err := q.ContainerLockUnplaced(ctx, c.containerID)
+		if err == nil && !errors.Is(failure, providers.ErrBadBuild) {
+			err = q.ContainerSetProviderFault(ctx, errors.Is(failure, providers.ErrPassedOver), c.containerID)
+		}
+		if err == nil {
+			_, err = endContainer(ctx, q, c.containerID, reason, l.clock.Now())
+		}
+		return err
+	})
+	if !postgres.Missing(err) {
+		l.log.Report(err, "give a container up", c.ids()...)
+		l.bus.Notify(bus.Collection, c.collectionID)
+	}
 }
 
 func noProviderReason(c launch) string {
