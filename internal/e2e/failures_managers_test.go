@@ -323,8 +323,8 @@ func (p unanswered) List(ctx context.Context) ([]providers.Container, error) {
 func TestAStartThatFailsLateEndsNoGameThatASweepHasAdopted(t *testing.T) {
 	t.Parallel()
 	p := unanswered{fail: make(chan struct{}), failed: make(chan struct{})}
-	p.Provider = memory.New(func(ctx context.Context, _ providers.Container, _ providers.Build, _ providers.Assignment) error {
-		<-ctx.Done()
+	p.Provider = memory.New(func(context.Context, providers.Container, providers.Build, providers.Assignment) error {
+		<-t.Context().Done()
 		return nil
 	})
 	w := worldtest.New(t, worldtest.Plain, worldtest.Providers(reconcile.Provider{Name: "memory", Provider: p}))
