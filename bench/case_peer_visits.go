@@ -36,7 +36,7 @@ const (
 // timed, since Colyseus may have put them to sleep before a retry.
 //
 // Why it misses its target: admissions has the profile of a visit without its socket, which alone is slower than twice
-// the peer's. Colyseus leaves one of the two cores to the load, and we fill both.
+// the peer's.
 func peerVisits(ctx context.Context, r *rig) ([]result, error) {
 	if err := errors.Join(installPeer(ctx), enoughFiles(2*visitors+1000)); err != nil {
 		return nil, err

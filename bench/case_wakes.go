@@ -23,7 +23,7 @@ const oneShard = "profiles: [{name: one, build: game, idle: 1h, seat_hold: 1h, "
 //
 // Why the rate misses its target: a wake is some 30 statements in 7 commits, and none takes a tenth of the time. Of the
 // two cores PostgreSQL takes 44 %, the manager 32 %, the load 10 % and Redis 9 %. The target leaves about 5 ms for all
-// four, and a wake takes 17. To try: one transaction for all the proxies that are claimed together, one for the games
+// four, and a wake takes about 20. To try: one transaction for all the proxies that are claimed together, one for the games
 // that become ready together, and a placement that is recorded with the registry's claim.
 func wakes(ctx context.Context, r *rig) ([]result, error) {
 	const many, few = 1000, 100

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"syscall"
@@ -36,6 +37,7 @@ func (a *app) wrap() *cobra.Command {
 	const short = "Run a game that knows nothing of worldtree, as providers do for a build with wrap"
 	cmd = a.command("wrap", short, func(ctx context.Context, _ []string) error {
 		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // a log that has gone must not end the game
+		debug.SetGCPercent(60)                                  // it shares the game's memory, and its heap is mostly buffers
 		switch {
 		case cmd.Flags().Changed("install"):
 			return wrapper.Install(install)
