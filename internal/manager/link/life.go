@@ -51,7 +51,7 @@ func (s *session) recordReady() {
 		recorded, err = q.InstanceReady(ctx, db.InstanceReadyParams{
 			ID: s.fence.InstanceID, Now: s.clock.Now(), Connection: &connection, Direct: direct,
 			ProviderID: cmp.Or(s.readiness.ProviderID, row.Container.ProviderID),
-			Build: row.Container.Build, Revision: row.Container.BuildRevision,
+			Build:      row.Container.Build, Revision: row.Container.BuildRevision,
 		})
 		return err
 	})
