@@ -43,6 +43,8 @@ type folderBench struct {
 // and wakes the world once, then wakes it 21 times, alternating with the same shell alone, and 5 times overwrites 10
 // MiB of one large file. What is stored is the growth of the database's tables, with every run kept. Memory is the
 // resident size, sampled every 20 ms.
+//
+// The cached wake and the idle wrapper can miss their targets for the reasons that firstJoin and idleHost give.
 func folder(ctx context.Context, r *rig) ([]result, error) {
 	m, err := r.serveNew(ctx, site{settings: folderSettings, worlds: folderWorlds})
 	if err != nil {

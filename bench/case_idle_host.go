@@ -21,6 +21,8 @@ const hostSettings = `providers: [{name: metal, kind: hosts, region: here}]`
 //
 // It reads once a second for 30 s (with -quick, 10 s), and checks each time that the manager lists the host as
 // active.
+//
+// Why it misses its target: the same binary takes as much as an empty game. To try: a binary without the cluster's client.
 func idleHost(ctx context.Context, r *rig) ([]result, error) {
 	m, err := r.serveNew(ctx, site{settings: hostSettings, worlds: worlds})
 	if err != nil {

@@ -19,6 +19,8 @@ const largeSaveSize = 256 << 20
 // largeSave sends a save of the default limit up and down, and watches the manager's resident memory.
 //
 // The save is binary, and 256 MiB of random bytes. Memory is sampled every 20 ms.
+//
+// It misses its target by a few megabytes, and has not been profiled. To try: one buffer for all of a transfer's batches.
 func largeSave(ctx context.Context, r *rig) ([]result, error) {
 	m, err := r.serveAfresh(ctx)
 	if err != nil {

@@ -34,6 +34,9 @@ var chatLine = []byte(`{"type":"publish","scope":"world","topic":"chat","data":"
 // processes in their places that only pass the frame from a WebSocket to Redis, and from Redis to 100 WebSockets. The
 // same clients use both. There are 500 messages, 5 ms apart, which is the limit of one sender. PostgreSQL's round
 // trips are counted by a relay, less those of an idle window of the same length.
+//
+// A message makes no query. The round trips can miss their target since the idle work differs between two windows.
+// To try: longer windows.
 func messageFanOut(ctx context.Context, r *rig) ([]result, error) {
 	direct, err := r.newStores(ctx)
 	if err != nil {

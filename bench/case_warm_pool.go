@@ -20,7 +20,7 @@ profiles: [{name: pooled, build: pooled, idle: 10m, seat_hold: 10m,
 
 // warmPool times the join that claims a spare, against the next join to the same world.
 //
-// The pool has two spares, and there are 31 samples.
+// The pool has two spares, and there are 31 samples. It can miss its target for the reason that wakes gives.
 func warmPool(ctx context.Context, r *rig) ([]result, error) {
 	s, err := r.newStores(ctx)
 	if err != nil {
