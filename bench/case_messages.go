@@ -33,10 +33,8 @@ var chatLine = []byte(`{"type":"publish","scope":"world","topic":"chat","data":"
 // The sender is linked to one replica and the subscribers to another, so the message crosses Redis. The baseline is two
 // processes in their places that only pass the frame from a WebSocket to Redis, and from Redis to 100 WebSockets. The
 // same clients use both. There are 500 messages, 5 ms apart, which is the limit of one sender. PostgreSQL's round
-// trips are counted by a relay, less those of an idle window of the same length.
-//
-// A message makes no query. The round trips can miss their target since the idle work differs between two windows.
-// To try: longer windows.
+// trips are counted by a relay over 2,000 more, less those of an idle window of the same length. The idle work comes in
+// bursts, so a shorter window would measure those.
 func messageFanOut(ctx context.Context, r *rig) ([]result, error) {
 	direct, err := r.newStores(ctx)
 	if err != nil {
@@ -54,8 +52,11 @@ func messageFanOut(ctx context.Context, r *rig) ([]result, error) {
 	if err != nil {
 		return nil, err
 	}
-	rounds, began, before := r.rounds(500, 200), time.Now(), postgres.trips.Load()
-	measured, baseline, err := alternate(rounds, ours.probe(ctx), bare.probe(ctx))
+	measured, baseline, err := alternate(r.rounds(500, 200), ours.probe(ctx), bare.probe(ctx))
+	rounds, began, before := r.rounds(2000, 1000), time.Now(), postgres.trips.Load()
+	for n := 0; n < rounds && err == nil; n++ {
+		_, err = ours.probe(ctx)()
+	}
 	between := postgres.trips.Load()
 	err = errors.Join(err, clock.Sleep(ctx, time.Since(began)))
 	busy, idle := float64(between-before)/float64(rounds), float64(postgres.trips.Load()-between)/float64(rounds)

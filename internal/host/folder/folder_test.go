@@ -392,3 +392,33 @@ func TestAnyEditReachesAMachineThatIsBehind(t *testing.T) {
 		from, to = to, from
 	}
 }
+
+func TestNothingOfTheOldFolderStaysThatTheNewOneLacks(t *testing.T) {
+	east, west := machines(t)
+	outside := t.TempDir()
+	east.load()
+	for _, name := range []string{"same/map", "to-dir", "to-file/map", "to-link/map", "renamed/map", "for\xeat/map"} {
+		east.write(name, []byte(name))
+	}
+	require.NoError(t, errors.Join(os.Symlink(outside, east.at("from-link")), os.Chmod(east.at("same"), 0o500)))
+	east.save()
+	west.load()
+	east.write("renamed/game.log", []byte("left out"))
+	east.write("for\xeat/game.log", []byte("left out"))
+
+	for _, name := range []string{"to-dir", "to-file", "to-link", "from-link"} {
+		require.NoError(t, os.RemoveAll(west.at(name)))
+	}
+	require.NoError(t, errors.Join(os.Symlink(outside, west.at("to-link")), os.Rename(west.at("renamed"), west.at("moved"))))
+	added := []string{"to-dir/map", "to-file", "from-link/map", "same/new"}
+	for _, name := range added {
+		west.write(name, []byte("new"))
+	}
+	west.save()
+
+	east.load()
+	require.Equal(t, west.files(), east.files())
+	require.Equal(t, len("new"), east.m.fetched, "a renamed file is copied, and a repeated chunk fetched once")
+	require.NoFileExists(t, east.at("for\xeat/game.log"))
+	require.Empty(t, describe(t, outside))
+}

@@ -41,6 +41,14 @@ type Ref struct {
 // RefOf names plain bytes.
 func RefOf(plain []byte) Ref { return Ref{sha256.Sum256(plain), uint32(len(plain))} }
 
+// Size adds up the plain bytes.
+func Size(refs []Ref) (size int64) {
+	for _, ref := range refs {
+		size += int64(ref.Size)
+	}
+	return size
+}
+
 // Packed is a chunk as it travels and is stored: compressed with Zstandard.
 type Packed struct {
 	Ref
@@ -72,21 +80,18 @@ func Pack(ref Ref, plain []byte) Packed {
 var scratch = sync.Pool{New: func() any { return new([MaxSize + packedSlack]byte) }}
 
 // Check fails unless the plain bytes are those that the Ref names.
-func (p Packed) Check() error {
+func (p Packed) Check() error { return p.unpack(func([]byte) error { return nil }) }
+
+func (p Packed) unpack(take func(plain []byte) error) error {
 	buffer := scratch.Get().(*[MaxSize + packedSlack]byte)
 	defer scratch.Put(buffer)
-	_, err := p.unpackInto(buffer[:0])
-	return err
-}
-
-func (p Packed) unpackInto(buffer []byte) ([]byte, error) {
 	decoder := decoders.Get().(*zstd.Decoder)
-	defer decoders.Put(decoder)
-	plain, err := decoder.DecodeAll(p.Data, buffer)
+	plain, err := decoder.DecodeAll(p.Data, buffer[:0])
+	decoders.Put(decoder)
 	if err != nil || RefOf(plain) != p.Ref {
-		return nil, fmt.Errorf("%w: %x does not match its checksum", ErrDamaged, p.Hash)
+		return fmt.Errorf("%w: %x does not match its checksum", ErrDamaged, p.Hash)
 	}
-	return plain, nil
+	return take(plain)
 }
 
 // EncodeRefs writes each hash, followed by its size in four big-endian bytes.

@@ -60,7 +60,7 @@ func TestOnlyWhatChangedIsStoredAgain(t *testing.T) {
 			before, w := m.stored, NewWriter(t.Context(), m, tuning)
 			refs, err := w.Add(bytes.NewReader(data))
 			require.NoError(t, errors.Join(err, w.Close()))
-			back, err := io.ReadAll(NewReader(t.Context(), m, refs, tuning))
+			back, err := io.ReadAll(NewReader(t.Context(), m, refs, tuning.BatchSize))
 			require.NoError(t, err)
 			require.True(t, bytes.Equal(data, back))
 			return m.stored - before
@@ -93,7 +93,7 @@ func TestAnEarlierVersionChangesNoCut(t *testing.T) {
 	} {
 		changed := edit(random.IntN(len(data)))
 		refs := cut(m, changed, earlier...)
-		back, err := io.ReadAll(NewReader(t.Context(), m, refs, Tuning{}))
+		back, err := io.ReadAll(NewReader(t.Context(), m, refs, 0))
 		require.NoError(t, err, name)
 		require.True(t, bytes.Equal(changed, back), name)
 		require.Equal(t, cut(m, changed), refs, name)
@@ -136,7 +136,7 @@ func TestDamageIsNoticed(t *testing.T) {
 		"a bomb":      {good.Ref, Pack(good.Ref, bomb).Data},
 		"another":     Pack(RefOf(plain[:5]), plain[:5]),
 	} {
-		_, err := io.ReadAll(NewReader(t.Context(), &memory{chunks: map[Ref]Packed{good.Ref: bad}}, []Ref{good.Ref}, Tuning{}))
+		_, err := io.ReadAll(NewReader(t.Context(), &memory{chunks: map[Ref]Packed{good.Ref: bad}}, []Ref{good.Ref}, 0))
 		require.ErrorIs(t, err, ErrDamaged, name)
 	}
 }

@@ -162,9 +162,6 @@ func (e *Entry) Read(w *chunk.Writer, at string) error {
 	}
 	defer file.Close()
 	e.Chunks, err = w.Add(file, e.Chunks...)
-	e.Size = 0
-	for _, ref := range e.Chunks {
-		e.Size += int64(ref.Size)
-	}
+	e.Size = chunk.Size(e.Chunks)
 	return err
 }

@@ -202,7 +202,7 @@ func (s source) find(ctx context.Context, refs []chunk.Ref) (packed []chunk.Pack
 }
 
 func (s source) read(ctx context.Context, refs []chunk.Ref) io.Reader {
-	chunks := chunk.NewReader(ctx, s, refs, s.saves.tuning)
+	chunks := chunk.NewReader(ctx, s, refs, s.saves.tuning.BatchSize)
 	return readerFunc(func(p []byte) (int, error) {
 		n, err := chunks.Read(p)
 		if errors.Is(err, chunk.ErrDamaged) || errors.Is(err, errNoChunk) {

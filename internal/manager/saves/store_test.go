@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"math/rand/v2"
 	"os"
+	"slices"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -194,14 +195,16 @@ func testLossLateInASave(t *testing.T, address string) {
 
 func testDeletion(t *testing.T, address string) {
 	s, first := newStoreSite(t, address), bytesOf(1, 4<<20)
+	s.put(bytesOf(2, 100))
+	unused := s.keys()
 	s.put(first)
-	sparse := s.keys()
-	s.put(bytesOf(2, 1<<20)[:100])
-	s.put(first[:1<<20])
+	sparse := slices.DeleteFunc(s.keys(), func(key string) bool { return slices.Contains(unused, key) })
+	s.put(first[:1<<20]) // straight after it, or the chunks that the two share might be collected in between
 	before := s.keys()
 	s.pass(13 * 24 * time.Hour)
 	require.Equal(t, len(before), present(t, address, before))
 	s.pass(2 * 24 * time.Hour)
+	require.Zero(t, present(t, address, unused))
 	require.Equal(t, 1, present(t, address, sparse), "a backup may name it, though it has been packed anew")
 	s.pass(15 * 24 * time.Hour)
 	require.Zero(t, present(t, address, sparse))

@@ -55,7 +55,9 @@ export function WorldList({ onManage }: { onManage(world: Proxy): void }) {
         <button aria-pressed={Boolean(f.visited)} onClick={() => refine({ mine: "", visited: "true" })}>Visited</button>
         <span class="grow" />
         {list?.stale || missesWorlds ? (
-          <button class="world-refresh" title="The list may have changed" onClick={() => feed.refresh()}>Update list</button>
+          <button class="world-refresh" title="The list may have changed" onClick={() => feed.refresh()}>
+            Update list
+          </button>
         ) : (
           <span class="muted">{list && total}</span>
         )}
