@@ -136,47 +136,6 @@ func saveLocks(f Fence, scope, key string) []int64 {
 
 func charactersLock(realm, player string) int64 { return lockKey("characters", realm, player) }
 
-// HeartbeatResult is the result of Heartbeat: the instance as the database has it.
-type HeartbeatResult struct {
-	Op
-	Outcome    Outcome
-	State      wire.State
-	Reason     string
-	DrainUntil *time.Time
-	Strained   bool
-	Retired    bool
-	Unticketed int
-	// Closed counts the visits that the roster left out. The three lists are those still open.
-	Closed     int
-	Players    []string
-	Visits     []int64
-	Characters []string
-}
-
-// Heartbeat records that the game was heard at seenAt. If settled is given, it closes the visits
-// opened before then that the roster leaves out.
-func (s *Store) Heartbeat(f Fence, roster []wire.Presence, settled *time.Time, seenAt time.Time) *HeartbeatResult {
-	players, visits := make([]string, len(roster)), make([]int64, len(roster))
-	for i, present := range roster {
-		players[i], visits[i] = present.Player, present.Visit
-	}
-	p := &HeartbeatResult{}
-	p.Op = Op{
-		instanceID: f.InstanceID,
-		bytes:      rosterBytes * len(roster),
-		sql: `SELECT outcome, status, why, deadline, closed, aside, busy, players, numbers, personas,
-				coalesce((SELECT unticketed FROM game_server_instances WHERE id = $1), 0)
-			FROM beat($1, $2, $3, $4, $5, $6)`,
-		args: []any{f.InstanceID, f.Link, players, visits, settled, seenAt},
-		results: []any{
-			&p.Outcome, &p.State, &p.Reason, &p.DrainUntil, &p.Closed, &p.Retired, &p.Strained,
-			&p.Players, &p.Visits, &p.Characters, &p.Unticketed,
-		},
-	}
-	s.submit(&p.Op)
-	return p
-}
-
 // Recorded is the result of an operation that has only an outcome.
 type Recorded struct {
 	Op

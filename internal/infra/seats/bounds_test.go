@@ -87,7 +87,7 @@ func (l *large) queue(players int, zone func(n int) string) {
 func (l *large) renew(id string, size int, edit func(*seats.Offer)) {
 	offer := seats.Offer{Where: wire.Joined{InstanceID: id}, Zone: "town", Link: 1, MaxPlayers: size, Joinable: true, Life: 10 * time.Hour}
 	edit(&offer)
-	require.NoError(l.t, l.Renew(l.t.Context(), "proxy", offer))
+	require.NoError(l.t, l.Renew(l.t.Context(), "proxy", offer, &seats.Match{}))
 }
 
 func (l *large) expect(used, queued int, live ...string) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"slices"
 	"time"
 
 	"github.com/worldtree/worldtree/sdk/go/wire"
@@ -38,11 +39,29 @@ type Offer struct {
 	Life time.Duration
 }
 
+// Match is a roster that an instance's taken seats were found to match, with their digest. Its zero value is none.
+type Match struct {
+	roster []Occupant
+	digest string
+}
+
 // Renew offers an instance, makes its taken seats match the roster, and serves the queue.
-func (s *Seats) Renew(ctx context.Context, proxyID string, o Offer) error {
+// It keeps last up to date, by which a roster is not sent again while neither it nor the seats have changed.
+func (s *Seats) Renew(ctx context.Context, proxyID string, o Offer, last *Match) error {
+	if last.digest != "" && slices.Equal(last.roster, o.Roster) {
+		if r, err := s.renew(ctx, proxyID, o, Match{digest: last.digest}); err != nil || !r.Unmatched {
+			return err
+		}
+	}
+	r, err := s.renew(ctx, proxyID, o, Match{roster: o.Roster})
+	*last = Match{o.Roster, r.Matched}
+	return err
+}
+
+func (s *Seats) renew(ctx context.Context, proxyID string, o Offer, with Match) (reply, error) {
 	where, err := json.Marshal(o.Where)
 	if err != nil {
-		return err
+		return reply{}, err
 	}
 	type instance struct {
 		ID       string `json:"id"`
@@ -56,11 +75,12 @@ func (s *Seats) Renew(ctx context.Context, proxyID string, o Offer) error {
 		Joinable bool   `json:"joinable"`
 		Retired  bool   `json:"retired,omitempty"`
 	}
-	return s.do(ctx, renewScript, proxyID, struct {
+	return s.runToEnd(ctx, renewScript, proxyID, struct {
 		Instance   instance   `json:"instance"`
 		Offer      string     `json:"offer"`
 		Members    []string   `json:"members,omitempty"`
 		Roster     []Occupant `json:"roster,omitempty"`
+		Matched    string     `json:"matched,omitempty"`
 		Unticketed int        `json:"unticketed"`
 		Life       int64      `json:"life"`
 		NoTickets  bool       `json:"no_tickets,omitempty"`
@@ -70,7 +90,7 @@ func (s *Seats) Renew(ctx context.Context, proxyID string, o Offer) error {
 			Max: o.MaxPlayers, Soft: cmp.Or(o.SoftCap, o.MaxPlayers), SoftCap: o.SoftCap > 0,
 			Joinable: o.Joinable, Retired: o.Retired,
 		},
-		Offer: string(where), Members: o.Members, Roster: o.Roster, Unticketed: o.Unticketed,
+		Offer: string(where), Members: o.Members, Roster: with.roster, Matched: with.digest, Unticketed: o.Unticketed,
 		Life: o.Life.Milliseconds(), NoTickets: o.Where.Connection != nil && o.Where.Connection.Unticketed,
 	})
 }

@@ -2,8 +2,10 @@ package seats_test
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
+	"sync"
 	"testing"
 	"time"
 
@@ -48,6 +50,8 @@ type model struct {
 	inside map[string]visit
 	lines  map[string][]string // by zone, the leaders in their order of arrival
 	status map[string]seats.Answer
+	// matches has a *seats.Match for each instance.
+	matches sync.Map
 }
 
 type visit struct {
@@ -102,12 +106,40 @@ func play(t *testing.T, url string, seed uint64, steps int) {
 
 func (m *model) renew(id string) {
 	offer := seats.Offer{Where: wire.Joined{InstanceID: id}, Zone: shards[id], Link: 1, MaxPlayers: shardSize, SoftCap: 2, Joinable: true, Life: time.Hour}
-	for player, v := range m.inside {
-		if v.instance == id {
-			offer.Roster = append(offer.Roster, seats.Occupant{Player: player, Visit: v.number, Character: new("")})
+	for _, player := range slices.Sorted(maps.Keys(m.inside)) {
+		if v := m.inside[player]; v.instance == id {
+			offer.Roster = append(offer.Roster, seats.Occupant{Player: player, Visit: v.number, Character: unnamed})
 		}
 	}
-	require.NoError(m.t, m.Renew(m.t.Context(), "proxy", offer))
+	match, _ := m.matches.LoadOrStore(id, &seats.Match{})
+	require.NoError(m.t, m.Renew(m.t.Context(), "proxy", offer, match.(*seats.Match)))
+}
+
+var unnamed = new("")
+
+func TestARepeatedRosterStillMendsItsSeats(t *testing.T) {
+	client, err := redis.Connect(stores.Redis(t))
+	require.NoError(t, err)
+	defer client.Close()
+	clk := &clock.Clock{}
+	m := &model{
+		Seats: seats.New(client, uuid.NewString(), clk, func(string) {}), t: t,
+		terms: seats.AccessState{Revision: 1}, inside: map[string]visit{"p0": {"town-0", 1}},
+	}
+	for name, fault := range map[string]func() error{
+		"none":         func() error { return nil },
+		"a lost exit":  func() error { return <-m.Enter("proxy", "town-0", wire.Presence{Player: "p1", Visit: 2}, "", "") },
+		"a lost seat":  func() error { return <-m.Exit("proxy", "town-0", wire.Presence{Player: "p0", Visit: 1}, 0) },
+		"all was lost": func() error { return m.Purge(t.Context()) },
+	} {
+		m.renew("town-0")
+		m.renew("town-0")
+		require.NoError(t, fault())
+		m.renew("town-0")
+		seen, err := m.Observe(t.Context(), "proxy", m.terms, profile, []string{"town-0"}, clk.Now(), false)
+		require.NoError(t, err)
+		require.Equal(t, 1, seen.Shards["town-0"].Used, name)
+	}
 }
 
 // join asks for those who are not waiting or holding a ticket. Those who are inside travel.

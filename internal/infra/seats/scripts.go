@@ -75,6 +75,9 @@ type reply struct {
 	Wait    int64             `json:"wait"`
 	Busy    bool              `json:"busy"`
 	Due     bool              `json:"due"`
+	// Matched is the digest of the taken seats that a roster left as they were. Unmatched says that they have another.
+	Matched   string `json:"matched"`
+	Unmatched bool   `json:"unmatched"`
 	// More says that the script stopped short of its end, so as not to block Redis, and must be run again.
 	// One that reports in parts is then given After, and the zones in Describe.
 	More     bool     `json:"more"`

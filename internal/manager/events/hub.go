@@ -3,10 +3,12 @@ package events
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"sync"
 	"time"
 
+	"github.com/worldtree/worldtree/db"
 	"github.com/worldtree/worldtree/internal/infra/auth"
 	"github.com/worldtree/worldtree/internal/infra/batch"
 	"github.com/worldtree/worldtree/internal/infra/bus"
@@ -40,7 +42,7 @@ type Hub struct {
 	mu        sync.RWMutex
 	watchers  map[*watcher]auth.Caller
 	byPlayer  map[string][]*watcher
-	admins    int
+	admins    map[*watcher]bool
 	audiences audiences
 	// waiting is what each watching player was last told of their place, by proxy.
 	waiting map[string]map[string]wire.Joined
@@ -52,7 +54,7 @@ func New(
 ) *Hub {
 	h := &Hub{
 		store: b.Store, seats: b.Seats, log: b.Log, catalog: worlds, collections: c, parties: parties, tokens: tokens,
-		watchers: map[*watcher]auth.Caller{}, byPlayer: map[string][]*watcher{},
+		watchers: map[*watcher]auth.Caller{}, byPlayer: map[string][]*watcher{}, admins: map[*watcher]bool{},
 		waiting: map[string]map[string]wire.Joined{}, audiences: audiences{},
 	}
 	h.sockets.Quiet = true
@@ -80,51 +82,55 @@ func New(
 	return h
 }
 
-// broadcast sends each watcher the frame that is meant for them, if there is one.
-func (h *Hub) broadcast(frameFor func(auth.Caller) []byte) {
-	h.mu.RLock()
-	defer h.mu.RUnlock()
-	for w, caller := range h.watchers {
-		if frame := frameFor(caller); frame != nil {
-			w.Send(frame)
-		}
-	}
-}
-
-// broadcastAbout is broadcast to those who follow a proxy.
-func (h *Hub) broadcastAbout(proxyID string, frameFor func(auth.Caller) []byte) {
-	h.mu.RLock()
-	defer h.mu.RUnlock()
+// sendToFollowers sends a frame to those who follow a proxy, but for some.
+func (h *Hub) sendToFollowers(proxyID string, frame []byte, except map[*watcher]bool) {
 	for _, key := range []string{everyProxy, proxyID} {
 		for w := range h.audiences[key] {
-			if frame := frameFor(h.watchers[w]); frame != nil {
+			if !except[w] {
 				w.Send(frame)
 			}
 		}
 	}
 }
 
+// insiders returns the admins and owners who follow a proxy.
+func (h *Hub) insiders(v db.ProxyView) map[*watcher]bool {
+	found := maps.Clone(h.admins)
+	for _, owner := range append([]string{v.Owner}, v.CoOwners...) {
+		for _, w := range h.byPlayer[owner] {
+			found[w] = true
+		}
+	}
+	maps.DeleteFunc(found, func(w *watcher, _ bool) bool { return !h.audiences[everyProxy][w] && !h.audiences[v.ID][w] })
+	return found
+}
+
 func (h *Hub) resync() {
 	frame := socket.Encode(wire.Event{Type: wire.EventResync})
-	h.broadcast(func(auth.Caller) []byte { return frame })
+	h.mu.RLock()
+	defer h.mu.RUnlock()
+	for w := range h.watchers {
+		w.Send(frame)
+	}
 }
 
 func (h *Hub) unlist(proxyID string) {
-	frame := socket.Encode(wire.Event{Type: wire.EventUnlisted, ProxyID: proxyID})
-	h.broadcastAbout(proxyID, func(auth.Caller) []byte { return frame })
+	h.mu.RLock()
+	defer h.mu.RUnlock()
+	h.sendToFollowers(proxyID, socket.Encode(wire.Event{Type: wire.EventUnlisted, ProxyID: proxyID}), nil)
 }
 
 func (h *Hub) hasAdmins() bool {
 	h.mu.RLock()
 	defer h.mu.RUnlock()
-	return h.admins > 0
+	return len(h.admins) > 0
 }
 
 // followed leaves out the proxies that nobody here would hear of. Admins hear of each one's collection.
 func (h *Hub) followed(ids []string) []string {
 	h.mu.RLock()
 	defer h.mu.RUnlock()
-	if h.admins > 0 || h.audiences[everyProxy] != nil {
+	if len(h.admins) > 0 || h.audiences[everyProxy] != nil {
 		return ids
 	}
 	return slices.DeleteFunc(ids, func(id string) bool { return h.audiences[id] == nil })
@@ -139,25 +145,30 @@ func (h *Hub) sendProxies(ids []string) {
 			return
 		}
 		for _, v := range views {
-			event := func(by auth.Caller) []byte {
-				return socket.Encode(wire.Event{Type: wire.EventProxy, ProxyID: v.ID, Proxy: new(h.catalog.Show(v, by))})
-			}
-			var public []byte
-			if v.Public {
-				public = event(auth.Caller{})
-			}
-			inside := sync.OnceValue(func() []byte { return event(auth.Caller{Role: auth.Admin}) })
-			h.broadcastAbout(v.ID, func(by auth.Caller) []byte {
-				if by.Role == auth.Admin ||
-					catalog.Owns(by.ID, v.Owner, v.CoOwners) && catalog.Insider(by, v.Owner, v.CoOwners) {
-					return inside()
-				}
-				return public
-			})
+			h.sendProxy(v)
 			if v.CollectionID != nil {
 				h.changedCollections.Add(*v.CollectionID) // its counts have changed too
 			}
 		}
+	}
+}
+
+// sendProxy costs a private world nothing for the watchers who may not hear of it.
+func (h *Hub) sendProxy(v db.ProxyView) {
+	event := func(by auth.Caller) []byte {
+		return socket.Encode(wire.Event{Type: wire.EventProxy, ProxyID: v.ID, Proxy: new(h.catalog.Show(v, by))})
+	}
+	h.mu.RLock()
+	defer h.mu.RUnlock()
+	insiders := h.insiders(v)
+	if len(insiders) > 0 {
+		frame := event(auth.Caller{Role: auth.Admin})
+		for w := range insiders {
+			w.Send(frame)
+		}
+	}
+	if v.Public {
+		h.sendToFollowers(v.ID, event(auth.Caller{}), insiders)
 	}
 }
 
@@ -173,11 +184,10 @@ func (h *Hub) sendCollections(ids []string) {
 			return
 		}
 		frame := socket.Encode(wire.Event{Type: wire.EventCollection, ProxyID: c.ProxyID, Collection: &c})
-		h.broadcast(func(by auth.Caller) []byte {
-			if by.Role != auth.Admin {
-				return nil
-			}
-			return frame
-		})
+		h.mu.RLock()
+		for w := range h.admins {
+			w.Send(frame)
+		}
+		h.mu.RUnlock()
 	}
 }

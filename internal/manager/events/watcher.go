@@ -144,7 +144,7 @@ func (h *Hub) identify(w *watcher, by auth.Caller) {
 		return
 	}
 	if by.Role == auth.Admin {
-		h.admins++
+		h.admins[w] = true
 	}
 	if by.Role == auth.Player || by.Staff() {
 		h.byPlayer[by.ID] = append(h.byPlayer[by.ID], w)
@@ -173,9 +173,7 @@ func (h *Hub) remove(w *watcher) {
 		return
 	}
 	w.expiry.Stop()
-	if by.Role == auth.Admin {
-		h.admins--
-	}
+	delete(h.admins, w)
 	// Their entries in h.waiting go when their queue next moves.
 	h.byPlayer[by.ID] = slices.DeleteFunc(h.byPlayer[by.ID], func(other *watcher) bool { return other == w })
 	if len(h.byPlayer[by.ID]) == 0 {

@@ -2,8 +2,10 @@ package link
 
 import (
 	"maps"
+	"slices"
 	"time"
 
+	"github.com/worldtree/worldtree/internal/infra/postgres"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
@@ -29,9 +31,26 @@ func (l listed) hasEarlier(than wire.Presence) bool {
 	return false
 }
 
+func (l listed) hasAll(open postgres.OpenVisits) bool {
+	for n, player := range open.Players {
+		if _, has := l[wire.Presence{Player: player, Visit: open.Numbers[n]}]; !has {
+			return false
+		}
+	}
+	return true
+}
+
 // after returns what is listed once a roster has come: the roster without the visits that have left,
 // and the visits admitted after cutoff, of which the game may not have heard yet.
 func (l listed) after(roster []wire.Presence, left map[wire.Presence]time.Time, cutoff time.Time) listed {
+	differs := func(present wire.Presence) bool {
+		admitted, has := l[present]
+		_, gone := left[present]
+		return !has || !admitted.IsZero() || gone
+	}
+	if len(roster) == len(l) && !slices.ContainsFunc(roster, differs) {
+		return l
+	}
 	next := make(listed, len(roster))
 	for present, admitted := range l {
 		if admitted.After(cutoff) {

@@ -1,8 +1,10 @@
 package link
 
 import (
+	"cmp"
 	"context"
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/worldtree/worldtree/internal/infra/postgres"
@@ -107,7 +109,7 @@ func (s *session) beat(m wire.Roster) {
 	s.recordRoster(m, true, answer && m.ID == nil)
 }
 
-// checkRoster refuses a roster that is not valid, and otherwise sanitizes its Unticketed.
+// checkRoster refuses a roster that is not valid, and otherwise drops its repeats and sanitizes its Unticketed.
 func (s *session) checkRoster(m *wire.Roster) (err error) {
 	if most := s.row.Instance.MaxPlayers + rosterMargin; len(m.Players) > most {
 		return world.Invalid("players", "lists %d; the limit is %d", len(m.Players), most)
@@ -117,6 +119,10 @@ func (s *session) checkRoster(m *wire.Roster) (err error) {
 			return err
 		}
 	}
+	slices.SortFunc(m.Players, func(a, b wire.Presence) int {
+		return cmp.Or(cmp.Compare(a.Player, b.Player), cmp.Compare(a.Visit, b.Visit))
+	})
+	m.Players = slices.Compact(m.Players)
 	m.Unticketed, err = cleanUnticketed(m.Unticketed)
 	return err
 }
@@ -138,14 +144,17 @@ func (s *session) recordRoster(m wire.Roster, closing, answer bool) {
 	routine := closing && !changed && joinable == s.joinable && listed.same(s.listed)
 	s.heard, s.joinable, s.listed = time.Now(), joinable, listed
 	var closeBefore *time.Time
-	if closing {
+	roster, known := m.Players, s.openVisits
+	if routine && listed.hasAll(known) {
+		roster = nil // it would close none of those, and any other is known by the next heartbeat
+	} else if closing {
 		closeBefore = &cutoff
 	}
 	s.heldBeat = func() func() {
 		if answer {
 			s.conn.Send(heartbeatFrame)
 		}
-		beat := s.store.Heartbeat(s.fence, m.Players, closeBefore, seenAt)
+		beat := s.store.Heartbeat(s.fence, roster, closeBefore, seenAt, known)
 		return func() { s.applyBeat(beat, m.Players) }
 	}
 	if routine {
@@ -196,7 +205,7 @@ func (s *session) refresh() {
 // reread submits a heartbeat with no roster, which reads the instance and leaves the time at which the game was
 // last heard as it is. The caller has s.mu.
 func (s *session) reread() *postgres.HeartbeatResult {
-	return s.store.Heartbeat(s.fence, nil, nil, s.clock.Now().Add(-time.Since(s.heard)))
+	return s.store.Heartbeat(s.fence, nil, nil, s.clock.Now().Add(-time.Since(s.heard)), s.openVisits)
 }
 
 // applyBeat waits for a heartbeat to commit, and acts on the instance as the database has it.
@@ -210,9 +219,13 @@ func (s *session) applyBeat(beat *postgres.HeartbeatResult, reported []wire.Pres
 	if s.row.Build.CountsConnections() {
 		s.unticketed = beat.Unticketed
 	}
+	open := beat.Open()
+	s.mu.Lock()
+	s.openVisits = open
+	s.mu.Unlock()
 	clear(s.visits)
-	for n, player := range beat.Players {
-		s.visits[player] = beat.Visits[n]
+	for n, player := range open.Players {
+		s.visits[player] = open.Numbers[n]
 	}
 	maps.DeleteFunc(s.evicting, func(player string, visit int64) bool { return s.visits[player] != visit })
 	if beat.Closed > 0 {
@@ -266,10 +279,10 @@ func (s *session) renew(beat *postgres.HeartbeatResult) {
 		MaxPlayers: i.MaxPlayers, SoftCap: i.SoftCap, Claim: i.Claim, Members: i.Members,
 		Unticketed: s.unticketed,
 	}
-	for n, player := range beat.Players {
-		offer.Roster = append(offer.Roster, seats.Occupant{
-			Player: player, Visit: beat.Visits[n], Character: &beat.Characters[n],
-		})
+	open := beat.Open()
+	offer.Roster = make([]seats.Occupant, len(open.Players))
+	for n, player := range open.Players {
+		offer.Roster[n] = seats.Occupant{Player: player, Visit: open.Numbers[n], Character: &open.Characters[n]}
 	}
 	s.mu.Lock()
 	offer.Retired = beat.Retired
@@ -282,6 +295,6 @@ func (s *session) renew(beat *postgres.HeartbeatResult) {
 	}
 	s.mu.Unlock()
 	if offer.Life > 0 {
-		s.report(s.seats.Renew(context.Background(), s.fence.ProxyID, offer), "renew an offer")
+		s.report(s.seats.Renew(context.Background(), s.fence.ProxyID, offer, &s.matched), "renew an offer")
 	}
 }

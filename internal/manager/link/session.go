@@ -12,6 +12,7 @@ import (
 	"github.com/worldtree/worldtree/internal/infra/batch"
 	"github.com/worldtree/worldtree/internal/infra/bus"
 	"github.com/worldtree/worldtree/internal/infra/postgres"
+	"github.com/worldtree/worldtree/internal/infra/seats"
 	"github.com/worldtree/worldtree/internal/infra/socket"
 	"github.com/worldtree/worldtree/internal/world"
 	"github.com/worldtree/worldtree/sdk/go/wire"
@@ -59,6 +60,8 @@ type session struct {
 	heard    time.Time
 	joinable bool
 	listed   listed
+	// openVisits is what the database last said.
+	openVisits postgres.OpenVisits
 	// left is the visits whose `leave` has come, with when it finished, or zero until then.
 	// A roster that was sent before the leave must not bring them back.
 	left map[wire.Presence]time.Time
@@ -90,6 +93,7 @@ type session struct {
 	evicting   map[string]int64 // the visits that the game has been asked to end
 	readiness  *wire.Readiness  // set until it is recorded
 	connection *wire.Connection
+	matched    seats.Match
 	drainUntil time.Time // the deadline that the game was last told of
 	unticketed int       // the count that the database has
 }

@@ -184,7 +184,8 @@ func (s *session) onEvict(h bus.Hint) {
 			if s.fenced(&beat.Op, &beat.Outcome) != nil {
 				return
 			}
-			if at := slices.Index(beat.Players, who.Player); at < 0 || beat.Visits[at] != who.Visit {
+			open := beat.Open()
+			if at := slices.Index(open.Players, who.Player); at < 0 || open.Numbers[at] != who.Visit {
 				s.bus.Notify(bus.Left, visitKey(s.fence.InstanceID, who))
 				return
 			}

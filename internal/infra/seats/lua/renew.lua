@@ -1,6 +1,17 @@
 -- Offers an instance for arg.life milliseconds, and makes its taken seats match arg.roster and arg.unticketed.
+-- In place of the roster, arg.matched may be the digest of the seats that matched it before.
 local i, old = arg.instance, instance(arg.instance.id)
 if tonumber(call('ZSCORE', CLOSED, i.id) or 0) > now or (old and old.link > i.link) then return finish() end
+
+local function roster_digest()
+  local set = 'roster:' .. i.id
+  return redis.sha1hex(table.concat(call('ZRANGEBYLEX', INDEX, '(' .. set .. '\t', '(' .. set .. '\n'), '\n'))
+end
+
+if arg.matched and arg.matched ~= roster_digest() then
+  out.unmatched = true
+  return finish()
+end
 create()
 
 local function origin(zone)
@@ -59,7 +70,7 @@ local function match_unticketed(wanted)
 end
 
 local function match_roster()
-  local had, latest = {}, {}
+  local had, latest, same = {}, {}, true
   for _, item in ipairs(items('roster:' .. i.id)) do had[item] = true end
   for _, who in ipairs(arg.roster or {}) do -- it may have several closed visits of one player
     if not latest[who.player] or latest[who.player].visit < who.visit then latest[who.player] = who end
@@ -69,6 +80,7 @@ local function match_roster()
     if not had[item] then
       if exhausted() then return false end
       enter(i, who)
+      same = false
     end
     had[item] = nil
   end
@@ -79,11 +91,12 @@ local function match_roster()
       exit(player(id), i.id)
     end
   end
+  out.matched = same and not next(had) and roster_digest() or nil
   return true
 end
 
 put('instance:' .. i.id, i)
-out.more = not (match_unticketed(arg.unticketed) and match_roster()) or nil
+out.more = not (match_unticketed(arg.unticketed) and (arg.matched or match_roster())) or nil
 rank(i)
 
 expire()
