@@ -1,6 +1,7 @@
 package postgres_test
 
 import (
+	"errors"
 	"io/fs"
 	"os"
 	"testing"
@@ -9,6 +10,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/worldtree/worldtree/db"
+	"github.com/worldtree/worldtree/internal/infra/clock"
+	"github.com/worldtree/worldtree/internal/infra/postgres"
 	"github.com/worldtree/worldtree/internal/testkit/stores"
 )
 
@@ -45,5 +49,30 @@ func TestTheFunctionFilesMatchTheMigratedSchema(t *testing.T) {
 	for file, definition := range definitions() {
 		assert.Contains(t, files, file, "db/functions needs a file for each function")
 		assert.Equal(t, definition, migrated[file], "db/functions/%s differs from what the migrations make", file)
+	}
+}
+
+func TestNoQueryIsCompiled(t *testing.T) {
+	ctx, url := t.Context(), stores.Migrated(t)
+	conn, err := pgx.Connect(ctx, url)
+	require.NoError(t, err)
+	defer conn.Close(ctx)
+	_, err = conn.Exec(ctx, `ALTER DATABASE `+pgx.Identifier{conn.Config().Database}.Sanitize()+` SET jit = on;
+		CREATE OR REPLACE FUNCTION maintenance_of(_proxy text, _profile text) RETURNS text LANGUAGE sql
+		RETURN current_setting('jit')`)
+	require.NoError(t, err)
+	s, err := postgres.Open(ctx, url, &clock.Clock{})
+	require.NoError(t, err)
+	defer s.Close()
+	check := func(q *db.Queries) error {
+		jit, err := q.MaintenanceOf(ctx, "")
+		assert.Equal(t, "off", jit)
+		return err
+	}
+	require.NoError(t, errors.Join(s.Tx(ctx, check), s.LongChange(ctx, check)))
+	pooled, err := postgres.Pooled(ctx, conn.PgConn())
+	require.NoError(t, err)
+	if !pooled {
+		require.NoError(t, errors.Join(check(s.Queries), check(s.Reader)))
 	}
 }

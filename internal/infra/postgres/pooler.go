@@ -42,3 +42,15 @@ func (s *Store) prepareIfDirect(ctx context.Context, config *pgx.ConnConfig) err
 	}
 	return nil
 }
+
+// jitOff keeps PostgreSQL from compiling a query that it guesses to be costly, anew for each call. That takes far longer
+// than any of ours runs. Behind a pooler the session is not ours, so only transactions turn it off.
+func jitOff(ctx context.Context, conn *pgx.Conn) error {
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
+	defer cancel()
+	pooled, err := Pooled(ctx, conn.PgConn())
+	if err == nil && !pooled {
+		_, err = conn.Exec(ctx, "SET jit = off")
+	}
+	return err
+}

@@ -46,7 +46,7 @@ func (s *Store) LongChange(ctx context.Context, work func(*db.Queries) error) er
 
 // Behind a pooler the session may hold triggers' plans that were made for empty tables, so they are discarded.
 const longTxSettings = "SET LOCAL idle_in_transaction_session_timeout = '5min'; " +
-	"SET LOCAL lock_timeout = '20s'; DISCARD PLANS"
+	"SET LOCAL lock_timeout = '20s'; SET LOCAL jit = off; DISCARD PLANS"
 
 func (s *Store) longTx(ctx context.Context, isolation string, work func(*db.Queries) error) error {
 	conn, err := pgx.ConnectConfig(ctx, s.main.Config().ConnConfig)

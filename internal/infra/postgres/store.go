@@ -50,6 +50,7 @@ func Open(ctx context.Context, url string, clk *clock.Clock) (*Store, error) {
 	for pool, conns := range sizes {
 		sized := config.Copy()
 		sized.MaxConns, sized.MinConns, sized.MinIdleConns = conns, 0, 0
+		sized.AfterConnect = jitOff
 		if pool == &s.reader {
 			// Lists have optional filters, so each call needs a plan for its own values.
 			sized.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
@@ -124,7 +125,7 @@ func (s *Store) Close() {
 }
 
 // The timeout frees the locks of a replica that is paused in the middle of a transaction.
-const begin = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '5s'"
+const begin = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '5s'; SET LOCAL jit = off"
 
 // Tx runs work in a transaction, again if it lost a deadlock.
 func (s *Store) Tx(ctx context.Context, work func(*db.Queries) error) error {
