@@ -40,16 +40,16 @@ func (l listed) hasAll(open postgres.OpenVisits) bool {
 	return true
 }
 
-// after returns what is listed once a roster has come: the roster without the visits that have left,
-// and the visits admitted after cutoff, of which the game may not have heard yet.
-func (l listed) after(roster []wire.Presence, left map[wire.Presence]time.Time, cutoff time.Time) listed {
+// after returns what is listed once a roster with no repeats has come, and whether those are the same visits: the roster
+// without the visits that have left, and the visits admitted after cutoff, of which the game may not have heard yet.
+func (l listed) after(roster []wire.Presence, left map[wire.Presence]time.Time, cutoff time.Time) (_ listed, same bool) {
 	differs := func(present wire.Presence) bool {
 		admitted, has := l[present]
 		_, gone := left[present]
 		return !has || !admitted.IsZero() || gone
 	}
 	if len(roster) == len(l) && !slices.ContainsFunc(roster, differs) {
-		return l
+		return l, true
 	}
 	next := make(listed, len(roster))
 	for present, admitted := range l {
@@ -62,9 +62,5 @@ func (l listed) after(roster []wire.Presence, left map[wire.Presence]time.Time, 
 			next[present] = time.Time{}
 		}
 	}
-	return next
-}
-
-func (l listed) same(other listed) bool {
-	return maps.EqualFunc(l, other, func(time.Time, time.Time) bool { return true })
+	return next, maps.EqualFunc(l, next, func(time.Time, time.Time) bool { return true })
 }

@@ -139,9 +139,9 @@ func (s *session) recordRoster(m wire.Roster, closing, answer bool) {
 	seenAt := s.clock.Now()
 	joinable := m.Joinable == nil || *m.Joinable
 	cutoff := s.rosterCutoff(seenAt)
-	listed := s.listed.after(m.Players, s.left, cutoff)
+	listed, same := s.listed.after(m.Players, s.left, cutoff)
 	changed := s.recordUnticketed(m.Unticketed)
-	routine := closing && !changed && joinable == s.joinable && listed.same(s.listed)
+	routine := closing && !changed && joinable == s.joinable && same
 	s.heard, s.joinable, s.listed = time.Now(), joinable, listed
 	var closeBefore *time.Time
 	roster, known := m.Players, s.openVisits
