@@ -1,8 +1,8 @@
 SQLC_VERSION := v1.31.1
-LINT_VERSION := v2.15.0
+LINT_VERSION := v2.12.2
 
 SQLC := .tools/sqlc-$(SQLC_VERSION)/sqlc
-LINT := .tools/golangci-lint-$(LINT_VERSION)/golangci-lint
+LINT ?= .tools/golangci-lint-$(LINT_VERSION)/golangci-lint
 
 PKGS ?= ./...
 FUZZTIME ?= 20s
@@ -129,8 +129,9 @@ $(INSTALLED): package.json package-lock.json
 %/$(INSTALLED): %/package.json %/package-lock.json
 	cd $* && npm ci --ignore-scripts --no-audit --no-fund
 
+# Its parser in C would take minutes to compile.
 $(SQLC):
-	GOBIN="$(CURDIR)/$(@D)" go install github.com/sqlc-dev/sqlc/cmd/sqlc@$(SQLC_VERSION)
+	CGO_ENABLED=0 GOBIN="$(CURDIR)/$(@D)" go install github.com/sqlc-dev/sqlc/cmd/sqlc@$(SQLC_VERSION)
 
 $(LINT):
 	GOBIN="$(CURDIR)/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
