@@ -14,7 +14,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/worldtree/worldtree/internal/config"
-	"github.com/worldtree/worldtree/internal/infra/auth"
 	"github.com/worldtree/worldtree/internal/testkit/worldtest"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
@@ -171,12 +170,8 @@ func TestAGameOnTheLocalAPIKeepsItsFolderAndIsRegistered(t *testing.T) {
 	t.Parallel()
 	worlds, env := apiWorlds(t, `dir: "{folder}", registry: {attributes: {game: shell}}`, "folder: {}")
 	worlds = strings.Replace(worlds, "exec sleep", "echo dug >map; exec sleep", 1)
-	s := siteWith(t, config.Provider{Name: "own", Kind: config.KindRegistry}, worlds)
-	file := filepath.Join(t.TempDir(), "worlds.yaml")
-	require.NoError(t, os.WriteFile(file, []byte(worlds), 0o600))
-	low, _ := portRange()
-	spawn(t, []string{"WORLDTREE_URL=" + s.URL, "WORLDTREE_TOKEN=" + s.Token(auth.Registry, "rack")},
-		"worldtree", "wrap", "-f", file, "--dir", t.TempDir(), "--register", fmt.Sprint("127.0.0.1:", low))
+	s, _, start := registrySite(t, worlds)
+	start()
 	s.Join("ann", "home")
 	g := awaitAPIGame(s, env)
 	require.Equal(t, []string{"start"}, g.read())

@@ -31,13 +31,19 @@ func TestAnOwnersConsoleSettingsAndSnapshot(t *testing.T) {
 	t.Parallel()
 	worlds, pipe := shellWorlds(t, `files: {conf: "{secret.db} {setting.level}"}
       console: {settings: {level: 'difficulty {value}'}}
-      folder: {}`, "settings: {level: {type: choice, choices: [easy, hard]}}, owner_console: read")
+      folder: {}
+    registry: {attributes: {game: shell}}`, "settings: {level: {type: choice, choices: [easy, hard]}}, owner_console: read")
 	worlds = strings.Replace(worlds, "code: home,", "code: home, owner: olga,", 1)
 	for name, start := range map[string]func(*testing.T) *site{
 		"process": func(t *testing.T) *site { return newSite(t, worlds) },
 		"hosts": func(t *testing.T) *site {
 			s := hostsSite(t, worlds, "game")
 			s.host("east")
+			return s
+		},
+		"registry": func(t *testing.T) *site { // which keeps no output, so the wrapper is asked
+			s, _, start := registrySite(t, worlds)
+			start()
 			return s
 		},
 	} {

@@ -128,6 +128,21 @@ func need(t *testing.T, program string) {
 	}
 }
 
+// registrySite has one server, a wrapper that start runs, and which registers itself at address.
+func registrySite(t *testing.T, worlds string) (s *site, address string, start func()) {
+	s = siteWith(t, config.Provider{Name: "pool", Kind: config.KindRegistry}, worlds)
+	dir := t.TempDir()
+	require.NoError(t, os.WriteFile(dir+"/worlds.yaml", []byte(worlds), 0o600))
+	port, _ := portRange()
+	address = fmt.Sprint("127.0.0.1:", port)
+	env := []string{
+		"WORLDTREE_URL=" + s.URL, "WORLDTREE_TOKEN=" + s.Token(auth.Registry, "rack"), "WORLDTREE_GAME_SECRET_DB=" + gameSecret,
+	}
+	return s, address, func() {
+		spawn(t, env, "worldtree", "wrap", "-f", dir+"/worlds.yaml", "--dir", dir+"/folders", "--register", address)
+	}
+}
+
 // hostsSite runs the build "game" on the hosts that are then started.
 func hostsSite(t *testing.T, worlds, build string, options ...worldtest.Option) *site {
 	p := config.Provider{Name: "hosts", Kind: config.KindHosts, Hosts: config.Hosts{HostTimeout: wire.Duration(time.Hour)}}

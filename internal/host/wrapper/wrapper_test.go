@@ -11,8 +11,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/worldtree/worldtree/internal/config"
-	"github.com/worldtree/worldtree/internal/infra/auth"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
 
@@ -114,16 +112,10 @@ func TestADungeonsFolderIsThrownAway(t *testing.T) {
 func TestAServerThatRegistersItself(t *testing.T) {
 	t.Parallel()
 	worlds, pipe := shellWorlds(t, "folder: {}\n    registry: {attributes: {game: shell}}", "")
-	s := shell{siteWith(t, config.Provider{Name: "pool", Kind: config.KindRegistry}, worlds), pipe}
-	dir := t.TempDir()
-	require.NoError(t, os.WriteFile(dir+"/worlds.yaml", []byte(worlds), 0o600))
-	port, _ := portRange()
-	start := func() {
-		spawn(t, []string{"WORLDTREE_URL=" + s.URL, "WORLDTREE_TOKEN=" + s.Token(auth.Registry, "rack")},
-			"worldtree", "wrap", "-f", dir+"/worlds.yaml", "--dir", dir+"/folders", "--register", fmt.Sprint("127.0.0.1:", port))
-	}
+	site, address, start := registrySite(t, worlds)
+	s := shell{site, pipe}
 	start()
-	require.Equal(t, fmt.Sprint("127.0.0.1:", port), s.Seat("ann", "home").Connection.URL)
+	require.Equal(t, address, s.Seat("ann", "home").Connection.URL)
 	require.NotContains(t, s.run("echo one >map; env"), "eyJ")
 	require.True(t, s.archive("home").Saved)
 
