@@ -330,13 +330,13 @@ func TestAStartThatMissesTheAnswerLeavesItsGameRunning(t *testing.T) {
 		return s.sql.QueryRow(t.Context(), "SELECT count(*) FROM host_containers").Scan(&orders) == nil && orders == 1
 	}, patience, tick)
 	relay.Freeze()
+	cancel() // the start gives up, but cannot withdraw its order until the game runs
 	host.mu.Unlock()
 	listed := func() bool {
 		all, err := s.List(t.Context())
 		return err == nil && len(all) == 1
 	}
 	require.Eventually(t, listed, patience, tick)
-	cancel()
 	relay.Restore()
 	require.Error(t, <-failed)
 	require.True(t, listed())

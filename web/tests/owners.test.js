@@ -90,6 +90,16 @@ test("an owner manages from inside the game: names, access, settings and the con
   await button(owner, "Send").click();
   assert.equal((await sent).status(), 204);
   await look(owner, "owner-console");
+
+  await button(owner, "History").click();
+  await dialog(owner).getByLabel("A snapshot of the world now").fill("Today");
+  await button(owner, "Keep it").click();
+  await button(list(owner, "Snapshots"), "Copy").click();
+  await button(owner.getByRole("dialog", { name: "Copy this world?" }), "Copy").click();
+  const givenUp = owner.waitForRequest((request) => request.method() === "DELETE");
+  await button(dialog(owner), "Join").click();
+  assert.equal(new URL((await givenUp).url()).pathname, `/v1/proxies/${world.id}/join`, "the first seat is given up");
+  await playing(owner);
 });
 
 test("a snapshot is kept, restored, undone after a reload, and copied", async () => {

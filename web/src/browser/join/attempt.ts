@@ -54,8 +54,9 @@ export function showForm(world: Proxy): void {
 
 /** join joins a world, by way of the form if it needs a password or a character. */
 export function join(world: Proxy): void {
-  if (needsPassword(world) || world.realm || world.state === "ended") showForm(world);
-  else void enter(world);
+  if (needsPassword(world) || world.realm || world.state === "ended") return showForm(world);
+  leave(); // Manage also offers a join during a game
+  void enter(world);
 }
 
 /** playAs goes on from the choice of a character. */
