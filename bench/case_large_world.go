@@ -55,10 +55,11 @@ type largeBench struct {
 // and spends some 0.5 s on its key in each run. The pause is the longest gap that the game sees, five times each.
 //
 // Where a first snapshot's time goes: compressing 29 %, finding the cuts 15 %, SHA-256 11 %, the kernel's new pages
-// 11 %, and the manager's decompressing each chunk to check it 7 %. To try: a gear hash for the cuts, which would store
-// each changed file once more, and packs that bypass the page cache. A later snapshot hashes all of each changed file,
-// and then has the manager refer to all 25,000 chunks anew, which is a fifth of its time. To try: a snapshot that names
-// only what differs from the last. A wake is bound by its one writer. The pause is mostly one lstat for each file.
+// 11 %, and the manager's decompressing each chunk to check it 7 %. The wrapper, the manager and PostgreSQL together
+// take some 60 % more processor time than restic, which checks nothing twice. To try: a gear hash for the cuts, which
+// would store each changed file once more, and packs that bypass the page cache. A later snapshot hashes all of each
+// changed file, and then has the manager refer to all 25,000 chunks anew, which is a fifth of its time. To try: a
+// snapshot that names only what differs from the last. The pause is mostly one lstat for each file.
 func largeWorld(kind string) func(context.Context, *rig) ([]result, error) {
 	return func(ctx context.Context, r *rig) ([]result, error) {
 		b, err := r.newLargeBench(ctx, kind)
