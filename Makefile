@@ -129,9 +129,9 @@ $(INSTALLED): package.json package-lock.json
 %/$(INSTALLED): %/package.json %/package-lock.json
 	cd $* && npm ci --ignore-scripts --no-audit --no-fund
 
-# Its parser in C would take minutes to compile.
+# Its parser in C would take minutes to compile, and optimizing the rest takes longer than it saves.
 $(SQLC):
-	CGO_ENABLED=0 GOBIN="$(CURDIR)/$(@D)" go install github.com/sqlc-dev/sqlc/cmd/sqlc@$(SQLC_VERSION)
+	CGO_ENABLED=0 GOBIN="$(CURDIR)/$(@D)" go install -gcflags='all=-N -l -dwarf=false' github.com/sqlc-dev/sqlc/cmd/sqlc@$(SQLC_VERSION)
 
 $(LINT):
 	GOBIN="$(CURDIR)/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
