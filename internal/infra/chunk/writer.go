@@ -44,7 +44,7 @@ type batch struct {
 
 // NewWriter returns a Writer, whose Close must be called.
 func NewWriter(ctx context.Context, sink Sink, tuning Tuning) *Writer {
-	w := &Writer{sink: sink, tuning: tuning, spare: make(chan []byte, tuning.Background+2)}
+	w := &Writer{sink: sink, tuning: tuning, spare: make(chan []byte, tuning.Background+1)}
 	w.sending, w.ctx = errgroup.WithContext(ctx)
 	w.sending.SetLimit(tuning.Background)
 	w.batch = w.newBatch(nil)
@@ -128,7 +128,8 @@ func (w *Writer) Close() error {
 
 func (w *Writer) flush() error {
 	full := w.batch
-	w.batch = w.newBatch(full.buffer[full.size:])
+	// The next batch comes last, so that it can have the buffer of a call that this one has waited for.
+	defer func() { w.batch = w.newBatch(full.buffer[full.size:]) }()
 	switch {
 	case w.ctx.Err() != nil:
 		return context.Cause(w.ctx)
