@@ -2,6 +2,7 @@
 package chunk
 
 import (
+	"bufio"
 	"bytes"
 	"crypto/sha256"
 	"encoding/binary"
@@ -119,18 +120,29 @@ func DecodeRefs(encoded []byte) ([]Ref, error) {
 	return refs, nil
 }
 
-// Encode writes each chunk as its Ref, the length of its Data in four big-endian bytes, and its Data.
-func Encode(chunks []Packed) []byte {
-	size := 0
+// Write writes each chunk as its Ref, the length of its Data in four big-endian bytes, and its Data.
+func Write(w io.Writer, chunks []Packed) error {
+	out := bufio.NewWriterSize(w, 32<<10) // for small chunks; a large one is not copied
+	for _, p := range chunks {
+		_, _ = out.Write(binary.BigEndian.AppendUint32(EncodeRefs(p.Ref), uint32(len(p.Data))))
+		_, _ = out.Write(p.Data)
+	}
+	return out.Flush() // which has the first error
+}
+
+// EncodedSize is how many bytes Write writes.
+func EncodedSize(chunks []Packed) (size int) {
 	for _, p := range chunks {
 		size += HeadSize + len(p.Data)
 	}
-	encoded := make([]byte, 0, size)
-	for _, p := range chunks {
-		encoded = binary.BigEndian.AppendUint32(append(encoded, EncodeRefs(p.Ref)...), uint32(len(p.Data)))
-		encoded = append(encoded, p.Data...)
-	}
-	return encoded
+	return size
+}
+
+// Encode returns what Write writes.
+func Encode(chunks []Packed) []byte {
+	encoded := bytes.NewBuffer(make([]byte, 0, EncodedSize(chunks)))
+	_ = Write(encoded, chunks) // a buffer takes all
+	return encoded.Bytes()
 }
 
 // Decode reads the next chunk that Encode wrote. It returns io.EOF only between chunks.

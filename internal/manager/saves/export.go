@@ -225,12 +225,11 @@ func (e *exporter) chunks(ctx context.Context, blobID string) error {
 		seen[ref] = true
 		return repeated
 	})
-	return source{e.Saves, e.q, e.proxyID}.each(ctx, refs, func(encoded []byte) error {
+	return source{e.Saves, e.q, e.proxyID}.each(ctx, refs, func(batch []chunk.Packed) error {
 		files++
-		if err := e.begin(fmt.Sprintf("chunks/%d-%d", e.count, files), int64(len(encoded))); err != nil {
+		if err := e.begin(fmt.Sprintf("chunks/%d-%d", e.count, files), int64(chunk.EncodedSize(batch))); err != nil {
 			return err
 		}
-		_, err := e.tar.Write(encoded)
-		return err
+		return chunk.Write(e.tar, batch)
 	})
 }

@@ -108,19 +108,18 @@ func (f Folder) GetChunks(ctx context.Context, body io.Reader, w io.Writer) erro
 		return err
 	}
 	return f.transfer.downloading(ctx, func() error {
-		return source{f.saves, f.saves.store.Queries, f.Name.ProxyID}.each(ctx, refs, func(encoded []byte) error {
-			_, err := w.Write(encoded)
-			return err
+		return source{f.saves, f.saves.store.Queries, f.Name.ProxyID}.each(ctx, refs, func(batch []chunk.Packed) error {
+			return chunk.Write(w, batch)
 		})
 	})
 }
 
-// each passes chunks on as chunk.Encode writes them, a batch at a time.
-func (s source) each(ctx context.Context, refs []chunk.Ref, take func(encoded []byte) error) error {
+// each passes chunks on, a batch at a time.
+func (s source) each(ctx context.Context, refs []chunk.Ref, take func([]chunk.Packed) error) error {
 	for batch := range chunk.Batches(refs, s.saves.tuning.BatchSize) {
 		packed, err := s.Get(ctx, batch)
 		if err == nil {
-			err = take(chunk.Encode(packed))
+			err = take(packed)
 		}
 		if err != nil {
 			return err
