@@ -30,7 +30,7 @@ import (
 // These keep both a slow network and the processors busy, in about 50 MB.
 var (
 	fetching = chunk.Tuning{BatchSize: 4 << 20, Background: 4}
-	sending  = chunk.Tuning{BatchSize: 3 << 20, Background: 2} // for each reader
+	sending  = chunk.Tuning{BatchSize: 4 << 20, Background: 2} // for each reader
 )
 
 const (
