@@ -20,7 +20,8 @@ const largeSaveSize = 256 << 20
 //
 // The save is binary, and 256 MiB of random bytes. Memory is sampled every 20 ms.
 //
-// It misses its target by a few megabytes, and has not been profiled. To try: one buffer for all of a transfer's batches.
+// Why it misses its target: some 17 MB are live, with the compressor, the batch, and the three copies of it that are
+// made on the way to PostgreSQL, and the collector lets that double. To try: a bytea that pgx writes without copying.
 func largeSave(ctx context.Context, r *rig) ([]result, error) {
 	m, err := r.serveAfresh(ctx)
 	if err != nil {

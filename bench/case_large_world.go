@@ -55,11 +55,12 @@ type largeBench struct {
 // and spends some 0.5 s on its key in each run. The pause is the longest gap that the game sees, five times each.
 //
 // Where a first snapshot's time goes: compressing 29 %, finding the cuts 15 %, SHA-256 11 %, the kernel's new pages
-// 11 %, and the manager's decompressing each chunk to check it 7 %. The wrapper, the manager and PostgreSQL together
-// take some 60 % more processor time than restic, which checks nothing twice. To try: a gear hash for the cuts, which
-// would store each changed file once more, and packs that bypass the page cache. A later snapshot hashes all of each
-// changed file, and then has the manager refer to all 25,000 chunks anew, which is a fifth of its time. To try: a
-// snapshot that names only what differs from the last. The pause is mostly one lstat for each file.
+// 11 %, and the manager's decompressing each chunk to check it 7 %. An eighth of both cores is idle, while calls wait
+// for the disk. To try: a gear hash for the cuts, which would store each changed file once more, and fewer commits for
+// each batch. In a wake with nothing cached, a third of the time is the kernel's new pages, and a seventh the manager's
+// passing the chunks on. To try: packs that bypass the page cache. A later snapshot hashes all of each changed file,
+// and then has the manager refer to all 25,000 chunks anew, which is a fifth of its time. To try: a snapshot that names
+// only what differs from the last. The pause is mostly one lstat for each file.
 func largeWorld(kind string) func(context.Context, *rig) ([]result, error) {
 	return func(ctx context.Context, r *rig) ([]result, error) {
 		b, err := r.newLargeBench(ctx, kind)

@@ -39,9 +39,9 @@ const (
 // The games link through the Go SDK. Memory is read for 20 s, and then 32 callers join and leave one world. Then 40
 // players enter each of the others, and all idle for 45 s. It needs Linux and 13,000 open files.
 //
-// Why the idle manager can miss its target: an unchanged roster reaches neither store, and what is left is spread
-// evenly over waking, reading sockets and collecting garbage. To try: one SQL call and one script for each batch of
-// heartbeats.
+// Why the idle manager misses its target: with empty rosters it is near 10 % already. An unchanged roster is neither
+// read back from PostgreSQL nor sent to Redis, and what is left is spread evenly over waking, reading sockets and
+// collecting garbage. To try: one SQL call and one script for each batch of heartbeats.
 func sockets(ctx context.Context, r *rig) ([]result, error) {
 	if err := enoughFiles(linkCount + watcherCount + 1000); err != nil {
 		return nil, err
