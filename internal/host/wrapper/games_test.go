@@ -17,6 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/worldtree/worldtree/internal/cli/starter"
+	"github.com/worldtree/worldtree/internal/testkit/worldtest"
 	"github.com/worldtree/worldtree/sdk/go/client"
 	"github.com/worldtree/worldtree/sdk/go/wire"
 )
@@ -74,7 +75,9 @@ func (s *site) leaveMinetest(proxy string, player *exec.Cmd) {
 	s.Eventually("the client to be in the game", func() bool { return strings.Contains(outputOf(player), "Client::afterContentReceived() done") })
 	// Its signal handler writes to the log, and hangs if it has interrupted the thread that holds the log's lock.
 	require.NoError(s.t, syscall.Kill(threadOf(s.t, player, "MinimapUpdate"), syscall.SIGTERM))
-	s.AwaitPlayers(proxy, 0)
+	// On a busy machine it often ends before it has told the server, which then drops it after a timeout of its own.
+	const dropsAfter = 30 * time.Second
+	s.Within(dropsAfter+worldtest.Timeout, "the player to have left", func() bool { return s.Proxy(proxy).Players == 0 })
 }
 
 // threadOf returns the id of a thread. A signal that is sent to that id is handled by that thread.

@@ -16,7 +16,13 @@ const Timeout = 30 * time.Second
 // Eventually polls until the condition holds. It calls that on the test's goroutine, so require works in it.
 func (w *World) Eventually(what string, condition func() bool) {
 	w.t.Helper()
-	deadline := time.Now().Add(Timeout)
+	w.Within(Timeout, what, condition)
+}
+
+// Within is Eventually for what may take longer than Timeout.
+func (w *World) Within(timeout time.Duration, what string, condition func() bool) {
+	w.t.Helper()
+	deadline := time.Now().Add(timeout)
 	for pause := 2 * time.Millisecond; !condition(); pause = min(2*pause, 100*time.Millisecond) {
 		if time.Now().After(deadline) {
 			w.t.Fatalf("gave up waiting for %s", what)
